@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+# C is enabled because some dependencies' package files probe with it.
+project(basalt VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+
+find_package(absl REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+add_subdirectory(scheduler)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(test)
+endif()

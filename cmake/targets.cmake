@@ -1,0 +1,32 @@
+# Each folder is one target made of all its sources, so adding a file needs no edit here.
+
+# basalt_library(<name> [OBJECT] DEPS <targets>...)
+#
+# OBJECT is for code that registers itself and would be dropped from an archive.
+function(basalt_library name)
+  cmake_parse_arguments(ARG "OBJECT" "" "DEPS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  if(ARG_OBJECT)
+    add_library(${name} OBJECT ${sources})
+  else()
+    add_library(${name} STATIC ${sources})
+  endif()
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARG_DEPS})
+endfunction()
+
+# basalt_test(<name> [LABEL <label>] DEPS <targets>...)
+#
+# One Catch2 binary from the folder's sources; each of its cases is a CTest test.
+function(basalt_test name)
+  cmake_parse_arguments(ARG "" "LABEL" "DEPS" ${ARGN})
+  if(NOT ARG_LABEL)
+    set(ARG_LABEL unit)
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name} ${sources})
+  # Tests take far longer to optimise than to run.
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE basalt_catch_main ${ARG_DEPS})
+  catch_discover_tests(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 300)
+endfunction()
