@@ -15,11 +15,12 @@ function(basalt_library name)
   target_link_libraries(${name} PUBLIC ${ARG_DEPS})
 endfunction()
 
-# basalt_test(<name> [LABEL <label>] DEPS <targets>...)
+# basalt_test(<name> [LABEL <label>] [ONE_PROCESS] DEPS <targets>...)
 #
 # One Catch2 binary from the folder's sources; each of its cases is a CTest test.
+# ONE_PROCESS makes the whole binary one CTest test, for cases that share a control plane.
 function(basalt_test name)
-  cmake_parse_arguments(ARG "" "LABEL" "DEPS" ${ARGN})
+  cmake_parse_arguments(ARG "ONE_PROCESS" "LABEL" "DEPS" ${ARGN})
   if(NOT ARG_LABEL)
     set(ARG_LABEL unit)
   endif()
@@ -28,5 +29,10 @@ function(basalt_test name)
   # Tests take far longer to optimise than to run.
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE basalt_catch_main ${ARG_DEPS})
-  catch_discover_tests(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 300)
+  if(ARG_ONE_PROCESS)
+    add_test(NAME ${name} COMMAND ${name} --durations yes)
+    set_tests_properties(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 900)
+  else()
+    catch_discover_tests(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 300)
+  endif()
 endfunction()
