@@ -8,6 +8,7 @@ include(cmake/targets.cmake)
 find_package(absl REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
+add_subdirectory(proto)
 add_subdirectory(scheduler)
 
 include(CTest)

@@ -1,1 +1,3 @@
 add_subdirectory(model)
+add_subdirectory(log)
+add_subdirectory(kube)

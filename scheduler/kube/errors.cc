@@ -1,0 +1,60 @@
+#include "scheduler/kube/errors.h"
+
+#include <algorithm>
+
+#include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
+
+namespace basalt::kube {
+namespace {
+
+constexpr absl::string_view kRetryAfterPayload = "basalt.sh/retry-after";
+// One wrong header from a proxy must not park a watch for hours.
+constexpr absl::Duration kLongestRetryAfter = absl::Minutes(1);
+
+absl::StatusCode CodeOf(int http_code, absl::string_view reason) {
+  switch (http_code) {
+    case 401:
+      return absl::StatusCode::kUnauthenticated;
+    case 403:
+      return absl::StatusCode::kPermissionDenied;
+    case 404:
+      return absl::StatusCode::kNotFound;
+    case 409:
+      return reason == "AlreadyExists" ? absl::StatusCode::kAlreadyExists : absl::StatusCode::kAborted;
+    case 410:
+      return absl::StatusCode::kOutOfRange;
+    case 429:
+      return absl::StatusCode::kResourceExhausted;
+    default:
+      return http_code / 100 == 4 ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kInternal;
+  }
+}
+
+}  // namespace
+
+absl::Status ApiError(int http_code, absl::string_view reason, absl::string_view message,
+                      absl::Duration retry_after) {
+  absl::Status status(CodeOf(http_code, reason),
+                      message.empty() ? absl::StrCat("HTTP ", http_code) : std::string(message));
+  if (retry_after > absl::ZeroDuration()) {
+    status.SetPayload(kRetryAfterPayload,
+                      absl::Cord(absl::FormatDuration(std::min(retry_after, kLongestRetryAfter))));
+  }
+  return status;
+}
+
+absl::Duration RetryAfter(const absl::Status& status) {
+  absl::Duration wait;
+  if (const auto payload = status.GetPayload(kRetryAfterPayload)) {
+    absl::ParseDuration(std::string(*payload), &wait);
+  }
+  return wait;
+}
+
+bool OutcomeUnknown(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) ||
+         absl::IsInternal(status);
+}
+
+}  // namespace basalt::kube

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+
+// The API server's refusals as statuses, with its own message:
+//
+//   400, 422  InvalidArgument     404  NotFound                           429  ResourceExhausted
+//   401       Unauthenticated     409  AlreadyExists, else Aborted        5xx  Internal
+//   403       PermissionDenied    410  OutOfRange (a version too old)
+//
+// When no answer came the status is Unavailable, DeadlineExceeded or Cancelled.
+namespace basalt::kube {
+
+absl::Status ApiError(int http_code, absl::string_view reason, absl::string_view message,
+                      absl::Duration retry_after = absl::ZeroDuration());
+
+// How long the server asked us to wait; zero if it did not say.
+absl::Duration RetryAfter(const absl::Status& status);
+
+// Whether a write that failed this way might have been carried out all the same.
+bool OutcomeUnknown(const absl::Status& status);
+
+}  // namespace basalt::kube

@@ -1,0 +1,56 @@
+#include "scheduler/kube/protobuf.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "proto/k8s/meta.pb.h"
+#include "scheduler/model/check.h"
+
+namespace basalt::kube {
+namespace {
+
+constexpr absl::string_view kMagic("k8s\0", 4);
+
+}  // namespace
+
+bool IsProtobuf(absl::string_view body) { return absl::StartsWith(body, kMagic); }
+
+std::string EncodeProtobuf(const Resource& resource, const google::protobuf::MessageLite& message) {
+  k8s::Envelope envelope;
+  envelope.mutable_type()->set_api_version(std::string(resource.api_version));
+  envelope.mutable_type()->set_kind(std::string(resource.kind));
+  message.SerializeToString(envelope.mutable_raw());
+  std::string body(kMagic);
+  envelope.AppendToString(&body);
+  return body;
+}
+
+absl::Status DecodeProtobuf(absl::string_view body, google::protobuf::MessageLite& message) {
+  const absl::StatusOr<std::string> bytes = OpenEnvelope(body);
+  return bytes.ok() ? ParseMessage(*bytes, message) : bytes.status();
+}
+
+absl::StatusOr<std::string> OpenEnvelope(absl::string_view body) {
+  if (!IsProtobuf(body)) return absl::DataLossError("the answer is not Kubernetes Protobuf");
+  k8s::Envelope envelope;
+  BASALT_RETURN_IF_ERROR(ParseMessage(body.substr(kMagic.size()), envelope));
+  return std::move(*envelope.mutable_raw());
+}
+
+absl::Status ParseMessage(absl::string_view bytes, google::protobuf::MessageLite& message) {
+  if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat("malformed ", message.GetTypeName()));
+}
+
+absl::Time FromWire(const k8s::Time& time) {
+  return absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos());
+}
+
+k8s::Time ToWire(absl::Time time) {
+  const timespec parts = absl::ToTimespec(time);
+  k8s::Time wire;
+  wire.set_seconds(parts.tv_sec);
+  wire.set_nanos(static_cast<int32_t>(parts.tv_nsec));
+  return wire;
+}
+
+}  // namespace basalt::kube

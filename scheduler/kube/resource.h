@@ -1,0 +1,47 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <utility>
+
+#include "absl/strings/string_view.h"
+
+namespace basalt::kube {
+
+// One kind of object that the API server serves.
+struct Resource {
+  absl::string_view api_version;
+  absl::string_view kind;
+  absl::string_view plural;
+  bool custom = false;  // Custom resources speak only JSON.
+};
+
+inline constexpr Resource kConfigMaps{"v1", "ConfigMap", "configmaps"};
+inline constexpr Resource kEvents{"v1", "Event", "events"};
+inline constexpr Resource kNamespaces{"v1", "Namespace", "namespaces"};
+inline constexpr Resource kNodes{"v1", "Node", "nodes"};
+inline constexpr Resource kPods{"v1", "Pod", "pods"};
+inline constexpr Resource kDaemonSets{"apps/v1", "DaemonSet", "daemonsets"};
+inline constexpr Resource kReplicaSets{"apps/v1", "ReplicaSet", "replicasets"};
+inline constexpr Resource kStatefulSets{"apps/v1", "StatefulSet", "statefulsets"};
+inline constexpr Resource kBatchJobs{"batch/v1", "Job", "jobs"};
+inline constexpr Resource kLeases{"coordination.k8s.io/v1", "Lease", "leases"};
+inline constexpr Resource kPriorityClasses{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"};
+inline constexpr Resource kPodGroups{"scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", true};
+inline constexpr Resource kQueues{"scheduling.volcano.sh/v1beta1", "Queue", "queues", true};
+
+// Names one object of a known kind. `ns` is empty for kinds that have no namespace.
+struct ObjectKey {
+  std::string ns;
+  std::string name;
+
+  std::string ToString() const { return ns.empty() ? name : ns + "/" + name; }
+
+  friend auto operator<=>(const ObjectKey&, const ObjectKey&) = default;
+  template <typename H>
+  friend H AbslHashValue(H hash, const ObjectKey& key) {
+    return H::combine(std::move(hash), key.ns, key.name);
+  }
+};
+
+}  // namespace basalt::kube

@@ -1,0 +1,138 @@
+#include "scheduler/kube/watcher.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/hash/hash.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "scheduler/kube/backoff.h"
+#include "scheduler/kube/errors.h"
+
+namespace basalt::kube {
+namespace {
+
+// A watch that ends sooner than this is treated as failing, so a broken server is not hammered.
+constexpr absl::Duration kHealthyWatch = absl::Milliseconds(500);
+
+ObjectKey KeyFromString(const std::string& text) {
+  const size_t slash = text.find('/');
+  if (slash == std::string::npos) return {.name = text};
+  return {text.substr(0, slash), text.substr(slash + 1)};
+}
+
+// Whether resuming from the same version is bound to fail in the same way.
+bool NeedsList(const absl::Status& status) {
+  return absl::IsOutOfRange(status) || absl::IsDataLoss(status) || absl::IsNotFound(status) ||
+         absl::IsInternal(status);  // Includes a version that is ahead of a restored server's.
+}
+
+}  // namespace
+
+Watcher::Watcher(Client& client, WatchOptions options, WatchHandlers handlers)
+    : client_(client),
+      options_(std::move(options)),
+      handlers_(std::move(handlers)),
+      format_(options_.as_json || options_.resource.custom ? JsonFormat() : ProtobufFormat()),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+void Watcher::Run(const std::stop_token& stop) {
+  Backoff backoff(absl::Milliseconds(100), absl::Seconds(5));
+  while (true) {
+    absl::Status status = resource_version_.empty() ? ListAll(stop) : absl::OkStatus();
+    const absl::Time started = absl::Now();
+    if (status.ok()) status = Follow(stop);
+    if (stop.stop_requested()) return;
+
+    const bool lasted = absl::Now() - started >= kHealthyWatch;
+    if (lasted) backoff.Reset();
+    if (status.ok() && lasted) continue;
+
+    if (!status.ok()) Report(status);
+    if (NeedsList(status)) resource_version_.clear();
+    if (!SleepFor(Jittered(std::max(RetryAfter(status), backoff.Next())), stop)) return;
+  }
+}
+
+absl::Status Watcher::ListAll(const std::stop_token& stop) {
+  ++listing_;
+  PageEnd end;
+  do {
+    Request request = CollectionRequest();
+    AddQuery(request, "limit", absl::StrCat(options_.page_size));
+    AddQuery(request, "continue", end.continue_token);
+    const Reply body = client_.Call(request, stop);
+    if (!body.ok()) return body.status();
+    absl::StatusOr<PageEnd> page = format_.ReadPage(*body, [this](const WireObject& each) { Observe(each); });
+    if (!page.ok()) return page.status();
+    end = *std::move(page);
+  } while (!end.continue_token.empty());
+
+  if (end.resource_version.empty()) return absl::DataLossError("the list has no resourceVersion");
+  ForgetUnlisted();
+  resource_version_ = end.resource_version;
+  return absl::OkStatus();
+}
+
+absl::Status Watcher::Follow(const std::stop_token& stop) {
+  Request request = CollectionRequest();
+  AddQuery(request, "watch", "true");
+  AddQuery(request, "allowWatchBookmarks", "true");
+  AddQuery(request, "resourceVersion", resource_version_);
+  AddQuery(request, "timeoutSeconds", absl::StrCat(absl::ToInt64Seconds(options_.watch_length)));
+  request.silence_limit = options_.watch_length * 1.25;
+
+  const auto apply = [this](EventType type, const WireObject& object) {
+    if (type == EventType::kChanged) Observe(object);
+    if (type == EventType::kDeleted) Forget(object.key);
+    resource_version_ = object.resource_version;
+  };
+  std::string unread;
+  return client_.Stream(std::move(request), stop, [&](absl::string_view piece) {
+    unread.append(piece.data(), piece.size());
+    const absl::StatusOr<size_t> used = format_.ReadEvents(unread, apply);
+    if (!used.ok()) return used.status();
+    unread.erase(0, *used);
+    Report(absl::OkStatus());
+    return absl::OkStatus();
+  });
+}
+
+Request Watcher::CollectionRequest() const {
+  Request request = List(options_.resource, options_.ns);
+  AddQuery(request, "labelSelector", options_.label_selector);
+  AddQuery(request, "fieldSelector", options_.field_selector);
+  return &format_ == &ProtobufFormat() ? AcceptProtobuf(std::move(request)) : request;
+}
+
+void Watcher::Observe(const WireObject& object) {
+  const Seen now{absl::HashOf(object.uid), absl::HashOf(object.resource_version), listing_};
+  const auto [entry, is_new] = seen_.try_emplace(object.key.ToString(), now);
+  const Seen before = std::exchange(entry->second, now);
+
+  const bool replaced = before.uid_hash != now.uid_hash;
+  if (replaced && handlers_.on_deleted) handlers_.on_deleted(object.key);
+  const bool changed = is_new || replaced || before.version_hash != now.version_hash;
+  if (changed && handlers_.on_object) handlers_.on_object(object);
+}
+
+void Watcher::Forget(const ObjectKey& key) {
+  if (seen_.erase(key.ToString()) > 0 && handlers_.on_deleted) handlers_.on_deleted(key);
+}
+
+void Watcher::ForgetUnlisted() {
+  std::vector<ObjectKey> gone;
+  for (const auto& [key, seen] : seen_) {
+    if (seen.listing != listing_) gone.push_back(KeyFromString(key));
+  }
+  std::ranges::sort(gone);
+  for (const ObjectKey& key : gone) Forget(key);
+}
+
+void Watcher::Report(const absl::Status& sync) {
+  if (sync == sync_) return;
+  sync_ = sync;
+  if (handlers_.on_sync) handlers_.on_sync(sync);
+}
+
+}  // namespace basalt::kube

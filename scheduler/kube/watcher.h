@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <thread>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "scheduler/kube/client.h"
+#include "scheduler/kube/resource.h"
+#include "scheduler/kube/wire_format.h"
+
+namespace basalt::kube {
+
+struct WatchOptions {
+  Resource resource;
+  std::string ns;  // Empty for all.
+  std::string label_selector;
+  std::string field_selector;
+  bool as_json = false;  // Read even a built-in kind as JSON.
+  int page_size = 500;
+  // The server ends each watch after this long, and we resume it. A connection that stays silent for a
+  // quarter longer is therefore dead.
+  absl::Duration watch_length = absl::Seconds(30);
+};
+
+// Called one at a time, on the watcher's thread. Each may be left unset.
+struct WatchHandlers {
+  // The object is new or has changed. One that took the name of another follows the other's deletion.
+  std::function<void(const WireObject&)> on_object;
+  std::function<void(const ObjectKey&)> on_deleted;
+  // OK: everything that exists has been passed on, and changes are being followed. An error: that is no
+  // longer so, for this reason, and the watcher is trying again.
+  std::function<void(const absl::Status&)> on_sync;
+};
+
+// Follows a collection on a thread of its own, from construction to destruction: lists it in pages, watches
+// from there, and lists again when the server has forgotten that far back. It keeps each object's identity,
+// to tell what was deleted meanwhile, and nothing of its content. `client` must outlive it.
+class Watcher {
+ public:
+  Watcher(Client& client, WatchOptions options, WatchHandlers handlers);
+
+ private:
+  struct Seen {
+    size_t uid_hash = 0;
+    size_t version_hash = 0;
+    uint32_t listing = 0;  // The last listing at whose time the object existed.
+  };
+
+  void Run(const std::stop_token& stop);
+  absl::Status ListAll(const std::stop_token& stop);
+  absl::Status Follow(const std::stop_token& stop);
+  Request CollectionRequest() const;
+
+  void Observe(const WireObject& object);
+  void Forget(const ObjectKey& key);
+  void ForgetUnlisted();
+  void Report(const absl::Status& sync);
+
+  Client& client_;
+  const WatchOptions options_;
+  const WatchHandlers handlers_;
+  const WireFormat& format_;
+
+  absl::flat_hash_map<std::string, Seen> seen_;  // By "namespace/name".
+  uint32_t listing_ = 0;
+  std::string resource_version_;  // Empty when a list is needed.
+  absl::Status sync_ = absl::UnknownError("not listed yet");
+
+  std::jthread thread_;  // Last, so that it stops before the rest is destroyed.
+};
+
+}  // namespace basalt::kube
