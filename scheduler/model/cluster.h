@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
+#include "scheduler/model/agenda.h"
+#include "scheduler/model/job.h"
+#include "scheduler/model/node.h"
+#include "scheduler/model/queue.h"
+#include "scheduler/model/task.h"
+
+namespace basalt {
+
+class Cluster;
+
+// Follows what is on the nodes, to keep counts of its own.
+//
+// It sees only present nodes and the tasks on them, and every change as a removal of the old followed by
+// an addition of the new: a task is removed exactly as it was added, and before its node. That covers
+// tentative moves and their undoing, and changes to a node's or a namespace's labels. A new observer is
+// first told of everything there is. Calls come during and between sessions, on the cluster's thread.
+class ClusterObserver {
+ public:
+  virtual ~ClusterObserver() = default;
+  virtual void OnNodeAdded(const Cluster& /*cluster*/, const Node& /*node*/) {}
+  virtual void OnNodeRemoved(const Cluster& /*cluster*/, const Node& /*node*/) {}
+  virtual void OnTaskAdded(const Cluster& /*cluster*/, const Task& /*task*/) {}
+  virtual void OnTaskRemoved(const Cluster& /*cluster*/, const Task& /*task*/) {}
+};
+
+// The one copy of the cluster's state, with every total kept up to date. One thread owns it.
+//
+// It holds no policy and wakes no job by itself: the cache changes it between sessions, a session changes
+// it through transactions, and both tell the agenda. Plugins get it as const. Addresses of nodes, tasks,
+// jobs and queues are stable until they are removed, which never happens during a session.
+class Cluster {
+ public:
+  Cluster() = default;
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+
+  // Indexed by `Node::index`. Skip those that are not `present`.
+  const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
+  const absl::btree_map<Symbol, std::unique_ptr<Queue>>& queues() const { return queues_; }
+  const absl::flat_hash_map<JobKey, std::unique_ptr<Job>>& jobs() const { return jobs_; }
+  int node_count() const { return node_count_; }  // Those that are present.
+
+  // Null when unknown.
+  Node* FindNode(const Symbol& name) const;
+  Task* FindTask(absl::string_view uid) const;
+  Job* FindJob(const JobKey& key) const;
+  Queue* FindQueue(const Symbol& name) const;
+  const Labels& NamespaceLabels(const Symbol& name) const;
+
+  // What shares are cut from: all of a usable node, and of a cordoned or unready one only what is in use.
+  const Resources& capacity() const { return capacity_.total(); }
+  const Usage& usage() const { return usage_; }  // Over the present nodes.
+
+  // Grows when `capacity()`, a queue's spec, or what a queue's jobs want changes.
+  uint64_t shares_version() const { return shares_version_; }
+  // Grows when anything about a node changes, the tasks on it included.
+  uint64_t nodes_version() const { return nodes_version_; }
+  void ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const;
+
+  // Tasks that are kLeaving, by the end of their grace period, if the API server has given one.
+  const absl::btree_set<std::pair<absl::Time, Task*>>& deadlines() const { return deadlines_; }
+
+  Agenda& agenda() { return agenda_; }
+  const Agenda& agenda() const { return agenda_; }
+
+  // The observers must outlive the cluster or the next call.
+  void SetObservers(std::vector<ClusterObserver*> observers);
+
+  // `node` is null unless the state has a presence.
+  void Move(Task& task, TaskState state, Node* node);
+
+  // A new task is kDiscarded until it is moved. An update keeps the task's state and node.
+  Task& PutTask(PodInfo pod);
+  void RemoveTask(Task& task);
+
+  Node& EnsureNode(const Symbol& name);
+  void PutNode(NodeInfo info);
+  void RemoveNode(Node& node);
+
+  Job& EnsureJob(const JobKey& key);
+  void SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t priority);  // `group` may be null.
+
+  void PutQueue(QueueInfo info);
+  void RemoveQueue(Queue& queue);
+  void SetNamespaceLabels(const Symbol& name, Labels labels);
+
+  // Free the object if nothing refers to it any more.
+  void Prune(Node& node);
+  void Prune(Job& job);
+
+  // Brings the job's `demand`, and its queue's, up to date. True if it now claims less than before.
+  bool Settle(Job& job);
+
+ private:
+  // `sign` is -1 to take something out of the totals before it changes, and +1 to put it back.
+  void Count(Task& task, int sign);
+  void CountOnNode(Task& task, int sign);
+  void CountInQueue(Job& job, int sign);
+  void CountCapacity(const Node& node, int sign);
+  void ListInJob(Task& task, int sign);
+  void ShowTask(const Task& task, int sign);
+  void ShowNode(const Node& node, int sign);
+  void SetPresent(Node& node, bool present);
+  void Touch(Node& node);
+  Queue& EnsureQueue(const Symbol& name);
+  void Prune(Queue& queue);
+
+  std::vector<std::unique_ptr<Node>> nodes_;
+  std::vector<uint32_t> vacant_indices_;
+  absl::flat_hash_map<Symbol, Node*> nodes_by_name_;
+  int node_count_ = 0;
+  Node* newest_node_ = nullptr;
+
+  absl::flat_hash_map<absl::string_view, std::unique_ptr<Task>> tasks_;  // Keys point into the tasks.
+  absl::flat_hash_map<JobKey, std::unique_ptr<Job>> jobs_;
+  absl::btree_map<Symbol, std::unique_ptr<Queue>> queues_;
+  absl::flat_hash_map<Symbol, Labels> namespaces_;
+  absl::btree_set<std::pair<absl::Time, Task*>> deadlines_;
+
+  Tally capacity_;
+  Usage usage_;
+  uint64_t shares_version_ = 0;
+  uint64_t nodes_version_ = 0;
+  uint64_t last_revision_ = 0;
+
+  std::vector<ClusterObserver*> observers_;
+  Agenda agenda_;
+};
+
+}  // namespace basalt

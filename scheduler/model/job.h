@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "scheduler/model/objects.h"
+#include "scheduler/model/task.h"
+#include "scheduler/model/wait.h"
+
+namespace basalt {
+
+struct Queue;
+
+// What a job adds to its queue's totals.
+struct Demand {
+  bool operator==(const Demand&) const = default;
+
+  Resources wanted;    // What it has, and what its waiting tasks ask for.
+  Resources promised;  // The part of `minResources` that it was admitted for and does not have yet.
+  Resources firm;      // What it has, up to `minResources`.
+};
+
+// A delay that doubles with each failure in a row.
+struct Backoff {
+  void Extend(absl::Time now, absl::Duration first, absl::Duration longest);
+
+  int failures = 0;
+  absl::Time until = absl::InfinitePast();
+};
+
+// A PodGroup and its pods. It exists while either does. `Cluster` owns it and keeps its counts.
+struct Job {
+  struct Role {
+    Symbol name;
+    int32_t minimum = 0;
+    int32_t members = 0;
+  };
+
+  // These need `group`.
+  const GroupSpec& spec() const { return group->spec; }
+  int32_t min_member() const { return group ? spec().min_member : 0; }
+
+  int32_t count(TaskState state) const { return counts[static_cast<size_t>(state)]; }
+  int32_t seated() const {
+    return count(TaskState::kHeld) + count(TaskState::kPlaced) + count(TaskState::kBinding) +
+           count(TaskState::kBound);
+  }
+  // The tasks that count for the minimum.
+  int32_t members() const { return seated() + count(TaskState::kSucceeded); }
+
+  // How many more members the gang needs, role minimums included.
+  int32_t Missing() const;
+  // Whether seating this waiting task would lower `Missing()`.
+  bool Needs(const Task& task) const;
+  // Whether the gang would still have its minimum without this seated task.
+  bool CanSpare(const Task& task) const;
+  // Some members are bound, but fewer than its minimum: after a crash, or the loss of a node.
+  bool partly_bound() const {
+    return Missing() > 0 && count(TaskState::kBinding) + count(TaskState::kBound) > 0;
+  }
+
+  JobKey key;
+  std::unique_ptr<GroupInfo> group;  // The PodGroup, or the one that its pods imply. Null when unknown.
+  Queue* queue = nullptr;            // Set exactly when `group` is.
+  int32_t priority = 0;
+  bool may_preempt = true;
+
+  std::vector<Task*> tasks;  // In no meaningful order.
+  std::array<int32_t, kTaskStateCount> counts{};
+  // Only when role minimums count, which is when `minMember` is at least their sum.
+  std::vector<Role> roles;
+  Tally allocated;  // Of its seated tasks.
+  Tally waiting;    // Of its waiting tasks.
+  // Changes when its group changes or a pod comes, goes or changes, but not when a task moves. No two jobs
+  // ever share a value, so it can key a cache.
+  uint64_t revision = 0;
+
+  // What sessions have decided or found. It is valid once `restored`; until then `group` has the stored form.
+  bool restored = false;
+  bool admitted = false;
+  bool started = false;       // It has had its minimum since it was last admitted.
+  bool fits_nowhere = false;  // What it waits for would fit no node even in an empty cluster.
+  bool blocked = false;       // None of its waiting tasks fits a node at present.
+  GroupMemory memory;
+  Wait wait;
+  Backoff bind_backoff;      // It is not placed meanwhile.
+  Backoff eviction_backoff;  // It evicts nobody meanwhile.
+
+  Demand demand;  // As last added to its queue.
+};
+
+}  // namespace basalt

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "scheduler/model/objects.h"
+#include "scheduler/model/task.h"
+#include "scheduler/model/usage.h"
+
+namespace basalt {
+
+// A node and the tasks on it. `Cluster` owns and changes it.
+struct Node {
+  const Symbol& name() const { return info.name; }
+
+  // Negative on a node that has shrunk below its pods.
+  Amount Free(ResourceName resource, Horizon horizon) const {
+    return info.allocatable[resource] - usage.Taken(resource, horizon);
+  }
+
+  NodeInfo info;
+  // False while pods name a node that the API server does not have. Their usage is kept for its return.
+  bool present = false;
+  uint32_t index = 0;  // Dense. It is reused once the node and its pods are gone.
+
+  Usage usage;
+  Tally scoring_padding;     // Of the staying and arriving tasks.
+  std::vector<Task*> tasks;  // Of every presence, in no meaningful order.
+
+  // Its place in the list of nodes by last change.
+  uint64_t version = 0;
+  Node* older = nullptr;
+  Node* newer = nullptr;
+};
+
+}  // namespace basalt

@@ -1,0 +1,204 @@
+#pragma once
+
+// API objects as the scheduler reads them: plain values, parsed at the edge and safe to move between
+// threads.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "scheduler/model/labels.h"
+#include "scheduler/model/resources.h"
+#include "scheduler/model/shape.h"
+
+namespace basalt {
+
+// A time that is not set.
+inline constexpr absl::Time kNever = absl::InfiniteFuture();
+
+// Whether `annotations` fields keep this key. Only Volcano's and Basalt's own are read, and the others can
+// be large.
+bool IsSchedulingAnnotation(absl::string_view key);
+
+// A job is named after its PodGroup.
+struct JobKey {
+  std::string str() const;  // namespace/name
+
+  Symbol ns;
+  Symbol name;
+
+  auto operator<=>(const JobKey&) const = default;
+  BASALT_HASHABLE(JobKey, ns, name)
+};
+
+enum class PodPhase : uint8_t { kPending, kRunning, kSucceeded, kFailed, kUnknown };
+
+// What a scheduler says on a pod that has no node: its `PodScheduled=False` condition and nomination.
+struct PodWaitStatus {
+  bool operator==(const PodWaitStatus&) const = default;
+
+  Symbol reason;
+  Symbol message;
+  Symbol nominated_node;
+};
+
+struct PodInfo {
+  // Annotation first, then label, as Volcano reads most settings. Null when there is neither.
+  const Symbol* Setting(const Symbol& key) const {
+    const Symbol* value = annotations.Find(key);
+    return value != nullptr ? value : labels.Find(key);
+  }
+
+  std::string uid;
+  Symbol ns;
+  std::string name;
+  Labels labels;
+  Labels annotations;
+  std::shared_ptr<const Shape> shape;  // From `Shape::Intern`; never null.
+
+  // The PodGroup: the one in the annotation, else the one that the podgroup controller gives it. Empty
+  // exactly when the pod belongs to another scheduler.
+  Symbol group;
+  Symbol node;
+  Symbol priority_class;
+  int32_t priority = 1;  // Annotation `volcano.sh/task-priority`, else `spec.priority`, else 1.
+  PodPhase phase = PodPhase::kPending;
+  bool gated = false;
+  bool may_preempt = true;  // False for `preemptionPolicy: Never`.
+  bool has_controller = false;
+  bool placed_by_basalt = false;  // Carries the mark that Basalt's binds leave on a pod.
+  bool restarted = false;         // Some container has restarted.
+
+  absl::Time created;
+  absl::Time scheduled = kNever;          // The transition to `PodScheduled=True`.
+  absl::Time started = kNever;            // The earliest `startedAt` of a (non-init) container.
+  absl::Time deletion_deadline = kNever;  // `deletionTimestamp`: when its grace period ends.
+  PodWaitStatus wait_status;
+};
+
+struct NodeInfo {
+  struct Image {
+    bool operator==(const Image&) const = default;
+    Symbol name;  // An image with several names is listed under each.
+    int64_t bytes = 0;
+  };
+
+  bool operator==(const NodeInfo&) const = default;
+
+  Symbol name;
+  Labels labels;
+  Resources allocatable;  // With Volcano's oversubscription annotations added.
+  std::vector<Taint> taints;
+  std::vector<Image> images;
+  bool cordoned = false;
+  bool ready = true;  // False only when a Ready condition is there and not True.
+};
+
+enum class GroupPhase : uint8_t { kPending, kInqueue, kRunning, kUnknown, kCompleted };
+
+struct GroupCondition {
+  bool operator==(const GroupCondition&) const = default;
+
+  std::string type;
+  bool status = false;
+  std::string reason;
+  std::string message;
+  std::string transition_id;
+  absl::Time transition_time;
+};
+
+struct GroupStatus {
+  bool operator==(const GroupStatus&) const = default;
+
+  std::optional<GroupPhase> phase;
+  int32_t running = 0;
+  int32_t succeeded = 0;
+  int32_t failed = 0;
+  std::vector<GroupCondition> conditions;
+};
+
+// Room that is kept for a job while others leave it.
+struct Hold {
+  struct Seat {
+    bool operator==(const Seat&) const = default;
+    std::string pod;  // By name, so that a pod which is made again keeps its seat.
+    Symbol node;
+  };
+
+  bool operator==(const Hold&) const = default;
+
+  std::vector<Seat> seats;           // Sorted by pod. None means no hold.
+  std::vector<std::string> victims;  // UIDs of the pods that go to make the room, sorted.
+  absl::Time free_since = kNever;    // In whole seconds.
+};
+
+// What the scheduler must still know of a job after a restart. It is stored on the PodGroup.
+struct GroupMemory {
+  bool operator==(const GroupMemory&) const = default;
+
+  bool had_minimum = false;  // The gang has had its minimum bound.
+  bool marked = false;       // Some pod is or was marked preemptable, so the unmarked ones are protected.
+  Hold hold;
+};
+
+struct GroupSpec {
+  bool operator==(const GroupSpec&) const = default;
+
+  int32_t min_member = 0;
+  std::vector<std::pair<Symbol, int32_t>> min_role_members;  // Sorted by role.
+  Symbol queue;  // Never empty: `default` if the object names none.
+  Symbol priority_class;
+  // Under bare names (`cpu`, `pods`); quota-style keys such as `limits.cpu` and `count/pods` are left out.
+  std::optional<Resources> min_resources;
+  Labels labels;
+  Labels annotations;  // Without those that store `GroupMemory`.
+  // Why the job cannot be scheduled at all, as a whole sentence without its full stop: a hard requirement
+  // that Basalt cannot check, or a field that does not parse.
+  std::string fault;
+};
+
+struct GroupInfo {
+  JobKey key;
+  std::string uid;  // Empty for a group that is only implied by its pods.
+  absl::Time created;
+  GroupSpec spec;
+  GroupStatus status;
+  GroupMemory memory;
+};
+
+// An object with no state counts as open.
+enum class QueueState : uint8_t { kOpen, kClosing, kClosed, kUnknown };
+
+struct QueueInfo {
+  bool operator==(const QueueInfo&) const = default;
+
+  Symbol name;
+  absl::Time created;
+  Symbol parent;  // Empty means `root`.
+  int32_t weight = 1;
+  int32_t priority = 0;
+  Limits capability;  // A cpu or memory of 0 is no limit, as in Volcano, and is left out.
+  Resources guarantee;
+  Resources deserved;
+  bool reclaimable = true;
+  QueueState state = QueueState::kOpen;
+  std::string fault;  // As for a group: the queue's jobs wait with this reason.
+};
+
+struct PriorityClassInfo {
+  bool operator==(const PriorityClassInfo&) const = default;
+
+  Symbol name;
+  int32_t value = 0;
+  bool global_default = false;
+  bool may_preempt = true;  // False for `preemptionPolicy: Never`.
+};
+
+struct NamespaceInfo {
+  Symbol name;
+  Labels labels;
+};
+
+}  // namespace basalt

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "scheduler/model/objects.h"
+
+namespace basalt {
+
+struct Job;
+struct Node;
+
+enum class TaskState : uint8_t {
+  kGated,      // Has scheduling gates.
+  kWaiting,    // Needs a node.
+  kHeld,       // Room that is being freed on a node is kept for it.
+  kPlaced,     // Given a node in this session; the plan will bind it.
+  kBinding,    // Its bind is on the way to the API server.
+  kBound,      // Has a node, whether its containers run yet or not.
+  kLeaving,    // Evicted or being deleted: uses its room, but not for long.
+  kStuck,      // Still there long after its grace period, so nobody counts on its room.
+  kDiscarded,  // Being deleted without ever having had a node.
+  kSucceeded,
+  kFailed,
+};
+inline constexpr size_t kTaskStateCount = static_cast<size_t>(TaskState::kFailed) + 1;
+
+// How a task stands to the room on its node.
+enum class Presence : uint8_t {
+  kNone,
+  kStaying,   // There now and soon.
+  kLeaving,   // There now, but not soon.
+  kArriving,  // Not there yet, but its room is kept from everyone else, now and soon.
+};
+
+// When a placement would take effect: now, or once the leaving tasks have gone.
+enum class Horizon : uint8_t { kNow, kSoon };
+
+constexpr Presence PresenceOf(TaskState state) {
+  switch (state) {
+    case TaskState::kHeld:
+      return Presence::kArriving;
+    case TaskState::kPlaced:
+    case TaskState::kBinding:
+    case TaskState::kBound:
+    case TaskState::kStuck:
+      return Presence::kStaying;
+    case TaskState::kLeaving:
+      return Presence::kLeaving;
+    default:
+      return Presence::kNone;
+  }
+}
+
+// Trouble with writes for one task. Few tasks ever have any.
+struct Setback {
+  std::string bind_error;  // The API server's last refusal, and the node that it was for.
+  Symbol bind_node;
+  absl::Time refused_since = kNever;
+  int refusals = 0;
+  absl::Time retry_at = kNever;                          // When to send the refused bind again.
+  absl::Time not_placed_before = absl::InfinitePast();   // After its bind was given up.
+  absl::Time not_evicted_before = absl::InfinitePast();  // After its eviction failed.
+};
+
+// A pod in the cluster. `Cluster` owns it, and alone changes `pod`, `state`, `node` and `job`.
+struct Task {
+  const Shape& shape() const { return *pod.shape; }
+  const Resources& requests() const { return pod.shape->requests; }
+  Presence presence() const { return PresenceOf(state); }
+  bool terminating() const { return state == TaskState::kLeaving || state == TaskState::kStuck; }
+
+  // Has room of its own and keeps it: it counts for its job's minimum and is charged to its queue.
+  bool seated() const { return state >= TaskState::kHeld && state <= TaskState::kBound; }
+  // Seated only in Basalt's mind, so taking the seat back destroys nothing.
+  bool tentative() const { return state == TaskState::kHeld || state == TaskState::kPlaced; }
+
+  // When it first ran: its containers' first start while none has restarted, else when it was bound. A
+  // crash loop therefore never moves it. `kNever` for a task that is not bound.
+  absl::Time first_ran() const { return pod.started != kNever && !pod.restarted ? pod.started : bound_at; }
+
+  Setback& EnsureSetback() {
+    if (!setback) setback = std::make_unique<Setback>();
+    return *setback;
+  }
+
+  PodInfo pod;
+  Symbol role;  // Its `volcano.sh/task-spec`.
+  TaskState state = TaskState::kDiscarded;
+  Node* node = nullptr;  // Set exactly when it has a presence.
+  Job* job = nullptr;    // Null for another scheduler's pod.
+
+  absl::Time bound_at = kNever;
+  bool evicted = false;  // Chosen as a victim, whether or not the API server shows it yet.
+  bool fitted = false;   // Found a node when its gang last failed to.
+  std::unique_ptr<Setback> setback;
+
+  uint32_t node_slot = 0;  // Its index in `node->tasks`.
+  uint32_t job_slot = 0;   // Its index in `job->tasks`.
+};
+
+}  // namespace basalt

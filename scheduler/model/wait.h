@@ -1,0 +1,69 @@
+#pragma once
+
+// Why a job waits, and what could end the wait.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "scheduler/model/refusal.h"
+
+namespace basalt {
+
+// Kinds of change in the cluster that can help a waiting job, as a set of bits.
+using Changes = uint8_t;
+inline constexpr Changes kNodesChanged = 1U << 0U;    // A node came, or its labels, taints or size changed.
+inline constexpr Changes kRoomFreed = 1U << 1U;       // A task left its node, or began to.
+inline constexpr Changes kTaskSeated = 1U << 2U;      // A task came to a node, or its labels changed.
+inline constexpr Changes kQuotaChanged = 1U << 3U;    // A queue changed, or less is claimed of it.
+inline constexpr Changes kVictimsChanged = 1U << 4U;  // A task that could not be evicted perhaps can be.
+inline constexpr int kChangeKinds = 5;
+inline constexpr Changes kAnyChange = (1U << kChangeKinds) - 1;
+
+// A task that found no node.
+struct Misfit {
+  bool operator==(const Misfit&) const = default;
+
+  std::string pod;
+  std::shared_ptr<const Shape> shape;
+  std::vector<std::pair<Refusal, int>> nodes;  // How many nodes gave each refusal; together, all of them.
+};
+
+// Why evicting did not make room. A default one means that it was not tried.
+struct Obstacle {
+  bool operator==(const Obstacle&) const = default;
+
+  const char* text = nullptr;
+  std::vector<std::pair<const char*, int>> protections;  // How many possible victims each reason protects.
+  absl::Time until = kNever;                             // When the first of them ends.
+};
+
+struct Wait {
+  enum class Cause : uint8_t {
+    kNone,
+    kNoGroup,
+    kGroupFault,
+    kNoQueue,
+    kQueueFault,
+    kQueueNotOpen,
+    kTooFewPods,  // The pods that exist and can be placed do not make the minimum.
+    kNotAdmitted,
+    kQueueLimit,
+    kNoRoom,
+    kRoomHeld,
+    kBackingOff,
+    kNoAction,  // The conf has no action that places such pods.
+  };
+
+  bool operator==(const Wait&) const = default;
+
+  Cause cause = Cause::kNone;
+  Refusal limit;              // For kNotAdmitted and kQueueLimit.
+  Misfit misfit;              // For kNoRoom.
+  Obstacle obstacle;          // For kNoRoom and kQueueLimit.
+  absl::Time until = kNever;  // For kBackingOff.
+};
+
+}  // namespace basalt
