@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
+#include "scheduler/model/cluster.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt {
+
+// Turns what the API server says into the cluster's state, one event at a time, and wakes the jobs that
+// each event could help. One thread owns it, and calls it only between sessions.
+//
+// Events of different kinds may come in any order: a pod before its node or group, a group before its
+// queue. Putting what is known already and removing what is not are both harmless.
+class Cache {
+ public:
+  Cluster& cluster() { return cluster_; }
+  const Cluster& cluster() const { return cluster_; }
+
+  // Pods of every scheduler. They are told apart by UID, so one that is replaced under the same name must
+  // be removed too.
+  void PutPod(PodInfo pod);
+  void RemovePod(absl::string_view uid);
+
+  void PutNode(NodeInfo node);
+  void RemoveNode(const Symbol& name);
+
+  void PutGroup(GroupInfo group);
+  void RemoveGroup(const JobKey& key);
+  // The group that the podgroup controller would create for pods that name none; put a pod first. It
+  // stands in until the object is seen, is ignored while there is one, and goes with the last pod.
+  void ImplyGroup(GroupInfo group);
+
+  void PutQueue(QueueInfo queue);
+  void RemoveQueue(const Symbol& name);
+
+  void PutPriorityClass(PriorityClassInfo priority_class);
+  void RemovePriorityClass(const Symbol& name);
+
+  void PutNamespace(NamespaceInfo info);
+  void RemoveNamespace(const Symbol& name);
+
+  // What became of a plan's writes. Success needs no report, since the watch brings it.
+
+  // The API server answered the bind with a refusal. The task keeps its room, and later plans bring the
+  // bind again, with back-off, until it has been refused for a minute.
+  void BindRefused(absl::string_view uid, std::string error, absl::Time now);
+  // The bind is known not to have happened and will not be sent again. The task is placed anew.
+  void BindAbandoned(absl::string_view uid);
+  // The pod was not deleted and will not be. It counts as running again, and is left alone for a while.
+  void EvictionFailed(absl::string_view uid, absl::Time now);
+
+ private:
+  void Reseat(Task& task, TaskState state, Node* node);
+  void SetGroup(Job& job, std::unique_ptr<GroupInfo> group);
+  void JobChanged(Job& job);
+  void ApplyPriorityClasses();
+  PriorityClassInfo ClassOf(const GroupInfo* group) const;
+
+  Cluster cluster_;
+  absl::flat_hash_map<Symbol, PriorityClassInfo> priority_classes_;
+  PriorityClassInfo default_class_;
+};
+
+}  // namespace basalt

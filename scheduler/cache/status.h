@@ -1,0 +1,28 @@
+#pragma once
+
+// What the API server should say of each object, derived from the state when the writer is ready to
+// write. Call these between sessions, for jobs that are `restored`. An answer equals what is stored when
+// there is nothing to write.
+
+#include <optional>
+#include <string>
+
+#include "scheduler/model/cluster.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt {
+
+// The job needs a group. Conditions that stay as they are keep their time and ID; a changed one gets `now`.
+// What else belongs on the PodGroup is `job.memory`.
+GroupStatus WantedGroupStatus(const Job& job, absl::Time now);
+
+// Nothing for a task that is neither waiting, held nor refused its bind, or that has no reason yet.
+std::optional<PodWaitStatus> WantedPodStatus(const Task& task);
+
+// Why the job's waiting pods wait, in a sentence or two. Empty when none does.
+std::string DescribeWait(const Job& job);
+
+// For `status.allocated`: what the bound tasks of the queue and its descendants ask for.
+Resources QueueAllocated(const Cluster& cluster, const Queue& queue);
+
+}  // namespace basalt

@@ -1,0 +1,196 @@
+#pragma once
+
+// What a plugin can answer. It inherits the hooks that it needs, and the conf's switch named on each turns
+// it off. Hooks run on the session's thread, perhaps many times, and never block.
+//
+// A plugin lives as long as its conf. It may keep caches, and counts as a `ClusterObserver`, but its
+// answers must follow from the cluster's state and the session's time alone.
+
+#include <compare>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "scheduler/model/cluster.h"
+#include "scheduler/model/refusal.h"
+
+namespace basalt {
+
+// A plugin's view of the session that is running, tentative moves included.
+struct SessionView {
+  const Cluster& cluster;
+  absl::Time now;
+};
+
+// Orders: less goes first, and the first plugin that sees a difference decides.
+
+class QueueOrder {  // enableQueueOrder
+ public:
+  virtual ~QueueOrder() = default;
+  virtual std::weak_ordering CompareQueues(const SessionView& session, const Queue& a,
+                                           const Queue& b) const = 0;
+};
+
+class JobOrder {  // enableJobOrder
+ public:
+  virtual ~JobOrder() = default;
+  virtual std::weak_ordering CompareJobs(const SessionView& session, const Job& a, const Job& b) const = 0;
+};
+
+// Both tasks are of one job. Waiting tasks are sorted once, before any of them is placed. Victims are
+// taken in the reverse order when nothing else tells them apart.
+class TaskOrder {  // enableTaskOrder
+ public:
+  virtual ~TaskOrder() = default;
+  virtual std::weak_ordering CompareTasks(const SessionView& session, const Task& a, const Task& b) const = 0;
+};
+
+// Admission and quota.
+
+// What the configured actions could take from other jobs on behalf of one.
+struct Displaceable {
+  Resources firm;      // Running, and within its jobs' `minResources`.
+  Resources surplus;   // Running, beyond them.
+  Resources promised;  // Admitted, and not running yet.
+};
+
+// Says whether a job with `minResources` may leave Pending. The first tier with a rule decides, and one
+// refusal in it is final.
+class AdmissionRule {  // enableJobEnqueued
+ public:
+  virtual ~AdmissionRule() = default;
+  virtual Refusal Admit(const SessionView& session, const Job& job,
+                        const Displaceable& displaceable) const = 0;
+};
+
+// Divides the cluster between queues. With several rules the smallest answer holds, and the queue's
+// `capability` holds even with none.
+class ShareRule {  // enabledAllocatable
+ public:
+  virtual ~ShareRule() = default;
+  // What the queue may use before others are served.
+  virtual Amount Share(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
+  // What it may use when no other queue wants the room.
+  virtual Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
+};
+
+// Gangs.
+
+// Says whether a job's minimum must be placed at once. Otherwise its pods are placed one by one.
+class GangRule {  // enableJobReady
+ public:
+  virtual ~GangRule() = default;
+  virtual bool PlacesTogether(const Job& job) const = 0;
+};
+
+// Says whether `preempt` serves the job. The first tier with a rule decides, and all in it must agree.
+class StarvationRule {  // enableJobStarving
+ public:
+  virtual ~StarvationRule() = default;
+  virtual bool Starves(const SessionView& session, const Job& job) const = 0;
+};
+
+// Placement. Whether the resources fit is checked before any of these.
+//
+// The `Node...` hooks see only the shape and the node with the tasks on it. Their answers are kept for all
+// pods of that shape until the node changes, so they cost almost nothing. The `Cluster...` hooks may look
+// at anything, and are asked again for every placement.
+
+class NodeFilter {  // enablePredicate
+ public:
+  virtual ~NodeFilter() = default;
+  // Whatever passes at kNow must pass at kSoon, and `Regardless` refusals must not depend on the node's
+  // tasks.
+  virtual Refusal Filter(const Shape& shape, const Node& node, Horizon horizon) const = 0;
+};
+
+class NodeScorer {  // enableNodeOrder
+ public:
+  virtual ~NodeScorer() = default;
+  // Weighted already; the scores of all plugins are added, and the highest sum wins.
+  virtual double Score(const Shape& shape, const Node& node) const = 0;
+};
+
+// One task's test of nodes. It is valid until the next move.
+class NodeTest {
+ public:
+  virtual ~NodeTest() = default;
+  virtual Refusal Check(const Node& node) const = 0;
+};
+
+class ClusterFilter {  // enablePredicate
+ public:
+  virtual ~ClusterFilter() = default;
+  // Null when it would pass every node, which should be quick to tell. `task` is on no node.
+  virtual std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
+                                                  Horizon horizon) const = 0;
+};
+
+class ClusterScorer {  // enableNodeOrder
+ public:
+  virtual ~ClusterScorer() = default;
+  // False when it would score all nodes alike, which should be quick to tell. Placing a task that no such
+  // plugin scores takes logarithmic time; any other, linear.
+  virtual bool Scores(const SessionView& session, const Task& task) const = 0;
+  // Adds to `scores[i]` for `nodes[i]`. The nodes are all those that take the task, and there are some.
+  virtual void AddScores(const SessionView& session, const Task& task, absl::Span<const Node* const> nodes,
+                         absl::Span<double> scores) const = 0;
+};
+
+// Eviction.
+
+// Says whether a task may be taken off its node. One refusal is final, whatever its tier. It is also asked
+// about `tentative()` tasks, which have not run.
+class EvictionGuard {  // enablePreemptable
+ public:
+  virtual ~EvictionGuard() = default;
+  virtual Verdict MayEvict(const SessionView& session, const Task& victim) const = 0;
+};
+
+// Says how a gang may be broken. With no such rule its tasks may go one by one.
+class GangEvictionRule {  // enablePreemptable
+ public:
+  virtual ~GangEvictionRule() = default;
+  // A gang always gives up its surplus. This says whether it may also go whole.
+  virtual bool MayGoWhole(const Job& job) const = 0;
+};
+
+// A job that wants room.
+struct Claim {
+  const Job& job;
+  const Task& task;           // The one that it is looking for a node for.
+  const Resources& unseated;  // What it is about to have, beyond `job.allocated`.
+};
+
+enum class Eligibility : uint8_t { kNo, kSurplusOnly, kYes, kNoOpinion };
+
+// Says who may be preempted for whom, within a queue. The first tier with an opinion decides, by its
+// strictest. `victim` is still seated; earlier victims of the same claim are not. An answer may get
+// stricter as the claimant gains and the victim's job loses, never milder.
+class PreemptionRule {  // enablePreemptable
+ public:
+  virtual ~PreemptionRule() = default;
+  virtual Eligibility MayPreempt(const SessionView& session, const Claim& claim,
+                                 const Task& victim) const = 0;
+};
+
+// Prices an eviction. Among victims of one priority the cheapest go first, and then the latest to start.
+class EvictionCost {  // enablePreemptable
+ public:
+  virtual ~EvictionCost() = default;
+  virtual double Cost(const SessionView& session, const Task& victim) const = 0;  // Not negative.
+};
+
+// Input.
+
+// Finds mistakes in the settings that a plugin reads. Each message becomes a Warning event on the object,
+// once, so it names the key, the cause and what is done instead.
+class SettingsCheck {
+ public:
+  virtual ~SettingsCheck() = default;
+  virtual void CheckPod(const PodInfo& /*pod*/, std::vector<std::string>& /*mistakes*/) const {}
+  virtual void CheckGroup(const GroupSpec& /*group*/, std::vector<std::string>& /*mistakes*/) const {}
+};
+
+}  // namespace basalt

@@ -1,0 +1,62 @@
+#pragma once
+
+// What a session decided. It is a plain value that names objects and points at none.
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt {
+
+struct PodRef {
+  static PodRef Of(const PodInfo& pod) { return {pod.ns, pod.name, pod.uid}; }
+
+  Symbol ns;
+  std::string name;
+  std::string uid;
+};
+
+// The state already counts it as done. Whoever carries it out reports a failure to the cache.
+struct Bind {
+  PodRef pod;
+  Symbol node;
+  JobKey job;
+};
+
+struct Eviction {
+  PodRef pod;
+  Symbol node;
+  JobKey job;
+};
+
+// Evictions that were decided together. They too count as done.
+struct EvictionBatch {
+  // Whom the room is for. Its `Job::memory`, which has the hold, must be stored before any victim is
+  // deleted. The name is empty when the room is for nobody.
+  JobKey beneficiary;
+  std::string cause;    // One word, for metrics and Volcano's events: `preempt`, or `bind-refused`.
+  std::string message;  // For whom and why, as in "to make room for ml/urgent (priority 1000)".
+  std::vector<Eviction> victims;
+};
+
+// A Warning event: on the pod if it has a name, else on the job's PodGroup.
+struct Notice {
+  JobKey job;
+  PodRef pod;
+  std::string reason;
+  std::string message;
+};
+
+struct Plan {
+  std::vector<Bind> binds;  // A gang's are next to each other.
+  std::vector<EvictionBatch> evictions;
+  std::vector<Notice> notices;
+  // The jobs for which `cache/status.h` may now give other answers, sorted. Their queues' may differ too.
+  std::vector<JobKey> changed_jobs;
+  // When to run a session even if nothing happens; the session's own time if there is more to do at once.
+  absl::Time wake_at = kNever;
+};
+
+}  // namespace basalt

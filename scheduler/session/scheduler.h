@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/time/time.h"
+#include "scheduler/model/cluster.h"
+#include "scheduler/session/plan.h"
+#include "scheduler/session/policy.h"
+
+namespace basalt {
+
+struct SchedulerOptions {
+  // Victims in any minute. A larger set that must go together goes after a minute with none. 0 turns
+  // evictions off.
+  int max_evictions_per_minute = 600;
+};
+
+// Runs sessions on a cluster, on the thread that owns it. It sees neither the API server nor a clock.
+//
+// Run one after each batch of changes to the cache, and at the last plan's `wake_at`; one with nothing to
+// do costs next to nothing. A job's stored state is taken over in the first session that sees it, so a
+// standby keeps its cache warm and simply runs none.
+class Scheduler {
+ public:
+  Scheduler(Cluster& cluster, SchedulerOptions options);  // The cluster must outlive it.
+  ~Scheduler();
+
+  // Takes effect in the next session, which looks at every job again.
+  void SetPolicy(std::unique_ptr<Policy> policy);
+  bool has_policy() const { return policy_ != nullptr; }
+
+  // Needs a policy. The cluster then stands as if the plan were carried out.
+  Plan RunSession(absl::Time now);
+
+ private:
+  struct Carryover;
+
+  Cluster& cluster_;
+  std::unique_ptr<Policy> policy_;
+  std::unique_ptr<Carryover> carryover_;
+};
+
+}  // namespace basalt
