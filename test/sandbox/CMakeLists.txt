@@ -1,1 +1,4 @@
 add_subdirectory(control_plane)
+
+add_test(NAME find_control_plane COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/find_control_plane_test.sh)
+set_tests_properties(find_control_plane PROPERTIES LABELS unit)

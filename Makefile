@@ -1,0 +1,47 @@
+# The front door. CMake does the building; each target here first installs what it lacks.
+
+BUILD_DIR ?= build
+BUILD_TYPE ?= Release
+JOBS ?= $(shell nproc)
+# Extra arguments for ctest, the sandbox, the demo or the linter.
+ARGS ?=
+
+build-targets = cmake --build $(BUILD_DIR) --parallel $(JOBS) --target
+
+.PHONY: build test demo sandbox lint format help configure control-plane lint-tools
+.NOTPARALLEL:
+
+build: configure ## Build the scheduler, build/basalt
+	$(build-targets) basalt
+
+test: configure control-plane ## Run the unit, scenario and end-to-end tests
+	$(build-targets) all
+	ctest --test-dir $(BUILD_DIR) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
+
+demo: configure control-plane ## Watch an urgent gang wait out a cooldown, on a real API server
+	$(build-targets) basalt-demo
+	@$(BUILD_DIR)/basalt-demo $(ARGS)
+
+sandbox: configure control-plane ## Run a cluster with simulated nodes for kubectl, until Ctrl-C
+	$(build-targets) basalt-sandbox
+	@$(BUILD_DIR)/basalt-sandbox $(ARGS)
+
+lint: configure lint-tools ## Check format, layering, clang-tidy and shell scripts; ARGS names files
+	scripts/lint.py --build-dir $(BUILD_DIR) --jobs $(JOBS) $(ARGS)
+
+format: lint-tools ## Reformat the C++ and Protobuf sources in place
+	scripts/lint.py --reformat $(ARGS)
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+configure:
+	@scripts/install-packages.sh build
+	cmake -S . -B $(BUILD_DIR) -G Ninja -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) --log-level=WARNING
+
+control-plane:
+	@scripts/install-packages.sh sandbox
+	@scripts/find-control-plane.sh etcd kube-apiserver kube-controller-manager kubectl >/dev/null
+
+lint-tools:
+	@scripts/install-packages.sh lint

@@ -1,0 +1,104 @@
+#!/usr/bin/env python3
+"""Checks format, layering, shell scripts and clang-tidy, on the files named or on all of them."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+import cached_tidy
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# What each layer may include besides itself. Tests may include anything.
+CORE = ["scheduler/model", "scheduler/session"]
+STATE = CORE + ["scheduler/cache"]
+LAYERS = {
+    "conf": [],
+    "scheduler/model": [],
+    "scheduler/session": ["scheduler/model", "conf"],
+    "scheduler/cache": CORE,
+    "actions": CORE,
+    "plugins": CORE,
+    "scheduler/kube": STATE + ["proto"],
+    "scheduler/controllers": STATE + ["proto", "scheduler/kube"],
+    "scheduler/daemon": STATE + ["conf", "proto", "scheduler/kube", "scheduler/controllers"],
+    "scheduler/cli": STATE + ["conf", "proto", "scheduler/kube", "scheduler/controllers", "scheduler/daemon"],
+}
+PROJECT_INCLUDE = re.compile(r'#include "((?:actions|conf|plugins|proto|scheduler|test)/[^"]+)"')
+
+
+def layer_of(path):
+    parts = Path(path).parts
+    return "/".join(parts[:2]) if parts[0] == "scheduler" else parts[0]
+
+
+def check_layers(files):
+    problems = []
+    for file in files:
+        layer = layer_of(file)
+        if layer == "test":
+            continue
+        if layer not in LAYERS:
+            problems.append(f"{file}: {layer} is not in LAYERS of scripts/lint.py")
+            continue
+        for number, line in enumerate(Path(file).read_text(encoding="utf-8").splitlines(), start=1):
+            include = PROJECT_INCLUDE.match(line)
+            if include and layer_of(include[1]) not in [layer, *LAYERS[layer]]:
+                problems.append(f"{file}:{number}: {layer} may not include {include[1]}")
+    for problem in problems:
+        print(problem)
+    return not problems
+
+
+def run_on(files, *command):
+    return not files or subprocess.run([*command, "--", *files], check=False).returncode == 0
+
+
+def project_files():
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = subprocess.run(listing, check=True, capture_output=True, text=True).stdout.split("\0")
+    return sorted({name for name in names if os.path.isfile(name)})
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=lambda name: Path(name).resolve())
+    parser.add_argument("--build-dir", type=lambda name: Path(name).resolve(), default=ROOT / "build")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--reformat", action="store_true", help="fix the format, and check nothing")
+    arguments = parser.parse_args()
+    for file in arguments.files:
+        if not file.is_file() or not file.is_relative_to(ROOT):
+            parser.error(f"{file} is not a file of this project")
+    return arguments
+
+
+def main():
+    arguments = parse_arguments()
+    os.chdir(ROOT)
+    sys.stdout.reconfigure(line_buffering=True)
+    files = [str(file.relative_to(ROOT)) for file in arguments.files] or project_files()
+    code = [file for file in files if file.endswith((".cc", ".h"))]
+    formatted = code + [file for file in files if file.endswith(".proto")]
+    scripts = [file for file in files if file.endswith(".sh") or file == ".ci/run"]
+
+    if arguments.reformat:
+        return 0 if run_on(formatted, "clang-format-19", "-i") else 1
+
+    results = {
+        "clang-format": run_on(formatted, "clang-format-19", "--dry-run", "--Werror"),
+        "layers": check_layers(code),
+        "shellcheck": run_on(scripts, "shellcheck"),
+        "clang-tidy": cached_tidy.check(code, ROOT, arguments.build_dir, arguments.jobs),
+    }
+    failed = [name for name, passed in results.items() if not passed]
+    print(f"lint: {', '.join(failed)} failed" if failed else f"lint: {len(code + scripts)} files are clean")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
