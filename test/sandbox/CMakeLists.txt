@@ -1,4 +1,9 @@
-add_subdirectory(control_plane)
+find_package(CLI11 REQUIRED)
 
-add_test(NAME find_control_plane COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/find_control_plane_test.sh)
-set_tests_properties(find_control_plane PROPERTIES LABELS unit)
+add_subdirectory(control_plane)
+add_subdirectory(cluster)
+add_subdirectory(tests)
+
+add_executable(basalt-sandbox main.cc)
+target_compile_options(basalt-sandbox PRIVATE -O0)
+target_link_libraries(basalt-sandbox PRIVATE basalt_sandbox CLI11::CLI11)

@@ -2,7 +2,7 @@
 # Tests scripts/find-control-plane.sh on a pretend machine, with a folder for the release servers.
 set -euo pipefail
 
-script=$(realpath "$(dirname "$0")/../../scripts/find-control-plane.sh")
+script=$(realpath "$(dirname "$0")/../../../scripts/find-control-plane.sh")
 readonly script
 work=$(mktemp -d)
 trap 'rm -rf -- "$work"' EXIT

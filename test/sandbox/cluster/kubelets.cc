@@ -1,0 +1,127 @@
+#include "test/sandbox/cluster/kubelets.h"
+
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "scheduler/log/log.h"
+
+namespace basalt::sandbox {
+namespace {
+
+constexpr absl::Duration kRetryDelay = absl::Milliseconds(500);
+
+double Units(absl::int128 thousandths) { return static_cast<double>(thousandths) / 1000; }
+
+std::optional<PodLife::Rejection> CheckRoom(const Footprint& wanted, Footprint used, Footprint allocatable) {
+  for (const auto& [name, amount] : wanted) {
+    if (amount == 0 || used[name] + amount <= allocatable[name]) continue;
+    return PodLife::Rejection{
+        .reason = "OutOf" + name,
+        .message = absl::StrFormat("it requests %.15g %s where %.15g of %.15g are in use", Units(amount),
+                                   name, Units(used[name]), Units(allocatable[name]))};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Kubelets::Kubelets(kube::Client& client)
+    : client_(client),
+      watcher_(client, {.resource = kube::kPods, .field_selector = "spec.nodeName!=", .as_json = true},
+               {.on_object = [this](const kube::WireObject& object) { OnPod(object); },
+                .on_deleted = [this](const kube::ObjectKey& key) { OnPodGone(key); },
+                .on_sync =
+                    [this](const absl::Status& sync) {
+                      const std::lock_guard lock(mutex_);
+                      in_sync_ = sync.ok();
+                    }}),
+      writer_([this](const std::stop_token& stop) { WriteWhenDue(stop); }) {}
+
+std::vector<std::string> Kubelets::TakeOverfills() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(overfills_, {});
+}
+
+void Kubelets::OnPod(const kube::WireObject& object) {
+  const std::lock_guard lock(mutex_);
+  Pod& pod = pods_[object.key];
+  pod.node = object.json["spec"]["nodeName"].Text();
+  pod.life.Observe(object.json, absl::Now());
+  // Charging anew follows a resize.
+  if (!pod.charged.empty())
+    Charge(pod, pod.life.finished() ? Footprint() : PodFootprint(object.json["spec"]));
+  Advance(object.key, pod);
+}
+
+void Kubelets::OnPodGone(const kube::ObjectKey& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = pods_.find(key);
+  if (found == pods_.end()) return;
+  Charge(found->second, {});
+  SetDue(key, found->second, absl::InfiniteFuture());
+  pods_.erase(found);
+}
+
+void Kubelets::Advance(const kube::ObjectKey& key, Pod& pod) {
+  // During a relist we may still be counting pods that are gone.
+  if (pod.life.awaits_admission() && in_sync_) TryToAdmit(key, pod);
+  SetDue(key, pod, pod.life.awaits_admission() ? absl::Now() + kRetryDelay : pod.life.NextWriteAt());
+}
+
+void Kubelets::TryToAdmit(const kube::ObjectKey& key, Pod& pod) {
+  // Read afresh, because a watch of nodes could lag behind the scheduler's. No Node means no kubelet yet.
+  const kube::Reply reply = client_.Call(kube::Get(kube::kNodes, {"", pod.node}));
+  if (!reply.ok()) return;
+  const Footprint allocatable = ReadFootprint(kube::Json::Parse(*reply).view()["status"]["allocatable"]);
+
+  Footprint wanted = PodFootprint(pod.life.pod()["spec"]);
+  if (std::optional<PodLife::Rejection> rejection = CheckRoom(wanted, used_[pod.node], allocatable)) {
+    overfills_.push_back(
+        absl::StrFormat("pod %s overfills node %s: %s", key.ToString(), pod.node, rejection->message));
+    log::Error("%s", overfills_.back());
+    pod.life.Reject(*std::move(rejection));
+    return;
+  }
+  pod.life.Admit(absl::Now());
+  Charge(pod, std::move(wanted));
+}
+
+void Kubelets::Charge(Pod& pod, Footprint footprint) {
+  Subtract(used_[pod.node], pod.charged);
+  pod.charged = std::move(footprint);
+  Add(used_[pod.node], pod.charged);
+}
+
+void Kubelets::SetDue(const kube::ObjectKey& key, Pod& pod, absl::Time due) {
+  agenda_.erase({pod.due, key});
+  pod.due = due;
+  if (due != absl::InfiniteFuture()) agenda_.emplace(due, key);
+  agenda_changed_.notify_one();
+}
+
+void Kubelets::WriteWhenDue(const std::stop_token& stop) {
+  const auto next_due = [this] { return agenda_.empty() ? absl::InfiniteFuture() : agenda_.begin()->first; };
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    const absl::Time now = absl::Now();
+    if (const absl::Time due = next_due(); due > now) {
+      const auto pause = absl::ToChronoNanoseconds(std::min(due - now, absl::Hours(1)));
+      agenda_changed_.wait_for(lock, stop, pause, [&] { return next_due() != due; });
+      continue;
+    }
+    const kube::ObjectKey key = agenda_.begin()->second;
+    Pod& pod = pods_.at(key);
+    if (pod.life.awaits_admission()) {
+      Advance(key, pod);
+      continue;
+    }
+    // The watch event that a write causes sets the next time. Without one, the write is sent again.
+    SetDue(key, pod, now + kRetryDelay);
+    const kube::Request write = pod.life.NextWrite(now);
+    lock.unlock();
+    const absl::Status outcome = client_.Call(write, stop).status();
+    if (absl::IsInvalidArgument(outcome)) log::Warning("pod %s: %s", key.ToString(), outcome.message());
+    lock.lock();
+  }
+}
+
+}  // namespace basalt::sandbox

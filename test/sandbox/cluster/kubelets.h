@@ -1,0 +1,63 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "scheduler/kube/client.h"
+#include "scheduler/kube/watcher.h"
+#include "test/sandbox/cluster/footprint.h"
+#include "test/sandbox/cluster/pod_life.h"
+
+namespace basalt::sandbox {
+
+// Plays the kubelet of every Node that the API server has, from construction to destruction. Thread-safe.
+//
+// A pod is admitted when the watch first shows it on a node, so against exactly the pods that were there when
+// it was bound, terminating ones included. One that does not fit fails, as it would on a real node.
+class Kubelets {
+ public:
+  explicit Kubelets(kube::Client& client);  // The client must outlive it.
+
+  // One line for each pod that has overfilled its node since the last call.
+  std::vector<std::string> TakeOverfills();
+
+ private:
+  struct Pod {
+    PodLife life;
+    std::string node;
+    Footprint charged;  // What it adds to `used_`: nothing before it is admitted or after it ends.
+    absl::Time due = absl::InfiniteFuture();
+  };
+
+  // The first three take the lock; the others need it held.
+  void OnPod(const kube::WireObject& object);
+  void OnPodGone(const kube::ObjectKey& key);
+  void WriteWhenDue(const std::stop_token& stop);
+  void Advance(const kube::ObjectKey& key, Pod& pod);
+  void TryToAdmit(const kube::ObjectKey& key, Pod& pod);
+  void Charge(Pod& pod, Footprint footprint);
+  void SetDue(const kube::ObjectKey& key, Pod& pod, absl::Time due);
+
+  kube::Client& client_;
+
+  std::mutex mutex_;
+  std::condition_variable_any agenda_changed_;
+  bool in_sync_ = false;
+  std::map<kube::ObjectKey, Pod> pods_;
+  std::map<std::string, Footprint> used_;  // By node.
+  std::set<std::pair<absl::Time, kube::ObjectKey>> agenda_;
+  std::vector<std::string> overfills_;
+
+  // Last, so that they stop before the rest is destroyed.
+  kube::Watcher watcher_;
+  std::jthread writer_;
+};
+
+}  // namespace basalt::sandbox

@@ -1,0 +1,82 @@
+// basalt-sandbox: a cluster to try a scheduler on, until it is interrupted.
+
+#include <semaphore.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/model/check.h"
+#include "test/sandbox/cluster/sandbox.h"
+
+namespace basalt::sandbox {
+namespace {
+
+struct Flags {
+  int nodes = 4;
+  int zones = 2;
+  NodeOptions node;
+  ControlPlaneOptions control_plane = {.controller_manager = true};
+};
+
+sem_t interrupted;
+
+// Until this is called a signal simply ends the program, and the workspace cleans up after it.
+void CatchInterruptions() {
+  sem_init(&interrupted, 0, 0);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, [](int) { sem_post(&interrupted); });
+}
+
+absl::Status AddNodes(Sandbox& sandbox, const Flags& flags) {
+  for (int i = 0; i < flags.nodes; ++i) {
+    NodeOptions node = flags.node;
+    node.name = absl::StrCat("node-", i);
+    node.labels["topology.kubernetes.io/zone"] = absl::StrCat("zone-", i % flags.zones);
+    BASALT_RETURN_IF_ERROR(sandbox.AddNode(node));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Run(const Flags& flags) {
+  std::cerr << "Starting the control plane...\n";
+  const auto started = Sandbox::Start(flags.control_plane);
+  if (!started.ok()) return started.status();
+  Sandbox& sandbox = **started;
+  BASALT_RETURN_IF_ERROR(AddNodes(sandbox, flags));
+
+  CatchInterruptions();
+  std::cerr << "The sandbox is up, with " << flags.nodes << " nodes and no scheduler. Ctrl-C removes it.\n"
+            << "A kubectl for it is " << sandbox.control_plane().kubectl_path().string()
+            << ". In another shell, run:\n";
+  std::cout << "export KUBECONFIG=" << sandbox.control_plane().kubeconfig() << std::endl;
+  while (sem_wait(&interrupted) != 0) {
+  }
+
+  const size_t overfills = sandbox.kubelets().TakeOverfills().size();
+  if (overfills == 0) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat("pods that overfilled their node: ", overfills));
+}
+
+}  // namespace
+}  // namespace basalt::sandbox
+
+int main(int argc, char** argv) {
+  basalt::sandbox::Flags flags;
+  CLI::App app("A real Kubernetes control plane on loopback, with simulated nodes and no scheduler.");
+  app.option_defaults()->always_capture_default();
+  app.add_option("--nodes", flags.nodes, "How many nodes")->check(CLI::Range(0, 100'000));
+  app.add_option("--zones", flags.zones, "How many zones they are spread over")->check(CLI::Range(1, 1000));
+  app.add_option("--cpu", flags.node.cpu, "CPUs of each node");
+  app.add_option("--memory", flags.node.memory, "Memory of each node");
+  app.add_option("--gpus", flags.node.gpus, "nvidia.com/gpu of each node")->check(CLI::Range(0, 1000));
+  app.add_flag("--controller-manager,!--no-controller-manager", flags.control_plane.controller_manager,
+               "Run kube-controller-manager (the default)");
+  app.add_flag("--crds,!--no-crds", flags.control_plane.install_crds, "Apply deploy/crds (the default)");
+  CLI11_PARSE(app, argc, argv);
+
+  basalt::kube::StartHttpThreads();
+  const absl::Status status = basalt::sandbox::Run(flags);
+  if (!status.ok()) std::cerr << "basalt-sandbox: " << status.message() << "\n";
+  return status.ok() ? 0 : 1;
+}
