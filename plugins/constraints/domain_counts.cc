@@ -1,0 +1,35 @@
+#include "plugins/constraints/domain_counts.h"
+
+namespace basalt {
+
+Headcount Headcount::Of(const Task& task, int64_t weight) {
+  if (task.state == TaskState::kStuck) return {.stuck = weight};
+  if (task.presence() == Presence::kLeaving) return {.leaving = weight};
+  if (task.presence() == Presence::kArriving) return {.arriving = weight};
+  return {.staying = weight};
+}
+
+Headcount& Headcount::operator+=(const Headcount& other) {
+  staying += other.staying;
+  stuck += other.stuck;
+  leaving += other.leaving;
+  arriving += other.arriving;
+  return *this;
+}
+
+void DomainCounts::Add(const Task& task, int64_t weight) {
+  if (const Symbol* domain = DomainOf(*task.node, topology_key_)) Add(*domain, Headcount::Of(task, weight));
+}
+
+void DomainCounts::Add(const DomainCounts& other) {
+  for (const auto& [domain, count] : other.domains_) Add(domain, count);
+}
+
+void DomainCounts::Add(const Symbol& domain, const Headcount& count) {
+  total_ += count;
+  const auto entry = domains_.try_emplace(domain).first;
+  entry->second += count;
+  if (entry->second == Headcount()) domains_.erase(entry);
+}
+
+}  // namespace basalt

@@ -1,0 +1,77 @@
+// Kubernetes' node scores under Volcano's weights: the sum of weight x score, each score from 0 to 100.
+
+#include <algorithm>
+
+#include "plugins/nodeorder/preference.h"
+#include "plugins/nodeorder/resource_scores.h"
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+class NodeOrder final : public Plugin, public NodeScorer, public ClusterScorer, public ClusterObserver {
+ public:
+  explicit NodeOrder(Arguments& arguments) {
+    Weigh(loads_, arguments.Int("leastrequested.weight", 1), &LeastRequestedScore);
+    Weigh(loads_, arguments.Int("mostrequested.weight", 0), &MostRequestedScore);
+    Weigh(loads_, arguments.Int("balancedresource.weight", 1), &BalanceScore);
+    Weigh(preferences_, arguments.Int("nodeaffinity.weight", 2), MakeNodeAffinityPreference());
+    Weigh(preferences_, arguments.Int("tainttoleration.weight", 3), MakeTaintPreference());
+    Weigh(preferences_, arguments.Int("imagelocality.weight", 1), MakeImagePreference());
+    Weigh(preferences_, arguments.Int("podaffinity.weight", 2), MakePodAffinityPreference());
+    Weigh(preferences_, arguments.Int("podtopologyspread.weight", 2), MakeSpreadPreference());
+  }
+
+  double Score(const Shape& shape, const Node& node) const override {
+    double sum = 0;
+    for (const auto& [weight, score] : loads_) sum += weight * static_cast<double>(score(shape, node));
+    return sum;
+  }
+
+  bool Scores(const SessionView& session, const Task& task) const override {
+    return std::ranges::any_of(preferences_,
+                               [&](const auto& one) { return one.term->Applies(session.cluster, task.pod); });
+  }
+
+  void AddScores(const SessionView& session, const Task& task, absl::Span<const Node* const> nodes,
+                 absl::Span<double> scores) const override {
+    for (const auto& [weight, preference] : preferences_) {
+      if (!preference->Applies(session.cluster, task.pod)) continue;
+      const std::vector<int64_t> own = preference->Score(session.cluster, task.pod, nodes);
+      for (size_t i = 0; i < nodes.size(); ++i) scores[i] += weight * static_cast<double>(own[i]);
+    }
+  }
+
+  void OnNodeAdded(const Cluster& cluster, const Node& node) override {
+    for (const auto& one : preferences_) one.term->OnNodeAdded(cluster, node);
+  }
+  void OnNodeRemoved(const Cluster& cluster, const Node& node) override {
+    for (const auto& one : preferences_) one.term->OnNodeRemoved(cluster, node);
+  }
+  void OnTaskAdded(const Cluster& cluster, const Task& task) override {
+    for (const auto& one : preferences_) one.term->OnTaskAdded(cluster, task);
+  }
+  void OnTaskRemoved(const Cluster& cluster, const Task& task) override {
+    for (const auto& one : preferences_) one.term->OnTaskRemoved(cluster, task);
+  }
+
+ private:
+  template <typename Term>
+  struct Summand {
+    double weight = 0;
+    Term term;
+  };
+
+  template <typename Term>
+  static void Weigh(std::vector<Summand<Term>>& sum, int64_t weight, Term term) {
+    if (weight != 0) sum.push_back({static_cast<double>(weight), std::move(term)});
+  }
+
+  std::vector<Summand<int64_t (*)(const Shape&, const Node&)>> loads_;
+  std::vector<Summand<std::unique_ptr<Preference>>> preferences_;
+};
+
+BASALT_REGISTER_PLUGIN("nodeorder", NodeOrder);
+
+}  // namespace
+}  // namespace basalt

@@ -1,0 +1,106 @@
+// Kubernetes' hard placement rules, in Volcano's order and with Kubernetes' messages.
+
+#include <algorithm>
+
+#include "plugins/constraints/node_match.h"
+#include "plugins/predicates/neighbour_rules.h"
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+// Kubernetes taints such nodes too, but a moment later. A pod that tolerates the taint may go there.
+Refusal CheckNodeState(const Shape& shape, const NodeInfo& node) {
+  static const Taint kCordoned = {.key = Symbol("node.kubernetes.io/unschedulable")};
+  static const Taint kNotReady = {.key = Symbol("node.kubernetes.io/not-ready")};
+  static const Taint kUnreachable = {.key = Symbol("node.kubernetes.io/unreachable")};
+
+  if (node.cordoned && !Tolerates(shape.tolerations, kCordoned)) {
+    return Refusal::Regardless("node(s) were unschedulable");
+  }
+  if (!node.ready && !Tolerates(shape.tolerations, kNotReady) &&
+      !Tolerates(shape.tolerations, kUnreachable)) {
+    return Refusal::Regardless("node(s) were not ready");
+  }
+  return {};
+}
+
+bool Collide(const HostPort& a, const HostPort& b) {
+  return a.port == b.port && a.protocol == b.protocol && (a.ip.empty() || b.ip.empty() || a.ip == b.ip);
+}
+
+bool PortsAreFree(const std::vector<HostPort>& wanted, const Node& node, Horizon horizon) {
+  return wanted.empty() || std::ranges::none_of(node.tasks, [&](const Task* task) {
+           if (horizon == Horizon::kSoon && task->presence() == Presence::kLeaving) return false;
+           return std::ranges::find_first_of(wanted, task->shape().host_ports, Collide) != wanted.end();
+         });
+}
+
+class Predicates final : public Plugin, public NodeFilter, public ClusterFilter, public ClusterObserver {
+ public:
+  explicit Predicates(Arguments& arguments)
+      : node_affinity_(arguments.Bool("predicate.NodeAffinityEnable", true)),
+        taints_(arguments.Bool("predicate.TaintTolerationEnable", true)),
+        ports_(arguments.Bool("predicate.NodePortsEnable", true)),
+        pod_affinity_(arguments.Bool("predicate.PodAffinityEnable", true)),
+        spread_(arguments.Bool("predicate.PodTopologySpreadEnable", true)) {
+    arguments.Accept("predicate.CacheEnable");
+    arguments.Accept("predicate.DynamicResourceAllocationEnable");
+    for (const char* key :
+         {"predicate.NodeVolumeLimitsEnable", "predicate.VolumeZoneEnable", "predicate.VolumeBindingEnable",
+          "volumebinding.weight", "volumebinding.bindTimeoutSeconds", "volumebinding.shape"}) {
+      arguments.Warn(key, "Basalt does not check volumes");
+    }
+    arguments.Warn("dynamicresources.filterTimeoutSeconds", "Basalt does not allocate DRA claims");
+  }
+
+  Refusal Filter(const Shape& shape, const Node& node, Horizon horizon) const override {
+    if (const Refusal refusal = CheckNodeState(shape, node.info)) return refusal;
+    if (node_affinity_ && !MatchesRequiredNodes(shape.node_selector, shape.required_nodes, node.info)) {
+      return Refusal::Regardless("node(s) didn't match Pod's node affinity/selector");
+    }
+    if (taints_ && !ToleratesHardTaints(shape.tolerations, node.info)) {
+      return Refusal::Regardless("node(s) had untolerated taint(s)");
+    }
+    if (ports_ && !PortsAreFree(shape.host_ports, node, horizon)) {
+      return Refusal::WhileOccupied("node(s) didn't have free ports for the requested pod ports");
+    }
+    return {};
+  }
+
+  std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
+                                          Horizon horizon) const override {
+    NeighbourRules rules(session.cluster, task.pod, horizon);
+    if (pod_affinity_) {
+      rules.AddAffinity(pods_);
+      rules.AddAntiAffinity(pods_, shunning_);
+    }
+    if (spread_) rules.AddSpread(pods_);
+    return rules.empty() ? nullptr : std::make_unique<NeighbourRules>(std::move(rules));
+  }
+
+  void OnNodeAdded(const Cluster& /*cluster*/, const Node& node) override { pods_.CountNode(node, +1); }
+  void OnNodeRemoved(const Cluster& /*cluster*/, const Node& node) override { pods_.CountNode(node, -1); }
+  void OnTaskAdded(const Cluster& cluster, const Task& task) override { CountTask(cluster, task, +1); }
+  void OnTaskRemoved(const Cluster& cluster, const Task& task) override { CountTask(cluster, task, -1); }
+
+ private:
+  void CountTask(const Cluster& cluster, const Task& task, int sign) {
+    pods_.CountTask(cluster, task, sign);
+    for (const PodTerm& term : task.shape().anti_affinity.required) shunning_.CountTerm(task, term, 1, sign);
+  }
+
+  const bool node_affinity_;
+  const bool taints_;
+  const bool ports_;
+  const bool pod_affinity_;
+  const bool spread_;
+
+  mutable PodCensus pods_;
+  TermCensus shunning_;
+};
+
+BASALT_REGISTER_PLUGIN("predicates", Predicates);
+
+}  // namespace
+}  // namespace basalt
