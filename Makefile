@@ -26,7 +26,7 @@ sandbox: configure control-plane ## Run a cluster with simulated nodes for kubec
 	$(build-targets) basalt-sandbox
 	@$(BUILD_DIR)/basalt-sandbox $(ARGS)
 
-lint: configure lint-tools ## Check format, layering, clang-tidy and shell scripts; ARGS names files
+lint: configure lint-tools ## Check format, layering, clang-tidy and the scripts; ARGS names files
 	scripts/lint.py --build-dir $(BUILD_DIR) --jobs $(JOBS) $(ARGS)
 
 format: lint-tools ## Reformat the C++ and Protobuf sources in place

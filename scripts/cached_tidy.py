@@ -12,8 +12,10 @@ import shlex
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypedDict
 
 TIDY = ["clang-tidy-19", "--quiet"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "basalt" / "clang-tidy"
@@ -21,11 +23,19 @@ BUILD_TYPE_FLAGS = ("-O", "-g", "-DNDEBUG")
 UNUSED_RESULT_LIFETIME_SECONDS = 30 * 24 * 3600
 
 
-def output_of(*command):
+class CompileCommand(TypedDict):
+    """An entry of a compilation database."""
+
+    directory: str
+    file: str
+    arguments: list[str]
+
+
+def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True).stdout
 
 
-def generate_headers(build_dir):
+def generate_headers(build_dir: Path) -> None:
     """Sources include Protobuf's headers, which exist only once the build has made them."""
     listing = output_of("ninja", "-C", build_dir, "-t", "targets", "all")
     targets = [line.partition(":")[0] for line in listing.splitlines()]
@@ -33,16 +43,16 @@ def generate_headers(build_dir):
     subprocess.run(["ninja", "-C", build_dir, "--quiet", "build.ninja", *headers], check=True)
 
 
-def compile_commands(build_dir):
+def compile_commands(build_dir: Path) -> dict[str, CompileCommand]:
     """Each file's command, less the flags of the build type, so that all build types share results."""
-    commands = {}
+    commands: dict[str, CompileCommand] = {}
     for entry in json.loads((build_dir / "compile_commands.json").read_text(encoding="utf-8")):
         words = [word for word in shlex.split(entry["command"]) if not word.startswith(BUILD_TYPE_FLAGS)]
         commands[entry["file"]] = {"directory": entry["directory"], "file": entry["file"], "arguments": words}
     return commands
 
 
-def included_files(database, jobs):
+def included_files(database: Path, jobs: int) -> dict[str, list[str]]:
     """For each source, all the files that compiling it reads. One that does not preprocess is left out."""
     scanner = ["clang-scan-deps-19", "-format=experimental-full", "-j", str(jobs)]
     scan = output_of(*scanner, f"-compilation-database={database}")
@@ -51,23 +61,23 @@ def included_files(database, jobs):
 
 
 @functools.cache
-def digest(file):
+def digest(file: str | Path) -> str:
     return hashlib.sha256(Path(file).read_bytes()).hexdigest()
 
 
-def result_key(tool, command, includes, root, build_dir):
+def result_key(tool: str, command: CompileCommand, includes: list[str], root: Path, build_dir: Path) -> str:
     inputs = "\n".join([tool, *command["arguments"], *(f"{file} {digest(file)}" for file in includes)])
     portable = inputs.replace(str(build_dir), "<build>").replace(str(root), "<root>")
     return hashlib.sha256(portable.encode()).hexdigest()
 
 
-def forget_unused_results():
+def forget_unused_results() -> None:
     for result in CACHE.iterdir():
         if time.time() - result.stat().st_mtime > UNUSED_RESULT_LIFETIME_SECONDS:
             result.unlink(missing_ok=True)
 
 
-def check_source(source, key, database):
+def check_source(source: str, key: str | None, database: Path) -> bool:
     if key and (CACHE / key).exists():
         (CACHE / key).touch()
         return True
@@ -81,13 +91,13 @@ def check_source(source, key, database):
     return passed
 
 
-def sources_covering(files):
+def sources_covering(files: Iterable[Path]) -> list[str]:
     """A header is checked through the source of the same name, and through any other that includes it."""
     sources = {file.with_suffix(".cc") for file in files}
     return sorted(str(source) for source in sources if source.exists())
 
 
-def check(files, root, build_dir, jobs):
+def check(files: list[str], root: Path, build_dir: Path, jobs: int) -> bool:
     """Prints the findings in `files`, which are relative to `root`, and returns whether there were none."""
     sources = sources_covering(root / file for file in files)
     if not sources:

@@ -10,12 +10,13 @@ case ${1:-} in
       g++ make cmake ninja-build ccache mold pkgconf
       libabsl-dev libcli11-dev libspdlog-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
       libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc
-      libcpprest-dev libboost-system-dev prometheus-cpp-dev
+      libcpprest-dev libboost-system-dev
+      prometheus-cpp-dev civetweb libcivetweb-dev libcurl4-openssl-dev
       catch2 librapidcheck-dev
     )
     ;;
   sandbox) packages=(ca-certificates curl) ;;
-  lint) packages=(clang-format-19 clang-tidy-19 clang-tools-19 git python3 shellcheck) ;;
+  lint) packages=(clang-format-19 clang-tidy-19 clang-tools-19 git mypy python3 shellcheck) ;;
   *)
     echo "usage: $0 build|sandbox|lint" >&2
     exit 2

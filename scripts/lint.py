@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Checks format, layering, shell scripts and clang-tidy, on the files named or on all of them."""
+"""Checks format, layering, scripts and clang-tidy, on the files named or on all of them."""
 
 import argparse
+import io
 import os
 import re
 import subprocess
@@ -16,27 +17,29 @@ ROOT = Path(__file__).resolve().parent.parent
 # What each layer may include besides itself. Tests may include anything.
 CORE = ["scheduler/model", "scheduler/session"]
 STATE = CORE + ["scheduler/cache"]
-LAYERS = {
+EDGE = STATE + ["proto", "scheduler/log"]
+LAYERS: dict[str, list[str]] = {
     "conf": [],
+    "scheduler/log": [],
     "scheduler/model": [],
     "scheduler/session": ["scheduler/model", "conf"],
     "scheduler/cache": CORE,
     "actions": CORE,
     "plugins": CORE,
-    "scheduler/kube": STATE + ["proto"],
-    "scheduler/controllers": STATE + ["proto", "scheduler/kube"],
-    "scheduler/daemon": STATE + ["conf", "proto", "scheduler/kube", "scheduler/controllers"],
-    "scheduler/cli": STATE + ["conf", "proto", "scheduler/kube", "scheduler/controllers", "scheduler/daemon"],
+    "scheduler/kube": EDGE,
+    "scheduler/controllers": EDGE + ["scheduler/kube"],
+    "scheduler/daemon": EDGE + ["conf", "scheduler/kube", "scheduler/controllers"],
+    "scheduler/cli": EDGE + ["conf", "scheduler/kube", "scheduler/controllers", "scheduler/daemon"],
 }
 PROJECT_INCLUDE = re.compile(r'#include "((?:actions|conf|plugins|proto|scheduler|test)/[^"]+)"')
 
 
-def layer_of(path):
+def layer_of(path: str) -> str:
     parts = Path(path).parts
     return "/".join(parts[:2]) if parts[0] == "scheduler" else parts[0]
 
 
-def check_layers(files):
+def check_layers(files: list[str]) -> bool:
     problems = []
     for file in files:
         layer = layer_of(file)
@@ -54,17 +57,17 @@ def check_layers(files):
     return not problems
 
 
-def run_on(files, *command):
+def run_on(files: list[str], *command: str) -> bool:
     return not files or subprocess.run([*command, "--", *files], check=False).returncode == 0
 
 
-def project_files():
+def project_files() -> list[str]:
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     names = subprocess.run(listing, check=True, capture_output=True, text=True).stdout.split("\0")
     return sorted({name for name in names if os.path.isfile(name)})
 
 
-def parse_arguments():
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=lambda name: Path(name).resolve())
     parser.add_argument("--build-dir", type=lambda name: Path(name).resolve(), default=ROOT / "build")
@@ -77,14 +80,16 @@ def parse_arguments():
     return arguments
 
 
-def main():
+def main() -> int:
     arguments = parse_arguments()
     os.chdir(ROOT)
-    sys.stdout.reconfigure(line_buffering=True)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
     files = [str(file.relative_to(ROOT)) for file in arguments.files] or project_files()
     code = [file for file in files if file.endswith((".cc", ".h"))]
     formatted = code + [file for file in files if file.endswith(".proto")]
     scripts = [file for file in files if file.endswith(".sh") or file == ".ci/run"]
+    python = [file for file in files if file.endswith(".py")]
 
     if arguments.reformat:
         return 0 if run_on(formatted, "clang-format-19", "-i") else 1
@@ -93,10 +98,11 @@ def main():
         "clang-format": run_on(formatted, "clang-format-19", "--dry-run", "--Werror"),
         "layers": check_layers(code),
         "shellcheck": run_on(scripts, "shellcheck"),
+        "mypy": run_on(python, "mypy", "--strict", f"--cache-dir={arguments.build_dir / 'mypy'}"),
         "clang-tidy": cached_tidy.check(code, ROOT, arguments.build_dir, arguments.jobs),
     }
     failed = [name for name, passed in results.items() if not passed]
-    print(f"lint: {', '.join(failed)} failed" if failed else f"lint: {len(code + scripts)} files are clean")
+    print(f"lint: {', '.join(failed)} failed" if failed else f"lint: {len(code + scripts + python)} files are clean")
     return 1 if failed else 0
 
 
