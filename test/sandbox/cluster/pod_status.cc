@@ -14,12 +14,13 @@ JsonView FirstContainerStatus(JsonView pod) {
 }
 
 Json Condition(absl::string_view type, bool holds, absl::Time now) {
-  return Json::Object(
-      {{"type", type}, {"status", holds ? "True" : "False"}, {"lastTransitionTime", FormatTime(now)}});
+  return Json::Object({{"type", type},
+                       {"status", holds ? "True" : "False"},
+                       {"lastTransitionTime", basalt::FormatTime(now)}});
 }
 
 Json Running(absl::Time now) {
-  return Json::Object({{"running", Json::Object({{"startedAt", FormatTime(now)}})}});
+  return Json::Object({{"running", Json::Object({{"startedAt", basalt::FormatTime(now)}})}});
 }
 
 Json Terminated(JsonView pod, int exit_code, absl::Time now) {
@@ -28,7 +29,7 @@ Json Terminated(JsonView pod, int exit_code, absl::Time now) {
         Json::Object({{"exitCode", exit_code},
                       {"reason", exit_code == 0 ? "Completed" : "Error"},
                       {"startedAt", Json(FirstContainerStatus(pod)["state"]["running"]["startedAt"])},
-                      {"finishedAt", FormatTime(now)}})}});
+                      {"finishedAt", basalt::FormatTime(now)}})}});
 }
 
 Json ContainerStatuses(JsonView pod, const Json& state, int restart_count, const Json& last_state) {
@@ -54,7 +55,7 @@ Json StartedStatus(JsonView pod, absl::Time now) {
   // A pod that was created with its node never went through a bind.
   if (!FindCondition(pod, "PodScheduled")) conditions.Append(Condition("PodScheduled", true, now));
   return Json::Object({{"phase", "Running"},
-                       {"startTime", FormatTime(now)},
+                       {"startTime", basalt::FormatTime(now)},
                        {"conditions", conditions},
                        {"containerStatuses", ContainerStatuses(pod, Running(now), 0, Json::Object())}});
 }
