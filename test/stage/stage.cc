@@ -1,0 +1,132 @@
+#include "test/stage/stage.h"
+
+#include <csignal>
+#include <stdexcept>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "test/sandbox/control_plane/ports.h"
+#include "test/sandbox/control_plane/source_tree.h"
+
+namespace basalt::stage {
+namespace {
+
+using kube::Json;
+
+constexpr absl::string_view kConfKey = "volcano-scheduler.conf";
+
+kube::ObjectKey ConfigMapKey() { return {"volcano-system", "volcano-scheduler-configmap"}; }
+
+kube::Request CreatePriorityClass(const char* name, int32_t value) {
+  const Json object = Json::Object({{"metadata", Json::Object({{"name", name}})}, {"value", value}});
+  return kube::Create(kube::kPriorityClasses, "", object.Dump());
+}
+
+kube::Request DeleteAll(const kube::Resource& resource, absl::string_view ns) {
+  kube::Request request = kube::List(resource, ns);
+  request.method = "DELETE";
+  kube::AddQuery(request, "gracePeriodSeconds", "0");
+  return request;
+}
+
+}  // namespace
+
+std::filesystem::path BuiltProgram(const std::string& name) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
+Stage::Stage() : sandbox_(Must(sandbox::Sandbox::Start())) {
+  const std::string example = sandbox::SourcePath("deploy/examples/cooldown-protection.yaml");
+  Must(sandbox_->control_plane().Kubectl({"create", "--validate=false", "--filename", example}));
+  example_conf_ = Do(kube::Get(kube::kConfigMaps, ConfigMapKey())).view()["data"][kConfKey].Text();
+  Do(CreatePriorityClass("low", 10));
+  Do(CreatePriorityClass("high", 1000));
+  journal_.emplace(sandbox_->client());
+}
+
+void Stage::StartBasalt() {
+  const std::vector<int> ports = Must(sandbox::FreeLoopbackPorts(2));
+  const std::string http_address = absl::StrCat("127.0.0.1:", ports[0]);
+  sandbox::ControlPlane& control_plane = sandbox_->control_plane();
+  sandbox::Process& basalt = *basalts_.emplace_back(Must(control_plane.workspace().Start(
+      {BuiltProgram("basalt"), "run", "--kubeconfig", control_plane.kubeconfig(), "--listen-address",
+       http_address, "--grpc-address", absl::StrCat("127.0.0.1:", ports[1])})));
+
+  const auto probe = Must(kube::Client::Connect({.server = "http://" + http_address}));
+  Await("Basalt is ready", [&] {
+    if (!basalt.Running()) throw std::runtime_error("Basalt has exited:\n" + basalt.Output());
+    return probe->Call({.target = "/readyz"}).ok();
+  });
+}
+
+int Stage::StopBasalt(int signal) {
+  sandbox::Process& basalt = *basalts_.back();
+  basalt.Signal(signal);
+  Await("Basalt has exited", [&] { return !basalt.Running(); });
+  return basalt.Wait(absl::ZeroDuration()).value();
+}
+
+std::string Stage::BasaltLog() const {
+  std::string log;
+  for (const auto& basalt : basalts_) log += basalt->Output();
+  return log;
+}
+
+void Stage::AddNodes(int count, int cpus) {
+  for (int i = 0; i < count; ++i) {
+    Must(sandbox_->AddNode({.name = absl::StrCat("node-", i), .cpu = absl::StrCat(cpus)}));
+  }
+}
+
+void Stage::Submit(const Job& job) {
+  Do(CreateGroup(job));
+  CreatePods(job);
+}
+
+void Stage::CreatePods(const Job& job) {
+  for (const Role& role : job.roles) {
+    for (int i = 0; i < role.replicas; ++i) Do(CreatePod(job.Member(role, i)));
+  }
+}
+
+void Stage::Annotate(const std::string& pod, absl::string_view key, absl::string_view value) {
+  const Json patch =
+      Json::Object({{"metadata", Json::Object({{"annotations", Json::Object({{key, value}})}})}});
+  Do(kube::Patch(kube::kPods, {"default", pod}, kube::PatchType::kMerge, patch.Dump()));
+}
+
+Json Stage::Do(const kube::Request& request) { return Json::Parse(Must(sandbox_->client().Call(request))); }
+
+void Stage::SetConf(const std::string& conf) {
+  const Json patch = Json::Object({{"data", Json::Object({{kConfKey, conf}})}});
+  Do(kube::Patch(kube::kConfigMaps, ConfigMapKey(), kube::PatchType::kMerge, patch.Dump()));
+}
+
+Json Stage::AwaitEvent(const kube::ObjectKey& object, absl::string_view words) {
+  kube::Request list = kube::List(kube::kEvents, object.ns);
+  kube::AddQuery(list, "fieldSelector", "involvedObject.name=" + object.name);
+  Json found;
+  Await(absl::StrCat(object.ToString(), " has an event with \"", words, "\""), [&] {
+    const Json events = Do(list);
+    for (const kube::JsonView event : events.view()["items"].Items()) {
+      if (absl::StrContains(event["message"].Text(), words)) found = Json(event);
+    }
+    return static_cast<bool>(found.view());
+  });
+  return found;
+}
+
+void Stage::Clear() {
+  if (!basalts_.empty()) StopBasalt(SIGTERM);
+  basalts_.clear();
+  journal_.reset();
+  Do(DeleteAll(kube::kPods, "default"));
+  Do(DeleteAll(kube::kPodGroups, "default"));
+  Do(DeleteAll(kube::kNodes, ""));
+  Do(DeleteAll(kube::kEvents, "default"));
+  Do(DeleteAll(kube::kEvents, ConfigMapKey().ns));
+  SetConf(example_conf_);
+  journal_.emplace(sandbox_->client());
+}
+
+}  // namespace basalt::stage

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "test/sandbox/cluster/sandbox.h"
+#include "test/stage/await.h"
+#include "test/stage/journal.h"
+#include "test/stage/workloads.h"
+
+namespace basalt::stage {
+
+// A program that was built together with this one.
+std::filesystem::path BuiltProgram(const std::string& name);
+
+// Where the demo and the end-to-end tests play: a sandbox with the conf of deploy/examples/
+// cooldown-protection.yaml, the priority classes `low` and `high`, and the real `basalt` program.
+class Stage {
+ public:
+  Stage();
+
+  // Returns once it is ready. It has its default flags, but for loopback addresses.
+  void StartBasalt();
+  // Returns its exit code.
+  int StopBasalt(int signal);
+  // Of every Basalt since the stage was cleared.
+  std::string BasaltLog() const;
+
+  // Named node-0, node-1 and so on.
+  void AddNodes(int count, int cpus);
+  // The PodGroup, then the pods.
+  void Submit(const Job& job);
+  void CreatePods(const Job& job);
+  void Annotate(const std::string& pod, absl::string_view key, absl::string_view value);
+  kube::Json Do(const kube::Request& request);
+
+  const std::string& example_conf() const { return example_conf_; }
+  void SetConf(const std::string& conf);
+
+  // Waits for an event on the object that has `words` in its message, and returns it.
+  kube::Json AwaitEvent(const kube::ObjectKey& object, absl::string_view words);
+
+  // Stops Basalt, removes the pods, groups, nodes and events, and restores the conf.
+  void Clear();
+
+  sandbox::Sandbox& sandbox() { return *sandbox_; }
+  const Journal& journal() const { return *journal_; }
+
+ private:
+  std::unique_ptr<sandbox::Sandbox> sandbox_;
+  std::optional<Journal> journal_;
+  std::vector<std::unique_ptr<sandbox::Process>> basalts_;  // Only the last can be running.
+  std::string example_conf_;
+};
+
+}  // namespace basalt::stage

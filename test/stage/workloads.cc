@@ -1,0 +1,61 @@
+#include "test/stage/workloads.h"
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/kube/json.h"
+#include "scheduler/kube/requests.h"
+
+namespace basalt::stage {
+
+using kube::Json;
+
+Pod Job::Member(const Role& role, int index) const {
+  Pod pod = {.name = absl::StrCat(name, "-", role.name, "-", index),
+             .group = name,
+             .priority = priority,
+             .annotations = role.annotations};
+  pod.annotations["volcano.sh/task-spec"] = role.name;
+  return pod;
+}
+
+Job Gang(const std::string& name, const std::string& priority, int size) {
+  return {.name = name, .priority = priority, .min_member = size, .roles = {{.replicas = size}}};
+}
+
+kube::Request CreatePod(const Pod& pod) {
+  Json metadata = Json::Object({{"name", pod.name}});
+  Json annotations = Json::Object();
+  for (const auto& [key, value] : pod.annotations) annotations.Set(key, value);
+  if (!pod.group.empty()) {
+    annotations.Set("scheduling.k8s.io/group-name", pod.group);
+    // No garbage collector runs, so the owner need not exist.
+    metadata.Set("ownerReferences", Json::Array({Json::Object({{"apiVersion", "example.com/v1"},
+                                                               {"kind", "Training"},
+                                                               {"name", pod.group},
+                                                               {"uid", pod.group},
+                                                               {"controller", true}})}));
+  }
+  metadata.Set("annotations", std::move(annotations));
+
+  const Json resources = Json::Object({{"requests", Json::Object({{"cpu", absl::StrCat(pod.cpus)}})}});
+  const Json container = Json::Object({{"name", "main"}, {"image", "none"}, {"resources", resources}});
+  const Json spec = Json::Object({{"schedulerName", pod.scheduler},
+                                  {"nodeName", pod.node},
+                                  {"priorityClassName", pod.priority},
+                                  {"restartPolicy", "Never"},
+                                  {"terminationGracePeriodSeconds", 600},
+                                  {"containers", Json::Array({container})}});
+  return kube::Create(kube::kPods, "default", Json::Object({{"metadata", metadata}, {"spec", spec}}).Dump());
+}
+
+kube::Request CreateGroup(const Job& job) {
+  Json spec = Json::Object({{"minMember", job.min_member}});
+  if (!job.priority.empty()) spec.Set("priorityClassName", job.priority);
+  if (job.min_resources) spec.Set("minResources", Json::Object({{"cpu", absl::StrCat(job.min_member)}}));
+  const Json group = Json::Object({{"apiVersion", kube::kPodGroups.api_version},
+                                   {"kind", kube::kPodGroups.kind},
+                                   {"metadata", Json::Object({{"name", job.name}})},
+                                   {"spec", spec}});
+  return kube::Create(kube::kPodGroups, "default", group.Dump());
+}
+
+}  // namespace basalt::stage
