@@ -13,10 +13,8 @@ void Agenda::Wake(Job& job) {
 }
 
 void Agenda::Announce(Changes changes) {
-  ++tick_;
   for (int kind = 0; kind < kChangeKinds; ++kind) {
     if (!Has(changes, kind)) continue;
-    announced_at_[kind] = tick_;
     for (Job* job : std::exchange(listeners_[kind], {})) Wake(*job);
   }
 }
@@ -28,18 +26,17 @@ void Agenda::AdvanceTo(absl::Time now) {
 void Agenda::Forget(Job& job) {
   Unpark(job);
   awake_.erase(&job);
-  // A table that once held a backlog would otherwise cost its full size to walk ever after.
-  if (awake_.empty()) awake_ = {};
+  reported_.erase(&job);
 }
 
-void Agenda::Park(Job& job, Trigger trigger, uint64_t seen) {
-  for (int kind = 0; kind < kChangeKinds; ++kind) {
-    if (Has(trigger.changes, kind) && announced_at_[kind] > seen) {
-      Wake(job);
-      return;
-    }
-  }
-  Forget(job);
+std::vector<Job*> Agenda::TakeAwake() {
+  // A table that once held a backlog would cost its full size to walk ever after, so it is not kept.
+  const absl::flat_hash_set<Job*> awake = std::exchange(awake_, {});
+  return {awake.begin(), awake.end()};
+}
+
+void Agenda::Park(Job& job, Trigger trigger) {
+  Unpark(job);
   if (trigger.changes == 0 && trigger.at == kNever) return;
   parked_.emplace(&job, trigger);
   for (int kind = 0; kind < kChangeKinds; ++kind) {

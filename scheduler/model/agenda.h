@@ -32,24 +32,25 @@ class Agenda {
   void AdvanceTo(absl::Time now);
   void Forget(Job& job);
 
-  // Parks the job, unless a change that it waits for was announced after `tick()` read `seen`.
-  void Park(Job& job, Trigger trigger, uint64_t seen);
-  uint64_t tick() const { return tick_; }
+  // The jobs that are awake, in no meaningful order. They are off the agenda until parked or woken.
+  std::vector<Job*> TakeAwake();
+  void Park(Job& job, Trigger trigger);  // It is not awake.
 
-  // In no meaningful order.
-  const absl::flat_hash_set<Job*>& awake() const { return awake_; }
+  // For a change to a job's stored status alone: it needs no session, but may need correcting.
+  void Report(Job& job) { reported_.insert(&job); }
+  absl::flat_hash_set<Job*> TakeReported() { return std::exchange(reported_, {}); }
+
+  bool any_awake() const { return !awake_.empty(); }
   absl::Time next_timer() const { return timers_.empty() ? kNever : timers_.begin()->first; }
 
  private:
   void Unpark(Job& job);
 
   absl::flat_hash_set<Job*> awake_;
+  absl::flat_hash_set<Job*> reported_;
   absl::flat_hash_map<Job*, Trigger> parked_;
   std::array<absl::flat_hash_set<Job*>, kChangeKinds> listeners_;
   absl::btree_set<std::pair<absl::Time, Job*>> timers_;
-
-  uint64_t tick_ = 0;
-  std::array<uint64_t, kChangeKinds> announced_at_{};
 };
 
 }  // namespace basalt

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/numbers.h"
 #include "scheduler/model/check.h"
 
 namespace basalt {
@@ -33,6 +34,11 @@ void ListTask(std::vector<Task*>& tasks, Task& task, uint32_t Task::* slot, int 
   tasks.back()->*slot = task.*slot;
   tasks[task.*slot] = tasks.back();
   tasks.pop_back();
+}
+
+int32_t OrdinalOf(absl::string_view name) {
+  int32_t ordinal = 0;
+  return absl::SimpleAtoi(name.substr(name.rfind('-') + 1), &ordinal) ? ordinal : -1;
 }
 
 bool IsMember(const Task& task) { return task.seated() || task.state == TaskState::kSucceeded; }
@@ -79,7 +85,8 @@ Demand DemandOf(const Job& job) {
   if (const std::optional<Resources>& minimum = job.spec().min_resources) {
     demand.firm = job.allocated.total().Min(*minimum);
     // Room is promised only to a job that may yet come to use it.
-    const bool incomplete = job.Missing() > 0 || job.count(TaskState::kWaiting) > 0 || !job.started;
+    const bool incomplete =
+        !job.started || job.Missing() > 0 || job.count(TaskState::kWaiting) + job.count(TaskState::kHeld) > 0;
     if (job.admitted && incomplete && !job.blocked && !job.fits_nowhere) {
       demand.promised = minimum->Excess(job.allocated.total());
     }
@@ -146,6 +153,7 @@ Task& Cluster::PutTask(PodInfo pod) {
   task.pod = std::move(pod);
   const Symbol* role = task.pod.Setting(kRoleKey);
   task.role = role != nullptr ? *role : Symbol();
+  task.ordinal = OrdinalOf(task.pod.name);
   task.job = task.pod.group.empty() ? nullptr : &EnsureJob({task.pod.ns, task.pod.group});
 
   if (task.job != nullptr) ListInJob(task, +1);

@@ -16,6 +16,16 @@ const Job::Role* RoleOf(const Job& job, const Task& task) {
   return found == job.roles.end() ? nullptr : &*found;
 }
 
+// `sign` is +1 to count the tasks as members, and -1 to stop counting them.
+int32_t MissingIf(const Job& job, absl::Span<Task* const> tasks, int32_t sign) {
+  int32_t in_roles = 0;
+  for (const Job::Role& role : job.roles) {
+    const auto count = static_cast<int32_t>(std::ranges::count(tasks, role.name, &Task::role));
+    in_roles += std::max(0, role.minimum - role.members - sign * count);
+  }
+  return std::max(job.min_member() - job.members() - sign * static_cast<int32_t>(tasks.size()), in_roles);
+}
+
 }  // namespace
 
 void Backoff::Extend(absl::Time now, absl::Duration first, absl::Duration longest) {
@@ -26,6 +36,15 @@ void Backoff::Extend(absl::Time now, absl::Duration first, absl::Duration longes
 
 int32_t Job::Missing() const { return std::max(min_member() - members(), MissingInRoles(*this)); }
 
+int32_t Job::MissingWith(absl::Span<Task* const> more) const { return MissingIf(*this, more, +1); }
+
+int32_t Job::MissingWithoutHeld() const {
+  if (count(TaskState::kHeld) == 0) return Missing();
+  std::vector<Task*> held = tasks;
+  std::erase_if(held, [](const Task* task) { return task->state != TaskState::kHeld; });
+  return MissingIf(*this, held, -1);
+}
+
 bool Job::Needs(const Task& task) const {
   const Role* role = RoleOf(*this, task);
   if (role != nullptr && role->members < role->minimum) return true;
@@ -34,8 +53,9 @@ bool Job::Needs(const Task& task) const {
 
 bool Job::CanSpare(const Task& task) const {
   const Role* role = RoleOf(*this, task);
-  return members() > min_member() && MissingInRoles(*this) == 0 &&
-         (role == nullptr || role->members > role->minimum);
+  const int32_t unsure = task.tentative() ? 0 : count(TaskState::kHeld) + count(TaskState::kPlaced);
+  return members() - unsure > min_member() && MissingInRoles(*this) == 0 &&
+         (role == nullptr || role->minimum == 0 || role->members - unsure > role->minimum);
 }
 
 }  // namespace basalt

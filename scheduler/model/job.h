@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "scheduler/model/objects.h"
 #include "scheduler/model/task.h"
 #include "scheduler/model/wait.h"
@@ -53,13 +55,22 @@ struct Job {
 
   // How many more members the gang needs, role minimums included.
   int32_t Missing() const;
+  // The same if these waiting tasks were seated, and if its held tasks were not.
+  int32_t MissingWith(absl::Span<Task* const> more) const;
+  int32_t MissingWithoutHeld() const;
   // Whether seating this waiting task would lower `Missing()`.
   bool Needs(const Task& task) const;
-  // Whether the gang would still have its minimum without this seated task.
+  // Whether the gang would still have its minimum without this seated task. Tentative members do not make
+  // up for one that runs.
   bool CanSpare(const Task& task) const;
   // Some members are bound, but fewer than its minimum: after a crash, or the loss of a node.
   bool partly_bound() const {
     return Missing() > 0 && count(TaskState::kBinding) + count(TaskState::kBound) > 0;
+  }
+  // Its pods have run, and none is left to run.
+  bool finished() const {
+    return seated() + count(TaskState::kWaiting) + count(TaskState::kGated) == 0 &&
+           count(TaskState::kSucceeded) + count(TaskState::kFailed) >= std::max(1, min_member());
   }
 
   JobKey key;
@@ -67,6 +78,7 @@ struct Job {
   Queue* queue = nullptr;            // Set exactly when `group` is.
   int32_t priority = 0;
   bool may_preempt = true;
+  bool changed = true;  // Its group or tasks have changed since a session last looked at it.
 
   std::vector<Task*> tasks;  // In no meaningful order.
   std::array<int32_t, kTaskStateCount> counts{};
@@ -80,9 +92,10 @@ struct Job {
 
   // What sessions have decided or found. It is valid once `restored`; until then `group` has the stored form.
   bool restored = false;
+  bool checked = false;  // Mistakes in its group's labels and annotations have been reported.
   bool admitted = false;
   bool started = false;       // It has had its minimum since it was last admitted.
-  bool fits_nowhere = false;  // What it waits for would fit no node even in an empty cluster.
+  bool fits_nowhere = false;  // What it waits for could not be placed even in an empty cluster.
   bool blocked = false;       // None of its waiting tasks fits a node at present.
   GroupMemory memory;
   Wait wait;

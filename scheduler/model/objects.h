@@ -45,6 +45,8 @@ struct PodWaitStatus {
 };
 
 struct PodInfo {
+  bool operator==(const PodInfo&) const = default;
+
   // Annotation first, then label, as Volcano reads most settings. Null when there is neither.
   const Symbol* Setting(const Symbol& key) const {
     const Symbol* value = annotations.Find(key);

@@ -86,7 +86,8 @@ struct Task {
   }
 
   PodInfo pod;
-  Symbol role;  // Its `volcano.sh/task-spec`.
+  Symbol role;           // Its `volcano.sh/task-spec`.
+  int32_t ordinal = -1;  // The number that its name ends in, as in `train-worker-3`.
   TaskState state = TaskState::kDiscarded;
   Node* node = nullptr;  // Set exactly when it has a presence.
   Job* job = nullptr;    // Null for another scheduler's pod.
@@ -94,6 +95,7 @@ struct Task {
   absl::Time bound_at = kNever;
   bool evicted = false;  // Chosen as a victim, whether or not the API server shows it yet.
   bool fitted = false;   // Found a node when its gang last failed to.
+  bool checked = false;  // Mistakes in its labels and annotations have been reported.
   std::unique_ptr<Setback> setback;
 
   uint32_t node_slot = 0;  // Its index in `node->tasks`.

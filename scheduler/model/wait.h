@@ -19,8 +19,8 @@ inline constexpr Changes kRoomFreed = 1U << 1U;       // A task left its node, o
 inline constexpr Changes kTaskSeated = 1U << 2U;      // A task came to a node, or its labels changed.
 inline constexpr Changes kQuotaChanged = 1U << 3U;    // A queue changed, or less is claimed of it.
 inline constexpr Changes kVictimsChanged = 1U << 4U;  // A task that could not be evicted perhaps can be.
-inline constexpr int kChangeKinds = 5;
-inline constexpr Changes kAnyChange = (1U << kChangeKinds) - 1;
+inline constexpr Changes kRoomWanted = 1U << 5U;      // A job is about to look for room.
+inline constexpr int kChangeKinds = 6;
 
 // A task that found no node.
 struct Misfit {
