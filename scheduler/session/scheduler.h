@@ -4,10 +4,13 @@
 
 #include "absl/time/time.h"
 #include "scheduler/model/cluster.h"
+#include "scheduler/session/brake.h"
 #include "scheduler/session/plan.h"
 #include "scheduler/session/policy.h"
 
 namespace basalt {
+
+class Placer;
 
 struct SchedulerOptions {
   // Victims in any minute. A larger set that must go together goes after a minute with none. 0 turns
@@ -33,11 +36,10 @@ class Scheduler {
   Plan RunSession(absl::Time now);
 
  private:
-  struct Carryover;
-
   Cluster& cluster_;
   std::unique_ptr<Policy> policy_;
-  std::unique_ptr<Carryover> carryover_;
+  std::unique_ptr<Placer> placer_;
+  EvictionBrake brake_;
 };
 
 }  // namespace basalt

@@ -1,0 +1,187 @@
+#include "scheduler/session/holds.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace basalt {
+namespace {
+
+constexpr absl::Duration kUnusedHoldLife = absl::Seconds(60);
+constexpr absl::Duration kStuckAfter = absl::Minutes(5);
+constexpr absl::Duration kFirstTheftBackoff = absl::Seconds(5);
+constexpr absl::Duration kLongestTheftBackoff = absl::Minutes(5);
+
+std::vector<Task*> HeldTasks(const Session& session, const Job& job) {
+  std::vector<Task*> held;
+  if (job.count(TaskState::kHeld) == 0) return held;
+  std::ranges::copy_if(job.tasks, std::back_inserter(held),
+                       [](const Task* task) { return task->state == TaskState::kHeld; });
+  std::ranges::sort(held, [&](const Task* a, const Task* b) { return session.rules().Before(*a, *b); });
+  return held;
+}
+
+std::vector<Task*> RemainingVictims(const Session& session, const Job& job) {
+  std::vector<Task*> victims;
+  for (const std::string& uid : job.memory.hold.victims) {
+    Task* victim = session.cluster().FindTask(uid);
+    if (victim != nullptr && victim->node != nullptr) victims.push_back(victim);
+  }
+  return victims;
+}
+
+void Release(Session& session, Job& job) {
+  for (Task* task : HeldTasks(session, job)) session.Unseat(*task);
+  if (job.memory.hold.seats.empty()) return;
+  job.memory.hold = {};
+  job.changed = true;
+  session.AnnounceNow(kRoomFreed);
+}
+
+bool IsVictimOfHold(const Task& task) {
+  return std::ranges::any_of(task.node->tasks, [&task](const Task* other) {
+    return other->state == TaskState::kHeld &&
+           std::ranges::binary_search(other->job->memory.hold.victims, task.pod.uid);
+  });
+}
+
+// The listed victims that still run, if all of them may go.
+std::vector<Task*> UnfinishedVictims(const Session& session, const Job& job) {
+  std::vector<Task*> running = RemainingVictims(session, job);
+  std::erase_if(running, [](const Task* victim) { return victim->state != TaskState::kBound; });
+  const bool all_may_go = std::ranges::all_of(running, [&](const Task* victim) {
+    return victim->job != nullptr && victim->job->group && session.rules().MayEvict(job, *victim).allowed();
+  });
+  const bool permitted = session.EvictionsPermittedAt(static_cast<int>(running.size())) != kNever;
+  return all_may_go && permitted && job.Missing() == 0 ? running : std::vector<Task*>();
+}
+
+EvictionBatch BatchFor(const Job& job, std::string cause) {
+  return {job.key, std::move(cause),
+          absl::StrCat("to make room for ", job.key.str(), " (priority ", job.priority, ")")};
+}
+
+// False if the room is lost.
+bool KeepHold(Session& session, Job& job) {
+  Transaction transaction(session);
+  const std::vector<Task*> unfinished = UnfinishedVictims(session, job);
+  for (Task* victim : unfinished) session.Evict(*victim);
+  const auto over_capability = [&job](ResourceName resource, Amount /*amount*/) {
+    return job.queue->usage.Taken(resource, Horizon::kSoon) > job.queue->info.capability[resource];
+  };
+  for (Task* task : HeldTasks(session, job)) {
+    if (!SeatHolds(session, *task) || task->requests().FindFirst(over_capability)) return false;
+  }
+  transaction.Commit();
+  session.Delete(unfinished, BatchFor(job, "preempt"));
+  for (Task* victim : unfinished) session.Displace(*victim->job);
+  return true;
+}
+
+bool RoomIsFree(const Session& session, const Job& job) {
+  return RemainingVictims(session, job).empty() &&
+         std::ranges::all_of(HeldTasks(session, job),
+                             [](const Task* task) { return task->node->usage.leaving.total().empty(); });
+}
+
+}  // namespace
+
+void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims, std::string cause) {
+  Hold& hold = job.memory.hold;
+  hold.seats.clear();
+  for (const Task* task : HeldTasks(session, job)) hold.seats.push_back({task->pod.name, task->node->name()});
+  for (const Task* victim : victims) hold.victims.push_back(victim->pod.uid);
+  std::ranges::sort(hold.victims);
+  hold.free_since = kNever;
+  job.changed = true;
+  session.Delete(victims, BatchFor(job, std::move(cause)));
+}
+
+bool SeatHolds(Session& session, Task& task) {
+  const Node& node = *task.node;
+  const Transaction trial(session);
+  session.Unseat(task);
+  return !session.CheckNode(task, node, Horizon::kSoon);
+}
+
+void PlaceHeld(Session& session, Job& job) {
+  Transaction transaction(session);
+  std::vector<Session::Seat> seats;
+  for (Task* task : HeldTasks(session, job)) {
+    seats.push_back(Session::Seat::Of(*task));
+    session.Unseat(*task);
+  }
+  const auto place = [&](const Session::Seat& seat) {
+    Task& task = *seat.task;
+    if (session.CheckNode(task, *seat.node, Horizon::kNow) ||
+        session.rules().CheckQuota(*job.queue, task.requests(), Allowance::kCapability, Horizon::kNow)) {
+      return;
+    }
+    session.Move(task, TaskState::kPlaced, seat.node);
+  };
+  // A member with an affinity to another fits only after it, hence the rounds.
+  const auto placed = [](const Session::Seat& seat) { return seat.task->seated(); };
+  do {
+    std::ranges::for_each(seats, place);
+  } while (std::erase_if(seats, placed) > 0);
+
+  if (session.rules().AwaitsGang(job)) return;
+  for (const Session::Seat& seat : seats) session.Move(*seat.task, TaskState::kHeld, seat.node);
+  transaction.Commit();
+}
+
+void RestoreHold(Session& session, Job& job) {
+  const std::vector<Hold::Seat>& seats = job.memory.hold.seats;
+  for (Task* task : job.tasks) {
+    const auto seat = std::ranges::lower_bound(seats, task->pod.name, {}, &Hold::Seat::pod);
+    if (task->state != TaskState::kWaiting || seat == seats.end() || seat->pod != task->pod.name) continue;
+    if (Node* node = session.cluster().FindNode(seat->node)) session.Move(*task, TaskState::kHeld, node);
+  }
+}
+
+absl::Time GiveUpOnStuckTasks(Session& session) {
+  std::vector<Task*> stuck;
+  absl::Time next = kNever;
+  for (const auto& [deadline, task] : session.cluster().deadlines()) {
+    if (session.now() < deadline + kStuckAfter) {
+      next = deadline + kStuckAfter;
+      break;
+    }
+    if (!IsVictimOfHold(*task)) stuck.push_back(task);
+  }
+  for (Task* task : stuck) session.Move(*task, TaskState::kStuck, task->node);
+  if (!stuck.empty()) session.AnnounceNow(kTaskSeated);
+  return next;
+}
+
+void ReviewHold(Session& session, Visit& visit) {
+  Job& job = visit.job;
+  const Hold& hold = job.memory.hold;
+  if (hold.seats.empty() || job.count(TaskState::kHeld) == 0) {
+    Release(session, job);
+  } else if (!KeepHold(session, job)) {
+    // Once may be bad luck. After that, evicting again only feeds whoever takes the room.
+    if (!hold.victims.empty())
+      job.eviction_backoff.Extend(session.now(), kFirstTheftBackoff, kLongestTheftBackoff);
+    if (job.eviction_backoff.failures == 1) job.eviction_backoff.until = session.now();
+    Release(session, job);
+  }
+}
+
+void UseHold(Session& session, Visit& visit) {
+  Job& job = visit.job;
+  if (job.count(TaskState::kHeld) > 0 && visit.placeable) PlaceHeld(session, job);
+  if (job.count(TaskState::kHeld) == 0) return;
+
+  absl::Time& free_since = job.memory.hold.free_since;
+  const absl::Time whole_now = absl::FromUnixSeconds(absl::ToUnixSeconds(session.now()));
+  const absl::Time since = RoomIsFree(session, job) ? std::min(free_since, whole_now) : kNever;
+  if (std::exchange(free_since, since) != since) job.changed = true;
+  if (since + kUnusedHoldLife <= session.now()) {
+    Release(session, job);
+  } else {
+    visit.LookAgainAt(since + kUnusedHoldLife);
+  }
+}
+
+}  // namespace basalt

@@ -1,0 +1,35 @@
+#pragma once
+
+// Room that is being freed is kept for a job by seating its tasks as kHeld.
+//
+// A firm hold is stored with the job, and only a job that could have preempted the holder takes it. It ends
+// when the holder is bound or gone, when the room is lost, or a minute after the room is free. Held tasks
+// without one only keep their place in line for room that frees itself, and compete for it in each session.
+
+#include "scheduler/session/session.h"
+
+namespace basalt {
+
+// Makes the hold on the job's held tasks firm, and has the plan delete the victims, which are evicted
+// already.
+void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims, std::string cause);
+
+// Whether the held task's node will take it once the leaving tasks have gone.
+bool SeatHolds(Session& session, Task& task);
+
+// Places the held tasks whose room is free, if that gives the job its minimum.
+void PlaceHeld(Session& session, Job& job);
+
+// The steps of a session's opening, in their order.
+
+// Seats the tasks that a stored hold names.
+void RestoreHold(Session& session, Job& job);
+// Stops counting on the room of pods that should have gone long ago, other than a hold's victims. Returns
+// when to call it again.
+absl::Time GiveUpOnStuckTasks(Session& session);
+// Ends a hold that is not firm, or whose room is lost. Finishes evictions that a crash cut short.
+void ReviewHold(Session& session, Visit& visit);
+// Places the job if it can, and ends a hold that has been free for too long.
+void UseHold(Session& session, Visit& visit);
+
+}  // namespace basalt

@@ -1,0 +1,176 @@
+#include "scheduler/session/opening.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "scheduler/model/preemptable.h"
+#include "scheduler/session/holds.h"
+#include "scheduler/session/refused_binds.h"
+
+namespace basalt {
+namespace {
+
+using Cause = Wait::Cause;
+
+void Restore(Session& session, Job& job) {
+  if (!job.group || std::exchange(job.restored, true)) return;
+  const GroupPhase phase = job.group->status.phase.value_or(GroupPhase::kPending);
+  job.admitted |= phase != GroupPhase::kPending;
+  job.started |= phase != GroupPhase::kPending && phase != GroupPhase::kInqueue;
+
+  const GroupMemory& stored = job.group->memory;
+  job.memory.had_minimum |= stored.had_minimum;
+  job.memory.marked |= stored.marked;
+  if (job.memory.hold.seats.empty() && !stored.hold.seats.empty()) {
+    job.memory.hold = stored.hold;
+    RestoreHold(session, job);
+  }
+}
+
+// Notes what must not be forgotten when pods go.
+void Remember(Job& job) {
+  if (!job.changed) return;
+  for (const Task* task : job.tasks) {
+    job.memory.marked |= IsMarkedPreemptable(task->pod);
+    job.memory.had_minimum |= task->state == TaskState::kBound && !task->pod.placed_by_basalt;
+  }
+  const int32_t confirmed = job.count(TaskState::kBound) + job.count(TaskState::kSucceeded);
+  if (job.group && confirmed >= std::max(1, job.min_member()) && job.MissingWithoutHeld() == 0) {
+    // With roles, the confirmed members need not be the ones that make the minimum.
+    if (!job.roles.empty() && job.count(TaskState::kBinding) > 0) return;
+    job.memory.had_minimum = job.started = true;
+    job.bind_backoff = {};
+  }
+}
+
+void ReportMistakes(Session& session, Job& job) {
+  if (!job.changed) return;
+  const auto& checks = session.policy().hooks().settings_checks;
+  std::vector<std::string> mistakes;
+  const auto report = [&](const PodRef& pod) {
+    for (std::string& mistake : std::exchange(mistakes, {})) {
+      session.Notify({job.key, pod, "InvalidSetting", std::move(mistake)});
+    }
+  };
+  // An implied group has no object to put an event on, and its settings are its pods'.
+  if (job.group && !job.group->uid.empty() && !std::exchange(job.checked, true)) {
+    CheckMark(job.spec(), mistakes);
+    for (const SettingsCheck* check : checks) check->CheckGroup(job.spec(), mistakes);
+    report({});
+  }
+  for (Task* task : job.tasks) {
+    if (std::exchange(task->checked, true)) continue;
+    CheckMark(task->pod, mistakes);
+    for (const SettingsCheck* check : checks) check->CheckPod(task->pod, mistakes);
+    if (!mistakes.empty()) report(PodRef::Of(task->pod));
+  }
+}
+
+// A job with room is admitted by that fact, and one that has lost all of it queues again.
+void UpdateAdmission(const Session& session, Visit& visit) {
+  Job& job = visit.job;
+  const bool was_admitted = job.admitted;
+  if (job.seated() > 0) {
+    job.admitted = true;
+  } else if (job.started || job.finished()) {
+    job.admitted = job.started = false;
+  }
+  if (visit.valid && !job.finished() && !session.policy().HasAction("enqueue")) job.admitted = true;
+  if (job.admitted != was_admitted) job.changed = true;
+}
+
+Cause FaultOf(const Job& job) {
+  if (!job.group) return Cause::kNoGroup;
+  if (!job.spec().fault.empty()) return Cause::kGroupFault;
+  if (!job.queue->present) return Cause::kNoQueue;
+  if (!job.queue->info.fault.empty()) return Cause::kQueueFault;
+  return job.queue->info.state == QueueState::kOpen ? Cause::kNone : Cause::kQueueNotOpen;
+}
+
+// Fills `visit.tasks`, and returns when the first of the tasks that are left out stops backing off.
+absl::Time ListTasks(const Session& session, Visit& visit) {
+  const Job& job = visit.job;
+  absl::Time next = kNever;
+  if (job.count(TaskState::kWaiting) + job.count(TaskState::kHeld) == 0) return next;
+  for (Task* task : job.tasks) {
+    if (task->state != TaskState::kWaiting && task->state != TaskState::kHeld) continue;
+    if (task->setback && session.now() < task->setback->not_placed_before) {
+      next = std::min(next, task->setback->not_placed_before);
+    } else {
+      visit.tasks.push_back(task);
+    }
+  }
+  return next;
+}
+
+bool FitsNowhere(Session& session, const Job& job, std::vector<Task*> waiting) {
+  if (waiting.empty()) return false;
+  const bool needs_gang =
+      session.rules().PlacesTogether(job) && job.Missing() > 0 && job.MissingWith(waiting) == 0;
+  absl::flat_hash_map<const Shape*, bool> could_fit;
+  std::erase_if(waiting, [&](const Task* task) {
+    const auto [answer, is_new] = could_fit.try_emplace(&task->shape());
+    if (is_new) answer->second = session.CouldEverFit(task->shape());
+    return !answer->second;
+  });
+  return needs_gang ? job.MissingWith(waiting) > 0 : waiting.empty();
+}
+
+// Decides which actions may serve the job, and says why if some may not.
+void Screen(Session& session, Visit& visit) {
+  Job& job = visit.job;
+  const Cause fault = FaultOf(job);
+  visit.valid = fault == Cause::kNone;
+  UpdateAdmission(session, visit);
+  if (!visit.valid) {
+    visit.Waits({.cause = fault}, job.group ? kQuotaChanged : 0);
+    job.fits_nowhere = true;
+    return;
+  }
+
+  absl::Time backing_off = ListTasks(session, visit);
+  if (session.now() < job.bind_backoff.until) backing_off = job.bind_backoff.until;
+  std::vector<Task*> waiting = visit.tasks;
+  std::erase_if(waiting, [](const Task* task) { return task->state != TaskState::kWaiting; });
+  const bool too_few = session.rules().PlacesTogether(job) && job.MissingWith(waiting) > 0;
+  visit.placeable = !too_few && job.bind_backoff.until <= session.now();
+  if (backing_off != kNever) {
+    visit.Waits({.cause = Cause::kBackingOff, .until = backing_off}, 0);
+    visit.LookAgainAt(backing_off);
+  } else if (too_few && !job.finished()) {
+    visit.Waits({.cause = Cause::kTooFewPods}, 0);
+  }
+
+  if (!visit.placeable || waiting.empty())
+    job.blocked = backing_off != kNever || job.count(TaskState::kGated) > 0;
+  job.fits_nowhere = FitsNowhere(session, job, std::move(waiting));
+}
+
+}  // namespace
+
+absl::Time OpenSession(Session& session) {
+  absl::Time next = kNever;
+  // Each step can wake more jobs: those that wait for the room of a hold that ends, for example.
+  do {
+    const std::vector<Visit*> visits = session.VisitAwakeJobs();
+    for (Visit* visit : visits) {
+      Restore(session, visit->job);
+      Remember(visit->job);
+      ReportMistakes(session, visit->job);
+    }
+    next = GiveUpOnStuckTasks(session);
+    for (Visit* visit : visits) {
+      ReviewRefusedBinds(session, *visit);
+      ReviewHold(session, *visit);
+      Screen(session, *visit);
+    }
+    for (Visit* visit : std::views::reverse(visits)) {
+      UseHold(session, *visit);
+      session.Settle(visit->job);
+      if (visit->placeable && visit->job.count(TaskState::kWaiting) > 0) session.AnnounceNow(kRoomWanted);
+    }
+  } while (session.cluster().agenda().any_awake());
+  return next;
+}
+
+}  // namespace basalt

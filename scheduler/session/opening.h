@@ -1,0 +1,13 @@
+#pragma once
+
+#include "scheduler/session/session.h"
+
+namespace basalt {
+
+// What comes before the actions, whatever the conf. For each job that is awake it takes over the stored
+// state, sees to refused binds and holds, and finds out whether the actions may serve it.
+//
+// Returns when a session is next needed for the sake of no job in particular.
+absl::Time OpenSession(Session& session);
+
+}  // namespace basalt

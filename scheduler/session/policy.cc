@@ -1,0 +1,174 @@
+#include "scheduler/session/policy.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/model/text.h"
+#include "scheduler/session/action.h"
+#include "scheduler/session/conf.h"
+#include "scheduler/session/plugin.h"
+#include "scheduler/session/spelling.h"
+
+namespace basalt {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// Volcano's names. One that is not registered here is accepted with a warning.
+Names VolcanoActions() { return {"reclaim", "shuffle", "gangpreempt", "gangreclaim"}; }
+Names VolcanoPlugins() {
+  return {"capacity",   "deviceshare", "extender",     "network-topology-aware", "nodegroup",
+          "numa-aware", "pdb",         "rescheduling", "resourcequota",          "resource-strategy-fit",
+          "sla",        "tdm",         "usage"};
+}
+
+bool WouldVetoEvictions(const Conf::Item& plugin) {
+  if (!plugin.IsOn("Preemptable")) return false;
+  if (plugin.name == "extender") {
+    return std::ranges::count(plugin.arguments, "extender.preemptableVerb", &Arguments::Entry::key) > 0;
+  }
+  return plugin.name == "tdm" || plugin.name == "pdb";
+}
+
+// An error unless the name is registered or one of `lacking`.
+template <typename Base>
+absl::Status CheckName(const Conf::Item& item, absl::string_view kind, const Names& lacking) {
+  Names valid;
+  for (const auto& [name, factory] : Registry<Base>::All()) valid.push_back(name);
+  valid.insert(valid.end(), lacking.begin(), lacking.end());
+  if (std::ranges::count(valid, item.name) > 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(AtLine(
+      item.line, absl::StrCat("unknown ", kind, " ", Quote(item.name), SuggestName(item.name, valid))));
+}
+
+template <typename Hook>
+void Collect(Plugin& plugin, bool on, std::vector<Hook*>& hooks) {
+  auto* hook = dynamic_cast<Hook*>(&plugin);
+  if (on && hook != nullptr) hooks.push_back(hook);
+}
+
+}  // namespace
+
+class Policy::Loader {
+ public:
+  explicit Loader(Policy& policy) : policy_(policy) {}
+
+  absl::Status Load(const Conf& conf) {
+    policy_.warnings_ = conf.warnings;
+    for (const Conf::Item& action : conf.actions)
+      BASALT_RETURN_IF_ERROR(AddAction(action, conf.configurations));
+    for (const Conf::Item& entry : conf.configurations) {
+      const absl::Status known = CheckName<Action>(entry, "action", VolcanoActions());
+      if (!known.ok())
+        policy_.warnings_.push_back(absl::StrCat(known.message(), "; its arguments are ignored"));
+    }
+    for (const std::vector<Conf::Item>& tier : conf.tiers) {
+      ForEachTiered([](auto& tiers) { tiers.emplace_back(); });
+      for (const Conf::Item& plugin : tier) BASALT_RETURN_IF_ERROR(AddPlugin(plugin));
+    }
+    ForEachTiered([](auto& tiers) { std::erase_if(tiers, [](const auto& tier) { return tier.empty(); }); });
+    return absl::OkStatus();
+  }
+
+ private:
+  template <typename Visit>
+  void ForEachTiered(Visit visit) {
+    visit(policy_.hooks_.admission_rules);
+    visit(policy_.hooks_.starvation_rules);
+    visit(policy_.hooks_.preemption_rules);
+  }
+
+  // Null, with a warning, for what Volcano has and Basalt lacks.
+  template <typename Base>
+  absl::StatusOr<std::unique_ptr<Base>> Build(const Conf::Item& item, absl::string_view kind,
+                                              const Names& lacking) {
+    BASALT_RETURN_IF_ERROR(CheckName<Base>(item, kind, lacking));
+    const std::string owner = absl::StrCat(kind, " ", Quote(item.name));
+    const auto factory = Registry<Base>::All().find(item.name);
+    if (factory == Registry<Base>::All().end()) {
+      Warn(item, absl::StrCat("Basalt lacks Volcano's ", owner, ", so it is skipped"));
+      return nullptr;
+    }
+    Arguments arguments(owner, item.arguments);
+    std::unique_ptr<Base> built = factory->second(arguments);
+    BASALT_RETURN_IF_ERROR(arguments.status());
+    for (std::string& warning : arguments.Warnings()) policy_.warnings_.push_back(std::move(warning));
+    return built;
+  }
+
+  absl::Status AddAction(Conf::Item item, const std::vector<Conf::Item>& configurations) {
+    const auto configuration = std::ranges::find(configurations, item.name, &Conf::Item::name);
+    if (configuration != configurations.end()) item.arguments = configuration->arguments;
+    absl::StatusOr<std::unique_ptr<Action>> action = Build<Action>(item, "action", VolcanoActions());
+    if (action.ok() && *action) policy_.steps_.push_back({item.name, *std::move(action)});
+    return action.status();
+  }
+
+  absl::Status AddPlugin(const Conf::Item& item) {
+    absl::StatusOr<std::unique_ptr<Plugin>> plugin = Build<Plugin>(item, "plugin", VolcanoPlugins());
+    if (!plugin.ok()) return plugin.status();
+    if (*plugin) {
+      CollectHooks(**plugin, item);
+      policy_.plugins_.push_back(*std::move(plugin));
+      for (const char* name : {"Hierarchy", "NamespaceOrder"}) {
+        if (item.IsOn(name, false))
+          Warn(item, absl::StrCat("Basalt lacks \"enable", name, "\", so it is ignored"));
+      }
+    } else if (WouldVetoEvictions(item)) {
+      policy_.may_evict_ = false;
+      Warn(item,
+           absl::StrCat("plugin ", Quote(item.name), " would veto some evictions, so all evictions are off"));
+    }
+    return absl::OkStatus();
+  }
+
+  void CollectHooks(Plugin& plugin, const Conf::Item& item) {
+    Hooks& hooks = policy_.hooks_;
+    Collect(plugin, item.IsOn("QueueOrder"), hooks.queue_orders);
+    Collect(plugin, item.IsOn("JobOrder"), hooks.job_orders);
+    Collect(plugin, item.IsOn("TaskOrder"), hooks.task_orders);
+    Collect(plugin, item.IsOn("JobEnqueued"), hooks.admission_rules.back());
+    Collect(plugin, item.IsOn("Allocatable"), hooks.share_rules);
+    Collect(plugin, item.IsOn("JobReady"), hooks.gang_rules);
+    Collect(plugin, item.IsOn("JobStarving"), hooks.starvation_rules.back());
+    Collect(plugin, item.IsOn("Predicate"), hooks.node_filters);
+    Collect(plugin, item.IsOn("Predicate"), hooks.cluster_filters);
+    Collect(plugin, item.IsOn("NodeOrder"), hooks.node_scorers);
+    Collect(plugin, item.IsOn("NodeOrder"), hooks.cluster_scorers);
+    Collect(plugin, item.IsOn("Preemptable"), hooks.eviction_guards);
+    Collect(plugin, item.IsOn("Preemptable"), hooks.gang_eviction_rules);
+    Collect(plugin, item.IsOn("Preemptable"), hooks.preemption_rules.back());
+    Collect(plugin, item.IsOn("Preemptable"), hooks.eviction_costs);
+    Collect(plugin, true, hooks.settings_checks);
+    Collect(plugin, true, hooks.observers);
+  }
+
+  void Warn(const Conf::Item& item, absl::string_view message) {
+    policy_.warnings_.push_back(AtLine(item.line, message));
+  }
+
+  Policy& policy_;
+};
+
+Policy::Policy() = default;
+Policy::~Policy() = default;
+
+absl::StatusOr<std::unique_ptr<Policy>> Policy::Load(absl::string_view conf) {
+  const absl::StatusOr<Conf> parsed = Conf::Parse(conf);
+  if (!parsed.ok()) return parsed.status();
+  std::unique_ptr<Policy> policy(new Policy());
+  BASALT_RETURN_IF_ERROR(Loader(*policy).Load(*parsed));
+  return policy;
+}
+
+absl::string_view Policy::BuiltInConf() {
+  return
+#include "built_in_conf.inc"
+      ;
+}
+
+bool Policy::HasAction(absl::string_view name) const {
+  return std::ranges::any_of(steps_, [name](const Step& step) { return step.name == name; });
+}
+
+}  // namespace basalt

@@ -1,0 +1,71 @@
+#include "scheduler/session/refused_binds.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace basalt {
+namespace {
+
+constexpr absl::Duration kPatience = absl::Seconds(60);
+constexpr absl::Duration kFirstBackoff = absl::Seconds(30);
+constexpr absl::Duration kLongestBackoff = absl::Minutes(10);
+
+void ReleaseBoundMembers(Session& session, Job& job, const Task& refused) {
+  std::vector<Task*> members;
+  std::ranges::copy_if(job.tasks, std::back_inserter(members), [](const Task* task) {
+    return task->state == TaskState::kBound && task->pod.has_controller;
+  });
+  if (session.EvictionsPermittedAt(static_cast<int>(members.size())) > session.now()) return;
+  for (Task* member : members) session.Evict(*member);
+  session.Delete(members, {.cause = "bind-refused",
+                           .message = absl::StrCat("because its gang cannot start: the API server keeps "
+                                                   "refusing to bind ",
+                                                   refused.pod.name)});
+}
+
+void GiveUp(Session& session, Job& job, const std::vector<Task*>& refused) {
+  for (Task* task : refused) session.Unseat(*task);
+  const bool gang_fails = job.group && !job.memory.had_minimum && session.rules().AwaitsGang(job);
+  if (gang_fails) {
+    job.bind_backoff.Extend(session.now(), kFirstBackoff, kLongestBackoff);
+    ReleaseBoundMembers(session, job, *refused.front());
+  }
+  for (Task* task : refused) {
+    task->setback->not_placed_before = gang_fails ? job.bind_backoff.until : session.now() + kFirstBackoff;
+  }
+  session.AnnounceNow(kRoomFreed);
+}
+
+}  // namespace
+
+void ReviewRefusedBinds(Session& session, Visit& visit) {
+  Job& job = visit.job;
+  if (job.count(TaskState::kBinding) == 0) return;
+
+  // The others' binds are on their way, and their answers will wake the job.
+  std::vector<Task*> resting;
+  std::ranges::copy_if(job.tasks, std::back_inserter(resting), [](const Task* task) {
+    return task->state == TaskState::kBinding && task->setback && task->setback->retry_at != kNever;
+  });
+  if (resting.empty()) return;
+  std::ranges::sort(resting, {}, [](const Task* task) -> const std::string& { return task->pod.name; });
+
+  absl::Time give_up_at = kNever;
+  for (const Task* task : resting)
+    give_up_at = std::min(give_up_at, task->setback->refused_since + kPatience);
+  if (give_up_at <= session.now()) {
+    if (std::ssize(resting) == job.count(TaskState::kBinding)) GiveUp(session, job, resting);
+    return;
+  }
+  visit.LookAgainAt(give_up_at);
+  for (Task* task : resting) {
+    if (task->setback->retry_at <= session.now()) {
+      task->setback->retry_at = kNever;
+      session.BindAgain(*task);
+    }
+    visit.LookAgainAt(task->setback->retry_at);
+  }
+}
+
+}  // namespace basalt

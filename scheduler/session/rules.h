@@ -1,0 +1,43 @@
+#pragma once
+
+#include "scheduler/session/policy.h"
+
+namespace basalt {
+
+// How much of the cluster a queue may have, from the strictest to the mildest.
+enum class Allowance : uint8_t { kShare, kCeiling, kCapability };
+
+// The plugins' answers, combined across tiers as `hooks.h` describes, with the rules that hold whatever the
+// conf. Every order is total.
+class Rules {
+ public:
+  Rules(const Hooks& hooks, SessionView view) : hooks_(hooks), view_(view) {}
+
+  bool Before(const Queue& a, const Queue& b) const;
+  bool Before(const Job& a, const Job& b) const;
+  bool Before(const Task& a, const Task& b) const;  // Of one job.
+
+  Refusal Admit(const Job& job, const Displaceable& displaceable) const;
+  Amount Share(const Queue& queue, ResourceName resource) const;
+  // Whether the queue may have `more`. Only `capability` counts pods that are still leaving, at kNow.
+  Refusal CheckQuota(const Queue& queue, const Resources& more, Allowance allowance, Horizon horizon) const;
+
+  bool PlacesTogether(const Job& job) const;
+  // Whether the job's next tasks must be placed all at once. Held tasks are not placed yet.
+  bool AwaitsGang(const Job& job) const { return PlacesTogether(job) && job.MissingWithoutHeld() > 0; }
+  bool Starves(const Job& job) const;
+
+  // The vetoes, for a seated victim. Of several, the one that lasts longest is returned.
+  Verdict MayEvict(const Job& claimant, const Task& victim) const;
+  // Never kNoOpinion. Between equal priorities it is at most kSurplusOnly.
+  Eligibility MayPreempt(const Claim& claim, const Task& victim) const;
+  bool KeepsGangs() const { return !hooks_.gang_eviction_rules.empty(); }
+  bool MayGoWhole(const Job& job) const;
+  double Cost(const Task& victim) const;
+
+ private:
+  const Hooks& hooks_;
+  SessionView view_;
+};
+
+}  // namespace basalt

@@ -1,0 +1,208 @@
+#include "scheduler/session/session.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace basalt {
+namespace {
+
+// Which waiting jobs could be helped by a task's move from `before` to where it is now.
+Changes ChangesBy(const Session::Seat& before) {
+  const Task& task = *before.task;
+  Changes changes = 0;
+  if (before.node != nullptr && (task.node != before.node || task.state == TaskState::kLeaving)) {
+    changes |= kRoomFreed;
+  }
+  if (task.seated() || task.state == TaskState::kStuck) changes |= kTaskSeated;
+  if (task.seated() && task.job->members() > task.job->min_member()) changes |= kVictimsChanged;
+  return changes;
+}
+
+// The stored hold follows the held tasks, and ends with the last of them.
+void RefreshHold(Job& job) {
+  Hold& hold = job.memory.hold;
+  if (hold.seats.empty()) return;
+  hold.seats.clear();
+  for (const Task* task : job.tasks) {
+    if (task->state == TaskState::kHeld) hold.seats.push_back({task->pod.name, task->node->name()});
+  }
+  std::ranges::sort(hold.seats, {}, &Hold::Seat::pod);
+  if (hold.seats.empty()) hold = {};
+}
+
+// The reason that is left once all actions have run.
+Wait FinalWait(Visit& visit) {
+  const Job& job = visit.job;
+  const bool any_waiting = job.count(TaskState::kWaiting) > 0;
+  if (!visit.placeable || !job.admitted) return std::move(visit.wait);
+  if (job.count(TaskState::kHeld) > 0 && job.Missing() == 0) return {.cause = Wait::Cause::kRoomHeld};
+  if (!any_waiting) return {};
+  if (visit.wait.cause == Wait::Cause::kNone) return {.cause = Wait::Cause::kNoAction};
+  return std::move(visit.wait);
+}
+
+}  // namespace
+
+Session::Session(Cluster& cluster, const Policy& policy, Placer& placer, EvictionBrake& brake, absl::Time now)
+    : cluster_(cluster),
+      policy_(policy),
+      placer_(placer),
+      brake_(brake),
+      now_(now),
+      rules_(policy.hooks(), {cluster, now}) {
+  cluster_.agenda().AdvanceTo(now);
+}
+
+std::vector<Visit*> Session::VisitAwakeJobs() {
+  std::vector<Job*> jobs = cluster_.agenda().TakeAwake();
+  std::ranges::sort(jobs, {}, [](const Job* job) { return std::tie(job->priority, job->key); });
+  std::vector<Visit*> started;
+  for (Job* job : jobs) {
+    started.push_back(&visits_.emplace_back(Visit{.job = *job}));
+    visit_of_.emplace(job, started.back());
+  }
+  return started;
+}
+
+std::vector<Visit*> Session::Contenders() {
+  std::vector<Visit*> contenders;
+  for (Visit& visit : visits_) {
+    if (visit.placeable && visit.job.admitted && !visit.tasks.empty()) contenders.push_back(&visit);
+  }
+  return contenders;
+}
+
+const std::vector<Task*>& Session::TasksOf(Visit& visit) const {
+  if (!std::exchange(visit.sorted, true)) {
+    std::ranges::sort(visit.tasks, [this](const Task* a, const Task* b) { return rules_.Before(*a, *b); });
+  }
+  return visit.tasks;
+}
+
+void Session::Settle(Job& job) {
+  if (cluster_.Settle(job)) announcements_ |= kQuotaChanged;
+}
+
+void Session::Displace(Job& job) {
+  if (const auto visit = visit_of_.find(&job); visit != visit_of_.end()) visit->second->displaced = true;
+  displaced_.push_back(&job);
+  Settle(job);
+}
+
+void Session::Move(Task& task, TaskState state, Node* node) {
+  undo_log_.push_back(Seat::Of(task));
+  cluster_.Move(task, state, node);
+}
+
+void Session::Evict(Task& task) {
+  if (task.tentative()) {
+    Unseat(task);
+  } else {
+    Move(task, TaskState::kLeaving, task.node);
+  }
+}
+
+absl::Time Session::EvictionsPermittedAt(int victims) const {
+  return policy_.may_evict() || victims == 0 ? brake_.Permits(victims, now_) : kNever;
+}
+
+void Session::Delete(absl::Span<Task* const> victims, EvictionBatch batch) {
+  if (victims.empty()) return;
+  for (Task* victim : victims) {
+    victim->evicted = true;
+    batch.victims.push_back({PodRef::Of(victim->pod), victim->node->name(), victim->job->key});
+  }
+  std::ranges::sort(batch.victims, {},
+                    [](const Eviction& victim) { return std::tie(victim.job, victim.pod.name); });
+  brake_.Record(static_cast<int>(victims.size()), now_);
+  plan_.evictions.push_back(std::move(batch));
+}
+
+void Session::BindAgain(const Task& task) {
+  plan_.binds.push_back({PodRef::Of(task.pod), task.node->name(), task.job->key});
+}
+
+Plan Session::Close() && {
+  CloseMoves();
+  for (Visit& visit : visits_) CloseVisit(visit);
+  Agenda& agenda = cluster_.agenda();
+  for (Job* job : displaced_) {
+    RefreshHold(*job);
+    plan_.changed_jobs.push_back(job->key);
+    agenda.Wake(*job);
+  }
+  for (const Job* job : agenda.TakeReported()) plan_.changed_jobs.push_back(job->key);
+  agenda.Announce(announcements_);
+
+  std::ranges::sort(plan_.changed_jobs);
+  const auto repeated = std::ranges::unique(plan_.changed_jobs);
+  plan_.changed_jobs.erase(repeated.begin(), repeated.end());
+  plan_.wake_at = agenda.any_awake() ? now_ : agenda.next_timer();
+  return std::move(plan_);
+}
+
+// Where each task that has ended up elsewhere began, in the order of their first moves.
+std::vector<Session::Seat> Session::NetMoves() const {
+  std::vector<Seat> moves;
+  absl::flat_hash_set<const Task*> seen;
+  for (const Seat& before : undo_log_) {
+    const bool first = seen.insert(before.task).second;
+    if (first && (before.state != before.task->state || before.node != before.task->node))
+      moves.push_back(before);
+  }
+  return moves;
+}
+
+void Session::CloseMoves() {
+  std::vector<Task*> placed;
+  absl::flat_hash_map<const Job*, size_t> turn_of;
+  for (const Seat& before : NetMoves()) {
+    Task& task = *before.task;
+    announcements_ |= ChangesBy(before);
+    if (task.job == nullptr) continue;
+    task.job->changed = true;
+    if (task.state != TaskState::kPlaced) continue;
+    placed.push_back(&task);
+    turn_of.emplace(task.job, turn_of.size());
+  }
+  std::ranges::stable_sort(placed, {}, [&](const Task* task) { return turn_of[task->job]; });
+  for (Task* task : placed) {
+    task->setback.reset();
+    task->fitted = false;
+    task->job->eviction_backoff = {};
+    cluster_.Move(*task, TaskState::kBinding, task->node);
+    BindAgain(*task);
+  }
+}
+
+void Session::CloseVisit(Visit& visit) {
+  Job& job = visit.job;
+  RefreshHold(job);
+  Settle(job);
+  if (Wait wait = FinalWait(visit); !visit.displaced && wait != job.wait) {
+    job.wait = std::move(wait);
+    job.changed = true;
+  }
+  if (std::exchange(job.changed, false)) plan_.changed_jobs.push_back(job.key);
+
+  const bool holds = job.count(TaskState::kHeld) > 0;
+  if (holds) visit.trigger.changes |= kRoomFreed | kTaskSeated | kQuotaChanged;
+  if (holds && job.memory.hold.seats.empty()) visit.trigger.changes |= kRoomWanted;
+  if (holds || job.count(TaskState::kWaiting) > 0) {
+    visit.trigger.changes |= kNodesChanged;
+  } else if (job.started || job.finished()) {
+    visit.trigger.changes = 0;
+  }
+  cluster_.agenda().Park(job, visit.trigger);
+}
+
+Transaction::~Transaction() {
+  if (committed_) return;
+  for (auto& log = session_.undo_log_; log.size() > start_; log.pop_back()) {
+    session_.cluster_.Move(*log.back().task, log.back().state, log.back().node);
+  }
+}
+
+}  // namespace basalt
