@@ -1,3 +1,5 @@
 add_subdirectory(model)
+add_subdirectory(session)
+add_subdirectory(cache)
 add_subdirectory(log)
 add_subdirectory(kube)

@@ -53,9 +53,13 @@ class Cache {
   void EvictionFailed(absl::string_view uid, absl::Time now);
 
  private:
+  // These may free the node or the job that is left empty.
   void Reseat(Task& task, TaskState state, Node* node);
+  void JobChanged(Job* job);
+
+  bool UpdateWaitStatusAlone(Task& task, PodInfo& pod);
   void SetGroup(Job& job, std::unique_ptr<GroupInfo> group);
-  void JobChanged(Job& job);
+  void ForgetGroup(Job& job);
   void ApplyPriorityClasses();
   PriorityClassInfo ClassOf(const GroupInfo* group) const;
 

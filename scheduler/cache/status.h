@@ -1,7 +1,7 @@
 #pragma once
 
 // What the API server should say of each object, derived from the state when the writer is ready to
-// write. Call these between sessions, for jobs that are `restored`. An answer equals what is stored when
+// write. Call these between sessions, for jobs that a plan has named. An answer equals what is stored when
 // there is nothing to write.
 
 #include <optional>
@@ -12,14 +12,14 @@
 
 namespace basalt {
 
-// The job needs a group. Conditions that stay as they are keep their time and ID; a changed one gets `now`.
-// What else belongs on the PodGroup is `job.memory`.
+// The job must be `restored`. Conditions that stay as they are keep their time and ID; a changed one gets
+// `now`. What else belongs on the PodGroup is `job.memory`.
 GroupStatus WantedGroupStatus(const Job& job, absl::Time now);
 
 // Nothing for a task that is neither waiting, held nor refused its bind, or that has no reason yet.
 std::optional<PodWaitStatus> WantedPodStatus(const Task& task);
 
-// Why the job's waiting pods wait, in a sentence or two. Empty when none does.
+// Why the job, or some of its pods, wait, in a sentence or two. Empty when nothing does.
 std::string DescribeWait(const Job& job);
 
 // For `status.allocated`: what the bound tasks of the queue and its descendants ask for.

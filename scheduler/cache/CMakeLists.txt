@@ -1,0 +1,1 @@
+basalt_library(basalt_cache DEPS basalt_model)

@@ -1,0 +1,287 @@
+#include "scheduler/cache/cache.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace basalt {
+namespace {
+
+constexpr absl::Duration kFirstBindRetry = absl::Seconds(1);
+constexpr int kMostBindRetryDoublings = 3;
+constexpr absl::Duration kRestAfterFailedEviction = absl::Seconds(30);
+
+bool HasEnded(const PodInfo& pod) {
+  return pod.phase == PodPhase::kSucceeded || pod.phase == PodPhase::kFailed;
+}
+
+// The API server's word counts, except where it cannot know of Basalt's decisions yet. `known` may be null.
+TaskState StateOf(const PodInfo& pod, const Task* known) {
+  if (HasEnded(pod)) return pod.phase == PodPhase::kSucceeded ? TaskState::kSucceeded : TaskState::kFailed;
+  const bool deleted = pod.deletion_deadline != kNever;
+  if (!pod.node.empty()) {
+    if (known != nullptr && known->terminating()) return known->state;
+    return deleted ? TaskState::kLeaving : TaskState::kBound;
+  }
+  if (deleted) return TaskState::kDiscarded;
+  if (pod.gated) return TaskState::kGated;
+  if (known == nullptr) return TaskState::kWaiting;
+  const bool keeps_seat = known->state == TaskState::kBinding ||
+                          (known->state == TaskState::kHeld && known->pod.group == pod.group);
+  return keeps_seat ? known->state : TaskState::kWaiting;
+}
+
+// Which waiting jobs could be helped when a task that stays on its node gets a new pod.
+Changes ChangesOnNode(const Task& task, const PodInfo& pod) {
+  Changes changes = 0;
+  if (task.requests().FirstAbove(pod.shape->requests)) changes |= kRoomFreed;
+  if (task.requests() != pod.shape->requests || task.pod.labels != pod.labels)
+    changes |= kTaskSeated | kVictimsChanged;
+  // Whoever waits for a bind to be confirmed has set a timer.
+  if (task.state != TaskState::kBound || pod.group.empty()) return changes;
+  if (task.pod.annotations != pod.annotations || task.pod.group != pod.group ||
+      task.pod.restarted != pod.restarted || task.pod.scheduled != pod.scheduled ||
+      pod.started < task.first_ran()) {
+    changes |= kVictimsChanged;
+  }
+  return changes;
+}
+
+}  // namespace
+
+// Pods.
+
+void Cache::PutPod(PodInfo pod) {
+  // Another scheduler's pod matters only while it has room.
+  if (pod.group.empty() && (pod.node.empty() || HasEnded(pod))) {
+    RemovePod(pod.uid);
+    return;
+  }
+  Task* const known = cluster_.FindTask(pod.uid);
+  if (known != nullptr) {
+    // A pod never loses its node, so such an event is from a lagging list.
+    const bool stale = pod.node.empty() && !known->pod.node.empty();
+    if (stale || UpdateWaitStatusAlone(*known, pod)) return;
+    if (known->node != nullptr) cluster_.agenda().Announce(ChangesOnNode(*known, pod));
+    if (known->pod.labels != pod.labels || known->pod.annotations != pod.annotations) known->checked = false;
+  }
+
+  const TaskState state = StateOf(pod, known);
+  Node* node = nullptr;
+  if (PresenceOf(state) != Presence::kNone)
+    node = pod.node.empty() ? known->node : &cluster_.EnsureNode(pod.node);
+  Job* const old_job = known != nullptr ? known->job : nullptr;
+
+  Task& task = cluster_.PutTask(std::move(pod));
+  if (!task.pod.node.empty())
+    task.bound_at = task.pod.scheduled != kNever ? task.pod.scheduled : task.pod.created;
+  Reseat(task, state, node);
+  if (old_job != task.job) JobChanged(old_job);
+  JobChanged(task.job);
+}
+
+// Basalt's own status writes come back this way, and must not cost another attempt at placing.
+bool Cache::UpdateWaitStatusAlone(Task& task, PodInfo& pod) {
+  const bool differs = std::exchange(task.pod.wait_status, pod.wait_status) != pod.wait_status;
+  if (task.pod != pod) return false;
+  if (differs && task.job != nullptr) cluster_.agenda().Report(*task.job);
+  return true;
+}
+
+void Cache::RemovePod(absl::string_view uid) {
+  Task* task = cluster_.FindTask(uid);
+  if (task == nullptr) return;
+  Job* const job = task->job;
+  Reseat(*task, TaskState::kDiscarded, nullptr);
+  cluster_.RemoveTask(*task);
+  JobChanged(job);
+}
+
+void Cache::Reseat(Task& task, TaskState state, Node* node) {
+  if (task.state == state && task.node == node) return;
+  Node* const old_node = task.node;
+  const bool confirmed = task.state == TaskState::kBinding && state == TaskState::kBound && node == old_node;
+  cluster_.Move(task, state, node);
+
+  Changes changes = 0;
+  if (old_node != nullptr && (node != old_node || state == TaskState::kLeaving)) changes |= kRoomFreed;
+  if (node != nullptr && !confirmed && (node != old_node || state == TaskState::kBound))
+    changes |= kTaskSeated;
+  const bool joins = (state == TaskState::kBound && !confirmed) || state == TaskState::kSucceeded;
+  if (joins && task.job != nullptr) changes |= kVictimsChanged;
+  cluster_.agenda().Announce(changes);
+  if (old_node != nullptr) cluster_.Prune(*old_node);
+}
+
+void Cache::BindRefused(absl::string_view uid, std::string error, absl::Time now) {
+  Task* task = cluster_.FindTask(uid);
+  if (task == nullptr || task->state != TaskState::kBinding) return;
+  Setback& setback = task->EnsureSetback();
+  setback.bind_error = std::move(error);
+  setback.bind_node = task->node->name();
+  setback.refused_since = std::min(setback.refused_since, now);
+  setback.retry_at = now + kFirstBindRetry * (1 << std::min(setback.refusals++, kMostBindRetryDoublings));
+  JobChanged(task->job);
+}
+
+void Cache::BindAbandoned(absl::string_view uid) {
+  Task* task = cluster_.FindTask(uid);
+  if (task == nullptr || task->state != TaskState::kBinding) return;
+  task->setback.reset();
+  Reseat(*task, TaskState::kWaiting, nullptr);
+  JobChanged(task->job);
+}
+
+void Cache::EvictionFailed(absl::string_view uid, absl::Time now) {
+  Task* task = cluster_.FindTask(uid);
+  if (task == nullptr || !task->terminating() || task->pod.deletion_deadline != kNever) return;
+  task->evicted = false;
+  task->EnsureSetback().not_evicted_before = now + kRestAfterFailedEviction;
+  Reseat(*task, TaskState::kBound, task->node);
+  JobChanged(task->job);
+}
+
+// Nodes.
+
+void Cache::PutNode(NodeInfo node) {
+  const Node* known = cluster_.FindNode(node.name);
+  if (known != nullptr && known->present && known->info == node) return;
+  // Images come and go all the time, and only ever change scores.
+  const auto fit = [](const NodeInfo& info) {
+    return std::tie(info.labels, info.allocatable, info.taints, info.cordoned, info.ready);
+  };
+  if (known == nullptr || !known->present || fit(known->info) != fit(node))
+    cluster_.agenda().Announce(kNodesChanged);
+  cluster_.PutNode(std::move(node));
+}
+
+void Cache::RemoveNode(const Symbol& name) {
+  Node* node = cluster_.FindNode(name);
+  if (node == nullptr || !node->present) return;
+  cluster_.RemoveNode(*node);
+  cluster_.Prune(*node);
+  cluster_.agenda().Announce(kNodesChanged);
+}
+
+// Groups.
+
+void Cache::PutGroup(GroupInfo group) {
+  Job& job = cluster_.EnsureJob(group.key);
+  if (job.group && job.group->uid == group.uid && job.spec() == group.spec) {
+    *job.group = std::move(group);
+    cluster_.agenda().Report(job);
+    return;
+  }
+  if (!job.group || job.group->uid != group.uid) {
+    if (job.group && !job.group->uid.empty()) ForgetGroup(job);
+    job.restored = false;
+  }
+  SetGroup(job, std::make_unique<GroupInfo>(std::move(group)));
+  JobChanged(&job);
+}
+
+void Cache::RemoveGroup(const JobKey& key) {
+  Job* job = cluster_.FindJob(key);
+  if (job == nullptr || !job->group || job->group->uid.empty()) return;
+  ForgetGroup(*job);
+  JobChanged(job);
+}
+
+void Cache::ImplyGroup(GroupInfo group) {
+  Job* job = cluster_.FindJob(group.key);
+  if (job == nullptr || job->tasks.empty()) return;
+  if (job->group) {
+    if (!job->group->uid.empty() || job->spec() == group.spec) return;
+    group.created = job->group->created;
+  }
+  group.uid.clear();
+  SetGroup(*job, std::make_unique<GroupInfo>(std::move(group)));
+  JobChanged(job);
+}
+
+void Cache::SetGroup(Job& job, std::unique_ptr<GroupInfo> group) {
+  const PriorityClassInfo priority_class = ClassOf(group.get());
+  if (job.group) cluster_.agenda().Announce(kQuotaChanged);
+  if (job.seated() > 0) cluster_.agenda().Announce(kVictimsChanged);
+  cluster_.SetGroup(job, std::move(group), priority_class.value);
+  job.may_preempt = priority_class.may_preempt;
+  job.checked = false;
+}
+
+// What sessions know of a job belongs to its PodGroup, and a new one of the same name starts afresh.
+void Cache::ForgetGroup(Job& job) {
+  for (Task* task : job.tasks) {
+    if (task->state == TaskState::kHeld) Reseat(*task, TaskState::kWaiting, nullptr);
+  }
+  SetGroup(job, nullptr);
+  job.restored = job.admitted = job.started = job.blocked = false;
+  job.memory = {};
+  job.bind_backoff = job.eviction_backoff = {};
+}
+
+void Cache::JobChanged(Job* job) {
+  if (job == nullptr) return;
+  if (job->tasks.empty() && job->group && job->group->uid.empty()) ForgetGroup(*job);
+  job->changed = true;
+  cluster_.agenda().Wake(*job);
+  if (cluster_.Settle(*job)) cluster_.agenda().Announce(kQuotaChanged);
+  cluster_.Prune(*job);
+}
+
+// Queues, priority classes and namespaces. Every waiting job listens for changed nodes, and a changed queue
+// can change the reason of any.
+
+void Cache::PutQueue(QueueInfo queue) {
+  const Queue* known = cluster_.FindQueue(queue.name);
+  if (known != nullptr && known->present && known->info == queue) return;
+  cluster_.PutQueue(std::move(queue));
+  cluster_.agenda().Announce(kQuotaChanged | kNodesChanged);
+}
+
+void Cache::RemoveQueue(const Symbol& name) {
+  Queue* queue = cluster_.FindQueue(name);
+  if (queue == nullptr || !queue->present) return;
+  cluster_.RemoveQueue(*queue);
+  cluster_.agenda().Announce(kQuotaChanged | kNodesChanged);
+}
+
+void Cache::PutPriorityClass(PriorityClassInfo priority_class) {
+  PriorityClassInfo& known = priority_classes_[priority_class.name];
+  if (known == priority_class) return;
+  known = std::move(priority_class);
+  ApplyPriorityClasses();
+}
+
+void Cache::RemovePriorityClass(const Symbol& name) {
+  if (priority_classes_.erase(name) > 0) ApplyPriorityClasses();
+}
+
+void Cache::ApplyPriorityClasses() {
+  // Of several defaults Kubernetes takes the lowest.
+  default_class_ = {};
+  for (const auto& [name, candidate] : priority_classes_) {
+    const bool lower = std::tie(candidate.value, name) < std::tie(default_class_.value, default_class_.name);
+    if (candidate.global_default && (!default_class_.global_default || lower)) default_class_ = candidate;
+  }
+  for (const auto& [key, job] : cluster_.jobs()) {
+    const PriorityClassInfo wanted = ClassOf(job->group.get());
+    if (!job->group || (wanted.value == job->priority && wanted.may_preempt == job->may_preempt)) continue;
+    SetGroup(*job, std::make_unique<GroupInfo>(*job->group));
+    JobChanged(job.get());
+  }
+}
+
+PriorityClassInfo Cache::ClassOf(const GroupInfo* group) const {
+  if (group == nullptr) return {};
+  const auto named = priority_classes_.find(group->spec.priority_class);
+  return named != priority_classes_.end() ? named->second : default_class_;
+}
+
+void Cache::PutNamespace(NamespaceInfo info) {
+  if (cluster_.NamespaceLabels(info.name) == info.labels) return;
+  cluster_.SetNamespaceLabels(info.name, std::move(info.labels));
+  cluster_.agenda().Announce(kTaskSeated);
+}
+
+void Cache::RemoveNamespace(const Symbol& name) { PutNamespace({.name = name}); }
+
+}  // namespace basalt

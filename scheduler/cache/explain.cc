@@ -1,0 +1,103 @@
+#include "scheduler/cache/explain.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "scheduler/model/queue.h"
+#include "scheduler/model/text.h"
+
+namespace basalt {
+namespace {
+
+// Rounded up, so that whatever ends then has ended by the time shown.
+std::string FormatEnd(absl::Time time) {
+  return basalt::FormatTime(time + absl::Seconds(1) - absl::Nanoseconds(1));
+}
+
+std::string ExplainMisfit(const Misfit& misfit) {
+  if (!misfit.shape->unsupported.empty()) {
+    return absl::StrCat("Pod ", misfit.pod, " needs ", misfit.shape->unsupported.view(),
+                        ", which Basalt cannot check.");
+  }
+  std::map<std::string, int> by_text;
+  int nodes = 0;
+  for (const auto& [refusal, count] : misfit.nodes) {
+    by_text[refusal.str()] += count;
+    nodes += count;
+  }
+  if (nodes == 0) return "The cluster has no nodes.";
+  const auto format = [](std::string* out, const auto& entry) {
+    absl::StrAppend(out, entry.second, " ", entry.first);
+  };
+  return absl::StrCat("0/", nodes, " nodes are available for pod ", misfit.pod, ": ",
+                      absl::StrJoin(by_text, ", ", format), ".");
+}
+
+std::string ExplainObstacle(const Obstacle& obstacle) {
+  if (obstacle.text == nullptr) return "";
+  std::string text = absl::StrCat(" Preemption: ", obstacle.text);
+  for (const auto& [reason, pods] : obstacle.protections) {
+    absl::StrAppend(&text, "; ", pods, pods == 1 ? " pod is " : " pods are each ", reason);
+  }
+  if (obstacle.until != kNever) absl::StrAppend(&text, "; the next try is at ", FormatEnd(obstacle.until));
+  return text + ".";
+}
+
+std::string ExplainTooFewPods(const Job& job) {
+  std::string text = absl::StrCat("The gang does not have the pods for its minimum of ", job.min_member());
+  const auto format = [](std::string* out, const Job::Role& role) {
+    absl::StrAppend(out, role.minimum, " ", Quote(role.name.view()));
+  };
+  if (!job.roles.empty()) absl::StrAppend(&text, " (", absl::StrJoin(job.roles, ", ", format), ")");
+  if (job.count(TaskState::kGated) > 0) absl::StrAppend(&text, ": some are held back by scheduling gates");
+  return text + ".";
+}
+
+}  // namespace
+
+std::string Explain(const Job& job) {
+  using Cause = Wait::Cause;
+  const Wait& wait = job.wait;
+  if (wait.cause == Cause::kNone) return "";
+  if (!job.group) return absl::StrCat("PodGroup ", Quote(job.key.name.view()), " does not exist.");
+
+  const std::string queue = absl::StrCat("Queue ", Quote(job.queue->name().view()));
+  switch (wait.cause) {
+    case Cause::kNone:
+    case Cause::kNoGroup:
+      return "";
+    case Cause::kGroupFault:
+      return absl::StrCat(job.spec().fault, ".");
+    case Cause::kNoQueue:
+      return absl::StrCat(queue, " does not exist.");
+    case Cause::kQueueFault:
+      return absl::StrCat(queue, " is faulty: ", job.queue->info.fault, ".");
+    case Cause::kQueueNotOpen:
+      return absl::StrCat(queue, " is not open.");
+    case Cause::kTooFewPods:
+      return ExplainTooFewPods(job);
+    case Cause::kNotAdmitted:
+      return absl::StrCat(queue, " does not admit the job yet: ", wait.limit.str(), ".");
+    case Cause::kQueueLimit:
+      return absl::StrCat(queue, " is full: ", wait.limit.str(), ".", ExplainObstacle(wait.obstacle));
+    case Cause::kNoRoom:
+      return ExplainMisfit(wait.misfit) + ExplainObstacle(wait.obstacle);
+    case Cause::kRoomHeld:
+      return "Room is held for the job while other pods leave it.";
+    case Cause::kBackingOff:
+      return absl::StrCat("The API server kept refusing a bind; the next try is at ", FormatEnd(wait.until),
+                          ".");
+    case Cause::kNoAction:
+      return "The scheduler's conf has no action that places such pods: those with requests need allocate, "
+             "and those without need backfill.";
+  }
+  return "";
+}
+
+std::string ExplainRefusedBind(const Setback& setback) {
+  return absl::StrCat("failed to bind to node ", setback.bind_node.view(), ": ", setback.bind_error);
+}
+
+}  // namespace basalt

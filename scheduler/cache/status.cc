@@ -1,0 +1,156 @@
+#include "scheduler/cache/status.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/cache/explain.h"
+
+namespace basalt {
+namespace {
+
+bool WasRefusedBind(const Task& task) {
+  return task.setback && task.setback->refusals > 0 &&
+         (task.state == TaskState::kBinding || task.state == TaskState::kWaiting);
+}
+
+// The first by name, or null.
+const Task* FindRefusedBind(const Job& job) {
+  const Task* first = nullptr;
+  for (const Task* task : job.tasks) {
+    if (WasRefusedBind(*task) && (first == nullptr || task->pod.name < first->pod.name)) first = task;
+  }
+  return first;
+}
+
+// A false condition is only written over a true one.
+void SetCondition(GroupStatus& status, GroupCondition wanted, absl::Time now) {
+  auto stored = std::ranges::find(status.conditions, wanted.type, &GroupCondition::type);
+  if (stored == status.conditions.end()) {
+    if (!wanted.status) return;
+    stored = status.conditions.emplace(stored);
+  } else if (stored->status == wanted.status &&
+             (!wanted.status || (stored->reason == wanted.reason && stored->message == wanted.message))) {
+    return;
+  }
+  wanted.transition_time = absl::FromUnixSeconds(absl::ToUnixSeconds(now));
+  wanted.transition_id = absl::StrCat(absl::ToUnixNanos(now));
+  *stored = std::move(wanted);
+}
+
+int32_t Terminating(const Job& job) { return job.count(TaskState::kLeaving) + job.count(TaskState::kStuck); }
+
+// How many members the gang lacks for a reason that users should hear of.
+int32_t Unschedulable(const Job& job) {
+  if (job.finished() || job.wait.cause == Wait::Cause::kNoGroup) return 0;
+  if (job.tasks.empty()) return job.admitted ? 0 : std::max(1, job.min_member());
+  int32_t missing = job.MissingWithoutHeld();
+  if (FindRefusedBind(job) != nullptr) {
+    missing =
+        std::max(missing, job.min_member() - job.count(TaskState::kBound) - job.count(TaskState::kSucceeded));
+  }
+  const bool only_terminating =
+      job.count(TaskState::kWaiting) + job.count(TaskState::kHeld) == 0 && missing <= Terminating(job);
+  return only_terminating ? 0 : missing;
+}
+
+GroupPhase PhaseOf(const Job& job, const GroupStatus& counts, bool unschedulable) {
+  if (counts.running > 0 && unschedulable) return GroupPhase::kUnknown;
+  if (job.finished() && Terminating(job) == 0) return GroupPhase::kCompleted;
+  const int32_t scheduled =
+      job.count(TaskState::kBound) + Terminating(job) + counts.succeeded + counts.failed;
+  const bool has_room = job.count(TaskState::kBound) + Terminating(job) > 0;
+  if (has_room && scheduled >= job.min_member()) return GroupPhase::kRunning;
+  return job.admitted ? GroupPhase::kInqueue : GroupPhase::kPending;
+}
+
+bool IsWithin(const Cluster& cluster, const Queue& queue, const Queue& ancestor) {
+  static const Symbol kRoot("root");
+  if (ancestor.name() == kRoot) return true;
+  // The parents may form a cycle.
+  const Queue* step = &queue;
+  for (size_t depth = 0; step != nullptr && depth < cluster.queues().size(); ++depth) {
+    if (step == &ancestor) return true;
+    step = cluster.FindQueue(step->info.parent);
+  }
+  return false;
+}
+
+}  // namespace
+
+GroupStatus WantedGroupStatus(const Job& job, absl::Time now) {
+  GroupStatus status{.succeeded = job.count(TaskState::kSucceeded),
+                     .failed = job.count(TaskState::kFailed),
+                     .conditions = job.group->status.conditions};
+  status.running = static_cast<int32_t>(std::ranges::count_if(job.tasks, [](const Task* task) {
+    return task->state == TaskState::kBound && task->pod.phase == PodPhase::kRunning;
+  }));
+  const int32_t missing = Unschedulable(job);
+  status.phase = PhaseOf(job, status, missing > 0);
+
+  const int32_t confirmed = job.count(TaskState::kBound) + status.succeeded;
+  if (missing > 0) {
+    const std::string why = DescribeWait(job);
+    if (why.empty()) return status;  // The next session will say.
+    SetCondition(status,
+                 {"Unschedulable", true, "NotEnoughResources",
+                  absl::StrCat(missing, "/", std::max<size_t>(missing, job.tasks.size()),
+                               " tasks in gang unschedulable: ", why)},
+                 now);
+    SetCondition(status, {"Scheduled", false}, now);
+  } else if (confirmed >= std::max(1, job.min_member())) {
+    SetCondition(status, {"Unschedulable", false}, now);
+    SetCondition(status, {"Scheduled", true, "tasks in gang are ready to be scheduled"}, now);
+  } else if (job.count(TaskState::kBinding) == 0) {
+    SetCondition(status, {"Unschedulable", false}, now);
+  }
+  return status;
+}
+
+std::optional<PodWaitStatus> WantedPodStatus(const Task& task) {
+  static const Symbol kUnschedulable("Unschedulable");
+  static const Symbol kSchedulable("Schedulable");
+  static const Symbol kSchedulerError("SchedulerError");
+
+  if (task.state == TaskState::kHeld) {
+    const std::string message =
+        absl::StrCat("Pod ", task.pod.ns.view(), "/", task.pod.name, " can possibly be assigned to ",
+                     task.node->name().view(), ", once resource is released and minAvailable is satisfied");
+    return PodWaitStatus{kUnschedulable, Symbol(message), task.node->name()};
+  }
+  if (task.job == nullptr) return std::nullopt;
+  const bool backing_off = task.job->wait.cause == Wait::Cause::kBackingOff;
+  if (WasRefusedBind(task) && (task.state == TaskState::kBinding || backing_off)) {
+    return PodWaitStatus{kSchedulerError, Symbol(ExplainRefusedBind(*task.setback))};
+  }
+  if (task.state != TaskState::kWaiting) return std::nullopt;
+
+  const std::string why = Explain(*task.job);
+  if (why.empty()) return std::nullopt;
+  if (task.fitted && task.job->wait.cause == Wait::Cause::kNoRoom) {
+    return PodWaitStatus{
+        kSchedulable, Symbol(absl::StrCat("The pod fits a node, but the rest of its gang does not. ", why))};
+  }
+  return PodWaitStatus{kUnschedulable, Symbol(why)};
+}
+
+std::string DescribeWait(const Job& job) {
+  const bool any_pod_waits =
+      job.count(TaskState::kWaiting) + job.count(TaskState::kHeld) + job.count(TaskState::kGated) > 0;
+  const bool job_waits = !job.finished() && (!job.admitted || (job.Missing() > 0 && !job.tasks.empty()));
+  std::string text = any_pod_waits || job_waits ? Explain(job) : "";
+  if (const Task* refused = FindRefusedBind(job)) {
+    absl::StrAppend(&text, text.empty() ? "" : " ", "Pod ", refused->pod.name, " ",
+                    ExplainRefusedBind(*refused->setback), ".");
+  }
+  return text;
+}
+
+Resources QueueAllocated(const Cluster& cluster, const Queue& queue) {
+  Resources allocated;
+  for (const auto& [name, other] : cluster.queues()) {
+    if (IsWithin(cluster, *other, queue)) allocated += other->usage.staying.total();
+  }
+  return allocated;
+}
+
+}  // namespace basalt
