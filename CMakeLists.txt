@@ -10,6 +10,8 @@ find_package(yaml-cpp REQUIRED)
 
 add_subdirectory(proto)
 add_subdirectory(scheduler)
+add_subdirectory(actions)
+add_subdirectory(plugins)
 
 include(CTest)
 if(BUILD_TESTING)

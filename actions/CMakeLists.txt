@@ -1,0 +1,1 @@
+basalt_library(basalt_actions OBJECT DEPS basalt_session)

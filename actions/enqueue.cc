@@ -1,0 +1,43 @@
+// Admits Pending jobs, so that their controllers create the pods. A refused job does not block those behind
+// it.
+#include "actions/turns.h"
+#include "scheduler/session/action.h"
+
+namespace basalt {
+namespace {
+
+class Enqueue final : public Action {
+ public:
+  void Run(Session& session) const override {
+    std::vector<Visit*> pending;
+    for (Visit& visit : session.visits()) {
+      if (visit.valid && !visit.job.admitted && !visit.job.finished()) pending.push_back(&visit);
+    }
+    TakeTurns(session, pending, [&session](Visit& visit) {
+      Consider(session, visit);
+      return false;
+    });
+  }
+
+ private:
+  static void Consider(Session& session, Visit& visit) {
+    Job& job = visit.job;
+    Displaceable displaceable;
+    if (job.spec().min_resources) {
+      for (const Policy::Step& step : session.policy().steps())
+        step.action->AddDisplaceable(session, job, displaceable);
+    }
+    if (const Refusal refusal = session.rules().Admit(job, displaceable)) {
+      visit.Waits({.cause = Wait::Cause::kNotAdmitted, .limit = refusal},
+                  kQuotaChanged | kRoomFreed | kNodesChanged | kVictimsChanged);
+      return;
+    }
+    job.admitted = job.changed = true;
+    session.Settle(job);
+  }
+};
+
+BASALT_REGISTER_ACTION("enqueue", Enqueue);
+
+}  // namespace
+}  // namespace basalt

@@ -1,0 +1,78 @@
+#include "actions/gang_fill.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace basalt {
+namespace {
+
+// Whether seating the rest of its gang could make a node acceptable.
+bool MayFitLater(const Task& task, Seating how) {
+  return how == Seating::kRefusedInContext &&
+         (!task.shape().affinity.required.empty() || !task.shape().spread.empty());
+}
+
+// Fewer nodes that could take the shape, and then a larger share of the cluster, make it harder.
+std::vector<Task*> HardestFirst(const Session& session, std::vector<Task*> tasks) {
+  const Cluster& cluster = session.cluster();
+  absl::flat_hash_map<const Shape*, std::pair<int, double>> ease;
+  for (const Task* task : tasks) {
+    const auto [entry, is_new] = ease.try_emplace(&task->shape());
+    if (is_new)
+      entry->second = {session.CountNodesFor(*task), -task->requests().DominantShare(cluster.capacity())};
+  }
+  std::ranges::stable_sort(tasks, {}, [&ease](const Task* task) { return ease[&task->shape()]; });
+  return tasks;
+}
+
+}  // namespace
+
+bool Refusals::Cover(const Task& task) const {
+  return std::ranges::any_of(refused_, [&task](const auto& entry) {
+    const auto& [refused, how] = entry;
+    return refused->pod.shape == task.pod.shape &&
+           (how == Seating::kRefused || refused->pod.labels == task.pod.labels);
+  });
+}
+
+bool FillMinimum(const Job& job, std::vector<Task*> tasks, absl::FunctionRef<Seating(Task&)> seat) {
+  std::erase_if(tasks, [](const Task* task) { return task->state != TaskState::kWaiting; });
+  // A member with an affinity to another fits only after it, hence the rounds.
+  for (bool progress = true; progress && job.Missing() > 0;) {
+    progress = false;
+    Refusals refusals;
+    std::vector<Task*> later;
+    for (size_t i = 0; i < tasks.size() && job.Missing() > 0; ++i) {
+      Task& task = *tasks[i];
+      if (static_cast<int64_t>(tasks.size() - i + later.size()) < job.Missing()) return false;
+      if (!job.Needs(task)) continue;
+      const bool known = refusals.Cover(task);
+      const Seating how = known ? Seating::kRefusedInContext : seat(task);
+      if (how == Seating::kSeated) {
+        progress = true;
+        continue;
+      }
+      if (!known) refusals.Add(task, how);
+      if (MayFitLater(task, how)) later.push_back(&task);
+    }
+    tasks = std::move(later);
+  }
+  return job.Missing() == 0;
+}
+
+bool TryOrders(const Session& session, const Job& job, const std::vector<Task*>& tasks,
+               absl::FunctionRef<bool(const std::vector<Task*>&)> attempt) {
+  if (attempt(tasks)) return true;
+  const auto like_first = [&tasks](const Task* task) { return task->pod.shape == tasks.front()->pod.shape; };
+  if (job.fits_nowhere || std::ranges::all_of(tasks, like_first)) return false;
+
+  std::vector<Task*> order = HardestFirst(session, tasks);
+  if (order != tasks && attempt(order)) return true;
+  if (std::ssize(tasks) <= job.Missing()) return false;
+  std::ranges::reverse(order);
+  return attempt(order);
+}
+
+}  // namespace basalt

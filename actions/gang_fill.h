@@ -1,0 +1,40 @@
+#pragma once
+
+// Seating a gang's minimum, whether in free room or by evicting.
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "scheduler/session/session.h"
+
+namespace basalt {
+
+enum class Seating : uint8_t {
+  kSeated,
+  kRefused,          // As any task of its shape would be.
+  kRefusedInContext  // Its labels, or where other tasks are, may have played a part.
+};
+
+// Remembers refused tasks, so that their like are not tried until something has changed.
+class Refusals {
+ public:
+  void Add(const Task& task, Seating how) { refused_.emplace_back(&task, how); }
+  bool Cover(const Task& task) const;
+
+ private:
+  std::vector<std::pair<const Task*, Seating>> refused_;
+};
+
+// Seats the tasks that the job needs, in the given order, until it has its minimum. On failure some stay
+// seated: call it in a transaction.
+bool FillMinimum(const Job& job, std::vector<Task*> tasks, absl::FunctionRef<Seating(Task&)> seat);
+
+// Calls `attempt` with the tasks in their own order, and then in others while it fails and they could help.
+//
+// The hardest go first next, so that a small member does not sit on the only node that a large one fits. If
+// the job can do without some, the easiest go first last.
+bool TryOrders(const Session& session, const Job& job, const std::vector<Task*>& tasks,
+               absl::FunctionRef<bool(const std::vector<Task*>&)> attempt);
+
+}  // namespace basalt

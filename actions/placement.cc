@@ -1,0 +1,175 @@
+#include "actions/placement.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "actions/gang_fill.h"
+#include "actions/turns.h"
+
+namespace basalt {
+namespace {
+
+// One job's turns under one allowance.
+class Placement {
+ public:
+  Placement(Session& session, Visit& visit, Workload workload, Allowance allowance)
+      : session_(session), visit_(visit), job_(visit.job), workload_(workload), allowance_(allowance) {}
+
+  // True if the job wants another turn.
+  bool TakeTurn() {
+    const bool placed = session_.rules().AwaitsGang(job_) ? PlaceGang() : PlaceNextTask();
+    if (placed) {
+      job_.blocked = false;
+      session_.Settle(job_);
+    } else {
+      Conclude();
+    }
+    return placed && job_.count(TaskState::kWaiting) > 0;
+  }
+
+  // A milder allowance could let it go on.
+  bool held_back_by_queue() const { return held_back_by_queue_; }
+
+ private:
+  bool Serves(const Task& task) const {
+    return task.shape().best_effort() == (workload_ == Workload::kBestEffort);
+  }
+
+  bool PlaceGang() {
+    const std::vector<Task*>& tasks = session_.TasksOf(visit_);
+    const bool all_best_effort =
+        std::ranges::all_of(tasks, [](const Task* task) { return task->shape().best_effort(); });
+    if (all_best_effort != (workload_ == Workload::kBestEffort)) return false;
+    if (Fill(tasks, Horizon::kNow)) return true;
+
+    // Small jobs would otherwise take the room bit by bit as it frees.
+    const bool room_is_freeing = !session_.cluster().usage().leaving.total().empty();
+    if (job_.Missing() > 0 && room_is_freeing && !job_.fits_nowhere) Fill(tasks, Horizon::kSoon);
+    return false;
+  }
+
+  bool Fill(const std::vector<Task*>& tasks, Horizon horizon) {
+    Transaction transaction(session_);
+    // Room that is free anywhere beats the room that the job is waiting for.
+    for (Task* task : tasks) {
+      if (horizon == Horizon::kNow && task->state == TaskState::kHeld) session_.Unseat(*task);
+    }
+    const bool filled = TryOrders(session_, job_, tasks, [&](const std::vector<Task*>& order) {
+      Transaction attempt(session_);
+      const bool first = !failure_;
+      if (FillMinimum(job_, order, [&](Task& task) { return Seat(task, horizon); })) {
+        attempt.Commit();
+        return true;
+      }
+      if (first) NoteWhoFitted(tasks);
+      return false;
+    });
+    if (!filled) return false;
+    transaction.Commit();
+    if (horizon == Horizon::kNow) failure_.reset();
+    return true;
+  }
+
+  void NoteWhoFitted(const std::vector<Task*>& tasks) {
+    for (Task* task : tasks) {
+      if (std::exchange(task->fitted, task->seated()) != task->seated()) job_.changed = true;
+      any_fitted_ |= task->seated();
+    }
+  }
+
+  bool PlaceNextTask() {
+    const std::vector<Task*>& tasks = session_.TasksOf(visit_);
+    while (next_ < tasks.size()) {
+      Task& task = *tasks[next_++];
+      if (task.state != TaskState::kWaiting || !Serves(task)) continue;
+      task.fitted = false;
+      if (refusals_.Cover(task)) continue;
+      const Seating how = Seat(task, Horizon::kNow);
+      if (how == Seating::kSeated) return true;
+      refusals_.Add(task, how);
+    }
+    return false;
+  }
+
+  Seating Seat(Task& task, Horizon horizon) {
+    if (const Refusal limit =
+            session_.rules().CheckQuota(*job_.queue, task.requests(), allowance_, horizon)) {
+      held_back_by_queue_ = true;
+      // A share is never the last word: the room may still be lent.
+      if (allowance_ != Allowance::kShare)
+        Fail({.cause = Wait::Cause::kQueueLimit, .limit = limit}, kQuotaChanged | kRoomFreed);
+      return Seating::kRefused;
+    }
+    Placer::Choice choice = session_.ChooseNode(task, horizon);
+    if (choice.node != nullptr) {
+      session_.Move(task, horizon == Horizon::kNow ? TaskState::kPlaced : TaskState::kHeld, choice.node);
+      return Seating::kSeated;
+    }
+    const Changes helpful = choice.by_cluster_filter ? kRoomFreed | kTaskSeated : kRoomFreed;
+    Fail({.cause = Wait::Cause::kNoRoom, .misfit = std::move(choice.misfit)},
+         job_.fits_nowhere ? 0 : helpful);
+    return choice.by_cluster_filter ? Seating::kRefusedInContext : Seating::kRefused;
+  }
+
+  // The first failure is the one that users are told of.
+  void Fail(Wait wait, Changes helpful) {
+    if (!failure_) failure_ = std::move(wait);
+    visit_.trigger.changes |= helpful;
+  }
+
+  void Conclude() {
+    if (!failure_ || (held_back_by_queue_ && allowance_ == Allowance::kShare)) return;
+    job_.blocked =
+        failure_->cause == Wait::Cause::kNoRoom && !any_fitted_ && job_.count(TaskState::kHeld) == 0;
+    visit_.wait = *std::move(failure_);
+    session_.Settle(job_);
+  }
+
+  Session& session_;
+  Visit& visit_;
+  Job& job_;
+  const Workload workload_;
+  const Allowance allowance_;
+
+  size_t next_ = 0;  // Tasks before this one have had their try.
+  Refusals refusals_;
+  std::optional<Wait> failure_;
+  bool any_fitted_ = false;
+  bool held_back_by_queue_ = false;
+};
+
+// Returns the jobs that their queues held back.
+std::vector<Visit*> PlaceInTurns(Session& session, std::vector<Visit*> visits, Workload workload,
+                                 Allowance allowance) {
+  absl::flat_hash_map<const Visit*, Placement> placements;
+  TakeTurns(session, visits, [&](Visit& visit) {
+    return placements.try_emplace(&visit, session, visit, workload, allowance).first->second.TakeTurn();
+  });
+  std::erase_if(visits, [&](const Visit* visit) { return !placements.at(visit).held_back_by_queue(); });
+  return visits;
+}
+
+}  // namespace
+
+void PlaceJobs(Session& session, Workload workload) {
+  std::vector<Visit*> visits = session.Contenders();
+  if (workload == Workload::kBestEffort) {
+    std::erase_if(visits, [](const Visit* visit) {
+      return std::ranges::none_of(visit->tasks, [](const Task* task) { return task->shape().best_effort(); });
+    });
+  }
+
+  std::vector<Visit*> partly_bound = visits;
+  std::erase_if(partly_bound, [&](const Visit* visit) {
+    return !visit->job.partly_bound() || !session.rules().PlacesTogether(visit->job);
+  });
+  TakeTurns(session, partly_bound, [&](Visit& visit) {
+    Placement(session, visit, workload, Allowance::kCeiling).TakeTurn();
+    return false;
+  });
+
+  std::vector<Visit*> want_more = PlaceInTurns(session, std::move(visits), workload, Allowance::kShare);
+  PlaceInTurns(session, std::move(want_more), workload, Allowance::kCeiling);
+}
+
+}  // namespace basalt

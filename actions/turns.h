@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "scheduler/session/session.h"
+
+namespace basalt {
+
+// Gives the best job of the best queue a turn, again and again, until no job wants another. `turn` says
+// whether its job does. The job and its queue are ranked anew after each turn, which is how shares even out.
+void TakeTurns(const Session& session, const std::vector<Visit*>& visits,
+               absl::FunctionRef<bool(Visit&)> turn);
+
+}  // namespace basalt

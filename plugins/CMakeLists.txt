@@ -1,0 +1,1 @@
+basalt_library(basalt_plugins OBJECT DEPS basalt_session)

@@ -1,0 +1,33 @@
+// A job's minimum is placed at once or not at all, and is taken away likewise: a gang gives up its surplus,
+// or goes whole. Only the minimum preempts, and jobs that lack theirs are served first.
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+class Gang final : public Plugin,
+                   public JobOrder,
+                   public GangRule,
+                   public StarvationRule,
+                   public GangEvictionRule {
+ public:
+  explicit Gang(Arguments& arguments) : evict_whole_(arguments.Bool("gang.evictWhole", true)) {}
+
+  std::weak_ordering CompareJobs(const SessionView& /*session*/, const Job& a, const Job& b) const override {
+    return (b.Missing() > 0) <=> (a.Missing() > 0);
+  }
+
+  bool PlacesTogether(const Job& /*job*/) const override { return true; }
+
+  bool Starves(const SessionView& /*session*/, const Job& job) const override { return job.Missing() > 0; }
+
+  bool MayGoWhole(const Job& /*job*/) const override { return evict_whole_; }
+
+ private:
+  bool evict_whole_;
+};
+
+BASALT_REGISTER_PLUGIN("gang", Gang);
+
+}  // namespace
+}  // namespace basalt

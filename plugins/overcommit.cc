@@ -1,0 +1,39 @@
+// Admits jobs until what is promised to them reaches the free room plus a margin, so that pods are ready when
+// room frees but do not pile up. With a factor of 1.2, a full cluster of 100 CPUs admits 20 more.
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+class Overcommit final : public Plugin, public AdmissionRule {
+ public:
+  explicit Overcommit(Arguments& arguments) : factor_(arguments.Number(kFactorKey, kDefaultFactor)) {
+    if (factor_ >= 1) return;
+    arguments.Warn(kFactorKey, "a factor below 1 is not allowed, so 1.2 is used");
+    factor_ = kDefaultFactor;
+  }
+
+  Refusal Admit(const SessionView& session, const Job& job, const Displaceable& displaceable) const override {
+    const Cluster& cluster = session.cluster;
+    Resources claimed = cluster.usage().staying.total() + cluster.usage().arriving.total();
+    for (const auto& [name, queue] : cluster.queues()) claimed += queue->demand.promised.total();
+    claimed = claimed.Excess(displaceable.firm + displaceable.surplus + displaceable.promised);
+
+    const auto overused = job.spec().min_resources->FindFirst([&](ResourceName resource, Amount amount) {
+      return static_cast<double>(SaturatingAdd(claimed[resource], amount)) >
+             static_cast<double>(cluster.capacity()[resource]) * factor_;
+    });
+    return overused ? Refusal{"resource in cluster is overused: overused", overused} : Refusal{};
+  }
+
+ private:
+  static constexpr const char* kFactorKey = "overcommit-factor";
+  static constexpr double kDefaultFactor = 1.2;
+
+  double factor_;
+};
+
+BASALT_REGISTER_PLUGIN("overcommit", Overcommit);
+
+}  // namespace
+}  // namespace basalt

@@ -1,0 +1,40 @@
+// Serves higher priorities first, and lets a job preempt those of a lower one. Within a job, a task may take
+// the room of a surplus task of lower priority. Between equal jobs it has no opinion.
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+class Priority final : public Plugin,
+                       public JobOrder,
+                       public TaskOrder,
+                       public StarvationRule,
+                       public PreemptionRule {
+ public:
+  std::weak_ordering CompareJobs(const SessionView& /*session*/, const Job& a, const Job& b) const override {
+    return b.priority <=> a.priority;
+  }
+
+  std::weak_ordering CompareTasks(const SessionView& /*session*/, const Task& a,
+                                  const Task& b) const override {
+    return b.pod.priority <=> a.pod.priority;
+  }
+
+  bool Starves(const SessionView& /*session*/, const Job& job) const override {
+    return job.count(TaskState::kWaiting) > 0;
+  }
+
+  Eligibility MayPreempt(const SessionView& /*session*/, const Claim& claim,
+                         const Task& victim) const override {
+    if (victim.job == &claim.job) {
+      return victim.pod.priority < claim.task.pod.priority ? Eligibility::kSurplusOnly : Eligibility::kNo;
+    }
+    if (victim.job->priority == claim.job.priority) return Eligibility::kNoOpinion;
+    return victim.job->priority < claim.job.priority ? Eligibility::kYes : Eligibility::kNo;
+  }
+};
+
+BASALT_REGISTER_PLUGIN("priority", Priority);
+
+}  // namespace
+}  // namespace basalt

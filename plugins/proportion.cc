@@ -1,0 +1,130 @@
+// Divides the cluster between queues by weight, one resource at a time.
+//
+// Each queue's share is its weight times a common level, but at least its guarantee and at most what it wants
+// and may have. The level is the highest at which the shares still fit. On 12 CPUs with weights 1, 1 and 3,
+// where the first queue wants only 2 and the others all they can get, the shares are 2, 2.5 and 7.5.
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+// One queue's stake in one resource.
+struct Stake {
+  // `level` is in 65,536ths, which is finer than the largest weight can tell.
+  Amount At(absl::int128 level) const {
+    return static_cast<Amount>(std::clamp<absl::int128>((level * weight) >> 16, least, most));
+  }
+
+  const Queue* queue = nullptr;
+  int32_t weight = 1;
+  Amount least = 0;
+  Amount most = 0;
+};
+
+absl::int128 HighestLevel(const std::vector<Stake>& stakes, Amount total) {
+  const auto fits = [&](absl::int128 level) {
+    absl::int128 sum = 0;
+    for (const Stake& stake : stakes) sum += stake.At(level);
+    return sum <= total;
+  };
+  absl::int128 low = 0;
+  absl::int128 high = absl::int128(total) << 16;
+  if (fits(high)) return high;
+  while (high - low > 1) {
+    const absl::int128 middle = (low + high) >> 1;
+    (fits(middle) ? low : high) = middle;
+  }
+  return low;
+}
+
+class Proportion final : public Plugin, public QueueOrder, public AdmissionRule, public ShareRule {
+ public:
+  // By priority, then the queue that has the least of its share.
+  std::weak_ordering CompareQueues(const SessionView& session, const Queue& a,
+                                   const Queue& b) const override {
+    if (a.info.priority != b.info.priority) return b.info.priority <=> a.info.priority;
+    Refresh(session.cluster);
+    return std::weak_order(Fullness(a), Fullness(b));
+  }
+
+  // What runs beyond a job's `minResources` is not counted, since it can be taken back.
+  Refusal Admit(const SessionView& session, const Job& job, const Displaceable& displaceable) const override {
+    const Queue& queue = *job.queue;
+    const Resources claimed = (queue.demand.firm.total() + queue.demand.promised.total())
+                                  .Excess(displaceable.firm + displaceable.promised);
+    const auto short_of = job.spec().min_resources->FindFirst([&](ResourceName resource, Amount amount) {
+      return SaturatingAdd(claimed[resource], amount) > MostFor(session.cluster, queue, resource);
+    });
+    return short_of ? Refusal{"queue resource quota insufficient: insufficient", short_of} : Refusal{};
+  }
+
+  Amount Share(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+    Refresh(session.cluster);
+    return shares_[&queue][resource];
+  }
+
+  // Without others' guarantees only the nodes set a limit, and they give the better reason.
+  Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+    const bool withheld = Guaranteed(session.cluster)[resource] > queue.info.guarantee[resource];
+    return withheld ? MostFor(session.cluster, queue, resource) : kUnlimited;
+  }
+
+ private:
+  const Resources& Guaranteed(const Cluster& cluster) const {
+    if (std::exchange(guaranteed_version_, cluster.shares_version()) != cluster.shares_version()) {
+      guaranteed_ = {};
+      for (const auto& [name, queue] : cluster.queues()) guaranteed_ += queue->info.guarantee;
+    }
+    return guaranteed_;
+  }
+
+  Amount MostFor(const Cluster& cluster, const Queue& queue, ResourceName resource) const {
+    const Amount unreserved =
+        std::max<Amount>(0, cluster.capacity()[resource] - Guaranteed(cluster)[resource]);
+    return std::min(queue.info.capability[resource],
+                    SaturatingAdd(unreserved, queue.info.guarantee[resource]));
+  }
+
+  // A queue that uses what it has no share of counts as full.
+  double Fullness(const Queue& queue) const {
+    const Resources& share = shares_[&queue];
+    double fullness = 0;
+    queue.allocated().ForEach([&](ResourceName resource, Amount amount) {
+      // Every queue gets the pod slots that it wants, so they would only show how much of it waits.
+      if (resource == ResourceName::Pods()) return;
+      const Amount whole = share[resource];
+      fullness =
+          std::max(fullness, whole == 0 ? 1 : static_cast<double>(amount) / static_cast<double>(whole));
+    });
+    return fullness;
+  }
+
+  void Refresh(const Cluster& cluster) const {
+    if (std::exchange(shares_version_, cluster.shares_version()) == cluster.shares_version()) return;
+    shares_.clear();
+    cluster.capacity().ForEach([&](ResourceName resource, Amount total) {
+      std::vector<Stake> stakes;
+      for (const auto& [name, queue] : cluster.queues()) {
+        const Amount least = queue->info.guarantee[resource];
+        const Amount wanted = std::min(queue->demand.wanted[resource], MostFor(cluster, *queue, resource));
+        if (least == 0 && wanted == 0) continue;
+        stakes.push_back({queue.get(), std::max(1, queue->info.weight), least, std::max(least, wanted)});
+      }
+      const absl::int128 level = HighestLevel(stakes, total);
+      for (const Stake& stake : stakes) shares_[stake.queue].Set(resource, stake.At(level));
+    });
+  }
+
+  mutable std::optional<uint64_t> guaranteed_version_;
+  mutable Resources guaranteed_;
+  mutable std::optional<uint64_t> shares_version_;
+  mutable absl::flat_hash_map<const Queue*, Resources> shares_;
+};
+
+BASALT_REGISTER_PLUGIN("proportion", Proportion);
+
+}  // namespace
+}  // namespace basalt
