@@ -32,7 +32,7 @@ absl::Status Sandbox::AddNode(const NodeOptions& node) {
       {{"metadata", Json::Object({{"name", node.name}, {"labels", labels}})},
        {"status",
         Json::Object({{"capacity", room}, {"allocatable", room}, {"conditions", Json::Array({ready})}})}});
-  const absl::Status status = client_->Call(kube::Create(kube::kNodes, "", object.Dump())).status();
+  absl::Status status = client_->Call(kube::Create(kube::kNodes, "", object.Dump())).status();
   if (status.ok()) return status;
   return {status.code(), absl::StrCat("cannot add node ", node.name, ": ", status.message())};
 }
