@@ -1,0 +1,1 @@
+basalt_test(plugins_test DEPS basalt_plugins)
