@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/kube/file.h"
 #include "test/sandbox/control_plane/ports.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
@@ -17,9 +18,10 @@ constexpr absl::string_view kConfKey = "volcano-scheduler.conf";
 
 kube::ObjectKey ConfigMapKey() { return {"volcano-system", "volcano-scheduler-configmap"}; }
 
+Json Named(const std::string& name) { return Json::Object({{"metadata", Json::Object({{"name", name}})}}); }
+
 kube::Request CreatePriorityClass(const char* name, int32_t value) {
-  const Json object = Json::Object({{"metadata", Json::Object({{"name", name}})}, {"value", value}});
-  return kube::Create(kube::kPriorityClasses, "", object.Dump());
+  return kube::Create(kube::kPriorityClasses, "", Named(name).Set("value", value).Dump());
 }
 
 kube::Request DeleteAll(const kube::Resource& resource, absl::string_view ns) {
@@ -35,10 +37,12 @@ std::filesystem::path BuiltProgram(const std::string& name) {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
 }
 
-Stage::Stage() : sandbox_(Must(sandbox::Sandbox::Start())) {
-  const std::string example = sandbox::SourcePath("deploy/examples/cooldown-protection.yaml");
-  Must(sandbox_->control_plane().Kubectl({"create", "--validate=false", "--filename", example}));
-  example_conf_ = Do(kube::Get(kube::kConfigMaps, ConfigMapKey())).view()["data"][kConfKey].Text();
+Stage::Stage()
+    : sandbox_(Must(sandbox::Sandbox::Start())),
+      cooldown_conf_(Must(kube::ReadFile(sandbox::SourcePath("conf/cooldown.conf")))) {
+  Do(kube::Create(kube::kNamespaces, "", Named(ConfigMapKey().ns).Dump()));
+  Do(kube::Create(kube::kConfigMaps, ConfigMapKey().ns, Named(ConfigMapKey().name).Dump()));
+  SetConf(cooldown_conf_);
   Do(CreatePriorityClass("low", 10));
   Do(CreatePriorityClass("high", 1000));
   journal_.emplace(sandbox_->client());
@@ -125,7 +129,7 @@ void Stage::Clear() {
   Do(DeleteAll(kube::kNodes, ""));
   Do(DeleteAll(kube::kEvents, "default"));
   Do(DeleteAll(kube::kEvents, ConfigMapKey().ns));
-  SetConf(example_conf_);
+  SetConf(cooldown_conf_);
   journal_.emplace(sandbox_->client());
 }
 

@@ -16,8 +16,8 @@ namespace basalt::stage {
 // A program that was built together with this one.
 std::filesystem::path BuiltProgram(const std::string& name);
 
-// Where the demo and the end-to-end tests play: a sandbox with the conf of deploy/examples/
-// cooldown-protection.yaml, the priority classes `low` and `high`, and the real `basalt` program.
+// Where the demo and the end-to-end tests play: a sandbox with conf/cooldown.conf in the scheduler's
+// ConfigMap, the priority classes `low` and `high`, and the real `basalt` program.
 class Stage {
  public:
   Stage();
@@ -37,7 +37,7 @@ class Stage {
   void Annotate(const std::string& pod, absl::string_view key, absl::string_view value);
   kube::Json Do(const kube::Request& request);
 
-  const std::string& example_conf() const { return example_conf_; }
+  const std::string& cooldown_conf() const { return cooldown_conf_; }
   void SetConf(const std::string& conf);
 
   // Waits for an event on the object that has `words` in its message, and returns it.
@@ -53,7 +53,7 @@ class Stage {
   std::unique_ptr<sandbox::Sandbox> sandbox_;
   std::optional<Journal> journal_;
   std::vector<std::unique_ptr<sandbox::Process>> basalts_;  // Only the last can be running.
-  std::string example_conf_;
+  std::string cooldown_conf_;
 };
 
 }  // namespace basalt::stage
