@@ -39,7 +39,7 @@ std::filesystem::path BuiltProgram(const std::string& name) {
 
 Stage::Stage()
     : sandbox_(Must(sandbox::Sandbox::Start())),
-      cooldown_conf_(Must(kube::ReadFile(sandbox::SourcePath("conf/cooldown.conf")))) {
+      cooldown_conf_(Must(ReadSmallFile(sandbox::SourcePath("conf/cooldown.conf")))) {
   Do(kube::Create(kube::kNamespaces, "", Named(ConfigMapKey().ns).Dump()));
   Do(kube::Create(kube::kConfigMaps, ConfigMapKey().ns, Named(ConfigMapKey().name).Dump()));
   SetConf(cooldown_conf_);
