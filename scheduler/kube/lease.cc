@@ -1,0 +1,156 @@
+#include "scheduler/kube/lease.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "proto/k8s/objects.pb.h"
+#include "scheduler/kube/backoff.h"
+#include "scheduler/kube/protobuf.h"
+#include "scheduler/log/log.h"
+#include "scheduler/model/check.h"
+
+namespace basalt::kube {
+
+// The Lease as last seen. Every write carries its version, so of two rivals only one succeeds.
+class LeaderElection::Record {
+ public:
+  Record(Client& client, const LeaseOptions& options) : client_(client), options_(options) {}
+
+  const std::string& holder() const { return lease_.spec().holder_identity(); }
+  bool ours() const { return holder() == options_.identity; }
+
+  bool HeldByAnother() const {
+    const auto duration = std::chrono::seconds(lease_.spec().lease_duration_seconds());
+    return !holder().empty() && !ours() && Clock::now() < changed_at_ + duration;
+  }
+
+  absl::Status Read(const std::stop_token& stop) {
+    absl::Status status = Exchange(AcceptProtobuf(Get(kLeases, options_.lease)), stop);
+    if (!absl::IsNotFound(status)) return status;
+    // Deleting the Lease does not stop its holder, so the last holder keeps the time that it had.
+    lease_.clear_metadata();
+    return absl::OkStatus();
+  }
+
+  absl::Status WriteAsOurs(const std::stop_token& stop) {
+    k8s::Lease next = lease_;
+    k8s::Lease::Spec& spec = *next.mutable_spec();
+    *spec.mutable_renew_time() = ToWire(absl::Now());
+    spec.set_lease_duration_seconds(
+        static_cast<int32_t>(absl::ToInt64Seconds(absl::Ceil(options_.duration, absl::Seconds(1)))));
+    if (!ours()) {
+      spec.set_holder_identity(options_.identity);
+      *spec.mutable_acquire_time() = spec.renew_time();
+      spec.set_lease_transitions(spec.lease_transitions() + (next.has_metadata() ? 1 : 0));
+    }
+    if (next.has_metadata()) return Exchange(Replace(kLeases, options_.lease, Encode(next)), stop);
+
+    next.mutable_metadata()->set_name(options_.lease.name);
+    absl::Status status = Exchange(Create(kLeases, options_.lease.ns, Encode(next)), stop);
+    if (!absl::IsNotFound(status)) return status;
+    BASALT_RETURN_IF_ERROR(CreateNamespace(stop));
+    return Exchange(Create(kLeases, options_.lease.ns, Encode(next)), stop);
+  }
+
+  absl::Status Release() {
+    BASALT_RETURN_IF_ERROR(Read({}));  // The last renewal may have been cut short.
+    if (!ours()) return absl::OkStatus();
+    k8s::Lease next = lease_;
+    next.mutable_spec()->clear_holder_identity();
+    return Exchange(Replace(kLeases, options_.lease, Encode(next)), {});
+  }
+
+ private:
+  static std::string Encode(const k8s::Lease& lease) { return EncodeProtobuf(kLeases, lease); }
+
+  absl::Status Exchange(Request request, const std::stop_token& stop) {
+    request.silence_limit = options_.renew_deadline / 3;  // Leaves time to try again on a new connection.
+    const Reply reply = client_.Call(request, stop);
+    if (!reply.ok()) return reply.status();
+    k8s::Lease answer;
+    BASALT_RETURN_IF_ERROR(DecodeProtobuf(*reply, answer));
+    if (answer.spec().SerializeAsString() != lease_.spec().SerializeAsString()) changed_at_ = Clock::now();
+    lease_ = std::move(answer);
+    return absl::OkStatus();
+  }
+
+  // A cluster that never ran Volcano lacks its namespace.
+  absl::Status CreateNamespace(const std::stop_token& stop) {
+    k8s::Namespace ns;
+    ns.mutable_metadata()->set_name(options_.lease.ns);
+    const Reply reply = client_.Call(Create(kNamespaces, "", EncodeProtobuf(kNamespaces, ns)), stop);
+    if (reply.ok() || absl::IsAlreadyExists(reply.status())) return absl::OkStatus();
+    return {reply.status().code(), absl::StrCat("its namespace is missing: ", reply.status().message())};
+  }
+
+  Client& client_;
+  const LeaseOptions& options_;
+  k8s::Lease lease_;
+  Clock::time_point changed_at_;
+};
+
+LeaderElection::LeaderElection(Client& client, LeaseOptions options, std::function<void(bool)> on_change)
+    : client_(client),
+      options_(std::move(options)),
+      on_change_(std::move(on_change)),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+LeaderElection::~LeaderElection() {
+  thread_.request_stop();
+  thread_.join();
+}
+
+void LeaderElection::Run(const std::stop_token& stop) {
+  Record record(client_, options_);
+  if (!Campaign(record, stop)) return;
+  log::Info("leading: took Lease %s as %s", options_.lease.ToString(), options_.identity);
+  on_change_(true);
+
+  Lead(record, stop);
+  leading_until_ = Clock::time_point();
+  if (!stop.stop_requested()) {
+    on_change_(false);
+  } else if (const absl::Status status = record.Release(); !status.ok()) {
+    log::Warning("cannot hand back Lease %s: %s", options_.lease.ToString(), status.message());
+  }
+}
+
+bool LeaderElection::Campaign(Record& record, const std::stop_token& stop) {
+  absl::Status reported;
+  // A standby looks more often than the leader renews, since its delay adds to an outage.
+  for (absl::Duration wait; SleepFor(wait, stop); wait = Jittered(options_.renew_period / 5)) {
+    absl::Status status = record.Read(stop);
+    if (status.ok() && record.HeldByAnother()) {
+      status = absl::FailedPreconditionError(absl::StrCat("it is held by ", record.holder()));
+    }
+    if (status.ok()) status = Claim(record, stop);
+    if (status.ok()) return true;
+    if (status != reported && !stop.stop_requested()) {
+      log::Info("waiting for Lease %s: %s", options_.lease.ToString(), status.message());
+    }
+    reported = status;
+  }
+  return false;
+}
+
+void LeaderElection::Lead(Record& record, const std::stop_token& stop) {
+  while (SleepFor(options_.renew_period, stop) && leading()) {
+    if (Claim(record, stop).ok()) continue;
+
+    absl::Status status = record.Read(stop);
+    if (status.ok() && !record.ours()) return;
+    if (status.ok() && leading()) status = Claim(record, stop);
+    if (!status.ok() && !stop.stop_requested()) {
+      log::Warning("cannot renew Lease %s: %s", options_.lease.ToString(), status.message());
+    }
+  }
+}
+
+absl::Status LeaderElection::Claim(Record& record, const std::stop_token& stop) {
+  // Counted from before the request, because rivals may see the write before we see the answer.
+  const Clock::time_point asked_at = Clock::now();
+  BASALT_RETURN_IF_ERROR(record.WriteAsOurs(stop));
+  leading_until_ = asked_at + absl::ToChronoNanoseconds(options_.renew_deadline);
+  return absl::OkStatus();
+}
+
+}  // namespace basalt::kube

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <string>
+#include <thread>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "scheduler/kube/client.h"
+#include "scheduler/kube/resource.h"
+
+namespace basalt::kube {
+
+struct LeaseOptions {
+  ObjectKey lease;
+  std::string identity;  // Unique to this process.
+  // Others take over once the Lease has not changed for this long, by their own clocks.
+  absl::Duration duration = absl::Seconds(15);
+  // We give up once no renewal has succeeded for this long. The gap to `duration` is the safety margin.
+  absl::Duration renew_deadline = absl::Seconds(10);
+  absl::Duration renew_period = absl::Seconds(2);
+};
+
+// Competes for a Lease by the rules of Kubernetes' own components, on a thread and a connection of its own,
+// so that no other write delays a renewal. It leads at most once. `client` must outlive it.
+class LeaderElection {
+ public:
+  // `on_change` runs on that thread: with true when the Lease is won, then with false if it is lost.
+  LeaderElection(Client& client, LeaseOptions options, std::function<void(bool leading)> on_change);
+
+  // Hands the Lease back, so that a standby need not wait for it to run out.
+  ~LeaderElection();
+
+  // Ask before each write, from any thread. It reads the clock, so it is right even in a process that has
+  // just been thawed.
+  bool leading() const { return Clock::now() < leading_until_.load(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  class Record;
+
+  void Run(const std::stop_token& stop);
+  bool Campaign(Record& record, const std::stop_token& stop);
+  void Lead(Record& record, const std::stop_token& stop);
+  absl::Status Claim(Record& record, const std::stop_token& stop);
+
+  Client& client_;
+  const LeaseOptions options_;
+  const std::function<void(bool)> on_change_;
+  std::atomic<Clock::time_point> leading_until_;
+  std::jthread thread_;  // Last, so that it stops before the rest is destroyed.
+};
+
+}  // namespace basalt::kube
