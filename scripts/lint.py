@@ -17,19 +17,21 @@ ROOT = Path(__file__).resolve().parent.parent
 # What each layer may include besides itself. Tests may include anything.
 CORE = ["scheduler/model", "scheduler/session"]
 STATE = CORE + ["scheduler/cache"]
-EDGE = STATE + ["proto", "scheduler/log"]
+API = ["proto", "scheduler/log", "scheduler/kube", "scheduler/codec", "scheduler/loop"]
 LAYERS: dict[str, list[str]] = {
     "conf": [],
-    "scheduler/log": [],
     "scheduler/model": [],
     "scheduler/session": ["scheduler/model", "conf"],
     "scheduler/cache": CORE,
     "actions": CORE,
     "plugins": CORE,
-    "scheduler/kube": EDGE,
-    "scheduler/controllers": EDGE + ["scheduler/kube"],
-    "scheduler/daemon": EDGE + ["conf", "scheduler/kube", "scheduler/controllers"],
-    "scheduler/cli": EDGE + ["conf", "scheduler/kube", "scheduler/controllers", "scheduler/daemon"],
+    "scheduler/log": [],
+    "scheduler/kube": ["proto", "scheduler/log", "scheduler/model"],
+    "scheduler/codec": ["proto", "scheduler/model", "scheduler/kube"],
+    "scheduler/loop": ["scheduler/log", "scheduler/model", "scheduler/kube"],
+    "scheduler/controllers": STATE + API,
+    "scheduler/daemon": STATE + API + ["conf", "scheduler/controllers"],
+    "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/daemon"],
 }
 PROJECT_INCLUDE = re.compile(r'#include "((?:actions|conf|plugins|proto|scheduler|test)/[^"]+)"')
 

@@ -57,4 +57,8 @@ bool OutcomeUnknown(const absl::Status& status) {
          absl::IsInternal(status);
 }
 
+bool IsTransient(const absl::Status& status) {
+  return OutcomeUnknown(status) || absl::IsResourceExhausted(status) || absl::IsUnauthenticated(status);
+}
+
 }  // namespace basalt::kube

@@ -22,4 +22,7 @@ absl::Duration RetryAfter(const absl::Status& status);
 // Whether a write that failed this way might have been carried out all the same.
 bool OutcomeUnknown(const absl::Status& status);
 
+// Whether the same request may well succeed a little later.
+bool IsTransient(const absl::Status& status);
+
 }  // namespace basalt::kube

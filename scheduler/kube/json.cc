@@ -100,6 +100,11 @@ Json& Json::Set(absl::string_view key, Json value) {
   return *this;
 }
 
+Json& Json::Erase(absl::string_view key) {
+  if (value_->is_object()) value_->erase(std::string(key));
+  return *this;
+}
+
 Json& Json::Append(Json value) {
   BASALT_CHECK(value_->is_null() || value_->is_array());
   value_->push_back(std::move(*value.value_));

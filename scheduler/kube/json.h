@@ -68,6 +68,8 @@ class Json {
 
   // This must be null or an object.
   Json& Set(absl::string_view key, Json value);
+  // Does nothing unless this is an object that has the key.
+  Json& Erase(absl::string_view key);
   // This must be null or an array.
   Json& Append(Json value);
 

@@ -4,6 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "scheduler/kube/json.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/check.h"
 
@@ -79,6 +80,10 @@ Request Replace(const Resource& resource, const ObjectKey& key, std::string body
   return WithBody("PUT", ObjectPath(resource, key), std::move(body));
 }
 
+Request ReplaceStatus(const Resource& resource, const ObjectKey& key, std::string body) {
+  return WithBody("PUT", ObjectPath(resource, key) + "/status", std::move(body));
+}
+
 Request Patch(const Resource& resource, const ObjectKey& key, PatchType type, std::string patch) {
   Request request = WithBody("PATCH", ObjectPath(resource, key), std::move(patch));
   request.content_type = ContentType(type);
@@ -93,6 +98,10 @@ Request PatchStatus(const Resource& resource, const ObjectKey& key, PatchType ty
 
 Request Delete(const Resource& resource, const ObjectKey& key, std::string options) {
   return WithBody("DELETE", ObjectPath(resource, key), std::move(options));
+}
+
+Request DeleteExactly(const Resource& resource, const ObjectId& id) {
+  return Delete(resource, id, Json::Object({{"preconditions", Json::Object({{"uid", id.uid}})}}).Dump());
 }
 
 Request AcceptProtobuf(Request request) {

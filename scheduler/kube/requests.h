@@ -23,12 +23,16 @@ Request Create(const Resource& resource, absl::string_view ns, std::string body)
 Request Post(const Resource& resource, const ObjectKey& key, absl::string_view subresource, std::string body);
 
 Request Replace(const Resource& resource, const ObjectKey& key, std::string body);
+Request ReplaceStatus(const Resource& resource, const ObjectKey& key, std::string body);
 
 Request Patch(const Resource& resource, const ObjectKey& key, PatchType type, std::string patch);
 Request PatchStatus(const Resource& resource, const ObjectKey& key, PatchType type, std::string patch);
 
 // `options` is a DeleteOptions object, or empty for the defaults.
 Request Delete(const Resource& resource, const ObjectKey& key, std::string options = "");
+
+// Deletes this object, and not another that has taken its name.
+Request DeleteExactly(const Resource& resource, const ObjectId& id);
 
 Request AcceptProtobuf(Request request);
 

@@ -29,6 +29,7 @@ inline constexpr Resource kLeases{"coordination.k8s.io/v1", "Lease", "leases"};
 inline constexpr Resource kPriorityClasses{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"};
 inline constexpr Resource kPodGroups{"scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", true};
 inline constexpr Resource kQueues{"scheduling.volcano.sh/v1beta1", "Queue", "queues", true};
+inline constexpr Resource kCommands{"bus.volcano.sh/v1alpha1", "Command", "commands", true};
 
 // Names one object of a known kind. `ns` is empty for kinds that have no namespace.
 struct ObjectKey {
@@ -42,6 +43,17 @@ struct ObjectKey {
   friend H AbslHashValue(H hash, const ObjectKey& key) {
     return H::combine(std::move(hash), key.ns, key.name);
   }
+};
+
+// Tells an object from others that have had its name.
+struct ObjectId : ObjectKey {
+  std::string uid;
+};
+
+// One version of an object, kept as the starting point of an update.
+struct Revision {
+  std::string version;
+  std::string body;  // JSON text, or a Protobuf message without its envelope.
 };
 
 }  // namespace basalt::kube

@@ -38,11 +38,13 @@ Watcher::Watcher(Client& client, WatchOptions options, WatchHandlers handlers)
 
 void Watcher::Run(const std::stop_token& stop) {
   Backoff backoff(absl::Milliseconds(100), absl::Seconds(5));
-  while (true) {
-    absl::Status status = resource_version_.empty() ? ListAll(stop) : absl::OkStatus();
+  while (!stop.stop_requested()) {
+    const std::stop_source attempt = BeginAttempt();
+    const std::stop_callback on_stop(stop, [&attempt] { attempt.request_stop(); });
+    absl::Status status = resource_version_.empty() ? ListAll(attempt.get_token()) : absl::OkStatus();
     const absl::Time started = absl::Now();
-    if (status.ok()) status = Follow(stop);
-    if (stop.stop_requested()) return;
+    if (status.ok()) status = Follow(attempt.get_token());
+    if (attempt.stop_requested()) continue;
 
     const bool lasted = absl::Now() - started >= kHealthyWatch;
     if (lasted) backoff.Reset();
@@ -50,8 +52,24 @@ void Watcher::Run(const std::stop_token& stop) {
 
     if (!status.ok()) Report(status);
     if (NeedsList(status)) resource_version_.clear();
-    if (!SleepFor(Jittered(std::max(RetryAfter(status), backoff.Next())), stop)) return;
+    SleepFor(Jittered(std::max(RetryAfter(status), backoff.Next())), stop);
   }
+}
+
+void Watcher::CatchUp(std::function<void()> done) {
+  const std::lock_guard lock(mutex_);
+  catch_up_ = std::move(done);
+  attempt_.request_stop();
+}
+
+std::stop_source Watcher::BeginAttempt() {
+  const std::lock_guard lock(mutex_);
+  if (catch_up_) {
+    after_listing_ = std::exchange(catch_up_, nullptr);
+    resource_version_.clear();
+  }
+  attempt_ = std::stop_source();
+  return attempt_;
 }
 
 absl::Status Watcher::ListAll(const std::stop_token& stop) {
@@ -71,6 +89,7 @@ absl::Status Watcher::ListAll(const std::stop_token& stop) {
   if (end.resource_version.empty()) return absl::DataLossError("the list has no resourceVersion");
   ForgetUnlisted();
   resource_version_ = end.resource_version;
+  if (after_listing_) std::exchange(after_listing_, nullptr)();
   return absl::OkStatus();
 }
 
@@ -106,18 +125,22 @@ Request Watcher::CollectionRequest() const {
 }
 
 void Watcher::Observe(const WireObject& object) {
-  const Seen now{absl::HashOf(object.uid), absl::HashOf(object.resource_version), listing_};
-  const auto [entry, is_new] = seen_.try_emplace(object.key.ToString(), now);
-  const Seen before = std::exchange(entry->second, now);
+  const size_t version_hash = absl::HashOf(object.resource_version);
+  Seen& seen = seen_[object.key.ToString()];
+  seen.listing = listing_;
+  if (seen.uid == object.uid && seen.version_hash == version_hash) return;
 
-  const bool replaced = before.uid_hash != now.uid_hash;
-  if (replaced && handlers_.on_deleted) handlers_.on_deleted(object.key);
-  const bool changed = is_new || replaced || before.version_hash != now.version_hash;
-  if (changed && handlers_.on_object) handlers_.on_object(object);
+  if (seen.uid != object.uid) {
+    if (!seen.uid.empty() && handlers_.on_deleted) handlers_.on_deleted({object.key, seen.uid});
+    seen.uid = object.uid;
+  }
+  seen.version_hash = version_hash;
+  if (handlers_.on_object) handlers_.on_object(object);
 }
 
 void Watcher::Forget(const ObjectKey& key) {
-  if (seen_.erase(key.ToString()) > 0 && handlers_.on_deleted) handlers_.on_deleted(key);
+  const auto gone = seen_.extract(key.ToString());
+  if (gone && handlers_.on_deleted) handlers_.on_deleted({key, gone.mapped().uid});
 }
 
 void Watcher::ForgetUnlisted() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -29,7 +30,7 @@ struct WatchOptions {
 struct WatchHandlers {
   // The object is new or has changed. One that took the name of another follows the other's deletion.
   std::function<void(const WireObject&)> on_object;
-  std::function<void(const ObjectKey&)> on_deleted;
+  std::function<void(const ObjectId&)> on_deleted;
   // OK: everything that exists has been passed on, and changes are being followed. An error: that is no
   // longer so, for this reason, and the watcher is trying again.
   std::function<void(const absl::Status&)> on_sync;
@@ -42,14 +43,19 @@ class Watcher {
  public:
   Watcher(Client& client, WatchOptions options, WatchHandlers handlers);
 
+  // A watch can lag unnoticed. This lists again, and calls `done` on the watcher's thread once every change
+  // made before this call has been passed on. Call it at most once, from any thread.
+  void CatchUp(std::function<void()> done);
+
  private:
   struct Seen {
-    size_t uid_hash = 0;
+    std::string uid;
     size_t version_hash = 0;
     uint32_t listing = 0;  // The last listing at whose time the object existed.
   };
 
   void Run(const std::stop_token& stop);
+  std::stop_source BeginAttempt();
   absl::Status ListAll(const std::stop_token& stop);
   absl::Status Follow(const std::stop_token& stop);
   Request CollectionRequest() const;
@@ -68,6 +74,11 @@ class Watcher {
   uint32_t listing_ = 0;
   std::string resource_version_;  // Empty when a list is needed.
   absl::Status sync_ = absl::UnknownError("not listed yet");
+  std::function<void()> after_listing_;
+
+  std::mutex mutex_;  // Guards the next two.
+  std::stop_source attempt_;
+  std::function<void()> catch_up_;
 
   std::jthread thread_;  // Last, so that it stops before the rest is destroyed.
 };

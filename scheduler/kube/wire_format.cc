@@ -138,6 +138,12 @@ class JsonLines final : public WireFormat {
 
 }  // namespace
 
+std::string VersionOf(absl::string_view body) {
+  if (!IsProtobuf(body)) return Json::Parse(body).view()["metadata"]["resourceVersion"].Text();
+  k8s::Identified object;
+  return DecodeProtobuf(body, object).ok() ? object.metadata().resource_version() : "";
+}
+
 const WireFormat& ProtobufFormat() {
   static const Protobuf kFormat;
   return kFormat;

@@ -53,6 +53,9 @@ class WireFormat {
   virtual Refusal ReadRefusal(absl::string_view body) const = 0;
 };
 
+// The resourceVersion of the one object in an answer of either encoding. Empty if there is none.
+std::string VersionOf(absl::string_view body);
+
 const WireFormat& ProtobufFormat();
 const WireFormat& JsonFormat();
 

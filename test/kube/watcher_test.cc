@@ -128,6 +128,20 @@ TEST_CASE("after 410 Gone a new list reveals what changed meanwhile") {
   CHECK_THAT(server.requests().at(3), Contains("resourceVersion=9"));
 }
 
+TEST_CASE("catching up reveals what a lagging watch has not brought") {
+  const auto silent = ScriptedServer::Unfinished("\n", /*then_hang=*/true);
+  const ScriptedServer server({Page(5, {Object("a", 1)}), silent, Page(9, {Object("a", 1), Object("b", 6)})});
+  const auto client = Connect({.server = server.url()});
+  Journal journal;
+  std::atomic<bool> caught_up = false;
+  Watcher watcher(*client, {.resource = kQueues}, journal.Handlers());
+  REQUIRE(journal.Next(2) == "+a synced");
+
+  watcher.CatchUp([&] { caught_up = true; });
+  CHECK(journal.Next(1) == "+b");
+  CHECK(Eventually([&] { return caught_up.load(); }));
+}
+
 TEST_CASE("a list whose next page has expired starts over") {
   const ScriptedServer server({Page(5, {Object("a", 1)}, "next"), ScriptedServer::Whole(410, "{}"),
                                Page(9, {Object("b", 6)}), ScriptedServer::Unfinished("\n", true)});
