@@ -1,0 +1,203 @@
+// basalt run
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <csignal>
+#include <memory>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "scheduler/cli/commands.h"
+#include "scheduler/daemon/daemon.h"
+#include "scheduler/kube/transport.h"
+#include "scheduler/log/log.h"
+#include "scheduler/model/text.h"
+
+namespace basalt::cli {
+namespace {
+
+struct Flags {
+  DaemonOptions daemon;
+  std::string kubeconfig;
+  std::string listen_address = ":8080";
+  bool enable_healthz = false;
+  std::string healthz_address = ":11251";
+  bool debug = false;
+};
+
+using Text = const std::string&;
+
+// The library reports a bad value by this exception, with the flag's name.
+[[noreturn]] void Refuse(Text flag, absl::string_view why) {
+  throw CLI::ValidationError(flag, std::string(why));
+}
+
+bool IsName(absl::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-' || c == '.';
+  });
+}
+
+void ParseConfigMap(Text text, ConfOptions& conf) {
+  const std::pair<std::string, std::string> object_and_key = absl::StrSplit(text, absl::MaxSplits(':', 1));
+  const std::pair<std::string, std::string> name =
+      absl::StrSplit(object_and_key.first, absl::MaxSplits('/', 1));
+  if (!IsName(name.first) || !IsName(name.second)) {
+    Refuse("--scheduler-configmap", Quote(text) + " is not NAMESPACE/NAME or NAMESPACE/NAME:KEY");
+  }
+  conf.config_map = {name.first, name.second};
+  if (!object_and_key.second.empty()) conf.key = object_and_key.second;
+}
+
+void ParseControllers(Text list, DaemonOptions& options) {
+  options.podgroup_controller = options.queue_controller = list == "all";
+  if (list == "all" || list == "none") return;
+  for (const absl::string_view name : absl::StrSplit(list, ',')) {
+    if (name == "podgroup") {
+      options.podgroup_controller = true;
+    } else if (name == "queue") {
+      options.queue_controller = true;
+    } else if (name == "job" || name == "cron") {
+      log::Warning("this version of Basalt has no %s controller", name);
+    } else {
+      Refuse("--controllers", Quote(name) + " is not job, cron, podgroup or queue; all and none stand alone");
+    }
+  }
+}
+
+void AddDuration(CLI::App& app, Text flag, absl::Duration& value, Text help) {
+  const auto parse = [flag, &value](Text text) {
+    const absl::StatusOr<absl::Duration> duration = ParseDuration(text);
+    if (!duration.ok()) Refuse(flag, duration.status().message());
+    value = *duration;
+  };
+  app.add_option_function<std::string>(flag, parse, help)->default_str(absl::FormatDuration(value));
+}
+
+void AddSchedulingFlags(CLI::App& app, Flags& flags) {
+  DaemonOptions& options = flags.daemon;
+  app.add_option("--kubeconfig", flags.kubeconfig,
+                 "Else $KUBECONFIG, the pod's account, then ~/.kube/config");
+  app.add_option("--scheduler-name", options.scheduler_names, "Schedule pods with this name; repeatable")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option_function<std::string>(
+         "--scheduler-configmap", [&options](Text text) { ParseConfigMap(text, options.conf); },
+         "Where the conf is, as NAMESPACE/NAME:KEY")
+      ->default_str(absl::StrCat(options.conf.config_map.ToString(), ":", options.conf.key));
+  app.add_option_function<std::string>(
+      "--scheduler-conf", [&options](Text path) { options.conf.file = path; },
+      "Read the conf from this file instead");
+  app.add_option_function<std::string>(
+         "--controllers", [&options](Text list) { ParseControllers(list, options); },
+         "all, none, or a list of podgroup,queue")
+      ->default_str("all");
+  app.add_option("--max-evictions-per-minute", options.scheduler.max_evictions_per_minute,
+                 "A brake that never splits a gang; 0 turns evictions off")
+      ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""));
+  app.add_flag("--dry-run", options.dry_run, "Log decisions, and write nothing");
+  app.add_flag("--force", options.force, "Start even beside a running Volcano");
+  app.add_flag("--debug", flags.debug, "Also log each bind and each retried write");
+}
+
+void AddLeaseFlags(CLI::App& app, DaemonOptions& options) {
+  kube::LeaseOptions& lease = options.lease;
+  app.add_flag("--leader-elect", options.leader_elect,
+               "Schedule only while holding the Lease (default true)");
+  const CLI::Validator name([](Text text) { return IsName(text) ? "" : Quote(text) + " is not a name"; }, "");
+  app.add_option("--leader-elect-resource-namespace,--lock-object-namespace", lease.lease.ns,
+                 "The Lease's namespace")
+      ->check(name);
+  app.add_option("--leader-elect-resource-name", lease.lease.name, "The Lease's name")->check(name);
+  AddDuration(app, "--leader-elect-lease-duration", lease.duration, "When a standby takes a silent Lease");
+  AddDuration(app, "--leader-elect-renew-deadline", lease.renew_deadline,
+              "When a leader that cannot renew stops");
+  AddDuration(app, "--leader-elect-retry-period", lease.renew_period, "How often the leader renews");
+  app.callback([&lease] {
+    if (lease.renew_period <= absl::ZeroDuration() || lease.renew_period >= lease.renew_deadline ||
+        lease.renew_deadline >= lease.duration) {
+      Refuse("--leader-elect-*", "the times must rise: 0 < retry-period < renew-deadline < lease-duration");
+    }
+  });
+}
+
+void AddServerFlags(CLI::App& app, Flags& flags) {
+  GrpcOptions& grpc = flags.daemon.grpc;
+  app.add_option("--listen-address", flags.listen_address,
+                 "Serves /metrics, /healthz and /readyz; '' for none");
+  app.add_option("--grpc-address", grpc.address, "Needs TLS unless it is loopback; '' for none");
+  CLI::Option* certificate = app.add_option_function<std::string>(
+      "--grpc-tls-cert", [&grpc](Text path) { grpc.certificate_file = path; },
+      "A PEM certificate for gRPC; callers then need a Kubernetes token");
+  CLI::Option* key = app.add_option_function<std::string>(
+      "--grpc-tls-key", [&grpc](Text path) { grpc.key_file = path; }, "Its PEM key");
+  certificate->needs(key);
+  key->needs(certificate);
+}
+
+// Those that tune what Basalt does not have are ignored. One that would change what gets scheduled, such as
+// --node-selector, is not listed and so is refused.
+void AddVolcanoFlags(CLI::App& app, Flags& flags) {
+  const std::string hidden;
+  app.add_flag("--enable-healthz", flags.enable_healthz)->group(hidden);
+  app.add_option("--healthz-address", flags.healthz_address)->group(hidden);
+  for (const char* flag : {"--logtostderr", "--enable-metrics", "--enable-pprof", "--cache-dumper"}) {
+    app.add_flag(flag)->group(hidden);
+  }
+  for (const char* flag :
+       {"-v,--v", "--log-flush-frequency", "--kube-api-qps", "--kube-api-burst", "--schedule-period",
+        "--resync-period", "--node-worker-threads", "--minimum-feasible-nodes", "--percentage-nodes-to-find",
+        "--minimum-percentage-nodes-to-find", "--cache-dump-dir"}) {
+    app.add_option(flag)->group(hidden);
+  }
+}
+
+// Must come before any other thread starts, since each inherits the signal mask.
+std::jthread StopOnSignal(const std::stop_source& stop) {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return std::jthread([signals, stop](const std::stop_token& done) {
+    const std::stop_callback wake(done, [self = pthread_self()] { pthread_kill(self, SIGINT); });
+    int signal = 0;
+    sigwait(&signals, &signal);
+    stop.request_stop();
+  });
+}
+
+absl::Status Run(Flags flags) {
+  if (flags.debug) log::SetLevel(log::Level::kDebug);
+  std::vector<std::string>& addresses = flags.daemon.listen_addresses;
+  addresses = {flags.listen_address};
+  if (flags.enable_healthz && flags.healthz_address != flags.listen_address) {
+    addresses.push_back(flags.healthz_address);
+  }
+  std::erase(addresses, "");
+
+  const absl::StatusOr<kube::ClusterConfig> cluster = kube::FindClusterConfig(flags.kubeconfig);
+  if (!cluster.ok()) return cluster.status();
+  if (!cluster->ca_pem.empty()) kube::SkipSystemTrustStore();
+
+  const std::stop_source stop;
+  const std::jthread signals = StopOnSignal(stop);
+  return RunDaemon(*cluster, flags.daemon, stop.get_token());
+}
+
+}  // namespace
+
+Command DefineRun(CLI::App& app) {
+  const auto flags = std::make_shared<Flags>();
+  app.option_defaults()->always_capture_default();
+  AddSchedulingFlags(app, *flags);
+  AddLeaseFlags(app, flags->daemon);
+  AddServerFlags(app, *flags);
+  AddVolcanoFlags(app, *flags);
+  return [flags] { return Run(*flags); };
+}
+
+}  // namespace basalt::cli

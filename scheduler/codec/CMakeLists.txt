@@ -1,0 +1,1 @@
+basalt_library(basalt_codec DEPS basalt_kube)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "absl/strings/string_view.h"
+
+// The annotations that are read or written at the edge. Plugins declare their own.
+namespace basalt::codec {
+
+// On pods.
+inline constexpr absl::string_view kGroupName = "scheduling.k8s.io/group-name";
+inline constexpr absl::string_view kQueueName = "scheduling.volcano.sh/queue-name";
+inline constexpr absl::string_view kTaskPriority = "volcano.sh/task-priority";
+inline constexpr absl::string_view kNumaPolicy = "volcano.sh/numa-topology-policy";
+inline constexpr absl::string_view kTopologyMode = "volcano.sh/network-topology-mode";
+inline constexpr absl::string_view kTopologyTier = "volcano.sh/network-topology-highest-tier";
+inline constexpr absl::string_view kPlaced = "basalt.sh/placed";
+
+// On the workloads that own pods.
+inline constexpr absl::string_view kGroupMinMember = "scheduling.volcano.sh/group-min-member";
+
+// On PodGroups.
+inline constexpr absl::string_view kHadMinimum = "basalt.sh/had-minimum";
+inline constexpr absl::string_view kMarked = "basalt.sh/marked-preemptable";
+inline constexpr absl::string_view kHold = "basalt.sh/hold";
+
+// On Queues.
+inline constexpr absl::string_view kClosedByParent = "volcano.sh/closed-by-parent";
+
+// On nodes.
+inline constexpr absl::string_view kExtraCpu = "volcano.sh/oversubscription-cpu";
+inline constexpr absl::string_view kExtraMemory = "volcano.sh/oversubscription-memory";
+
+}  // namespace basalt::codec

@@ -1,0 +1,66 @@
+#include "scheduler/codec/cluster_objects.h"
+
+#include "proto/k8s/core.pb.h"
+#include "proto/k8s/objects.pb.h"
+#include "scheduler/codec/annotations.h"
+#include "scheduler/codec/fields.h"
+#include "scheduler/kube/protobuf.h"
+#include "scheduler/model/check.h"
+#include "scheduler/model/quantity.h"
+
+namespace basalt::codec {
+namespace {
+
+// Both annotations hold a count of the resource's own unit, so for cpu it is millicores.
+Amount Oversubscription(const k8s::ObjectMeta& node, absl::string_view annotation) {
+  const std::string* text = FindValue(node.annotations(), annotation);
+  return text == nullptr ? 0 : ParseAmount(ResourceName::Memory(), *text).value_or(0);
+}
+
+Resources Allocatable(const k8s::Node& node) {
+  Resources allocatable;
+  for (const k8s::QuantityEntry& entry : node.status().allocatable()) {
+    const ResourceName name(entry.key());
+    allocatable.Set(name, ParseAmount(name, entry.value().text()).value_or(0));
+  }
+  return allocatable + Resources{{ResourceName::Cpu(), Oversubscription(node.metadata(), kExtraCpu)},
+                                 {ResourceName::Memory(), Oversubscription(node.metadata(), kExtraMemory)}};
+}
+
+}  // namespace
+
+absl::StatusOr<NodeInfo> DecodeNode(absl::string_view bytes) {
+  k8s::Node node;
+  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, node));
+  NodeInfo info{.name = Symbol(node.metadata().name()),
+                .labels = DecodeLabels(node.metadata().labels()),
+                .allocatable = Allocatable(node),
+                .cordoned = node.spec().unschedulable()};
+  for (const k8s::Taint& taint : node.spec().taints()) {
+    info.taints.push_back({Symbol(taint.key()), Symbol(taint.value()), DecodeEffect(taint.effect())});
+  }
+  for (const k8s::Node::Image& image : node.status().images()) {
+    for (const std::string& name : image.names()) info.images.push_back({Symbol(name), image.size_bytes()});
+  }
+  for (const k8s::Condition& condition : node.status().conditions()) {
+    if (condition.type() == "Ready") info.ready = condition.status() == "True";
+  }
+  return info;
+}
+
+absl::StatusOr<PriorityClassInfo> DecodePriorityClass(absl::string_view bytes) {
+  k8s::PriorityClass wire;
+  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, wire));
+  return PriorityClassInfo{.name = Symbol(wire.metadata().name()),
+                           .value = wire.value(),
+                           .global_default = wire.global_default(),
+                           .may_preempt = wire.preemption_policy() != "Never"};
+}
+
+absl::StatusOr<NamespaceInfo> DecodeNamespace(absl::string_view bytes) {
+  k8s::Namespace wire;
+  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, wire));
+  return NamespaceInfo{Symbol(wire.metadata().name()), DecodeLabels(wire.metadata().labels())};
+}
+
+}  // namespace basalt::codec

@@ -1,0 +1,81 @@
+#include "scheduler/codec/custom_fields.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "scheduler/model/quantity.h"
+#include "scheduler/model/text.h"
+
+namespace basalt::codec {
+namespace {
+
+using kube::Json;
+using kube::JsonView;
+
+bool IsQuotaKey(absl::string_view key) {
+  return absl::StartsWith(key, "count/") || absl::StartsWith(key, "requests.") ||
+         absl::StartsWith(key, "limits.");
+}
+
+}  // namespace
+
+absl::StatusOr<NamedAmounts> DecodeAmounts(JsonView map, absl::string_view field) {
+  NamedAmounts amounts;
+  for (const auto& [key, value] : map.Members()) {
+    if (IsQuotaKey(key)) continue;
+    const ResourceName name(key);
+    const absl::StatusOr<Amount> amount = ParseAmount(name, value.Text());
+    if (!amount.ok()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(field, "[", Quote(key), "]: ", amount.status().message()));
+    }
+    amounts.emplace_back(name, *amount);
+  }
+  return amounts;
+}
+
+absl::StatusOr<Resources> DecodeResources(JsonView map, absl::string_view field) {
+  const absl::StatusOr<NamedAmounts> amounts = DecodeAmounts(map, field);
+  if (!amounts.ok()) return amounts.status();
+  Resources resources;
+  for (const auto& [name, amount] : *amounts) resources.Set(name, amount);
+  return resources;
+}
+
+Json EncodeResources(const Resources& resources) {
+  Json map = Json::Object();
+  resources.ForEach(
+      [&](ResourceName name, Amount amount) { map.Set(name.view(), FormatAmount(name, amount)); });
+  return map;
+}
+
+absl::Time DecodeTime(JsonView value, absl::Time fallback) {
+  return value ? ParseTime(value.Text()).value_or(fallback) : fallback;
+}
+
+kube::Revision RevisionOf(JsonView object) {
+  Json copy(object);
+  copy.Set("metadata", std::move(CopyMember(object, "metadata").Erase("managedFields")));
+  return {object["metadata"]["resourceVersion"].Text(), copy.Dump()};
+}
+
+Json CopyMember(JsonView object, absl::string_view key) {
+  return object[key].Members().empty() ? Json::Object() : Json(object[key]);
+}
+
+void SetAnnotation(Json& object, absl::string_view key, const std::optional<std::string>& value) {
+  Json metadata = CopyMember(object.view(), "metadata");
+  Json annotations = CopyMember(metadata.view(), "annotations");
+  if (value) {
+    annotations.Set(key, *value);
+  } else {
+    annotations.Erase(key);
+  }
+  metadata.Set("annotations", std::move(annotations));
+  object.Set("metadata", std::move(metadata));
+}
+
+kube::ObjectKey KeyOf(JsonView object) {
+  return {object["metadata"]["namespace"].Text(), object["metadata"]["name"].Text()};
+}
+
+}  // namespace basalt::codec

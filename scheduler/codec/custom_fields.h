@@ -1,0 +1,39 @@
+#pragma once
+
+// Fields that the custom kinds share.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+#include "scheduler/kube/json.h"
+#include "scheduler/kube/resource.h"
+#include "scheduler/model/resources.h"
+
+namespace basalt::codec {
+
+using NamedAmounts = std::vector<std::pair<ResourceName, Amount>>;
+
+// Reads a map of quantities, without quota-style keys such as `limits.cpu`. The error starts with `field`.
+absl::StatusOr<NamedAmounts> DecodeAmounts(kube::JsonView map, absl::string_view field);
+absl::StatusOr<Resources> DecodeResources(kube::JsonView map, absl::string_view field);
+kube::Json EncodeResources(const Resources& resources);
+
+// `fallback` unless the value is an RFC 3339 time.
+absl::Time DecodeTime(kube::JsonView value, absl::Time fallback);
+
+// The object without its field owners, which the API server keeps when an update leaves them out.
+kube::Revision RevisionOf(kube::JsonView object);
+
+// A copy of `object[key]` to change and put back; an empty object if there is none.
+kube::Json CopyMember(kube::JsonView object, absl::string_view key);
+
+// Removes the annotation if there is no value.
+void SetAnnotation(kube::Json& object, absl::string_view key, const std::optional<std::string>& value);
+
+kube::ObjectKey KeyOf(kube::JsonView object);
+
+}  // namespace basalt::codec

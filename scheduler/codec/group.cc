@@ -1,0 +1,155 @@
+#include "scheduler/codec/group.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/codec/annotations.h"
+#include "scheduler/codec/custom_fields.h"
+#include "scheduler/kube/requests.h"
+#include "scheduler/model/text.h"
+
+namespace basalt::codec {
+namespace {
+
+using kube::Json;
+using kube::JsonView;
+
+// In the order of `GroupPhase`.
+constexpr std::array<absl::string_view, 5> kPhases = {"Pending", "Inqueue", "Running", "Unknown",
+                                                      "Completed"};
+
+bool IsHard(JsonView topology) { return topology && topology["mode"].Text() != "soft"; }
+
+std::string FindUnsupported(JsonView spec) {
+  if (IsHard(spec["networkTopology"])) {
+    return "spec.networkTopology is a hard requirement, which Basalt cannot check";
+  }
+  for (const JsonView policy : spec["subGroupPolicy"].Items()) {
+    if (IsHard(policy["networkTopology"]) || policy["subGroupSize"].Int32() > 1 ||
+        policy["minSubGroups"].Int32() > 0) {
+      return absl::StrCat("spec.subGroupPolicy ", Quote(policy["name"].Text()),
+                          " is a hard requirement, which Basalt cannot check");
+    }
+  }
+  return "";
+}
+
+GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
+  const std::string queue = wire["queue"].Text();
+  GroupSpec spec{.min_member = std::max(wire["minMember"].Int32().value_or(0), 0),
+                 .queue = Symbol(queue.empty() ? "default" : queue),
+                 .priority_class = Symbol(wire["priorityClassName"].Text()),
+                 .fault = FindUnsupported(wire)};
+  for (const auto& [role, minimum] : wire["minTaskMember"].Members()) {
+    spec.min_role_members.emplace_back(role, std::max(minimum.Int32().value_or(0), 0));
+  }
+  if (wire["minResources"]) {
+    absl::StatusOr<Resources> resources = DecodeResources(wire["minResources"], "spec.minResources");
+    if (resources.ok()) {
+      spec.min_resources = *std::move(resources);
+    } else {
+      spec.fault = std::string(resources.status().message());
+    }
+  }
+  for (const auto& [key, value] : meta["labels"].Members())
+    spec.labels.Set(Symbol(key), Symbol(value.Text()));
+  for (const auto& [key, value] : meta["annotations"].Members()) {
+    const bool is_memory = key == kHadMinimum || key == kMarked || key == kHold;
+    if (!is_memory && IsSchedulingAnnotation(key)) spec.annotations.Set(Symbol(key), Symbol(value.Text()));
+  }
+  return spec;
+}
+
+GroupStatus DecodeStatus(JsonView wire) {
+  GroupStatus status{.running = wire["running"].Int32().value_or(0),
+                     .succeeded = wire["succeeded"].Int32().value_or(0),
+                     .failed = wire["failed"].Int32().value_or(0)};
+  const auto* const phase = std::ranges::find(kPhases, absl::string_view(wire["phase"].Text()));
+  if (phase != kPhases.end()) status.phase = static_cast<GroupPhase>(phase - kPhases.begin());
+  for (const JsonView condition : wire["conditions"].Items()) {
+    status.conditions.push_back(
+        {.type = condition["type"].Text(),
+         .status = condition["status"].Text() == "True",
+         .reason = condition["reason"].Text(),
+         .message = condition["message"].Text(),
+         .transition_id = condition["transitionID"].Text(),
+         .transition_time = DecodeTime(condition["lastTransitionTime"], absl::UnixEpoch())});
+  }
+  return status;
+}
+
+Json EncodeStatus(const GroupStatus& status) {
+  Json wire = Json::Object();
+  if (status.phase) wire.Set("phase", NameOf(*status.phase));
+  if (status.running > 0) wire.Set("running", status.running);
+  if (status.succeeded > 0) wire.Set("succeeded", status.succeeded);
+  if (status.failed > 0) wire.Set("failed", status.failed);
+  Json conditions;
+  for (const GroupCondition& condition : status.conditions) {
+    conditions.Append(Json::Object({{"type", condition.type},
+                                    {"status", condition.status ? "True" : "False"},
+                                    {"reason", condition.reason},
+                                    {"message", condition.message},
+                                    {"transitionID", condition.transition_id},
+                                    {"lastTransitionTime", basalt::FormatTime(condition.transition_time)}}));
+  }
+  if (conditions.view()) wire.Set("conditions", std::move(conditions));
+  return wire;
+}
+
+// {"seats": {"urgent-0": "node-1"}, "victims": ["<uid>"], "freeSince": "2030-01-31T12:00:00Z"}
+Hold DecodeHold(const std::string& text) {
+  Hold hold;
+  if (text.empty()) return hold;
+  const Json document = Json::Parse(text);
+  const JsonView wire = document.view();
+  for (const auto& [pod, node] : wire["seats"].Members()) hold.seats.push_back({pod, Symbol(node.Text())});
+  for (const JsonView victim : wire["victims"].Items()) hold.victims.push_back(victim.Text());
+  std::ranges::sort(hold.victims);
+  hold.free_since = DecodeTime(wire["freeSince"], kNever);
+  return hold;
+}
+
+std::optional<std::string> EncodeHold(const Hold& hold) {
+  if (hold == Hold()) return std::nullopt;
+  Json seats = Json::Object();
+  for (const Hold::Seat& seat : hold.seats) seats.Set(seat.pod, seat.node.view());
+  Json victims = Json::Array();
+  for (const std::string& victim : hold.victims) victims.Append(victim);
+  Json wire = Json::Object({{"seats", seats}, {"victims", victims}});
+  if (hold.free_since != kNever) wire.Set("freeSince", basalt::FormatTime(hold.free_since));
+  return wire.Dump();
+}
+
+std::optional<std::string> EncodeFlag(bool flag) {
+  return flag ? std::optional<std::string>("true") : std::nullopt;
+}
+
+}  // namespace
+
+GroupInfo DecodeGroup(JsonView object) {
+  const JsonView meta = object["metadata"];
+  const JsonView annotations = meta["annotations"];
+  return {.key = {Symbol(meta["namespace"].Text()), Symbol(meta["name"].Text())},
+          .uid = meta["uid"].Text(),
+          .created = DecodeTime(meta["creationTimestamp"], absl::UnixEpoch()),
+          .spec = DecodeSpec(meta, object["spec"]),
+          .status = DecodeStatus(object["status"]),
+          .memory = {.had_minimum = annotations[kHadMinimum].Text() == "true",
+                     .marked = annotations[kMarked].Text() == "true",
+                     .hold = DecodeHold(annotations[kHold].Text())}};
+}
+
+kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status, const GroupMemory& memory) {
+  Json object = Json::Parse(group.body);
+  object.Set("status", EncodeStatus(status));
+  SetAnnotation(object, kHadMinimum, EncodeFlag(memory.had_minimum));
+  SetAnnotation(object, kMarked, EncodeFlag(memory.marked));
+  SetAnnotation(object, kHold, EncodeHold(memory.hold));
+  return kube::Replace(kube::kPodGroups, KeyOf(object.view()), object.Dump());
+}
+
+absl::string_view NameOf(GroupPhase phase) { return kPhases[static_cast<size_t>(phase)]; }
+
+}  // namespace basalt::codec

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "absl/strings/string_view.h"
+#include "scheduler/kube/json.h"
+#include "scheduler/kube/resource.h"
+#include "scheduler/kube/transport.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt::codec {
+
+// What is wrong with the spec becomes its `fault`. A stored memory that does not parse reads as none.
+GroupInfo DecodeGroup(kube::JsonView object);
+
+// Replaces the whole object, which has no status subresource, and fails if it has changed since `group`.
+kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status, const GroupMemory& memory);
+
+absl::string_view NameOf(GroupPhase phase);
+
+}  // namespace basalt::codec

@@ -1,0 +1,120 @@
+#include "scheduler/codec/pod.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "proto/k8s/core.pb.h"
+#include "scheduler/codec/annotations.h"
+#include "scheduler/codec/fields.h"
+#include "scheduler/codec/pod_shape.h"
+#include "scheduler/kube/protobuf.h"
+#include "scheduler/model/check.h"
+
+namespace basalt::codec {
+namespace {
+
+PodPhase DecodePhase(absl::string_view phase) {
+  if (phase == "Running") return PodPhase::kRunning;
+  if (phase == "Succeeded") return PodPhase::kSucceeded;
+  if (phase == "Failed") return PodPhase::kFailed;
+  return phase == "Unknown" ? PodPhase::kUnknown : PodPhase::kPending;
+}
+
+const k8s::OwnerReference* FindController(const k8s::ObjectMeta& meta) {
+  const auto found = std::ranges::find_if(meta.owner_references(), &k8s::OwnerReference::controller);
+  return found == meta.owner_references().end() ? nullptr : &*found;
+}
+
+void ReadMetadata(const k8s::ObjectMeta& meta, PodInfo& info) {
+  info.uid = meta.uid();
+  info.ns = Symbol(meta.namespace_());
+  info.name = meta.name();
+  info.labels = DecodeLabels(meta.labels());
+  info.has_controller = FindController(meta) != nullptr;
+  info.created = kube::FromWire(meta.creation_timestamp());
+  info.deletion_deadline = DecodeTime(meta.deletion_timestamp());
+  for (const k8s::StringEntry& entry : meta.annotations()) {
+    if (entry.key() == kPlaced) {
+      info.placed_by_basalt = !info.node.empty();  // Else it came with a copy of another pod.
+    } else if (IsSchedulingAnnotation(entry.key())) {
+      info.annotations.Set(Symbol(entry.key()), Symbol(entry.value()));
+    }
+  }
+}
+
+int32_t PriorityOf(const k8s::Pod& pod) {
+  const std::string* text = FindValue(pod.metadata().annotations(), kTaskPriority);
+  if (int32_t priority = 0; text != nullptr && absl::SimpleAtoi(*text, &priority)) return priority;
+  return pod.spec().has_priority() ? pod.spec().priority() : 1;
+}
+
+void ReadStatus(const k8s::PodStatus& status, PodInfo& info) {
+  info.phase = DecodePhase(status.phase());
+  if (info.node.empty()) info.wait_status.nominated_node = Symbol(status.nominated_node_name());
+  for (const k8s::Condition& condition : status.conditions()) {
+    if (condition.type() != "PodScheduled") continue;
+    if (condition.status() == "True") {
+      info.scheduled = DecodeTime(condition.last_transition_time());
+    } else {
+      info.wait_status.reason = Symbol(condition.reason());
+      info.wait_status.message = Symbol(condition.message());
+    }
+  }
+  for (const k8s::ContainerStatus& container : status.container_statuses()) {
+    info.restarted |= container.restart_count() > 0;
+    info.started = std::min({info.started, DecodeTime(container.state().running().started_at()),
+                             DecodeTime(container.state().terminated().started_at())});
+  }
+}
+
+void ReadGroup(const k8s::ObjectMeta& meta, DecodedPod& pod) {
+  const k8s::OwnerReference* controller = FindController(meta);
+  Owner owner = controller != nullptr ? Owner{controller->api_version(), controller->kind(),
+                                              controller->name(), controller->uid()}
+                                      : Owner{"v1", "Pod", meta.name(), meta.uid()};
+  const std::string implied = GroupNameFor(owner);
+  const std::string* named = FindValue(meta.annotations(), kGroupName);
+  pod.names_group = named != nullptr && !named->empty();
+  pod.info.group = Symbol(pod.names_group ? *named : implied);
+  if (pod.info.group.view() == implied) pod.owner = std::move(owner);
+}
+
+// The API server takes neither the spec nor the field owners from an update of the status, and they are most
+// of a pod's bytes.
+kube::Revision TakeRevision(k8s::Pod& pod) {
+  pod.clear_spec();
+  pod.mutable_metadata()->clear_managed_fields();
+  return {pod.metadata().resource_version(), pod.SerializeAsString()};
+}
+
+}  // namespace
+
+std::string GroupNameFor(const Owner& owner) { return "podgroup-" + owner.uid; }
+
+PodDecoder::PodDecoder(std::vector<std::string> scheduler_names)
+    : scheduler_names_(std::move(scheduler_names)), pod_(std::make_unique<k8s::Pod>()) {}
+
+PodDecoder::~PodDecoder() = default;
+
+absl::StatusOr<DecodedPod> PodDecoder::Decode(absl::string_view bytes) {
+  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, *pod_));
+  const k8s::PodSpec& spec = pod_->spec();
+  const bool ours = std::ranges::find(scheduler_names_, spec.scheduler_name()) != scheduler_names_.end();
+  const bool seeks_node = ours && spec.node_name().empty();
+
+  DecodedPod pod;
+  PodInfo& info = pod.info;
+  info.node = Symbol(spec.node_name());
+  info.shape = Shape::Intern(DecodeShape(*pod_, seeks_node));
+  info.priority_class = Symbol(spec.priority_class_name());
+  info.priority = PriorityOf(*pod_);
+  info.gated = !spec.scheduling_gates().empty();
+  info.may_preempt = spec.preemption_policy() != "Never";
+  ReadMetadata(pod_->metadata(), info);
+  ReadStatus(pod_->status(), info);
+  if (ours) ReadGroup(pod_->metadata(), pod);
+  if (seeks_node) pod.revision = TakeRevision(*pod_);
+  return pod;
+}
+
+}  // namespace basalt::codec

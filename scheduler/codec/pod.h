@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "scheduler/kube/resource.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt::k8s {
+class Pod;
+}  // namespace basalt::k8s
+
+namespace basalt::codec {
+
+// A pod's controller, or the pod itself if it has none.
+struct Owner {
+  std::string api_version;
+  std::string kind;
+  std::string name;
+  std::string uid;
+};
+
+// The name that the podgroup controller gives the group of this owner's pods.
+std::string GroupNameFor(const Owner& owner);
+
+struct DecodedPod {
+  PodInfo info;
+  bool names_group = false;    // It has the group annotation.
+  std::optional<Owner> owner;  // Set when `info.group` is the one that the podgroup controller gives it.
+  // For `UpdateWaitStatus`. Set while it is ours and has no node.
+  std::optional<kube::Revision> revision;
+};
+
+// Reuses its buffers from pod to pod, so it serves one thread.
+class PodDecoder {
+ public:
+  // Pods that name one of these schedulers are ours.
+  explicit PodDecoder(std::vector<std::string> scheduler_names);
+  ~PodDecoder();
+
+  // Fails only if the bytes are no Protobuf message.
+  absl::StatusOr<DecodedPod> Decode(absl::string_view bytes);
+
+ private:
+  const std::vector<std::string> scheduler_names_;
+  const std::unique_ptr<k8s::Pod> pod_;
+};
+
+}  // namespace basalt::codec

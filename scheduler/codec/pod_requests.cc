@@ -1,0 +1,158 @@
+#include "scheduler/codec/pod_requests.h"
+
+#include <algorithm>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "scheduler/codec/fields.h"
+#include "scheduler/model/quantity.h"
+
+namespace basalt::codec {
+namespace {
+
+constexpr int64_t kAssumedCpuMillis = 100;
+constexpr int64_t kAssumedMemoryMillis = (int64_t{200} << 20) * 1000;
+
+// Quantities before rounding. Unlike `Resources`, it tells a request of zero from none.
+class Quantities {
+ public:
+  bool Has(ResourceName name) const { return std::ranges::find(entries_, name, &Entry::first) != end(); }
+
+  Millis& operator[](ResourceName name) {
+    auto* const found = std::ranges::find(entries_, name, &Entry::first);
+    return found != entries_.end() ? found->second : entries_.emplace_back(name, 0).second;
+  }
+
+  void Add(const Quantities& other) {
+    for (const auto& [name, millis] : other) (*this)[name] += millis;
+  }
+  void RaiseTo(const Quantities& other) {
+    for (const auto& [name, millis] : other) {
+      Millis& own = (*this)[name];
+      own = std::max(own, millis);
+    }
+  }
+
+  Resources Rounded() const {
+    Resources resources;
+    for (const auto& [name, millis] : entries_) resources.Set(name, ToAmount(name, millis));
+    return resources;
+  }
+
+  using Entry = std::pair<ResourceName, Millis>;
+  const Entry* begin() const { return entries_.begin(); }
+  const Entry* end() const { return entries_.end(); }
+
+ private:
+  absl::InlinedVector<Entry, 4> entries_;
+};
+
+// Sums containers in the order in which they start.
+class Peak {
+ public:
+  void AddLasting(const Quantities& container) { lasting_.Add(container); }
+  void AddPassing(Quantities init_container) {
+    init_container.Add(lasting_);
+    passing_.RaiseTo(init_container);
+  }
+  Quantities Total() const {
+    Quantities total = lasting_;
+    total.RaiseTo(passing_);
+    return total;
+  }
+
+ private:
+  Quantities lasting_;
+  Quantities passing_;
+};
+
+bool ResizeIsInfeasible(const k8s::PodStatus& status) {
+  return std::ranges::any_of(status.conditions(), [](const k8s::Condition& condition) {
+    return condition.type() == "PodResizePending" && condition.reason() == "Infeasible";
+  });
+}
+
+bool CountsAtPodLevel(ResourceName name) {
+  return name == ResourceName::Cpu() || name == ResourceName::Memory() ||
+         absl::StartsWith(name.view(), "hugepages-");
+}
+
+class Counter {
+ public:
+  explicit Counter(const k8s::Pod& pod) : pod_(pod) {}
+
+  absl::StatusOr<PodRequests> Count() {
+    for (const k8s::Container& container : pod_.spec().init_containers()) {
+      if (IsSidecar(container)) {
+        Add(&Peak::AddLasting, ReadResizable(container, pod_.status().init_container_statuses()));
+      } else {
+        Add(&Peak::AddPassing, Read(container.resources().requests(), container.name()));
+      }
+    }
+    for (const k8s::Container& container : pod_.spec().containers()) {
+      Add(&Peak::AddLasting, ReadResizable(container, pod_.status().container_statuses()));
+    }
+    const Resources requests = Finish(exact_.Total());
+    const Resources padded = Finish(padded_.Total());
+    if (!error_.ok()) return error_;
+    return PodRequests{requests, padded.Excess(requests)};
+  }
+
+ private:
+  template <typename Method>
+  void Add(Method add, Quantities container) {
+    (exact_.*add)(container);
+    if (!container.Has(ResourceName::Cpu())) container[ResourceName::Cpu()] = kAssumedCpuMillis;
+    if (!container.Has(ResourceName::Memory())) container[ResourceName::Memory()] = kAssumedMemoryMillis;
+    (padded_.*add)(container);
+  }
+
+  Resources Finish(Quantities total) {
+    for (const auto& [name, millis] : Read(pod_.spec().resources().requests(), "spec.resources")) {
+      if (CountsAtPodLevel(name)) total[name] = millis;
+    }
+    total.Add(Read(pod_.spec().overhead(), "spec.overhead"));
+    Resources resources = total.Rounded();
+    resources.Set(ResourceName::Pods(), 1);
+    return resources;
+  }
+
+  Quantities ReadResizable(const k8s::Container& container, const Repeated<k8s::ContainerStatus>& statuses) {
+    Quantities wanted = Read(container.resources().requests(), container.name());
+    const auto status = std::ranges::find(statuses, container.name(), &k8s::ContainerStatus::name);
+    if (status == statuses.end() || !status->has_resources()) return wanted;
+
+    Quantities had = Read(status->resources().requests(), container.name());
+    had.RaiseTo(Read(status->allocated_resources(), container.name()));
+    if (!ResizeIsInfeasible(pod_.status())) had.RaiseTo(wanted);
+    return had;
+  }
+
+  Quantities Read(const Repeated<k8s::QuantityEntry>& entries, absl::string_view place) {
+    Quantities quantities;
+    for (const k8s::QuantityEntry& entry : entries) {
+      const absl::StatusOr<Millis> millis = ParseQuantity(entry.value().text());
+      if (millis.ok()) {
+        quantities[ResourceName(entry.key())] = *millis;
+      } else {
+        error_.Update(absl::InvalidArgumentError(
+            absl::StrCat(entry.key(), " of ", place, ": ", millis.status().message())));
+      }
+    }
+    return quantities;
+  }
+
+  const k8s::Pod& pod_;
+  Peak exact_;
+  Peak padded_;
+  absl::Status error_;
+};
+
+}  // namespace
+
+absl::StatusOr<PodRequests> CountRequests(const k8s::Pod& pod) { return Counter(pod).Count(); }
+
+bool IsSidecar(const k8s::Container& init_container) { return init_container.restart_policy() == "Always"; }
+
+}  // namespace basalt::codec

@@ -1,0 +1,169 @@
+#include "scheduler/codec/pod_shape.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "scheduler/codec/annotations.h"
+#include "scheduler/codec/fields.h"
+#include "scheduler/codec/pod_requests.h"
+
+namespace basalt::codec {
+namespace {
+
+std::vector<Symbol> DecodeNames(const Repeated<std::string>& names) {
+  std::vector<Symbol> symbols;
+  for (const std::string& name : names) symbols.emplace_back(name);
+  return symbols;
+}
+
+Requirement Equals(absl::string_view key, absl::string_view value) {
+  return {.key = Symbol(key), .values = {Symbol(value)}};
+}
+
+Requirement DecodeRequirement(const k8s::Requirement& wire) {
+  using enum Requirement::Operator;
+  static constexpr std::pair<absl::string_view, Requirement::Operator> kOperators[] = {
+      {"In", kIn}, {"NotIn", kNotIn}, {"Exists", kExists}, {"DoesNotExist", kDoesNotExist},
+      {"Gt", kGt}, {"Lt", kLt}};
+  for (const auto& [name, op] : kOperators) {
+    if (wire.op() == name) return {Symbol(wire.key()), op, DecodeNames(wire.values())};
+  }
+  return {.key = Symbol(wire.key())};  // An operator that we do not know admits nothing.
+}
+
+Selector DecodeSelector(const Repeated<k8s::StringEntry>& labels,
+                        const Repeated<k8s::Requirement>& expressions = {}) {
+  Selector selector;
+  for (const k8s::StringEntry& label : labels) {
+    selector.requirements.push_back(Equals(label.key(), label.value()));
+  }
+  for (const k8s::Requirement& each : expressions) selector.requirements.push_back(DecodeRequirement(each));
+  return selector;
+}
+
+Selector DecodeSelector(const k8s::LabelSelector& wire) {
+  return DecodeSelector(wire.match_labels(), wire.match_expressions());
+}
+
+NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& wire) {
+  return {DecodeSelector({}, wire.match_expressions()), DecodeSelector({}, wire.match_fields())};
+}
+
+PodTerm DecodePodTerm(const k8s::PodAffinityTerm& wire, const std::string& own_namespace) {
+  PodTerm term{.namespaces = DecodeNames(wire.namespaces()), .topology_key = Symbol(wire.topology_key())};
+  if (wire.has_label_selector()) term.selector = DecodeSelector(wire.label_selector());
+  if (wire.has_namespace_selector()) {
+    term.namespace_selector = DecodeSelector(wire.namespace_selector());
+  } else if (term.namespaces.empty()) {
+    term.namespaces.emplace_back(own_namespace);
+  }
+  return term;
+}
+
+PodTerms DecodePodTerms(const k8s::PodAffinity& wire, const std::string& own_namespace) {
+  PodTerms terms;
+  for (const auto& term : wire.required()) terms.required.push_back(DecodePodTerm(term, own_namespace));
+  for (const auto& wish : wire.preferred()) {
+    terms.preferred.push_back({wish.weight(), DecodePodTerm(wish.term(), own_namespace)});
+  }
+  return terms;
+}
+
+Toleration DecodeToleration(const k8s::Toleration& wire) {
+  Toleration toleration{
+      .key = Symbol(wire.key()), .value = Symbol(wire.value()), .effect = DecodeEffect(wire.effect())};
+  if (wire.op() == "Exists") toleration.op = Toleration::Operator::kExists;
+  if (wire.op() == "Gt") toleration.op = Toleration::Operator::kGt;
+  if (wire.op() == "Lt") toleration.op = Toleration::Operator::kLt;
+  return toleration;
+}
+
+Spread DecodeSpread(const k8s::TopologySpreadConstraint& wire, const k8s::ObjectMeta& pod) {
+  Spread spread{.topology_key = Symbol(wire.topology_key()),
+                .max_skew = wire.max_skew(),
+                .min_domains = std::max(wire.min_domains(), 1),
+                .required = wire.when_unsatisfiable() != "ScheduleAnyway",
+                .honor_node_affinity = wire.node_affinity_policy() != "Ignore",
+                .honor_taints = wire.node_taints_policy() == "Honor"};
+  if (!wire.has_label_selector()) return spread;
+  spread.selector = DecodeSelector(wire.label_selector());
+  for (const std::string& key : wire.match_label_keys()) {
+    if (const std::string* value = FindValue(pod.labels(), key)) {
+      spread.selector->requirements.push_back(Equals(key, *value));
+    }
+  }
+  return spread;
+}
+
+void AddHostPorts(const k8s::Container& container, std::vector<HostPort>& ports) {
+  for (const k8s::ContainerPort& port : container.ports()) {
+    if (port.host_port() <= 0) continue;
+    ports.push_back({.ip = port.host_ip() == "0.0.0.0" ? Symbol() : Symbol(port.host_ip()),
+                     .protocol = Symbol(port.protocol().empty() ? "TCP" : port.protocol()),
+                     .port = port.host_port()});
+  }
+}
+
+bool IsSharedGpu(ResourceName name, Amount /*amount*/) {
+  return absl::StartsWith(name.view(), "volcano.sh/gpu-") ||
+         absl::StartsWith(name.view(), "volcano.sh/vgpu-");
+}
+
+absl::string_view FindUnsupported(const k8s::Pod& pod, const Resources& requests) {
+  for (const k8s::Volume& volume : pod.spec().volumes()) {
+    if (volume.source().has_persistent_volume_claim()) return "a persistent volume claim";
+    if (volume.source().has_ephemeral()) return "an ephemeral volume claim";
+  }
+  if (!pod.spec().resource_claims().empty()) return "a DRA resource claim";
+  if (requests.FindFirst(IsSharedGpu)) return "a shared GPU";
+  const std::string* numa = FindValue(pod.metadata().annotations(), kNumaPolicy);
+  if (numa != nullptr && (*numa == "restricted" || *numa == "single-numa-node")) return "a NUMA policy";
+  return "";
+}
+
+void AddNodeRules(const k8s::Pod& pod, Shape& shape) {
+  const k8s::PodSpec& spec = pod.spec();
+  shape.node_selector = DecodeSelector(spec.node_selector());
+  const k8s::NodeAffinity& affinity = spec.affinity().node_affinity();
+  if (affinity.has_required()) {
+    shape.required_nodes.emplace();
+    for (const auto& term : affinity.required().terms())
+      shape.required_nodes->push_back(DecodeNodeTerm(term));
+  }
+  for (const auto& wish : affinity.preferred()) {
+    shape.preferred_nodes.push_back({wish.weight(), DecodeNodeTerm(wish.term())});
+  }
+  for (const auto& toleration : spec.tolerations()) shape.tolerations.push_back(DecodeToleration(toleration));
+  for (const auto& constraint : spec.topology_spread_constraints()) {
+    shape.spread.push_back(DecodeSpread(constraint, pod.metadata()));
+  }
+  for (const k8s::Container& container : spec.init_containers()) shape.images.emplace_back(container.image());
+  for (const k8s::Container& container : spec.containers()) shape.images.emplace_back(container.image());
+  if (shape.unsupported.empty()) shape.unsupported = Symbol(FindUnsupported(pod, shape.requests));
+}
+
+}  // namespace
+
+Shape DecodeShape(const k8s::Pod& pod, bool seeks_node) {
+  Shape shape;
+  if (absl::StatusOr<PodRequests> counted = CountRequests(pod); counted.ok()) {
+    shape.requests = std::move(counted->requests);
+    shape.scoring_padding = std::move(counted->scoring_padding);
+  } else {
+    shape.requests.Set(ResourceName::Pods(), 1);
+    shape.unsupported = Symbol(absl::StrCat("an unreadable request (", counted.status().message(), ")"));
+  }
+
+  const k8s::PodSpec& spec = pod.spec();
+  for (const k8s::Container& container : spec.init_containers()) {
+    if (IsSidecar(container)) AddHostPorts(container, shape.host_ports);
+  }
+  for (const k8s::Container& container : spec.containers()) AddHostPorts(container, shape.host_ports);
+  shape.affinity = DecodePodTerms(spec.affinity().pod_affinity(), pod.metadata().namespace_());
+  shape.anti_affinity = DecodePodTerms(spec.affinity().pod_anti_affinity(), pod.metadata().namespace_());
+  if (seeks_node) AddNodeRules(pod, shape);
+  return shape;
+}
+
+}  // namespace basalt::codec

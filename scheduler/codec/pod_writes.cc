@@ -1,0 +1,102 @@
+#include "scheduler/codec/pod_writes.h"
+
+#include <algorithm>
+
+#include "proto/k8s/core.pb.h"
+#include "proto/k8s/objects.pb.h"
+#include "scheduler/codec/annotations.h"
+#include "scheduler/kube/json.h"
+#include "scheduler/kube/protobuf.h"
+#include "scheduler/kube/requests.h"
+#include "scheduler/model/check.h"
+
+namespace basalt::codec {
+namespace {
+
+constexpr kube::Resource kBindings{"v1", "Binding", "bindings"};
+
+struct Condition {
+  const char* type;
+  const char* status;
+  absl::string_view reason;
+  absl::string_view message;
+};
+
+void SetCondition(k8s::Pod& pod, const Condition& wanted, absl::Time now) {
+  auto& conditions = *pod.mutable_status()->mutable_conditions();
+  const auto found = std::ranges::find(conditions, wanted.type, &k8s::Condition::type);
+  k8s::Condition& condition = found != conditions.end() ? *found : *conditions.Add();
+  if (condition.status() != wanted.status) *condition.mutable_last_transition_time() = kube::ToWire(now);
+  condition.set_type(wanted.type);
+  condition.set_status(wanted.status);
+  condition.set_reason(std::string(wanted.reason));
+  condition.set_message(std::string(wanted.message));
+}
+
+k8s::Pod ParseKnownPod(const std::string& body) {
+  k8s::Pod pod;
+  BASALT_CHECK(pod.ParseFromString(body));
+  return pod;
+}
+
+kube::Request ReplaceStatus(const k8s::Pod& pod) {
+  return kube::ReplaceStatus(kube::kPods, {pod.metadata().namespace_(), pod.metadata().name()},
+                             kube::EncodeProtobuf(kube::kPods, pod));
+}
+
+}  // namespace
+
+kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node) {
+  k8s::Binding binding;
+  k8s::ObjectMeta& meta = *binding.mutable_metadata();
+  meta.set_name(pod.name);
+  meta.set_uid(pod.uid);
+  // The API server copies a Binding's annotations to the pod, in the same write.
+  k8s::StringEntry& mark = *meta.add_annotations();
+  mark.set_key(std::string(kPlaced));
+  mark.set_value("true");
+  binding.mutable_target()->set_kind("Node");
+  binding.mutable_target()->set_name(std::string(node));
+  return kube::Post(kube::kPods, pod, "binding", kube::EncodeProtobuf(kBindings, binding));
+}
+
+kube::Request UpdateWaitStatus(const kube::Revision& pod, const PodWaitStatus& status, absl::Time now) {
+  k8s::Pod wire = ParseKnownPod(pod.body);
+  if (!status.reason.empty()) {
+    SetCondition(wire, {"PodScheduled", "False", status.reason.view(), status.message.view()}, now);
+  }
+  wire.mutable_status()->set_nominated_node_name(status.nominated_node.str());
+  return ReplaceStatus(wire);
+}
+
+kube::Request AnnotateWithGroup(const kube::ObjectId& pod, absl::string_view group) {
+  using kube::Json;
+  const Json meta = Json::Object({{"uid", pod.uid}, {"annotations", Json::Object({{kGroupName, group}})}});
+  return kube::AcceptProtobuf(
+      kube::Patch(kube::kPods, pod, kube::PatchType::kMerge, Json::Object({{"metadata", meta}}).Dump()));
+}
+
+kube::Request ReadPod(const kube::ObjectKey& pod) {
+  return kube::AcceptProtobuf(kube::Get(kube::kPods, pod));
+}
+
+absl::StatusOr<PodReading> DecodeReading(const absl::StatusOr<std::string>& reply, absl::string_view uid) {
+  if (!reply.ok()) return reply.status();
+  k8s::Pod pod;
+  BASALT_RETURN_IF_ERROR(kube::DecodeProtobuf(*reply, pod));
+  if (pod.metadata().uid() != uid) return absl::NotFoundError("another pod has taken its name");
+  const std::string& phase = pod.status().phase();
+  return PodReading{
+      .node = pod.spec().node_name(),
+      .ending = pod.metadata().has_deletion_timestamp() || phase == "Succeeded" || phase == "Failed",
+      .body = pod.SerializeAsString()};
+}
+
+kube::Request MarkDisrupted(const PodReading& pod, const Disruption& disruption, absl::Time now) {
+  k8s::Pod wire = ParseKnownPod(pod.body);
+  SetCondition(wire, {"Ready", "False", "Evict", disruption.brief}, now);
+  SetCondition(wire, {"DisruptionTarget", "True", "PreemptionByScheduler", disruption.detailed}, now);
+  return ReplaceStatus(wire);
+}
+
+}  // namespace basalt::codec

@@ -1,0 +1,108 @@
+#include "scheduler/codec/queue.h"
+
+#include <algorithm>
+#include <array>
+
+#include "scheduler/codec/annotations.h"
+#include "scheduler/codec/custom_fields.h"
+#include "scheduler/kube/requests.h"
+
+namespace basalt::codec {
+namespace {
+
+using kube::Json;
+using kube::JsonView;
+
+// In the order of `QueueState`.
+constexpr std::array<absl::string_view, 4> kStates = {"Open", "Closing", "Closed", "Unknown"};
+
+QueueState DecodeState(absl::string_view text) {
+  if (text.empty()) return QueueState::kOpen;
+  const auto* const state = std::ranges::find(kStates, text);
+  return state == kStates.end() ? QueueState::kUnknown : static_cast<QueueState>(state - kStates.begin());
+}
+
+absl::Status DecodeShares(JsonView spec, QueueInfo& info) {
+  const absl::StatusOr<NamedAmounts> capability = DecodeAmounts(spec["capability"], "spec.capability");
+  if (!capability.ok()) return capability.status();
+  for (const auto& [name, limit] : *capability) {
+    const bool zero_is_unset = name == ResourceName::Cpu() || name == ResourceName::Memory();
+    if (limit > 0 || !zero_is_unset) info.capability.Set(name, limit);
+  }
+  const auto guarantee = DecodeResources(spec["guarantee"]["resource"], "spec.guarantee.resource");
+  if (!guarantee.ok()) return guarantee.status();
+  info.guarantee = *guarantee;
+  const auto deserved = DecodeResources(spec["deserved"], "spec.deserved");
+  if (deserved.ok()) info.deserved = *deserved;
+  return deserved.status();
+}
+
+Json WithField(const kube::Revision& queue, absl::string_view part, absl::string_view field, Json value) {
+  Json object = Json::Parse(queue.body);
+  Json changed = CopyMember(object.view(), part);
+  changed.Set(field, std::move(value));
+  object.Set(part, std::move(changed));
+  return object;
+}
+
+kube::Request Replace(const Json& queue) {
+  return kube::Replace(kube::kQueues, KeyOf(queue.view()), queue.Dump());
+}
+
+kube::Request ReplaceStatus(const Json& queue) {
+  return kube::ReplaceStatus(kube::kQueues, KeyOf(queue.view()), queue.Dump());
+}
+
+}  // namespace
+
+DecodedQueue DecodeQueue(JsonView object) {
+  const JsonView meta = object["metadata"];
+  const JsonView spec = object["spec"];
+  const JsonView status = object["status"];
+  DecodedQueue queue{.info = {.name = Symbol(meta["name"].Text()),
+                              .created = DecodeTime(meta["creationTimestamp"], absl::UnixEpoch()),
+                              .parent = Symbol(spec["parent"].Text()),
+                              .weight = std::max(spec["weight"].Int32().value_or(1), 1),
+                              .priority = spec["priority"].Int32().value_or(0),
+                              .reclaimable = spec["reclaimable"].Bool().value_or(true),
+                              .state = DecodeState(status["state"].Text())},
+                     .has_state = !status["state"].Text().empty(),
+                     .closed_by_parent = meta["annotations"][kClosedByParent].Text() == "true",
+                     .revision = RevisionOf(object)};
+  queue.info.fault = std::string(DecodeShares(spec, queue.info).message());
+  const absl::StatusOr<Resources> allocated = DecodeResources(status["allocated"], "status.allocated");
+  if (status["allocated"] && allocated.ok()) queue.allocated = *allocated;
+  return queue;
+}
+
+Json StandardQueue(absl::string_view name) {
+  return Json::Object({{"apiVersion", kube::kQueues.api_version},
+                       {"kind", kube::kQueues.kind},
+                       {"metadata", Json::Object({{"name", name}})},
+                       {"spec", Json::Object({{"weight", 1}, {"reclaimable", name != kRootQueue}})}});
+}
+
+kube::Request UpdateAllocated(const kube::Revision& queue, const Resources& allocated) {
+  Json amounts = EncodeResources(allocated);
+  // Volcano always writes these two, and its tools count on them.
+  for (const ResourceName name : {ResourceName::Cpu(), ResourceName::Memory()}) {
+    if (allocated[name] == 0) amounts.Set(name.view(), "0");
+  }
+  return ReplaceStatus(WithField(queue, "status", "allocated", std::move(amounts)));
+}
+
+kube::Request UpdateState(const kube::Revision& queue, QueueState state) {
+  return ReplaceStatus(WithField(queue, "status", "state", kStates[static_cast<size_t>(state)]));
+}
+
+kube::Request UpdateParent(const kube::Revision& queue, absl::string_view parent) {
+  return Replace(WithField(queue, "spec", "parent", parent));
+}
+
+kube::Request UpdateClosedByParent(const kube::Revision& queue, bool closed_by_parent) {
+  Json object = Json::Parse(queue.body);
+  SetAnnotation(object, kClosedByParent, closed_by_parent ? "true" : "false");
+  return Replace(object);
+}
+
+}  // namespace basalt::codec

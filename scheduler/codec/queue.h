@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "scheduler/kube/json.h"
+#include "scheduler/kube/resource.h"
+#include "scheduler/kube/transport.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt::codec {
+
+inline constexpr absl::string_view kRootQueue = "root";
+inline constexpr absl::string_view kDefaultQueue = "default";
+
+struct DecodedQueue {
+  QueueInfo info;
+  bool has_state = false;
+  bool closed_by_parent = false;
+  std::optional<Resources> allocated;  // Its `status.allocated`, if that is there and parses.
+  kube::Revision revision;
+};
+
+// What is wrong with the spec becomes its `fault`.
+DecodedQueue DecodeQueue(kube::JsonView object);
+
+// `root` or `default`, as it is created when it is missing.
+kube::Json StandardQueue(absl::string_view name);
+
+// Each fails if the queue has changed since `queue`.
+kube::Request UpdateAllocated(const kube::Revision& queue, const Resources& allocated);
+kube::Request UpdateState(const kube::Revision& queue, QueueState state);
+kube::Request UpdateParent(const kube::Revision& queue, absl::string_view parent);
+kube::Request UpdateClosedByParent(const kube::Revision& queue, bool closed_by_parent);
+
+}  // namespace basalt::codec

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "scheduler/cache/cache.h"
+#include "scheduler/daemon/metrics.h"
+#include "scheduler/kube/event.h"
+#include "scheduler/loop/dispatcher.h"
+#include "scheduler/loop/recorder.h"
+#include "scheduler/session/plan.h"
+
+namespace basalt {
+
+// What the parts that write to the API server share. All of it belongs to the loop's thread and outlives
+// them.
+struct Context {
+  const Cluster& cluster() const { return cache.cluster(); }
+
+  Cache& cache;
+  Dispatcher& api;
+  Recorder& recorder;
+  Metrics& metrics;
+  std::function<void()> on_cache_changed;  // Asks for a session.
+};
+
+inline kube::ObjectId IdOf(const PodRef& pod) { return {{pod.ns.str(), pod.name}, pod.uid}; }
+
+inline kube::Event PodEvent(const PodRef& pod, kube::Event::Type type, std::string reason,
+                            std::string message) {
+  return {kube::kPods, {pod.ns.str(), pod.name}, pod.uid, type, std::move(reason), std::move(message)};
+}
+
+inline kube::Event GroupEvent(const GroupInfo& group, kube::Event::Type type, std::string reason,
+                              std::string message) {
+  const kube::ObjectKey key{group.key.ns.str(), group.key.name.str()};
+  return {kube::kPodGroups, key, group.uid, type, std::move(reason), std::move(message)};
+}
+
+// Null unless the API server has the job's PodGroup.
+inline const GroupInfo* FindStoredGroup(const Cluster& cluster, const JobKey& key) {
+  const Job* job = cluster.FindJob(key);
+  return job != nullptr && job->group && !job->group->uid.empty() ? job->group.get() : nullptr;
+}
+
+}  // namespace basalt

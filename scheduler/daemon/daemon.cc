@@ -1,0 +1,252 @@
+#include "scheduler/daemon/daemon.h"
+
+#include <memory>
+
+#include "absl/time/clock.h"
+#include "scheduler/codec/cluster_objects.h"
+#include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/group.h"
+#include "scheduler/controllers/podgroup_controller.h"
+#include "scheduler/controllers/queue_controller.h"
+#include "scheduler/daemon/binder.h"
+#include "scheduler/daemon/conf_keeper.h"
+#include "scheduler/daemon/dry_run.h"
+#include "scheduler/daemon/endpoints.h"
+#include "scheduler/daemon/evictor.h"
+#include "scheduler/daemon/feeds.h"
+#include "scheduler/daemon/mandate.h"
+#include "scheduler/daemon/standard_queues.h"
+#include "scheduler/daemon/status_writer.h"
+#include "scheduler/model/check.h"
+
+namespace basalt {
+namespace {
+
+// A leader must read the cluster after it has won the Lease. Waiting this long for the election spares a
+// process that wins at once from reading it twice.
+constexpr absl::Duration kStandbyDelay = absl::Seconds(1);
+// Lets a gang's binds finish, within Kubernetes' default grace period.
+constexpr absl::Duration kDrainTime = absl::Seconds(5);
+
+struct DecodedGroup {
+  GroupInfo info;
+  kube::Revision revision;
+};
+
+class Daemon {
+ public:
+  Daemon(Loop& loop, kube::Client& client, const DaemonOptions& options)
+      : loop_(loop), client_(client), options_(options) {}
+
+  absl::Status Run(const std::stop_token& stop) {
+    BASALT_RETURN_IF_ERROR(endpoints_.Start(options_, client_));
+    const auto conf_source = ConfSource::Start(client_, options_.conf, [this](ConfReading reading) {
+      loop_.Post([this, reading = std::move(reading)] { conf_.OnReading(reading); });
+    });
+    if (!conf_source.ok()) return conf_source.status();
+    mandate_.Start();
+
+    const std::stop_callback wake(stop, [this] { loop_.Post([] {}); });
+    while (!stop.stop_requested()) {
+      if (mandate_.stage() == Mandate::Stage::kDeposed) {
+        return absl::AbortedError("lost Lease " + options_.lease.lease.ToString());
+      }
+      FollowMandate();
+      if (MaySchedule()) Schedule();
+      api_.Dispatch();
+      Publish(Readiness());
+      loop_.RunBatch(MaySchedule() ? wake_at_ - absl::Now() : absl::InfiniteDuration());
+    }
+    Drain();
+    return absl::OkStatus();
+  }
+
+ private:
+  bool leading() const { return stage_ == Mandate::Stage::kLeading; }
+  bool MaySchedule() const { return leading() && feeds_.sync().ok() && conf_.status().ok(); }
+  void RequestSession() { wake_at_ = absl::InfinitePast(); }
+
+  void FollowMandate() {
+    if (std::exchange(stage_, mandate_.stage()) != stage_) {
+      if (!leading()) {
+        loop_.After(kStandbyDelay, [this] { StartFeeds(); });
+      } else {
+        feeds_.CatchUp();  // A standby's watches may not yet show the last leader's binds.
+        StartFeeds();
+        if (!options_.dry_run) conf_.Start();
+      }
+    }
+    if (!leading() || !feeds_.sync().ok()) return;
+    if (!std::exchange(has_queues_, true)) ProvideStandardQueues(context_, options_.dry_run);
+    if (!options_.dry_run && mandate_.may_run_controllers() && !std::exchange(controlling_, true)) {
+      if (options_.podgroup_controller) podgroups_.Start();
+      if (options_.queue_controller) queues_.Start();
+      RequestSession();
+    }
+  }
+
+  void Schedule() {
+    const absl::Time now = absl::Now();
+    if (now < wake_at_) return;
+    podgroups_.Settle();
+    Plan plan = scheduler_.RunSession(now);
+    metrics_.CountSession(absl::Now() - now);
+    wake_at_ = plan.wake_at;
+    if (options_.dry_run) {
+      dry_run_.Log(cache_.cluster(), plan);
+    } else {
+      CarryOut(std::move(plan));
+    }
+  }
+
+  void CarryOut(Plan plan) {
+    for (EvictionBatch& batch : plan.evictions) CarryOutEvictions(context_, statuses_, std::move(batch));
+    for (Bind& bind : plan.binds) CarryOutBind(context_, std::move(bind));
+    if (!std::exchange(writing_statuses_, true)) statuses_.Start();
+    statuses_.OnJobsChanged(plan.changed_jobs);
+    for (const Notice& notice : plan.notices) {
+      constexpr auto kWarning = kube::Event::Type::kWarning;
+      if (!notice.pod.name.empty()) {
+        recorder_.Record(PodEvent(notice.pod, kWarning, notice.reason, notice.message));
+      } else if (const GroupInfo* group = FindStoredGroup(cache_.cluster(), notice.job)) {
+        recorder_.Record(GroupEvent(*group, kWarning, notice.reason, notice.message));
+      }
+    }
+  }
+
+  absl::Status Readiness() const {
+    BASALT_RETURN_IF_ERROR(mandate_.obstacle());
+    BASALT_RETURN_IF_ERROR(feeds_.sync());
+    return conf_.status();
+  }
+
+  void Publish(const absl::Status& readiness) {
+    endpoints_.SetReadiness(readiness);
+    metrics_.SetLevels({readiness.ok(), leading(), recorder_.dropped()}, api_);
+  }
+
+  void Drain() {
+    log::Info("stopping");
+    Publish(absl::UnavailableError("stopping"));
+    const absl::Time deadline = absl::Now() + kDrainTime;
+    for (api_.Dispatch(); !api_.idle() && absl::Now() < deadline; api_.Dispatch()) {
+      loop_.RunBatch(deadline - absl::Now());
+    }
+  }
+
+  void StartFeeds() {
+    if (!feeds_.empty()) return;
+    using Id = const kube::ObjectId&;
+    using Object = const kube::WireObject&;
+    const auto pods = std::make_shared<codec::PodDecoder>(options_.scheduler_names);
+    feeds_.Add(
+        kube::kPods, [pods](Object pod) { return pods->Decode(pod.protobuf); },
+        [this](codec::DecodedPod pod) { PutPod(std::move(pod)); }, [this](Id pod) { RemovePod(pod.uid); });
+    feeds_.Add(
+        kube::kNodes, [](Object node) { return codec::DecodeNode(node.protobuf); },
+        [this](NodeInfo node) { cache_.PutNode(std::move(node)); },
+        [this](Id node) { cache_.RemoveNode(Symbol(node.name)); });
+    feeds_.Add(
+        kube::kPodGroups,
+        [](Object group) -> absl::StatusOr<DecodedGroup> {
+          return DecodedGroup{codec::DecodeGroup(group.json), codec::RevisionOf(group.json)};
+        },
+        [this](DecodedGroup group) { PutGroup(std::move(group)); },
+        [this](Id group) { RemoveGroup({Symbol(group.ns), Symbol(group.name)}); });
+    feeds_.Add(
+        kube::kQueues,
+        [](Object queue) -> absl::StatusOr<codec::DecodedQueue> { return codec::DecodeQueue(queue.json); },
+        [this](const codec::DecodedQueue& queue) { PutQueue(queue); },
+        [this](Id queue) { RemoveQueue(Symbol(queue.name)); });
+    feeds_.Add(
+        kube::kPriorityClasses, [](Object each) { return codec::DecodePriorityClass(each.protobuf); },
+        [this](PriorityClassInfo each) { cache_.PutPriorityClass(std::move(each)); },
+        [this](Id each) { cache_.RemovePriorityClass(Symbol(each.name)); });
+    feeds_.Add(
+        kube::kNamespaces, [](Object each) { return codec::DecodeNamespace(each.protobuf); },
+        [this](NamespaceInfo each) { cache_.PutNamespace(std::move(each)); },
+        [this](Id each) { cache_.RemoveNamespace(Symbol(each.name)); });
+  }
+
+  void PutPod(codec::DecodedPod pod) {
+    podgroups_.OnPod(pod);
+    statuses_.OnPod(pod.info, std::move(pod.revision));
+    cache_.PutPod(std::move(pod.info));
+  }
+
+  void RemovePod(const std::string& uid) {
+    podgroups_.OnPodRemoved(uid);
+    statuses_.OnPodRemoved(uid);
+    cache_.RemovePod(uid);
+    queues_.OnGroupsChanged();  // An implied group goes with its last pod.
+  }
+
+  void PutGroup(DecodedGroup group) {
+    podgroups_.OnGroupChanged(group.info.key);
+    statuses_.OnGroup(group.info.key, std::move(group.revision));
+    cache_.PutGroup(std::move(group.info));
+    queues_.OnGroupsChanged();
+  }
+
+  void RemoveGroup(const JobKey& key) {
+    podgroups_.OnGroupChanged(key);
+    statuses_.OnGroupRemoved(key);
+    cache_.RemoveGroup(key);
+    queues_.OnGroupsChanged();
+    dry_run_.Forget(key);
+  }
+
+  void PutQueue(const codec::DecodedQueue& queue) {
+    statuses_.OnQueue(queue);
+    queues_.OnQueue(queue);
+    cache_.PutQueue(queue.info);
+  }
+
+  void RemoveQueue(const Symbol& name) {
+    statuses_.OnQueueRemoved(name);
+    queues_.OnQueueRemoved(name);
+    cache_.RemoveQueue(name);
+  }
+
+  Loop& loop_;
+  kube::Client& client_;
+  const DaemonOptions& options_;
+
+  Mandate::Stage stage_ = Mandate::Stage::kAwaitingVolcano;  // As last followed.
+  bool has_queues_ = false;
+  bool controlling_ = false;
+  bool writing_statuses_ = false;
+  absl::Time wake_at_ = absl::InfinitePast();
+
+  Metrics metrics_;
+  Cache cache_;
+  Scheduler scheduler_{cache_.cluster(), options_.scheduler};
+  Mandate mandate_{loop_, client_, options_};
+  Dispatcher api_{
+      loop_,
+      client_,
+      {.may_write = [this] { return mandate_.may_write(); },
+       .on_reply = [this](Rank rank, const absl::Status& status) { metrics_.CountReply(rank, status); }}};
+  Recorder recorder_{api_, options_.scheduler_names.front()};
+  const Context context_{cache_, api_, recorder_, metrics_, [this] { RequestSession(); }};
+  ConfKeeper conf_{context_, scheduler_, options_.conf};
+  StatusWriter statuses_{context_};
+  DryRun dry_run_;
+  PodGroupController podgroups_{cache_, api_, recorder_, context_.on_cache_changed};
+  QueueController queues_{cache_.cluster(), client_, api_, recorder_};
+  Feeds feeds_{loop_, client_, context_.on_cache_changed};
+  Endpoints endpoints_{loop_, metrics_};
+};
+
+}  // namespace
+
+absl::Status RunDaemon(const kube::ClusterConfig& cluster, const DaemonOptions& options,
+                       const std::stop_token& stop) {
+  Loop loop;  // First, because the client's last callbacks post to it.
+  const absl::StatusOr<std::unique_ptr<kube::Client>> client = kube::Client::Connect(cluster);
+  if (!client.ok()) return client.status();
+  log::Info("connecting to %s", cluster.server);
+  return Daemon(loop, **client, options).Run(stop);
+}
+
+}  // namespace basalt

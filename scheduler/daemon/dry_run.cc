@@ -1,0 +1,30 @@
+#include "scheduler/daemon/dry_run.h"
+
+#include "scheduler/cache/status.h"
+#include "scheduler/log/log.h"
+
+namespace basalt {
+
+void DryRun::Log(const Cluster& cluster, const Plan& plan) {
+  for (const Bind& bind : plan.binds) {
+    log::Info("dry run: would bind %s/%s to %s", bind.pod.ns.view(), bind.pod.name, bind.node.view());
+  }
+  for (const EvictionBatch& batch : plan.evictions) {
+    for (const Eviction& victim : batch.victims) {
+      log::Info("dry run: would evict %s/%s from %s %s", victim.pod.ns.view(), victim.pod.name,
+                victim.node.view(), batch.message);
+    }
+  }
+  for (const Notice& notice : plan.notices) log::Warning("dry run: %s: %s", notice.job.str(), notice.message);
+  for (const JobKey& key : plan.changed_jobs) {
+    const Job* job = cluster.FindJob(key);
+    const std::string wait = job != nullptr && job->restored ? DescribeWait(*job) : "";
+    if (wait.empty()) {
+      Forget(key);
+    } else if (std::exchange(waits_[key], wait) != wait) {
+      log::Info("dry run: %s waits: %s", key.str(), wait);
+    }
+  }
+}
+
+}  // namespace basalt

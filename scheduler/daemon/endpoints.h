@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "scheduler/daemon/grpc_server.h"
+#include "scheduler/daemon/http_server.h"
+#include "scheduler/daemon/metrics.h"
+#include "scheduler/daemon/options.h"
+#include "scheduler/loop/loop.h"
+
+namespace basalt {
+
+// /healthz, /readyz, /metrics and the gRPC health service. They answer without waiting for the loop.
+class Endpoints {
+ public:
+  Endpoints(Loop& loop, const Metrics& metrics) : loop_(loop), metrics_(metrics) {}
+
+  absl::Status Start(const DaemonOptions& options, kube::Client& client);
+
+  // OK, or why the process is not ready.
+  void SetReadiness(const absl::Status& readiness);
+
+ private:
+  absl::StatusOr<std::string> Liveness();
+  absl::StatusOr<std::string> Readiness();
+
+  Loop& loop_;
+  const Metrics& metrics_;
+  absl::Mutex mutex_;
+  absl::Status readiness_ ABSL_GUARDED_BY(mutex_) = absl::UnavailableError("starting");
+  absl::Time pinged_at_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();  // While the loop owes an answer.
+
+  // Last, so that they stop before the rest is destroyed.
+  std::vector<std::unique_ptr<HttpServer>> http_;
+  std::unique_ptr<GrpcServer> grpc_;
+};
+
+}  // namespace basalt

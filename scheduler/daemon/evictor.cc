@@ -1,0 +1,131 @@
+#include "scheduler/daemon/evictor.h"
+
+#include <memory>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "scheduler/codec/group.h"
+#include "scheduler/codec/pod_writes.h"
+#include "scheduler/kube/backoff.h"
+#include "scheduler/kube/errors.h"
+#include "scheduler/log/log.h"
+
+namespace basalt {
+namespace {
+
+// After this long the decision is too old to act on, and a later session decides again.
+constexpr absl::Duration kPatience = absl::Seconds(30);
+constexpr kube::Backoff kBackoff(absl::Milliseconds(10), absl::Seconds(2));
+
+// What the victims of one batch share.
+struct Occasion {
+  std::string cause;
+  std::string message;
+  absl::flat_hash_set<JobKey> told;  // The jobs whose PodGroup has had its event.
+};
+
+bool WorthRetrying(const absl::Status& failure) {
+  return kube::IsTransient(failure) || absl::IsAborted(failure);
+}
+
+void Spare(const Context& context, const Eviction& victim, const Occasion& occasion, absl::string_view why) {
+  log::Warning("not evicting %s/%s after all: %s", victim.pod.ns.view(), victim.pod.name, why);
+  context.metrics.CountEviction(occasion.cause, /*deleted=*/false);
+  context.cache.EvictionFailed(victim.pod.uid, absl::Now());
+  context.on_cache_changed();
+}
+
+void ReportEvicted(const Context& context, const Eviction& victim, Occasion& occasion) {
+  log::Info("evicted %s/%s from %s %s", victim.pod.ns.view(), victim.pod.name, victim.node.view(),
+            occasion.message);
+  context.metrics.CountEviction(occasion.cause, /*deleted=*/true);
+  const std::string why = absl::StrCat(occasion.cause, ": ", occasion.message);
+  context.recorder.Record(
+      PodEvent(victim.pod, kube::Event::Type::kWarning, "Evict", "Pod is evicted, because of " + why));
+  const GroupInfo* group = FindStoredGroup(context.cluster(), victim.job);
+  if (group != nullptr && occasion.told.insert(victim.job).second) {
+    context.recorder.Record(GroupEvent(*group, kube::Event::Type::kNormal, "Evict", why));
+  }
+}
+
+// Reads the pod, marks it and deletes it. After a failure it starts over, since the pod may have changed.
+Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> occasion) {
+  const kube::ObjectId id = IdOf(victim.pod);
+  const codec::Disruption disruption{"Pod is evicted, because of " + occasion->cause,
+                                     "Evicted by Basalt " + occasion->message};
+  const absl::Time deadline = absl::Now() + kPatience;
+  bool delete_sent = false;
+  for (kube::Backoff backoff = kBackoff;;) {
+    co_await context.api.Turn(Rank::kPlan);
+    kube::Request request = codec::ReadPod(id);
+    kube::Reply reply = co_await context.api.Send(request);
+    const absl::StatusOr<codec::PodReading> pod = codec::DecodeReading(reply, id.uid);
+    if (absl::IsNotFound(pod.status()) || (pod.ok() && pod->ending)) {
+      if (delete_sent) ReportEvicted(context, victim, *occasion);
+      co_return;
+    }
+    absl::Status status = pod.status();
+    if (status.ok()) {
+      co_await context.api.Turn(Rank::kPlan);
+      request = codec::MarkDisrupted(*pod, disruption, absl::Now());
+      reply = co_await context.api.Send(request);
+      status = reply.status();
+    }
+    if (status.ok()) {
+      co_await context.api.Turn(Rank::kPlan);
+      request = kube::AcceptProtobuf(kube::DeleteExactly(kube::kPods, id));
+      reply = co_await context.api.Send(request);
+      status = reply.status();
+      delete_sent = true;
+    }
+    if (status.ok()) {
+      ReportEvicted(context, victim, *occasion);
+      co_return;
+    }
+    if (!(WorthRetrying(status) || absl::IsNotFound(status)) || absl::Now() > deadline) {
+      Spare(context, victim, *occasion, status.message());
+      co_return;
+    }
+    co_await context.api.loop().Sleep(backoff.Next());
+  }
+}
+
+}  // namespace
+
+Errand CarryOutEvictions(const Context& context, const StatusWriter& statuses, EvictionBatch batch) {
+  context.metrics.CountEvictionBatch(batch.cause);
+  const absl::Time deadline = absl::Now() + kPatience;
+  absl::Status hold;
+  for (kube::Backoff backoff = kBackoff; !batch.beneficiary.name.empty();) {
+    co_await context.api.Turn(Rank::kPlan);
+    const Job* job = context.cluster().FindJob(batch.beneficiary);
+    if (job == nullptr || !job->group || job->memory.hold.seats.empty()) {
+      hold = absl::FailedPreconditionError("the room is no longer needed");
+      break;
+    }
+    if (const kube::Revision* revision = statuses.FindGroup(job->key); revision == nullptr) {
+      hold = absl::UnavailableError("its PodGroup has not been created");
+    } else if (job->group->memory.hold == job->memory.hold) {
+      hold = absl::OkStatus();
+    } else {
+      kube::Request request = codec::UpdateGroup(*revision, job->group->status, job->memory);
+      const kube::Reply reply = co_await context.api.Send(request);
+      hold = reply.status();
+    }
+    if (hold.ok() || !WorthRetrying(hold) || absl::Now() > deadline) break;
+    co_await context.api.loop().Sleep(backoff.Next());
+  }
+
+  const auto occasion = std::make_shared<Occasion>(batch.cause, batch.message);
+  for (Eviction& victim : batch.victims) {
+    if (hold.ok()) {
+      Evict(context, std::move(victim), occasion);
+    } else {
+      Spare(context, victim, *occasion,
+            absl::StrCat("no hold is stored for ", batch.beneficiary.str(), ": ", hold.message()));
+    }
+  }
+}
+
+}  // namespace basalt

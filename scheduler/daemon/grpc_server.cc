@@ -1,0 +1,97 @@
+#include "scheduler/daemon/grpc_server.h"
+
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/security/auth_metadata_processor.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/daemon/address.h"
+#include "scheduler/daemon/token_review.h"
+#include "scheduler/kube/file.h"
+#include "scheduler/model/check.h"
+
+namespace basalt {
+namespace {
+
+class TokenCheck final : public grpc::AuthMetadataProcessor {
+ public:
+  explicit TokenCheck(kube::Client& client) : client_(client) {}
+
+  grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
+                       OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
+    const auto header = metadata.find("authorization");
+    const absl::Status status = ReviewToken(
+        client_,
+        header == metadata.end() ? "" : absl::string_view(header->second.data(), header->second.size()));
+    if (status.ok()) return grpc::Status::OK;
+    return {grpc::StatusCode::UNAUTHENTICATED, std::string(status.message())};
+  }
+
+ private:
+  kube::Client& client_;
+};
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const GrpcOptions& options,
+                                                                     const Address& address,
+                                                                     kube::Client& client) {
+  if (options.certificate_file.empty()) {
+    if (address.loopback()) return grpc::InsecureServerCredentials();
+    return absl::InvalidArgumentError(
+        absl::StrCat("gRPC on ", options.address,
+                     " needs TLS, as it is not loopback: give --grpc-tls-cert and --grpc-tls-key"));
+  }
+  const absl::StatusOr<std::string> certificate = ReadSmallFile(options.certificate_file);
+  if (!certificate.ok()) return certificate.status();
+  const absl::StatusOr<std::string> key = ReadSmallFile(options.key_file);
+  if (!key.ok()) return key.status();
+
+  grpc::SslServerCredentialsOptions tls;
+  tls.pem_key_cert_pairs.push_back({*key, *certificate});
+  std::shared_ptr<grpc::ServerCredentials> credentials = grpc::SslServerCredentials(tls);
+  credentials->SetAuthMetadataProcessor(std::make_shared<TokenCheck>(client));
+  return credentials;
+}
+
+class RunningServer final : public GrpcServer {
+ public:
+  // A watch of the health service never ends by itself, so calls are cancelled rather than waited for.
+  ~RunningServer() override {
+    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+  }
+
+  absl::Status Listen(const Address& address, std::shared_ptr<grpc::ServerCredentials> credentials) {
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::ServerBuilder builder;
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Else two processes would share the port.
+    builder.AddListeningPort(address.ToString(), std::move(credentials));
+    builder.RegisterCallbackGenericService(&unimplemented_);
+    server_ = builder.BuildAndStart();
+    if (!server_) return absl::UnavailableError(absl::StrCat("cannot serve gRPC on ", address.ToString()));
+    SetServing(false);
+    return absl::OkStatus();
+  }
+
+  void SetServing(bool serving) override { server_->GetHealthCheckService()->SetServingStatus(serving); }
+
+ private:
+  grpc::CallbackGenericService unimplemented_;  // The library starts no server without a service.
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const GrpcOptions& options,
+                                                              kube::Client& client) {
+  const absl::StatusOr<Address> address = Address::Parse(options.address);
+  if (!address.ok()) return address.status();
+  auto credentials = Credentials(options, *address, client);
+  if (!credentials.ok()) return credentials.status();
+  auto server = std::make_unique<RunningServer>();
+  BASALT_RETURN_IF_ERROR(server->Listen(*address, *std::move(credentials)));
+  return server;
+}
+
+}  // namespace basalt

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "scheduler/daemon/options.h"
+#include "scheduler/kube/client.h"
+
+namespace basalt {
+
+// Serves the standard health service until it is destroyed. Thread-safe.
+class GrpcServer {
+ public:
+  // `client` checks callers' tokens, and must outlive the server. It starts as not serving.
+  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const GrpcOptions& options, kube::Client& client);
+  virtual ~GrpcServer() = default;
+
+  virtual void SetServing(bool serving) = 0;
+};
+
+}  // namespace basalt

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/btree_set.h"
+#include "absl/container/flat_hash_map.h"
+#include "scheduler/codec/pod.h"
+#include "scheduler/codec/queue.h"
+#include "scheduler/daemon/context.h"
+#include "scheduler/loop/reconciler.h"
+
+namespace basalt {
+
+// Makes PodGroups, waiting pods and Queues say what `cache/status.h` wants them to, with the events that go
+// with each change. It writes only where the two differ. It belongs to the loop's thread.
+class StatusWriter {
+ public:
+  explicit StatusWriter(const Context& context);
+
+  // Until this is called, objects are only remembered.
+  void Start();
+
+  void OnPod(const PodInfo& pod, std::optional<kube::Revision> revision);
+  void OnPodRemoved(const std::string& uid);
+  void OnGroup(const JobKey& key, kube::Revision revision);
+  void OnGroupRemoved(const JobKey& key);
+  void OnQueue(const codec::DecodedQueue& queue);
+  void OnQueueRemoved(const Symbol& name);
+
+  void OnJobsChanged(const std::vector<JobKey>& jobs);
+
+  // Null unless the API server has it.
+  const kube::Revision* FindGroup(const JobKey& key) const { return groups_.Find(key); }
+
+ private:
+  void SweepSoon();
+  void Sweep();
+  std::optional<Update> PrepareGroup(const JobKey& key, const kube::Revision& revision) const;
+  std::optional<Update> PreparePod(const std::string& uid, const kube::Revision& revision) const;
+  std::optional<Resources> AllocationToWrite(const Symbol& queue) const;
+
+  const Context& context_;
+  Reconciler<JobKey> groups_;
+  Reconciler<std::string> pods_;  // By UID.
+  Reconciler<Symbol> queues_;
+  absl::flat_hash_map<Symbol, std::optional<Resources>> stored_allocations_;
+
+  bool started_ = false;
+  bool sweep_due_ = false;
+  absl::btree_set<JobKey> unswept_jobs_;
+};
+
+}  // namespace basalt

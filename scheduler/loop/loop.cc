@@ -1,0 +1,45 @@
+#include "scheduler/loop/loop.h"
+
+#include <algorithm>
+
+namespace basalt {
+namespace {
+
+// Keeps an endless wait from overflowing the clock.
+constexpr absl::Duration kLongestWait = absl::Hours(24 * 365);
+
+std::chrono::steady_clock::time_point FromNow(absl::Duration delay) {
+  return std::chrono::steady_clock::now() +
+         absl::ToChronoNanoseconds(std::clamp(delay, absl::ZeroDuration(), kLongestWait));
+}
+
+}  // namespace
+
+void Loop::Post(Callback callback) {
+  std::unique_lock lock(mutex_);
+  posted_.push_back(std::move(callback));
+  if (posted_.size() > 1) return;
+  lock.unlock();
+  has_posts_.notify_one();
+}
+
+void Loop::After(absl::Duration delay, Callback callback) {
+  timers_.emplace(FromNow(delay), std::move(callback));
+}
+
+void Loop::RunBatch(absl::Duration patience) {
+  Clock::time_point deadline = FromNow(patience);
+  if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first);
+  {
+    std::unique_lock lock(mutex_);
+    has_posts_.wait_until(lock, deadline, [this] { return !posted_.empty(); });
+    batch_.swap(posted_);
+  }
+  for (Callback& callback : batch_) std::exchange(callback, nullptr)();
+  batch_.clear();
+
+  const Clock::time_point now = Clock::now();
+  while (!timers_.empty() && timers_.begin()->first <= now) timers_.extract(timers_.begin()).mapped()();
+}
+
+}  // namespace basalt
