@@ -12,12 +12,14 @@ import shlex
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypedDict
 
-TIDY = ["clang-tidy-19", "--quiet"]
+from tidy_batch import TIDY, Batch, Report
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "basalt" / "clang-tidy"
 BUILD_TYPE_FLAGS = ("-O", "-g", "-DNDEBUG")
 UNUSED_RESULT_LIFETIME_SECONDS = 30 * 24 * 3600
@@ -52,10 +54,13 @@ def compile_commands(build_dir: Path) -> dict[str, CompileCommand]:
     return commands
 
 
-def included_files(database: Path, jobs: int) -> dict[str, list[str]]:
+def included_files(commands: list[CompileCommand], jobs: int) -> dict[str, list[str]]:
     """For each source, all the files that compiling it reads. One that does not preprocess is left out."""
     scanner = ["clang-scan-deps-19", "-format=experimental-full", "-j", str(jobs)]
-    scan = output_of(*scanner, f"-compilation-database={database}")
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as database:
+        json.dump(commands, database)
+        database.flush()
+        scan = output_of(*scanner, f"-compilation-database={database.name}")
     units = json.loads(scan)["translation-units"] if scan else []
     return {command["input-file"]: command["file-deps"] for unit in units for command in unit["commands"]}
 
@@ -77,18 +82,34 @@ def forget_unused_results() -> None:
             result.unlink(missing_ok=True)
 
 
-def check_source(source: str, key: str | None, database: Path) -> bool:
-    if key and (CACHE / key).exists():
-        (CACHE / key).touch()
-        return True
-    start = time.monotonic()
-    run = subprocess.run([*TIDY, "-p", database.parent, source], check=False, capture_output=True, text=True)
-    passed = run.returncode == 0
-    details = "" if passed else f"\n{run.stdout}{run.stderr}"
-    print(f"clang-tidy {os.path.relpath(source)} ({time.monotonic() - start:.0f} s){details}")
-    if passed and key:
-        (CACHE / key).touch()
-    return passed
+def passed_before(key: str | None) -> bool:
+    if not key or not (CACHE / key).exists():
+        return False
+    (CACHE / key).touch()
+    return True
+
+
+def batches_of(commands: Iterable[CompileCommand]) -> list[Batch]:
+    """One for each CMake target and set of flags, the largest first so that all cores finish together."""
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for command in commands:
+        _compiler, *flags, _o, object_file, _c, source = command["arguments"]
+        target = object_file.partition(".dir/")[0]
+        groups[(target, *flags)].append(source)
+    batches = [Batch(sources, flags) for (_target, *flags), sources in groups.items()]
+    return sorted(batches, key=lambda batch: -len(batch.sources))
+
+
+def clean_sources(batch: Batch, report: Report, includes: dict[str, list[str]]) -> list[str]:
+    """In a batch that failed, those that read no file with a finding."""
+    if report.passed:
+        return list(batch.sources)
+    blamed = report.files_with_errors()
+    read = {source: {os.path.normpath(file) for file in includes.get(source, [])} for source in batch.sources}
+    all_placed = blamed and blamed <= set().union(*read.values())
+    if not all_placed or "[clang-diagnostic-error]" in report.text:
+        return []
+    return [source for source in batch.sources if not blamed & read[source]]
 
 
 def sources_covering(files: Iterable[Path]) -> list[str]:
@@ -112,12 +133,21 @@ def check(files: list[str], root: Path, build_dir: Path, jobs: int) -> bool:
     CACHE.mkdir(parents=True, exist_ok=True)
     forget_unused_results()
     tool = " ".join([*TIDY, output_of(TIDY[0], "--version").splitlines()[0], digest(root / ".clang-tidy")])
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as pool:
-        database = Path(folder) / "compile_commands.json"
-        database.write_text(json.dumps([commands[source] for source in sources]), encoding="utf-8")
-        keys = {
-            source: result_key(tool, commands[source], includes, root, build_dir)
-            for source, includes in included_files(database, jobs).items()
-        }
-        passed = list(pool.map(lambda source: check_source(source, keys.get(source), database), sources))
+    includes = included_files([commands[source] for source in sources], jobs)
+    keys = {source: result_key(tool, commands[source], read, root, build_dir) for source, read in includes.items()}
+    stale = [commands[source] for source in sources if not passed_before(keys.get(source))]
+
+    def check_batch(batch: Batch) -> bool:
+        start = time.monotonic()
+        report = batch.tidy(root / ".clang-tidy")
+        place = os.path.relpath(os.path.commonpath(batch.sources))
+        summary = f"clang-tidy {place} ({len(batch.sources)} at once, {time.monotonic() - start:.0f} s)"
+        print(summary if report.passed else f"{summary}\n{report.text}")
+        for source in keys.keys() & clean_sources(batch, report, includes):
+            (CACHE / keys[source]).touch()
+        return report.passed
+
+    with ThreadPoolExecutor(jobs) as pool:
+        batches = [batch for parts in pool.map(Batch.without_clashes, batches_of(stale)) for batch in parts]
+        passed = list(pool.map(check_batch, batches))
     return all(passed) and not unbuilt
