@@ -121,6 +121,7 @@ class Placement {
     if (!failure_ || (held_back_by_queue_ && allowance_ == Allowance::kShare)) return;
     job_.blocked =
         failure_->cause == Wait::Cause::kNoRoom && !any_fitted_ && job_.count(TaskState::kHeld) == 0;
+    failure_->obstacle = std::move(visit_.wait.obstacle);
     visit_.wait = *std::move(failure_);
     session_.Settle(job_);
   }

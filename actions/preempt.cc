@@ -1,0 +1,80 @@
+// Makes room for starving jobs by evicting others of the same queue.
+#include <algorithm>
+
+#include "actions/turns.h"
+#include "actions/victims/search.h"
+#include "scheduler/session/action.h"
+
+namespace basalt {
+namespace {
+
+class PreemptionTerms final : public EvictionTerms {
+ public:
+  PreemptionTerms(const Session& session, const Job& job)
+      : rules_(session.rules()), queue_(*job.queue), used_before_(queue_.allocated()) {
+    for (const auto& [priority, band] : queue_.bands) {
+      if (priority > job.priority) break;
+      // Equals give up only their surplus.
+      const auto& jobs = priority < job.priority ? band.seated : band.elastic;
+      rivals_.insert(rivals_.end(), jobs.begin(), jobs.end());
+    }
+  }
+
+  std::string Cause() const override { return "preempt"; }
+  const std::vector<Job*>& Rivals() const override { return rivals_; }
+
+  Eligibility MayTake(const Claim& claim, const Task& victim) const override {
+    return rules_.MayPreempt(claim, victim);
+  }
+
+  // A queue that has borrowed may swap its jobs, but not borrow more by evicting.
+  Amount QueueLimit(ResourceName resource) const override {
+    return std::min(queue_.info.capability[resource],
+                    std::max(rules_.Share(queue_, resource), used_before_[resource]));
+  }
+
+ private:
+  const Rules& rules_;
+  const Queue& queue_;
+  const Resources used_before_;
+  std::vector<Job*> rivals_;
+};
+
+class Preempt final : public Action {
+ public:
+  explicit Preempt(Arguments& arguments) {
+    // These trade the quality of Volcano's search for time. This one always looks at every node.
+    for (const char* key :
+         {"predicateErrorCacheEnable", "enableTopologyAwarePreemption", "topologyAwarePreemptWorkerNum",
+          "minCandidateNodesPercentage", "minCandidateNodesAbsolute", "maxCandidateNodesAbsolute"}) {
+      arguments.Accept(key);
+    }
+  }
+
+  void Run(Session& session) const override {
+    const auto starves = [&session](const Visit* visit) {
+      return visit->job.count(TaskState::kWaiting) > 0 && session.rules().Starves(visit->job);
+    };
+    std::vector<Visit*> starving = session.Contenders();
+    std::erase_if(starving, std::not_fn(starves));
+    TakeTurns(session, starving, [&](Visit& visit) {
+      return MakeRoom(session, visit, PreemptionTerms(session, visit.job)) && starves(&visit);
+    });
+  }
+
+  void AddDisplaceable(const Session& session, const Job& job, Displaceable& total) const override {
+    if (!job.may_preempt || session.EvictionsPermittedAt(1) == kNever) return;
+    for (const auto& [priority, band] : job.queue->bands) {
+      if (priority > job.priority) break;
+      total.surplus += band.allocated.total().Excess(band.demand.firm.total());
+      if (priority == job.priority) break;
+      total.firm += band.demand.firm.total();
+      total.promised += band.demand.promised.total();
+    }
+  }
+};
+
+BASALT_REGISTER_ACTION("preempt", Preempt);
+
+}  // namespace
+}  // namespace basalt

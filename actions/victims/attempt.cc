@@ -1,0 +1,170 @@
+#include "actions/victims/attempt.h"
+
+#include <algorithm>
+
+#include "scheduler/session/holds.h"
+
+namespace basalt {
+namespace {
+
+constexpr const char* kNeverPreempts = "a pod's preemptionPolicy is Never";
+
+}  // namespace
+
+Seating EvictionAttempt::Seat(Task& task) {
+  Node* node = FindFreeNode(task);
+  if (node == nullptr && !task.pod.may_preempt) failure_ = kNeverPreempts;
+  if (node == nullptr && task.pod.may_preempt) node = ClearNode(task);
+  // Which pods may go depends on the others of the gang, so no refusal is known to hold for the whole shape.
+  if (node == nullptr) return Seating::kRefusedInContext;
+
+  session_.Move(task, TaskState::kHeld, node);
+  seated_.push_back(&task);
+  gained_ += task.requests();
+  for (auto& [shape, sites] : sites_) sites.Reconsider(*node);
+  return Seating::kSeated;
+}
+
+Node* EvictionAttempt::FindFreeNode(const Task& task) {
+  Node* free_now = session_.ChooseNode(task, Horizon::kNow).node;
+  if (free_now != nullptr && !session_.CheckNode(task, *free_now, Horizon::kSoon)) return free_now;
+  const Placer::Choice soon = session_.ChooseNode(task, Horizon::kSoon);
+  if (soon.by_cluster_filter) helpful_ |= kTaskSeated;
+  return soon.node;
+}
+
+Node* EvictionAttempt::ClearNode(const Task& task) {
+  const Resources unseated = Unseated(task);
+  const Claim claim{job_, task, unseated};
+  const VictimPool& pool = PoolFor(claim);
+  if (pool.empty() || !task.shape().unsupported.empty()) return nullptr;
+  if (!task.shape().affinity.required.empty() || !task.shape().spread.empty()) helpful_ |= kTaskSeated;
+
+  const auto clear = [&](const Node& node) -> std::optional<Takings> {
+    const auto check = [&] { return session_.CheckNode(task, node, Horizon::kSoon); };
+    if (!check().eviction_helps) return std::nullopt;
+    return EvictUntil(session_, terms_, claim, pool.On(node), LackOn(node, task.requests()), check);
+  };
+  Sites& sites = sites_.try_emplace(&task.shape(), session_, pool, task.shape()).first->second;
+  Node* node = sites.FindCheapest([&](const Node& site) -> std::optional<Price> {
+    const Transaction trial(session_);
+    const std::optional<Takings> takings = clear(site);
+    return takings ? std::optional(PriceOf(*takings)) : std::nullopt;
+  });
+  std::optional<Takings> takings = node != nullptr ? clear(*node) : std::nullopt;
+  if (!takings) return nullptr;
+
+  for (Taking& taking : *takings) {
+    for (const Session::Seat& seat : taking.seats) {
+      if (seat.node == node) continue;
+      for (auto& [shape, others] : sites_) others.Reconsider(*seat.node);
+    }
+    takings_.push_back(std::move(taking));
+  }
+  return node;
+}
+
+bool EvictionAttempt::Finish() {
+  if (!ClearQueue()) return false;
+  SpareTheNeedless();
+  // A later victim may be the very pod that an earlier seat has an affinity to.
+  return AllSeatsHold();
+}
+
+bool EvictionAttempt::ClearQueue() {
+  const Resources excess = QueueExcess();
+  if (excess.empty()) return true;
+  helpful_ |= kQuotaChanged;
+  if (!std::ranges::all_of(seated_, [](const Task* task) { return task->pod.may_preempt; })) {
+    failure_ = kNeverPreempts;
+    return false;
+  }
+  const Resources nothing_more;
+  const Claim claim{job_, *seated_.back(), nothing_more};
+  std::optional<Takings> takings =
+      EvictUntil(session_, terms_, claim, PoolFor(claim).In(*job_.queue), excess, [this] {
+        return QueueExcess().empty() ? Refusal{} : Refusal::WhileOccupied("the queue is over its limit");
+      });
+  if (!takings) {
+    failure_ = "evicting the pods that may go would not leave the queue within its limit";
+    return false;
+  }
+  std::ranges::move(*takings, std::back_inserter(takings_));
+  return true;
+}
+
+Resources EvictionAttempt::QueueExcess() const {
+  Resources excess;
+  gained_.ForEach([&](ResourceName resource, Amount /*amount*/) {
+    const Amount taken = job_.queue->usage.Taken(resource, Horizon::kSoon);
+    excess.Set(resource, std::max<Amount>(0, taken - terms_.QueueLimit(resource)));
+  });
+  return excess;
+}
+
+// A gang that went whole for a late task frees room all over the cluster, often enough for the early ones.
+void EvictionAttempt::SpareTheNeedless() {
+  std::vector<Job*> released;
+  const auto acceptable = [&](const Taking& taking) {
+    const bool tentative = taking.price.tentative > 0;
+    if (tentative && std::ranges::find(released, taking.job) != released.end()) return false;
+    return QueueExcess().empty() && ReseatAround(taking) && AllSeatsHold();
+  };
+  Reprieve(session_, takings_, acceptable);
+  released = ReleaseBrokenGangs();
+  if (!released.empty()) Reprieve(session_, takings_, acceptable);
+}
+
+bool EvictionAttempt::ReseatAround(const Taking& returned) {
+  for (Task* task : seated_) {
+    const bool shares_node =
+        std::ranges::find(returned.seats, task->node, &Session::Seat::node) != returned.seats.end();
+    if (!shares_node || SeatHolds(session_, *task)) continue;
+    session_.Unseat(*task);
+    Node* node = session_.ChooseNode(*task, Horizon::kSoon).node;
+    if (node == nullptr) return false;
+    session_.Move(*task, TaskState::kHeld, node);
+  }
+  return true;
+}
+
+bool EvictionAttempt::AllSeatsHold() {
+  return std::ranges::all_of(seated_, [this](Task* task) { return SeatHolds(session_, *task); });
+}
+
+// What is left of a gang that has not been bound yet must not be bound without the rest.
+std::vector<Job*> EvictionAttempt::ReleaseBrokenGangs() {
+  std::vector<Job*> released;
+  for (const Taking& taking : takings_) {
+    Job& job = *taking.job;
+    const bool placed = job.count(TaskState::kPlaced) > 0;
+    const bool broken =
+        placed ? job.MissingWithoutHeld() > 0 : job.count(TaskState::kHeld) > 0 && job.Missing() > 0;
+    if (!broken || &job == &job_ || !session_.rules().PlacesTogether(job)) continue;
+    for (Task* task : job.tasks) {
+      if (task->tentative()) session_.Unseat(*task);
+    }
+    released.push_back(&job);
+  }
+  return released;
+}
+
+Resources EvictionAttempt::Unseated(const Task& next) const {
+  return goal_.Excess(job_.allocated.total()).Max(next.requests());
+}
+
+const VictimPool& EvictionAttempt::PoolFor(const Claim& claim) {
+  return pool_ ? *pool_ : pool_.emplace(session_, terms_, claim);
+}
+
+Obstacle EvictionAttempt::obstacle() const {
+  Obstacle obstacle = pool_ ? pool_->protections() : Obstacle{};
+  if (pool_ && pool_->empty()) {
+    obstacle.text = "no pod may be evicted";
+  } else {
+    obstacle.text = failure_ != nullptr ? failure_ : "evicting the pods that may go would not make room";
+  }
+  return obstacle;
+}
+
+}  // namespace basalt

@@ -1,0 +1,124 @@
+#include "actions/victims/search.h"
+
+#include <algorithm>
+
+#include "actions/victims/attempt.h"
+#include "scheduler/session/holds.h"
+
+namespace basalt {
+namespace {
+
+// What the job has once `FillMinimum` has seated these tasks, if none is refused.
+Resources GoalOf(const Job& job, const std::vector<Task*>& order) {
+  Resources goal = job.allocated.total();
+  std::vector<Job::Role> roles = job.roles;
+  int32_t of_any_role = job.Missing();
+  for (const Job::Role& role : roles) of_any_role -= std::max(0, role.minimum - role.members);
+  for (const Task* task : order) {
+    if (task->state != TaskState::kWaiting) continue;
+    const auto role = std::ranges::find(roles, task->role, &Job::Role::name);
+    const bool for_role = role != roles.end() && role->members++ < role->minimum;
+    if (for_role || of_any_role-- > 0) goal += task->requests();
+  }
+  return goal;
+}
+
+class Search {
+ public:
+  Search(Session& session, Visit& visit, const EvictionTerms& terms)
+      : session_(session), visit_(visit), job_(visit.job), terms_(terms) {}
+
+  bool Run() {
+    if (Barred()) return false;
+    const bool for_gang = session_.rules().PlacesTogether(job_) && job_.Missing() > 0;
+    return for_gang ? SeatGang() : SeatOneTask();
+  }
+
+ private:
+  bool Barred() {
+    if (!job_.may_preempt) {
+      Fail({.text = "the preemptionPolicy of its priority class is Never"}, 0);
+    } else if (session_.EvictionsPermittedAt(1) == kNever) {
+      Fail({.text = "evictions are turned off"}, 0);
+    } else if (session_.now() < job_.eviction_backoff.until) {
+      Fail({.text = "others keep taking the room that is freed for it", .until = job_.eviction_backoff.until},
+           0);
+    } else if (terms_.Rivals().empty()) {
+      Fail({.text = "no job has pods that it may take"}, kVictimsChanged);
+    }
+    return failed_;
+  }
+
+  bool SeatGang() {
+    return TryOrders(session_, job_, session_.TasksOf(visit_), [this](const std::vector<Task*>& order) {
+      return Try(GoalOf(job_, order), [&](EvictionAttempt& attempt) {
+        return FillMinimum(job_, order, [&attempt](Task& task) { return attempt.Seat(task); });
+      });
+    });
+  }
+
+  bool SeatOneTask() {
+    Refusals refusals;
+    for (Task* task : session_.TasksOf(visit_)) {
+      if (task->state != TaskState::kWaiting || refusals.Cover(*task)) continue;
+      const auto seat = [task](EvictionAttempt& attempt) { return attempt.Seat(*task) == Seating::kSeated; };
+      if (Try(job_.allocated.total() + task->requests(), seat)) return true;
+      refusals.Add(*task, Seating::kRefusedInContext);
+    }
+    return false;
+  }
+
+  bool Try(Resources goal, absl::FunctionRef<bool(EvictionAttempt&)> seat) {
+    Transaction transaction(session_);
+    EvictionAttempt attempt(session_, terms_, job_, std::move(goal));
+    if (!seat(attempt) || !attempt.Finish()) {
+      Fail(attempt.obstacle(), attempt.helpful());
+      return false;
+    }
+    const absl::Time permitted = session_.EvictionsPermittedAt(PriceOf(attempt.takings()).victims);
+    if (session_.now() < permitted) {
+      Fail({.text = "the limit on evictions per minute is reached", .until = permitted}, attempt.helpful());
+      return false;
+    }
+    transaction.Commit();
+    CarryOut(attempt.takings());
+    return true;
+  }
+
+  void CarryOut(const Takings& takings) {
+    std::vector<Task*> victims;
+    for (const Taking& taking : takings) {
+      for (const Session::Seat& seat : taking.seats) {
+        if (seat.task->state == TaskState::kLeaving) victims.push_back(seat.task);
+      }
+      session_.Displace(*taking.job);
+    }
+    HoldRoom(session_, job_, victims, terms_.Cause());
+    PlaceHeld(session_, job_);
+    job_.blocked = false;
+    visit_.wait.obstacle = {};
+    session_.Settle(job_);
+  }
+
+  // The first failure is the one that users are told of.
+  void Fail(Obstacle obstacle, Changes helpful) {
+    visit_.trigger.Add({helpful, obstacle.until});
+    if (!std::exchange(failed_, true)) visit_.wait.obstacle = std::move(obstacle);
+  }
+
+  Session& session_;
+  Visit& visit_;
+  Job& job_;
+  const EvictionTerms& terms_;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+bool MakeRoom(Session& session, Visit& visit, const EvictionTerms& terms) {
+  // The next session looks at a job that has just lost seats, and knows what it still has.
+  if (visit.displaced || visit.job.fits_nowhere) return false;
+  return Search(session, visit, terms).Run();
+}
+
+}  // namespace basalt
