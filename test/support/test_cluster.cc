@@ -1,0 +1,217 @@
+#include "test/support/test_cluster.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/cache/status.h"
+#include "scheduler/model/check.h"
+
+namespace basalt::test {
+namespace {
+
+constexpr absl::Duration kGracePeriod = absl::Seconds(30);
+// More sessions than this at one instant mean that jobs wake each other for ever.
+constexpr int kMostSessionsAtOnce = 100;
+
+void Start(PodInfo& pod, absl::Time now) {
+  pod.phase = PodPhase::kRunning;
+  pod.scheduled = std::min(pod.scheduled, now);
+  pod.started = std::min(pod.started, now);
+  pod.wait_status = {};
+}
+
+}  // namespace
+
+TestCluster::TestCluster(std::string conf, SchedulerOptions options)
+    : conf_(std::move(conf)), options_(options) {
+  Restart();
+  Add(MakeQueue("default"));
+}
+
+void TestCluster::Add(const MakeNode& node) { cache_->PutNode(nodes_[node.info.name.str()] = node.info); }
+
+void TestCluster::Add(const MakeQueue& queue) {
+  cache_->PutQueue(queues_[queue.info.name.str()] = queue.info);
+}
+
+void TestCluster::Add(const MakeJob& job) {
+  if (!job.foreign()) AddGroup(job);
+  AddPods(job);
+}
+
+void TestCluster::AddGroup(const MakeJob& job) {
+  GroupInfo group = job.BuildGroup();
+  const Symbol& name = group.spec.priority_class;
+  cache_->PutPriorityClass(classes_[name] = {.name = name, .value = job.priority()});
+  group.uid = NewUid();
+  // Older jobs go first, so that a test's order is the order of arrival.
+  group.created = now_ + absl::Nanoseconds(last_uid_);
+  cache_->PutGroup(groups_[group.key.name.str()] = group);
+}
+
+void TestCluster::AddPods(const MakeJob& job) {
+  for (PodInfo& pod : job.BuildPods()) AddPod(std::move(pod));
+}
+
+void TestCluster::AddPod(PodInfo pod) {
+  if (pods_.contains(pod.name)) RemovePod(pod.name);
+  pod.uid = NewUid();
+  pod.created = now_;
+  if (!pod.node.empty()) Start(pod, now_);
+  cache_->PutPod(pods_[pod.name] = pod);
+}
+
+void TestCluster::EditPod(const std::string& name, const std::function<void(PodInfo&)>& edit) {
+  edit(pods_.at(name));
+  cache_->PutPod(pods_.at(name));
+}
+
+void TestCluster::EditGroup(const std::string& name, const std::function<void(GroupInfo&)>& edit) {
+  edit(groups_.at(name));
+  cache_->PutGroup(groups_.at(name));
+}
+
+void TestCluster::RemovePod(const std::string& name) {
+  cache_->RemovePod(pods_.at(name).uid);
+  pods_.erase(name);
+}
+
+void TestCluster::RemoveJob(const std::string& name) {
+  for (const auto& [pod_name, pod] : std::map(pods_)) {
+    if (pod.group.view() == name) RemovePod(pod_name);
+  }
+  cache_->RemoveGroup(groups_.at(name).key);
+  groups_.erase(name);
+}
+
+void TestCluster::RemoveNode(const std::string& name) {
+  cache_->RemoveNode(nodes_.at(name).name);
+  nodes_.erase(name);
+}
+
+void TestCluster::Terminate(const std::string& name) {
+  EditPod(name, [this](PodInfo& pod) {
+    pod.deletion_deadline = std::min(pod.deletion_deadline, now_ + kGracePeriod);
+  });
+}
+
+void TestCluster::FinishEvictions() {
+  for (const auto& [name, pod] : std::map(pods_)) {
+    if (pod.deletion_deadline != kNever) RemovePod(name);
+  }
+}
+
+void TestCluster::FinishAndRecreate() {
+  for (auto [name, pod] : std::map(pods_)) {
+    if (pod.deletion_deadline == kNever) continue;
+    pod.node = {};
+    pod.phase = PodPhase::kPending;
+    pod.scheduled = pod.started = pod.deletion_deadline = kNever;
+    pod.placed_by_basalt = pod.restarted = false;
+    AddPod(std::move(pod));
+  }
+}
+
+void TestCluster::SetConf(std::string conf) {
+  conf_ = std::move(conf);
+  scheduler_->SetPolicy(Policy::Load(conf_).value());
+}
+
+void TestCluster::Restart() {
+  scheduler_.reset();
+  cache_ = std::make_unique<Cache>();
+  // The least convenient order: each object before those that it names.
+  for (const auto& [name, pod] : pods_) cache_->PutPod(pod);
+  for (const auto& [name, group] : groups_) cache_->PutGroup(group);
+  for (const auto& [name, node] : nodes_) cache_->PutNode(node);
+  for (const auto& [name, queue] : queues_) cache_->PutQueue(queue);
+  for (const auto& [name, priority_class] : classes_) cache_->PutPriorityClass(priority_class);
+  scheduler_ = std::make_unique<Scheduler>(cache_->cluster(), options_);
+  SetConf(conf_);
+}
+
+Lines TestCluster::Run() {
+  Lines lines;
+  int sessions = 0;
+  do {
+    BASALT_CHECK(++sessions <= kMostSessionsAtOnce);
+    const Plan plan = scheduler_->RunSession(now_);
+    if (on_plan) on_plan(plan);
+    CarryOut(plan, lines);
+    wake_at_ = plan.wake_at;
+  } while (wake_at_ <= now_ || cache_->cluster().agenda().any_awake());
+  NoteHolds(lines);
+  std::ranges::sort(lines);
+  return lines;
+}
+
+Lines TestCluster::RunFor(absl::Duration time) {
+  const absl::Time end = now_ + time;
+  Lines lines = Run();
+  while (wake_at_ <= end) {
+    now_ = wake_at_;
+    std::ranges::move(Run(), std::back_inserter(lines));
+  }
+  now_ = end;
+  std::ranges::sort(lines);
+  return lines;
+}
+
+void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
+  for (const JobKey& key : plan.changed_jobs) StoreStatus(key);
+  for (const Bind& bind : plan.binds) {
+    if (refused_binds.contains(bind.pod.name)) {
+      cache_->BindRefused(bind.pod.uid, "denied by a webhook", now_);
+      continue;
+    }
+    lines.push_back(absl::StrCat("bind ", bind.pod.name, " ", bind.node.view()));
+    EditPod(bind.pod.name, [&](PodInfo& pod) {
+      pod.node = bind.node;
+      pod.placed_by_basalt = true;
+      Start(pod, now_);
+    });
+  }
+  for (const EvictionBatch& batch : plan.evictions) {
+    for (const Eviction& victim : batch.victims) {
+      if (lost_evictions.contains(victim.pod.name)) continue;
+      lines.push_back(absl::StrCat("evict ", victim.pod.name));
+      Terminate(victim.pod.name);
+    }
+  }
+  for (const Notice& notice : plan.notices) {
+    notices_.push_back(absl::StrCat(notice.pod.name.empty() ? notice.job.name.str() : notice.pod.name, " ",
+                                    notice.reason, ": ", notice.message));
+  }
+}
+
+void TestCluster::StoreStatus(const JobKey& key) {
+  const Job* job = cache_->cluster().FindJob(key);
+  if (job == nullptr) return;
+  for (const Task* task : std::vector(job->tasks)) {
+    if (const std::optional<PodWaitStatus> status = WantedPodStatus(*task)) {
+      EditPod(task->pod.name, [&](PodInfo& pod) { pod.wait_status = *status; });
+    }
+  }
+  if (!job->restored || !groups_.contains(key.name.str())) return;
+  EditGroup(key.name.str(), [&](GroupInfo& group) {
+    group.status = WantedGroupStatus(*job, now_);
+    group.memory = job->memory;
+  });
+}
+
+void TestCluster::NoteHolds(Lines& lines) {
+  std::set<std::string> holds;
+  for (const auto& [name, pod] : pods_) {
+    const Task* task = cache_->cluster().FindTask(pod.uid);
+    if (task == nullptr || task->state != TaskState::kHeld) continue;
+    holds.insert(absl::StrCat("hold ", name, " ", task->node->name().view()));
+  }
+  std::ranges::set_difference(holds, holds_, std::back_inserter(lines));
+  holds_ = std::move(holds);
+}
+
+std::string TestCluster::WhyPending(const std::string& job) const {
+  return DescribeWait(*cache_->cluster().FindJob({Symbol("default"), Symbol(job)}));
+}
+
+}  // namespace basalt::test
