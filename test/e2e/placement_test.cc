@@ -1,0 +1,142 @@
+#include <catch2/catch.hpp>
+
+#include "absl/strings/match.h"
+#include "absl/strings/substitute.h"
+#include "test/e2e/scene.h"
+#include "test/sandbox/cluster/pod_status.h"
+
+namespace basalt::stage {
+namespace {
+
+using Catch::Matchers::Contains;
+
+// While it exists, the API server refuses to bind one pod.
+class BindBan {
+ public:
+  BindBan(Stage& stage, const std::string& pod) : stage_(stage) {
+    Must(stage.sandbox().control_plane().Apply(absl::Substitute(R"(
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: ban}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding]}]
+  validations: [{expression: "request.name != '$0'", message: this pod is banned}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: ban}
+spec: {policyName: ban, validationActions: [Deny]}
+)",
+                                                                pod)));
+    // The pod does not exist yet, so this binds nothing.
+    const kube::Request bind =
+        kube::Post(kube::kPods, {"default", pod}, "binding",
+                   absl::Substitute(R"({"metadata": {"name": "$0"}, "target": {"name": "node-0"}})", pod));
+    Await("the ban is in force", [&] {
+      return absl::StrContains(stage.sandbox().client().Call(bind).status().message(), "banned");
+    });
+  }
+
+  ~BindBan() {
+    CHECK(stage_.sandbox().control_plane().Kubectl({"delete", "validatingadmissionpolicybinding/ban"}).ok());
+  }
+
+ private:
+  Stage& stage_;
+};
+
+TEST_CASE_METHOD(Scene, "of two gangs of 6 on room for 8, one runs whole and the other after it") {
+  // Their pods come in turn, which deadlocks a scheduler that binds one at a time.
+  const Job first = Gang("first", "", 6);
+  const Job second = Gang("second", "", 6);
+  for (const Job& job : {first, second}) stage.Do(CreateGroup(job));
+  for (int i = 0; i < 6; ++i) {
+    for (const Job& job : {first, second}) stage.Do(CreatePod(job.Member({}, i)));
+  }
+  journal.Await(Step::kRunning, "first", 6);
+  journal.AwaitExcuse("second-worker-5", "Insufficient cpu");
+  Settle();
+  CHECK(journal.Count(Step::kBound, "second") == 0);
+
+  // With three ended there is room for five, which is still one too few.
+  for (int i = 0; i < 3; ++i) stage.Annotate(first.Member({}, i).name, sandbox::kRunFor, "0s");
+  journal.Await(Step::kEnded, "first", 3);
+  Settle();
+  CHECK(journal.Count(Step::kBound, "second") == 0);
+
+  for (int i = 3; i < 6; ++i) stage.Annotate(first.Member({}, i).name, sandbox::kRunFor, "0s");
+  ReportLatency("from room for a gang to its last bind",
+                journal.Await(Step::kBound, "second", 6).seen - journal.Await(Step::kEnded, "first", 4).seen);
+  CHECK(Evicted().empty());
+}
+
+TEST_CASE_METHOD(Scene, "other schedulers' pods are counted and never bound") {
+  stage.Do(
+      CreatePod({.name = "foreign-bound", .cpus = 3, .scheduler = "default-scheduler", .node = "node-0"}));
+  stage.Do(CreatePod({.name = "foreign-waiting", .scheduler = "default-scheduler"}));
+  stage.Submit(Gang("gang", "high", 6));
+  journal.AwaitExcuse("gang-worker-5", "Insufficient cpu");
+  Settle();
+  CHECK(journal.Count(Step::kBound, "gang") == 0);
+
+  stage.Annotate("foreign-bound", sandbox::kRunFor, "0s");
+  journal.Await(Step::kRunning, "gang", 6);
+  Settle();
+  CHECK(journal.Count(Step::kBound, "foreign-waiting") == 0);
+  CHECK_FALSE(journal.Pod("foreign-waiting").view()["status"]["conditions"]);
+  CHECK(Evicted().empty());
+}
+
+TEST_CASE_METHOD(Scene, "a pod with no group is bound, and its PodGroup follows") {
+  Settle();
+  const std::string uid = stage.Do(CreatePod({.name = "bare"})).view()["metadata"]["uid"].Text();
+  ReportLatency("from a bare pod's creation to its bind",
+                journal.Await(Step::kBound, "bare").seen - journal.Await(Step::kCreated, "bare").seen);
+
+  const std::string group = "podgroup-" + uid;
+  Await("the pod names its group", [&] {
+    return journal.Pod("bare").view()["metadata"]["annotations"]["scheduling.k8s.io/group-name"].Text() ==
+           group;
+  });
+  kube::Json object;
+  Await("the group is running", [&] {
+    object = kube::Json::Parse(
+        stage.sandbox().client().Call(kube::Get(kube::kPodGroups, {"default", group})).value_or(""));
+    return object.view()["status"]["phase"].Text() == "Running";
+  });
+  CHECK(object.view()["spec"]["minMember"].Int32() == 1);
+  CHECK_THAT(object.view()["metadata"]["ownerReferences"].Dump(), Contains(uid));
+}
+
+TEST_CASE_METHOD(Scene, "a refused bind keeps its room and is sent again") {
+  {
+    const BindBan ban(stage, "gang-worker-5");
+    stage.Submit(Gang("gang", "", 6));
+    journal.AwaitExcuse("gang-worker-5", "this pod is banned");
+    CHECK(sandbox::FindCondition(journal.Pod("gang-worker-5").view(), "PodScheduled")["reason"].Text() ==
+          "SchedulerError");
+    stage.Submit(Gang("rival", "", 3));
+    journal.AwaitExcuse("rival-worker-2", "Insufficient cpu");
+  }
+  journal.Await(Step::kRunning, "gang", 6);
+  CHECK(journal.Count(Step::kBound, "rival") == 0);
+  CHECK(Evicted().empty());
+}
+
+TEST_CASE_METHOD(Scene, "a gang whose member is refused for a minute gives its room back", "[slow]") {
+  const BindBan ban(stage, "stuck-worker-5");
+  stage.Submit(Gang("stuck", "", 6));
+  journal.Await(Step::kRunning, "stuck", 5);
+  stage.Submit(Gang("next", "", 6));
+
+  journal.Await(Step::kRunning, "next", 6);
+  journal.Await(Step::kGone, "stuck", 5);
+  CHECK(journal.Await(Step::kDeleted, "stuck").seen - journal.Await(Step::kCreated, "stuck").seen >=
+        absl::Minutes(1));
+  CHECK(Evicted() == std::vector<std::string>{"stuck-worker-0", "stuck-worker-1", "stuck-worker-2",
+                                              "stuck-worker-3", "stuck-worker-4"});
+}
+
+}  // namespace
+}  // namespace basalt::stage

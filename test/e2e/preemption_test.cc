@@ -1,0 +1,163 @@
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "absl/time/clock.h"
+#include "test/e2e/scene.h"
+#include "test/sandbox/cluster/pod_status.h"
+
+namespace basalt::stage {
+namespace {
+
+Job Elastic(int workers, Annotations annotations = {}) {
+  return {.name = "train",
+          .priority = "low",
+          .min_member = 3,
+          .roles = {{.replicas = workers, .annotations = std::move(annotations)}}};
+}
+
+std::string NominatedNode(const Journal& journal, const std::string& pod) {
+  return journal.Pod(pod).view()["status"]["nominatedNodeName"].Text();
+}
+
+TEST_CASE_METHOD(Scene, "no pod is evicted inside its cooldown, and one is as it ends") {
+  // Between equal priorities it is drf, in the second tier, that offers the victim.
+  const std::string priority = GENERATE("high", "low");
+  CAPTURE(priority);
+  const Job train = Elastic(8, {{kPreemptable, "true"}, {kCooldown, "1h"}});
+  Run(train);
+  stage.Submit(Gang("urgent", priority, 1));
+  journal.AwaitExcuse("urgent-worker-0", "cooldown");
+  Settle();
+  CHECK(Evicted().empty());
+
+  // Shortening it now, not starting with a short one, makes sure that urgent waits however slow the machine.
+  const std::string victim = "train-worker-2";
+  const absl::Time started = StartedAt(journal.Pod(victim));
+  const absl::Duration cooldown = absl::Ceil(absl::Now() - started, absl::Seconds(1)) + absl::Seconds(2);
+  stage.Annotate(victim, kCooldown, absl::FormatDuration(cooldown));
+
+  const absl::Duration late = journal.Await(Step::kDeleted, "train").seen - (started + cooldown);
+  CHECK(late >= absl::ZeroDuration());
+  ReportLatency("from a cooldown's end to the eviction", late);
+  journal.Await(Step::kRunning, "urgent");
+  CHECK(Evicted() == std::vector{victim});
+
+  CHECK(sandbox::FindCondition(journal.Pod(victim).view(), "DisruptionTarget")["reason"].Text() ==
+        "PreemptionByScheduler");
+  CHECK(stage.AwaitEvent({"default", victim}, "default/urgent").view()["reason"].Text() == "Evict");
+}
+
+TEST_CASE_METHOD(Scene, "a lower priority evicts nobody, in or out of a cooldown") {
+  Run({.name = "serve",
+       .priority = "high",
+       .min_member = 1,
+       .roles = {{"cooling", 4, {{kCooldown, "1h"}}}, {"cold", 4}}});
+  stage.Submit(Gang("humble", "low", 1));
+  journal.AwaitExcuse("humble-worker-0", "Insufficient cpu");
+  Settle();
+  CHECK(Evicted().empty());
+  CHECK(journal.Count(Step::kBound, "humble") == 0);
+}
+
+TEST_CASE_METHOD(Scene, "with only the workers marked preemptable, ps pods never go") {
+  // The ps pods start last, which would otherwise make them the first victims.
+  Job train = Elastic(6, {{kPreemptable, "true"}});
+  train.roles.push_back({"ps", 2});
+  Run(train);
+
+  Run(Gang("urgent", "high", 5));
+  CHECK(journal.Count(Step::kDeleted, "train-worker") == 5);
+
+  // What is left is the job's minimum, and it cannot go whole without its ps pods.
+  stage.Submit(Gang("late", "high", 1));
+  journal.AwaitExcuse("late-worker-0");
+  Settle();
+  CHECK(Evicted().size() == 5);
+  CHECK(journal.Count(Step::kDeleted, "train-ps") == 0);
+}
+
+TEST_CASE_METHOD(Scene, "nothing is evicted for a gang that still would not fit") {
+  stage.Do(CreatePod({.name = "foreign", .cpus = 3, .scheduler = "default-scheduler", .node = "node-0"}));
+  Run(Elastic(5));
+  stage.Submit(Gang("large", "high", 6));
+  journal.AwaitExcuse("large-worker-5", "Insufficient cpu");
+  Settle();
+  CHECK(Evicted().empty());
+
+  // The same victims do go for a gang that fits.
+  Run(Gang("small", "high", 5));
+  CHECK(journal.Count(Step::kDeleted, "train") == 5);
+  CHECK(journal.Count(Step::kBound, "large") == 0);
+}
+
+TEST_CASE_METHOD(Scene, "one eviction is enough while the victim takes 30 s to stop", "[slow]") {
+  const Job train = Elastic(8, {{std::string(sandbox::kStopTakes), "30s"}});
+  Run(train);
+  stage.Do(CreatePod(train.Member({.name = "replacement"}, 0)));
+  journal.AwaitExcuse("train-replacement-0");
+
+  stage.Submit(Gang("urgent", "high", 1));
+  const Journal::Entry victim = journal.Await(Step::kDeleted, "train");
+  ReportLatency("from an urgent pod's creation to the eviction",
+                victim.seen - journal.Await(Step::kCreated, "urgent").seen);
+  Await("urgent is nominated", [&] { return NominatedNode(journal, "urgent-worker-0") == victim.node; });
+
+  const Journal::Entry bound = journal.Await(Step::kBound, "urgent");
+  const Journal::Entry stopped = journal.Await(Step::kEnded, victim.pod);
+  CHECK(stopped.position < bound.position);
+  CHECK(bound.node == victim.node);
+  ReportLatency("from a victim's end to the preemptor's bind", bound.seen - stopped.seen);
+  Settle();
+  CHECK(Evicted() == std::vector{victim.pod});
+  CHECK(journal.Count(Step::kBound, "train-replacement") == 0);
+}
+
+TEST_CASE_METHOD(Scene, "an urgent gang with minResources gets in among rigid gangs, and one goes whole") {
+  for (const char* name : {"rigid-a", "rigid-b"}) {
+    Job rigid = Gang(name, "low", 4);
+    rigid.min_resources = true;
+    Run(rigid);
+  }
+
+  // Like Volcano's job controller, this creates no pod until the group is admitted.
+  Job urgent = Gang("urgent", "high", 3);
+  urgent.min_resources = true;
+  stage.Do(CreateGroup(urgent));
+  Await("urgent is admitted", [&] {
+    return stage.Do(kube::Get(kube::kPodGroups, {"default", "urgent"})).view()["status"]["phase"].Text() ==
+           "Inqueue";
+  });
+  stage.CreatePods(urgent);
+  journal.Await(Step::kRunning, "urgent", 3);
+  Settle();
+
+  const size_t of_a = journal.Count(Step::kDeleted, "rigid-a");
+  const size_t of_b = journal.Count(Step::kDeleted, "rigid-b");
+  CHECK(std::min(of_a, of_b) == 0);
+  CHECK(std::max(of_a, of_b) == 4);
+}
+
+TEST_CASE_METHOD(Scene, "a hold survives kill -9", "[slow]") {
+  const Job train = Elastic(7, {{std::string(sandbox::kStopTakes), "10m"}});
+  Run(train);
+  // It is to have the one free CPU and a victim's.
+  stage.Submit(Gang("urgent", "high", 2));
+  const Journal::Entry victim = journal.Await(Step::kDeleted, "train");
+  CHECK(stage.StopBasalt(SIGKILL) == 128 + SIGKILL);
+
+  // Without the hold it would take the free CPU, and a second pod would have to go.
+  stage.Do(CreatePod(train.Member({.name = "replacement"}, 0)));
+  stage.StartBasalt();
+  journal.AwaitExcuse("train-replacement-0");
+  Settle();
+  CHECK(journal.Count(Step::kBound, "urgent") == 0);
+
+  stage.Annotate(victim.pod, sandbox::kStopTakes, "0s");
+  journal.Await(Step::kRunning, "urgent", 2);
+  Settle();
+  CHECK(Evicted() == std::vector{victim.pod});
+  CHECK(journal.Count(Step::kBound, "train-replacement") == 0);
+}
+
+}  // namespace
+}  // namespace basalt::stage

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "test/stage/stage.h"
+
+namespace basalt::stage {
+
+// The fixture of an end-to-end case: an empty cluster of two nodes with 4 CPUs each, and a new Basalt. All
+// cases share one control plane. In the end no node may have been overfilled, and Basalt must stop cleanly.
+class Scene {
+ protected:
+  Scene();
+  ~Scene();
+
+  // Submits the job and waits until all its pods run.
+  void Run(const Job& job);
+
+  // Returns once Basalt has acted on everything that it was shown before: it binds a pod that comes later and
+  // needs no room, and reports that in an event, which is the last thing that it writes.
+  void Settle();
+
+  // The names of the pods that were deleted, sorted.
+  std::vector<std::string> Evicted() const;
+
+  // Tests judge order and outcome, never speed, so a time is only printed.
+  static void ReportLatency(const std::string& what, absl::Duration latency);
+
+  Stage& stage;
+  const Journal& journal;
+
+ private:
+  const size_t failures_before_;
+  int probes_ = 0;
+};
+
+}  // namespace basalt::stage
