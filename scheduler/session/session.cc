@@ -192,6 +192,8 @@ void Session::CloseVisit(Visit& visit) {
   if (holds && job.memory.hold.seats.empty()) visit.trigger.changes |= kRoomWanted;
   if (holds || job.count(TaskState::kWaiting) > 0) {
     visit.trigger.changes |= kNodesChanged;
+    // It gives its quota back once others have taken the last room that any of its pods fits.
+    if (!job.demand.promised.empty()) visit.trigger.changes |= kTaskSeated;
   } else if (job.started || job.finished()) {
     visit.trigger.changes = 0;
   }

@@ -101,6 +101,19 @@ TEST_CASE("enqueue admits what the queue can hold, and a refusal blocks nobody")
   CHECK(cluster.group("b").status.phase == GroupPhase::kInqueue);
 }
 
+TEST_CASE("a job none of whose pods fits a node gives its quota back") {
+  TestCluster cluster(ShippedConf("default"));
+  cluster.Add(MakeNode("n1", "5"));
+  cluster.Add(MakeJob("large", 2).Cpu("3").MinResources("cpu=5"));
+  cluster.AddGroup(MakeJob("small").MinResources("cpu=1"));
+  cluster.Run();
+  CHECK(cluster.group("small").status.phase == GroupPhase::kPending);
+
+  cluster.Add(MakeJob("other").Cpu("3").Foreign().On("n1"));
+  cluster.Run();
+  CHECK(cluster.group("small").status.phase == GroupPhase::kInqueue);
+}
+
 TEST_CASE("overcommit admits a fifth more than the cluster has") {
   TestCluster cluster("{actions: 'enqueue, allocate', tiers: [{plugins: [{name: overcommit}]}]}");
   cluster.Add(MakeNode("n1", "10"));

@@ -1,0 +1,1 @@
+basalt_test(model_test DEPS basalt_model rapidcheck)

@@ -1,0 +1,1 @@
+basalt_test(property_test DEPS basalt_test_support basalt_actions basalt_plugins)

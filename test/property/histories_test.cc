@@ -1,0 +1,89 @@
+// Random histories. `--rng-seed N` plays the N-th block of seeds instead of the first.
+#include <catch2/catch.hpp>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "test/property/referee.h"
+#include "test/property/world.h"
+
+namespace basalt::test {
+namespace {
+
+constexpr uint32_t kSeeds = 200;
+constexpr int kSteps = 60;
+constexpr int kMostRoundsToSettle = 20;
+
+// A history, with every plan refereed.
+class Game {
+ public:
+  explicit Game(uint32_t index)
+      : seed_((Catch::rngSeed() * kSeeds) + index), world_(seed_, ShippedConf("cooldown")) {
+    cluster().on_plan = [this](const Plan& plan) { Expect(Fouls(cluster(), plan), "fouls"); };
+  }
+
+  TestCluster& cluster() { return world_.cluster(); }
+  const std::string& history() const { return world_.history(); }
+
+  Lines Run(absl::Duration time = absl::ZeroDuration()) {
+    const Lines lines = cluster().RunFor(time);
+    world_.Log(absl::StrCat("=> ", absl::StrJoin(lines, "; ")));
+    return lines;
+  }
+
+  void Step() {
+    world_.Stir();
+    Run();
+  }
+
+  void Expect(const Lines& none, const char* what) const {
+    if (!none.empty())
+      FAIL("seed " << seed_ << "\n" << history() << what << ": " << absl::StrJoin(none, "; "));
+  }
+
+ private:
+  uint32_t seed_;
+  World world_;
+};
+
+}  // namespace
+
+TEST_CASE("no plan breaks a rule, and no job sleeps through a change that would help it") {
+  Game game(GENERATE(range(0U, kSeeds)));
+  for (int step = 0; step < kSteps; ++step) {
+    game.Step();
+    game.cluster().SetConf(ShippedConf("cooldown"));
+    Lines missed = game.Run();
+    // Jobs that only wait for room to free may pick other nodes each time.
+    std::erase_if(missed, [](const std::string& line) { return line.starts_with("hold"); });
+    game.Expect(missed, "found only when every job was woken");
+  }
+  SUCCEED();
+}
+
+TEST_CASE("left alone, evictions come to an end") {
+  Game game(GENERATE(range(0U, kSeeds)));
+  for (int step = 0; step < kSteps; ++step) game.Step();
+  Lines lines;
+  for (int round = 0; round < kMostRoundsToSettle; ++round) {
+    game.cluster().FinishAndRecreate();
+    lines = game.Run(absl::Minutes(2));
+  }
+  game.Expect(lines, "still going on");
+  game.cluster().Restart();
+  game.Expect(game.Run(absl::Hours(1)), "decided anew after a restart");
+  SUCCEED();
+}
+
+TEST_CASE("the same history gives the same decisions") {
+  const uint32_t index = GENERATE(range(0U, kSeeds / 4));
+  // Side by side, so that their objects have different addresses.
+  Game first(index);
+  Game second(index);
+  for (int step = 0; step < kSteps; ++step) {
+    first.Step();
+    second.Step();
+  }
+  CHECK(first.history() == second.history());
+}
+
+}  // namespace basalt::test

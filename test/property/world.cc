@@ -1,0 +1,137 @@
+#include "test/property/world.h"
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/model/quantity.h"
+
+namespace basalt::test {
+namespace {
+
+constexpr int kNodes = 4;
+
+std::string QueueName(int index) { return index == 0 ? "default" : absl::StrCat("q", index); }
+
+}  // namespace
+
+World::World(uint32_t seed, std::string conf)
+    : random_(seed), cluster_(std::move(conf)), queues_(Between(1, 3)) {
+  for (int i = 1; i < queues_; ++i) PutQueue(QueueName(i));
+  for (int i = 0; i < kNodes; ++i) PutNode();
+}
+
+void World::Log(absl::string_view line) { absl::StrAppend(&history_, line, "\n"); }
+
+void World::Stir() {
+  do {
+    Happen();
+  } while (OneIn(3));
+}
+
+void World::Happen() {
+  const int dice = Between(1, 100);
+  if (dice <= 30) {
+    AddJob();
+  } else if (dice <= 45) {
+    Log("terminating pods go and are made again");
+    cluster_.FinishAndRecreate();
+  } else if (dice <= 60) {
+    const absl::Duration time = absl::Seconds(Between(1, 90));
+    Log(absl::StrCat(absl::FormatDuration(time), " pass"));
+    cluster_.Advance(time);
+  } else if (dice <= 75) {
+    DisturbPod();
+  } else if (dice <= 86 && !cluster_.groups().empty()) {
+    const std::string name = AnyOf(cluster_.groups());
+    Log(absl::StrCat("job ", name, " is removed"));
+    cluster_.RemoveJob(name);
+  } else if (dice <= 91) {
+    PutNode();
+  } else if (dice <= 93 && !cluster_.nodes().empty()) {
+    const std::string name = AnyOf(cluster_.nodes());
+    Log(absl::StrCat("node ", name, " is removed"));
+    cluster_.RemoveNode(name);
+  } else if (dice <= 96 && queues_ > 1) {
+    PutQueue(QueueName(Between(0, queues_ - 1)));
+  } else {
+    Log("Basalt restarts");
+    cluster_.Restart();
+  }
+}
+
+void World::PutNode() {
+  const std::string name = absl::StrCat("n", Between(1, kNodes));
+  MakeNode node(name, absl::StrCat(Between(2, 8)));
+  if (OneIn(2)) node.With(absl::StrCat(kGpu, "=", Between(1, 4)));
+  if (OneIn(8)) node.With("pods=3");
+  if (OneIn(12)) node.Tainted();
+  if (OneIn(12)) node.Cordoned();
+  Log(absl::StrCat("node ", name, ": ", FormatResources(node.info.allocatable),
+                   node.info.cordoned || !node.info.taints.empty() ? ", closed" : ""));
+  cluster_.Add(node);
+}
+
+void World::PutQueue(const std::string& name) {
+  MakeQueue queue(name);
+  queue.Weight(Between(1, 3));
+  const std::string capability = OneIn(3) ? absl::StrCat("cpu=", Between(2, 10)) : "";
+  const std::string guarantee = OneIn(6) ? "cpu=2" : "";
+  Log(absl::StrCat("queue ", name, ": weight ", queue.info.weight, ", capability ", capability,
+                   ", guarantee ", guarantee));
+  cluster_.Add(queue.Capability(capability).Guarantee(guarantee));
+}
+
+void World::AddJob() {
+  const std::string name = absl::StrCat("j", ++jobs_);
+  int pods = Between(1, 4);
+  MakeJob job(name, pods);
+  Log(absl::StrCat("job ", name, " arrives"));
+  if (OneIn(4)) {
+    Describe(job.Role("head", 1, 1));
+    Describe(job.Role("worker", pods, Between(0, pods)));
+    ++pods;
+  } else {
+    Describe(job);
+  }
+  const int minimum = OneIn(2) ? pods : Between(1, pods);
+  job.Min(minimum).Priority(Between(0, 2)).Queue(QueueName(Between(0, queues_ - 1)));
+  if (OneIn(3)) job.MinResources(absl::StrCat("cpu=", minimum));
+  cluster_.Add(job);
+  const GroupSpec& spec = cluster_.group(name).spec;
+  Log(absl::StrCat("  ", minimum, " of ", pods, ", priority ", job.priority(), ", queue ", spec.queue.view(),
+                   spec.min_resources ? ", with minResources" : ""));
+}
+
+void World::Describe(MakeJob& job) {
+  std::string text = absl::StrCat("cpu=", Between(1, 3));
+  if (OneIn(4)) absl::StrAppend(&text, ",", kGpu, "=1");
+  if (OneIn(15)) text = "";
+  job.Requests(text);
+  if (OneIn(4)) {
+    job.Cooldown("1m");
+    text += " cooldown";
+  }
+  if (OneIn(6)) {
+    const char* mark = OneIn(2) ? "true" : "false";
+    job.Preemptable(mark);
+    absl::StrAppend(&text, " preemptable=", mark);
+  }
+  if (OneIn(8)) {
+    job.EditShape([](Shape& shape) { shape.host_ports = {{.protocol = Symbol("TCP"), .port = 80}}; });
+    text += " port";
+  }
+  Log(absl::StrCat("  pods: ", text));
+}
+
+void World::DisturbPod() {
+  if (cluster_.pods().empty()) return;
+  const std::string name = AnyOf(cluster_.pods());
+  if (cluster_.pod(name).phase != PodPhase::kRunning) return;
+  if (OneIn(2)) {
+    Log(absl::StrCat("pod ", name, " is deleted"));
+    cluster_.Terminate(name);
+  } else {
+    Log(absl::StrCat("pod ", name, " succeeds"));
+    cluster_.EditPod(name, [](PodInfo& pod) { pod.phase = PodPhase::kSucceeded; });
+  }
+}
+
+}  // namespace basalt::test

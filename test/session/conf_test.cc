@@ -1,0 +1,97 @@
+#include <catch2/catch.hpp>
+
+#include "scheduler/session/policy.h"
+#include "test/support/confs.h"
+
+namespace basalt::test {
+namespace {
+
+using Catch::Matchers::Contains;
+using Catch::Matchers::StartsWith;
+
+std::string Refusal(const std::string& conf) { return std::string(Policy::Load(conf).status().message()); }
+
+std::unique_ptr<Policy> Accepted(const std::string& conf) {
+  REQUIRE(Refusal(conf).empty());
+  return Policy::Load(conf).value();
+}
+
+std::string OnlyWarning(const std::string& conf) {
+  const std::vector<std::string> warnings = Accepted(conf)->warnings();
+  REQUIRE(warnings.size() == 1);
+  return warnings[0];
+}
+
+// The plugin's entry starts on line 4.
+std::string WithPlugin(const std::string& entry) {
+  return "actions: allocate\ntiers:\n- plugins:\n  - " + entry;
+}
+
+}  // namespace
+
+TEST_CASE("the shipped confs load without a warning") {
+  CHECK(Accepted(ShippedConf(GENERATE("default", "cooldown")))->warnings().empty());
+  CHECK(Policy::BuiltInConf() == ShippedConf("default"));
+}
+
+TEST_CASE("Volcano's compiled-in conf loads") {
+  const auto policy = Accepted(R"(
+actions: "enqueue, allocate, backfill"
+tiers:
+- plugins: [{name: priority}, {name: gang}, {name: conformance}]
+- plugins: [{name: overcommit}, {name: drf}, {name: predicates}, {name: proportion}, {name: nodeorder}]
+)");
+  CHECK(policy->warnings().empty());
+  CHECK(policy->steps().size() == 3);
+  CHECK(policy->hooks().job_orders.size() == 3);
+}
+
+TEST_CASE("an unknown name is refused with its line and the nearest valid one") {
+  CHECK_THAT(Refusal(WithPlugin("name: cpd")),
+             StartsWith("line 4: unknown plugin \"cpd\"") && Contains("\"cdp\""));
+  CHECK_THAT(Refusal("\nactions: enqueue, alocate"),
+             StartsWith("line 2: unknown action \"alocate\"") && Contains("\"allocate\""));
+}
+
+TEST_CASE("broken syntax and wrong types are refused with their line") {
+  const auto [conf, start] = GENERATE(table<std::string, std::string>({
+      {"actions: allocate\ntiers: [\n  {", "line 3: not valid YAML"},
+      {"", "line 1: \"actions\" is missing"},
+      {"just text", "line 1: the conf must be a map"},
+      {"actions: [allocate]", "line 1: \"actions\" must be a single value"},
+      {"actions: allocate\ntiers: gang", "line 2: \"tiers\" must be a list"},
+      {WithPlugin("gang"), "line 4: an entry of \"plugins\" must be a map"},
+      {WithPlugin("arguments: {}"), "line 4: an entry of \"plugins\" has no \"name\""},
+      {WithPlugin("name: gang\n    enableJobOrder: perhaps"), "line 5: \"enableJobOrder\""},
+      {WithPlugin("name: binpack\n    arguments:\n      binpack.weight: heavy"), "line 6: "},
+      {WithPlugin("name: cdp\n    arguments:\n      cdp.defaultCooldown: [1m]"), "line 6: "},
+      {"&a {actions: allocate, <<: *a}", "line 1: \"<<\" merges too many maps"},
+  }));
+  CHECK_THAT(Refusal(conf), StartsWith(start));
+}
+
+TEST_CASE("unknown keys and arguments only warn") {
+  CHECK_THAT(OnlyWarning("actions: allocate\ntires: []"), StartsWith("line 2") && Contains("\"tiers\""));
+  CHECK_THAT(OnlyWarning(WithPlugin("{name: gang, enableJobOrdr: false}")), Contains("\"enableJobOrder\""));
+  CHECK_THAT(OnlyWarning(WithPlugin("{name: gang, arguments: {gang.evictHole: false}}")),
+             Contains("\"gang.evictWhole\""));
+}
+
+TEST_CASE("switches take either spelling and quoted values") {
+  const std::string key = GENERATE("enableJobOrder", "enabledJobOrder");
+  const std::string value = GENERATE("false", "\"false\"", "off");
+  const auto policy = Accepted(WithPlugin("{name: gang, " + key + ": " + value + "}"));
+  CHECK(policy->warnings().empty());
+  CHECK(policy->hooks().job_orders.empty());
+  CHECK(policy->hooks().gang_rules.size() == 1);
+}
+
+TEST_CASE("what Volcano has and Basalt lacks is named") {
+  CHECK_THAT(OnlyWarning("actions: allocate, shuffle"), Contains("action \"shuffle\""));
+  CHECK_THAT(OnlyWarning(WithPlugin("name: numa-aware")), Contains("plugin \"numa-aware\""));
+  CHECK(Accepted(WithPlugin("name: numa-aware"))->may_evict());
+  CHECK_FALSE(Accepted(WithPlugin("name: tdm"))->may_evict());
+  CHECK(Accepted(WithPlugin("{name: tdm, enablePreemptable: false}"))->may_evict());
+}
+
+}  // namespace basalt::test
