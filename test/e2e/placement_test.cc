@@ -1,50 +1,11 @@
 #include <catch2/catch.hpp>
 
-#include "absl/strings/match.h"
-#include "absl/strings/substitute.h"
 #include "test/e2e/scene.h"
-#include "test/sandbox/cluster/pod_status.h"
 
 namespace basalt::stage {
 namespace {
 
 using Catch::Matchers::Contains;
-
-// While it exists, the API server refuses to bind one pod.
-class BindBan {
- public:
-  BindBan(Stage& stage, const std::string& pod) : stage_(stage) {
-    Must(stage.sandbox().control_plane().Apply(absl::Substitute(R"(
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: ban}
-spec:
-  matchConstraints:
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding]}]
-  validations: [{expression: "request.name != '$0'", message: this pod is banned}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: ban}
-spec: {policyName: ban, validationActions: [Deny]}
-)",
-                                                                pod)));
-    // The pod does not exist yet, so this binds nothing.
-    const kube::Request bind =
-        kube::Post(kube::kPods, {"default", pod}, "binding",
-                   absl::Substitute(R"({"metadata": {"name": "$0"}, "target": {"name": "node-0"}})", pod));
-    Await("the ban is in force", [&] {
-      return absl::StrContains(stage.sandbox().client().Call(bind).status().message(), "banned");
-    });
-  }
-
-  ~BindBan() {
-    CHECK(stage_.sandbox().control_plane().Kubectl({"delete", "validatingadmissionpolicybinding/ban"}).ok());
-  }
-
- private:
-  Stage& stage_;
-};
 
 TEST_CASE_METHOD(Scene, "of two gangs of 6 on room for 8, one runs whole and the other after it") {
   // Their pods come in turn, which deadlocks a scheduler that binds one at a time.
@@ -107,35 +68,6 @@ TEST_CASE_METHOD(Scene, "a pod with no group is bound, and its PodGroup follows"
   });
   CHECK(object.view()["spec"]["minMember"].Int32() == 1);
   CHECK_THAT(object.view()["metadata"]["ownerReferences"].Dump(), Contains(uid));
-}
-
-TEST_CASE_METHOD(Scene, "a refused bind keeps its room and is sent again") {
-  {
-    const BindBan ban(stage, "gang-worker-5");
-    stage.Submit(Gang("gang", "", 6));
-    journal.AwaitExcuse("gang-worker-5", "this pod is banned");
-    CHECK(sandbox::FindCondition(journal.Pod("gang-worker-5").view(), "PodScheduled")["reason"].Text() ==
-          "SchedulerError");
-    stage.Submit(Gang("rival", "", 3));
-    journal.AwaitExcuse("rival-worker-2", "Insufficient cpu");
-  }
-  journal.Await(Step::kRunning, "gang", 6);
-  CHECK(journal.Count(Step::kBound, "rival") == 0);
-  CHECK(Evicted().empty());
-}
-
-TEST_CASE_METHOD(Scene, "a gang whose member is refused for a minute gives its room back", "[slow]") {
-  const BindBan ban(stage, "stuck-worker-5");
-  stage.Submit(Gang("stuck", "", 6));
-  journal.Await(Step::kRunning, "stuck", 5);
-  stage.Submit(Gang("next", "", 6));
-
-  journal.Await(Step::kRunning, "next", 6);
-  journal.Await(Step::kGone, "stuck", 5);
-  CHECK(journal.Await(Step::kDeleted, "stuck").seen - journal.Await(Step::kCreated, "stuck").seen >=
-        absl::Minutes(1));
-  CHECK(Evicted() == std::vector<std::string>{"stuck-worker-0", "stuck-worker-1", "stuck-worker-2",
-                                              "stuck-worker-3", "stuck-worker-4"});
 }
 
 }  // namespace

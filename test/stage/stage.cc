@@ -61,6 +61,9 @@ void Stage::StartBasalt() {
     if (!basalt.Running()) throw std::runtime_error("Basalt has exited:\n" + basalt.Output());
     return probe->Call({.target = "/readyz"}).ok();
   });
+  // The API server delays the first objects of a new kind by 2 s, which would otherwise fall into a scene.
+  Await("the default queue exists",
+        [&] { return sandbox_->client().Call(kube::Get(kube::kQueues, {"", "default"})).ok(); });
 }
 
 int Stage::StopBasalt(int signal) {
