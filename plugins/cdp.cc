@@ -18,7 +18,7 @@ class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck
     const Symbol* setting = SettingOf(victim.pod);
     if (setting == nullptr || victim.tentative()) return Verdict::Allow();
     const absl::Time ends = victim.first_ran() + Length(*setting);
-    return session.now < ends ? Verdict::NotBefore(ends, "in its cooldown") : Verdict::Allow();
+    return session.now < ends ? Verdict::NotBefore(ends, "in cooldown") : Verdict::Allow();
   }
 
   void CheckPod(const PodInfo& pod, std::vector<std::string>& mistakes) const override {

@@ -74,7 +74,7 @@ bool EvictionAttempt::Finish() {
 bool EvictionAttempt::ClearQueue() {
   const Resources excess = QueueExcess();
   if (excess.empty()) return true;
-  helpful_ |= kQuotaChanged;
+  helpful_ |= kQuotaChanged | kTaskSeated;  // The limit may follow what the queue uses.
   if (!std::ranges::all_of(seated_, [](const Task* task) { return task->pod.may_preempt; })) {
     failure_ = kNeverPreempts;
     return false;

@@ -39,7 +39,7 @@ std::string ExplainObstacle(const Obstacle& obstacle) {
   if (obstacle.text == nullptr) return "";
   std::string text = absl::StrCat(" Preemption: ", obstacle.text);
   for (const auto& [reason, pods] : obstacle.protections) {
-    absl::StrAppend(&text, "; ", pods, pods == 1 ? " pod is " : " pods are each ", reason);
+    absl::StrAppend(&text, "; ", pods, pods == 1 ? " pod is " : " pods are ", reason);
   }
   if (obstacle.until != kNever) absl::StrAppend(&text, "; the next try is at ", FormatEnd(obstacle.until));
   return text + ".";

@@ -29,7 +29,7 @@ struct Refusal {
 
 // Whether a task may be evicted. A default one allows it.
 struct Verdict {
-  // `reason` completes "the pod is ...", as in "in its cooldown".
+  // `reason` completes "the pod is ...", as in "in cooldown".
   static Verdict Allow() { return {}; }
   static Verdict Deny(const char* reason) { return {.reason = reason}; }
   static Verdict NotBefore(absl::Time time, const char* reason) { return {.reason = reason, .until = time}; }

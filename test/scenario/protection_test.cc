@@ -10,7 +10,7 @@ TEST_CASE("preempt waits for a victim's cooldown and not a moment longer") {
 
   CHECK(cluster.Run().empty());
   CHECK_THAT(cluster.WhyPending("urgent"),
-             Contains("1 pod is in its cooldown; the next try is at 2026-01-01T12:10:00Z."));
+             Contains("1 pod is in cooldown; the next try is at 2026-01-01T12:10:00Z."));
   CHECK(cluster.wake_at() == TestCluster::kStart + absl::Minutes(10));
 
   CHECK(cluster.RunFor(absl::Minutes(10)) == Lines{"evict train-0", "hold urgent-0 n1"});
