@@ -1,27 +1,17 @@
 #include "scheduler/codec/custom_fields.h"
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::codec {
-namespace {
 
 using kube::Json;
 using kube::JsonView;
 
-bool IsQuotaKey(absl::string_view key) {
-  return absl::StartsWith(key, "count/") || absl::StartsWith(key, "requests.") ||
-         absl::StartsWith(key, "limits.");
-}
-
-}  // namespace
-
 absl::StatusOr<NamedAmounts> DecodeAmounts(JsonView map, absl::string_view field) {
   NamedAmounts amounts;
   for (const auto& [key, value] : map.Members()) {
-    if (IsQuotaKey(key)) continue;
     const ResourceName name(key);
     const absl::StatusOr<Amount> amount = ParseAmount(name, value.Text());
     if (!amount.ok()) {

@@ -17,7 +17,7 @@ namespace basalt::codec {
 
 using NamedAmounts = std::vector<std::pair<ResourceName, Amount>>;
 
-// Reads a map of quantities, without quota-style keys such as `limits.cpu`. The error starts with `field`.
+// Reads a map of quantities. The error starts with `field`.
 absl::StatusOr<NamedAmounts> DecodeAmounts(kube::JsonView map, absl::string_view field);
 absl::StatusOr<Resources> DecodeResources(kube::JsonView map, absl::string_view field);
 kube::Json EncodeResources(const Resources& resources);

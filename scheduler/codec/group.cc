@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
@@ -35,6 +36,17 @@ std::string FindUnsupported(JsonView spec) {
   return "";
 }
 
+// Volcano's controllers also write what a ResourceQuota would count, such as `limits.cpu`.
+absl::StatusOr<Resources> DecodeMinResources(JsonView map) {
+  Json bare = Json::Object();
+  for (const auto& [key, value] : map.Members()) {
+    const bool is_quota = absl::StartsWith(key, "count/") || absl::StartsWith(key, "requests.") ||
+                          absl::StartsWith(key, "limits.");
+    if (!is_quota) bare.Set(key, Json(value));
+  }
+  return DecodeResources(bare.view(), "spec.minResources");
+}
+
 GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
   const std::string queue = wire["queue"].Text();
   GroupSpec spec{.min_member = std::max(wire["minMember"].Int32().value_or(0), 0),
@@ -45,7 +57,7 @@ GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
     spec.min_role_members.emplace_back(role, std::max(minimum.Int32().value_or(0), 0));
   }
   if (wire["minResources"]) {
-    absl::StatusOr<Resources> resources = DecodeResources(wire["minResources"], "spec.minResources");
+    absl::StatusOr<Resources> resources = DecodeMinResources(wire["minResources"]);
     if (resources.ok()) {
       spec.min_resources = *std::move(resources);
     } else {
@@ -104,7 +116,10 @@ Hold DecodeHold(const std::string& text) {
   if (text.empty()) return hold;
   const Json document = Json::Parse(text);
   const JsonView wire = document.view();
-  for (const auto& [pod, node] : wire["seats"].Members()) hold.seats.push_back({pod, Symbol(node.Text())});
+  for (const auto& [pod, node] : wire["seats"].Members()) {
+    if (const std::string name = node.Text(); !name.empty()) hold.seats.push_back({pod, Symbol(name)});
+  }
+  if (hold.seats.empty()) return hold;
   for (const JsonView victim : wire["victims"].Items()) hold.victims.push_back(victim.Text());
   std::ranges::sort(hold.victims);
   hold.free_since = DecodeTime(wire["freeSince"], kNever);

@@ -109,8 +109,10 @@ class Counter {
   }
 
   Resources Finish(Quantities total) {
-    for (const auto& [name, millis] : Read(pod_.spec().resources().requests(), "spec.resources")) {
-      if (CountsAtPodLevel(name)) total[name] = millis;
+    const Quantities wanted = Read(pod_.spec().resources().requests(), "spec.resources");
+    Quantities own = WithResize(wanted, pod_.status(), "status");
+    for (const auto& [name, millis] : wanted) {
+      if (CountsAtPodLevel(name)) total[name] = own[name];
     }
     total.Add(Read(pod_.spec().overhead(), "spec.overhead"));
     Resources resources = total.Rounded();
@@ -121,10 +123,15 @@ class Counter {
   Quantities ReadResizable(const k8s::Container& container, const Repeated<k8s::ContainerStatus>& statuses) {
     Quantities wanted = Read(container.resources().requests(), container.name());
     const auto status = std::ranges::find(statuses, container.name(), &k8s::ContainerStatus::name);
-    if (status == statuses.end() || !status->has_resources()) return wanted;
+    return status == statuses.end() ? wanted : WithResize(wanted, *status, container.name());
+  }
 
-    Quantities had = Read(status->resources().requests(), container.name());
-    had.RaiseTo(Read(status->allocated_resources(), container.name()));
+  // `status` is a container's or the pod's.
+  template <typename Status>
+  Quantities WithResize(const Quantities& wanted, const Status& status, absl::string_view place) {
+    if (!status.has_resources()) return wanted;
+    Quantities had = Read(status.resources().requests(), place);
+    had.RaiseTo(Read(status.allocated_resources(), place));
     if (!ResizeIsInfeasible(pod_.status())) had.RaiseTo(wanted);
     return had;
   }

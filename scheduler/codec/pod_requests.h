@@ -16,8 +16,8 @@ struct PodRequests {
 //   - its containers plus its sidecars, and
 //   - each other init container plus the sidecars that start before it,
 //
-// unless the pod has a request of its own; then its overhead and one pod slot are added. A container that is
-// being resized counts with the larger of what it has and what it wants. The error names the field.
+// unless the pod has a request of its own; then its overhead and one pod slot are added. A container or pod
+// that is being resized counts with the larger of what it has and what it wants. The error names the field.
 absl::StatusOr<PodRequests> CountRequests(const k8s::Pod& pod);
 
 bool IsSidecar(const k8s::Container& init_container);

@@ -1,0 +1,1 @@
+basalt_test(codec_test DEPS basalt_codec)

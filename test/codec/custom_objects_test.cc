@@ -1,0 +1,135 @@
+// PodGroups and Queues.
+#include <catch2/catch.hpp>
+
+#include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/group.h"
+#include "scheduler/codec/queue.h"
+#include "scheduler/model/quantity.h"
+
+namespace basalt::codec {
+namespace {
+
+using Catch::StartsWith;
+using kube::Json;
+
+Json WithSpec(absl::string_view spec) {
+  const Json parsed = Json::Parse(spec);
+  REQUIRE(parsed.view());
+  return Json::Object({{"metadata", Json::Object({{"name", "a"}})}, {"spec", parsed}});
+}
+
+GroupSpec GroupOf(absl::string_view spec) { return DecodeGroup(WithSpec(spec).view()).spec; }
+QueueInfo QueueOf(absl::string_view spec) { return DecodeQueue(WithSpec(spec).view()).info; }
+
+}  // namespace
+
+TEST_CASE("a PodGroup's spec is read with Volcano's defaults") {
+  CHECK(GroupOf("{}") == GroupSpec{.queue = Symbol("default")});
+  CHECK(GroupOf(R"({"minMember": -1, "queue": "", "minTaskMember": 3})") == GroupOf("{}"));
+
+  const GroupSpec spec = GroupOf(R"({
+      "minMember": 3, "minTaskMember": {"worker": 2, "ps": 1}, "queue": "ml", "priorityClassName": "high",
+      "minResources": {"cpu": 3, "memory": "1Gi", "count/pods": "3", "requests.cpu": "3", "limits.cpu": "9"}})");
+  CHECK(spec.min_member == 3);
+  CHECK(spec.min_role_members == decltype(spec.min_role_members){{Symbol("ps"), 1}, {Symbol("worker"), 2}});
+  CHECK(spec.queue.str() == "ml");
+  CHECK(spec.priority_class.str() == "high");
+  CHECK(FormatResources(spec.min_resources.value()) == "cpu 3, memory 1Gi");
+}
+
+TEST_CASE("a PodGroup that cannot be scheduled names the field and the cause") {
+  CHECK_THAT(GroupOf(R"({"minResources": {"cpu": "lots"}})").fault,
+             StartsWith(R"(spec.minResources["cpu"]: "lots" is not a quantity)"));
+  CHECK_THAT(GroupOf(R"({"minResources": {"cpu": -1}})").fault,
+             StartsWith(R"(spec.minResources["cpu"]: "-1" is negative)"));
+  CHECK_THAT(GroupOf(R"({"networkTopology": {"highestTierAllowed": 1}})").fault,
+             StartsWith("spec.networkTopology is a hard requirement"));
+  CHECK_THAT(GroupOf(R"({"subGroupPolicy": [{"name": "rack", "subGroupSize": 4}]})").fault,
+             StartsWith(R"(spec.subGroupPolicy "rack" is a hard requirement)"));
+  CHECK(GroupOf(R"({"networkTopology": {"mode": "soft"}, "subGroupPolicy": [{"subGroupSize": 1}]})")
+            .fault.empty());
+}
+
+TEST_CASE("a group's status and memory come back as they were stored, and nothing else changes") {
+  const Json original = Json::Parse(R"({
+      "metadata": {"namespace": "ml", "name": "a", "resourceVersion": "7",
+                   "annotations": {"example.com/note": "x", "volcano.sh/preemptable": "true"}},
+      "spec": {"minMember": 2, "fieldOfALaterVersion": [1]},
+      "status": {}})");
+  const absl::Time noon = absl::FromUnixSeconds(1'900'000'000);
+  const GroupStatus status{.phase = GENERATE(GroupPhase::kPending, GroupPhase::kInqueue, GroupPhase::kRunning,
+                                             GroupPhase::kUnknown, GroupPhase::kCompleted),
+                           .running = 1,
+                           .succeeded = 2,
+                           .failed = 3,
+                           .conditions = {{"Unschedulable", true, "Why", "\"é\"\n", "1", noon},
+                                          {"Scheduled", false, "", "", "", noon}}};
+  const GroupMemory memory{.had_minimum = GENERATE(true, false),
+                           .marked = GENERATE(true, false),
+                           .hold = {.seats = {{"a-10", Symbol("n2")}, {"a-2", Symbol("n1")}},
+                                    .victims = {"uid-1", "uid-2"},
+                                    .free_since = GENERATE_COPY(noon, kNever)}};
+
+  const kube::Request update = UpdateGroup(RevisionOf(original.view()), status, memory);
+  CHECK(update.target == "/apis/scheduling.volcano.sh/v1beta1/namespaces/ml/podgroups/a");
+  const Json stored = Json::Parse(update.body);
+  const GroupInfo read = DecodeGroup(stored.view());
+  CHECK(read.status == status);
+  CHECK(read.memory == memory);
+  CHECK(read.spec == DecodeGroup(original.view()).spec);
+
+  CHECK(UpdateGroup(RevisionOf(stored.view()), {}, {}).body == original.Dump());
+}
+
+TEST_CASE("a stored hold that does not parse reads as none") {
+  const char* text =
+      GENERATE("", "{", "[]", "7", R"({"seats": []})", R"({"seats": {"a-0": true, "a-1": ""}})",
+               R"({"victims": ["uid-1"], "freeSince": "soon"})");
+  CAPTURE(text);
+  Json group = WithSpec("{}");
+  SetAnnotation(group, "basalt.sh/hold", text);
+  CHECK(DecodeGroup(group.view()).memory == GroupMemory());
+}
+
+TEST_CASE("a Queue's spec is read with Volcano's defaults") {
+  const QueueInfo plain = QueueOf("{}");
+  CHECK(plain.weight == 1);
+  CHECK(plain.reclaimable);
+  CHECK(plain.state == QueueState::kOpen);
+
+  const QueueInfo queue = QueueOf(R"({
+      "weight": 4, "priority": 2, "parent": "org", "reclaimable": false, "deserved": {"cpu": "2"},
+      "guarantee": {"resource": {"cpu": "1"}}, "capability": {"cpu": "0", "memory": "1Ki", "nvidia.com/gpu": 0}})");
+  CHECK(queue.weight == 4);
+  CHECK(queue.priority == 2);
+  CHECK(queue.parent.str() == "org");
+  CHECK_FALSE(queue.reclaimable);
+  CHECK(FormatResources(queue.deserved) == "cpu 2");
+  CHECK(FormatResources(queue.guarantee) == "cpu 1");
+  CHECK(queue.capability[ResourceName::Cpu()] == kUnlimited);
+  CHECK(queue.capability[ResourceName::Memory()] == 1024);
+  CHECK(queue.capability[ResourceName("nvidia.com/gpu")] == 0);
+}
+
+TEST_CASE("a faulty Queue names the field and the cause") {
+  CHECK_THAT(QueueOf(R"({"capability": {"memory": "-1Gi"}})").fault,
+             StartsWith(R"(spec.capability["memory"]: "-1Gi" is negative)"));
+  CHECK_THAT(QueueOf(R"({"guarantee": {"resource": {"cpu": "1e1.5"}}})").fault,
+             StartsWith(R"(spec.guarantee.resource["cpu"]: "1e1.5" is not a quantity)"));
+  CHECK_THAT(QueueOf(R"({"deserved": {"cpu": ""}})").fault, StartsWith(R"(spec.deserved["cpu"]: "")"));
+}
+
+TEST_CASE("a queue's allocation comes back as it was stored, beside its state") {
+  const Json original = Json::Parse(R"({"metadata": {"name": "a"}, "status": {"state": "Closing"}})");
+  // A name that a pod may request, although it looks like a quota's key.
+  const char* name = GENERATE("nvidia.com/gpu", "limits.example.com/seat", "count/seats");
+  const Resources allocated{{ResourceName::Cpu(), GENERATE(Amount{0}, Amount{1501}, kUnlimited)},
+                            {ResourceName(name), 1024}};
+  const Json stored = Json::Parse(UpdateAllocated(RevisionOf(original.view()), allocated).body);
+  const DecodedQueue read = DecodeQueue(stored.view());
+  CHECK(FormatResources(read.allocated.value()) == FormatResources(allocated));
+  CHECK(read.info.state == QueueState::kClosing);
+  CHECK(stored.view()["status"]["allocated"]["memory"].Text() == "0");
+}
+
+}  // namespace basalt::codec

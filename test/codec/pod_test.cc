@@ -1,0 +1,109 @@
+#include <catch2/catch.hpp>
+
+#include "scheduler/codec/cluster_objects.h"
+#include "scheduler/model/quantity.h"
+#include "test/codec/pods.h"
+
+namespace basalt::codec {
+
+TEST_CASE("a hard requirement that Basalt cannot check is named") {
+  TestPod pod;
+  std::string expected;
+  SECTION("a volume claim") {
+    pod.spec()->add_volumes()->mutable_source()->mutable_persistent_volume_claim()->set_name("data");
+    expected = "a persistent volume claim";
+  }
+  SECTION("a claim template") {
+    pod.spec()->add_volumes()->mutable_source()->set_ephemeral("");
+    expected = "an ephemeral volume claim";
+  }
+  SECTION("DRA") {
+    pod.spec()->add_resource_claims()->set_name("gpu");
+    expected = "a DRA resource claim";
+  }
+  SECTION("part of a GPU") {
+    pod.Container({{GENERATE("volcano.sh/gpu-memory", "volcano.sh/vgpu-number"), "1"}});
+    expected = "a shared GPU";
+  }
+  SECTION("NUMA") {
+    Annotate(pod.meta(), "volcano.sh/numa-topology-policy", GENERATE("restricted", "single-numa-node"));
+    expected = "a NUMA policy";
+  }
+  SECTION("but not a wish, a whole GPU or a local volume") {
+    Annotate(pod.meta(), "volcano.sh/numa-topology-policy", "best-effort");
+    pod.Container({{"nvidia.com/gpu", "1"}}).spec()->add_volumes()->set_name("scratch");
+  }
+  CHECK(pod.Decode().info.shape->unsupported.str() == expected);
+
+  pod.spec()->set_node_name("n1");
+  CHECK(pod.Decode().info.shape->unsupported.empty());
+}
+
+TEST_CASE("a pod's group is the one it names, else its controller's, else its own") {
+  TestPod pod;
+  k8s::OwnerReference& owner = *pod.meta()->add_owner_references();
+  owner.set_uid("uid-owner");
+  CHECK(pod.Decode().info.group.str() == "podgroup-uid-p");
+  owner.set_controller(true);
+  CHECK(pod.Decode().info.group.str() == "podgroup-uid-owner");
+  CHECK(pod.Decode().owner.value().uid == "uid-owner");
+
+  Annotate(pod.meta(), "scheduling.k8s.io/group-name", "train");
+  CHECK(pod.Decode().info.group.str() == "train");
+  CHECK_FALSE(pod.Decode().owner);
+
+  pod.spec()->set_scheduler_name("default-scheduler");
+  CHECK(pod.Decode().info.group.empty());
+  CHECK_FALSE(pod.Decode().revision);
+}
+
+TEST_CASE("a task's priority is its annotation if that parses, else the pod's, else 1") {
+  TestPod pod;
+  CHECK(pod.Decode().info.priority == 1);
+  pod.spec()->set_priority(0);
+  CHECK(pod.Decode().info.priority == 0);
+  const auto [text, priority] =
+      GENERATE(table<std::string, int>({{"-7", -7}, {"high", 0}, {"4294967297", 0}}));
+  Annotate(pod.meta(), "volcano.sh/task-priority", text);
+  CHECK(pod.Decode().info.priority == priority);
+}
+
+TEST_CASE("the mark of Basalt's bind counts only on a pod that has a node") {
+  TestPod pod;
+  Annotate(pod.meta(), "basalt.sh/placed", "true");
+  CHECK_FALSE(pod.Decode().info.placed_by_basalt);
+  pod.spec()->set_node_name("n1");
+  CHECK(pod.Decode().info.placed_by_basalt);
+}
+
+TEST_CASE("pods that ask the same share a shape, and a decoder carries nothing over") {
+  TestPod first;
+  first.Container({{"cpu", "1"}});
+  TestPod second;
+  second.Container({{"cpu", "1000m"}}).meta()->set_name("q");
+  CHECK(first.Decode().info.shape == second.Decode().info.shape);
+
+  second.Sidecar({{"memory", "1Gi"}}).spec()->add_scheduling_gates();
+  PodDecoder decoder({"volcano"});
+  CHECK(decoder.Decode(second.wire.SerializeAsString()).value().info.gated);
+  CHECK(decoder.Decode(first.wire.SerializeAsString()).value().info == first.Decode().info);
+}
+
+TEST_CASE("a node's oversubscription is added, and an amount that does not parse is none") {
+  k8s::Node node;
+  Fill(node.mutable_status()->mutable_allocatable(), {{"cpu", "4"}, {"memory", "1Gi"}, {"pods", "many"}});
+  Annotate(node.mutable_metadata(), "volcano.sh/oversubscription-cpu", "500");
+  Annotate(node.mutable_metadata(), "volcano.sh/oversubscription-memory", "-1Gi");
+  CHECK(FormatResources(DecodeNode(node.SerializeAsString()).value().allocatable) == "cpu 4500m, memory 1Gi");
+}
+
+TEST_CASE("bytes that are no message are an error") {
+  const std::string whole = TestPod().wire.SerializeAsString();
+  const std::string cut = whole.substr(0, whole.size() - 1);
+  CHECK(absl::IsDataLoss(PodDecoder({"volcano"}).Decode(cut).status()));
+  CHECK(absl::IsDataLoss(DecodeNode(cut).status()));
+  CHECK(absl::IsDataLoss(DecodePriorityClass(cut).status()));
+  CHECK(absl::IsDataLoss(DecodeNamespace(cut).status()));
+}
+
+}  // namespace basalt::codec
