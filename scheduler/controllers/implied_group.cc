@@ -73,10 +73,6 @@ std::optional<kube::Resource> WorkloadResource(const codec::Owner& owner) {
   return std::nullopt;
 }
 
-bool IsScalable(const codec::Owner& owner) {
-  return IsA(owner, kube::kReplicaSets) || IsA(owner, kube::kStatefulSets);
-}
-
 absl::StatusOr<Workload> DecodeWorkload(const absl::StatusOr<std::string>& reply, const codec::Owner& owner) {
   if (absl::IsNotFound(reply.status())) return Workload{.exists = false};
   if (!reply.ok()) return reply.status();
@@ -84,8 +80,7 @@ absl::StatusOr<Workload> DecodeWorkload(const absl::StatusOr<std::string>& reply
   BASALT_RETURN_IF_ERROR(kube::DecodeProtobuf(*reply, wire));
   if (wire.metadata().uid() != owner.uid) return Workload{.exists = false};
 
-  Workload workload{.exists = !wire.metadata().has_deletion_timestamp(),
-                    .scaled_to_zero = IsScalable(owner) && wire.spec().replicas() == 0};
+  Workload workload{.exists = !wire.metadata().has_deletion_timestamp()};
   for (const k8s::StringEntry& entry : wire.metadata().annotations()) {
     if (absl::StartsWith(entry.key(), "volcano.sh/")) {
       workload.annotations.Set(Symbol(entry.key()), Symbol(entry.value()));

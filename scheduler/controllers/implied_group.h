@@ -16,16 +16,12 @@ namespace basalt {
 // What a pod's owner says about the group.
 struct Workload {
   bool exists = true;  // False once it is gone or being deleted.
-  bool scaled_to_zero = false;
   int32_t min_member = 1;
   Labels annotations;  // Those that the group inherits.
 };
 
 // Nothing for an owner of another kind, which has no say.
 std::optional<kube::Resource> WorkloadResource(const codec::Owner& owner);
-
-// Whether it has a number of replicas, so that it can outlive its use for a group.
-bool IsScalable(const codec::Owner& owner);
 
 // `reply` answers a request for the owner as Protobuf.
 absl::StatusOr<Workload> DecodeWorkload(const absl::StatusOr<std::string>& reply, const codec::Owner& owner);

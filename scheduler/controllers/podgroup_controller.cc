@@ -12,6 +12,8 @@ namespace basalt {
 namespace {
 
 constexpr kube::Backoff kBackoff(absl::Milliseconds(200), absl::Minutes(1));
+// Time for the owner to replace its last pod, or for the garbage collector to take the group.
+constexpr absl::Duration kRetirementDelay = absl::Seconds(2);
 
 bool IsLive(const PodInfo& pod) {
   return pod.deletion_deadline == kNever && pod.phase != PodPhase::kSucceeded &&
@@ -33,10 +35,6 @@ const PodInfo* FindFounder(const Cluster& cluster, const JobKey& key) {
     }
   }
   return oldest;
-}
-
-kube::Request ReadOwner(const std::string& ns, const codec::Owner& owner) {
-  return kube::AcceptProtobuf(kube::Get(*WorkloadResource(owner), {ns, owner.name}));
 }
 
 }  // namespace
@@ -78,9 +76,7 @@ void PodGroupController::Review(const JobKey& key) {
   const std::shared_ptr<Group> group = groups_.at(key);
   const Job* job = cache_.cluster().FindJob(key);
   if (job == nullptr || job->tasks.empty()) {
-    if (started_ && job != nullptr && IsStored(*job) && IsScalable(group->owner)) {
-      Retire({{key.ns.str(), key.name.str()}, job->group->uid}, group->owner);
-    }
+    if (started_) Retire(key);
     groups_.erase(key);
   } else if (IsStored(*job)) {
     group->manifest = std::string();
@@ -102,7 +98,8 @@ Errand PodGroupController::Imply(JobKey key, std::shared_ptr<Group> group) {
   for (kube::Backoff backoff = kBackoff;
        WorkloadResource(group->owner) && FindFounder(cache_.cluster(), key);) {
     co_await api_.Turn(Rank::kPlan);
-    kube::Request request = ReadOwner(key.ns.str(), group->owner);
+    kube::Request request =
+        kube::AcceptProtobuf(kube::Get(*WorkloadResource(group->owner), {key.ns.str(), group->owner.name}));
     const kube::Reply reply = co_await api_.Send(request);
     const absl::Status before = std::exchange(workload, DecodeWorkload(reply, group->owner)).status();
     if (workload.ok()) break;
@@ -140,20 +137,23 @@ Errand PodGroupController::Create(JobKey key, std::string manifest) {
   }
 }
 
-// One attempt will do: a group that stays is harmless, and goes with its owner.
-Errand PodGroupController::Retire(kube::ObjectId group, codec::Owner owner) {
-  co_await api_.Turn(Rank::kGroup);
-  kube::Request request = ReadOwner(group.ns, owner);
-  const kube::Reply reply = co_await api_.Send(request);
-  const absl::StatusOr<Workload> workload = DecodeWorkload(reply, owner);
-  if (!workload.ok() || !workload->scaled_to_zero) co_return;
-
-  co_await api_.Turn(Rank::kGroup);
-  if (groups_.contains(JobKey{Symbol(group.ns), Symbol(group.name)})) co_return;  // It has pods again.
-  request = kube::DeleteExactly(kube::kPodGroups, group);
-  const kube::Reply deleted = co_await api_.Send(request);
-  if (!deleted.ok() && !absl::IsNotFound(deleted.status())) {
-    log::Warning("cannot delete PodGroup %s: %s", group.ToString(), deleted.status().message());
+// A group without pods would keep its share of the queue for as long as its owner exists: a workload that is
+// scaled to zero, say, or a suspended Job.
+Errand PodGroupController::Retire(JobKey key) {
+  co_await api_.loop().Sleep(kRetirementDelay);
+  for (kube::Backoff backoff = kBackoff;;) {
+    co_await api_.Turn(Rank::kGroup);
+    const Job* job = cache_.cluster().FindJob(key);
+    if (job == nullptr || !IsStored(*job) || !job->tasks.empty()) co_return;
+    const kube::ObjectId group{{key.ns.str(), key.name.str()}, job->group->uid};
+    kube::Request request = kube::DeleteExactly(kube::kPodGroups, group);
+    const kube::Reply reply = co_await api_.Send(request);
+    if (reply.ok() || absl::IsNotFound(reply.status())) co_return;
+    if (!kube::IsTransient(reply.status())) {
+      log::Warning("cannot delete PodGroup %s: %s", group.ToString(), reply.status().message());
+      co_return;
+    }
+    co_await api_.loop().Sleep(backoff.Next());
   }
 }
 

@@ -18,7 +18,7 @@ namespace basalt {
 //
 // The group is first implied in the cache, so that the pods are scheduled at once; for a workload's pods that
 // takes one read of the workload. This much happens in every process. The one that has been started also
-// creates the PodGroup, names it on the pods, and deletes it when its workload is scaled to zero.
+// creates the PodGroup, names it on the pods, and deletes it when the last of them has gone.
 class PodGroupController {
  public:
   PodGroupController(Cache& cache, Dispatcher& api, Recorder& recorder,
@@ -46,7 +46,7 @@ class PodGroupController {
   void CreateIfStarted(const JobKey& key, Group& group);
   Errand Imply(JobKey key, std::shared_ptr<Group> group);
   Errand Create(JobKey key, std::string manifest);
-  Errand Retire(kube::ObjectId group, codec::Owner owner);
+  Errand Retire(JobKey key);
   Errand NameGroupOn(std::string pod_uid);
   void Warn(const JobKey& key, const std::string& message);
 
