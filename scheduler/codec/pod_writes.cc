@@ -5,6 +5,7 @@
 #include "proto/k8s/core.pb.h"
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/codec/annotations.h"
+#include "scheduler/codec/fields.h"
 #include "scheduler/kube/json.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/kube/requests.h"
@@ -14,6 +15,8 @@ namespace basalt::codec {
 namespace {
 
 constexpr kube::Resource kBindings{"v1", "Binding", "bindings"};
+constexpr char kUnreadyReason[] = "Evict";
+constexpr char kDisruptionReason[] = "PreemptionByScheduler";
 
 struct Condition {
   const char* type;
@@ -31,6 +34,11 @@ void SetCondition(k8s::Pod& pod, const Condition& wanted, absl::Time now) {
   condition.set_status(wanted.status);
   condition.set_reason(std::string(wanted.reason));
   condition.set_message(std::string(wanted.message));
+}
+
+bool IsDisruptionMark(const k8s::Condition& condition) {
+  return (condition.type() == "Ready" && condition.reason() == kUnreadyReason) ||
+         (condition.type() == "DisruptionTarget" && condition.reason() == kDisruptionReason);
 }
 
 k8s::Pod ParseKnownPod(const std::string& body) {
@@ -94,8 +102,28 @@ absl::StatusOr<PodReading> DecodeReading(const absl::StatusOr<std::string>& repl
 
 kube::Request MarkDisrupted(const PodReading& pod, const Disruption& disruption, absl::Time now) {
   k8s::Pod wire = ParseKnownPod(pod.body);
-  SetCondition(wire, {"Ready", "False", "Evict", disruption.brief}, now);
-  SetCondition(wire, {"DisruptionTarget", "True", "PreemptionByScheduler", disruption.detailed}, now);
+  SetCondition(wire, {"Ready", "False", kUnreadyReason, disruption.brief}, now);
+  SetCondition(wire, {"DisruptionTarget", "True", kDisruptionReason, disruption.detailed}, now);
+  return ReplaceStatus(wire);
+}
+
+std::optional<kube::Request> UnmarkDisrupted(const PodReading& pod, const PodReading& before) {
+  k8s::Pod wire = ParseKnownPod(pod.body);
+  const k8s::Pod unmarked = ParseKnownPod(before.body);
+  const auto& old = unmarked.status().conditions();
+  Repeated<k8s::Condition> restored;
+  bool marked = false;
+  for (const k8s::Condition& condition : wire.status().conditions()) {
+    if (!IsDisruptionMark(condition)) {
+      *restored.Add() = condition;
+      continue;
+    }
+    marked = true;
+    const auto found = std::ranges::find(old, condition.type(), &k8s::Condition::type);
+    if (found != old.end() && !IsDisruptionMark(*found)) *restored.Add() = *found;
+  }
+  if (!marked) return std::nullopt;
+  *wire.mutable_status()->mutable_conditions() = std::move(restored);
   return ReplaceStatus(wire);
 }
 

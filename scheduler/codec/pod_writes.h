@@ -42,4 +42,7 @@ struct Disruption {
 // Tells the pod's controller that its coming deletion is not the pod's own fault.
 kube::Request MarkDisrupted(const PodReading& pod, const Disruption& disruption, absl::Time now);
 
+// Puts those conditions back as they were `before`. Nothing if the pod does not have the marks.
+std::optional<kube::Request> UnmarkDisrupted(const PodReading& pod, const PodReading& before);
+
 }  // namespace basalt::codec

@@ -49,24 +49,51 @@ void ReportEvicted(const Context& context, const Eviction& victim, Occasion& occ
   }
 }
 
+// A pod that stays must not look unready, nor have a later failure of its own excused as a disruption.
+Errand Unmark(const Context& context, kube::ObjectId id, codec::PodReading before) {
+  const absl::Time deadline = absl::Now() + kPatience;
+  for (kube::Backoff backoff = kBackoff;;) {
+    co_await context.api.Turn(Rank::kPlan);
+    kube::Request request = codec::ReadPod(id);
+    kube::Reply reply = co_await context.api.Send(request);
+    const absl::StatusOr<codec::PodReading> pod = codec::DecodeReading(reply, id.uid);
+    absl::Status status = pod.status();
+    if (status.ok()) {
+      std::optional<kube::Request> undo = codec::UnmarkDisrupted(*pod, before);
+      if (!undo || pod->ending) co_return;
+      co_await context.api.Turn(Rank::kPlan);
+      reply = co_await context.api.Send(*undo);
+      status = reply.status();
+    }
+    if (status.ok() || absl::IsNotFound(status)) co_return;
+    if (!WorthRetrying(status) || absl::Now() > deadline) {
+      log::Warning("cannot restore the conditions of %s: %s", id.ToString(), status.message());
+      co_return;
+    }
+    co_await context.api.loop().Sleep(backoff.Next());
+  }
+}
+
 // Reads the pod, marks it and deletes it. After a failure it starts over, since the pod may have changed.
 Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> occasion) {
   const kube::ObjectId id = IdOf(victim.pod);
   const codec::Disruption disruption{"Pod is evicted, because of " + occasion->cause,
                                      "Evicted by Basalt " + occasion->message};
   const absl::Time deadline = absl::Now() + kPatience;
-  bool delete_sent = false;
+  std::optional<codec::PodReading> unmarked;
+  bool maybe_deleted = false;
   for (kube::Backoff backoff = kBackoff;;) {
     co_await context.api.Turn(Rank::kPlan);
     kube::Request request = codec::ReadPod(id);
     kube::Reply reply = co_await context.api.Send(request);
     const absl::StatusOr<codec::PodReading> pod = codec::DecodeReading(reply, id.uid);
     if (absl::IsNotFound(pod.status()) || (pod.ok() && pod->ending)) {
-      if (delete_sent) ReportEvicted(context, victim, *occasion);
+      if (maybe_deleted) ReportEvicted(context, victim, *occasion);
       co_return;
     }
     absl::Status status = pod.status();
     if (status.ok()) {
+      if (!unmarked) unmarked = *pod;
       co_await context.api.Turn(Rank::kPlan);
       request = codec::MarkDisrupted(*pod, disruption, absl::Now());
       reply = co_await context.api.Send(request);
@@ -77,7 +104,7 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
       request = kube::AcceptProtobuf(kube::DeleteExactly(kube::kPods, id));
       reply = co_await context.api.Send(request);
       status = reply.status();
-      delete_sent = true;
+      maybe_deleted |= kube::OutcomeUnknown(status);
     }
     if (status.ok()) {
       ReportEvicted(context, victim, *occasion);
@@ -85,6 +112,7 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
     }
     if (!(WorthRetrying(status) || absl::IsNotFound(status)) || absl::Now() > deadline) {
       Spare(context, victim, *occasion, status.message());
+      if (unmarked) Unmark(context, id, *std::move(unmarked));
       co_return;
     }
     co_await context.api.loop().Sleep(backoff.Next());
