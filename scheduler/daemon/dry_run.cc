@@ -1,5 +1,6 @@
 #include "scheduler/daemon/dry_run.h"
 
+#include "scheduler/cache/explain.h"
 #include "scheduler/cache/status.h"
 #include "scheduler/log/log.h"
 
@@ -18,7 +19,8 @@ void DryRun::Log(const Cluster& cluster, const Plan& plan) {
   for (const Notice& notice : plan.notices) log::Warning("dry run: %s: %s", notice.job.str(), notice.message);
   for (const JobKey& key : plan.changed_jobs) {
     const Job* job = cluster.FindJob(key);
-    const std::string wait = job != nullptr && job->restored ? DescribeWait(*job) : "";
+    std::string wait;
+    if (job != nullptr) wait = job->restored ? DescribeWait(*job) : Explain(*job);
     if (wait.empty()) {
       Forget(key);
     } else if (std::exchange(waits_[key], wait) != wait) {
