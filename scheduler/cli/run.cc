@@ -40,6 +40,10 @@ bool IsName(absl::string_view text) {
   });
 }
 
+CLI::Validator NameCheck() {
+  return {[](Text text) { return IsName(text) ? "" : Quote(text) + " is not a name"; }, ""};
+}
+
 void ParseConfigMap(Text text, ConfOptions& conf) {
   const std::pair<std::string, std::string> object_and_key = absl::StrSplit(text, absl::MaxSplits(':', 1));
   const std::pair<std::string, std::string> name =
@@ -82,6 +86,7 @@ void AddSchedulingFlags(CLI::App& app, Flags& flags) {
                  "Else $KUBECONFIG, the pod's account, then ~/.kube/config");
   app.add_option("--scheduler-name", options.scheduler_names, "Schedule pods with this name; repeatable")
       ->delimiter(',')
+      ->check(NameCheck())
       ->allow_extra_args(false);
   app.add_option_function<std::string>(
          "--scheduler-configmap", [&options](Text text) { ParseConfigMap(text, options.conf); },
@@ -106,11 +111,10 @@ void AddLeaseFlags(CLI::App& app, DaemonOptions& options) {
   kube::LeaseOptions& lease = options.lease;
   app.add_flag("--leader-elect", options.leader_elect,
                "Schedule only while holding the Lease (default true)");
-  const CLI::Validator name([](Text text) { return IsName(text) ? "" : Quote(text) + " is not a name"; }, "");
   app.add_option("--leader-elect-resource-namespace,--lock-object-namespace", lease.lease.ns,
                  "The Lease's namespace")
-      ->check(name);
-  app.add_option("--leader-elect-resource-name", lease.lease.name, "The Lease's name")->check(name);
+      ->check(NameCheck());
+  app.add_option("--leader-elect-resource-name", lease.lease.name, "The Lease's name")->check(NameCheck());
   AddDuration(app, "--leader-elect-lease-duration", lease.duration, "When a standby takes a silent Lease");
   AddDuration(app, "--leader-elect-renew-deadline", lease.renew_deadline,
               "When a leader that cannot renew stops");

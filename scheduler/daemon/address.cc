@@ -9,7 +9,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "scheduler/model/text.h"
 
 namespace basalt {
@@ -41,6 +40,14 @@ bool Address::loopback() const {
 
 std::string Address::ToString() const {
   return absl::StrContains(host, ':') ? absl::StrCat("[", host, "]:", port) : absl::StrCat(host, ":", port);
+}
+
+absl::StatusOr<Address> GrpcAddress(const GrpcOptions& options) {
+  absl::StatusOr<Address> address = Address::Parse(options.address);
+  if (!address.ok() || address->loopback() || !options.certificate_file.empty()) return address;
+  return absl::InvalidArgumentError(
+      absl::StrCat("gRPC on ", options.address,
+                   " needs TLS, as it is not loopback: give --grpc-tls-cert and --grpc-tls-key"));
 }
 
 }  // namespace basalt

@@ -4,6 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "scheduler/daemon/options.h"
 
 namespace basalt {
 
@@ -17,5 +18,8 @@ struct Address {
   std::string host;
   int port = 0;
 };
+
+// Refuses one that is not loopback unless it has TLS.
+absl::StatusOr<Address> GrpcAddress(const GrpcOptions& options);
 
 }  // namespace basalt

@@ -35,14 +35,8 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
 };
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const GrpcOptions& options,
-                                                                     const Address& address,
                                                                      kube::Client& client) {
-  if (options.certificate_file.empty()) {
-    if (address.loopback()) return grpc::InsecureServerCredentials();
-    return absl::InvalidArgumentError(
-        absl::StrCat("gRPC on ", options.address,
-                     " needs TLS, as it is not loopback: give --grpc-tls-cert and --grpc-tls-key"));
-  }
+  if (options.certificate_file.empty()) return grpc::InsecureServerCredentials();
   const absl::StatusOr<std::string> certificate = ReadSmallFile(options.certificate_file);
   if (!certificate.ok()) return certificate.status();
   const absl::StatusOr<std::string> key = ReadSmallFile(options.key_file);
@@ -85,9 +79,9 @@ class RunningServer final : public GrpcServer {
 
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const GrpcOptions& options,
                                                               kube::Client& client) {
-  const absl::StatusOr<Address> address = Address::Parse(options.address);
+  const absl::StatusOr<Address> address = GrpcAddress(options);
   if (!address.ok()) return address.status();
-  auto credentials = Credentials(options, *address, client);
+  auto credentials = Credentials(options, client);
   if (!credentials.ok()) return credentials.status();
   auto server = std::make_unique<RunningServer>();
   BASALT_RETURN_IF_ERROR(server->Listen(*address, *std::move(credentials)));

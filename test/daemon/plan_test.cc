@@ -1,0 +1,145 @@
+// Binds and evictions, when the API server or the way to it misbehaves.
+#include <catch2/catch.hpp>
+
+#include "test/daemon/rig/scene.h"
+
+namespace basalt::rig {
+namespace {
+
+constexpr char kBindSolo[] = "POST /api/v1/namespaces/default/pods/solo/binding";
+constexpr char kBound[] = R"(volcano_schedule_attempts_total{result="scheduled"})";
+constexpr char kRefused[] = R"(volcano_schedule_attempts_total{result="error"})";
+constexpr char kDeleteVictim[] = "DELETE /api/v1/namespaces/default/pods/old-worker-0";
+constexpr char kUpdateUrgent[] =
+    "PUT /apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups/urgent";
+
+// The only node is taken by `old-worker-0`, of low priority.
+struct FullCluster : Scene {
+  FullCluster() {
+    stage.AddNodes(1, 1);
+    stage.Submit(stage::Gang("old", "low", 1));
+    journal().Await(Step::kRunning, "old");
+  }
+
+  Program& basalt = Run();
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Scene, "a bind of unknown outcome is settled by reading the pod") {
+  const bool happened = GENERATE(true, false);
+  const int answer = happened ? GENERATE(0, 504) : 0;
+  CAPTURE(happened, answer);
+  stage.AddNodes(1, 1);
+  Program& basalt = Run();
+  basalt.tap().Inject(kBindSolo, {.pass_on = happened, .answer = answer});
+  CreatePod({.name = "solo"});
+  CreatePod({.name = "tail"});
+
+  stage.AwaitEvent({"default", "solo"}, "Successfully assigned default/solo to node-0");
+  journal().AwaitExcuse("tail", "insufficient cpu");
+  CHECK(basalt.tap().Calls("GET /api/v1/namespaces/default/pods/solo").size() == 1);
+  CHECK(basalt.tap().Calls(kBindSolo).size() == (happened ? 1 : 2));
+  CHECK(basalt.Metric(kBound) == 1);
+  CHECK(basalt.Metric(kRefused) == 0);
+  CHECK(journal().Count(Step::kBound) == 1);
+}
+
+TEST_CASE_METHOD(Scene, "a bind that meets an overloaded server is sent again, and is no refusal") {
+  stage.AddNodes(1, 1);
+  Program& basalt = Run();
+  basalt.tap().Inject(kBindSolo, {.pass_on = false, .answer = 429}, 2);
+  CreatePod({.name = "solo"});
+  basalt.AwaitMetric(kBound, 1);
+  CHECK(basalt.tap().Calls(kBindSolo).size() == 3);
+  CHECK(basalt.Metric(kRefused) == 0);
+}
+
+TEST_CASE_METHOD(Scene, "a bind does not land on a pod that has taken the name") {
+  stage.AddNodes(1, 1);
+  Program& basalt = Run();
+  basalt.tap().Inject(kBindSolo, {.before = [&] {
+                        DeletePod("solo");
+                        CreatePod({.name = "solo", .cpus = 2});
+                      }});
+  CreatePod({.name = "solo"});
+  journal().AwaitExcuse("solo");
+  CreatePod({.name = "tail"});
+  journal().Await(Step::kBound, "tail");
+  CHECK(journal().Count(Step::kBound) == 1);
+}
+
+TEST_CASE_METHOD(FullCluster, "an eviction follows the stored hold, names the UID and says why") {
+  basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 500}, 3);
+  Json holder;
+  basalt.tap().Inject(kDeleteVictim,
+                      {.before = [&] { holder = Read(kube::kPodGroups, {"default", "urgent"}); }});
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  journal().Await(Step::kBound, "urgent");
+
+  const Json victim = journal().Pod("old-worker-0");
+  const std::string uid = victim.view()["metadata"]["uid"].Text();
+  CHECK(holder.view()["metadata"]["annotations"]["basalt.sh/hold"].Text() ==
+        R"({"seats":{"urgent-worker-0":"node-0"},"victims":[")" + uid + R"("]})");
+  REQUIRE(basalt.tap().Calls(kDeleteVictim).size() == 1);
+  CHECK(basalt.tap().Calls(kDeleteVictim)[0].body == R"({"preconditions":{"uid":")" + uid + R"("}})");
+
+  const std::string why = "to make room for default/urgent (priority 1000)";
+  CHECK_THAT(Condition(victim, "DisruptionTarget"),
+             Catch::StartsWith("True PreemptionByScheduler: Evicted by Basalt " + why));
+  const Json event = stage.AwaitEvent({"default", "old-worker-0"}, "because of preempt: " + why);
+  CHECK(event.view()["reason"].Text() == "Evict");
+  CHECK(event.view()["type"].Text() == "Warning");
+  CHECK(stage.AwaitEvent({"default", "old"}, why).view()["reason"].Text() == "Evict");
+  CHECK(basalt.Metric(R"(basalt_evictions_total{cause="preempt",result="deleted"})") == 1);
+  AwaitField(kube::kPodGroups, {"default", "urgent"}, "metadata.annotations.basalt.sh/hold", "");
+}
+
+TEST_CASE_METHOD(FullCluster, "an eviction spares a pod that has taken the victim's name") {
+  basalt.tap().Inject(kDeleteVictim, {.before = [&] {
+                        DeletePod("old-worker-0");
+                        CreatePod({.name = "old-worker-0", .scheduler = "another"});
+                      }});
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  journal().Await(Step::kBound, "urgent");
+  basalt.AwaitQuiet();
+
+  const Json successor = Read(kube::kPods, {"default", "old-worker-0"});
+  CHECK(successor.view()["spec"]["schedulerName"].Text() == "another");
+  CHECK_FALSE(successor.view()["status"]["conditions"]);
+  CHECK(basalt.Metric(R"(basalt_evictions_total{cause="preempt",result="deleted"})") <= 0);
+}
+
+TEST_CASE_METHOD(FullCluster, "an eviction whose answer is lost is counted once") {
+  basalt.tap().Inject(kDeleteVictim, {.answer = 0});
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  stage.AwaitEvent({"default", "old-worker-0"}, "Pod is evicted");
+  CHECK(basalt.tap().Calls(kDeleteVictim).size() == 1);
+  CHECK(basalt.Metric(R"(basalt_evictions_total{cause="preempt",result="deleted"})") == 1);
+}
+
+TEST_CASE_METHOD(FullCluster, "nobody is evicted when the hold cannot be stored") {
+  basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 403}, 1000);
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  basalt.AwaitLog("not evicting default/old-worker-0 after all: no hold is stored for default/urgent");
+  CHECK(basalt.tap().Calls("DELETE").empty());
+}
+
+TEST_CASE_METHOD(FullCluster, "a victim that may not be deleted is not left marked as disrupted") {
+  basalt.tap().Inject(kDeleteVictim, {.pass_on = false, .answer = 403});
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  basalt.AwaitMetric(R"(basalt_evictions_total{cause="preempt",result="spared"})", 1);
+  basalt.AwaitQuiet();
+
+  const Json spared = journal().Pod("old-worker-0");
+  CHECK_THAT(Condition(spared, "Ready"), Catch::StartsWith("True"));
+  CHECK_THAT(Condition(spared, "DisruptionTarget"), !Catch::StartsWith("True"));
+  CHECK(journal().Count(Step::kDeleted) == 0);
+}
+
+TEST_CASE_METHOD(FullCluster, "a pod without a group can preempt") {
+  CreatePod({.name = "solo", .priority = "high"});
+  CHECK(journal().Await(Step::kGone, "old").position < journal().Await(Step::kBound, "solo").position);
+}
+
+}  // namespace basalt::rig

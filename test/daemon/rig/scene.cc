@@ -1,0 +1,118 @@
+#include "test/daemon/rig/scene.h"
+
+#include <exception>
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "test/sandbox/cluster/pod_status.h"
+#include "test/sandbox/control_plane/source_tree.h"
+
+namespace basalt::rig {
+namespace {
+
+struct Shared {
+  Shared() {
+    sandbox::ControlPlane& plane = stage.sandbox().control_plane();
+    Must(plane.Kubectl({"apply", "--validate=false", "--filename", sandbox::SourcePath("deploy/rbac.yaml")}));
+    account = Must(kube::LoadKubeconfig({plane.kubeconfig()}));
+    account.token = Must(plane.Kubectl({"create", "token", "basalt", "--namespace=volcano-system"}));
+    absl::StripAsciiWhitespace(&account.token);
+  }
+
+  stage::Stage stage;
+  kube::ClusterConfig account;
+};
+
+Shared& TheShared() {
+  static Shared shared;
+  return shared;
+}
+
+}  // namespace
+
+Scene::Scene() : stage(TheShared().stage) {
+  const auto delete_all = [&](const kube::Resource& resource, absl::string_view ns) {
+    kube::Request request = kube::List(resource, ns);
+    request.method = "DELETE";
+    stage.Do(request);
+  };
+  delete_all(kube::kQueues, "");
+  delete_all(kube::kLeases, "volcano-system");
+  delete_all(kube::kConfigMaps, "volcano-system");
+  Create(kube::kConfigMaps, "volcano-system", R"({"metadata": {"name": "volcano-scheduler-configmap"}})");
+  stage.Clear();
+}
+
+Scene::~Scene() {
+  if (std::uncaught_exceptions() == 0) return;
+  for (Program& program : programs_) std::cerr << "Basalt's log:\n" << program.Log();
+  std::cerr << "Pods:\n" << journal().ToString();
+}
+
+Program& Scene::Run(Arguments flags) {
+  flags.insert(flags.begin(), "run");
+  Program& program = Launch(std::move(flags));
+  program.AwaitReady();
+  return program;
+}
+
+Program& Scene::Launch(Arguments arguments) {
+  return programs_.emplace_back(control_plane().workspace(), TheShared().account, std::move(arguments));
+}
+
+Json Scene::Read(const kube::Resource& resource, const kube::ObjectKey& key) {
+  const kube::Reply reply = stage.sandbox().client().Call(kube::Get(resource, key));
+  return absl::IsNotFound(reply.status()) ? Json() : Json::Parse(Must(reply));
+}
+
+Json Scene::AwaitField(const kube::Resource& resource, const kube::ObjectKey& key, absl::string_view path,
+                       absl::string_view text) {
+  Json object;
+  stage::Await(absl::StrCat(path, " of ", resource.kind, " ", key.ToString(), " is \"", text, "\""), [&] {
+    object = Read(resource, key);
+    kube::JsonView value = object.view();
+    for (const absl::string_view step : absl::StrSplit(path, absl::MaxSplits('.', 2))) value = value[step];
+    return object.view() && value.Text() == text;
+  });
+  return object;
+}
+
+void Scene::AwaitGone(const kube::Resource& resource, const kube::ObjectKey& key) {
+  stage::Await(absl::StrCat(resource.kind, " ", key.ToString(), " is gone"),
+               [&] { return !Read(resource, key).view(); });
+}
+
+std::vector<std::string> Scene::Events(const kube::ObjectKey& object) {
+  kube::Request list = kube::List(kube::kEvents, object.ns);
+  kube::AddQuery(list, "fieldSelector", "involvedObject.name=" + object.name);
+  const Json events = stage.Do(list);  // Listed by name, which ends in the time.
+  std::vector<std::string> lines;
+  for (const kube::JsonView event : events.view()["items"].Items()) {
+    lines.push_back(
+        absl::StrCat(event["type"].Text(), " ", event["reason"].Text(), ": ", event["message"].Text()));
+  }
+  return lines;
+}
+
+Json Scene::Create(const kube::Resource& resource, absl::string_view ns, absl::string_view object) {
+  Json whole = Json::Parse(object);
+  whole.Set("apiVersion", resource.api_version).Set("kind", resource.kind);
+  return stage.Do(kube::Create(resource, ns, whole.Dump()));
+}
+
+void Scene::Patch(const kube::Resource& resource, const kube::ObjectKey& key, std::string merge_patch) {
+  stage.Do(kube::Patch(resource, key, kube::PatchType::kMerge, std::move(merge_patch)));
+}
+
+void Scene::DeletePod(const std::string& name) {
+  stage.Do(kube::Delete(kube::kPods, {"default", name}, R"({"gracePeriodSeconds": 0})"));
+}
+
+std::string Condition(const Json& object, absl::string_view type) {
+  const kube::JsonView found = sandbox::FindCondition(object.view(), type);
+  return absl::StrCat(found["status"].Text(), " ", found["reason"].Text(), ": ", found["message"].Text());
+}
+
+}  // namespace basalt::rig
