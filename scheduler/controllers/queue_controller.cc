@@ -91,7 +91,12 @@ Errand QueueController::Obey(kube::ObjectId command, Symbol queue, Order order) 
     co_return;
   }
   log::Warning("Command %s for queue %s is refused: %s", command.ToString(), queue.view(), refusal);
-  recorder_.Record({kube::kCommands, command, command.uid, kube::Event::Type::kWarning, "Refused", refusal});
+  recorder_.Record({kube::kCommands,
+                    {command.ns, command.name},
+                    command.uid,
+                    kube::Event::Type::kWarning,
+                    "Refused",
+                    refusal});
 }
 
 // Spec, annotation and status take separate writes. They are ordered so that stopping between any two leaves

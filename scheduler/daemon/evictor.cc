@@ -16,7 +16,7 @@ namespace {
 
 // After this long the decision is too old to act on, and a later session decides again.
 constexpr absl::Duration kPatience = absl::Seconds(30);
-constexpr kube::Backoff kBackoff(absl::Milliseconds(10), absl::Seconds(2));
+constexpr kube::Backoff kEvictionBackoff(absl::Milliseconds(10), absl::Seconds(2));
 
 // What the victims of one batch share.
 struct Occasion {
@@ -52,7 +52,7 @@ void ReportEvicted(const Context& context, const Eviction& victim, Occasion& occ
 // A pod that stays must not look unready, nor have a later failure of its own excused as a disruption.
 Errand Unmark(const Context& context, kube::ObjectId id, codec::PodReading before) {
   const absl::Time deadline = absl::Now() + kPatience;
-  for (kube::Backoff backoff = kBackoff;;) {
+  for (kube::Backoff backoff = kEvictionBackoff;;) {
     co_await context.api.Turn(Rank::kPlan);
     kube::Request request = codec::ReadPod(id);
     kube::Reply reply = co_await context.api.Send(request);
@@ -82,7 +82,7 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
   const absl::Time deadline = absl::Now() + kPatience;
   std::optional<codec::PodReading> unmarked;
   bool maybe_deleted = false;
-  for (kube::Backoff backoff = kBackoff;;) {
+  for (kube::Backoff backoff = kEvictionBackoff;;) {
     co_await context.api.Turn(Rank::kPlan);
     kube::Request request = codec::ReadPod(id);
     kube::Reply reply = co_await context.api.Send(request);
@@ -125,7 +125,7 @@ Errand CarryOutEvictions(const Context& context, const StatusWriter& statuses, E
   context.metrics.CountEvictionBatch(batch.cause);
   const absl::Time deadline = absl::Now() + kPatience;
   absl::Status hold;
-  for (kube::Backoff backoff = kBackoff; !batch.beneficiary.name.empty();) {
+  for (kube::Backoff backoff = kEvictionBackoff; !batch.beneficiary.name.empty();) {
     co_await context.api.Turn(Rank::kPlan);
     const Job* job = context.cluster().FindJob(batch.beneficiary);
     if (job == nullptr || !job->group || job->memory.hold.seats.empty()) {

@@ -22,7 +22,7 @@ class Feeds {
 
   // `decode` turns a `WireObject` into a `StatusOr` on the watcher's thread. The other two run on the loop's.
   template <typename Decode, typename Put, typename Remove>
-  void Add(const kube::Resource& resource, Decode decode, Put put, Remove remove) {
+  void Add(const kube::Resource& resource, const Decode& decode, const Put& put, const Remove& remove) {
     kube::WatchHandlers handlers;
     handlers.on_object = [this, resource, decode, put](const kube::WireObject& object) {
       auto value = decode(object);

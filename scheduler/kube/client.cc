@@ -35,7 +35,7 @@ Reply Client::Call(const Request& request, const std::stop_token& stop) {
   Backoff backoff(absl::Milliseconds(100), absl::Seconds(5));
   for (int attempt = 1;; ++attempt) {
     std::string body;
-    const absl::Status status = Stream(request, stop, [&body](absl::string_view piece) {
+    absl::Status status = Stream(request, stop, [&body](absl::string_view piece) {
       body.append(piece.data(), piece.size());
       return absl::OkStatus();
     });

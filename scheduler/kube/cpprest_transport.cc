@@ -104,7 +104,7 @@ class CpprestTransport final : public Transport {
       const http::http_response answer = Start(std::move(request), bearer_token, cancel.get_token()).get();
       if (answer.status_code() / 100 != 2) return ReadWhole(answer).get();
       IgnoreOutcome(answer.content_ready());
-      const absl::Status status = ReadPieces(answer, read);
+      absl::Status status = ReadPieces(answer, read);
       if (status.ok()) return HeadOf(answer);
       cancel.cancel();
       return status;
