@@ -31,6 +31,10 @@ void ConfKeeper::Start() {
 }
 
 void ConfKeeper::OnReading(ConfReading reading) {
+  if (absl::IsUnavailable(reading.text.status())) {
+    status_ = reading.text.status();
+    return;
+  }
   if (reading == reading_) return;
   reading_ = std::move(reading);
   unreported_.clear();

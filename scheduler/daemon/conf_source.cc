@@ -40,8 +40,13 @@ class ConfigMapSource final : public ConfSource {
   }
 
   void OnSync(const absl::Status& sync) {
-    if (!sync.ok()) log::Warning("cannot watch the scheduler's ConfigMap: %s", sync.message());
-    if (sync.ok() && !told_) TellAbsent();
+    if (sync.ok()) {
+      if (!told_) TellAbsent();
+      return;
+    }
+    const std::string message = absl::StrCat("cannot watch the scheduler's ConfigMap: ", sync.message());
+    log::Warning("%s", message);
+    if (!told_) listener_({absl::UnavailableError(message)});
   }
 
   void TellAbsent() { Tell({absl::NotFoundError("there is no such ConfigMap")}); }

@@ -13,8 +13,10 @@ namespace basalt {
 struct ConfReading {
   bool operator==(const ConfReading&) const = default;
 
-  absl::StatusOr<std::string> text;  // NotFound exactly when there is no ConfigMap.
-  std::string uid;                   // Of the ConfigMap, if it came from one.
+  // NotFound exactly when there is no ConfigMap. Unavailable while that is not known yet, which only precedes
+  // the other readings.
+  absl::StatusOr<std::string> text;
+  std::string uid;  // Of the ConfigMap, if it came from one.
 };
 
 // Follows the ConfigMap or the file, on a thread of its own, until it is destroyed.

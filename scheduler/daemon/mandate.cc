@@ -58,9 +58,12 @@ void Mandate::Campaign() {
   stage_ = Stage::kStandby;
   kube::LeaseOptions lease = options_.lease;
   lease.identity = absl::StrCat(HostName(), "_", absl::Hex(std::random_device()(), absl::kZeroPad8));
-  election_.emplace(client_, std::move(lease), [this](bool leading) {
-    loop_.Post([this, leading] { stage_ = leading ? Stage::kLeading : Stage::kDeposed; });
-  });
+  election_.emplace(
+      client_, std::move(lease),
+      [this](bool leading) {
+        loop_.Post([this, leading] { stage_ = leading ? Stage::kLeading : Stage::kDeposed; });
+      },
+      [this](const absl::Status& fault) { loop_.Post([this, fault] { lease_fault_ = fault; }); });
 }
 
 }  // namespace basalt

@@ -24,8 +24,10 @@ class Mandate {
   void Start();
 
   Stage stage() const { return stage_; }
-  // Why the stage is kAwaitingVolcano; else OK.
-  const absl::Status& obstacle() const { return clearance_.scheduler; }
+  // Why it could not lead even without a rival; else OK.
+  const absl::Status& obstacle() const {
+    return clearance_.scheduler.ok() ? lease_fault_ : clearance_.scheduler;
+  }
   // Exact to the moment, unlike `stage()`.
   bool may_write() const;
   bool may_run_controllers() const { return clearance_.controllers.ok(); }
@@ -42,6 +44,7 @@ class Mandate {
   // A part that has been cleared stays so: any user can label a pod, and must not be able to stop scheduling.
   Clearance clearance_{absl::UnavailableError("looking for Volcano"),
                        absl::UnavailableError("looking for Volcano")};
+  absl::Status lease_fault_;
   std::optional<VolcanoWatch> volcano_;
   std::optional<kube::LeaderElection> election_;
 };

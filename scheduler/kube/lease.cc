@@ -88,10 +88,12 @@ class LeaderElection::Record {
   Clock::time_point changed_at_;
 };
 
-LeaderElection::LeaderElection(Client& client, LeaseOptions options, std::function<void(bool)> on_change)
+LeaderElection::LeaderElection(Client& client, LeaseOptions options, std::function<void(bool)> on_change,
+                               std::function<void(const absl::Status&)> on_fault)
     : client_(client),
       options_(std::move(options)),
       on_change_(std::move(on_change)),
+      on_fault_(std::move(on_fault)),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 LeaderElection::~LeaderElection() {
@@ -123,13 +125,23 @@ bool LeaderElection::Campaign(Record& record, const std::stop_token& stop) {
       status = absl::FailedPreconditionError(absl::StrCat("it is held by ", record.holder()));
     }
     if (status.ok()) status = Claim(record, stop);
+    if (std::exchange(reported, status) != status && !stop.stop_requested()) Report(status);
     if (status.ok()) return true;
-    if (status != reported && !stop.stop_requested()) {
-      log::Info("waiting for Lease %s: %s", options_.lease.ToString(), status.message());
-    }
-    reported = status;
   }
   return false;
+}
+
+void LeaderElection::Report(const absl::Status& attempt) const {
+  const bool has_rival =
+      absl::IsFailedPrecondition(attempt) || absl::IsAborted(attempt) || absl::IsAlreadyExists(attempt);
+  if (has_rival) log::Info("waiting for Lease %s: %s", options_.lease.ToString(), attempt.message());
+  absl::Status fault;
+  if (!attempt.ok() && !has_rival) {
+    fault = absl::UnavailableError(
+        absl::StrCat("cannot take Lease ", options_.lease.ToString(), ": ", attempt.message()));
+    log::Warning("%s", fault.message());
+  }
+  on_fault_(fault);
 }
 
 void LeaderElection::Lead(Record& record, const std::stop_token& stop) {

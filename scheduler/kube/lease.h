@@ -28,7 +28,10 @@ struct LeaseOptions {
 class LeaderElection {
  public:
   // `on_change` runs on that thread: with true when the Lease is won, then with false if it is lost.
-  LeaderElection(Client& client, LeaseOptions options, std::function<void(bool leading)> on_change);
+  // Before that, `on_fault` hears why it cannot compete at all, and OK once it can again.
+  LeaderElection(
+      Client& client, LeaseOptions options, std::function<void(bool leading)> on_change,
+      std::function<void(const absl::Status&)> on_fault = [](const absl::Status&) {});
 
   // Hands the Lease back, so that a standby need not wait for it to run out.
   ~LeaderElection();
@@ -43,12 +46,14 @@ class LeaderElection {
 
   void Run(const std::stop_token& stop);
   bool Campaign(Record& record, const std::stop_token& stop);
+  void Report(const absl::Status& attempt) const;
   void Lead(Record& record, const std::stop_token& stop);
   absl::Status Claim(Record& record, const std::stop_token& stop);
 
   Client& client_;
   const LeaseOptions options_;
   const std::function<void(bool)> on_change_;
+  const std::function<void(const absl::Status&)> on_fault_;
   std::atomic<Clock::time_point> leading_until_;
   std::jthread thread_;  // Last, so that it stops before the rest is destroyed.
 };

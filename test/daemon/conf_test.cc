@@ -60,6 +60,14 @@ TEST_CASE_METHOD(ConfScene, "with a bad conf and none stored, Basalt is unready 
   journal().Await(Step::kBound, "solo");
 }
 
+TEST_CASE_METHOD(ConfScene, "a ConfigMap that may not be read is not taken for an absent one") {
+  CreatePod({.name = "solo"});
+  Program& basalt = Launch({"run", "--scheduler-configmap=default/conf"});
+  basalt.AwaitUnready(R"(cannot watch the scheduler's ConfigMap: configmaps "conf" is forbidden)");
+  CHECK(basalt.Stop() == 0);
+  CHECK(basalt.tap().Calls("POST /api/v1/namespaces/default/pods").empty());
+}
+
 TEST_CASE_METHOD(ConfScene, "the built-in conf runs until the ConfigMap appears") {
   Program& basalt = Run({"--scheduler-configmap=volcano-system/later:my.conf"});
   basalt.AwaitLog("using the built-in conf");

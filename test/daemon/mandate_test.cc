@@ -51,6 +51,14 @@ TEST_CASE_METHOD(MandateScene, "a leader that loses the Lease exits with an erro
   CHECK(Read(kube::kLeases, lease).view()["spec"]["holderIdentity"].Text() == "another");
 }
 
+TEST_CASE_METHOD(MandateScene, "a process that may not take the Lease is unready, unlike a standby") {
+  Program& basalt = Launch({"run", "--leader-elect-resource-namespace=default"});
+  basalt.AwaitLog("in step with the API server");
+  basalt.AwaitUnready(
+      R"(cannot take Lease default/volcano: leases.coordination.k8s.io "volcano" is forbidden)");
+  CHECK(basalt.tap().Writes().empty());
+}
+
 TEST_CASE_METHOD(MandateScene, "Basalt waits for a running Volcano scheduler to go") {
   StartApp("volcano-scheduler", "volcanosh/vc-scheduler:v1.12.0");
   CreatePod({.name = "solo"});
