@@ -139,7 +139,7 @@ TEST_CASE_METHOD(FullCluster, "a victim that may not be deleted is not left mark
 
 TEST_CASE_METHOD(FullCluster, "a pod without a group can preempt") {
   CreatePod({.name = "solo", .priority = "high"});
-  CHECK(journal().Await(Step::kGone, "old").position < journal().Await(Step::kBound, "solo").position);
+  CHECK(journal().Await(Step::kEnded, "old").position < journal().Await(Step::kBound, "solo").position);
 }
 
 }  // namespace basalt::rig
