@@ -1,6 +1,7 @@
 #include "scheduler/session/brake.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "scheduler/model/objects.h"
 
@@ -10,9 +11,9 @@ absl::Time EvictionBrake::Permits(int victims, absl::Time now) const {
   if (victims == 0) return now;
   if (per_minute_ <= 0) return kNever;
   int total = victims;
-  for (auto batch = recent_.rbegin(); batch != recent_.rend(); ++batch) {
-    total += batch->victims;
-    if (total > per_minute_) return std::max(now, batch->forgotten_at);
+  for (const auto& batch : std::views::reverse(recent_)) {
+    total += batch.victims;
+    if (total > per_minute_) return std::max(now, batch.forgotten_at);
   }
   return now;
 }

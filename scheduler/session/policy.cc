@@ -100,8 +100,9 @@ class Policy::Loader {
     const auto configuration = std::ranges::find(configurations, item.name, &Conf::Item::name);
     if (configuration != configurations.end()) item.arguments = configuration->arguments;
     absl::StatusOr<std::unique_ptr<Action>> action = Build<Action>(item, "action", VolcanoActions());
-    if (action.ok() && *action) policy_.steps_.push_back({item.name, *std::move(action)});
-    return action.status();
+    if (!action.ok()) return action.status();
+    if (*action) policy_.steps_.push_back({item.name, *std::move(action)});
+    return absl::OkStatus();
   }
 
   absl::Status AddPlugin(const Conf::Item& item) {
