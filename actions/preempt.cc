@@ -10,8 +10,11 @@ namespace {
 
 class PreemptionTerms final : public EvictionTerms {
  public:
-  PreemptionTerms(const Session& session, const Job& job)
-      : rules_(session.rules()), queue_(*job.queue), used_before_(queue_.allocated()) {
+  PreemptionTerms(const Session& session, const Job& job, bool whole_gangs)
+      : EvictionTerms(session, EvictionCause::kPreempt, whole_gangs),
+        rules_(session.rules()),
+        queue_(*job.queue),
+        used_before_(queue_.allocated()) {
     for (const auto& [priority, band] : queue_.bands) {
       if (priority > job.priority) break;
       // Equals give up only their surplus.
@@ -20,7 +23,6 @@ class PreemptionTerms final : public EvictionTerms {
     }
   }
 
-  std::string Cause() const override { return "preempt"; }
   const std::vector<Job*>& Rivals() const override { return rivals_; }
 
   Eligibility MayTake(const Claim& claim, const Task& victim) const override {
@@ -40,13 +42,13 @@ class PreemptionTerms final : public EvictionTerms {
   std::vector<Job*> rivals_;
 };
 
-class Preempt final : public Action {
+class Preempt : public Action {
  public:
-  explicit Preempt(Arguments& arguments) {
+  explicit Preempt(Arguments& arguments) : whole_gangs_(arguments.Bool("allowWholeBundle", true)) {
     // These trade the quality of Volcano's search for time. This one always looks at every node.
-    for (const char* key :
-         {"predicateErrorCacheEnable", "enableTopologyAwarePreemption", "topologyAwarePreemptWorkerNum",
-          "minCandidateNodesPercentage", "minCandidateNodesAbsolute", "maxCandidateNodesAbsolute"}) {
+    for (const char* key : {"predicateErrorCacheEnable", "enableTopologyAwarePreemption",
+                            "topologyAwarePreemptWorkerNum", "minCandidateNodesPercentage",
+                            "minCandidateNodesAbsolute", "maxCandidateNodesAbsolute", "maxDomains"}) {
       arguments.Accept(key);
     }
   }
@@ -58,7 +60,7 @@ class Preempt final : public Action {
     std::vector<Visit*> starving = session.Contenders();
     std::erase_if(starving, std::not_fn(starves));
     TakeTurns(session, starving, [&](Visit& visit) {
-      return MakeRoom(session, visit, PreemptionTerms(session, visit.job)) && starves(&visit);
+      return MakeRoom(session, visit, PreemptionTerms(session, visit.job, whole_gangs_)) && starves(&visit);
     });
   }
 
@@ -72,9 +74,18 @@ class Preempt final : public Action {
       total.promised += band.demand.promised.total();
     }
   }
+
+ private:
+  bool whole_gangs_;
+};
+
+// Volcano's gang-aware variant. The search is that anyway.
+struct GangPreempt final : Preempt {
+  using Preempt::Preempt;
 };
 
 BASALT_REGISTER_ACTION("preempt", Preempt);
+BASALT_REGISTER_ACTION("gangpreempt", GangPreempt);
 
 }  // namespace
 }  // namespace basalt

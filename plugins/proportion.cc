@@ -66,6 +66,12 @@ class Proportion final : public Plugin, public QueueOrder, public AdmissionRule,
     return shares_[&queue][resource];
   }
 
+  Amount FullShare(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+    const std::vector<Stake> stakes = StakesIn(session.cluster, resource, &queue);
+    const auto own = std::ranges::find(stakes, &queue, &Stake::queue);
+    return own == stakes.end() ? 0 : own->At(HighestLevel(stakes, session.cluster.capacity()[resource]));
+  }
+
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
   Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const override {
     const bool withheld = Guaranteed(session.cluster)[resource] > queue.info.guarantee[resource];
@@ -102,17 +108,24 @@ class Proportion final : public Plugin, public QueueOrder, public AdmissionRule,
     return fullness;
   }
 
+  // `greedy`, if it is not null, counts as wanting all that it may have.
+  std::vector<Stake> StakesIn(const Cluster& cluster, ResourceName resource, const Queue* greedy) const {
+    std::vector<Stake> stakes;
+    for (const auto& [name, queue] : cluster.queues()) {
+      const Amount least = queue->info.guarantee[resource];
+      const Amount wanted = std::min(queue.get() == greedy ? kUnlimited : queue->demand.wanted[resource],
+                                     MostFor(cluster, *queue, resource));
+      if (least == 0 && wanted == 0) continue;
+      stakes.push_back({queue.get(), std::max(1, queue->info.weight), least, std::max(least, wanted)});
+    }
+    return stakes;
+  }
+
   void Refresh(const Cluster& cluster) const {
     if (std::exchange(shares_version_, cluster.shares_version()) == cluster.shares_version()) return;
     shares_.clear();
     cluster.capacity().ForEach([&](ResourceName resource, Amount total) {
-      std::vector<Stake> stakes;
-      for (const auto& [name, queue] : cluster.queues()) {
-        const Amount least = queue->info.guarantee[resource];
-        const Amount wanted = std::min(queue->demand.wanted[resource], MostFor(cluster, *queue, resource));
-        if (least == 0 && wanted == 0) continue;
-        stakes.push_back({queue.get(), std::max(1, queue->info.weight), least, std::max(least, wanted)});
-      }
+      const std::vector<Stake> stakes = StakesIn(cluster, resource, nullptr);
       const absl::int128 level = HighestLevel(stakes, total);
       for (const Stake& stake : stakes) shares_[stake.queue].Set(resource, stake.At(level));
     });

@@ -36,9 +36,13 @@ Node* EvictionAttempt::FindFreeNode(const Task& task) {
 Node* EvictionAttempt::ClearNode(const Task& task) {
   const Resources unseated = Unseated(task);
   const Claim claim{job_, task, unseated};
-  const VictimPool& pool = PoolFor(claim);
+  VictimPool& pool = PoolFor(claim);
   if (pool.empty() || !task.shape().unsupported.empty()) return nullptr;
   if (!task.shape().affinity.required.empty() || !task.shape().spread.empty()) helpful_ |= kTaskSeated;
+  if (job_.Missing() > 1 || pricing_matters_) {
+    pricing_matters_ |= pool.Amortise(task.requests(), job_.Missing());
+    if (pricing_ == Pricing::kPlain) pool.Amortise(task.requests(), 1);
+  }
 
   const auto clear = [&](const Node& node) -> std::optional<Takings> {
     const auto check = [&] { return session_.CheckNode(task, node, Horizon::kSoon); };
@@ -49,7 +53,7 @@ Node* EvictionAttempt::ClearNode(const Task& task) {
   Node* node = sites.FindCheapest([&](const Node& site) -> std::optional<Price> {
     const Transaction trial(session_);
     const std::optional<Takings> takings = clear(site);
-    return takings ? std::optional(PriceOf(*takings)) : std::nullopt;
+    return takings ? std::optional(PriceOf(*takings, &Taking::quoted)) : std::nullopt;
   });
   std::optional<Takings> takings = node != nullptr ? clear(*node) : std::nullopt;
   if (!takings) return nullptr;
@@ -68,7 +72,7 @@ bool EvictionAttempt::Finish() {
   if (!ClearQueue()) return false;
   SpareTheNeedless();
   // A later victim may be the very pod that an earlier seat has an affinity to.
-  return AllSeatsHold();
+  return SeatsHold(session_, seated_);
 }
 
 bool EvictionAttempt::ClearQueue() {
@@ -108,7 +112,7 @@ void EvictionAttempt::SpareTheNeedless() {
   const auto acceptable = [&](const Taking& taking) {
     const bool tentative = taking.price.tentative > 0;
     if (tentative && std::ranges::find(released, taking.job) != released.end()) return false;
-    return QueueExcess().empty() && ReseatAround(taking) && AllSeatsHold();
+    return QueueExcess().empty() && ReseatAround(taking) && SeatsHold(session_, seated_);
   };
   Reprieve(session_, takings_, acceptable);
   released = ReleaseBrokenGangs();
@@ -116,20 +120,11 @@ void EvictionAttempt::SpareTheNeedless() {
 }
 
 bool EvictionAttempt::ReseatAround(const Taking& returned) {
-  for (Task* task : seated_) {
-    const bool shares_node =
-        std::ranges::find(returned.seats, task->node, &Session::Seat::node) != returned.seats.end();
-    if (!shares_node || SeatHolds(session_, *task)) continue;
-    session_.Unseat(*task);
-    Node* node = session_.ChooseNode(*task, Horizon::kSoon).node;
-    if (node == nullptr) return false;
-    session_.Move(*task, TaskState::kHeld, node);
-  }
-  return true;
-}
-
-bool EvictionAttempt::AllSeatsHold() {
-  return std::ranges::all_of(seated_, [this](Task* task) { return SeatHolds(session_, *task); });
+  std::vector<Task*> neighbours = seated_;
+  std::erase_if(neighbours, [&returned](const Task* task) {
+    return std::ranges::find(returned.seats, task->node, &Session::Seat::node) == returned.seats.end();
+  });
+  return Reseat(session_, neighbours);
 }
 
 // What is left of a gang that has not been bound yet must not be bound without the rest.
@@ -153,7 +148,7 @@ Resources EvictionAttempt::Unseated(const Task& next) const {
   return goal_.Excess(job_.allocated.total()).Max(next.requests());
 }
 
-const VictimPool& EvictionAttempt::PoolFor(const Claim& claim) {
+VictimPool& EvictionAttempt::PoolFor(const Claim& claim) {
   return pool_ ? *pool_ : pool_.emplace(session_, terms_, claim);
 }
 

@@ -10,13 +10,16 @@
 
 namespace basalt {
 
+// What a gang that goes whole costs the task that is looking for a node: all of it, or that task's part.
+enum class Pricing : uint8_t { kPlain, kAmortised };
+
 // One try at seating some of a job's tasks as kHeld, evicting where it has to. It lives inside one
 // transaction, which is committed only if `Finish` succeeds.
 class EvictionAttempt {
  public:
   // `goal` is what the job will have if all goes well, as far as can be told beforehand.
-  EvictionAttempt(Session& session, const EvictionTerms& terms, Job& job, Resources goal)
-      : session_(session), terms_(terms), job_(job), goal_(std::move(goal)) {}
+  EvictionAttempt(Session& session, const EvictionTerms& terms, Job& job, Resources goal, Pricing pricing)
+      : session_(session), terms_(terms), job_(job), goal_(std::move(goal)), pricing_(pricing) {}
 
   // In free room if there is any, and otherwise on the node that is cheapest to clear.
   Seating Seat(Task& task);
@@ -25,6 +28,8 @@ class EvictionAttempt {
   bool Finish();
 
   const Takings& takings() const { return takings_; }
+  // Whether the other pricing could have chosen other victims.
+  bool pricing_matters() const { return pricing_matters_; }
   // Why it failed, and what could change that.
   Obstacle obstacle() const;
   Changes helpful() const { return helpful_; }
@@ -36,21 +41,22 @@ class EvictionAttempt {
   Resources QueueExcess() const;
   void SpareTheNeedless();
   bool ReseatAround(const Taking& returned);
-  bool AllSeatsHold();
   std::vector<Job*> ReleaseBrokenGangs();
   Resources Unseated(const Task& next) const;
-  const VictimPool& PoolFor(const Claim& claim);
+  VictimPool& PoolFor(const Claim& claim);
 
   Session& session_;
   const EvictionTerms& terms_;
   Job& job_;
   const Resources goal_;
+  const Pricing pricing_;
 
   std::optional<VictimPool> pool_;
   absl::node_hash_map<const Shape*, Sites> sites_;
   std::vector<Task*> seated_;
   Resources gained_;  // What `seated_` asks for.
   Takings takings_;
+  bool pricing_matters_ = false;
   const char* failure_ = nullptr;
   Changes helpful_ = kVictimsChanged | kRoomFreed;
 };

@@ -80,7 +80,7 @@ std::optional<Proposal> TakeInOrder(const Order& order, const Resources& lack) {
 
 // Within each priority, the least harm for each part of the lack that it covers.
 Order ByValue(Order order, const Resources& lack) {
-  using Key = std::tuple<int32_t, double, double, const Lot*>;
+  using Key = std::tuple<int32_t, int32_t, double, double, const Lot*>;
   std::vector<Key> keys;
   for (const Lot* lot : order) {
     // Whole millionths, so that the order of the resources cannot matter.
@@ -89,7 +89,8 @@ Order ByValue(Order order, const Resources& lack) {
       relief += std::round(1e6 * static_cast<double>(std::min(lot->frees[resource], amount)) /
                            static_cast<double>(amount));
     });
-    keys.emplace_back(lot->price.priority, lot->price.cost / relief, lot->price.victims / relief, lot);
+    keys.emplace_back(lot->price.priority, lot->price.pod_priority, lot->price.cost / relief,
+                      lot->price.victims / relief, lot);
   }
   std::ranges::sort(keys);
   std::ranges::transform(keys, order.begin(), [](const Key& key) { return std::get<const Lot*>(key); });
@@ -113,7 +114,7 @@ std::vector<Lot> ListLots(const Rules& rules, absl::Span<const Candidate* const>
     if (rival->may_go_whole()) {
       if (lots.empty() || lots.back().rival != rival) {
         whole = lots.size();
-        lots.push_back({.rival = rival, .price = rival->WholePrice(rules)});
+        lots.push_back({.rival = rival, .price = rival->WholePrice()});
       }
       lots[whole].frees += task.requests();
     }

@@ -6,26 +6,47 @@
 
 namespace basalt {
 
-const Price& Rival::WholePrice(const Rules& rules) const {
-  if (std::exchange(priced_when_seated_, job_.seated()) == job_.seated()) return whole_price_;
-  whole_price_ = {};
-  for (const Task* task : job_.tasks) {
-    if (task->seated()) whole_price_ += Price::Of(rules, *task);
+Price Rival::WholePrice() const {
+  if (std::exchange(priced_when_seated_, job_.seated()) != job_.seated()) {
+    whole_price_ = {};
+    for (const Task* task : job_.tasks) {
+      if (task->seated()) whole_price_ += Price::Of(rules_, *task);
+    }
   }
-  return whole_price_;
+  return Amortised(whole_price_);
+}
+
+Price Rival::Amortised(Price whole) const {
+  whole.cost /= seats_;
+  return whole;
+}
+
+bool Rival::Amortise(const Resources& requests, int32_t wanted) {
+  Amount seats = may_go_whole_ ? wanted : 1;
+  requests.ForEach([&](ResourceName resource, Amount amount) {
+    seats = std::min(seats, job_.allocated[resource] / amount);
+  });
+  seats_ = static_cast<int32_t>(std::max<Amount>(1, seats));
+  return seats_ > 1;
+}
+
+bool VictimPool::Amortise(const Resources& requests, int32_t wanted) {
+  bool lowered = false;
+  for (Rival& rival : rivals_) lowered |= rival.Amortise(requests, wanted);
+  return lowered;
 }
 
 VictimPool::VictimPool(const Session& session, const EvictionTerms& terms, const Claim& claim)
     : by_node_(session.cluster().nodes().size()) {
-  for (Job* job : terms.Rivals()) Consider(session, terms, claim, *job);
+  for (Job* job : terms.Rivals()) Consider(terms, claim, *job);
   std::ranges::sort(protections_.protections, {},
                     [](const auto& entry) { return absl::string_view(entry.first); });
 }
 
-void VictimPool::Consider(const Session& session, const EvictionTerms& terms, const Claim& claim, Job& job) {
-  const Rules& rules = session.rules();
+void VictimPool::Consider(const EvictionTerms& terms, const Claim& claim, Job& job) {
+  const EvictionRules& rules = terms.rules();
   absl::InlinedVector<Candidate, 8> unprotected;
-  bool may_go_whole = rules.KeepsGangs() && rules.MayGoWhole(job);
+  bool may_go_whole = terms.MayGoWhole(job);
   for (Task* task : job.tasks) {
     if (!task->seated() || (&job == &claim.job && task->tentative())) continue;
     const Eligibility eligibility = terms.MayTake(claim, *task);
@@ -46,7 +67,7 @@ void VictimPool::Consider(const Session& session, const EvictionTerms& terms, co
       NoteProtection(Verdict::Deny("needed by a gang that may not go whole"));
       continue;
     }
-    if (rival == nullptr) rival = &rivals_.emplace_back(job, may_go_whole);
+    if (rival == nullptr) rival = &rivals_.emplace_back(job, rules, may_go_whole);
     candidate.rival = rival;
     candidate.price = Price::Of(rules, *candidate.task);
     by_node_[candidate.task->node->index].push_back(&candidates_.emplace_back(candidate));

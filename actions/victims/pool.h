@@ -12,16 +12,24 @@ namespace basalt {
 // A job with tasks that may go.
 class Rival {
  public:
-  Rival(Job& job, bool may_go_whole) : job_(job), may_go_whole_(may_go_whole) {}
+  Rival(Job& job, const EvictionRules& rules, bool may_go_whole)
+      : job_(job), rules_(rules), may_go_whole_(may_go_whole) {}
 
   Job& job() const { return job_; }
   bool may_go_whole() const { return may_go_whole_; }
-  // The price of all the tasks that it still has seated.
-  const Price& WholePrice(const Rules& rules) const;
+  // The price of all the tasks that it still has seated, with the cost split as `Amortise` last said.
+  Price WholePrice() const;
+  Price Amortised(Price whole) const;
+
+  // Splits the cost of going whole between the seats that this would open for such tasks, up to `wanted`.
+  // True if that is more than one.
+  bool Amortise(const Resources& requests, int32_t wanted);
 
  private:
   Job& job_;
+  const EvictionRules& rules_;
   bool may_go_whole_;
+  int32_t seats_ = 1;
   mutable int32_t priced_when_seated_ = -1;
   mutable Price whole_price_;
 };
@@ -43,11 +51,14 @@ class VictimPool {
   absl::Span<const Candidate* const> On(const Node& node) const { return by_node_[node.index]; }
   std::vector<const Candidate*> In(const Queue& queue) const;
 
+  // For every rival that may go whole. True if it lowers a price.
+  bool Amortise(const Resources& requests, int32_t wanted);
+
   // It has no text.
   const Obstacle& protections() const { return protections_; }
 
  private:
-  void Consider(const Session& session, const EvictionTerms& terms, const Claim& claim, Job& job);
+  void Consider(const EvictionTerms& terms, const Claim& claim, Job& job);
   void NoteProtection(const Verdict& verdict);
 
   std::deque<Rival> rivals_;

@@ -5,14 +5,14 @@
 
 namespace basalt {
 
-Price Price::Of(const Rules& rules, const Task& victim) {
+Price Price::Of(const EvictionRules& rules, const Task& victim) {
   if (victim.tentative()) {
     return {.tentative_priority = victim.job->priority, .tentative = 1, .ordinal = victim.ordinal};
   }
   return {.priority = victim.job->priority,
+          .pod_priority = victim.pod.priority,
           .cost = rules.Cost(victim),
           .victims = 1,
-          .pod_priority = victim.pod.priority,
           .started = victim.first_ran(),
           .ordinal = victim.ordinal};
 }
@@ -30,7 +30,7 @@ Price& Price::operator+=(const Price& other) {
 }
 
 bool Price::operator<(const Price& other) const {
-  const auto harm = [](const Price& p) { return std::tie(p.priority, p.cost, p.victims, p.pod_priority); };
+  const auto harm = [](const Price& p) { return std::tie(p.priority, p.pod_priority, p.cost, p.victims); };
   if (harm(*this) != harm(other)) return harm(*this) < harm(other);
   if (started != other.started) return started > other.started;
   return std::tie(tentative_priority, tentative, other.ordinal) <

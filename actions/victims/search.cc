@@ -35,6 +35,8 @@ class Search {
   }
 
  private:
+  using Seater = absl::FunctionRef<bool(EvictionAttempt&)>;
+
   bool Barred() {
     if (!job_.may_preempt) {
       Fail({.text = "the preemptionPolicy of its priority class is Never"}, 0);
@@ -68,13 +70,36 @@ class Search {
     return false;
   }
 
-  bool Try(Resources goal, absl::FunctionRef<bool(EvictionAttempt&)> seat) {
-    Transaction transaction(session_);
-    EvictionAttempt attempt(session_, terms_, job_, std::move(goal));
-    if (!seat(attempt) || !attempt.Finish()) {
-      Fail(attempt.obstacle(), attempt.helpful());
-      return false;
+  // Seat by seat, a gang that would make room for several looks too dear; amortised, it can look too cheap.
+  // So where that matters both are tried, and the one that destroys less is kept.
+  bool Try(const Resources& goal, Seater seat) {
+    std::optional<Price> plain;
+    {
+      Transaction transaction(session_);
+      EvictionAttempt attempt(session_, terms_, job_, goal, Pricing::kPlain);
+      if (!Succeeds(attempt, seat)) return false;
+      if (!attempt.pricing_matters()) return Conclude(attempt, transaction);
+      plain = PriceOf(attempt.takings());
     }
+    {
+      Transaction transaction(session_);
+      EvictionAttempt attempt(session_, terms_, job_, goal, Pricing::kAmortised);
+      if (seat(attempt) && attempt.Finish() && !(*plain < PriceOf(attempt.takings()))) {
+        return Conclude(attempt, transaction);
+      }
+    }
+    Transaction transaction(session_);
+    EvictionAttempt attempt(session_, terms_, job_, goal, Pricing::kPlain);
+    return Succeeds(attempt, seat) && Conclude(attempt, transaction);
+  }
+
+  bool Succeeds(EvictionAttempt& attempt, Seater seat) {
+    if (seat(attempt) && attempt.Finish()) return true;
+    Fail(attempt.obstacle(), attempt.helpful());
+    return false;
+  }
+
+  bool Conclude(const EvictionAttempt& attempt, Transaction& transaction) {
     const absl::Time permitted = session_.EvictionsPermittedAt(PriceOf(attempt.takings()).victims);
     if (session_.now() < permitted) {
       Fail({.text = "the limit on evictions per minute is reached", .until = permitted}, attempt.helpful());
@@ -93,7 +118,7 @@ class Search {
       }
       session_.Displace(*taking.job);
     }
-    HoldRoom(session_, job_, victims, terms_.Cause());
+    HoldRoom(session_, job_, victims);
     PlaceHeld(session_, job_);
     job_.blocked = false;
     visit_.wait.obstacle = {};

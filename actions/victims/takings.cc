@@ -12,12 +12,13 @@ class Taker {
   Taker(Session& session, const EvictionTerms& terms, const Claim& claim, absl::FunctionRef<Refusal()> check)
       : session_(session), terms_(terms), claim_(claim), check_(check) {}
 
-  std::optional<Takings> Follow(const Proposal& proposal) {
+  std::optional<Takings> Follow(const Proposal& proposal, Resources lack) {
     Transaction transaction(session_);
     Takings takings;
     for (const Lot* lot : proposal.lots) {
-      std::optional<Taking> taking = Take(*lot);
+      std::optional<Taking> taking = Take(*lot, lack);
       if (!taking) return std::nullopt;
+      lack = lack.Excess(lot->frees);
       takings.push_back(*std::move(taking));
     }
     if (check_()) return std::nullopt;
@@ -33,7 +34,7 @@ class Taker {
     Refusal refusal = check_();
     for (auto lot = lots.begin(); refusal && lot != lots.end(); ++lot) {
       Transaction step(session_);
-      std::optional<Taking> taking = Take(*lot);
+      std::optional<Taking> taking = Take(*lot, lack);
       if (!taking) continue;
       const Refusal after = check_();
       // The claimant may have an affinity to this very lot.
@@ -52,24 +53,26 @@ class Taker {
 
  private:
   // On failure some moves stay.
-  std::optional<Taking> Take(const Lot& lot) {
+  std::optional<Taking> Take(const Lot& lot, const Resources& lack) {
     Job& job = lot.rival->job();
+    if (!terms_.MayTakeFor(job, lot.frees.Min(lack))) return std::nullopt;
     Taking taking{.job = &job, .whole = lot.whole()};
     for (Task* task :
          lot.whole() ? absl::MakeConstSpan(job.tasks) : absl::MakeConstSpan(&lot.single->task, 1)) {
       if (!task->seated()) continue;
       if (!MayGo(*task, lot.whole())) return std::nullopt;
-      taking.price += Price::Of(session_.rules(), *task);
+      taking.price += Price::Of(terms_.rules(), *task);
       taking.seats.push_back(Session::Seat::Of(*task));
       session_.Evict(*task);
     }
     if (taking.seats.empty()) return std::nullopt;
+    taking.quoted = lot.whole() ? lot.rival->Amortised(taking.price) : taking.price;
     return taking;
   }
 
   // Asked again, because earlier victims can change the answers.
   bool MayGo(const Task& task, bool with_whole_job) const {
-    const Rules& rules = session_.rules();
+    const EvictionRules& rules = terms_.rules();
     const Eligibility eligibility = terms_.MayTake(claim_, task);
     if (eligibility == Eligibility::kNo || !rules.MayEvict(claim_.job, task).allowed()) return false;
     if (eligibility == Eligibility::kYes && (with_whole_job || !rules.KeepsGangs())) return true;
@@ -84,9 +87,9 @@ class Taker {
 
 }  // namespace
 
-Price PriceOf(const Takings& takings) {
+Price PriceOf(const Takings& takings, Price Taking::* which) {
   Price price;
-  for (const Taking& taking : takings) price += taking.price;
+  for (const Taking& taking : takings) price += taking.*which;
   return price;
 }
 
@@ -97,7 +100,7 @@ std::optional<Takings> EvictUntil(Session& session, const EvictionTerms& terms, 
   const std::optional<Proposal> proposal = Propose(lots, lack);
   if (!proposal) return std::nullopt;
   Taker taker(session, terms, claim, check);
-  if (auto takings = taker.Follow(*proposal)) return takings;
+  if (auto takings = taker.Follow(*proposal, lack)) return takings;
   if (auto takings = taker.FeelTheWay(lots, lack, /*choosy=*/true)) return takings;
   return taker.FeelTheWay(lots, lack, /*choosy=*/false);
 }

@@ -15,11 +15,12 @@ struct Taking {
   Job* job = nullptr;
   bool whole = false;
   Price price;
+  Price quoted;                      // As the lot was listed, which may be amortised.
   std::vector<Session::Seat> seats;  // Where its tasks were.
 };
 using Takings = std::vector<Taking>;
 
-Price PriceOf(const Takings& takings);
+Price PriceOf(const Takings& takings, Price Taking::* which = &Taking::price);
 
 // Evicts candidates until `check` has no refusal. `lack` is the part of the refusal that is about resources.
 // On failure it leaves no move behind.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "scheduler/session/session.h"
@@ -10,16 +9,28 @@ namespace basalt {
 // An action's terms for one job's attempt to make room. The vetoes and the gang rule hold whatever they say.
 class EvictionTerms {
  public:
+  EvictionTerms(const Session& session, EvictionCause cause, bool whole_gangs)
+      : whole_gangs_(whole_gangs), eviction_rules_(session.rules().ForEviction(cause)) {}
   virtual ~EvictionTerms() = default;
 
-  // The action's name, for events and metrics.
-  virtual std::string Cause() const = 0;
+  const EvictionRules& rules() const { return eviction_rules_; }
+  bool MayGoWhole(const Job& job) const {
+    return whole_gangs_ && rules().KeepsGangs() && rules().MayGoWhole(job);
+  }
+
   // The jobs that may have tasks to give, in any order.
   virtual const std::vector<Job*>& Rivals() const = 0;
   // Never kNoOpinion. As for `PreemptionRule`, the answer may only get stricter as victims are taken.
   virtual Eligibility MayTake(const Claim& claim, const Task& victim) const = 0;
+  // Whether pods of the rival may go for the sake of `relief`, the part of their room that the claimant
+  // lacks.
+  virtual bool MayTakeFor(const Job& /*rival*/, const Resources& /*relief*/) const { return true; }
   // The most that the claimant's queue may have once the victims have gone.
   virtual Amount QueueLimit(ResourceName resource) const = 0;
+
+ private:
+  bool whole_gangs_;
+  EvictionRules eviction_rules_;
 };
 
 }  // namespace basalt

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "scheduler/model/checkpoint.h"
+
 namespace basalt {
 namespace {
 
@@ -20,7 +22,10 @@ TaskState StateOf(const PodInfo& pod, const Task* known) {
   const bool deleted = pod.deletion_deadline != kNever;
   if (!pod.node.empty()) {
     if (known != nullptr && known->terminating()) return known->state;
-    return deleted ? TaskState::kLeaving : TaskState::kBound;
+    if (deleted) return TaskState::kLeaving;
+    const bool yields =
+        known != nullptr && known->state == TaskState::kYielding && known->pod.group == pod.group;
+    return yields ? TaskState::kYielding : TaskState::kBound;
   }
   if (deleted) return TaskState::kDiscarded;
   if (pod.gated) return TaskState::kGated;
@@ -31,16 +36,18 @@ TaskState StateOf(const PodInfo& pod, const Task* known) {
 }
 
 // Which waiting jobs could be helped when a task that stays on its node gets a new pod.
-Changes ChangesOnNode(const Task& task, const PodInfo& pod) {
+Changes ChangesOnNode(const Cluster& cluster, const Task& task, const PodInfo& pod) {
   Changes changes = 0;
   if (task.requests().FirstAbove(pod.shape->requests)) changes |= kRoomFreed;
   if (task.requests() != pod.shape->requests || task.pod.labels != pod.labels)
     changes |= kTaskSeated | kVictimsChanged;
   // Whoever waits for a bind to be confirmed has set a timer.
-  if (task.state != TaskState::kBound || pod.group.empty()) return changes;
+  if (task.state != TaskState::kBound && task.state != TaskState::kYielding) return changes;
+  if (task.pod.ready != pod.ready && !cluster.BudgetsIn(pod.ns).empty()) changes |= kVictimsChanged;
+  if (pod.group.empty()) return changes;
   if (task.pod.annotations != pod.annotations || task.pod.group != pod.group ||
-      task.pod.restarted != pod.restarted || task.pod.scheduled != pod.scheduled ||
-      pod.started < task.first_ran()) {
+      task.pod.checkpointed != pod.checkpointed || task.pod.restarted != pod.restarted ||
+      task.pod.scheduled != pod.scheduled || pod.started < task.first_ran()) {
     changes |= kVictimsChanged;
   }
   return changes;
@@ -61,8 +68,12 @@ void Cache::PutPod(PodInfo pod) {
     // A pod never loses its node, so such an event is from a lagging list.
     const bool stale = pod.node.empty() && !known->pod.node.empty();
     if (stale || UpdateWaitStatusAlone(*known, pod)) return;
-    if (known->node != nullptr) cluster_.agenda().Announce(ChangesOnNode(*known, pod));
-    if (known->pod.labels != pod.labels || known->pod.annotations != pod.annotations) known->checked = false;
+    if (known->node != nullptr) cluster_.agenda().Announce(ChangesOnNode(cluster_, *known, pod));
+    if (known->pod.labels != pod.labels || known->pod.annotations != pod.annotations ||
+        known->pod.checkpointed != pod.checkpointed) {
+      known->checked = false;
+    }
+    if (known->setback && RequestOn(known->pod) != RequestOn(pod)) known->setback->signalled.reset();
   }
 
   const TaskState state = StateOf(pod, known);
@@ -166,7 +177,8 @@ void Cache::RemoveNode(const Symbol& name) {
 
 void Cache::PutGroup(GroupInfo group) {
   Job& job = cluster_.EnsureJob(group.key);
-  if (job.group && job.group->uid == group.uid && job.spec() == group.spec) {
+  if (job.group && job.group->uid == group.uid && job.spec() == group.spec &&
+      CheckpointedAt(job.group->status) == CheckpointedAt(group.status)) {
     *job.group = std::move(group);
     cluster_.agenda().Report(job);
     return;
@@ -201,7 +213,7 @@ void Cache::ImplyGroup(GroupInfo group) {
 void Cache::SetGroup(Job& job, std::unique_ptr<GroupInfo> group) {
   const PriorityClassInfo priority_class = ClassOf(group.get());
   if (job.group) cluster_.agenda().Announce(kQuotaChanged);
-  if (job.seated() > 0) cluster_.agenda().Announce(kVictimsChanged);
+  if (job.seated() + job.count(TaskState::kYielding) > 0) cluster_.agenda().Announce(kVictimsChanged);
   cluster_.SetGroup(job, std::move(group), priority_class.value);
   job.may_preempt = priority_class.may_preempt;
   job.checked = false;
@@ -215,6 +227,8 @@ void Cache::ForgetGroup(Job& job) {
   SetGroup(job, nullptr);
   job.restored = job.admitted = job.started = job.blocked = false;
   job.memory = {};
+  job.checkpoint = {};
+  for (Task* task : job.tasks) task->checked = false;
   job.bind_backoff = job.eviction_backoff = {};
 }
 
@@ -223,12 +237,12 @@ void Cache::JobChanged(Job* job) {
   if (job->tasks.empty() && job->group && job->group->uid.empty()) ForgetGroup(*job);
   job->changed = true;
   cluster_.agenda().Wake(*job);
-  if (cluster_.Settle(*job)) cluster_.agenda().Announce(kQuotaChanged);
+  cluster_.agenda().Announce(cluster_.Settle(*job));
   cluster_.Prune(*job);
 }
 
-// Queues, priority classes and namespaces. Every waiting job listens for changed nodes, and a changed queue
-// can change the reason of any.
+// Queues, priority classes, budgets and namespaces. Every waiting job listens for changed nodes, and a
+// changed queue can change the reason of any.
 
 void Cache::PutQueue(QueueInfo queue) {
   const Queue* known = cluster_.FindQueue(queue.name);
@@ -274,6 +288,16 @@ PriorityClassInfo Cache::ClassOf(const GroupInfo* group) const {
   if (group == nullptr) return {};
   const auto named = priority_classes_.find(group->spec.priority_class);
   return named != priority_classes_.end() ? named->second : default_class_;
+}
+
+void Cache::PutBudget(BudgetInfo budget) {
+  cluster_.PutBudget(std::move(budget));
+  cluster_.agenda().Announce(kVictimsChanged);
+}
+
+void Cache::RemoveBudget(const Symbol& ns, const Symbol& name) {
+  cluster_.RemoveBudget(ns, name);
+  cluster_.agenda().Announce(kVictimsChanged);
 }
 
 void Cache::PutNamespace(NamespaceInfo info) {

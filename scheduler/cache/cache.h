@@ -39,6 +39,9 @@ class Cache {
   void PutPriorityClass(PriorityClassInfo priority_class);
   void RemovePriorityClass(const Symbol& name);
 
+  void PutBudget(BudgetInfo budget);
+  void RemoveBudget(const Symbol& ns, const Symbol& name);
+
   void PutNamespace(NamespaceInfo info);
   void RemoveNamespace(const Symbol& name);
 

@@ -37,7 +37,7 @@ std::string ExplainMisfit(const Misfit& misfit) {
 
 std::string ExplainObstacle(const Obstacle& obstacle) {
   if (obstacle.text == nullptr) return "";
-  std::string text = absl::StrCat(" Preemption: ", obstacle.text);
+  std::string text = absl::StrCat(" Eviction: ", obstacle.text);
   for (const auto& [reason, pods] : obstacle.protections) {
     absl::StrAppend(&text, "; ", pods, pods == 1 ? " pod is " : " pods are ", reason);
   }
@@ -53,6 +53,16 @@ std::string ExplainTooFewPods(const Job& job) {
   if (!job.roles.empty()) absl::StrAppend(&text, " (", absl::StrJoin(job.roles, ", ", format), ")");
   if (job.count(TaskState::kGated) > 0) absl::StrAppend(&text, ": some are held back by scheduling gates");
   return text + ".";
+}
+
+std::string ExplainHold(const Hold& hold) {
+  if (hold.requests.empty()) return "Room is held for the job while other pods leave it.";
+  const SaveRequest& last = *std::ranges::max_element(hold.requests, {}, &SaveRequest::deadline);
+  const size_t others = hold.requests.size() - 1;
+  return absl::StrCat(
+      "Room is held for the job while ", last.job.str(),
+      others == 0 ? " saves its state" : absl::StrCat(" and ", others, " more save their state"), ", until ",
+      FormatEnd(last.deadline), " at the latest.");
 }
 
 }  // namespace
@@ -85,7 +95,7 @@ std::string Explain(const Job& job) {
     case Cause::kNoRoom:
       return ExplainMisfit(wait.misfit) + ExplainObstacle(wait.obstacle);
     case Cause::kRoomHeld:
-      return "Room is held for the job while other pods leave it.";
+      return ExplainHold(job.memory.hold);
     case Cause::kBackingOff:
       return absl::StrCat("The API server kept refusing a bind; the next try is at ", FormatEnd(wait.until),
                           ".");

@@ -32,12 +32,14 @@ void SetCondition(GroupStatus& status, GroupCondition wanted, absl::Time now) {
              (!wanted.status || (stored->reason == wanted.reason && stored->message == wanted.message))) {
     return;
   }
-  wanted.transition_time = absl::FromUnixSeconds(absl::ToUnixSeconds(now));
+  wanted.transition_time = WholeSeconds(now);
   wanted.transition_id = absl::StrCat(absl::ToUnixNanos(now));
   *stored = std::move(wanted);
 }
 
-int32_t Terminating(const Job& job) { return job.count(TaskState::kLeaving) + job.count(TaskState::kStuck); }
+int32_t Terminating(const Job& job) {
+  return job.count(TaskState::kYielding) + job.count(TaskState::kLeaving) + job.count(TaskState::kStuck);
+}
 
 // How many members the gang lacks for a reason that users should hear of.
 int32_t Unschedulable(const Job& job) {
@@ -82,7 +84,8 @@ GroupStatus WantedGroupStatus(const Job& job, absl::Time now) {
                      .failed = job.count(TaskState::kFailed),
                      .conditions = job.group->status.conditions};
   status.running = static_cast<int32_t>(std::ranges::count_if(job.tasks, [](const Task* task) {
-    return task->state == TaskState::kBound && task->pod.phase == PodPhase::kRunning;
+    return (task->state == TaskState::kBound || task->state == TaskState::kYielding) &&
+           task->pod.phase == PodPhase::kRunning;
   }));
   const int32_t missing = Unschedulable(job);
   status.phase = PhaseOf(job, status, missing > 0);
@@ -136,7 +139,8 @@ std::optional<PodWaitStatus> WantedPodStatus(const Task& task) {
 std::string DescribeWait(const Job& job) {
   const bool any_pod_waits =
       job.count(TaskState::kWaiting) + job.count(TaskState::kHeld) + job.count(TaskState::kGated) > 0;
-  const bool job_waits = !job.finished() && (!job.admitted || (job.Missing() > 0 && !job.tasks.empty()));
+  const bool job_waits = !job.finished() && job.count(TaskState::kYielding) == 0 &&
+                         (!job.admitted || (job.Missing() > 0 && !job.tasks.empty()));
   std::string text = any_pod_waits || job_waits ? Explain(job) : "";
   if (const Task* refused = FindRefusedBind(job)) {
     absl::StrAppend(&text, text.empty() ? "" : " ", "Pod ", refused->pod.name, " ",

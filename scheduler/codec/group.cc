@@ -5,8 +5,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/group_memory.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/model/text.h"
 
@@ -67,8 +67,8 @@ GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
   for (const auto& [key, value] : meta["labels"].Members())
     spec.labels.Set(Symbol(key), Symbol(value.Text()));
   for (const auto& [key, value] : meta["annotations"].Members()) {
-    const bool is_memory = key == kHadMinimum || key == kMarked || key == kHold;
-    if (!is_memory && IsSchedulingAnnotation(key)) spec.annotations.Set(Symbol(key), Symbol(value.Text()));
+    if (!StoresMemory(key) && IsSchedulingAnnotation(key))
+      spec.annotations.Set(Symbol(key), Symbol(value.Text()));
   }
   return spec;
 }
@@ -110,58 +110,22 @@ Json EncodeStatus(const GroupStatus& status) {
   return wire;
 }
 
-// {"seats": {"urgent-0": "node-1"}, "victims": ["<uid>"], "freeSince": "2030-01-31T12:00:00Z"}
-Hold DecodeHold(const std::string& text) {
-  Hold hold;
-  if (text.empty()) return hold;
-  const Json document = Json::Parse(text);
-  const JsonView wire = document.view();
-  for (const auto& [pod, node] : wire["seats"].Members()) {
-    if (const std::string name = node.Text(); !name.empty()) hold.seats.push_back({pod, Symbol(name)});
-  }
-  if (hold.seats.empty()) return hold;
-  for (const JsonView victim : wire["victims"].Items()) hold.victims.push_back(victim.Text());
-  std::ranges::sort(hold.victims);
-  hold.free_since = DecodeTime(wire["freeSince"], kNever);
-  return hold;
-}
-
-std::optional<std::string> EncodeHold(const Hold& hold) {
-  if (hold == Hold()) return std::nullopt;
-  Json seats = Json::Object();
-  for (const Hold::Seat& seat : hold.seats) seats.Set(seat.pod, seat.node.view());
-  Json victims = Json::Array();
-  for (const std::string& victim : hold.victims) victims.Append(victim);
-  Json wire = Json::Object({{"seats", seats}, {"victims", victims}});
-  if (hold.free_since != kNever) wire.Set("freeSince", basalt::FormatTime(hold.free_since));
-  return wire.Dump();
-}
-
-std::optional<std::string> EncodeFlag(bool flag) {
-  return flag ? std::optional<std::string>("true") : std::nullopt;
-}
-
 }  // namespace
 
 GroupInfo DecodeGroup(JsonView object) {
   const JsonView meta = object["metadata"];
-  const JsonView annotations = meta["annotations"];
   return {.key = {Symbol(meta["namespace"].Text()), Symbol(meta["name"].Text())},
           .uid = meta["uid"].Text(),
           .created = DecodeTime(meta["creationTimestamp"], absl::UnixEpoch()),
           .spec = DecodeSpec(meta, object["spec"]),
           .status = DecodeStatus(object["status"]),
-          .memory = {.had_minimum = annotations[kHadMinimum].Text() == "true",
-                     .marked = annotations[kMarked].Text() == "true",
-                     .hold = DecodeHold(annotations[kHold].Text())}};
+          .memory = DecodeMemory(meta["annotations"])};
 }
 
 kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status, const GroupMemory& memory) {
   Json object = Json::Parse(group.body);
   object.Set("status", EncodeStatus(status));
-  SetAnnotation(object, kHadMinimum, EncodeFlag(memory.had_minimum));
-  SetAnnotation(object, kMarked, EncodeFlag(memory.marked));
-  SetAnnotation(object, kHold, EncodeHold(memory.hold));
+  EncodeMemory(memory, object);
   return kube::Replace(kube::kPodGroups, KeyOf(object.view()), object.Dump());
 }
 

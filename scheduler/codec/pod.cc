@@ -9,6 +9,7 @@
 #include "scheduler/codec/pod_shape.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/check.h"
+#include "scheduler/model/checkpoint.h"
 
 namespace basalt::codec {
 namespace {
@@ -48,12 +49,22 @@ int32_t PriorityOf(const k8s::Pod& pod) {
   return pod.spec().has_priority() ? pod.spec().priority() : 1;
 }
 
+// A condition that stays True may show each new checkpoint in its probe time alone.
+absl::Time LastSet(const k8s::Condition& condition) {
+  const absl::Time transition = DecodeTime(condition.last_transition_time());
+  const absl::Time probe = DecodeTime(condition.last_probe_time());
+  return transition == kNever || probe == kNever ? std::min(transition, probe) : std::max(transition, probe);
+}
+
 void ReadStatus(const k8s::PodStatus& status, PodInfo& info) {
   info.phase = DecodePhase(status.phase());
   if (info.node.empty()) info.wait_status.nominated_node = Symbol(status.nominated_node_name());
   for (const k8s::Condition& condition : status.conditions()) {
+    const bool holds = condition.status() == "True";
+    if (condition.type() == "Ready") info.ready = holds;
+    if (condition.type() == kCheckpointedCondition && holds) info.checkpointed = LastSet(condition);
     if (condition.type() != "PodScheduled") continue;
-    if (condition.status() == "True") {
+    if (holds) {
       info.scheduled = DecodeTime(condition.last_transition_time());
     } else {
       info.wait_status.reason = Symbol(condition.reason());

@@ -105,11 +105,11 @@ class Daemon {
     if (!std::exchange(writing_statuses_, true)) statuses_.Start();
     statuses_.OnJobsChanged(plan.changed_jobs);
     for (const Notice& notice : plan.notices) {
-      constexpr auto kWarning = kube::Event::Type::kWarning;
+      const auto type = notice.warning ? kube::Event::Type::kWarning : kube::Event::Type::kNormal;
       if (!notice.pod.name.empty()) {
-        recorder_.Record(PodEvent(notice.pod, kWarning, notice.reason, notice.message));
+        recorder_.Record(PodEvent(notice.pod, type, notice.reason, notice.message));
       } else if (const GroupInfo* group = FindStoredGroup(cache_.cluster(), notice.job)) {
-        recorder_.Record(GroupEvent(*group, kWarning, notice.reason, notice.message));
+        recorder_.Record(GroupEvent(*group, type, notice.reason, notice.message));
       }
     }
   }

@@ -80,7 +80,8 @@ std::vector<Job::Role> CountRoles(const Job& job) {
 Demand DemandOf(const Job& job) {
   Demand demand;
   if (!job.group) return demand;
-  demand.wanted = job.allocated.total();
+  // A victim's share must not pass to others in the moment before its pods are made again.
+  demand.wanted = job.allocated.total() + job.leaving.total();
   if (!job.fits_nowhere) demand.wanted += job.waiting.total();
   if (const std::optional<Resources>& minimum = job.spec().min_resources) {
     demand.firm = job.allocated.total().Min(*minimum);
@@ -116,6 +117,23 @@ const Labels& Cluster::NamespaceLabels(const Symbol& name) const {
   static const Labels kNone;
   const auto found = namespaces_.find(name);
   return found == namespaces_.end() ? kNone : found->second;
+}
+
+const absl::btree_map<Symbol, BudgetInfo>& Cluster::BudgetsIn(const Symbol& ns) const {
+  static const absl::btree_map<Symbol, BudgetInfo> kNone;
+  const auto found = budgets_.find(ns);
+  return found == budgets_.end() ? kNone : found->second;
+}
+
+void Cluster::PutBudget(BudgetInfo budget) {
+  BudgetInfo& stored = budgets_[budget.ns][budget.name];
+  stored = std::move(budget);
+}
+
+void Cluster::RemoveBudget(const Symbol& ns, const Symbol& name) {
+  auto& budgets = budgets_[ns];
+  budgets.erase(name);
+  if (budgets.empty()) budgets_.erase(ns);
 }
 
 void Cluster::ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const {
@@ -182,12 +200,20 @@ void Cluster::Count(Task& task, int sign) {
       deadlines_.erase({task.pod.deletion_deadline, &task});
     }
   }
+  if (task.state == TaskState::kYielding) {
+    if (sign > 0) {
+      yielding_.insert(&task);
+    } else {
+      yielding_.erase(&task);
+    }
+  }
   if (task.job == nullptr) return;
 
   Job& job = *task.job;
   job.counts[static_cast<size_t>(task.state)] += sign;
   if (task.seated()) Apply(job.allocated, task.requests(), sign);
   if (task.state == TaskState::kWaiting) Apply(job.waiting, task.requests(), sign);
+  if (task.presence() == Presence::kLeaving) Apply(job.leaving, task.requests(), sign);
   if (IsMember(task)) {
     const auto role = std::ranges::find(job.roles, task.role, &Job::Role::name);
     if (role != job.roles.end()) role->members += sign;
@@ -344,9 +370,9 @@ void Cluster::CountInQueue(Job& job, int sign) {
   if (band.job_count == 0) queue.bands.erase(job.priority);
 }
 
-bool Cluster::Settle(Job& job) {
+Changes Cluster::Settle(Job& job) {
   Demand demand = DemandOf(job);
-  if (demand == job.demand) return false;
+  if (demand == job.demand) return 0;
   const Demand old = std::exchange(job.demand, std::move(demand));
   if (job.queue != nullptr) {
     for (DemandTotal* total : {&job.queue->demand, &job.queue->bands[job.priority].demand}) {
@@ -355,8 +381,9 @@ bool Cluster::Settle(Job& job) {
     }
   }
   if (old.wanted != job.demand.wanted) ++shares_version_;
-  return old.wanted.FirstAbove(job.demand.wanted) ||
-         (old.firm + old.promised).FirstAbove(job.demand.firm + job.demand.promised);
+  const bool shrank = old.wanted.FirstAbove(job.demand.wanted) ||
+                      (old.firm + old.promised).FirstAbove(job.demand.firm + job.demand.promised);
+  return (shrank ? kQuotaChanged : 0) | (job.demand.wanted.FirstAbove(old.wanted) ? kDemandGrew : 0);
 }
 
 void Cluster::Prune(Job& job) {

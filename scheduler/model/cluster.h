@@ -56,6 +56,7 @@ class Cluster {
   Job* FindJob(const JobKey& key) const;
   Queue* FindQueue(const Symbol& name) const;
   const Labels& NamespaceLabels(const Symbol& name) const;
+  const absl::btree_map<Symbol, BudgetInfo>& BudgetsIn(const Symbol& ns) const;  // By name.
 
   // What shares are cut from: all of a usable node, and of a cordoned or unready one only what is in use.
   const Resources& capacity() const { return capacity_.total(); }
@@ -69,6 +70,8 @@ class Cluster {
 
   // Tasks that are kLeaving, by the end of their grace period, if the API server has given one.
   const absl::btree_set<std::pair<absl::Time, Task*>>& deadlines() const { return deadlines_; }
+
+  const absl::flat_hash_set<Task*>& yielding() const { return yielding_; }
 
   Agenda& agenda() { return agenda_; }
   const Agenda& agenda() const { return agenda_; }
@@ -93,13 +96,15 @@ class Cluster {
   void PutQueue(QueueInfo info);
   void RemoveQueue(Queue& queue);
   void SetNamespaceLabels(const Symbol& name, Labels labels);
+  void PutBudget(BudgetInfo budget);
+  void RemoveBudget(const Symbol& ns, const Symbol& name);
 
   // Free the object if nothing refers to it any more.
   void Prune(Node& node);
   void Prune(Job& job);
 
-  // Brings the job's `demand`, and its queue's, up to date. True if it now claims less than before.
-  bool Settle(Job& job);
+  // Brings the job's `demand`, and its queue's, up to date. Returns what waiting jobs should hear of.
+  Changes Settle(Job& job);
 
  private:
   // `sign` is -1 to take something out of the totals before it changes, and +1 to put it back.
@@ -126,6 +131,8 @@ class Cluster {
   absl::btree_map<Symbol, std::unique_ptr<Queue>> queues_;
   absl::flat_hash_map<Symbol, Labels> namespaces_;
   absl::btree_set<std::pair<absl::Time, Task*>> deadlines_;
+  absl::flat_hash_set<Task*> yielding_;
+  absl::flat_hash_map<Symbol, absl::btree_map<Symbol, BudgetInfo>> budgets_;  // By namespace.
 
   Tally capacity_;
   Usage usage_;

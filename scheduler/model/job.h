@@ -20,7 +20,7 @@ struct Queue;
 struct Demand {
   bool operator==(const Demand&) const = default;
 
-  Resources wanted;    // What it has, and what its waiting tasks ask for.
+  Resources wanted;    // What it has or is losing, and what its waiting tasks ask for.
   Resources promised;  // The part of `minResources` that it was admitted for and does not have yet.
   Resources firm;      // What it has, up to `minResources`.
 };
@@ -39,6 +39,11 @@ struct Job {
     Symbol name;
     int32_t minimum = 0;
     int32_t members = 0;
+  };
+
+  struct Checkpoint {
+    absl::Time reported = absl::InfinitePast();  // As the workload wrote it.
+    absl::Time at = absl::InfinitePast();        // No later than when Basalt first saw it.
   };
 
   // These need `group`.
@@ -86,6 +91,7 @@ struct Job {
   std::vector<Role> roles;
   Tally allocated;  // Of its seated tasks.
   Tally waiting;    // Of its waiting tasks.
+  Tally leaving;    // Of its yielding and leaving tasks.
   // Changes when its group changes or a pod comes, goes or changes, but not when a task moves. No two jobs
   // ever share a value, so it can key a cache.
   uint64_t revision = 0;
@@ -98,6 +104,9 @@ struct Job {
   bool fits_nowhere = false;  // What it waits for could not be placed even in an empty cluster.
   bool blocked = false;       // None of its waiting tasks fits a node at present.
   GroupMemory memory;
+  Checkpoint checkpoint;               // Its newest.
+  std::optional<SaveRequest> request;  // The last that it was sent. It stands until it is withdrawn.
+  absl::Time request_withdrawn_at = kNever;
   Wait wait;
   Backoff bind_backoff;      // It is not placed meanwhile.
   Backoff eviction_backoff;  // It evicts nobody meanwhile.

@@ -20,6 +20,9 @@ class Labels {
   Labels(std::initializer_list<std::pair<absl::string_view, absl::string_view>> entries);
 
   void Set(Symbol key, Symbol value);
+  void Erase(const Symbol& key) {
+    std::erase_if(entries_, [&key](const Entry& entry) { return entry.first == key; });
+  }
 
   // Null when the key is absent, which differs from an empty value.
   const Symbol* Find(const Symbol& key) const {

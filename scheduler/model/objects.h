@@ -18,6 +18,9 @@ namespace basalt {
 // A time that is not set.
 inline constexpr absl::Time kNever = absl::InfiniteFuture();
 
+// Rounded down, as Kubernetes stores times.
+inline absl::Time WholeSeconds(absl::Time time) { return absl::FromUnixSeconds(absl::ToUnixSeconds(time)); }
+
 // Whether `annotations` fields keep this key. Only Volcano's and Basalt's own are read, and the others can
 // be large.
 bool IsSchedulingAnnotation(absl::string_view key);
@@ -72,11 +75,13 @@ struct PodInfo {
   bool has_controller = false;
   bool placed_by_basalt = false;  // Carries the mark that Basalt's binds leave on a pod.
   bool restarted = false;         // Some container has restarted.
+  bool ready = false;
 
   absl::Time created;
   absl::Time scheduled = kNever;          // The transition to `PodScheduled=True`.
   absl::Time started = kNever;            // The earliest `startedAt` of a (non-init) container.
   absl::Time deletion_deadline = kNever;  // `deletionTimestamp`: when its grace period ends.
+  absl::Time checkpointed = kNever;       // When `basalt.sh/Checkpointed` was last set to True.
   PodWaitStatus wait_status;
 };
 
@@ -121,6 +126,16 @@ struct GroupStatus {
   std::vector<GroupCondition> conditions;
 };
 
+// A job has been asked to save its state before it is evicted.
+struct SaveRequest {
+  bool operator==(const SaveRequest&) const = default;
+
+  JobKey job;
+  absl::Time asked_at;  // In whole seconds, as its pods are told.
+  absl::Time known;     // The checkpoint that it had reported by then, or `absl::InfinitePast()`.
+  absl::Time deadline;
+};
+
 // Room that is kept for a job while others leave it.
 struct Hold {
   struct Seat {
@@ -131,9 +146,10 @@ struct Hold {
 
   bool operator==(const Hold&) const = default;
 
-  std::vector<Seat> seats;           // Sorted by pod. None means no hold.
-  std::vector<std::string> victims;  // UIDs of the pods that go to make the room, sorted.
-  absl::Time free_since = kNever;    // In whole seconds.
+  std::vector<Seat> seats;            // Sorted by pod. None means no hold.
+  std::vector<std::string> victims;   // UIDs of the pods that go to make the room, sorted.
+  absl::Time free_since = kNever;     // In whole seconds.
+  std::vector<SaveRequest> requests;  // Those that victims are still waiting on.
 };
 
 // What the scheduler must still know of a job after a restart. It is stored on the PodGroup.
@@ -142,6 +158,8 @@ struct GroupMemory {
 
   bool had_minimum = false;  // The gang has had its minimum bound.
   bool marked = false;       // Some pod is or was marked preemptable, so the unmarked ones are protected.
+  bool reports_checkpoints = false;
+  absl::Time evicted_at = kNever;  // When it lost its minimum to an eviction, until it has it again.
   Hold hold;
 };
 
@@ -196,6 +214,18 @@ struct PriorityClassInfo {
   int32_t value = 0;
   bool global_default = false;
   bool may_preempt = true;  // False for `preemptionPolicy: Never`.
+};
+
+// A PodDisruptionBudget, by its status.
+struct BudgetInfo {
+  bool operator==(const BudgetInfo&) const = default;
+
+  Symbol ns;
+  Symbol name;
+  std::optional<Selector> selector;
+  int32_t allowed = 0;          // `disruptionsAllowed`; 0 while the status is older than the spec.
+  int32_t healthy = 0;          // `currentHealthy`.
+  bool unready_may_go = false;  // `unhealthyPodEvictionPolicy: AlwaysAllow`.
 };
 
 struct NamespaceInfo {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "scheduler/model/objects.h"
@@ -18,6 +19,7 @@ enum class TaskState : uint8_t {
   kPlaced,     // Given a node in this session; the plan will bind it.
   kBinding,    // Its bind is on the way to the API server.
   kBound,      // Has a node, whether its containers run yet or not.
+  kYielding,   // A victim that runs on while it, or another, saves. It can still be spared.
   kLeaving,    // Evicted or being deleted: uses its room, but not for long.
   kStuck,      // Still there long after its grace period, so nobody counts on its room.
   kDiscarded,  // Being deleted without ever having had a node.
@@ -46,6 +48,7 @@ constexpr Presence PresenceOf(TaskState state) {
     case TaskState::kBound:
     case TaskState::kStuck:
       return Presence::kStaying;
+    case TaskState::kYielding:
     case TaskState::kLeaving:
       return Presence::kLeaving;
     default:
@@ -53,7 +56,7 @@ constexpr Presence PresenceOf(TaskState state) {
   }
 }
 
-// Trouble with writes for one task. Few tasks ever have any.
+// Trouble that few tasks ever have.
 struct Setback {
   std::string bind_error;  // The API server's last refusal, and the node that it was for.
   Symbol bind_node;
@@ -62,6 +65,9 @@ struct Setback {
   absl::Time retry_at = kNever;                          // When to send the refused bind again.
   absl::Time not_placed_before = absl::InfinitePast();   // After its bind was given up.
   absl::Time not_evicted_before = absl::InfinitePast();  // After its eviction failed.
+  JobKey yields_to;                                      // The holder, while it is kYielding.
+  // The request annotation that a plan has ordered and the pod does not show yet; `kNever` for its removal.
+  std::optional<absl::Time> signalled;
 };
 
 // A pod in the cluster. `Cluster` owns it, and alone changes `pod`, `state`, `node` and `job`.

@@ -20,7 +20,8 @@ inline constexpr Changes kTaskSeated = 1U << 2U;      // A task came to a node, 
 inline constexpr Changes kQuotaChanged = 1U << 3U;    // A queue changed, or less is claimed of it.
 inline constexpr Changes kVictimsChanged = 1U << 4U;  // A task that could not be evicted perhaps can be.
 inline constexpr Changes kRoomWanted = 1U << 5U;      // A job is about to look for room.
-inline constexpr int kChangeKinds = 6;
+inline constexpr Changes kDemandGrew = 1U << 6U;      // A queue wants more, so shares may have moved.
+inline constexpr int kChangeKinds = 7;
 
 // A task that found no node.
 struct Misfit {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "scheduler/model/text.h"
 #include "scheduler/session/conf.h"
 #include "scheduler/session/spelling.h"
@@ -66,6 +67,14 @@ absl::Duration Arguments::Duration(absl::string_view key, absl::Duration fallbac
     absl::StatusOr<absl::Duration> value = ParseDuration(text);
     if (value.ok() && *value < absl::ZeroDuration()) return IsNot(text, "a duration of zero or more");
     return value;
+  });
+}
+
+int Arguments::Choice(absl::string_view key, const std::vector<std::string>& options) {
+  return Get(key, 0, [&options](const std::string& text) -> absl::StatusOr<int> {
+    const auto found = std::ranges::find(options, text);
+    if (found == options.end()) return IsNot(text, absl::StrCat("one of ", absl::StrJoin(options, ", ")));
+    return static_cast<int>(found - options.begin());
   });
 }
 

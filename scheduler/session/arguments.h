@@ -31,6 +31,8 @@ class Arguments {
   bool Bool(absl::string_view key, bool fallback);
   std::string String(absl::string_view key, absl::string_view fallback);
   absl::Duration Duration(absl::string_view key, absl::Duration fallback);  // Not negative.
+  // The index of the value among `options`. The first is the fallback.
+  int Choice(absl::string_view key, const std::vector<std::string>& options);
 
   // Knows a key of Volcano's that makes no difference here.
   void Accept(absl::string_view key);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
+#include "scheduler/session/yielding.h"
 
 namespace basalt {
 namespace {
@@ -11,15 +11,6 @@ constexpr absl::Duration kUnusedHoldLife = absl::Seconds(60);
 constexpr absl::Duration kStuckAfter = absl::Minutes(5);
 constexpr absl::Duration kFirstTheftBackoff = absl::Seconds(5);
 constexpr absl::Duration kLongestTheftBackoff = absl::Minutes(5);
-
-std::vector<Task*> HeldTasks(const Session& session, const Job& job) {
-  std::vector<Task*> held;
-  if (job.count(TaskState::kHeld) == 0) return held;
-  std::ranges::copy_if(job.tasks, std::back_inserter(held),
-                       [](const Task* task) { return task->state == TaskState::kHeld; });
-  std::ranges::sort(held, [&](const Task* a, const Task* b) { return session.rules().Before(*a, *b); });
-  return held;
-}
 
 std::vector<Task*> RemainingVictims(const Session& session, const Job& job) {
   std::vector<Task*> victims;
@@ -45,37 +36,20 @@ bool IsVictimOfHold(const Task& task) {
   });
 }
 
-// The listed victims that still run, if all of them may go.
-std::vector<Task*> UnfinishedVictims(const Session& session, const Job& job) {
-  std::vector<Task*> running = RemainingVictims(session, job);
-  std::erase_if(running, [](const Task* victim) { return victim->state != TaskState::kBound; });
-  const bool all_may_go = std::ranges::all_of(running, [&](const Task* victim) {
-    return victim->job != nullptr && victim->job->group && session.rules().MayEvict(job, *victim).allowed();
-  });
-  const bool permitted = session.EvictionsPermittedAt(static_cast<int>(running.size())) != kNever;
-  return all_may_go && permitted && job.Missing() == 0 ? running : std::vector<Task*>();
+bool SeatHolds(Session& session, Task& task) {
+  const Node& node = *task.node;
+  const Transaction trial(session);
+  session.Unseat(task);
+  return !session.CheckNode(task, node, Horizon::kSoon);
 }
 
-EvictionBatch BatchFor(const Job& job, std::string cause) {
-  return {job.key, std::move(cause),
-          absl::StrCat("to make room for ", job.key.str(), " (priority ", job.priority, ")")};
-}
-
-// False if the room is lost.
-bool KeepHold(Session& session, Job& job) {
-  Transaction transaction(session);
-  const std::vector<Task*> unfinished = UnfinishedVictims(session, job);
-  for (Task* victim : unfinished) session.Evict(*victim);
+bool RoomIsLost(Session& session, const Job& job) {
   const auto over_capability = [&job](ResourceName resource, Amount /*amount*/) {
     return job.queue->usage.Taken(resource, Horizon::kSoon) > job.queue->info.capability[resource];
   };
-  for (Task* task : HeldTasks(session, job)) {
-    if (!SeatHolds(session, *task) || task->requests().FindFirst(over_capability)) return false;
-  }
-  transaction.Commit();
-  session.Delete(unfinished, BatchFor(job, "preempt"));
-  for (Task* victim : unfinished) session.Displace(*victim->job);
-  return true;
+  return std::ranges::any_of(HeldTasks(session, job), [&](Task* task) {
+    return !SeatHolds(session, *task) || task->requests().FindFirst(over_capability);
+  });
 }
 
 bool RoomIsFree(const Session& session, const Job& job) {
@@ -86,22 +60,37 @@ bool RoomIsFree(const Session& session, const Job& job) {
 
 }  // namespace
 
-void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims, std::string cause) {
+void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims) {
   Hold& hold = job.memory.hold;
   hold.seats.clear();
   for (const Task* task : HeldTasks(session, job)) hold.seats.push_back({task->pod.name, task->node->name()});
-  for (const Task* victim : victims) hold.victims.push_back(victim->pod.uid);
-  std::ranges::sort(hold.victims);
   hold.free_since = kNever;
   job.changed = true;
-  session.Delete(victims, BatchFor(job, std::move(cause)));
+  Dismiss(session, job, victims);
 }
 
-bool SeatHolds(Session& session, Task& task) {
-  const Node& node = *task.node;
-  const Transaction trial(session);
-  session.Unseat(task);
-  return !session.CheckNode(task, node, Horizon::kSoon);
+std::vector<Task*> HeldTasks(const Session& session, const Job& job) {
+  std::vector<Task*> held;
+  if (job.count(TaskState::kHeld) == 0) return held;
+  std::ranges::copy_if(job.tasks, std::back_inserter(held),
+                       [](const Task* task) { return task->state == TaskState::kHeld; });
+  std::ranges::sort(held, [&](const Task* a, const Task* b) { return session.rules().Before(*a, *b); });
+  return held;
+}
+
+bool SeatsHold(Session& session, absl::Span<Task* const> tasks) {
+  return std::ranges::all_of(tasks, [&session](Task* task) { return SeatHolds(session, *task); });
+}
+
+bool Reseat(Session& session, absl::Span<Task* const> tasks) {
+  for (Task* task : tasks) {
+    if (SeatHolds(session, *task)) continue;
+    session.Unseat(*task);
+    Node* node = session.ChooseNode(*task, Horizon::kSoon).node;
+    if (node == nullptr) return false;
+    session.Move(*task, TaskState::kHeld, node);
+  }
+  return true;
 }
 
 void PlaceHeld(Session& session, Job& job) {
@@ -137,6 +126,7 @@ void RestoreHold(Session& session, Job& job) {
     if (task->state != TaskState::kWaiting || seat == seats.end() || seat->pod != task->pod.name) continue;
     if (Node* node = session.cluster().FindNode(seat->node)) session.Move(*task, TaskState::kHeld, node);
   }
+  ResumeYielding(session, job);
 }
 
 absl::Time GiveUpOnStuckTasks(Session& session) {
@@ -159,11 +149,13 @@ void ReviewHold(Session& session, Visit& visit) {
   const Hold& hold = job.memory.hold;
   if (hold.seats.empty() || job.count(TaskState::kHeld) == 0) {
     Release(session, job);
-  } else if (!KeepHold(session, job)) {
+  } else if (RoomIsLost(session, job)) {
     // Once may be bad luck. After that, evicting again only feeds whoever takes the room.
     if (!hold.victims.empty())
       job.eviction_backoff.Extend(session.now(), kFirstTheftBackoff, kLongestTheftBackoff);
     if (job.eviction_backoff.failures == 1) job.eviction_backoff.until = session.now();
+    Release(session, job);
+  } else if (!ReviewYielding(session, job)) {
     Release(session, job);
   }
 }
@@ -174,8 +166,8 @@ void UseHold(Session& session, Visit& visit) {
   if (job.count(TaskState::kHeld) == 0) return;
 
   absl::Time& free_since = job.memory.hold.free_since;
-  const absl::Time whole_now = absl::FromUnixSeconds(absl::ToUnixSeconds(session.now()));
-  const absl::Time since = RoomIsFree(session, job) ? std::min(free_since, whole_now) : kNever;
+  const absl::Time since =
+      RoomIsFree(session, job) ? std::min(free_since, WholeSeconds(session.now())) : kNever;
   if (std::exchange(free_since, since) != since) job.changed = true;
   if (since + kUnusedHoldLife <= session.now()) {
     Release(session, job);

@@ -10,12 +10,17 @@
 
 namespace basalt {
 
-// Makes the hold on the job's held tasks firm, and has the plan delete the victims, which are evicted
-// already.
-void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims, std::string cause);
+// Makes the hold on the job's held tasks firm, and dismisses the victims, which are evicted already.
+void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims);
 
-// Whether the held task's node will take it once the leaving tasks have gone.
-bool SeatHolds(Session& session, Task& task);
+// In the tiers' order.
+std::vector<Task*> HeldTasks(const Session& session, const Job& job);
+
+// Whether the held tasks' nodes will take them once the leaving tasks have gone.
+bool SeatsHold(Session& session, absl::Span<Task* const> tasks);
+
+// Moves the held tasks whose seats no longer hold to other room. On failure some moves stay.
+bool Reseat(Session& session, absl::Span<Task* const> tasks);
 
 // Places the held tasks whose room is free, if that gives the job its minimum.
 void PlaceHeld(Session& session, Job& job);
@@ -27,7 +32,7 @@ void RestoreHold(Session& session, Job& job);
 // Stops counting on the room of pods that should have gone long ago, other than a hold's victims. Returns
 // when to call it again.
 absl::Time GiveUpOnStuckTasks(Session& session);
-// Ends a hold that is not firm, or whose room is lost. Finishes evictions that a crash cut short.
+// Ends a hold that is not firm, or whose room is lost. Lets the victims go that are due.
 void ReviewHold(Session& session, Visit& visit);
 // Places the job if it can, and ends a hold that has been free for too long.
 void UseHold(Session& session, Visit& visit);

@@ -21,6 +21,7 @@ namespace basalt {
 struct SessionView {
   const Cluster& cluster;
   absl::Time now;
+  uint64_t serial = 0;  // Differs from one session to the next, so it can key a cache.
 };
 
 // Orders: less goes first, and the first plugin that sees a difference decides.
@@ -36,6 +37,14 @@ class JobOrder {  // enableJobOrder
  public:
   virtual ~JobOrder() = default;
   virtual std::weak_ordering CompareJobs(const SessionView& session, const Job& a, const Job& b) const = 0;
+};
+
+// Between jobs that no order tells apart, the one that has been in line longer goes first. That is since its
+// PodGroup was created, unless a plugin names a later time.
+class Seniority {  // enableJobOrder
+ public:
+  virtual ~Seniority() = default;
+  virtual absl::Time InLineSince(const Job& job) const = 0;
 };
 
 // Both tasks are of one job. Waiting tasks are sorted once, before any of them is placed. Victims are
@@ -66,11 +75,13 @@ class AdmissionRule {  // enableJobEnqueued
 
 // Divides the cluster between queues. With several rules the smallest answer holds, and the queue's
 // `capability` holds even with none.
-class ShareRule {  // enabledAllocatable
+class ShareRule {  // enabledAllocatable; enableReclaimable lets `reclaim` act on it
  public:
   virtual ~ShareRule() = default;
   // What the queue may use before others are served.
   virtual Amount Share(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
+  // What its share would be if it wanted all that it can get.
+  virtual Amount FullShare(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
   // What it may use when no other queue wants the room.
   virtual Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
 };
@@ -142,14 +153,14 @@ class ClusterScorer {  // enableNodeOrder
 
 // Says whether a task may be taken off its node. One refusal is final, whatever its tier. It is also asked
 // about `tentative()` tasks, which have not run.
-class EvictionGuard {  // enablePreemptable
+class EvictionGuard {  // enablePreemptable, enableReclaimable
  public:
   virtual ~EvictionGuard() = default;
   virtual Verdict MayEvict(const SessionView& session, const Task& victim) const = 0;
 };
 
 // Says how a gang may be broken. With no such rule its tasks may go one by one.
-class GangEvictionRule {  // enablePreemptable
+class GangEvictionRule {  // enablePreemptable, enableReclaimable
  public:
   virtual ~GangEvictionRule() = default;
   // A gang always gives up its surplus. This says whether it may also go whole.
@@ -176,10 +187,18 @@ class PreemptionRule {  // enablePreemptable
 };
 
 // Prices an eviction. Among victims of one priority the cheapest go first, and then the latest to start.
-class EvictionCost {  // enablePreemptable
+class EvictionCost {  // enablePreemptable, enableReclaimable
  public:
   virtual ~EvictionCost() = default;
   virtual double Cost(const SessionView& session, const Task& victim) const = 0;  // Not negative.
+};
+
+// Says how long to wait for a victim's job to save its state. The longest answer holds, and with zero the job
+// is not asked.
+class SaveRule {  // enablePreemptable, enableReclaimable
+ public:
+  virtual ~SaveRule() = default;
+  virtual absl::Duration TimeToSave(const Task& victim) const = 0;
 };
 
 // Input.

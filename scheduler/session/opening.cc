@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
+#include "scheduler/model/checkpoint.h"
 #include "scheduler/model/preemptable.h"
 #include "scheduler/session/holds.h"
 #include "scheduler/session/refused_binds.h"
+#include "scheduler/session/yielding.h"
 
 namespace basalt {
 namespace {
@@ -21,6 +23,8 @@ void Restore(Session& session, Job& job) {
   const GroupMemory& stored = job.group->memory;
   job.memory.had_minimum |= stored.had_minimum;
   job.memory.marked |= stored.marked;
+  job.memory.reports_checkpoints |= stored.reports_checkpoints;
+  job.memory.evicted_at = std::min(job.memory.evicted_at, stored.evicted_at);
   if (job.memory.hold.seats.empty() && !stored.hold.seats.empty()) {
     job.memory.hold = stored.hold;
     RestoreHold(session, job);
@@ -39,11 +43,13 @@ void Remember(Job& job) {
     // With roles, the confirmed members need not be the ones that make the minimum.
     if (!job.roles.empty() && job.count(TaskState::kBinding) > 0) return;
     job.memory.had_minimum = job.started = true;
+    job.memory.evicted_at = kNever;
     job.bind_backoff = {};
   }
 }
 
-void ReportMistakes(Session& session, Job& job) {
+// Takes in checkpoint reports and tells users of their mistakes, once for each version of an object.
+void ReadSettings(Session& session, Job& job) {
   if (!job.changed) return;
   const auto& checks = session.policy().hooks().settings_checks;
   std::vector<std::string> mistakes;
@@ -52,14 +58,19 @@ void ReportMistakes(Session& session, Job& job) {
       session.Notify({job.key, pod, "InvalidSetting", std::move(mistake)});
     }
   };
+  const auto read_reports = [&](const Labels& annotations, absl::Time condition) {
+    NoteReport(job, NewestReport(annotations, condition, session.now(), mistakes), session.now());
+  };
   // An implied group has no object to put an event on, and its settings are its pods'.
   if (job.group && !job.group->uid.empty() && !std::exchange(job.checked, true)) {
+    read_reports(job.spec().annotations, CheckpointedAt(job.group->status));
     CheckMark(job.spec(), mistakes);
     for (const SettingsCheck* check : checks) check->CheckGroup(job.spec(), mistakes);
     report({});
   }
   for (Task* task : job.tasks) {
     if (std::exchange(task->checked, true)) continue;
+    read_reports(task->pod.annotations, task->pod.checkpointed);
     CheckMark(task->pod, mistakes);
     for (const SettingsCheck* check : checks) check->CheckPod(task->pod, mistakes);
     if (!mistakes.empty()) report(PodRef::Of(task->pod));
@@ -70,7 +81,7 @@ void ReportMistakes(Session& session, Job& job) {
 void UpdateAdmission(const Session& session, Visit& visit) {
   Job& job = visit.job;
   const bool was_admitted = job.admitted;
-  if (job.seated() > 0) {
+  if (job.seated() + job.count(TaskState::kYielding) > 0) {
     job.admitted = true;
   } else if (job.started || job.finished()) {
     job.admitted = job.started = false;
@@ -156,7 +167,7 @@ absl::Time OpenSession(Session& session) {
     for (Visit* visit : visits) {
       Restore(session, visit->job);
       Remember(visit->job);
-      ReportMistakes(session, visit->job);
+      ReadSettings(session, visit->job);
     }
     next = GiveUpOnStuckTasks(session);
     for (Visit* visit : visits) {
@@ -169,6 +180,7 @@ absl::Time OpenSession(Session& session) {
       session.Settle(visit->job);
       if (visit->placeable && visit->job.count(TaskState::kWaiting) > 0) session.AnnounceNow(kRoomWanted);
     }
+    WithdrawOrphans(session);
   } while (session.cluster().agenda().any_awake());
   return next;
 }

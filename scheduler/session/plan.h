@@ -29,6 +29,8 @@ struct Eviction {
   PodRef pod;
   Symbol node;
   JobKey job;
+  absl::Duration lost_work;
+  bool since_checkpoint = false;  // As against since it started.
 };
 
 // Evictions that were decided together. They too count as done.
@@ -36,22 +38,30 @@ struct EvictionBatch {
   // Whom the room is for. Its `Job::memory`, which has the hold, must be stored before any victim is
   // deleted. The name is empty when the room is for nobody.
   JobKey beneficiary;
-  std::string cause;    // One word, for metrics and Volcano's events: `preempt`, or `bind-refused`.
+  std::string cause;    // One word, for metrics and Volcano's events: `preempt`, `reclaim` or `bind-refused`.
   std::string message;  // For whom and why, as in "to make room for ml/urgent (priority 1000)".
   std::vector<Eviction> victims;
 };
 
-// A Warning event: on the pod if it has a name, else on the job's PodGroup.
+// Sets a pod's `basalt.sh/checkpoint-requested`, or with `kNever` removes it.
+struct SaveSignal {
+  PodRef pod;
+  absl::Time asked_at;
+};
+
+// An event: on the pod if it has a name, else on the job's PodGroup.
 struct Notice {
   JobKey job;
   PodRef pod;
   std::string reason;
   std::string message;
+  bool warning = true;
 };
 
 struct Plan {
   std::vector<Bind> binds;  // A gang's are next to each other.
   std::vector<EvictionBatch> evictions;
+  std::vector<SaveSignal> signals;
   std::vector<Notice> notices;
   // The jobs for which `cache/status.h` may now give other answers, sorted. Their queues' may differ too.
   std::vector<JobKey> changed_jobs;

@@ -15,19 +15,22 @@ namespace {
 using Names = std::vector<std::string>;
 
 // Volcano's names. One that is not registered here is accepted with a warning.
-Names VolcanoActions() { return {"reclaim", "shuffle", "gangpreempt", "gangreclaim"}; }
+Names VolcanoActions() { return {"shuffle"}; }
 Names VolcanoPlugins() {
-  return {"capacity",   "deviceshare", "extender",     "network-topology-aware", "nodegroup",
-          "numa-aware", "pdb",         "rescheduling", "resourcequota",          "resource-strategy-fit",
-          "sla",        "tdm",         "usage"};
+  return {"capacity",   "deviceshare",  "extender",      "network-topology-aware", "nodegroup",
+          "numa-aware", "rescheduling", "resourcequota", "resource-strategy-fit",  "sla",
+          "tdm",        "usage"};
 }
 
 bool WouldVetoEvictions(const Conf::Item& plugin) {
-  if (!plugin.IsOn("Preemptable")) return false;
   if (plugin.name == "extender") {
-    return std::ranges::count(plugin.arguments, "extender.preemptableVerb", &Arguments::Entry::key) > 0;
+    const auto asks = [&plugin](const char* verb) {
+      return std::ranges::count(plugin.arguments, verb, &Arguments::Entry::key) > 0;
+    };
+    return (plugin.IsOn("Preemptable") && asks("extender.preemptableVerb")) ||
+           (plugin.IsOn("Reclaimable") && asks("extender.reclaimableVerb"));
   }
-  return plugin.name == "tdm" || plugin.name == "pdb";
+  return plugin.name == "tdm" && plugin.IsOn("Preemptable");
 }
 
 // An error unless the name is registered or one of `lacking`.
@@ -45,6 +48,13 @@ template <typename Hook>
 void Collect(Plugin& plugin, bool on, std::vector<Hook*>& hooks) {
   auto* hook = dynamic_cast<Hook*>(&plugin);
   if (on && hook != nullptr) hooks.push_back(hook);
+}
+
+void Collect(Plugin& plugin, bool on, EvictionHooks& hooks) {
+  Collect(plugin, on, hooks.guards);
+  Collect(plugin, on, hooks.gang_rules);
+  Collect(plugin, on, hooks.costs);
+  Collect(plugin, on, hooks.save_rules);
 }
 
 }  // namespace
@@ -127,6 +137,7 @@ class Policy::Loader {
     Hooks& hooks = policy_.hooks_;
     Collect(plugin, item.IsOn("QueueOrder"), hooks.queue_orders);
     Collect(plugin, item.IsOn("JobOrder"), hooks.job_orders);
+    Collect(plugin, item.IsOn("JobOrder"), hooks.seniorities);
     Collect(plugin, item.IsOn("TaskOrder"), hooks.task_orders);
     Collect(plugin, item.IsOn("JobEnqueued"), hooks.admission_rules.back());
     Collect(plugin, item.IsOn("Allocatable"), hooks.share_rules);
@@ -136,10 +147,10 @@ class Policy::Loader {
     Collect(plugin, item.IsOn("Predicate"), hooks.cluster_filters);
     Collect(plugin, item.IsOn("NodeOrder"), hooks.node_scorers);
     Collect(plugin, item.IsOn("NodeOrder"), hooks.cluster_scorers);
-    Collect(plugin, item.IsOn("Preemptable"), hooks.eviction_guards);
-    Collect(plugin, item.IsOn("Preemptable"), hooks.gang_eviction_rules);
+    Collect(plugin, item.IsOn("Preemptable"), hooks.preempt);
+    Collect(plugin, item.IsOn("Reclaimable"), hooks.reclaim);
+    hooks.reclaims |= item.IsOn("Reclaimable") && dynamic_cast<ShareRule*>(&plugin) != nullptr;
     Collect(plugin, item.IsOn("Preemptable"), hooks.preemption_rules.back());
-    Collect(plugin, item.IsOn("Preemptable"), hooks.eviction_costs);
     Collect(plugin, true, hooks.settings_checks);
     Collect(plugin, true, hooks.observers);
   }

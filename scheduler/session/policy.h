@@ -16,10 +16,19 @@ class Plugin;
 template <typename Hook>
 using Tiers = std::vector<std::vector<const Hook*>>;
 
+// Each cause of eviction has a switch of its own.
+struct EvictionHooks {
+  std::vector<const EvictionGuard*> guards;
+  std::vector<const GangEvictionRule*> gang_rules;
+  std::vector<const EvictionCost*> costs;
+  std::vector<const SaveRule*> save_rules;
+};
+
 // The hooks that are switched on, in the conf's order.
 struct Hooks {
   std::vector<const QueueOrder*> queue_orders;
   std::vector<const JobOrder*> job_orders;
+  std::vector<const Seniority*> seniorities;
   std::vector<const TaskOrder*> task_orders;
   Tiers<AdmissionRule> admission_rules;
   std::vector<const ShareRule*> share_rules;
@@ -29,10 +38,10 @@ struct Hooks {
   std::vector<const NodeScorer*> node_scorers;
   std::vector<const ClusterFilter*> cluster_filters;
   std::vector<const ClusterScorer*> cluster_scorers;
-  std::vector<const EvictionGuard*> eviction_guards;
-  std::vector<const GangEvictionRule*> gang_eviction_rules;
+  EvictionHooks preempt;
+  EvictionHooks reclaim;
+  bool reclaims = false;  // Some share rule lets `reclaim` act.
   Tiers<PreemptionRule> preemption_rules;
-  std::vector<const EvictionCost*> eviction_costs;
   std::vector<const SettingsCheck*> settings_checks;
   std::vector<ClusterObserver*> observers;
 };

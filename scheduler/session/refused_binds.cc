@@ -18,6 +18,7 @@ void ReleaseBoundMembers(Session& session, Job& job, const Task& refused) {
   });
   if (session.EvictionsPermittedAt(static_cast<int>(members.size())) > session.now()) return;
   for (Task* member : members) session.Evict(*member);
+  session.CountAgainstBrake(static_cast<int>(members.size()));
   session.Delete(members, {.cause = "bind-refused",
                            .message = absl::StrCat("because its gang cannot start: the API server keeps "
                                                    "refusing to bind ",

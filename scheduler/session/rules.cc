@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "scheduler/model/preemptable.h"
-
 namespace basalt {
 namespace {
 
@@ -14,19 +12,6 @@ std::weak_ordering FirstDifference(const std::vector<const Hook*>& hooks, Compar
     if (const std::weak_ordering order = compare(*hook); std::is_neq(order)) return order;
   }
   return std::weak_ordering::equivalent;
-}
-
-Verdict BuiltInVeto(const Job& claimant, const Task& victim, absl::Time now) {
-  if (victim.job->queue == claimant.queue && victim.job->priority > claimant.priority) {
-    return Verdict::Deny("of a higher priority");
-  }
-  if (const Verdict marks = JudgeByMarks(victim); !marks.allowed()) return marks;
-  // Its bind may still fail, and when it was bound is not known yet.
-  if (victim.state == TaskState::kBinding) return Verdict::NotBefore(now + absl::Seconds(1), "being bound");
-  if (victim.setback && now < victim.setback->not_evicted_before) {
-    return Verdict::NotBefore(victim.setback->not_evicted_before, "left alone after a failed eviction");
-  }
-  return Verdict::Allow();
 }
 
 }  // namespace
@@ -42,7 +27,16 @@ bool Rules::Before(const Job& a, const Job& b) const {
   const std::weak_ordering order =
       FirstDifference(hooks_.job_orders, [&](const JobOrder& hook) { return hook.CompareJobs(view_, a, b); });
   if (std::is_neq(order)) return std::is_lt(order);
+  const absl::Time a_since = InLineSince(a);
+  const absl::Time b_since = InLineSince(b);
+  if (a_since != b_since) return a_since < b_since;
   return a.group->created != b.group->created ? a.group->created < b.group->created : a.key < b.key;
+}
+
+absl::Time Rules::InLineSince(const Job& job) const {
+  absl::Time since = job.group->created;
+  for (const Seniority* hook : hooks_.seniorities) since = std::max(since, hook->InLineSince(job));
+  return since;
 }
 
 bool Rules::Before(const Task& a, const Task& b) const {
@@ -65,6 +59,14 @@ Amount Rules::Share(const Queue& queue, ResourceName resource) const {
   Amount share = queue.info.capability[resource];
   for (const ShareRule* rule : hooks_.share_rules)
     share = std::min(share, rule->Share(view_, queue, resource));
+  return share;
+}
+
+Amount Rules::FullShare(const Queue& queue, ResourceName resource) const {
+  Amount share = queue.info.capability[resource];
+  for (const ShareRule* rule : hooks_.share_rules) {
+    share = std::min(share, rule->FullShare(view_, queue, resource));
+  }
   return share;
 }
 
@@ -103,16 +105,6 @@ bool Rules::Starves(const Job& job) const {
                              [&](const StarvationRule* rule) { return rule->Starves(view_, job); });
 }
 
-Verdict Rules::MayEvict(const Job& claimant, const Task& victim) const {
-  Verdict longest = BuiltInVeto(claimant, victim, view_.now);
-  if (victim.state == TaskState::kBinding) return longest;
-  for (const EvictionGuard* guard : hooks_.eviction_guards) {
-    const Verdict verdict = guard->MayEvict(view_, victim);
-    if (!verdict.allowed() && (longest.allowed() || verdict.until > longest.until)) longest = verdict;
-  }
-  return longest;
-}
-
 Eligibility Rules::MayPreempt(const Claim& claim, const Task& victim) const {
   const Eligibility most =
       victim.job->priority < claim.job.priority ? Eligibility::kYes : Eligibility::kSurplusOnly;
@@ -123,18 +115,6 @@ Eligibility Rules::MayPreempt(const Claim& claim, const Task& victim) const {
     if (strictest != Eligibility::kNoOpinion) return std::min(strictest, most);
   }
   return Eligibility::kNo;
-}
-
-bool Rules::MayGoWhole(const Job& job) const {
-  return std::ranges::all_of(hooks_.gang_eviction_rules,
-                             [&](const GangEvictionRule* rule) { return rule->MayGoWhole(job); });
-}
-
-double Rules::Cost(const Task& victim) const {
-  double cost = 0;
-  if (victim.tentative()) return cost;
-  for (const EvictionCost* hook : hooks_.eviction_costs) cost += hook->Cost(view_, victim);
-  return cost;
 }
 
 }  // namespace basalt

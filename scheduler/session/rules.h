@@ -1,5 +1,6 @@
 #pragma once
 
+#include "scheduler/session/eviction_rules.h"
 #include "scheduler/session/policy.h"
 
 namespace basalt {
@@ -19,6 +20,7 @@ class Rules {
 
   Refusal Admit(const Job& job, const Displaceable& displaceable) const;
   Amount Share(const Queue& queue, ResourceName resource) const;
+  Amount FullShare(const Queue& queue, ResourceName resource) const;
   // Whether the queue may have `more`. Only `capability` counts pods that are still leaving, at kNow.
   Refusal CheckQuota(const Queue& queue, const Resources& more, Allowance allowance, Horizon horizon) const;
 
@@ -27,15 +29,13 @@ class Rules {
   bool AwaitsGang(const Job& job) const { return PlacesTogether(job) && job.MissingWithoutHeld() > 0; }
   bool Starves(const Job& job) const;
 
-  // The vetoes, for a seated victim. Of several, the one that lasts longest is returned.
-  Verdict MayEvict(const Job& claimant, const Task& victim) const;
+  EvictionRules ForEviction(EvictionCause cause) const { return {hooks_, cause, view_}; }
   // Never kNoOpinion. Between equal priorities it is at most kSurplusOnly.
   Eligibility MayPreempt(const Claim& claim, const Task& victim) const;
-  bool KeepsGangs() const { return !hooks_.gang_eviction_rules.empty(); }
-  bool MayGoWhole(const Job& job) const;
-  double Cost(const Task& victim) const;
 
  private:
+  absl::Time InLineSince(const Job& job) const;
+
   const Hooks& hooks_;
   SessionView view_;
 };

@@ -2,6 +2,7 @@
 
 #include "scheduler/session/action.h"
 #include "scheduler/session/opening.h"
+#include "scheduler/session/yielding.h"
 
 namespace basalt {
 
@@ -25,9 +26,12 @@ void Scheduler::SetPolicy(std::unique_ptr<Policy> policy) {
 
 Plan Scheduler::RunSession(absl::Time now) {
   BASALT_CHECK(has_policy());
-  Session session(cluster_, *policy_, *placer_, brake_, now);
+  Session session(cluster_, *policy_, *placer_, brake_, now, ++sessions_);
   const absl::Time next_opening = OpenSession(session);
-  for (const Policy::Step& step : policy_->steps()) step.action->Run(session);
+  for (const Policy::Step& step : policy_->steps()) {
+    step.action->Run(session);
+    WithdrawOrphans(session);
+  }
   Plan plan = std::move(session).Close();
   plan.wake_at = std::min(plan.wake_at, next_opening);
   return plan;

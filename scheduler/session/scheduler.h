@@ -40,6 +40,7 @@ class Scheduler {
   std::unique_ptr<Policy> policy_;
   std::unique_ptr<Placer> placer_;
   EvictionBrake brake_;
+  uint64_t sessions_ = 0;
 };
 
 }  // namespace basalt

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
+#include "scheduler/model/checkpoint.h"
 
 namespace basalt {
 namespace {
@@ -12,11 +13,12 @@ namespace {
 Changes ChangesBy(const Session::Seat& before) {
   const Task& task = *before.task;
   Changes changes = 0;
-  if (before.node != nullptr && (task.node != before.node || task.state == TaskState::kLeaving)) {
+  if (before.node != nullptr && (task.node != before.node || task.presence() == Presence::kLeaving)) {
     changes |= kRoomFreed;
   }
   if (task.seated() || task.state == TaskState::kStuck) changes |= kTaskSeated;
   if (task.seated() && task.job->members() > task.job->min_member()) changes |= kVictimsChanged;
+  if (task.seated() && before.state == TaskState::kYielding) changes |= kVictimsChanged;
   return changes;
 }
 
@@ -45,13 +47,15 @@ Wait FinalWait(Visit& visit) {
 
 }  // namespace
 
-Session::Session(Cluster& cluster, const Policy& policy, Placer& placer, EvictionBrake& brake, absl::Time now)
+Session::Session(Cluster& cluster, const Policy& policy, Placer& placer, EvictionBrake& brake, absl::Time now,
+                 uint64_t serial)
     : cluster_(cluster),
       policy_(policy),
       placer_(placer),
       brake_(brake),
       now_(now),
-      rules_(policy.hooks(), {cluster, now}) {
+      serial_(serial),
+      rules_(policy.hooks(), view()) {
   cluster_.agenda().AdvanceTo(now);
 }
 
@@ -81,9 +85,7 @@ const std::vector<Task*>& Session::TasksOf(Visit& visit) const {
   return visit.tasks;
 }
 
-void Session::Settle(Job& job) {
-  if (cluster_.Settle(job)) announcements_ |= kQuotaChanged;
-}
+void Session::Settle(Job& job) { announcements_ |= cluster_.Settle(job); }
 
 void Session::Displace(Job& job) {
   if (const auto visit = visit_of_.find(&job); visit != visit_of_.end()) visit->second->displaced = true;
@@ -112,11 +114,14 @@ void Session::Delete(absl::Span<Task* const> victims, EvictionBatch batch) {
   if (victims.empty()) return;
   for (Task* victim : victims) {
     victim->evicted = true;
-    batch.victims.push_back({PodRef::Of(victim->pod), victim->node->name(), victim->job->key});
+    Job& job = *victim->job;
+    if (job.Missing() > 0 || job.seated() == 0) job.memory.evicted_at = WholeSeconds(now_);
+    const absl::Time since = UnsavedSince(*victim);
+    batch.victims.push_back({PodRef::Of(victim->pod), victim->node->name(), job.key,
+                             std::max(absl::ZeroDuration(), now_ - since), since == job.checkpoint.at});
   }
   std::ranges::sort(batch.victims, {},
                     [](const Eviction& victim) { return std::tie(victim.job, victim.pod.name); });
-  brake_.Record(static_cast<int>(victims.size()), now_);
   plan_.evictions.push_back(std::move(batch));
 }
 
@@ -130,6 +135,7 @@ Plan Session::Close() && {
   Agenda& agenda = cluster_.agenda();
   for (Job* job : displaced_) {
     RefreshHold(*job);
+    Signal(*job);
     plan_.changed_jobs.push_back(job->key);
     agenda.Wake(*job);
   }
@@ -185,10 +191,16 @@ void Session::CloseVisit(Visit& visit) {
     job.wait = std::move(wait);
     job.changed = true;
   }
-  if (std::exchange(job.changed, false)) plan_.changed_jobs.push_back(job.key);
+  if (std::exchange(job.changed, false)) {
+    plan_.changed_jobs.push_back(job.key);
+    Signal(job);
+  }
 
   const bool holds = job.count(TaskState::kHeld) > 0;
   if (holds) visit.trigger.changes |= kRoomFreed | kTaskSeated | kQuotaChanged;
+  for (const SaveRequest& request : job.memory.hold.requests) {
+    visit.trigger.Add({kVictimsChanged, request.deadline});
+  }
   if (holds && job.memory.hold.seats.empty()) visit.trigger.changes |= kRoomWanted;
   if (holds || job.count(TaskState::kWaiting) > 0) {
     visit.trigger.changes |= kNodesChanged;
@@ -198,6 +210,21 @@ void Session::CloseVisit(Visit& visit) {
     visit.trigger.changes = 0;
   }
   cluster_.agenda().Park(job, visit.trigger);
+}
+
+// Every pod that runs is told, since the one that saves for the gang need not be a victim.
+void Session::Signal(Job& job) {
+  const bool stands = job.request && job.request_withdrawn_at == kNever;
+  const bool awaited = job.count(TaskState::kYielding) > 0;
+  if (stands && !awaited) job.request_withdrawn_at = now_;
+  const absl::Time wanted = stands && awaited ? job.request->asked_at : kNever;
+  for (Task* task : job.tasks) {
+    if (task->state != TaskState::kBound && task->state != TaskState::kYielding) continue;
+    const bool ordered = task->setback && task->setback->signalled;
+    if ((ordered ? *task->setback->signalled : RequestOn(task->pod)) == wanted) continue;
+    task->EnsureSetback().signalled = wanted;
+    plan_.signals.push_back({PodRef::Of(task->pod), wanted});
+  }
 }
 
 Transaction::~Transaction() {

@@ -46,7 +46,8 @@ class Session {
     Node* node = nullptr;
   };
 
-  Session(Cluster& cluster, const Policy& policy, Placer& placer, EvictionBrake& brake, absl::Time now);
+  Session(Cluster& cluster, const Policy& policy, Placer& placer, EvictionBrake& brake, absl::Time now,
+          uint64_t serial);
 
   const Cluster& cluster() const { return cluster_; }
   const Policy& policy() const { return policy_; }
@@ -66,7 +67,7 @@ class Session {
 
   // Brings the job's claims on its queue up to date. Call it after committed moves, never before.
   void Settle(Job& job);
-  // For a job that has lost seats to another. The next session looks at it.
+  // For a job whose seats another has changed. The next session looks at it.
   void Displace(Job& job);
 
   // Tasks.
@@ -90,6 +91,7 @@ class Session {
 
   // When the brake and the conf let so many pods be evicted; perhaps `kNever`.
   absl::Time EvictionsPermittedAt(int victims) const;
+  void CountAgainstBrake(int victims) { brake_.Record(victims, now_); }
   // Has the plan delete tasks whose eviction is committed. `batch` has everything but the victims.
   void Delete(absl::Span<Task* const> victims, EvictionBatch batch);
   void BindAgain(const Task& task);
@@ -101,16 +103,18 @@ class Session {
  private:
   friend class Transaction;
 
-  SessionView view() const { return {cluster_, now_}; }
+  SessionView view() const { return {cluster_, now_, serial_}; }
   std::vector<Seat> NetMoves() const;
   void CloseMoves();
   void CloseVisit(Visit& visit);
+  void Signal(Job& job);
 
   Cluster& cluster_;
   const Policy& policy_;
   Placer& placer_;
   EvictionBrake& brake_;
   const absl::Time now_;
+  const uint64_t serial_;
   const Rules rules_;
 
   std::deque<Visit> visits_;

@@ -16,11 +16,11 @@ constexpr int kMostRoundsToSettle = 20;
 // A history, with every plan refereed.
 class Game {
  public:
-  explicit Game(uint32_t index)
-      : seed_((Catch::rngSeed() * kSeeds) + index), world_(seed_, ShippedConf("cooldown")) {
+  explicit Game(uint32_t index) : seed_((Catch::rngSeed() * kSeeds) + index), world_(seed_, conf()) {
     cluster().on_plan = [this](const Plan& plan) { Expect(Fouls(cluster(), plan), "fouls"); };
   }
 
+  std::string conf() const { return ShippedConf(seed_ % 3 == 0 ? "cooldown" : "checkpoint"); }
   TestCluster& cluster() { return world_.cluster(); }
   const std::string& history() const { return world_.history(); }
 
@@ -51,7 +51,7 @@ TEST_CASE("no plan breaks a rule, and no job sleeps through a change that would 
   Game game(GENERATE(range(0U, kSeeds)));
   for (int step = 0; step < kSteps; ++step) {
     game.Step();
-    game.cluster().SetConf(ShippedConf("cooldown"));
+    game.cluster().SetConf(game.conf());
     Lines missed = game.Run();
     // Jobs that only wait for room to free may pick other nodes each time.
     std::erase_if(missed, [](const std::string& line) { return line.starts_with("hold"); });

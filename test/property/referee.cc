@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/model/checkpoint.h"
+#include "scheduler/model/text.h"
 
 namespace basalt::test {
 namespace {
@@ -104,6 +106,14 @@ class Referee {
     const bool went_whole =
         CountPods([&](const PodInfo& other) { return other.group == pod.group && Runs(other); }) == 0;
     Require(went_whole || HasMinimum(pod.group), pod, "its gang is split");
+
+    const absl::Time asked = RequestOn(pod);
+    const bool saved = CountPods([&](const PodInfo& other) {
+                         const auto time = ParseTime(Annotation(other, "basalt.sh/last-checkpoint-time"));
+                         return other.group == pod.group && time.ok() && *time >= asked - absl::Seconds(5);
+                       }) > 0;
+    Require(asked == kNever || saved || cluster_.now() >= asked + absl::Minutes(1), pod,
+            "evicted while saving");
 
     const std::string taker = batch.beneficiary.name.str();
     const bool same_queue = SpecOf(pod).queue == cluster_.group(taker).spec.queue;

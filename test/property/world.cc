@@ -28,12 +28,12 @@ void World::Stir() {
 
 void World::Happen() {
   const int dice = Between(1, 100);
-  if (dice <= 30) {
+  if (dice <= 27) {
     AddJob();
-  } else if (dice <= 45) {
+  } else if (dice <= 40) {
     Log("terminating pods go and are made again");
     cluster_.FinishAndRecreate();
-  } else if (dice <= 60) {
+  } else if (dice <= 55) {
     const absl::Duration time = absl::Seconds(Between(1, 90));
     Log(absl::StrCat(absl::FormatDuration(time), " pass"));
     cluster_.Advance(time);
@@ -93,6 +93,10 @@ void World::AddJob() {
   }
   const int minimum = OneIn(2) ? pods : Between(1, pods);
   job.Min(minimum).Priority(Between(0, 2)).Queue(QueueName(Between(0, queues_ - 1)));
+  if (OneIn(3)) {
+    job.EditGroup([](GroupInfo& group) { group.spec.annotations = {{"basalt.sh/checkpoint-grace", "1m"}}; });
+    Log("  with a grace");
+  }
   if (OneIn(3)) job.MinResources(absl::StrCat("cpu=", minimum));
   cluster_.Add(job);
   const GroupSpec& spec = cluster_.group(name).spec;
@@ -126,6 +130,9 @@ void World::DisturbPod() {
   const std::string name = AnyOf(cluster_.pods());
   if (cluster_.pod(name).phase != PodPhase::kRunning) return;
   if (OneIn(2)) {
+    Log(absl::StrCat("pod ", name, " saves"));
+    cluster_.Report(name, cluster_.now());
+  } else if (OneIn(2)) {
     Log(absl::StrCat("pod ", name, " is deleted"));
     cluster_.Terminate(name);
   } else {

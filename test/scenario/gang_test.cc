@@ -13,7 +13,7 @@ TEST_CASE("of two gangs that do not both fit, one is bound whole and the other w
   CHECK(Count(lines, "bind first") == 6);
   CHECK(lines.size() == 6);
   CHECK(cluster.WhyPending("second") ==
-        "0/2 nodes are available for pod second-2: 2 Insufficient cpu. Preemption: no job has pods that it "
+        "0/2 nodes are available for pod second-2: 2 Insufficient cpu. Eviction: no job has pods that it "
         "may take.");
   CHECK(cluster.wake_at() == kNever);
 

@@ -30,7 +30,7 @@ std::string WithPlugin(const std::string& entry) {
 }  // namespace
 
 TEST_CASE("the shipped confs load without a warning") {
-  CHECK(Accepted(ShippedConf(GENERATE("default", "cooldown")))->warnings().empty());
+  CHECK(Accepted(ShippedConf(GENERATE("default", "cooldown", "checkpoint")))->warnings().empty());
   CHECK(Policy::BuiltInConf() == ShippedConf("default"));
 }
 

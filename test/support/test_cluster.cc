@@ -5,6 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/cache/status.h"
 #include "scheduler/model/check.h"
+#include "scheduler/model/checkpoint.h"
+#include "scheduler/model/text.h"
 
 namespace basalt::test {
 namespace {
@@ -17,6 +19,7 @@ void Start(PodInfo& pod, absl::Time now) {
   pod.phase = PodPhase::kRunning;
   pod.scheduled = std::min(pod.scheduled, now);
   pod.started = std::min(pod.started, now);
+  pod.ready = true;
   pod.wait_status = {};
 }
 
@@ -38,6 +41,8 @@ void TestCluster::Add(const MakeJob& job) {
   if (!job.foreign()) AddGroup(job);
   AddPods(job);
 }
+
+void TestCluster::Add(const BudgetInfo& budget) { cache_->PutBudget(budgets_[budget.name] = budget); }
 
 void TestCluster::AddGroup(const MakeJob& job) {
   GroupInfo group = job.BuildGroup();
@@ -89,6 +94,12 @@ void TestCluster::RemoveNode(const std::string& name) {
   nodes_.erase(name);
 }
 
+void TestCluster::Report(const std::string& name, absl::Time time) {
+  EditPod(name, [time](PodInfo& pod) {
+    pod.annotations.Set(Symbol(kCheckpointTimeKey), Symbol(basalt::FormatTime(time)));
+  });
+}
+
 void TestCluster::Terminate(const std::string& name) {
   EditPod(name, [this](PodInfo& pod) {
     pod.deletion_deadline = std::min(pod.deletion_deadline, now_ + kGracePeriod);
@@ -107,7 +118,9 @@ void TestCluster::FinishAndRecreate() {
     pod.node = {};
     pod.phase = PodPhase::kPending;
     pod.scheduled = pod.started = pod.deletion_deadline = kNever;
-    pod.placed_by_basalt = pod.restarted = false;
+    pod.placed_by_basalt = pod.restarted = pod.ready = false;
+    for (const absl::string_view key : {kCheckpointTimeKey, kCheckpointRequestedKey})
+      pod.annotations.Erase(Symbol(key));
     AddPod(std::move(pod));
   }
 }
@@ -126,6 +139,7 @@ void TestCluster::Restart() {
   for (const auto& [name, node] : nodes_) cache_->PutNode(node);
   for (const auto& [name, queue] : queues_) cache_->PutQueue(queue);
   for (const auto& [name, priority_class] : classes_) cache_->PutPriorityClass(priority_class);
+  for (const auto& [name, budget] : budgets_) cache_->PutBudget(budget);
   scheduler_ = std::make_unique<Scheduler>(cache_->cluster(), options_);
   SetConf(conf_);
 }
@@ -177,6 +191,14 @@ void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
       lines.push_back(absl::StrCat("evict ", victim.pod.name));
       Terminate(victim.pod.name);
     }
+  }
+  for (const SaveSignal& signal : plan.signals) {
+    lines.push_back(absl::StrCat(signal.asked_at == kNever ? "unask " : "ask ", signal.pod.name));
+    EditPod(signal.pod.name, [&signal](PodInfo& pod) {
+      const Symbol key(kCheckpointRequestedKey);
+      pod.annotations.Erase(key);
+      if (signal.asked_at != kNever) pod.annotations.Set(key, Symbol(basalt::FormatTime(signal.asked_at)));
+    });
   }
   for (const Notice& notice : plan.notices) {
     notices_.push_back(absl::StrCat(notice.pod.name.empty() ? notice.job.name.str() : notice.pod.name, " ",

@@ -14,7 +14,8 @@
 
 namespace basalt::test {
 
-// Decisions, sorted: `bind a-0 n1`, `evict a-0`, `hold a-0 n1`.
+// Decisions, sorted: `bind a-0 n1`, `evict a-0`, `hold a-0 n1`, and for checkpoint requests `ask a-0` and
+// `unask a-0`.
 using Lines = std::vector<std::string>;
 
 // The real cache, actions and plugins on one thread and a clock that the test moves. It keeps the objects
@@ -30,6 +31,7 @@ class TestCluster {
   void Add(const MakeNode& node);
   void Add(const MakeQueue& queue);
   void Add(const MakeJob& job);
+  void Add(const BudgetInfo& budget);
   // The two halves of adding a job.
   void AddGroup(const MakeJob& job);
   void AddPods(const MakeJob& job);
@@ -40,6 +42,8 @@ class TestCluster {
   void RemovePod(const std::string& name);
   void RemoveJob(const std::string& name);
   void RemoveNode(const std::string& name);
+  // The pod says that its gang has saved at this time.
+  void Report(const std::string& name, absl::Time time);
   // The pod begins its grace period.
   void Terminate(const std::string& name);
   // Terminating pods go. With `Recreate` a waiting pod of the same name follows each.
@@ -57,7 +61,7 @@ class TestCluster {
   Lines RunFor(absl::Duration time);
 
   std::string WhyPending(const std::string& job) const;
-  // Warning events since the last call, as `object reason: message`.
+  // Events since the last call, as `object reason: message`.
   Lines TakeNotices() { return std::exchange(notices_, {}); }
 
   absl::Time now() const { return now_; }
@@ -94,6 +98,7 @@ class TestCluster {
   std::map<std::string, GroupInfo> groups_;
   std::map<std::string, NodeInfo> nodes_;
   std::map<std::string, QueueInfo> queues_;
+  std::map<Symbol, BudgetInfo> budgets_;
   std::map<Symbol, PriorityClassInfo> classes_;
 
   std::unique_ptr<Cache> cache_;

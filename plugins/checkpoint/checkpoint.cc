@@ -1,0 +1,102 @@
+// Evicts whoever loses the least work, asks first where it may, and rewards the jobs that report.
+//
+// A pod costs its dominant share of the cluster times the work that it would lose, plus a restart. One pod 10
+// minutes past its checkpoint costs a quarter as much as a gang of 8 such pods that is 5 minutes past its
+// own.
+//
+// The cheapest choice each time is not the cheapest over time: a job that cannot save is spared again and
+// again, and loses everything when at last there is no other choice. The order of evicted jobs mends that.
+// Those that report come back first. The others go to the back of the line, and so tend to start again only
+// when the cluster is calm enough for them to finish.
+#include "scheduler/model/checkpoint.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "plugins/checkpoint/silence.h"
+#include "scheduler/model/text.h"
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+bool AwaitsReturn(const Job& job) { return job.memory.evicted_at != kNever && job.Missing() > 0; }
+
+class Checkpoints final : public Plugin,
+                          public EvictionCost,
+                          public SaveRule,
+                          public JobOrder,
+                          public Seniority,
+                          public SettingsCheck {
+ public:
+  explicit Checkpoints(Arguments& arguments)
+      : silence_(arguments),
+        max_grace_(arguments.Duration("checkpoint.maxGrace", absl::Minutes(10))),
+        restart_(arguments.Duration("checkpoint.restartCost", absl::Seconds(10))),
+        silent_delay_(arguments.Duration("checkpoint.silentRequeueDelay", absl::Hours(24))) {}
+
+  double Cost(const SessionView& session, const Task& victim) const override {
+    const absl::Time since = std::min(session.now, UnsavedSince(victim));
+    absl::Duration lost =
+        victim.job->memory.reports_checkpoints ? session.now - since : silence_.LostSince(session, since);
+    // One that saves when asked loses no more than the time that this takes.
+    if (const absl::Duration grace = TimeToSave(victim); grace > absl::ZeroDuration()) {
+      lost = std::min(lost, grace);
+    }
+    return victim.requests().DominantShare(session.cluster.capacity()) *
+           absl::ToDoubleSeconds(lost + restart_);
+  }
+
+  absl::Duration TimeToSave(const Task& victim) const override {
+    const Symbol* setting = victim.pod.annotations.Find(grace_key_);
+    if (setting == nullptr) setting = victim.job->spec().annotations.Find(grace_key_);
+    if (setting == nullptr) return absl::ZeroDuration();
+    // Victims are priced job by job, so the same text comes many times in a row.
+    if (std::exchange(last_setting_, *setting) != *setting) {
+      last_grace_ = std::min(max_grace_, ParseDuration(setting->view()).value_or(absl::ZeroDuration()));
+    }
+    return last_grace_;
+  }
+
+  std::weak_ordering CompareJobs(const SessionView& /*session*/, const Job& a, const Job& b) const override {
+    const auto has_first_claim = [](const Job& job) {
+      return AwaitsReturn(job) && job.memory.reports_checkpoints;
+    };
+    return has_first_claim(b) <=> has_first_claim(a);
+  }
+
+  absl::Time InLineSince(const Job& job) const override {
+    const bool goes_back = AwaitsReturn(job) && !job.memory.reports_checkpoints;
+    return goes_back ? job.memory.evicted_at + silent_delay_ : job.group->created;
+  }
+
+  void CheckPod(const PodInfo& pod, std::vector<std::string>& mistakes) const override {
+    CheckGrace(pod.annotations, mistakes);
+  }
+  void CheckGroup(const GroupSpec& group, std::vector<std::string>& mistakes) const override {
+    CheckGrace(group.annotations, mistakes);
+  }
+
+ private:
+  void CheckGrace(const Labels& annotations, std::vector<std::string>& mistakes) const {
+    const Symbol* setting = annotations.Find(grace_key_);
+    if (setting == nullptr) return;
+    if (const absl::Status status = ParseDuration(setting->view()).status(); !status.ok()) {
+      mistakes.push_back(absl::StrCat(grace_key_.view(), ": ", status.message(),
+                                      "; the job is evicted without being asked"));
+    }
+  }
+
+  const Symbol grace_key_{kCheckpointGraceKey};
+  const SilenceRule silence_;
+  const absl::Duration max_grace_;
+  const absl::Duration restart_;
+  const absl::Duration silent_delay_;
+  mutable std::optional<Symbol> last_setting_;
+  mutable absl::Duration last_grace_;
+};
+
+BASALT_REGISTER_PLUGIN("checkpoint", Checkpoints);
+
+}  // namespace
+}  // namespace basalt

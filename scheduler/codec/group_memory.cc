@@ -1,0 +1,95 @@
+#include "scheduler/codec/group_memory.h"
+
+#include <algorithm>
+
+#include "scheduler/codec/annotations.h"
+#include "scheduler/codec/custom_fields.h"
+#include "scheduler/model/text.h"
+
+namespace basalt::codec {
+namespace {
+
+using kube::Json;
+using kube::JsonView;
+
+std::string ExactTime(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", time, absl::UTCTimeZone());
+}
+
+SaveRequest DecodeRequest(JsonView wire) {
+  return {.job = {Symbol(wire["namespace"].Text()), Symbol(wire["name"].Text())},
+          .asked_at = DecodeTime(wire["askedAt"], absl::UnixEpoch()),
+          .known = DecodeTime(wire["known"], absl::InfinitePast()),
+          .deadline = DecodeTime(wire["deadline"], absl::UnixEpoch())};
+}
+
+Json EncodeRequest(const SaveRequest& request) {
+  Json wire = Json::Object({{"namespace", request.job.ns.view()},
+                            {"name", request.job.name.view()},
+                            {"askedAt", ExactTime(request.asked_at)},
+                            {"deadline", ExactTime(request.deadline)}});
+  if (request.known != absl::InfinitePast()) wire.Set("known", ExactTime(request.known));
+  return wire;
+}
+
+// {"seats": {"urgent-0": "node-1"}, "victims": ["<uid>"], "freeSince": "2030-01-31T12:00:00Z",
+//  "requests": [{"namespace": "ml", "name": "train", "askedAt": ..., "known": ..., "deadline": ...}]}
+Hold DecodeHold(const std::string& text) {
+  Hold hold;
+  if (text.empty()) return hold;
+  const Json document = Json::Parse(text);
+  const JsonView wire = document.view();
+  for (const auto& [pod, node] : wire["seats"].Members()) {
+    if (const std::string name = node.Text(); !name.empty()) hold.seats.push_back({pod, Symbol(name)});
+  }
+  if (hold.seats.empty()) return hold;
+  for (const JsonView victim : wire["victims"].Items()) hold.victims.push_back(victim.Text());
+  std::ranges::sort(hold.victims);
+  hold.free_since = DecodeTime(wire["freeSince"], kNever);
+  for (const JsonView request : wire["requests"].Items()) hold.requests.push_back(DecodeRequest(request));
+  return hold;
+}
+
+std::optional<std::string> EncodeHold(const Hold& hold) {
+  if (hold == Hold()) return std::nullopt;
+  Json seats = Json::Object();
+  for (const Hold::Seat& seat : hold.seats) seats.Set(seat.pod, seat.node.view());
+  Json victims = Json::Array();
+  for (const std::string& victim : hold.victims) victims.Append(victim);
+  Json wire = Json::Object({{"seats", seats}, {"victims", victims}});
+  if (hold.free_since != kNever) wire.Set("freeSince", ExactTime(hold.free_since));
+  Json requests;
+  for (const SaveRequest& request : hold.requests) requests.Append(EncodeRequest(request));
+  if (requests.view()) wire.Set("requests", std::move(requests));
+  return wire.Dump();
+}
+
+std::optional<std::string> EncodeFlag(bool flag) {
+  return flag ? std::optional<std::string>("true") : std::nullopt;
+}
+
+}  // namespace
+
+bool StoresMemory(absl::string_view annotation) {
+  return annotation == kHadMinimum || annotation == kMarked || annotation == kReportsCheckpoints ||
+         annotation == kEvictedAt || annotation == kHold;
+}
+
+GroupMemory DecodeMemory(JsonView annotations) {
+  return {.had_minimum = annotations[kHadMinimum].Text() == "true",
+          .marked = annotations[kMarked].Text() == "true",
+          .reports_checkpoints = annotations[kReportsCheckpoints].Text() == "true",
+          .evicted_at = DecodeTime(annotations[kEvictedAt], kNever),
+          .hold = DecodeHold(annotations[kHold].Text())};
+}
+
+void EncodeMemory(const GroupMemory& memory, Json& object) {
+  SetAnnotation(object, kHadMinimum, EncodeFlag(memory.had_minimum));
+  SetAnnotation(object, kMarked, EncodeFlag(memory.marked));
+  SetAnnotation(object, kReportsCheckpoints, EncodeFlag(memory.reports_checkpoints));
+  SetAnnotation(object, kEvictedAt,
+                memory.evicted_at == kNever ? std::nullopt : std::optional(ExactTime(memory.evicted_at)));
+  SetAnnotation(object, kHold, EncodeHold(memory.hold));
+}
+
+}  // namespace basalt::codec

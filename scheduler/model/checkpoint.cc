@@ -1,0 +1,69 @@
+#include "scheduler/model/checkpoint.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/model/text.h"
+
+namespace basalt {
+namespace {
+
+// A checkpoint that was all but done when the request came serves as well.
+constexpr absl::Duration kEarliestAnswer = absl::Seconds(5);
+
+}  // namespace
+
+absl::Time CheckpointedAt(const GroupStatus& status) {
+  for (const GroupCondition& condition : status.conditions) {
+    if (condition.status && condition.type == kCheckpointedCondition) return condition.transition_time;
+  }
+  return kNever;
+}
+
+absl::Time NewestReport(const Labels& annotations, absl::Time condition, absl::Time now,
+                        std::vector<std::string>& mistakes) {
+  static const std::array kKeys = {Symbol(kCheckpointTimeKey), Symbol(kVolcanoCheckpointTimeKey)};
+  absl::Time newest = absl::InfinitePast();
+  const auto consider = [&](absl::string_view source, const absl::StatusOr<absl::Time>& time) {
+    if (!time.ok()) {
+      mistakes.push_back(absl::StrCat(source, ": ", time.status().message(), "; it is ignored"));
+    } else if (*time > now + kMostClockSkew) {
+      mistakes.push_back(absl::StrCat(source, ": ", basalt::FormatTime(*time),
+                                      " is more than 60 s in the future; it is ignored"));
+    } else {
+      newest = std::max(newest, *time);
+    }
+  };
+  if (condition != kNever) consider(kCheckpointedCondition, condition);
+  for (const Symbol& key : kKeys) {
+    if (const Symbol* text = annotations.Find(key)) consider(key.view(), ParseTime(text->view()));
+  }
+  return newest;
+}
+
+void NoteReport(Job& job, absl::Time reported, absl::Time now) {
+  const absl::Time at = std::min(reported, now);
+  if (reported == absl::InfinitePast() || reported == job.checkpoint.reported || at < job.checkpoint.at)
+    return;
+  job.checkpoint = {reported, at};
+  job.memory.reports_checkpoints = true;
+}
+
+absl::Time UnsavedSince(const Task& task) {
+  const absl::Time started = task.pod.started != kNever ? task.pod.started : task.bound_at;
+  return std::max(started, task.job->checkpoint.at);
+}
+
+bool HasAnswered(const Job& job, const SaveRequest& request) {
+  const absl::Time reported = job.checkpoint.reported;
+  return reported != request.known && reported >= request.asked_at - kEarliestAnswer;
+}
+
+absl::Time RequestOn(const PodInfo& pod) {
+  static const Symbol kKey(kCheckpointRequestedKey);
+  const Symbol* text = pod.annotations.Find(kKey);
+  return text == nullptr ? kNever : ParseTime(text->view()).value_or(absl::UnixEpoch());
+}
+
+}  // namespace basalt

@@ -1,0 +1,54 @@
+#include "scheduler/session/eviction_rules.h"
+
+#include <algorithm>
+
+#include "scheduler/model/preemptable.h"
+
+namespace basalt {
+namespace {
+
+Verdict BuiltInVeto(const Job& claimant, const Task& victim, absl::Time now) {
+  if (victim.job->queue == claimant.queue && victim.job->priority > claimant.priority) {
+    return Verdict::Deny("of a higher priority");
+  }
+  if (const Verdict marks = JudgeByMarks(victim); !marks.allowed()) return marks;
+  // Its bind may still fail, and when it was bound is not known yet.
+  if (victim.state == TaskState::kBinding) return Verdict::NotBefore(now + absl::Seconds(1), "being bound");
+  if (victim.setback && now < victim.setback->not_evicted_before) {
+    return Verdict::NotBefore(victim.setback->not_evicted_before, "left alone after a failed eviction");
+  }
+  return Verdict::Allow();
+}
+
+}  // namespace
+
+Verdict EvictionRules::MayEvict(const Job& claimant, const Task& victim) const {
+  Verdict longest = BuiltInVeto(claimant, victim, view_.now);
+  if (victim.state == TaskState::kBinding) return longest;
+  for (const EvictionGuard* guard : hooks_.guards) {
+    const Verdict verdict = guard->MayEvict(view_, victim);
+    if (!verdict.allowed() && (longest.allowed() || verdict.until > longest.until)) longest = verdict;
+  }
+  return longest;
+}
+
+bool EvictionRules::MayGoWhole(const Job& job) const {
+  return std::ranges::all_of(hooks_.gang_rules,
+                             [&](const GangEvictionRule* rule) { return rule->MayGoWhole(job); });
+}
+
+double EvictionRules::Cost(const Task& victim) const {
+  if (victim.tentative()) return 0;
+  if (hooks_.costs.empty()) return std::max(0.0, absl::ToDoubleSeconds(view_.now - victim.first_ran()));
+  double cost = 0;
+  for (const EvictionCost* hook : hooks_.costs) cost += hook->Cost(view_, victim);
+  return cost;
+}
+
+absl::Duration EvictionRules::TimeToSave(const Task& victim) const {
+  absl::Duration longest;
+  for (const SaveRule* rule : hooks_.save_rules) longest = std::max(longest, rule->TimeToSave(victim));
+  return longest;
+}
+
+}  // namespace basalt

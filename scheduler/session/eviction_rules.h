@@ -1,0 +1,30 @@
+#pragma once
+
+#include "scheduler/session/policy.h"
+
+namespace basalt {
+
+// Within a queue, or between queues.
+enum class EvictionCause : uint8_t { kPreempt, kReclaim };
+
+// The plugins' answers about victims, for one cause of eviction, with the rules that hold whatever the conf.
+class EvictionRules {
+ public:
+  EvictionRules(const Hooks& hooks, EvictionCause cause, const SessionView& view)
+      : hooks_(cause == EvictionCause::kPreempt ? hooks.preempt : hooks.reclaim), view_(view) {}
+
+  // The vetoes, for a seated victim. Of several, the one that lasts longest is returned.
+  Verdict MayEvict(const Job& claimant, const Task& victim) const;
+  bool KeepsGangs() const { return !hooks_.gang_rules.empty(); }
+  bool MayGoWhole(const Job& job) const;
+  // With no plugin to say, the seconds that it has run.
+  double Cost(const Task& victim) const;
+  // Zero if it goes unasked.
+  absl::Duration TimeToSave(const Task& victim) const;
+
+ private:
+  const EvictionHooks& hooks_;
+  SessionView view_;
+};
+
+}  // namespace basalt

@@ -1,0 +1,217 @@
+#include "scheduler/session/yielding.h"
+
+#include <algorithm>
+
+#include "absl/container/btree_map.h"
+#include "absl/strings/str_cat.h"
+#include "scheduler/model/checkpoint.h"
+#include "scheduler/session/holds.h"
+
+namespace basalt {
+namespace {
+
+using Tasks = std::vector<Task*>;
+using TasksByJob = absl::btree_map<JobKey, Tasks>;
+
+// A holder that is displaced loses its victims, and its successor takes them in the next session. They need
+// not start saving anew.
+constexpr absl::Duration kRequestAfterlife = absl::Seconds(1);
+
+TasksByJob GroupByJob(absl::Span<Task* const> tasks) {
+  TasksByJob groups;
+  for (Task* task : tasks) groups[task->job->key].push_back(task);
+  for (auto& [key, members] : groups) {
+    std::ranges::sort(members, {}, [](const Task* task) { return std::tie(task->ordinal, task->pod.name); });
+  }
+  return groups;
+}
+
+EvictionRules RulesBetween(const Session& session, const Job& holder, const Job& victim) {
+  return session.rules().ForEviction(holder.queue == victim.queue ? EvictionCause::kPreempt
+                                                                  : EvictionCause::kReclaim);
+}
+
+bool YieldsTo(const Task& task, const Job& holder) {
+  return task.state == TaskState::kYielding && task.setback->yields_to == holder.key;
+}
+
+Tasks YieldingTo(const Session& session, const Job& holder) {
+  Tasks victims;
+  for (const std::string& uid : holder.memory.hold.victims) {
+    Task* victim = session.cluster().FindTask(uid);
+    if (victim != nullptr && YieldsTo(*victim, holder)) victims.push_back(victim);
+  }
+  return victims;
+}
+
+void Yield(Session& session, Task& victim, const Job& holder) {
+  victim.EnsureSetback().yields_to = holder.key;
+  session.Move(victim, TaskState::kYielding, victim.node);
+}
+
+void TakeBack(Session& session, Task& victim) { session.Move(victim, TaskState::kBound, victim.node); }
+
+bool IsOpen(const Session& session, const Job& job, const SaveRequest& request) {
+  return session.now() < request.deadline && !HasAnswered(job, request);
+}
+
+void Ask(Session& session, Job& holder, const Tasks& victims) {
+  Job& job = *victims.front()->job;
+  const EvictionRules rules = RulesBetween(session, holder, job);
+  absl::Duration grace;
+  for (const Task* victim : victims) {
+    if (victim->pod.phase == PodPhase::kRunning) grace = std::max(grace, rules.TimeToSave(*victim));
+  }
+  if (grace <= absl::ZeroDuration()) return;
+
+  const bool joins = job.request && IsOpen(session, job, *job.request) &&
+                     session.now() <= job.request_withdrawn_at + kRequestAfterlife;
+  if (!joins) {
+    job.request = {job.key, WholeSeconds(session.now()), job.checkpoint.reported, session.now() + grace};
+    session.Notify({.job = job.key,
+                    .reason = "CheckpointRequested",
+                    .message = absl::StrCat("Asked to save within ", absl::FormatDuration(grace),
+                                            ", to make room for ", holder.key.str()),
+                    .warning = false});
+  }
+  job.request_withdrawn_at = kNever;
+  std::vector<SaveRequest>& requests = holder.memory.hold.requests;
+  std::erase_if(requests, [&job](const SaveRequest& request) { return request.job == job.key; });
+  requests.push_back(*job.request);
+}
+
+void Delete(Session& session, const Job& holder, Tasks victims) {
+  const auto reclaimed = std::ranges::stable_partition(
+      victims, [&holder](const Task* victim) { return victim->job->queue == holder.queue; });
+  const std::string purpose = absl::StrCat("to make room for ", holder.key.str());
+  session.Delete(Tasks(victims.begin(), reclaimed.begin()),
+                 {holder.key, "preempt", absl::StrCat(purpose, " (priority ", holder.priority, ")")});
+  session.Delete(
+      Tasks(reclaimed.begin(), reclaimed.end()),
+      {holder.key, "reclaim", absl::StrCat(purpose, " (queue ", holder.queue->name().view(), ")")});
+}
+
+void SpareIfNeedless(Session& session, Job& holder, const Tasks& victims) {
+  Transaction transaction(session);
+  for (Task* victim : victims) TakeBack(session, *victim);
+  const Tasks held = HeldTasks(session, holder);
+  if (!Reseat(session, held) || !SeatsHold(session, held)) return;
+  // They may be going for the queue's limit rather than for a node.
+  const auto over_share = [&](ResourceName resource, Amount /*amount*/) {
+    return holder.queue->usage.Taken(resource, Horizon::kSoon) >
+           session.rules().Share(*holder.queue, resource);
+  };
+  Job& job = *victims.front()->job;
+  if (job.queue == holder.queue && holder.allocated.total().FindFirst(over_share)) return;
+  transaction.Commit();
+  for (const Task* victim : victims) std::erase(holder.memory.hold.victims, victim->pod.uid);
+  holder.changed = true;
+  session.Displace(job);
+}
+
+// Room may have come free since they were chosen.
+void SpareTheNeedless(Session& session, Job& holder) {
+  for (const auto& [key, victims] : GroupByJob(YieldingTo(session, holder))) {
+    if (victims.front()->job->Missing() > 0) {
+      SpareIfNeedless(session, holder, victims);
+      continue;
+    }
+    for (Task* victim : victims) SpareIfNeedless(session, holder, {victim});
+  }
+}
+
+// Closes the hold's requests that need no more waiting for.
+Tasks TakeDue(Session& session, Job& holder) {
+  const TasksByJob yielding = GroupByJob(YieldingTo(session, holder));
+  std::vector<SaveRequest>& requests = holder.memory.hold.requests;
+  Tasks due;
+  holder.changed |= std::erase_if(requests, [&](const SaveRequest& request) {
+                      const auto victims = yielding.find(request.job);
+                      if (victims == yielding.end()) return true;
+                      if (IsOpen(session, *victims->second.front()->job, request)) return false;
+                      due.insert(due.end(), victims->second.begin(), victims->second.end());
+                      return true;
+                    }) > 0;
+  return requests.empty() ? YieldingTo(session, holder) : due;
+}
+
+bool HolderWaits(const Cluster& cluster, const Task& victim) {
+  const Job* holder = cluster.FindJob(victim.setback->yields_to);
+  return holder != nullptr && holder->count(TaskState::kHeld) > 0 &&
+         std::ranges::binary_search(holder->memory.hold.victims, victim.pod.uid);
+}
+
+}  // namespace
+
+void Dismiss(Session& session, Job& holder, absl::Span<Task* const> victims) {
+  Hold& hold = holder.memory.hold;
+  Tasks all(victims.begin(), victims.end());
+  for (const auto& [key, members] : GroupByJob(victims)) {
+    Ask(session, holder, members);
+    // If the gang goes whole, what yields to another holder must not be taken back alone.
+    const Job& job = *members.front()->job;
+    if (job.seated() > 0) continue;
+    std::ranges::copy_if(job.tasks, std::back_inserter(all), [&holder](const Task* task) {
+      return task->state == TaskState::kYielding && !YieldsTo(*task, holder);
+    });
+  }
+  for (const Task* victim : all) hold.victims.push_back(victim->pod.uid);
+  std::ranges::sort(hold.victims);
+  hold.victims.erase(std::ranges::unique(hold.victims).begin(), hold.victims.end());
+
+  session.CountAgainstBrake(static_cast<int>(victims.size()));
+  if (hold.requests.empty()) {
+    for (Task* victim : all) session.Evict(*victim);
+    Delete(session, holder, all);
+  } else {
+    for (Task* victim : all) Yield(session, *victim, holder);
+  }
+}
+
+void ResumeYielding(Session& session, Job& holder) {
+  for (const std::string& uid : holder.memory.hold.victims) {
+    Task* victim = session.cluster().FindTask(uid);
+    if (victim == nullptr || victim->state != TaskState::kBound || victim->job == nullptr) continue;
+    Yield(session, *victim, holder);
+    session.Displace(*victim->job);
+  }
+  for (const SaveRequest& request : holder.memory.hold.requests) {
+    Job* job = session.cluster().FindJob(request.job);
+    if (job == nullptr) continue;
+    job->request = request;
+    job->request_withdrawn_at = kNever;
+  }
+}
+
+bool ReviewYielding(Session& session, Job& holder) {
+  if (!holder.memory.hold.requests.empty()) SpareTheNeedless(session, holder);
+  const Tasks due = TakeDue(session, holder);
+  if (due.empty() && holder.memory.hold.requests.empty()) return true;
+  if (holder.Missing() > 0 && session.rules().PlacesTogether(holder)) return false;
+  if (session.EvictionsPermittedAt(1) == kNever) return false;
+
+  Transaction transaction(session);
+  for (Task* victim : due) TakeBack(session, *victim);
+  for (Task* victim : due) {
+    const Job& job = *victim->job;
+    if (!job.group || !RulesBetween(session, holder, job).MayEvict(holder, *victim).allowed()) return false;
+    session.Evict(*victim);
+  }
+  transaction.Commit();
+  Delete(session, holder, due);
+  for (const Task* victim : due) session.Displace(*victim->job);
+  return true;
+}
+
+void WithdrawOrphans(Session& session) {
+  Tasks orphans;
+  std::ranges::copy_if(session.cluster().yielding(), std::back_inserter(orphans),
+                       [&session](const Task* task) { return !HolderWaits(session.cluster(), *task); });
+  for (const auto& [key, victims] : GroupByJob(orphans)) {
+    for (Task* victim : victims) TakeBack(session, *victim);
+    session.Displace(*victims.front()->job);
+  }
+  if (!orphans.empty()) session.AnnounceNow(kTaskSeated);
+}
+
+}  // namespace basalt

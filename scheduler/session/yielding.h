@@ -1,0 +1,26 @@
+#pragma once
+
+// The time between the choice of a hold's victims and their deletion.
+//
+// A victim whose job has a grace is asked to save, and goes once the job answers or the grace ends. The
+// hold's other victims go with the last of those, so that none is lost if the room turns out not to be
+// needed. Meanwhile all of them are kYielding: their room counts as being freed, and they can be taken back.
+
+#include "scheduler/session/session.h"
+
+namespace basalt {
+
+// For victims that are evicted already, and listed in the holder's hold.
+void Dismiss(Session& session, Job& holder, absl::Span<Task* const> victims);
+
+// After a restart: the hold's victims that still run yield again.
+void ResumeYielding(Session& session, Job& holder);
+
+// Takes back the victims that are no longer needed, and has the plan delete those that are due. False if the
+// hold must be given up, because one of them may no longer go.
+bool ReviewYielding(Session& session, Job& holder);
+
+// Takes back the victims of holds that have ended, and withdraws the requests that nobody waits for.
+void WithdrawOrphans(Session& session);
+
+}  // namespace basalt
