@@ -25,7 +25,12 @@ class Game {
   const std::string& history() const { return world_.history(); }
 
   Lines Run(absl::Duration time = absl::ZeroDuration()) {
-    const Lines lines = cluster().RunFor(time);
+    Lines lines;
+    try {
+      lines = cluster().RunFor(time);
+    } catch (const std::logic_error& error) {
+      Expect({error.what()}, "stopped");
+    }
     world_.Log(absl::StrCat("=> ", absl::StrJoin(lines, "; ")));
     return lines;
   }

@@ -1,10 +1,11 @@
 #include "test/support/test_cluster.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "scheduler/cache/status.h"
-#include "scheduler/model/check.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/text.h"
 
@@ -148,7 +149,9 @@ Lines TestCluster::Run() {
   Lines lines;
   int sessions = 0;
   do {
-    BASALT_CHECK(++sessions <= kMostSessionsAtOnce);
+    if (++sessions > kMostSessionsAtOnce) {
+      throw std::logic_error(absl::StrCat("sessions never end: ", absl::StrJoin(lines, "; ")));
+    }
     const Plan plan = scheduler_->RunSession(now_);
     if (on_plan) on_plan(plan);
     CarryOut(plan, lines);
