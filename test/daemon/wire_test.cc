@@ -146,6 +146,7 @@ TEST_CASE_METHOD(WireScene, "nodes, priority classes and namespaces arrive whole
   Create(
       kube::kPriorityClasses, "",
       R"({"metadata": {"name": "meek"}, "value": -5, "globalDefault": true, "preemptionPolicy": "Never"})");
+  stage.AwaitPriorityClass("meek");
   Create(kube::kPods, "default",
          R"({"metadata": {"name": "p"},
              "spec": {"priorityClassName": "meek", "containers": [{"name": "c", "image": "c"}]}})");

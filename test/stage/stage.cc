@@ -45,6 +45,7 @@ Stage::Stage()
   SetConf(cooldown_conf_);
   Do(CreatePriorityClass("low", 10));
   Do(CreatePriorityClass("high", 1000));
+  AwaitPriorityClass("high");
   journal_.emplace(sandbox_->client());
 }
 
@@ -83,6 +84,12 @@ void Stage::AddNodes(int count, int cpus) {
   for (int i = 0; i < count; ++i) {
     Must(sandbox_->AddNode({.name = absl::StrCat("node-", i), .cpu = absl::StrCat(cpus)}));
   }
+}
+
+void Stage::AwaitPriorityClass(const std::string& name) {
+  kube::Request trial = CreatePod({.name = "trial", .priority = name});
+  kube::AddQuery(trial, "dryRun", "All");
+  Await("pods may have the class " + name, [&] { return sandbox_->client().Call(trial).ok(); });
 }
 
 void Stage::Submit(const Job& job) {

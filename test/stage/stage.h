@@ -31,6 +31,8 @@ class Stage {
 
   // Named node-0, node-1 and so on.
   void AddNodes(int count, int cpus);
+  // The API server admits pods from a cache, so it refuses those of a new class for a moment.
+  void AwaitPriorityClass(const std::string& name);
   // The PodGroup, then the pods.
   void Submit(const Job& job);
   void CreatePods(const Job& job);
