@@ -4,6 +4,7 @@
 
 #include "actions/victims/attempt.h"
 #include "scheduler/session/holds.h"
+#include "scheduler/session/yielding.h"
 
 namespace basalt {
 namespace {
@@ -116,6 +117,7 @@ class Search {
       for (const Session::Seat& seat : taking.seats) {
         if (seat.task->state == TaskState::kLeaving) victims.push_back(seat.task);
       }
+      if (taking.price.tentative > 0) InheritVictims(session_, job_, *taking.job);
       session_.Displace(*taking.job);
     }
     HoldRoom(session_, job_, victims);

@@ -105,8 +105,7 @@ struct Job {
   bool blocked = false;       // None of its waiting tasks fits a node at present.
   GroupMemory memory;
   Checkpoint checkpoint;               // Its newest.
-  std::optional<SaveRequest> request;  // The last that it was sent. It stands until it is withdrawn.
-  absl::Time request_withdrawn_at = kNever;
+  std::optional<SaveRequest> request;  // It stands while any of its tasks yields.
   Wait wait;
   Backoff bind_backoff;      // It is not placed meanwhile.
   Backoff eviction_backoff;  // It evicts nobody meanwhile.

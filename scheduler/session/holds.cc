@@ -151,8 +151,7 @@ void ReviewHold(Session& session, Visit& visit) {
     Release(session, job);
   } else if (RoomIsLost(session, job)) {
     // Once may be bad luck. After that, evicting again only feeds whoever takes the room.
-    if (!hold.victims.empty())
-      job.eviction_backoff.Extend(session.now(), kFirstTheftBackoff, kLongestTheftBackoff);
+    job.eviction_backoff.Extend(session.now(), kFirstTheftBackoff, kLongestTheftBackoff);
     if (job.eviction_backoff.failures == 1) job.eviction_backoff.until = session.now();
     Release(session, job);
   } else if (!ReviewYielding(session, job)) {

@@ -214,10 +214,8 @@ void Session::CloseVisit(Visit& visit) {
 
 // Every pod that runs is told, since the one that saves for the gang need not be a victim.
 void Session::Signal(Job& job) {
-  const bool stands = job.request && job.request_withdrawn_at == kNever;
-  const bool awaited = job.count(TaskState::kYielding) > 0;
-  if (stands && !awaited) job.request_withdrawn_at = now_;
-  const absl::Time wanted = stands && awaited ? job.request->asked_at : kNever;
+  if (job.count(TaskState::kYielding) == 0) job.request.reset();
+  const absl::Time wanted = job.request ? job.request->asked_at : kNever;
   for (Task* task : job.tasks) {
     if (task->state != TaskState::kBound && task->state != TaskState::kYielding) continue;
     const bool ordered = task->setback && task->setback->signalled;

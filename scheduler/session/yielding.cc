@@ -13,10 +13,6 @@ namespace {
 using Tasks = std::vector<Task*>;
 using TasksByJob = absl::btree_map<JobKey, Tasks>;
 
-// A holder that is displaced loses its victims, and its successor takes them in the next session. They need
-// not start saving anew.
-constexpr absl::Duration kRequestAfterlife = absl::Seconds(1);
-
 TasksByJob GroupByJob(absl::Span<Task* const> tasks) {
   TasksByJob groups;
   for (Task* task : tasks) groups[task->job->key].push_back(task);
@@ -55,6 +51,17 @@ bool IsOpen(const Session& session, const Job& job, const SaveRequest& request) 
   return session.now() < request.deadline && !HasAnswered(job, request);
 }
 
+void WaitOn(Hold& hold, const SaveRequest& request) {
+  std::erase_if(hold.requests, [&request](const SaveRequest& other) { return other.job == request.job; });
+  hold.requests.push_back(request);
+}
+
+void List(Hold& hold, const Tasks& victims) {
+  for (const Task* victim : victims) hold.victims.push_back(victim->pod.uid);
+  std::ranges::sort(hold.victims);
+  hold.victims.erase(std::ranges::unique(hold.victims).begin(), hold.victims.end());
+}
+
 void Ask(Session& session, Job& holder, const Tasks& victims) {
   Job& job = *victims.front()->job;
   const EvictionRules rules = RulesBetween(session, holder, job);
@@ -64,9 +71,7 @@ void Ask(Session& session, Job& holder, const Tasks& victims) {
   }
   if (grace <= absl::ZeroDuration()) return;
 
-  const bool joins = job.request && IsOpen(session, job, *job.request) &&
-                     session.now() <= job.request_withdrawn_at + kRequestAfterlife;
-  if (!joins) {
+  if (!job.request || !IsOpen(session, job, *job.request)) {
     job.request = {job.key, WholeSeconds(session.now()), job.checkpoint.reported, session.now() + grace};
     session.Notify({.job = job.key,
                     .reason = "CheckpointRequested",
@@ -74,10 +79,7 @@ void Ask(Session& session, Job& holder, const Tasks& victims) {
                                             ", to make room for ", holder.key.str()),
                     .warning = false});
   }
-  job.request_withdrawn_at = kNever;
-  std::vector<SaveRequest>& requests = holder.memory.hold.requests;
-  std::erase_if(requests, [&job](const SaveRequest& request) { return request.job == job.key; });
-  requests.push_back(*job.request);
+  WaitOn(holder.memory.hold, *job.request);
 }
 
 void Delete(Session& session, const Job& holder, Tasks victims) {
@@ -151,13 +153,15 @@ void Dismiss(Session& session, Job& holder, absl::Span<Task* const> victims) {
     // If the gang goes whole, what yields to another holder must not be taken back alone.
     const Job& job = *members.front()->job;
     if (job.seated() > 0) continue;
-    std::ranges::copy_if(job.tasks, std::back_inserter(all), [&holder](const Task* task) {
-      return task->state == TaskState::kYielding && !YieldsTo(*task, holder);
-    });
+    for (Task* task : job.tasks) {
+      if (task->state != TaskState::kYielding || YieldsTo(*task, holder)) continue;
+      Job& other = *session.cluster().FindJob(task->setback->yields_to);
+      std::erase(other.memory.hold.victims, task->pod.uid);
+      session.Displace(other);
+      all.push_back(task);
+    }
   }
-  for (const Task* victim : all) hold.victims.push_back(victim->pod.uid);
-  std::ranges::sort(hold.victims);
-  hold.victims.erase(std::ranges::unique(hold.victims).begin(), hold.victims.end());
+  List(hold, all);
 
   session.CountAgainstBrake(static_cast<int>(victims.size()));
   if (hold.requests.empty()) {
@@ -166,6 +170,16 @@ void Dismiss(Session& session, Job& holder, absl::Span<Task* const> victims) {
   } else {
     for (Task* victim : all) Yield(session, *victim, holder);
   }
+}
+
+void InheritVictims(Session& session, Job& heir, Job& holder) {
+  const Tasks victims = YieldingTo(session, holder);
+  if (&heir == &holder || victims.empty()) return;
+  for (Task* victim : victims) victim->setback->yields_to = heir.key;
+  List(heir.memory.hold, victims);
+  for (const SaveRequest& request : std::exchange(holder.memory.hold.requests, {}))
+    WaitOn(heir.memory.hold, request);
+  for (const Task* victim : victims) std::erase(holder.memory.hold.victims, victim->pod.uid);
 }
 
 void ResumeYielding(Session& session, Job& holder) {
@@ -177,9 +191,7 @@ void ResumeYielding(Session& session, Job& holder) {
   }
   for (const SaveRequest& request : holder.memory.hold.requests) {
     Job* job = session.cluster().FindJob(request.job);
-    if (job == nullptr) continue;
-    job->request = request;
-    job->request_withdrawn_at = kNever;
+    if (job != nullptr) job->request = request;
   }
 }
 

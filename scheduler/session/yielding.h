@@ -13,6 +13,10 @@ namespace basalt {
 // For victims that are evicted already, and listed in the holder's hold.
 void Dismiss(Session& session, Job& holder, absl::Span<Task* const> victims);
 
+// A job that takes a holder's seats takes its victims too, whose grace goes on. It spares those that it does
+// not need at its next review.
+void InheritVictims(Session& session, Job& heir, Job& holder);
+
 // After a restart: the hold's victims that still run yield again.
 void ResumeYielding(Session& session, Job& holder);
 
@@ -20,7 +24,7 @@ void ResumeYielding(Session& session, Job& holder);
 // hold must be given up, because one of them may no longer go.
 bool ReviewYielding(Session& session, Job& holder);
 
-// Takes back the victims of holds that have ended, and withdraws the requests that nobody waits for.
+// Takes back the victims of holds that have ended.
 void WithdrawOrphans(Session& session);
 
 }  // namespace basalt

@@ -92,7 +92,7 @@ TEST_CASE_METHOD(Asked, "a veto that comes during the grace holds") {
 TEST_CASE_METHOD(Asked, "a job that takes the hold over does not restart the grace") {
   cluster.Advance(absl::Minutes(1));
   cluster.Add(MakeJob("dire").Priority(9).Cpu("2"));
-  CHECK(Count(cluster.Run(), "evict") == 0);
+  CHECK(cluster.Run() == Lines{"hold dire-0 n1"});
   CHECK(cluster.RunFor(absl::Minutes(1)) == evicted);
   cluster.FinishEvictions();
   CHECK(cluster.Run() == Lines{"bind dire-0 n1"});
