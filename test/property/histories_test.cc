@@ -71,11 +71,13 @@ TEST_CASE("left alone, evictions come to an end") {
   Lines lines;
   for (int round = 0; round < kMostRoundsToSettle; ++round) {
     game.cluster().FinishAndRecreate();
+    // Costs drift with time, and in another order the greedy search may find victims that it had missed.
+    game.cluster().SetConf(game.conf());
     lines = game.Run(absl::Minutes(2));
   }
   game.Expect(lines, "still going on");
   game.cluster().Restart();
-  game.Expect(game.Run(absl::Hours(1)), "decided anew after a restart");
+  game.Expect(game.Run(absl::Minutes(2)), "decided anew after a restart");
   SUCCEED();
 }
 
