@@ -45,9 +45,11 @@ Changes ChangesOnNode(const Cluster& cluster, const Task& task, const PodInfo& p
   if (task.state != TaskState::kBound && task.state != TaskState::kYielding) return changes;
   if (task.pod.ready != pod.ready && !cluster.BudgetsIn(pod.ns).empty()) changes |= kVictimsChanged;
   if (pod.group.empty()) return changes;
-  if (task.pod.annotations != pod.annotations || task.pod.group != pod.group ||
-      task.pod.checkpointed != pod.checkpointed || task.pod.restarted != pod.restarted ||
-      task.pod.scheduled != pod.scheduled || pod.started < task.first_ran()) {
+  if (task.pod.annotations != pod.annotations || task.pod.checkpointed != pod.checkpointed)
+    changes |= kCheckpointed;
+  if (!SameButForCheckpoints(task.pod.annotations, pod.annotations) || task.pod.group != pod.group ||
+      task.pod.restarted != pod.restarted || task.pod.scheduled != pod.scheduled ||
+      pod.started < task.first_ran()) {
     changes |= kVictimsChanged;
   }
   return changes;

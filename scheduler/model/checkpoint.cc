@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/model/text.h"
@@ -13,6 +14,15 @@ namespace {
 constexpr absl::Duration kEarliestAnswer = absl::Seconds(5);
 
 }  // namespace
+
+bool SameButForCheckpoints(const Labels& a, const Labels& b) {
+  const auto others = std::views::filter([](const Labels::Entry& entry) {
+    const absl::string_view key = entry.first.view();
+    return key != kCheckpointTimeKey && key != kVolcanoCheckpointTimeKey && key != kCheckpointPathKey &&
+           key != kCheckpointRequestedKey;
+  });
+  return a == b || std::ranges::equal(a | others, b | others);
+}
 
 absl::Time CheckpointedAt(const GroupStatus& status) {
   for (const GroupCondition& condition : status.conditions) {

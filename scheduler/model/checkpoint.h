@@ -20,6 +20,9 @@ inline constexpr absl::string_view kCheckpointRequestedKey = "basalt.sh/checkpoi
 // How far ahead a reported time may be, for clocks that differ. It then counts as now.
 inline constexpr absl::Duration kMostClockSkew = absl::Seconds(60);
 
+// Whether two objects' annotations are the same apart from reports and requests.
+bool SameButForCheckpoints(const Labels& a, const Labels& b);
+
 // When the condition was last set to True, or `kNever`.
 absl::Time CheckpointedAt(const GroupStatus& status);
 

@@ -21,7 +21,8 @@ inline constexpr Changes kQuotaChanged = 1U << 3U;    // A queue changed, or les
 inline constexpr Changes kVictimsChanged = 1U << 4U;  // A task that could not be evicted perhaps can be.
 inline constexpr Changes kRoomWanted = 1U << 5U;      // A job is about to look for room.
 inline constexpr Changes kDemandGrew = 1U << 6U;      // A queue wants more, so shares may have moved.
-inline constexpr int kChangeKinds = 7;
+inline constexpr Changes kCheckpointed = 1U << 7U;    // A job may have reported a checkpoint.
+inline constexpr int kChangeKinds = 8;
 
 // A task that found no node.
 struct Misfit {

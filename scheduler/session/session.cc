@@ -199,7 +199,7 @@ void Session::CloseVisit(Visit& visit) {
   const bool holds = job.count(TaskState::kHeld) > 0;
   if (holds) visit.trigger.changes |= kRoomFreed | kTaskSeated | kQuotaChanged;
   for (const SaveRequest& request : job.memory.hold.requests) {
-    visit.trigger.Add({kVictimsChanged, request.deadline});
+    visit.trigger.Add({kCheckpointed | kVictimsChanged, request.deadline});
   }
   if (holds && job.memory.hold.seats.empty()) visit.trigger.changes |= kRoomWanted;
   if (holds || job.count(TaskState::kWaiting) > 0) {
