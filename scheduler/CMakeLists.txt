@@ -1,6 +1,7 @@
 add_subdirectory(model)
 add_subdirectory(session)
 add_subdirectory(cache)
+add_subdirectory(simulator)
 add_subdirectory(log)
 add_subdirectory(kube)
 add_subdirectory(codec)

@@ -25,6 +25,7 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/cache": CORE,
     "actions": CORE,
     "plugins": CORE,
+    "scheduler/simulator": STATE,
     "scheduler/log": [],
     "scheduler/kube": ["proto", "scheduler/log", "scheduler/model"],
     "scheduler/codec": ["proto", "scheduler/model", "scheduler/kube"],

@@ -1,0 +1,1 @@
+basalt_library(basalt_simulator DEPS basalt_cache basalt_session)

@@ -1,0 +1,53 @@
+#pragma once
+
+// What a simulation found. Times count from the scenario's start.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "scheduler/model/resources.h"
+#include "scheduler/model/symbol.h"
+
+namespace basalt::simulator {
+
+inline constexpr absl::Duration kDidNotHappen = absl::InfiniteDuration();
+
+// Amounts times hours, by resource name. CPU counts in cores.
+using ResourceHours = std::map<std::string, double>;
+
+void Accrue(ResourceHours& total, const Resources& amounts, absl::Duration time);
+
+struct JobOutcome {
+  int32_t priority = 0;
+  absl::Duration first_start = kDidNotHappen;  // When it first had its minimum.
+  absl::Duration end = kDidNotHappen;
+  int evictions = 0;  // Pods that go together count once.
+  ResourceHours used;
+  ResourceHours lost;       // The part of `used` that was thrown away, spent saving, or idle.
+  std::string why_waiting;  // When the simulation ended.
+};
+
+// One pod's stay on a node.
+struct Stay {
+  enum class Ending : uint8_t { kNone, kFinished, kEvicted };
+
+  size_t job = 0;  // An index into the workloads.
+  std::string pod;
+  Symbol node;
+  absl::Duration from;
+  absl::Duration to;
+  Ending ending = Ending::kNone;
+  absl::Duration lost;  // The end of the stay whose work was thrown away.
+  std::string why;      // For an eviction: for whom.
+};
+
+struct Outcome {
+  absl::Duration length;
+  std::vector<JobOutcome> jobs;       // In the order of the workloads.
+  std::vector<Stay> stays;            // Only if they were asked for.
+  std::vector<std::string> warnings;  // About the conf and the objects' settings.
+};
+
+}  // namespace basalt::simulator

@@ -1,0 +1,41 @@
+#pragma once
+
+// What a simulation is given.
+
+#include <vector>
+
+#include "scheduler/model/objects.h"
+
+namespace basalt::simulator {
+
+// How a job's program behaves. The scheduler sees none of it, only what the job reports.
+struct Behaviour {
+  // With all its pods. An elastic job that has half of them works at half the pace.
+  absl::Duration run_time = absl::InfiniteDuration();
+  absl::Duration checkpoint_interval = absl::InfiniteDuration();  // Counted from each start. Positive.
+  // How long it takes to answer a request. It does no work meanwhile.
+  absl::Duration save_time = absl::InfiniteDuration();
+  absl::Duration stop_time;  // From a pod's eviction until it is gone and made again.
+  bool reports = true;       // Otherwise it saves in silence.
+};
+
+struct Workload {
+  // Its UID and creation time are filled in. If the pods name no group, only the key is used, as a name.
+  GroupInfo group;
+  // Without UIDs. One that has a node runs there from the arrival on, and keeps the times that it has.
+  std::vector<PodInfo> pods;
+  absl::Duration arrival;
+  Behaviour behaviour;
+};
+
+struct Scenario {
+  absl::Time start = absl::FromUnixSeconds(1'893'456'000);  // 2030-01-01T00:00:00Z
+  std::vector<NodeInfo> nodes;
+  std::vector<QueueInfo> queues;  // `default` is added if it is missing.
+  std::vector<PriorityClassInfo> priority_classes;
+  std::vector<NamespaceInfo> namespaces;
+  std::vector<BudgetInfo> budgets;  // Their status never changes.
+  std::vector<Workload> workloads;
+};
+
+}  // namespace basalt::simulator

@@ -1,0 +1,142 @@
+#include "scheduler/simulator/simulation.h"
+
+#include <algorithm>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/btree_set.h"
+#include "absl/strings/str_cat.h"
+#include "scheduler/simulator/actor.h"
+
+namespace basalt::simulator {
+namespace {
+
+// One time for each workload, by which it is found.
+class Timetable {
+ public:
+  explicit Timetable(size_t size) : times_(size, kNever) {}
+
+  void Set(size_t index, absl::Time time) {
+    if (times_[index] == time) return;
+    order_.erase({std::exchange(times_[index], time), index});
+    if (time != kNever) order_.emplace(time, index);
+  }
+  absl::Time next() const { return order_.empty() ? kNever : order_.begin()->first; }
+  size_t first() const { return order_.begin()->second; }
+
+ private:
+  std::vector<absl::Time> times_;
+  absl::btree_set<std::pair<absl::Time, size_t>> order_;
+};
+
+class Simulation {
+ public:
+  Simulation(const Scenario& scenario, std::unique_ptr<Policy> policy, const Options& options)
+      : scenario_(scenario),
+        options_(options),
+        outcome_{.jobs = std::vector<JobOutcome>(scenario.workloads.size()), .warnings = policy->warnings()},
+        stage_{cache_, outcome_, scenario.start, scenario.start, options.record_stays},
+        scheduler_(cache_.cluster(), options.scheduler),
+        actors_(scenario.workloads.size()),
+        events_(actors_.size()),
+        checkpoints_(actors_.size()) {
+    scheduler_.SetPolicy(std::move(policy));
+    cache_.PutQueue({.name = Symbol("default")});
+    for (const QueueInfo& queue : scenario.queues) cache_.PutQueue(queue);
+    for (const NodeInfo& node : scenario.nodes) cache_.PutNode(node);
+    for (const PriorityClassInfo& each : scenario.priority_classes) cache_.PutPriorityClass(each);
+    for (const NamespaceInfo& each : scenario.namespaces) cache_.PutNamespace(each);
+    for (const BudgetInfo& budget : scenario.budgets) cache_.PutBudget(budget);
+    for (size_t i = 0; i < actors_.size(); ++i)
+      events_.Set(i, scenario.start + scenario.workloads[i].arrival);
+  }
+
+  Outcome Run() && {
+    const absl::Time limit = scenario_.start + options_.limit;
+    for (absl::Time next = events_.next(); next != kNever; next = std::min(events_.next(), wake_at_)) {
+      stage_.now = std::min(next, limit);
+      if (next > limit) break;
+      Step();
+      if (options_.on_progress) options_.on_progress(stage_.now - scenario_.start, finished_);
+    }
+    for (const auto& actor : actors_) {
+      if (actor) actor->Conclude();
+    }
+    outcome_.length = stage_.now - scenario_.start;
+    return std::move(outcome_);
+  }
+
+ private:
+  // A checkpoint that nobody asked for lets nothing start, so it waits for the next session.
+  void Step() {
+    for (Timetable* timetable : {&checkpoints_, &events_}) {
+      while (timetable->next() <= stage_.now) Play(timetable->first(), [](Actor& /*actor*/) {});
+    }
+    const Plan plan = scheduler_.RunSession(stage_.now);
+    CarryOut(plan);
+    wake_at_ = cache_.cluster().agenda().any_awake() ? stage_.now : plan.wake_at;
+  }
+
+  template <typename Act>
+  void Play(size_t index, Act act) {
+    std::unique_ptr<Actor>& actor = actors_[index];
+    if (!actor) actor = std::make_unique<Actor>(stage_, scenario_.workloads[index], index);
+    actor->Advance();
+    if (!actor->finished()) act(*actor);
+    events_.Set(index, actor->next_event());
+    checkpoints_.Set(index, actor->next_checkpoint());
+    if (!actor->finished()) return;
+    actor.reset();
+    ++finished_;
+  }
+
+  void CarryOut(const Plan& plan) {
+    for (const EvictionBatch& batch : plan.evictions) {
+      absl::btree_map<size_t, std::vector<size_t>> victims;
+      for (const Eviction& victim : batch.victims) {
+        const Actor::Role role = Actor::Role::Of(victim.pod.uid);
+        victims[role.workload].push_back(role.pod);
+      }
+      for (const auto& [workload, pods] : victims) {
+        Play(workload, [&, &pods = pods](Actor& actor) { actor.Evict(pods, batch.message); });
+      }
+    }
+    for (const Bind& bind : plan.binds) {
+      const Actor::Role role = Actor::Role::Of(bind.pod.uid);
+      Play(role.workload, [&](Actor& actor) { actor.Bind(role.pod, bind.node); });
+    }
+    for (const SaveSignal& signal : plan.signals) {
+      Play(Actor::Role::Of(signal.pod.uid).workload,
+           [&](Actor& actor) { actor.Signal(signal.asked_at != kNever); });
+    }
+    for (const Notice& notice : plan.notices) {
+      const std::string object = notice.pod.name.empty()
+                                     ? absl::StrCat("PodGroup ", notice.job.str())
+                                     : absl::StrCat("Pod ", notice.pod.ns.view(), "/", notice.pod.name);
+      std::string warning = absl::StrCat(object, ": ", notice.message);
+      if (notice.warning && told_.insert(warning).second) outcome_.warnings.push_back(std::move(warning));
+    }
+  }
+
+  const Scenario& scenario_;
+  const Options& options_;
+  Cache cache_;
+  Outcome outcome_;
+  Actor::Stage stage_;
+  Scheduler scheduler_;
+  std::vector<std::unique_ptr<Actor>> actors_;  // Null before its arrival and after its end.
+  Timetable events_;
+  Timetable checkpoints_;
+  absl::Time wake_at_ = kNever;
+  size_t finished_ = 0;
+  absl::btree_set<std::string> told_;
+};
+
+}  // namespace
+
+absl::StatusOr<Outcome> Simulate(const Scenario& scenario, absl::string_view conf, const Options& options) {
+  absl::StatusOr<std::unique_ptr<Policy>> policy = Policy::Load(conf);
+  if (!policy.ok()) return policy.status();
+  return Simulation(scenario, *std::move(policy), options).Run();
+}
+
+}  // namespace basalt::simulator

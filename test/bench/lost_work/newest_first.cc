@@ -1,0 +1,91 @@
+// The baseline, as Kueue chooses victims. Jobs are served in order, and one that does not fit takes victims
+// from the whole cluster, the lowest priority and then the latest start first, until it does. Then each that
+// is not needed is put back, in reverse. It shares nothing with Basalt's own search, and relies on victims
+// going at once.
+#include <algorithm>
+#include <ranges>
+#include <tuple>
+
+#include "actions/turns.h"
+#include "scheduler/session/action.h"
+#include "scheduler/session/holds.h"
+
+namespace basalt::bench {
+namespace {
+
+bool SeatAll(Session& session, const Job& job, Horizon horizon) {
+  Transaction transaction(session);
+  for (Task* task : job.tasks) {
+    Node* node = session.ChooseNode(*task, horizon).node;
+    if (node == nullptr) return false;
+    session.Move(*task, horizon == Horizon::kNow ? TaskState::kPlaced : TaskState::kHeld, node);
+  }
+  transaction.Commit();
+  return true;
+}
+
+bool WouldFit(Session& session, const Job& job) {
+  const Transaction trial(session);
+  return SeatAll(session, job, Horizon::kSoon);
+}
+
+void MoveAll(Session& session, const Job& job, TaskState state) {
+  for (Task* task : job.tasks) session.Move(*task, state, task->node);
+}
+
+std::vector<Job*> VictimOrder(const Job& claimant) {
+  std::vector<Job*> jobs;
+  for (const auto& [priority, band] : claimant.queue->bands) {
+    if (priority < claimant.priority) jobs.insert(jobs.end(), band.seated.begin(), band.seated.end());
+  }
+  std::ranges::sort(jobs, std::greater(), [](const Job* job) {
+    return std::tuple(-job->priority, job->tasks.front()->first_ran(), job->key.name.view());
+  });
+  return jobs;
+}
+
+bool Preempt(Session& session, Job& job) {
+  Transaction transaction(session);
+  std::vector<Job*> taken;
+  for (Job* victim : VictimOrder(job)) {
+    MoveAll(session, *taken.emplace_back(victim), TaskState::kLeaving);
+    if (WouldFit(session, job)) break;
+  }
+  if (taken.empty() || !WouldFit(session, job)) return false;
+
+  std::vector<Task*> victims;
+  for (Job* victim : std::views::reverse(taken)) {
+    MoveAll(session, *victim, TaskState::kBound);
+    if (WouldFit(session, job)) continue;
+    MoveAll(session, *victim, TaskState::kLeaving);
+    victims.insert(victims.end(), victim->tasks.begin(), victim->tasks.end());
+    session.Displace(*victim);
+  }
+  SeatAll(session, job, Horizon::kSoon);
+  transaction.Commit();
+  HoldRoom(session, job, victims);
+  return true;
+}
+
+class NewestFirst final : public Action {
+ public:
+  void Run(Session& session) const override {
+    // Victims queue again at once, so the rest of the line waits for the next session, when they are in it.
+    bool interrupted = false;
+    TakeTurns(session, session.Contenders(), [&](Visit& visit) {
+      if (visit.job.seated() > 0) return false;
+      if (interrupted) {
+        visit.LookAgainAt(session.now());
+      } else if (!SeatAll(session, visit.job, Horizon::kNow)) {
+        interrupted = Preempt(session, visit.job);
+        visit.trigger.changes |= kRoomFreed;
+      }
+      return false;
+    });
+  }
+};
+
+BASALT_REGISTER_ACTION("newest-first", NewestFirst);
+
+}  // namespace
+}  // namespace basalt::bench
