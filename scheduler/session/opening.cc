@@ -170,6 +170,8 @@ absl::Time OpenSession(Session& session) {
       ReadSettings(session, visit->job);
     }
     next = GiveUpOnStuckTasks(session);
+    // While the holds that are not firm still show who else counts on the victims.
+    for (Visit* visit : visits) SpareTheNeedless(session, visit->job);
     for (Visit* visit : visits) {
       ReviewRefusedBinds(session, *visit);
       ReviewHold(session, *visit);

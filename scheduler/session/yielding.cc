@@ -93,6 +93,38 @@ void Delete(Session& session, const Job& holder, Tasks victims) {
       {holder.key, "reclaim", absl::StrCat(purpose, " (queue ", holder.queue->name().view(), ")")});
 }
 
+bool CouldPreempt(const Session& session, const Task& claimant, const Tasks& victims) {
+  const Job& job = *claimant.job;
+  const Claim claim{job, claimant, claimant.requests()};
+  const bool preempts = session.policy().HasAction("preempt") || session.policy().HasAction("gangpreempt");
+  return preempts && job.may_preempt && claimant.pod.may_preempt && job.Missing() == 0 &&
+         std::ranges::all_of(victims, [&](const Task* victim) {
+           return victim->job->queue == job.queue &&
+                  session.rules().MayPreempt(claim, *victim) == Eligibility::kYes &&
+                  RulesBetween(session, job, *victim->job).MayEvict(job, *victim).allowed();
+         });
+}
+
+// For victims of one job that have just been taken back. If they are saving, and a job that could have asked
+// them itself counts on their room, they go on yielding to that one rather than make it start over.
+void SpareOrPassOn(Session& session, const Tasks& victims) {
+  Job& job = *victims.front()->job;
+  session.Displace(job);
+  if (!job.request || !IsOpen(session, job, *job.request)) return;
+  Job* heir = nullptr;
+  for (const Task* victim : victims) {
+    for (Task* other : Tasks(victim->node->tasks)) {
+      if (other->state != TaskState::kHeld || !CouldPreempt(session, *other, victims)) continue;
+      if (heir != nullptr && !session.rules().Before(*other->job, *heir)) continue;
+      if (!SeatsHold(session, {other})) heir = other->job;
+    }
+  }
+  if (heir == nullptr) return;
+  for (Task* victim : victims) session.Evict(*victim);
+  HoldRoom(session, *heir, victims);
+  session.Displace(*heir);
+}
+
 void SpareIfNeedless(Session& session, Job& holder, const Tasks& victims) {
   Transaction transaction(session);
   for (Task* victim : victims) TakeBack(session, *victim);
@@ -108,18 +140,7 @@ void SpareIfNeedless(Session& session, Job& holder, const Tasks& victims) {
   transaction.Commit();
   for (const Task* victim : victims) std::erase(holder.memory.hold.victims, victim->pod.uid);
   holder.changed = true;
-  session.Displace(job);
-}
-
-// Room may have come free since they were chosen.
-void SpareTheNeedless(Session& session, Job& holder) {
-  for (const auto& [key, victims] : GroupByJob(YieldingTo(session, holder))) {
-    if (victims.front()->job->Missing() > 0) {
-      SpareIfNeedless(session, holder, victims);
-      continue;
-    }
-    for (Task* victim : victims) SpareIfNeedless(session, holder, {victim});
-  }
+  SpareOrPassOn(session, victims);
 }
 
 // Closes the hold's requests that need no more waiting for.
@@ -195,8 +216,18 @@ void ResumeYielding(Session& session, Job& holder) {
   }
 }
 
+void SpareTheNeedless(Session& session, Job& holder) {
+  if (holder.memory.hold.requests.empty() || holder.count(TaskState::kHeld) == 0) return;
+  for (const auto& [key, victims] : GroupByJob(YieldingTo(session, holder))) {
+    if (victims.front()->job->Missing() > 0) {
+      SpareIfNeedless(session, holder, victims);
+      continue;
+    }
+    for (Task* victim : victims) SpareIfNeedless(session, holder, {victim});
+  }
+}
+
 bool ReviewYielding(Session& session, Job& holder) {
-  if (!holder.memory.hold.requests.empty()) SpareTheNeedless(session, holder);
   const Tasks due = TakeDue(session, holder);
   if (due.empty() && holder.memory.hold.requests.empty()) return true;
   if (holder.Missing() > 0 && session.rules().PlacesTogether(holder)) return false;
@@ -221,7 +252,7 @@ void WithdrawOrphans(Session& session) {
                        [&session](const Task* task) { return !HolderWaits(session.cluster(), *task); });
   for (const auto& [key, victims] : GroupByJob(orphans)) {
     for (Task* victim : victims) TakeBack(session, *victim);
-    session.Displace(*victims.front()->job);
+    SpareOrPassOn(session, victims);
   }
   if (!orphans.empty()) session.AnnounceNow(kTaskSeated);
 }

@@ -20,8 +20,11 @@ void InheritVictims(Session& session, Job& heir, Job& holder);
 // After a restart: the hold's victims that still run yield again.
 void ResumeYielding(Session& session, Job& holder);
 
-// Takes back the victims that are no longer needed, and has the plan delete those that are due. False if the
-// hold must be given up, because one of them may no longer go.
+// Takes back the victims that are no longer needed, because other room has come free.
+void SpareTheNeedless(Session& session, Job& holder);
+
+// Has the plan delete the victims that are due. False if the hold must be given up, because one of them may
+// no longer go.
 bool ReviewYielding(Session& session, Job& holder);
 
 // Takes back the victims of holds that have ended.

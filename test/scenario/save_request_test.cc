@@ -98,6 +98,20 @@ TEST_CASE_METHOD(Asked, "a job that takes the hold over does not restart the gra
   CHECK(cluster.Run() == Lines{"bind dire-0 n1"});
 }
 
+TEST_CASE("a victim that is saving passes to another job that counts on its room, if that may preempt it") {
+  const int priority = GENERATE(0, 5);
+  TestCluster cluster(ShippedConf("checkpoint"));
+  cluster.Add(MakeNode("n1", "2"));
+  cluster.Add(MakeJob("train").Cpu("2").Annotation(kCheckpointGraceKey, "2m").On("n1"));
+  cluster.Add(MakeJob("first").Priority(9));
+  cluster.Add(MakeJob("second").Priority(priority));
+  REQUIRE(cluster.Run() == Lines{"ask train-0", "hold first-0 n1", "hold second-0 n1"});
+  cluster.Advance(absl::Minutes(1));
+  cluster.Add(MakeNode("n2", "1"));
+  CHECK(cluster.RunFor(absl::Minutes(1)) ==
+        Lines{"bind first-0 n2", priority > 0 ? "evict train-0" : "unask train-0"});
+}
+
 TEST_CASE("a grace is capped, and one that does not parse is reported") {
   TestCluster cluster(ShippedConf("checkpoint"));
   cluster.Add(MakeNode("n1", "1"));
