@@ -1,0 +1,47 @@
+#include "scheduler/codec/selectors.h"
+
+namespace basalt::codec {
+namespace {
+
+Requirement DecodeRequirement(const k8s::Requirement& wire) {
+  using enum Requirement::Operator;
+  static constexpr std::pair<absl::string_view, Requirement::Operator> kOperators[] = {
+      {"In", kIn}, {"NotIn", kNotIn}, {"Exists", kExists}, {"DoesNotExist", kDoesNotExist},
+      {"Gt", kGt}, {"Lt", kLt}};
+  for (const auto& [name, op] : kOperators) {
+    if (wire.op() == name) return {Symbol(wire.key()), op, DecodeNames(wire.values())};
+  }
+  return {.key = Symbol(wire.key())};  // An operator that we do not know admits nothing.
+}
+
+}  // namespace
+
+std::vector<Symbol> DecodeNames(const Repeated<std::string>& names) {
+  std::vector<Symbol> symbols;
+  for (const std::string& name : names) symbols.emplace_back(name);
+  return symbols;
+}
+
+Requirement Equals(absl::string_view key, absl::string_view value) {
+  return {.key = Symbol(key), .values = {Symbol(value)}};
+}
+
+Selector DecodeSelector(const Repeated<k8s::StringEntry>& labels,
+                        const Repeated<k8s::Requirement>& expressions) {
+  Selector selector;
+  for (const k8s::StringEntry& label : labels) {
+    selector.requirements.push_back(Equals(label.key(), label.value()));
+  }
+  for (const k8s::Requirement& each : expressions) selector.requirements.push_back(DecodeRequirement(each));
+  return selector;
+}
+
+Selector DecodeSelector(const k8s::LabelSelector& wire) {
+  return DecodeSelector(wire.match_labels(), wire.match_expressions());
+}
+
+NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& wire) {
+  return {DecodeSelector({}, wire.match_expressions()), DecodeSelector({}, wire.match_fields())};
+}
+
+}  // namespace basalt::codec

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "proto/k8s/core.pb.h"
+#include "scheduler/codec/fields.h"
+
+namespace basalt::codec {
+
+std::vector<Symbol> DecodeNames(const Repeated<std::string>& names);
+
+Requirement Equals(absl::string_view key, absl::string_view value);
+
+Selector DecodeSelector(const Repeated<k8s::StringEntry>& labels,
+                        const Repeated<k8s::Requirement>& expressions = {});
+Selector DecodeSelector(const k8s::LabelSelector& wire);
+NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& wire);
+
+}  // namespace basalt::codec
