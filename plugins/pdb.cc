@@ -33,6 +33,8 @@ class DisruptionBudgets final : public Plugin, public EvictionGuard, public Clus
  public:
   Verdict MayEvict(const SessionView& session, const Task& victim) const override {
     if (victim.tentative()) return Verdict::Allow();
+    if (!session.cluster.budgets_known())
+      return Verdict::Deny("under disruption budgets that Basalt may not read");
     for (const auto& [name, budget] : session.cluster.BudgetsIn(victim.pod.ns)) {
       if (!budget.selector || !budget.selector->Matches(victim.pod.labels)) continue;
       if (budget.unready_may_go && !victim.pod.ready) continue;

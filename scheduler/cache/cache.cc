@@ -302,6 +302,12 @@ void Cache::RemoveBudget(const Symbol& ns, const Symbol& name) {
   cluster_.agenda().Announce(kVictimsChanged);
 }
 
+void Cache::SetBudgetsKnown(bool known) {
+  if (cluster_.budgets_known() == known) return;
+  cluster_.set_budgets_known(known);
+  cluster_.agenda().Announce(kVictimsChanged);
+}
+
 void Cache::PutNamespace(NamespaceInfo info) {
   if (cluster_.NamespaceLabels(info.name) == info.labels) return;
   cluster_.SetNamespaceLabels(info.name, std::move(info.labels));

@@ -41,6 +41,7 @@ class Cache {
 
   void PutBudget(BudgetInfo budget);
   void RemoveBudget(const Symbol& ns, const Symbol& name);
+  void SetBudgetsKnown(bool known);
 
   void PutNamespace(NamespaceInfo info);
   void RemoveNamespace(const Symbol& name);

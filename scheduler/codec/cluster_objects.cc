@@ -4,6 +4,7 @@
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/fields.h"
+#include "scheduler/codec/selectors.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/check.h"
 #include "scheduler/model/quantity.h"
@@ -55,6 +56,20 @@ absl::StatusOr<PriorityClassInfo> DecodePriorityClass(absl::string_view bytes) {
                            .value = wire.value(),
                            .global_default = wire.global_default(),
                            .may_preempt = wire.preemption_policy() != "Never"};
+}
+
+absl::StatusOr<BudgetInfo> DecodeBudget(absl::string_view bytes) {
+  k8s::PodDisruptionBudget wire;
+  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, wire));
+  const int64_t observed = wire.status().observed_generation();
+  const bool stale = observed != 0 && observed < wire.metadata().generation();
+  BudgetInfo budget{.ns = Symbol(wire.metadata().namespace_()),
+                    .name = Symbol(wire.metadata().name()),
+                    .allowed = stale ? 0 : wire.status().disruptions_allowed(),
+                    .healthy = wire.status().current_healthy(),
+                    .unready_may_go = wire.spec().unhealthy_pod_eviction_policy() == "AlwaysAllow"};
+  if (wire.spec().has_selector()) budget.selector = DecodeSelector(wire.spec().selector());
+  return budget;
 }
 
 absl::StatusOr<NamespaceInfo> DecodeNamespace(absl::string_view bytes) {

@@ -13,6 +13,8 @@ absl::StatusOr<NodeInfo> DecodeNode(absl::string_view bytes);
 
 absl::StatusOr<PriorityClassInfo> DecodePriorityClass(absl::string_view bytes);
 
+absl::StatusOr<BudgetInfo> DecodeBudget(absl::string_view bytes);
+
 absl::StatusOr<NamespaceInfo> DecodeNamespace(absl::string_view bytes);
 
 }  // namespace basalt::codec

@@ -42,6 +42,10 @@ absl::Time DecodeTime(JsonView value, absl::Time fallback) {
   return value ? ParseTime(value.Text()).value_or(fallback) : fallback;
 }
 
+std::string ExactTime(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", time, absl::UTCTimeZone());
+}
+
 kube::Revision RevisionOf(JsonView object) {
   Json copy(object);
   copy.Set("metadata", std::move(CopyMember(object, "metadata").Erase("managedFields")));

@@ -25,6 +25,9 @@ kube::Json EncodeResources(const Resources& resources);
 // `fallback` unless the value is an RFC 3339 time.
 absl::Time DecodeTime(kube::JsonView value, absl::Time fallback);
 
+// RFC 3339 in UTC, with its fraction.
+std::string ExactTime(absl::Time time);
+
 // The object without its field owners, which the API server keeps when an update leaves them out.
 kube::Revision RevisionOf(kube::JsonView object);
 

@@ -12,10 +12,6 @@ namespace {
 using kube::Json;
 using kube::JsonView;
 
-std::string ExactTime(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", time, absl::UTCTimeZone());
-}
-
 SaveRequest DecodeRequest(JsonView wire) {
   return {.job = {Symbol(wire["namespace"].Text()), Symbol(wire["name"].Text())},
           .asked_at = DecodeTime(wire["askedAt"], absl::UnixEpoch()),

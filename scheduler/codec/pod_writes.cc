@@ -5,11 +5,14 @@
 #include "proto/k8s/core.pb.h"
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/codec/annotations.h"
+#include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/fields.h"
 #include "scheduler/kube/json.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/model/check.h"
+#include "scheduler/model/checkpoint.h"
+#include "scheduler/model/text.h"
 
 namespace basalt::codec {
 namespace {
@@ -52,6 +55,14 @@ kube::Request ReplaceStatus(const k8s::Pod& pod) {
                              kube::EncodeProtobuf(kube::kPods, pod));
 }
 
+// A UID cannot change, so this fails on a pod that has taken the name.
+kube::Request Annotate(const kube::ObjectId& pod, const kube::Json& annotations) {
+  using kube::Json;
+  const Json meta = Json::Object({{"uid", pod.uid}, {"annotations", annotations}});
+  return kube::AcceptProtobuf(
+      kube::Patch(kube::kPods, pod, kube::PatchType::kMerge, Json::Object({{"metadata", meta}}).Dump()));
+}
+
 }  // namespace
 
 kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node) {
@@ -78,10 +89,19 @@ kube::Request UpdateWaitStatus(const kube::Revision& pod, const PodWaitStatus& s
 }
 
 kube::Request AnnotateWithGroup(const kube::ObjectId& pod, absl::string_view group) {
-  using kube::Json;
-  const Json meta = Json::Object({{"uid", pod.uid}, {"annotations", Json::Object({{kGroupName, group}})}});
-  return kube::AcceptProtobuf(
-      kube::Patch(kube::kPods, pod, kube::PatchType::kMerge, Json::Object({{"metadata", meta}}).Dump()));
+  return Annotate(pod, kube::Json::Object({{kGroupName, group}}));
+}
+
+kube::Request AskToSave(const kube::ObjectId& pod, absl::Time asked_at) {
+  const kube::Json value = asked_at == kNever ? kube::Json() : basalt::FormatTime(asked_at);
+  return Annotate(pod, kube::Json::Object({{kCheckpointRequestedKey, value}}));
+}
+
+kube::Request ReportCheckpoint(const kube::ObjectId& pod, absl::Time time,
+                               const std::optional<std::string>& path) {
+  kube::Json annotations = kube::Json::Object({{kCheckpointTimeKey, ExactTime(time)}});
+  if (path) annotations.Set(kCheckpointPathKey, *path);
+  return Annotate(pod, annotations);
 }
 
 kube::Request ReadPod(const kube::ObjectKey& pod) {

@@ -22,6 +22,13 @@ kube::Request UpdateWaitStatus(const kube::Revision& pod, const PodWaitStatus& s
 
 kube::Request AnnotateWithGroup(const kube::ObjectId& pod, absl::string_view group);
 
+// Sets the request to save, or with `kNever` removes it.
+kube::Request AskToSave(const kube::ObjectId& pod, absl::Time asked_at);
+
+// Without a path, the pod keeps the one that it has.
+kube::Request ReportCheckpoint(const kube::ObjectId& pod, absl::Time time,
+                               const std::optional<std::string>& path);
+
 // A pod that was read afresh with `ReadPod`.
 struct PodReading {
   std::string node;

@@ -15,6 +15,7 @@
 #include "scheduler/daemon/evictor.h"
 #include "scheduler/daemon/feeds.h"
 #include "scheduler/daemon/mandate.h"
+#include "scheduler/daemon/signaller.h"
 #include "scheduler/daemon/standard_queues.h"
 #include "scheduler/daemon/status_writer.h"
 #include "scheduler/model/check.h"
@@ -101,6 +102,8 @@ class Daemon {
 
   void CarryOut(Plan plan) {
     for (EvictionBatch& batch : plan.evictions) CarryOutEvictions(context_, statuses_, std::move(batch));
+    StoreWaitingHolds(context_, statuses_, plan.changed_jobs);
+    for (const SaveSignal& signal : plan.signals) signaller_.Send(signal);
     for (Bind& bind : plan.binds) CarryOutBind(context_, std::move(bind));
     if (!std::exchange(writing_statuses_, true)) statuses_.Start();
     statuses_.OnJobsChanged(plan.changed_jobs);
@@ -166,6 +169,11 @@ class Daemon {
         kube::kNamespaces, [](Object each) { return codec::DecodeNamespace(each.protobuf); },
         [this](NamespaceInfo each) { cache_.PutNamespace(std::move(each)); },
         [this](Id each) { cache_.RemoveNamespace(Symbol(each.name)); });
+    feeds_.Add(
+        kube::kBudgets, [](Object each) { return codec::DecodeBudget(each.protobuf); },
+        [this](BudgetInfo each) { cache_.PutBudget(std::move(each)); },
+        [this](Id each) { cache_.RemoveBudget(Symbol(each.ns), Symbol(each.name)); });
+    feeds_.MakeOptional(kube::kBudgets, [this](bool usable) { cache_.SetBudgetsKnown(usable); });
   }
 
   void PutPod(codec::DecodedPod pod) {
@@ -231,6 +239,7 @@ class Daemon {
   const Context context_{cache_, api_, recorder_, metrics_, [this] { RequestSession(); }};
   ConfKeeper conf_{context_, scheduler_, options_.conf};
   StatusWriter statuses_{context_};
+  Signaller signaller_{context_};
   DryRun dry_run_;
   PodGroupController podgroups_{cache_, api_, recorder_, context_.on_cache_changed};
   QueueController queues_{cache_.cluster(), client_, api_, recorder_};

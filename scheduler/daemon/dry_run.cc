@@ -2,6 +2,7 @@
 
 #include "scheduler/cache/explain.h"
 #include "scheduler/cache/status.h"
+#include "scheduler/daemon/evictor.h"
 #include "scheduler/log/log.h"
 
 namespace basalt {
@@ -12,11 +13,18 @@ void DryRun::Log(const Cluster& cluster, const Plan& plan) {
   }
   for (const EvictionBatch& batch : plan.evictions) {
     for (const Eviction& victim : batch.victims) {
-      log::Info("dry run: would evict %s/%s from %s %s", victim.pod.ns.view(), victim.pod.name,
-                victim.node.view(), batch.message);
+      log::Info("dry run: would evict %s/%s from %s %s; it would have %s", victim.pod.ns.view(),
+                victim.pod.name, victim.node.view(), batch.message, DescribeLoss(victim));
     }
   }
-  for (const Notice& notice : plan.notices) log::Warning("dry run: %s: %s", notice.job.str(), notice.message);
+  for (const SaveSignal& signal : plan.signals) {
+    log::Info("dry run: would %s %s/%s to save", signal.asked_at == kNever ? "no longer ask" : "ask",
+              signal.pod.ns.view(), signal.pod.name);
+  }
+  for (const Notice& notice : plan.notices) {
+    log::Write(notice.warning ? log::Level::kWarning : log::Level::kInfo,
+               absl::StrFormat("dry run: %s: %s", notice.job.str(), notice.message));
+  }
   for (const JobKey& key : plan.changed_jobs) {
     const Job* job = cluster.FindJob(key);
     std::string wait;

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/codec/group.h"
@@ -18,12 +18,21 @@ namespace {
 constexpr absl::Duration kPatience = absl::Seconds(30);
 constexpr kube::Backoff kEvictionBackoff(absl::Milliseconds(10), absl::Seconds(2));
 
+struct Loss {
+  int pods = 0;
+  absl::Duration work;
+};
+
 // What the victims of one batch share.
 struct Occasion {
   std::string cause;
   std::string message;
-  absl::flat_hash_set<JobKey> told;  // The jobs whose PodGroup has had its event.
+  absl::flat_hash_map<JobKey, Loss> losses;  // Of the jobs whose PodGroup has not had its event.
 };
+
+std::string InSeconds(absl::Duration time) {
+  return time < absl::Seconds(1) ? "0s" : absl::FormatDuration(absl::Trunc(time, absl::Seconds(1)));
+}
 
 bool WorthRetrying(const absl::Status& failure) {
   return kube::IsTransient(failure) || absl::IsAborted(failure);
@@ -37,16 +46,21 @@ void Spare(const Context& context, const Eviction& victim, const Occasion& occas
 }
 
 void ReportEvicted(const Context& context, const Eviction& victim, Occasion& occasion) {
-  log::Info("evicted %s/%s from %s %s", victim.pod.ns.view(), victim.pod.name, victim.node.view(),
-            occasion.message);
+  log::Info("evicted %s/%s from %s %s; it %s", victim.pod.ns.view(), victim.pod.name, victim.node.view(),
+            occasion.message, DescribeLoss(victim));
   context.metrics.CountEviction(occasion.cause, /*deleted=*/true);
   const std::string why = absl::StrCat(occasion.cause, ": ", occasion.message);
   context.recorder.Record(
-      PodEvent(victim.pod, kube::Event::Type::kWarning, "Evict", "Pod is evicted, because of " + why));
+      PodEvent(victim.pod, kube::Event::Type::kWarning, "Evict",
+               absl::StrCat("Pod is evicted, because of ", why, "; it ", DescribeLoss(victim))));
   const GroupInfo* group = FindStoredGroup(context.cluster(), victim.job);
-  if (group != nullptr && occasion.told.insert(victim.job).second) {
-    context.recorder.Record(GroupEvent(*group, kube::Event::Type::kNormal, "Evict", why));
-  }
+  const auto untold = occasion.losses.extract(victim.job);
+  if (group == nullptr || !untold) return;
+  const auto [pods, work] = untold.mapped();
+  const std::string loss = pods == 1 ? "1 pod " + DescribeLoss(victim)
+                                     : absl::StrCat(pods, " pods lost ", InSeconds(work), " of work in all");
+  context.recorder.Record(
+      GroupEvent(*group, kube::Event::Type::kNormal, "Evict", absl::StrCat(why, "; ", loss)));
 }
 
 // A pod that stays must not look unready, nor have a later failure of its own excused as a disruption.
@@ -119,15 +133,13 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
   }
 }
 
-}  // namespace
-
-Errand CarryOutEvictions(const Context& context, const StatusWriter& statuses, EvictionBatch batch) {
-  context.metrics.CountEvictionBatch(batch.cause);
+Errand StoreHold(const Context& context, const StatusWriter& statuses, JobKey holder,
+                 std::function<void(const absl::Status&)> then) {
   const absl::Time deadline = absl::Now() + kPatience;
   absl::Status hold;
-  for (kube::Backoff backoff = kEvictionBackoff; !batch.beneficiary.name.empty();) {
+  for (kube::Backoff backoff = kEvictionBackoff; !holder.name.empty();) {
     co_await context.api.Turn(Rank::kPlan);
-    const Job* job = context.cluster().FindJob(batch.beneficiary);
+    const Job* job = context.cluster().FindJob(holder);
     if (job == nullptr || !job->group || job->memory.hold.seats.empty()) {
       hold = absl::FailedPreconditionError("the room is no longer needed");
       break;
@@ -144,16 +156,46 @@ Errand CarryOutEvictions(const Context& context, const StatusWriter& statuses, E
     if (hold.ok() || !WorthRetrying(hold) || absl::Now() > deadline) break;
     co_await context.api.loop().Sleep(backoff.Next());
   }
+  then(hold);
+}
 
-  const auto occasion = std::make_shared<Occasion>(batch.cause, batch.message);
-  for (Eviction& victim : batch.victims) {
-    if (hold.ok()) {
-      Evict(context, std::move(victim), occasion);
-    } else {
-      Spare(context, victim, *occasion,
-            absl::StrCat("no hold is stored for ", batch.beneficiary.str(), ": ", hold.message()));
+}  // namespace
+
+void CarryOutEvictions(const Context& context, const StatusWriter& statuses, EvictionBatch batch) {
+  context.metrics.CountEvictionBatch(batch.cause);
+  const JobKey holder = batch.beneficiary;
+  StoreHold(context, statuses, holder, [&context, batch = std::move(batch)](const absl::Status& hold) {
+    const auto occasion = std::make_shared<Occasion>(batch.cause, batch.message);
+    for (const Eviction& victim : batch.victims) {
+      Loss& loss = occasion->losses[victim.job];
+      ++loss.pods;
+      loss.work += victim.lost_work;
     }
+    for (const Eviction& victim : batch.victims) {
+      if (hold.ok()) {
+        Evict(context, victim, occasion);
+      } else {
+        Spare(context, victim, *occasion,
+              absl::StrCat("no hold is stored for ", batch.beneficiary.str(), ": ", hold.message()));
+      }
+    }
+  });
+}
+
+void StoreWaitingHolds(const Context& context, const StatusWriter& statuses,
+                       const std::vector<JobKey>& jobs) {
+  for (const JobKey& key : jobs) {
+    const Job* job = context.cluster().FindJob(key);
+    if (job == nullptr || !job->group || job->memory.hold.requests.empty()) continue;
+    // After a failure it is left to the status writer, which never gives up.
+    if (job->group->memory.hold != job->memory.hold)
+      StoreHold(context, statuses, key, [](const absl::Status&) {});
   }
+}
+
+std::string DescribeLoss(const Eviction& victim) {
+  return absl::StrCat("lost ", InSeconds(victim.lost_work), " of work since ",
+                      victim.since_checkpoint ? "its last checkpoint" : "it started");
 }
 
 }  // namespace basalt

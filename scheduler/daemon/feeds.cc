@@ -1,5 +1,7 @@
 #include "scheduler/daemon/feeds.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 
 namespace basalt {
@@ -21,6 +23,12 @@ void Feeds::Watch(const kube::Resource& resource, kube::WatchHandlers handlers) 
   Summarise();
 }
 
+void Feeds::MakeOptional(const kube::Resource& resource, std::function<void(bool)> on_usable) {
+  std::ranges::find(feeds_, resource.plural, [](const Feed& feed) {
+    return feed.resource.plural;
+  })->on_usable = std::move(on_usable);
+}
+
 void Feeds::CatchUp() {
   for (Feed& feed : feeds_) {
     feed.catching_up = true;
@@ -36,6 +44,7 @@ void Feeds::CatchUp() {
 
 void Feeds::OnSync(Feed& feed, const absl::Status& sync) {
   feed.sync = sync;
+  feed.forbidden = absl::IsPermissionDenied(sync);
   if (!sync.ok()) {
     const bool undefined = absl::IsNotFound(sync) && feed.resource.custom;
     feed.sync = absl::UnavailableError(
@@ -48,10 +57,14 @@ void Feeds::OnSync(Feed& feed, const absl::Status& sync) {
 
 void Feeds::Summarise() {
   absl::Status sync;
-  for (const Feed& feed : feeds_) sync.Update(feed.sync);
+  absl::Status catching_up;
   for (const Feed& feed : feeds_) {
-    if (feed.catching_up) sync.Update(StillReading(feed.resource));
+    if (feed.on_usable) feed.on_usable(!feed.forbidden);
+    if (feed.on_usable && feed.forbidden) continue;
+    sync.Update(feed.sync);
+    if (feed.catching_up) catching_up.Update(StillReading(feed.resource));
   }
+  sync.Update(catching_up);
   if (sync.ok() && !sync_.ok()) log::Info("in step with the API server");
   sync_ = sync;
   on_change_();

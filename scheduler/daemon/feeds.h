@@ -44,6 +44,10 @@ class Feeds {
     Watch(resource, std::move(handlers));
   }
 
+  // Lets the rest be in step while the API server forbids this feed. `on_usable` says whether its objects can
+  // be relied on.
+  void MakeOptional(const kube::Resource& resource, std::function<void(bool)> on_usable);
+
   // Takes the feeds out of step until they have everything that was written before this call. At most once.
   void CatchUp();
 
@@ -56,6 +60,8 @@ class Feeds {
     kube::Resource resource;
     absl::Status sync;
     bool catching_up = false;
+    bool forbidden = false;
+    std::function<void(bool)> on_usable;  // Set if it is optional.
     std::unique_ptr<kube::Watcher> watcher;
   };
 

@@ -26,6 +26,7 @@ inline constexpr Resource kReplicaSets{"apps/v1", "ReplicaSet", "replicasets"};
 inline constexpr Resource kStatefulSets{"apps/v1", "StatefulSet", "statefulsets"};
 inline constexpr Resource kBatchJobs{"batch/v1", "Job", "jobs"};
 inline constexpr Resource kLeases{"coordination.k8s.io/v1", "Lease", "leases"};
+inline constexpr Resource kBudgets{"policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"};
 inline constexpr Resource kPriorityClasses{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"};
 inline constexpr Resource kPodGroups{"scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", true};
 inline constexpr Resource kQueues{"scheduling.volcano.sh/v1beta1", "Queue", "queues", true};

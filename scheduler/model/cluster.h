@@ -98,6 +98,9 @@ class Cluster {
   void SetNamespaceLabels(const Symbol& name, Labels labels);
   void PutBudget(BudgetInfo budget);
   void RemoveBudget(const Symbol& ns, const Symbol& name);
+  // While they cannot be read, any pod may be under one.
+  bool budgets_known() const { return budgets_known_; }
+  void set_budgets_known(bool known) { budgets_known_ = known; }
 
   // Free the object if nothing refers to it any more.
   void Prune(Node& node);
@@ -133,6 +136,7 @@ class Cluster {
   absl::btree_set<std::pair<absl::Time, Task*>> deadlines_;
   absl::flat_hash_set<Task*> yielding_;
   absl::flat_hash_map<Symbol, absl::btree_map<Symbol, BudgetInfo>> budgets_;  // By namespace.
+  bool budgets_known_ = true;
 
   Tally capacity_;
   Usage usage_;

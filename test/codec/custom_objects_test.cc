@@ -64,11 +64,19 @@ TEST_CASE("a group's status and memory come back as they were stored, and nothin
                            .failed = 3,
                            .conditions = {{"Unschedulable", true, "Why", "\"é\"\n", "1", noon},
                                           {"Scheduled", false, "", "", "", noon}}};
-  const GroupMemory memory{.had_minimum = GENERATE(true, false),
-                           .marked = GENERATE(true, false),
-                           .hold = {.seats = {{"a-10", Symbol("n2")}, {"a-2", Symbol("n1")}},
-                                    .victims = {"uid-1", "uid-2"},
-                                    .free_since = GENERATE_COPY(noon, kNever)}};
+  const GroupMemory memory{
+      .had_minimum = GENERATE(true, false),
+      .marked = GENERATE(true, false),
+      .reports_checkpoints = GENERATE(true, false),
+      .evicted_at = GENERATE_COPY(noon + absl::Milliseconds(1), kNever),
+      .hold = {.seats = {{"a-10", Symbol("n2")}, {"a-2", Symbol("n1")}},
+               .victims = {"uid-1", "uid-2"},
+               .free_since = GENERATE_COPY(noon, kNever),
+               .requests = {{{Symbol("ml"), Symbol("b")},
+                             noon,
+                             noon - absl::Nanoseconds(1),
+                             noon + absl::Milliseconds(1500)},
+                            {{Symbol("ml"), Symbol("c")}, noon, absl::InfinitePast(), noon}}}};
 
   const kube::Request update = UpdateGroup(RevisionOf(original.view()), status, memory);
   CHECK(update.target == "/apis/scheduling.volcano.sh/v1beta1/namespaces/ml/podgroups/a");

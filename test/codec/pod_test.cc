@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "proto/k8s/objects.pb.h"
 #include "scheduler/codec/cluster_objects.h"
 #include "scheduler/model/quantity.h"
 #include "test/codec/pods.h"
@@ -95,6 +96,51 @@ TEST_CASE("a node's oversubscription is added, and an amount that does not parse
   Annotate(node.mutable_metadata(), "volcano.sh/oversubscription-cpu", "500");
   Annotate(node.mutable_metadata(), "volcano.sh/oversubscription-memory", "-1Gi");
   CHECK(FormatResources(DecodeNode(node.SerializeAsString()).value().allocatable) == "cpu 4500m, memory 1Gi");
+}
+
+TEST_CASE("a checkpoint is the later time of a Checkpointed condition that is True") {
+  TestPod pod;
+  CHECK(pod.Decode().info.checkpointed == kNever);
+  k8s::Condition& condition = *pod.status()->add_conditions();
+  condition.set_type("basalt.sh/Checkpointed");
+  condition.set_status("True");
+  CHECK(pod.Decode().info.checkpointed == kNever);
+  condition.mutable_last_probe_time()->set_seconds(200);
+  CHECK(pod.Decode().info.checkpointed == absl::FromUnixSeconds(200));
+  const int transition = GENERATE(100, 300);
+  condition.mutable_last_transition_time()->set_seconds(transition);
+  CHECK(pod.Decode().info.checkpointed == absl::FromUnixSeconds(std::max(200, transition)));
+  condition.set_status(GENERATE("False", "Unknown"));
+  CHECK(pod.Decode().info.checkpointed == kNever);
+}
+
+TEST_CASE("a pod is ready only while its condition is True") {
+  TestPod pod;
+  CHECK_FALSE(pod.Decode().info.ready);
+  const std::string status = GENERATE("True", "False", "Unknown");
+  k8s::Condition& condition = *pod.status()->add_conditions();
+  condition.set_type("Ready");
+  condition.set_status(status);
+  CHECK(pod.Decode().info.ready == (status == "True"));
+}
+
+TEST_CASE("a budget allows nothing while its status is behind its spec") {
+  const auto [observed, allowed] = GENERATE(table<int, int>({{0, 2}, {2, 0}, {3, 2}}));
+  k8s::PodDisruptionBudget wire;
+  wire.mutable_metadata()->set_generation(3);
+  wire.mutable_status()->set_observed_generation(observed);
+  wire.mutable_status()->set_disruptions_allowed(2);
+  wire.mutable_status()->set_current_healthy(5);
+  CHECK(DecodeBudget(wire.SerializeAsString()).value() == BudgetInfo{.allowed = allowed, .healthy = 5});
+}
+
+TEST_CASE("a budget without a selector covers no pod, and with an empty one all") {
+  k8s::PodDisruptionBudget wire;
+  CHECK_FALSE(DecodeBudget(wire.SerializeAsString()).value().selector);
+  wire.mutable_spec()->mutable_selector();
+  wire.mutable_spec()->set_unhealthy_pod_eviction_policy("AlwaysAllow");
+  CHECK(DecodeBudget(wire.SerializeAsString()).value() ==
+        BudgetInfo{.selector = Selector(), .unready_may_go = true});
 }
 
 TEST_CASE("bytes that are no message are an error") {

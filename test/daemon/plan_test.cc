@@ -1,7 +1,9 @@
 // Binds and evictions, when the API server or the way to it misbehaves.
 #include <catch2/catch.hpp>
 
+#include "scheduler/kube/file.h"
 #include "test/daemon/rig/scene.h"
+#include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::rig {
 namespace {
@@ -10,6 +12,7 @@ constexpr char kBindSolo[] = "POST /api/v1/namespaces/default/pods/solo/binding"
 constexpr char kBound[] = R"(volcano_schedule_attempts_total{result="scheduled"})";
 constexpr char kRefused[] = R"(volcano_schedule_attempts_total{result="error"})";
 constexpr char kDeleteVictim[] = "DELETE /api/v1/namespaces/default/pods/old-worker-0";
+constexpr char kPatchVictim[] = "PATCH /api/v1/namespaces/default/pods/old-worker-0";
 constexpr char kUpdateUrgent[] =
     "PUT /apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups/urgent";
 
@@ -22,6 +25,20 @@ struct FullCluster : Scene {
   }
 
   Program& basalt = Run();
+};
+
+// The same under conf/checkpoint.conf, with a victim that wants to be asked.
+struct GracedCluster : Scene {
+  GracedCluster() {
+    stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
+    stage.AddNodes(1, 1);
+    const stage::Job old = stage::Gang("old", "low", 1);
+    stage::Pod pod = old.Member({.annotations = {{"basalt.sh/checkpoint-grace", "5m"}}}, 0);
+    pod.node = "node-0";
+    stage.Do(stage::CreateGroup(old));
+    CreatePod(pod);
+    journal().Await(Step::kRunning, "old");
+  }
 };
 
 }  // namespace
@@ -140,6 +157,54 @@ TEST_CASE_METHOD(FullCluster, "a victim that may not be deleted is not left mark
 TEST_CASE_METHOD(FullCluster, "a pod without a group can preempt") {
   CreatePod({.name = "solo", .priority = "high"});
   CHECK(journal().Await(Step::kEnded, "old").position < journal().Await(Step::kBound, "solo").position);
+}
+
+TEST_CASE_METHOD(GracedCluster, "a request to save is retried, and a withdrawal overtakes the retry") {
+  Program& basalt = Run();
+  basalt.tap().Inject(kPatchVictim, {.pass_on = false, .answer = 500});
+  basalt.tap().Inject(kPatchVictim, {.before =
+                                         [&] {
+                                           DeletePod("urgent-worker-0");
+                                           CreatePod({.name = "probe", .cpus = 0});
+                                           journal().Await(Step::kBound, "probe");
+                                         },
+                                     .answer = 504});
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  basalt.AwaitLog("no longer asking default/old-worker-0 to save");
+
+  const Json pod = Read(kube::kPods, {"default", "old-worker-0"});
+  CHECK_FALSE(pod.view()["metadata"]["annotations"]["basalt.sh/checkpoint-requested"]);
+  const std::vector<Tap::Call> patches = basalt.tap().Calls(kPatchVictim);
+  REQUIRE(patches.size() == 3);
+  CHECK(patches[0].body == patches[1].body);
+  CHECK_THAT(patches[0].body, Catch::Contains(pod.view()["metadata"]["uid"].Text()));
+  CHECK_THAT(patches[2].body, Catch::Contains("null"));
+}
+
+TEST_CASE_METHOD(GracedCluster, "a dry run asks nobody to save") {
+  Program& basalt = Run({"--dry-run"});
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  basalt.AwaitLog("would ask default/old-worker-0 to save");
+  CHECK(basalt.tap().Writes().empty());
+}
+
+TEST_CASE_METHOD(GracedCluster,
+                 "without the right to read budgets Basalt binds, and evicts only without pdb") {
+  Program& leader = Run();
+  leader.AwaitMetric("basalt_leading", 1);
+  // A standby lists everything again when it takes over.
+  Program& basalt = Run();
+  basalt.tap().Inject("GET /apis/policy/", {.pass_on = false, .answer = 403}, 1000);
+  leader.Stop();
+  basalt.AwaitLog("cannot watch poddisruptionbudgets");
+  CreatePod({.name = "probe", .cpus = 0});
+  journal().Await(Step::kBound, "probe");
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  journal().AwaitExcuse("urgent-worker-0", "budgets that Basalt may not read");
+  CHECK(basalt.tap().Calls(kPatchVictim).empty());
+
+  stage.SetConf(stage.cooldown_conf());
+  journal().Await(Step::kRunning, "urgent");
 }
 
 }  // namespace basalt::rig

@@ -37,6 +37,12 @@ Scene::Scene() : stage(ClearedStage()), journal(stage.journal()), failures_befor
   stage.StartBasalt();
 }
 
+Scene::Scene(const std::string& conf)
+    : stage(ClearedStage()), journal(stage.journal()), failures_before_(failures) {
+  stage.SetConf(conf);
+  stage.StartBasalt();
+}
+
 Scene::~Scene() {
   CHECK(stage.sandbox().kubelets().TakeOverfills() == std::vector<std::string>());
   CHECK(stage.StopBasalt(SIGTERM) == 0);

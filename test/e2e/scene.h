@@ -12,6 +12,8 @@ namespace basalt::stage {
 class Scene {
  protected:
   Scene();
+  // With this conf, and no nodes.
+  explicit Scene(const std::string& conf);
   ~Scene();
 
   // Submits the job and waits until all its pods run.

@@ -136,6 +136,7 @@ void Stage::Clear() {
   journal_.reset();
   Do(DeleteAll(kube::kPods, "default"));
   Do(DeleteAll(kube::kPodGroups, "default"));
+  Do(DeleteAll(kube::kBudgets, "default"));
   Do(DeleteAll(kube::kNodes, ""));
   Do(DeleteAll(kube::kEvents, "default"));
   Do(DeleteAll(kube::kEvents, ConfigMapKey().ns));

@@ -12,6 +12,8 @@ Pod Job::Member(const Role& role, int index) const {
   Pod pod = {.name = absl::StrCat(name, "-", role.name, "-", index),
              .group = name,
              .priority = priority,
+             .cpus = role.cpus,
+             .gpus = role.gpus,
              .annotations = role.annotations};
   pod.annotations["volcano.sh/task-spec"] = role.name;
   return pod;
@@ -27,6 +29,7 @@ kube::Request CreatePod(const Pod& pod) {
   for (const auto& [key, value] : pod.annotations) annotations.Set(key, value);
   if (!pod.group.empty()) {
     annotations.Set("scheduling.k8s.io/group-name", pod.group);
+    metadata.Set("labels", Json::Object({{"job", pod.group}}));
     // No garbage collector runs, so the owner need not exist.
     metadata.Set("ownerReferences", Json::Array({Json::Object({{"apiVersion", "example.com/v1"},
                                                                {"kind", "Training"},
@@ -36,7 +39,8 @@ kube::Request CreatePod(const Pod& pod) {
   }
   metadata.Set("annotations", std::move(annotations));
 
-  const Json resources = Json::Object({{"requests", Json::Object({{"cpu", absl::StrCat(pod.cpus)}})}});
+  Json resources = Json::Object({{"requests", Json::Object({{"cpu", absl::StrCat(pod.cpus)}})}});
+  if (pod.gpus > 0) resources.Set("limits", Json::Object({{"nvidia.com/gpu", pod.gpus}}));
   const Json container = Json::Object({{"name", "main"}, {"image", "none"}, {"resources", resources}});
   const Json spec = Json::Object({{"schedulerName", pod.scheduler},
                                   {"nodeName", pod.node},
@@ -48,7 +52,7 @@ kube::Request CreatePod(const Pod& pod) {
 }
 
 kube::Request CreateGroup(const Job& job) {
-  Json spec = Json::Object({{"minMember", job.min_member}});
+  Json spec = Json::Object({{"minMember", job.min_member}, {"queue", job.queue}});
   if (!job.priority.empty()) spec.Set("priorityClassName", job.priority);
   if (job.min_resources) spec.Set("minResources", Json::Object({{"cpu", absl::StrCat(job.min_member)}}));
   const Json group = Json::Object({{"apiVersion", kube::kPodGroups.api_version},

@@ -20,6 +20,7 @@ struct Pod {
   std::string group;     // Empty for a bare pod.
   std::string priority;  // The class `low` or `high`, or empty for none.
   int cpus = 1;
+  int gpus = 0;
   Annotations annotations;
   std::string scheduler = "volcano";
   std::string node;
@@ -29,14 +30,17 @@ struct Role {
   std::string name = "worker";
   int replicas = 1;
   Annotations annotations;
+  int cpus = 1;
+  int gpus = 0;
 };
 
-// Its pods ask for one CPU each, and are named <job>-<role>-<index>.
+// Its pods are named <job>-<role>-<index>, and have the label job=<job>.
 struct Job {
   Pod Member(const Role& role, int index) const;
 
   std::string name;
   std::string priority;
+  std::string queue = "default";
   int min_member = 1;
   bool min_resources = false;  // Whether the PodGroup asks for the CPUs of its minimum.
   std::vector<Role> roles = {Role()};

@@ -68,7 +68,7 @@ absl::StatusOr<std::unique_ptr<ControlPlane>> ControlPlane::Start(ControlPlaneOp
   if (!workspace.ok()) return workspace.status();
   std::unique_ptr<ControlPlane> plane(new ControlPlane(std::move(options), *std::move(workspace)));
 
-  BASALT_RETURN_IF_ERROR(plane->FindPrograms());
+  BASALT_RETURN_IF_ERROR(plane->FindPrograms(plane->options_.controller_manager));
   BASALT_RETURN_IF_ERROR(plane->WriteCredentials());
   BASALT_RETURN_IF_ERROR(plane->StartServersOnFreePorts());
   // First, because the garbage collector looks for new kinds only every 30 s.
@@ -95,10 +95,10 @@ absl::Status ControlPlane::Apply(absl::string_view manifest) {
   return file.ok() ? Kubectl({"apply", "--filename", *file}).status() : file.status();
 }
 
-absl::Status ControlPlane::FindPrograms() {
+absl::Status ControlPlane::FindPrograms(bool controller_manager) {
   std::vector<std::string> command = {SourcePath("scripts/find-control-plane.sh"), "etcd", "kube-apiserver",
                                       "kubectl"};
-  if (options_.controller_manager) command.emplace_back("kube-controller-manager");
+  if (controller_manager) command.emplace_back("kube-controller-manager");
   const auto output = workspace_->RunAloud(command, kInstallPatience);
   if (!output.ok()) return output.status();
 
@@ -193,8 +193,9 @@ absl::Status ControlPlane::StartApiServer() {
   });
 }
 
-absl::Status ControlPlane::StartControllerManager() {
-  auto manager = workspace_->Start({
+absl::StatusOr<std::unique_ptr<Process>> ControlPlane::StartControllers(absl::string_view controllers) {
+  if (programs_.controller_manager.empty()) BASALT_RETURN_IF_ERROR(FindPrograms(/*controller_manager=*/true));
+  return workspace_->Start({
       programs_.controller_manager,
       FileFlag("--kubeconfig", "kubeconfig"),
       FileFlag("--root-ca-file", "ca.crt"),
@@ -204,9 +205,13 @@ absl::Status ControlPlane::StartControllerManager() {
       "--leader-elect=false",
       "--kube-api-qps=500",
       "--kube-api-burst=500",
-      // Simulated nodes send no heartbeats, and must not be declared dead for it.
-      "--controllers=*,-nodelifecycle",
+      absl::StrCat("--controllers=", controllers),
   });
+}
+
+absl::Status ControlPlane::StartControllerManager() {
+  // Simulated nodes send no heartbeats, and must not be declared dead for it.
+  auto manager = StartControllers("*,-nodelifecycle");
   if (!manager.ok()) return manager.status();
   controller_manager_ = *std::move(manager);
   return AwaitReady("kube-controller-manager", *controller_manager_, [&] {

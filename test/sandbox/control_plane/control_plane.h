@@ -42,6 +42,9 @@ class ControlPlane {
   // `kubectl apply` of YAML or JSON text.
   absl::Status Apply(absl::string_view manifest);
 
+  // A kube-controller-manager with only these controllers, for one case. It returns at once.
+  absl::StatusOr<std::unique_ptr<Process>> StartControllers(absl::string_view controllers);
+
   // An outage: every connection breaks. The server comes back on the same port with the same objects.
   void KillApiServer() { api_server_.reset(); }
   absl::Status StartApiServer();
@@ -56,7 +59,7 @@ class ControlPlane {
 
   ControlPlane(ControlPlaneOptions options, std::unique_ptr<Workspace> workspace);
 
-  absl::Status FindPrograms();
+  absl::Status FindPrograms(bool controller_manager);
   absl::Status WriteCredentials();
   absl::Status StartServersOnFreePorts();
   absl::Status WriteKubeconfig();
