@@ -15,7 +15,7 @@ case ${1:-} in
       catch2 librapidcheck-dev
     )
     ;;
-  sandbox) packages=(ca-certificates curl) ;;
+  sandbox) packages=(ca-certificates curl python3) ;;
   lint) packages=(clang-format-19 clang-tidy-19 clang-tools-19 git mypy python3 shellcheck) ;;
   *)
     echo "usage: $0 build|sandbox|lint" >&2

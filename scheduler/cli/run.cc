@@ -127,18 +127,30 @@ void AddLeaseFlags(CLI::App& app, DaemonOptions& options) {
   });
 }
 
+void AddTlsFlags(CLI::App& app, Text prefix, std::filesystem::path& certificate_file,
+                 std::filesystem::path& key_file, Text help) {
+  CLI::Option* certificate = app.add_option_function<std::string>(
+      prefix + "-tls-cert", [&](Text path) { certificate_file = path; }, help);
+  CLI::Option* key = app.add_option_function<std::string>(
+      prefix + "-tls-key", [&](Text path) { key_file = path; }, "Its PEM key");
+  certificate->needs(key);
+  key->needs(certificate);
+}
+
 void AddServerFlags(CLI::App& app, Flags& flags) {
   GrpcOptions& grpc = flags.daemon.grpc;
   app.add_option("--listen-address", flags.listen_address,
                  "Serves /metrics, /healthz and /readyz; '' for none");
   app.add_option("--grpc-address", grpc.address, "Needs TLS unless it is loopback; '' for none");
-  CLI::Option* certificate = app.add_option_function<std::string>(
-      "--grpc-tls-cert", [&grpc](Text path) { grpc.certificate_file = path; },
-      "A PEM certificate for gRPC; callers then need a Kubernetes token");
-  CLI::Option* key = app.add_option_function<std::string>(
-      "--grpc-tls-key", [&grpc](Text path) { grpc.key_file = path; }, "Its PEM key");
-  certificate->needs(key);
-  key->needs(certificate);
+  AddTlsFlags(app, "--grpc", grpc.certificate_file, grpc.key_file,
+              "A PEM certificate for gRPC; callers then need a Kubernetes token");
+  WorkloadRouteOptions& route = flags.daemon.workloads;
+  app.add_option("--workload-address", route.listener.address,
+                 "Where pods report checkpoints and learn of requests");
+  AddTlsFlags(app, "--workload", route.listener.certificate_file, route.listener.key_file,
+              "A PEM certificate for that address");
+  app.add_option("--workload-audience", route.audience,
+                 "The audience of the pods' tokens; '' for the API server's");
 }
 
 // Those that tune what Basalt does not have are ignored. One that would change what gets scheduled, such as

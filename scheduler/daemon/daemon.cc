@@ -18,6 +18,7 @@
 #include "scheduler/daemon/signaller.h"
 #include "scheduler/daemon/standard_queues.h"
 #include "scheduler/daemon/status_writer.h"
+#include "scheduler/daemon/workload_route.h"
 #include "scheduler/model/check.h"
 
 namespace basalt {
@@ -41,6 +42,7 @@ class Daemon {
 
   absl::Status Run(const std::stop_token& stop) {
     BASALT_RETURN_IF_ERROR(endpoints_.Start(options_, client_));
+    BASALT_RETURN_IF_ERROR(route_.Start());
     const auto conf_source = ConfSource::Start(client_, options_.conf, [this](ConfReading reading) {
       loop_.Post([this, reading = std::move(reading)] { conf_.OnReading(reading); });
     });
@@ -55,6 +57,7 @@ class Daemon {
       FollowMandate();
       if (MaySchedule()) Schedule();
       api_.Dispatch();
+      route_.Dispatch();
       Publish(Readiness());
       loop_.RunBatch(MaySchedule() ? wake_at_ - absl::Now() : absl::InfiniteDuration());
     }
@@ -178,6 +181,7 @@ class Daemon {
 
   void PutPod(codec::DecodedPod pod) {
     podgroups_.OnPod(pod);
+    route_.OnPod(pod.info);
     statuses_.OnPod(pod.info, std::move(pod.revision));
     cache_.PutPod(std::move(pod.info));
   }
@@ -244,6 +248,7 @@ class Daemon {
   PodGroupController podgroups_{cache_, api_, recorder_, context_.on_cache_changed};
   QueueController queues_{cache_.cluster(), client_, api_, recorder_};
   Feeds feeds_{loop_, client_, context_.on_cache_changed};
+  WorkloadRoute route_{loop_, client_, cache_.cluster(), feeds_, options_};
   Endpoints endpoints_{loop_, metrics_};
 };
 

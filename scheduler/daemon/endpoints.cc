@@ -1,5 +1,6 @@
 #include "scheduler/daemon/endpoints.h"
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 
 namespace basalt {
@@ -12,9 +13,10 @@ constexpr absl::Duration kLongestStall = absl::Minutes(2);
 
 absl::Status Endpoints::Start(const DaemonOptions& options, kube::Client& client) {
   for (const std::string& address : options.listen_addresses) {
-    auto server = HttpServer::Start(address, {{"/healthz", [this] { return Liveness(); }},
-                                              {"/readyz", [this] { return Readiness(); }},
-                                              {"/metrics", [this] { return metrics_.Render(); }}});
+    auto server = HttpServer::Start(
+        {address}, [this](const HttpServer::Request& request, const HttpServer::Respond& respond) {
+          respond(Answer(request));
+        });
     if (!server.ok()) return server.status();
     http_.push_back(*std::move(server));
   }
@@ -30,7 +32,16 @@ void Endpoints::SetReadiness(const absl::Status& readiness) {
   readiness_ = readiness;
 }
 
-absl::StatusOr<std::string> Endpoints::Liveness() {
+HttpServer::Response Endpoints::Answer(const HttpServer::Request& request) {
+  if (request.method != "GET") return {405, "only GET is served\n"};
+  if (request.path == "/metrics") return {200, metrics_.Render()};
+  if (request.path != "/healthz" && request.path != "/readyz") return {404, "no such page\n"};
+  const absl::Status status = request.path == "/healthz" ? Liveness() : Readiness();
+  if (status.ok()) return {200, "ok\n"};
+  return {503, absl::StrCat(status.message(), "\n")};
+}
+
+absl::Status Endpoints::Liveness() {
   const absl::MutexLock lock(&mutex_);
   if (absl::Now() - pinged_at_ > kLongestStall) return absl::InternalError("the scheduling loop is stuck");
   if (pinged_at_ == absl::InfiniteFuture()) {
@@ -40,13 +51,12 @@ absl::StatusOr<std::string> Endpoints::Liveness() {
       pinged_at_ = absl::InfiniteFuture();
     });
   }
-  return "ok\n";
+  return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Endpoints::Readiness() {
+absl::Status Endpoints::Readiness() {
   const absl::MutexLock lock(&mutex_);
-  if (!readiness_.ok()) return readiness_;
-  return "ok\n";
+  return readiness_;
 }
 
 }  // namespace basalt

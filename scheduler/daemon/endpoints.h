@@ -24,8 +24,9 @@ class Endpoints {
   void SetReadiness(const absl::Status& readiness);
 
  private:
-  absl::StatusOr<std::string> Liveness();
-  absl::StatusOr<std::string> Readiness();
+  HttpServer::Response Answer(const HttpServer::Request& request);
+  absl::Status Liveness();
+  absl::Status Readiness();
 
   Loop& loop_;
   const Metrics& metrics_;

@@ -1,64 +1,257 @@
-// The HttpServer on cpprestsdk. Its exceptions end here.
+// The HttpServer on Boost.Beast, because cpprestsdk's listener buffers a body of any size and never times
+// out. The library's exceptions end here.
 #include "scheduler/daemon/http_server.h"
 
-#include <cpprest/http_listener.h>
+#include <sys/resource.h>
 
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <optional>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "scheduler/daemon/address.h"
-#include "scheduler/kube/transport.h"
 #include "scheduler/log/log.h"
 
 namespace basalt {
 namespace {
 
-namespace http = web::http;
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using asio::ip::tcp;
+using ErrorCode = boost::system::error_code;
 
-class CpprestServer final : public HttpServer {
+constexpr uint32_t kMostRequestBytes = 16 << 10;  // Of its headers, and of its body.
+constexpr std::chrono::seconds kTimeToAsk(30);
+constexpr std::chrono::seconds kTimeToAnswer(120);
+
+std::string Unescape(absl::string_view text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool escaped = text[i] == '%' && i + 2 < text.size() && absl::ascii_isxdigit(text[i + 1]) &&
+                         absl::ascii_isxdigit(text[i + 2]);
+    plain += escaped ? absl::HexStringToBytes(text.substr(i + 1, 2))[0] : text[i];
+    if (escaped) i += 2;
+  }
+  return plain;
+}
+
+HttpServer::Request ToRequest(http::request<http::string_body> message) {
+  const std::pair<std::string, std::string> target =
+      absl::StrSplit(std::string(message.target()), absl::MaxSplits('?', 1));
+  HttpServer::Request request{.method = std::string(message.method_string()),
+                              .path = target.first,
+                              .authorization = std::string(message[http::field::authorization]),
+                              .body = std::move(message.body())};
+  for (const absl::string_view each : absl::StrSplit(target.second, '&', absl::SkipEmpty())) {
+    const std::pair<absl::string_view, absl::string_view> entry =
+        absl::StrSplit(each, absl::MaxSplits('=', 1));
+    request.query[Unescape(entry.first)] = Unescape(entry.second);
+  }
+  return request;
+}
+
+// Lives while an operation or its deadline is pending.
+class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
-  CpprestServer(const Address& address, std::map<std::string, Page> pages)
-      : pages_(std::move(pages)), listener_("http://" + address.ToString()) {
-    listener_.support([this](const http::http_request& request) { Answer(request); });
-    listener_.open().wait();
+  // What a server's connections have in common.
+  struct Shared {
+    HttpServer::Handler handler;
+    std::weak_ptr<asio::io_context> io;
+  };
+
+  HttpConnection(tcp::socket socket, std::shared_ptr<const Shared> shared, asio::ssl::context* tls)
+      : shared_(std::move(shared)), socket_(std::move(socket)), deadline_(socket_.get_executor()) {
+    if (tls != nullptr) tls_.emplace(socket_, *tls);
+  }
+
+  void Start() {
+    if (!tls_) return Listen();
+    CloseAfter(kTimeToAsk);
+    tls_->async_handshake(asio::ssl::stream_base::server, Then(&HttpConnection::Listen));
   }
 
  private:
-  void Answer(const http::http_request& request) const {
-    const auto page = pages_.find(request.request_uri().path());
-    if (page == pages_.end()) return Reply(request, http::status_codes::NotFound, "no such page\n");
-    if (request.method() != http::methods::GET) {
-      return Reply(request, http::status_codes::MethodNotAllowed, "only GET is served\n");
-    }
-    absl::StatusOr<std::string> text = page->second();
-    if (text.ok()) return Reply(request, http::status_codes::OK, *std::move(text));
-    Reply(request, http::status_codes::ServiceUnavailable, absl::StrCat(text.status().message(), "\n"));
+  // One type for every operation, so that the library's templates are compiled once.
+  using Completion = std::function<void(ErrorCode, size_t)>;
+
+  std::function<void(ErrorCode)> Then(void (HttpConnection::*next)()) {
+    return [self = shared_from_this(), next](ErrorCode error) {
+      ((*self).*(error ? &HttpConnection::Close : next))();
+    };
   }
 
-  static void Reply(const http::http_request& request, http::status_code code, std::string text) {
-    // The library aborts the process when a task fails and nobody looks, as when the caller hangs up.
-    request.reply(code, std::move(text), "text/plain; charset=utf-8").then([](const pplx::task<void>& sent) {
-      try {
-        sent.wait();
-      } catch (const std::exception& error) {
-        log::Debug("an HTTP answer was not delivered: %s", error.what());
-      }
+  void Listen() {
+    CloseAfter(kTimeToAsk);
+    parser_.emplace();
+    parser_->header_limit(kMostRequestBytes);
+    parser_->body_limit(kMostRequestBytes);
+    Parse();
+  }
+
+  void Read(void (HttpConnection::*next)()) {
+    Completion done = [this, then = Then(next)](ErrorCode error, size_t size) {
+      unparsed_.append(chunk_.data(), size);
+      then(error);
+    };
+    tls_ ? tls_->async_read_some(asio::buffer(chunk_), std::move(done))
+         : socket_.async_read_some(asio::buffer(chunk_), std::move(done));
+  }
+
+  void Parse() {
+    ErrorCode error;
+    while (!error && !unparsed_.empty() && !parser_->is_done()) {
+      unparsed_.erase(0, parser_->put(asio::buffer(unparsed_), error));
+    }
+    if (parser_->is_done()) return Handle();
+    if (error == http::error::body_limit) return Refuse({413, "the body is larger than 16 KiB\n"});
+    if (error == http::error::header_limit || unparsed_.size() > kMostRequestBytes) {
+      return Refuse({431, "the headers are larger than 16 KiB\n"});
+    }
+    if (error && error != http::error::need_more) return Refuse({400, "this is not an HTTP request\n"});
+    Read(&HttpConnection::Parse);
+  }
+
+  void Handle() {
+    CloseAfter(kTimeToAnswer);
+    keep_alive_ = parser_->keep_alive() && parser_->get().method() != http::verb::head;
+    shared_->handler(ToRequest(parser_->release()), [io = shared_->io,
+                                                     weak = weak_from_this()](HttpServer::Response response) {
+      const auto running = io.lock();
+      if (!running) return;
+      asio::post(*running, [weak, response = std::move(response)] {
+        if (const auto self = weak.lock())
+          self->Write(response, self->keep_alive_ ? &HttpConnection::Listen : &HttpConnection::Close);
+      });
     });
   }
 
-  const std::map<std::string, Page> pages_;
-  http::experimental::listener::http_listener listener_;  // Last, so that it closes first.
+  void Refuse(const HttpServer::Response& response) {
+    keep_alive_ = false;
+    CloseAfter(std::chrono::seconds(2));
+    Write(response, &HttpConnection::Discard);
+  }
+
+  // Closing with unread data would reset the connection before the caller has read the refusal.
+  void Discard() {
+    unparsed_.clear();
+    Read(&HttpConnection::Discard);
+  }
+
+  void Write(const HttpServer::Response& response, void (HttpConnection::*next)()) {
+    answer_ = absl::StrCat(
+        "HTTP/1.1 ", response.code, " ",
+        std::string(http::obsolete_reason(http::int_to_status(response.code))),
+        "\r\nContent-Type: ", response.content_type, "\r\nContent-Length: ", response.body.size(),
+        "\r\nConnection: ", keep_alive_ ? "keep-alive" : "close", "\r\n\r\n", response.body);
+    Completion done = [then = Then(next)](ErrorCode error, size_t /*size*/) { then(error); };
+    tls_ ? asio::async_write(*tls_, asio::buffer(answer_), std::move(done))
+         : asio::async_write(socket_, asio::buffer(answer_), std::move(done));
+  }
+
+  void CloseAfter(std::chrono::seconds time) {
+    deadline_.expires_after(time);
+    deadline_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
+      if (!cancelled) self->Close();
+    });
+  }
+
+  void Close() {
+    ErrorCode ignored;
+    socket_.close(ignored);
+    deadline_.cancel();
+  }
+
+  const std::shared_ptr<const Shared> shared_;
+  tcp::socket socket_;
+  std::optional<asio::ssl::stream<tcp::socket&>> tls_;
+  asio::steady_timer deadline_;
+  std::optional<http::request_parser<http::string_body>> parser_;
+  std::array<char, 4096> chunk_;
+  std::string unparsed_;
+  std::string answer_;
+  bool keep_alive_ = false;
+};
+
+// Callers must not take the descriptors that the connections to the API server need.
+int64_t MostConnections() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return static_cast<int64_t>(std::min<rlim_t>(files.rlim_cur / 4, 10'000));
+}
+
+class BeastServer final : public HttpServer {
+ public:
+  BeastServer(const Address& address, Options options, Handler handler)
+      : options_(std::move(options)),
+        shared_(std::make_shared<HttpConnection::Shared>(std::move(handler), io_)) {
+    LoadCertificate();
+    const auto found =
+        tcp::resolver(*io_).resolve(address.host, absl::StrCat(address.port), tcp::resolver::passive);
+    acceptor_ = tcp::acceptor(*io_, found.begin()->endpoint());
+    Accept();
+    thread_ = std::jthread([this] { io_->run(); });
+  }
+
+  ~BeastServer() override { io_->stop(); }
+
+ private:
+  void LoadCertificate() {
+    if (options_.certificate_file.empty()) return;
+    const std::pair stamp(last_write_time(options_.certificate_file), last_write_time(options_.key_file));
+    if (std::exchange(stamp_, stamp) == stamp && tls_) return;
+    asio::ssl::context tls(asio::ssl::context::tls_server);
+    SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
+    tls.use_certificate_chain_file(options_.certificate_file);
+    tls.use_private_key_file(options_.key_file, asio::ssl::context::pem);
+    tls_ = std::move(tls);
+  }
+
+  void Accept() {
+    acceptor_.async_accept([this](ErrorCode error, tcp::socket socket) {
+      if (error) {
+        pause_.expires_after(std::chrono::milliseconds(100));
+        return pause_.async_wait([this](ErrorCode /*error*/) { Accept(); });
+      }
+      Accept();
+      if (shared_.use_count() > most_connections_) return;
+      try {
+        LoadCertificate();
+      } catch (const std::exception& failure) {
+        log::Warning("keeping the old certificate for %s: %s", options_.address, failure.what());
+      }
+      socket.set_option(tcp::no_delay(true), error);
+      std::make_shared<HttpConnection>(std::move(socket), shared_, tls_ ? &*tls_ : nullptr)->Start();
+    });
+  }
+
+  const Options options_;
+  const int64_t most_connections_ = MostConnections();
+  std::optional<asio::ssl::context> tls_;
+  std::pair<std::filesystem::file_time_type, std::filesystem::file_time_type> stamp_;
+  const std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);
+  const std::shared_ptr<HttpConnection::Shared> shared_;
+  tcp::acceptor acceptor_{*io_};
+  asio::steady_timer pause_{*io_};
+  std::jthread thread_;  // Last, so that it ends first.
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& address,
-                                                              std::map<std::string, Page> pages_by_path) {
-  const absl::StatusOr<Address> parsed = Address::Parse(address);
-  if (!parsed.ok()) return parsed.status();
-  kube::StartHttpThreads();
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Options& options, Handler handler) {
+  const absl::StatusOr<Address> address = Address::Parse(options.address);
+  if (!address.ok()) return address.status();
   try {
-    return std::make_unique<CpprestServer>(*parsed, std::move(pages_by_path));
+    return std::make_unique<BeastServer>(*address, options, std::move(handler));
   } catch (const std::exception& error) {
-    return absl::UnavailableError(absl::StrCat("cannot listen on ", address, ": ", error.what()));
+    return absl::UnavailableError(absl::StrCat("cannot listen on ", options.address, ": ", error.what()));
   }
 }
 

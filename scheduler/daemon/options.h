@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "scheduler/daemon/http_server.h"
 #include "scheduler/kube/lease.h"
 #include "scheduler/kube/resource.h"
 #include "scheduler/session/scheduler.h"
@@ -25,6 +26,11 @@ struct GrpcOptions {
   std::filesystem::path key_file;
 };
 
+struct WorkloadRouteOptions {
+  HttpServer::Options listener;        // Without an address there is no route.
+  std::string audience = "basalt.sh";  // Of callers' tokens. Empty for the API server's own.
+};
+
 struct DaemonOptions {
   std::vector<std::string> scheduler_names = {"volcano", "basalt"};  // The first is the source of events.
   ConfOptions conf;
@@ -37,6 +43,7 @@ struct DaemonOptions {
   bool force = false;                                     // Start even beside a running Volcano.
   std::vector<std::string> listen_addresses = {":8080"};  // Each serves /healthz, /readyz and /metrics.
   GrpcOptions grpc;
+  WorkloadRouteOptions workloads;
 };
 
 }  // namespace basalt

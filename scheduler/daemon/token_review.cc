@@ -1,26 +1,67 @@
 #include "scheduler/daemon/token_review.h"
 
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "scheduler/kube/json.h"
 #include "scheduler/log/log.h"
 
 namespace basalt {
+namespace {
 
-absl::Status ReviewToken(kube::Client& client, absl::string_view authorization) {
+absl::StatusOr<kube::Json> ReviewedUser(const kube::Reply& reply, absl::string_view audience) {
+  if (!reply.ok()) {
+    log::Warning("cannot review a caller's token: %s", reply.status().message());
+    return absl::UnavailableError("the token could not be checked");
+  }
+  const kube::Json review = kube::Json::Parse(*reply);
+  const kube::JsonView status = review.view()["status"];
+  // An authenticator that knows nothing of audiences accepts a token without naming any.
+  const auto is_ours = [audience](kube::JsonView each) { return each.Text() == audience; };
+  if (status["authenticated"].Bool() == true &&
+      (audience.empty() || std::ranges::any_of(status["audiences"].Items(), is_ours))) {
+    return kube::Json(status["user"]);
+  }
+  return absl::UnauthenticatedError(absl::StrCat("the API server does not accept the token",
+                                                 audience.empty() ? "" : " for the audience ", audience));
+}
+
+std::string Extra(kube::JsonView user, absl::string_view key) {
+  const std::vector<kube::JsonView> values = user["extra"][key].Items();
+  return values.size() == 1 ? values[0].Text() : "";
+}
+
+}  // namespace
+
+absl::StatusOr<kube::Request> RequestReview(absl::string_view authorization, absl::string_view audience) {
   using kube::Json;
   static constexpr kube::Resource kTokenReviews{"authentication.k8s.io/v1", "TokenReview", "tokenreviews"};
 
   if (!absl::ConsumePrefix(&authorization, "Bearer ") || authorization.empty()) {
     return absl::UnauthenticatedError("send a Kubernetes token as \"authorization: Bearer <token>\"");
   }
-  const Json review = Json::Object({{"spec", Json::Object({{"token", authorization}})}});
-  const kube::Reply reply = client.Call(kube::Create(kTokenReviews, "", review.Dump()));
-  if (!reply.ok()) {
-    log::Warning("cannot review a caller's token: %s", reply.status().message());
-    return absl::UnauthenticatedError("the token could not be checked");
-  }
-  if (Json::Parse(*reply).view()["status"]["authenticated"].Bool() == true) return absl::OkStatus();
-  return absl::UnauthenticatedError("the API server does not accept the token");
+  Json spec = Json::Object({{"token", authorization}});
+  if (!audience.empty()) spec.Set("audiences", Json::Array({audience}));
+  return kube::Create(kTokenReviews, "", Json::Object({{"spec", spec}}).Dump());
+}
+
+absl::StatusOr<kube::ObjectId> ReviewedPod(const kube::Reply& review, absl::string_view audience) {
+  const absl::StatusOr<kube::Json> user = ReviewedUser(review, audience);
+  if (!user.ok()) return user.status();
+  const std::string name = user->view()["username"].Text();
+  absl::string_view account = name;
+  const bool is_account = absl::ConsumePrefix(&account, "system:serviceaccount:");
+  kube::ObjectId pod{{std::string(account.substr(0, account.find(':'))),
+                      Extra(user->view(), "authentication.kubernetes.io/pod-name")},
+                     Extra(user->view(), "authentication.kubernetes.io/pod-uid")};
+  if (is_account && !pod.name.empty() && !pod.uid.empty()) return pod;
+  return absl::PermissionDeniedError("the token is not bound to a pod; use one from a projected volume");
+}
+
+absl::Status ReviewToken(kube::Client& client, absl::string_view authorization) {
+  const absl::StatusOr<kube::Request> request = RequestReview(authorization);
+  return request.ok() ? ReviewedUser(client.Call(*request), "").status() : request.status();
 }
 
 }  // namespace basalt

@@ -1,12 +1,20 @@
 #pragma once
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "scheduler/kube/client.h"
 
+// Asks the API server whose bearer token a caller has sent. No error quotes the token.
 namespace basalt {
 
-// Asks the API server whether `authorization`, a header's value, is a bearer token that it accepts. Blocks.
+// `authorization` is the header's value. An empty audience means the API server's own.
+absl::StatusOr<kube::Request> RequestReview(absl::string_view authorization, absl::string_view audience = "");
+
+// The pod that the token is bound to. Unauthenticated if the token is refused, PermissionDenied if it is not
+// a pod's, and Unavailable if it could not be checked.
+absl::StatusOr<kube::ObjectId> ReviewedPod(const kube::Reply& review, absl::string_view audience);
+
+// Whether the API server accepts the token, whoever it belongs to. Blocks.
 absl::Status ReviewToken(kube::Client& client, absl::string_view authorization);
 
 }  // namespace basalt

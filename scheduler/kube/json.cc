@@ -16,6 +16,10 @@ JsonView JsonView::operator[](absl::string_view key) const {
   return found == value_->end() ? JsonView() : JsonView(*found);
 }
 
+bool JsonView::IsObject() const { return value_ != nullptr && value_->is_object(); }
+bool JsonView::IsArray() const { return value_ != nullptr && value_->is_array(); }
+bool JsonView::IsString() const { return value_ != nullptr && value_->is_string(); }
+
 std::string JsonView::Text() const {
   if (value_ == nullptr) return "";
   if (value_->is_string()) return value_->get<std::string>();
@@ -78,6 +82,7 @@ Json Json::Array(std::initializer_list<Json> items) {
 Json::Json() : value_(std::make_unique<nlohmann::json>()) {}
 Json::Json(bool value) : value_(std::make_unique<nlohmann::json>(value)) {}
 Json::Json(int32_t value) : value_(std::make_unique<nlohmann::json>(value)) {}
+Json::Json(double value) : value_(std::make_unique<nlohmann::json>(value)) {}
 Json::Json(const char* value) : value_(std::make_unique<nlohmann::json>(value)) {}
 Json::Json(absl::string_view value) : Json(std::string(value)) {}
 Json::Json(const std::string& value) : value_(std::make_unique<nlohmann::json>(value)) {}

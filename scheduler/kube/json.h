@@ -24,6 +24,10 @@ class JsonView {
   explicit operator bool() const;
   JsonView operator[](absl::string_view key) const;
 
+  bool IsObject() const;
+  bool IsArray() const;
+  bool IsString() const;
+
   // A string, or a number as it would be written. Otherwise empty.
   std::string Text() const;
   // Clamped to the type's range.
@@ -59,6 +63,7 @@ class Json {
   Json(absl::string_view value);
   Json(const std::string& value);
   // NOLINTEND(google-explicit-constructor)
+  explicit Json(double value);
   explicit Json(JsonView value);
 
   Json(const Json& other);

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "scheduler/daemon/feeds.h"
+#include "scheduler/daemon/options.h"
+#include "scheduler/daemon/workload_call.h"
+#include "scheduler/loop/dispatcher.h"
+#include "scheduler/model/cluster.h"
+
+namespace basalt {
+
+// Lets a pod report a checkpoint and learn of a request to save, with no rights of its own. A call touches
+// only the pod that its token is bound to. It belongs to the loop's thread.
+//
+// It writes only what the pod said, and decides nothing, so it needs no Lease and a standby serves it too. It
+// has its own line to the API server, so that callers cannot delay a bind.
+class WorkloadRoute {
+ public:
+  WorkloadRoute(Loop& loop, kube::Client& client, const Cluster& cluster, const Feeds& feeds,
+                const DaemonOptions& options)
+      : api_(loop, client, {}), cluster_(cluster), feeds_(feeds), options_(options) {}
+
+  // Does nothing without an address.
+  absl::Status Start();
+
+  void OnPod(const PodInfo& pod);
+  // Call it after each batch of the loop.
+  void Dispatch() { api_.Dispatch(); }
+
+ private:
+  struct Waiter {
+    uint64_t serial = 0;
+    absl::Time known;
+    HttpServer::Respond respond;
+  };
+
+  Errand Serve(HttpServer::Request request, HttpServer::Respond respond);
+  Errand Report(kube::ObjectId pod, CheckpointReport report, HttpServer::Respond respond);
+  void Poll(const std::string& uid, const RequestPoll& poll, HttpServer::Respond respond);
+  absl::Time Requested(const std::string& uid) const;
+
+  Dispatcher api_;
+  const Cluster& cluster_;
+  const Feeds& feeds_;
+  const DaemonOptions& options_;
+  std::multimap<std::string, Waiter> waiters_;  // By UID, the oldest first.
+  uint64_t polls_ = 0;
+  std::unique_ptr<HttpServer> server_;  // Last, so that it stops first.
+};
+
+}  // namespace basalt
