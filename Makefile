@@ -18,9 +18,16 @@ test: configure control-plane ## Run the unit, scenario and end-to-end tests
 	$(build-targets) all
 	ctest --test-dir $(BUILD_DIR) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
 
-demo: configure control-plane ## Watch an urgent gang wait out a cooldown, on a real API server
-	$(build-targets) basalt-demo
-	@$(BUILD_DIR)/basalt-demo $(ARGS)
+demo: configure ## Watch an urgent gang wait out a cooldown, on a real API server
+	@if $(MAKE) --no-print-directory control-plane; then \
+	  $(build-targets) basalt-demo && $(BUILD_DIR)/basalt-demo $(ARGS); \
+	else \
+	  $(build-targets) basalt && \
+	  echo "No control plane can be had here, so this is the simulator: two confs on one full GPU cluster." && \
+	  $(BUILD_DIR)/basalt simulate -f deploy/examples/simulation.yaml --report $(BUILD_DIR)/demo.html \
+	    --scheduler-conf conf/cooldown.conf --scheduler-conf conf/checkpoint.conf && \
+	  echo "Its timeline is in $(BUILD_DIR)/demo.html."; \
+	fi
 
 sandbox: configure control-plane ## Run a cluster with simulated nodes for kubectl, until Ctrl-C
 	$(build-targets) basalt-sandbox

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CORE = ["scheduler/model", "scheduler/session"]
 STATE = CORE + ["scheduler/cache"]
 API = ["proto", "scheduler/log", "scheduler/kube", "scheduler/codec", "scheduler/loop"]
+SIMULATION = ["scheduler/model", "scheduler/simulator"]
 LAYERS: dict[str, list[str]] = {
     "conf": [],
     "scheduler/model": [],
@@ -32,7 +33,10 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/loop": ["scheduler/log", "scheduler/model", "scheduler/kube"],
     "scheduler/controllers": STATE + API,
     "scheduler/daemon": STATE + API + ["conf", "scheduler/controllers"],
-    "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/daemon"],
+    "scheduler/manifests": API + SIMULATION + ["scheduler/controllers"],
+    "scheduler/report": SIMULATION + ["scheduler/kube"],
+    "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/daemon"]
+    + ["scheduler/simulator", "scheduler/manifests", "scheduler/report"],
 }
 PROJECT_INCLUDE = re.compile(r'#include "((?:actions|conf|plugins|proto|scheduler|test)/[^"]+)"')
 

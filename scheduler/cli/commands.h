@@ -17,6 +17,7 @@ using Command = std::function<absl::Status()>;
 
 // Each declares its flags on `app`, which is its subcommand.
 Command DefineRun(CLI::App& app);
+Command DefineSimulate(CLI::App& app);
 
 // Volcano's scheduler has no subcommands, so flags alone are its arguments and mean `run --controllers=none`.
 // Any other arguments are returned as they are.

@@ -16,6 +16,8 @@ int main(int argc, char** argv) {
   std::map<CLI::App*, basalt::cli::Command> commands;
   CLI::App* run = app.add_subcommand("run", "Schedule a cluster");
   commands[run] = basalt::cli::DefineRun(*run);
+  CLI::App* simulate = app.add_subcommand("simulate", "Run manifests on a virtual clock, with no cluster");
+  commands[simulate] = basalt::cli::DefineSimulate(*simulate);
 
   std::vector<std::string> arguments = basalt::cli::TranslateVolcanoArguments({argv + 1, argv + argc});
   std::ranges::reverse(arguments);  // The library takes them from the back.

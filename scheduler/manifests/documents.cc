@@ -1,0 +1,146 @@
+#include "scheduler/manifests/documents.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <sstream>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "scheduler/model/check.h"
+
+namespace basalt::manifests {
+namespace {
+
+using kube::Json;
+
+class YamlConverter {
+ public:
+  // Aliases can make a short text endless, or enormous.
+  explicit YamlConverter(size_t text_size) : values_left_(1'000'000 + 10 * text_size) {}
+
+  Json Convert(const YAML::Node& node, int depth = 0) {
+    if (depth > 100 || values_left_-- == 0)
+      throw YAML::Exception(node.Mark(), "it nests or repeats itself too much");
+    if (node.IsScalar()) return Scalar(node);
+    if (node.IsMap()) return Mapping(node, depth + 1);
+    if (!node.IsSequence()) return {};
+    Json items = Json::Array();
+    for (const YAML::Node& item : node) items.Append(Convert(item, depth + 1));
+    return items;
+  }
+
+ private:
+  // Other numbers are quantities, which are read from their text.
+  static Json Scalar(const YAML::Node& node) {
+    const std::string& text = node.Scalar();
+    if (node.Tag() != "?") return text;
+    if (bool flag = false; text.size() > 1 && YAML::convert<bool>::decode(node, flag)) return flag;
+    if (int32_t number = 0; absl::SimpleAtoi(text, &number)) return number;
+    return text;
+  }
+
+  Json Mapping(const YAML::Node& node, int depth) {
+    Json object = Json::Object();
+    Json inherited = Json::Array();
+    for (const auto& entry : node) {
+      const std::string& key = entry.first.Scalar();
+      if (object.view()[key])
+        throw YAML::Exception(entry.first.Mark(), "the key " + key + " comes twice; is a --- missing?");
+      Json value = Convert(entry.second, depth);
+      if (key != "<<") {
+        object.Set(key, std::move(value));
+      } else {
+        inherited = value.view().IsArray() ? value : Json::Array({value});
+      }
+    }
+    for (const kube::JsonView base : inherited.view().Items()) {
+      for (const auto& [key, value] : base.Members()) {
+        if (!object.view()[key]) object.Set(key, Json(value));
+      }
+    }
+    return object;
+  }
+
+  size_t values_left_;
+};
+
+void AddDocument(const std::string& origin, Json json, std::vector<Document>& documents) {
+  const auto owner = std::make_shared<const Json>(std::move(json));
+  const kube::JsonView object = owner->view();
+  if (!absl::EndsWith(object["kind"].Text(), "List")) {
+    if (object) documents.push_back({origin, object, owner});
+    return;
+  }
+  int index = 0;
+  for (const kube::JsonView item : object["items"].Items()) {
+    documents.push_back({absl::StrCat(origin, ": items[", index++, "]"), item, owner});
+  }
+}
+
+absl::Status ReadStream(const std::string& name, std::istream& stream, std::vector<Document>& documents) {
+  if (!stream) return absl::NotFoundError(absl::StrCat("cannot read ", name, ": ", std::strerror(errno)));
+  std::ostringstream buffer;
+  buffer << stream.rdbuf();
+  const std::string text = std::move(buffer).str();
+  // The YAML parser is many times slower, and refuses some JSON.
+  if (Json json = Json::Parse(text); json.view()) {
+    AddDocument(name, std::move(json), documents);
+    return absl::OkStatus();
+  }
+  try {
+    YamlConverter converter(text.size());
+    for (const YAML::Node& node : YAML::LoadAll(text)) {
+      AddDocument(absl::StrCat(name, ":", node.Mark().line + 1), converter.Convert(node), documents);
+    }
+  } catch (const YAML::Exception& error) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(name, ":", error.mark.line + 1, ": not valid YAML or JSON: ", error.msg));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> FilesAt(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(path, error)) return std::vector{path};
+  std::vector<std::string> files;
+  for (std::filesystem::recursive_directory_iterator each(path, error), end; !error && each != end;
+       each.increment(error)) {
+    const std::string name = each->path().filename();
+    if (name.starts_with(".")) {
+      each.disable_recursion_pending();
+    } else if (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json")) {
+      files.push_back(each->path());
+    }
+  }
+  if (error) return absl::NotFoundError(absl::StrCat("cannot read ", path, ": ", error.message()));
+  if (files.empty()) return absl::NotFoundError(path + " has no .yaml, .yml or .json file");
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Document>> ReadDocuments(const std::vector<std::string>& paths) {
+  std::vector<Document> documents;
+  for (const std::string& path : paths) {
+    if (path == "-") {
+      BASALT_RETURN_IF_ERROR(ReadStream("standard input", std::cin, documents));
+      continue;
+    }
+    const absl::StatusOr<std::vector<std::string>> files = FilesAt(path);
+    if (!files.ok()) return files.status();
+    for (const std::string& file : *files) {
+      std::ifstream stream(file, std::ios::binary);
+      BASALT_RETURN_IF_ERROR(ReadStream(file, stream, documents));
+    }
+  }
+  return documents;
+}
+
+}  // namespace basalt::manifests

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "scheduler/kube/json.h"
+
+namespace basalt::manifests {
+
+// A value of a manifest that no API server has checked. What is absent reads as a default. So does what has
+// the wrong type, and the first such mistake is kept with its place, so a reader needs no checks of its own.
+class Field {
+ public:
+  // `place` names the object. `mistake` must outlive this and every field that is reached from it.
+  Field(kube::JsonView value, std::string place, absl::Status& mistake)
+      : value_(value), place_(std::move(place)), mistake_(&mistake) {}
+
+  explicit operator bool() const { return static_cast<bool>(value_); }
+  kube::JsonView view() const { return value_; }
+  const std::string& place() const { return place_; }
+  Field operator[](absl::string_view key) const;
+
+  std::string Text(absl::string_view fallback = "") const;
+  std::string RequiredText() const;
+  // Empty if it is absent.
+  std::string OneOf(std::initializer_list<absl::string_view> choices) const;
+  int32_t Int(int32_t fallback = 0) const;
+  // From 0 to 100,000, as a number or as text.
+  int32_t Count(int32_t fallback) const;
+  bool Bool() const;
+  std::vector<Field> Items() const;
+  std::vector<std::pair<std::string, Field>> Members() const;
+
+  template <typename T>
+  T Parsed(absl::StatusOr<T> (*parse)(absl::string_view), T fallback) const {
+    if (!value_) return fallback;
+    const absl::StatusOr<T> parsed = parse(Text());
+    if (!parsed.ok()) Refuse(parsed.status().message());
+    return parsed.value_or(fallback);
+  }
+
+  void Refuse(absl::string_view why) const;
+
+ private:
+  Field Child(kube::JsonView value, absl::string_view step) const;
+  void Expect(bool fits, absl::string_view type) const;
+
+  kube::JsonView value_;
+  std::string place_;
+  std::string path_;
+  absl::Status* mistake_;
+};
+
+// Its `name`, else its `generateName`.
+std::string NameOf(const Field& object);
+
+}  // namespace basalt::manifests

@@ -1,0 +1,200 @@
+#include "scheduler/manifests/reader.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "scheduler/codec/cluster_objects.h"
+#include "scheduler/codec/fields.h"
+#include "scheduler/codec/queue.h"
+#include "scheduler/codec/selectors.h"
+#include "scheduler/manifests/wire.h"
+#include "scheduler/manifests/workloads.h"
+#include "scheduler/model/check.h"
+#include "scheduler/model/checkpoint.h"
+
+namespace basalt::manifests {
+namespace {
+
+// A number of pods, or a percentage of `all` that is rounded up.
+int PodsOf(const Field& amount, int all) {
+  const std::string whole = amount.Text();
+  absl::string_view text = whole;
+  if (!absl::ConsumeSuffix(&text, "%")) return amount.Count(0);
+  int percent = 0;
+  if (absl::SimpleAtoi(text, &percent) && percent >= 0 && percent <= 100) return (all * percent + 99) / 100;
+  amount.Refuse("must be from 0% to 100%");
+  return 0;
+}
+
+class ScenarioReader {
+ public:
+  explicit ScenarioReader(std::vector<std::string>& warnings) : warnings_(warnings) {}
+
+  absl::StatusOr<simulator::Scenario> Read(const std::vector<Document>& documents,
+                                           const std::vector<std::string>& scheduler_names) {
+    for (const Document& document : documents) Sort(document);
+    for (const Field& node : Take("Node")) AddNode(node);
+    for (const Field& queue : Take("Queue")) AddQueue(queue);
+    scenario_.priority_classes = {{Symbol("system-cluster-critical"), 2'000'000'000},
+                                  {Symbol("system-node-critical"), 2'000'001'000}};
+    for (const Field& each : Take("PriorityClass")) AddPriorityClass(each);
+    BASALT_RETURN_IF_ERROR(mistake_);
+    if (scenario_.nodes.empty()) return absl::InvalidArgumentError("the manifests have no Node");
+
+    WorkloadReader workloads(scenario_, scheduler_names, warnings_);
+    for (const Field& group : Take("PodGroup")) workloads.AddPodGroup(group);
+    for (const auto& [kind, object] : workloads_) {
+      // In a dump of a cluster, its pods speak for it.
+      if (owners_.contains(object["metadata"]["uid"].Text())) continue;
+      if (kind == "Pod") {
+        workloads.AddPod(object);
+      } else if (kind == "Volcano Job") {
+        workloads.AddVolcanoJob(object);
+      } else {
+        workloads.AddReplicated(object);
+      }
+    }
+    workloads.Finish();
+    AddNamespaces();
+    for (const Field& budget : Take("PodDisruptionBudget")) AddBudget(budget);
+    BASALT_RETURN_IF_ERROR(mistake_);
+    if (scenario_.workloads.empty())
+      return absl::InvalidArgumentError("the manifests have no pod or job to simulate");
+    SetStart();
+    for (const auto& [kind, objects] : by_kind_) {
+      warnings_.push_back(
+          absl::StrCat(objects.front().place(),
+                       objects.size() > 1 ? absl::StrCat(" (and ", objects.size() - 1, " more)") : "",
+                       " is left out: its kind is not simulated"));
+    }
+    return std::move(scenario_);
+  }
+
+ private:
+  void Sort(const Document& document) {
+    const Field unnamed(document.object, document.origin, mistake_);
+    std::string kind = unnamed["kind"].RequiredText();
+    const Field meta = unnamed["metadata"];
+    const std::string ns = meta["namespace"].Text();
+    const std::string name = meta["name"].Text(meta["generateName"].Text());
+    const Field object(document.object,
+                       absl::StrCat(document.origin, ": ", kind, " ", ns, ns.empty() ? "" : "/", name),
+                       mistake_);
+    if (kind == "Job" && unnamed["apiVersion"].RequiredText().starts_with("batch.volcano.sh/"))
+      kind = "Volcano Job";
+    const auto [first, is_new] =
+        origins_.emplace(absl::StrCat(kind, " ", ns.empty() ? "default" : ns, "/", name), document.origin);
+    if (!is_new && meta["name"]) object.Refuse("it is also defined at " + first->second);
+    for (const Field& owner : meta["ownerReferences"].Items()) {
+      if (kind == "Pod" || kind == "ReplicaSet") owners_.insert(owner["uid"].RequiredText());
+    }
+    if (kind == "Pod" || kind == "Job" || kind == "Volcano Job" || kind == "Deployment" ||
+        kind == "StatefulSet") {
+      NameOf(object);
+      workloads_.emplace_back(kind, object);
+    } else {
+      by_kind_[kind].push_back(object);
+    }
+  }
+
+  std::vector<Field> Take(const std::string& kind) {
+    auto entry = by_kind_.extract(kind);
+    return entry ? std::move(entry.mapped()) : std::vector<Field>();
+  }
+
+  void AddNode(const Field& object) {
+    Script script;
+    script.Read(object);
+    const NodeInfo node = codec::DecodeNode(NodeOnWire(object).SerializeAsString()).value();
+    const Symbol hostname("kubernetes.io/hostname");
+    for (int copy = 0; copy < script.copies; ++copy) {
+      NodeInfo& each = scenario_.nodes.emplace_back(node);
+      each.name = Symbol(script.NameOfCopy(NameOf(object), copy));
+      if (script.copies > 1 || each.labels.Find(hostname) == nullptr) each.labels.Set(hostname, each.name);
+      if (!node_names_.insert(each.name).second) object.Refuse("there is another Node " + each.name.str());
+    }
+  }
+
+  void AddQueue(const Field& object) {
+    NameOf(object);
+    object["spec"]["weight"].Int();
+    object["spec"]["priority"].Int();
+    object["spec"]["reclaimable"].Bool();
+    const QueueInfo& queue = scenario_.queues.emplace_back(codec::DecodeQueue(object.view()).info);
+    if (!queue.fault.empty()) object.Refuse(queue.fault);
+  }
+
+  void AddPriorityClass(const Field& object) {
+    scenario_.priority_classes.push_back(
+        {Symbol(NameOf(object)), object["value"].Int(), object["globalDefault"].Bool(),
+         object["preemptionPolicy"].OneOf({"Never", "PreemptLowerPriority"}) != "Never"});
+  }
+
+  void AddNamespaces() {
+    std::map<Symbol, Labels> labels;
+    for (const simulator::Workload& workload : scenario_.workloads) labels[workload.group.key.ns];
+    for (const Field& object : Take("Namespace")) {
+      Labels& own = labels[Symbol(NameOf(object))];
+      for (const auto& [key, value] : object["metadata"]["labels"].Members())
+        own.Set(Symbol(key), Symbol(value.Text()));
+    }
+    for (auto& [name, own] : labels) {
+      own.Set(Symbol("kubernetes.io/metadata.name"), name);
+      scenario_.namespaces.push_back({name, own});
+    }
+  }
+
+  // Its status is as if every pod that it covers were healthy. The plugin takes off those that are not.
+  void AddBudget(const Field& object) {
+    const Field spec = object["spec"];
+    if (!spec["selector"]) return;
+    BudgetInfo budget{Symbol(object["metadata"]["namespace"].Text("default")), Symbol(NameOf(object)),
+                      codec::DecodeSelector(SelectorOnWire(spec["selector"]))};
+    for (const simulator::Workload& workload : scenario_.workloads) {
+      for (const PodInfo& pod : workload.pods)
+        budget.healthy += pod.ns == budget.ns && budget.selector->Matches(pod.labels) ? 1 : 0;
+    }
+    budget.allowed = spec["maxUnavailable"]
+                         ? PodsOf(spec["maxUnavailable"], budget.healthy)
+                         : std::max(0, budget.healthy - PodsOf(spec["minAvailable"], budget.healthy));
+    scenario_.budgets.push_back(std::move(budget));
+  }
+
+  // A dump of a cluster goes on from the newest time in it.
+  void SetStart() {
+    absl::Time newest = absl::InfinitePast();
+    std::vector<std::string> ignored;
+    for (const simulator::Workload& workload : scenario_.workloads) {
+      for (const PodInfo& pod : workload.pods) {
+        for (const absl::Time time :
+             {pod.scheduled, pod.started, NewestReport(pod.annotations, pod.checkpointed, kNever, ignored)}) {
+          if (time != kNever) newest = std::max(newest, time);
+        }
+      }
+    }
+    if (newest != absl::InfinitePast()) scenario_.start = newest;
+  }
+
+  std::vector<std::string>& warnings_;
+  absl::Status mistake_;
+  simulator::Scenario scenario_;
+  std::map<std::string, std::vector<Field>> by_kind_;
+  std::vector<std::pair<std::string, Field>> workloads_;  // In the order of the manifests.
+  std::map<std::string, std::string> origins_;
+  std::set<std::string> owners_;  // UIDs.
+  std::set<Symbol> node_names_;
+};
+
+}  // namespace
+
+absl::StatusOr<simulator::Scenario> ReadScenario(const std::vector<Document>& documents,
+                                                 const std::vector<std::string>& scheduler_names,
+                                                 std::vector<std::string>& warnings) {
+  return ScenarioReader(warnings).Read(documents, scheduler_names);
+}
+
+}  // namespace basalt::manifests

@@ -1,0 +1,19 @@
+#pragma once
+
+// Manifests as the API server would send them, with its defaults, so that the daemon's codec gives them their
+// meaning.
+
+#include "proto/k8s/core.pb.h"
+#include "scheduler/manifests/field.h"
+
+namespace basalt::manifests {
+
+// Also takes a pod template.
+k8s::Pod PodOnWire(const Field& pod);
+k8s::Node NodeOnWire(const Field& node);
+k8s::LabelSelector SelectorOnWire(const Field& selector);
+
+using Entries = google::protobuf::RepeatedPtrField<k8s::StringEntry>;
+void PutEntry(Entries& entries, absl::string_view key, absl::string_view value);
+
+}  // namespace basalt::manifests
