@@ -168,11 +168,6 @@ void FillConstraints(const Field& spec, const Entries& labels, k8s::PodSpec& wir
     Fill(each["matchLabelKeys"], spread.mutable_match_label_keys());
     if (each["labelSelector"]) *spread.mutable_label_selector() = SelectorOnWire(each["labelSelector"]);
   }
-  for (const Field& volume : spec["volumes"].Items()) {
-    if (volume["persistentVolumeClaim"])
-      wire.add_volumes()->mutable_source()->mutable_persistent_volume_claim();
-    if (volume["ephemeral"]) wire.add_volumes()->mutable_source()->set_ephemeral("");
-  }
   for (const Field& gate : spec["schedulingGates"].Items())
     wire.add_scheduling_gates()->set_name(gate["name"].Text());
   for (const Field& claim : spec["resourceClaims"].Items())

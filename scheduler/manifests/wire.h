@@ -8,7 +8,7 @@
 
 namespace basalt::manifests {
 
-// Also takes a pod template.
+// Also takes a pod template. Volumes are left out, since storage is not simulated.
 k8s::Pod PodOnWire(const Field& pod);
 k8s::Node NodeOnWire(const Field& node);
 k8s::LabelSelector SelectorOnWire(const Field& selector);

@@ -154,7 +154,7 @@ TEST_CASE_METHOD(Simulator, "a pod's constraints mean what they do on a cluster"
        {"topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchExpressions: "
         "[{key: app, operator: DoesNotExist}]}}]",
         1},
-       {"volumes: [{persistentVolumeClaim: {claimName: data}}]", 0},
+       {"volumes: [{persistentVolumeClaim: {claimName: data}}]", 2},
        {"schedulingGates: [{name: later}]", 0}}));
   CAPTURE(spec);
   const Json runs = Runs(
