@@ -1,6 +1,7 @@
 #include "scheduler/cache/cache.h"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
 #include "scheduler/model/checkpoint.h"
@@ -33,6 +34,14 @@ TaskState StateOf(const PodInfo& pod, const Task* known) {
   const bool keeps_seat = known->state == TaskState::kBinding ||
                           (known->state == TaskState::kHeld && known->pod.group == pod.group);
   return keeps_seat ? known->state : TaskState::kWaiting;
+}
+
+// Basalt's own request must not have a pod's report read again: one dated ahead would then pass for the
+// answer.
+bool SameButForRequest(const Labels& a, const Labels& b) {
+  const auto others = std::views::filter(
+      [](const Labels::Entry& entry) { return entry.first.view() != kCheckpointRequestedKey; });
+  return a == b || std::ranges::equal(a | others, b | others);
 }
 
 // Which waiting jobs could be helped when a task that stays on its node gets a new pod.
@@ -71,7 +80,7 @@ void Cache::PutPod(PodInfo pod) {
     const bool stale = pod.node.empty() && !known->pod.node.empty();
     if (stale || UpdateWaitStatusAlone(*known, pod)) return;
     if (known->node != nullptr) cluster_.agenda().Announce(ChangesOnNode(cluster_, *known, pod));
-    if (known->pod.labels != pod.labels || known->pod.annotations != pod.annotations ||
+    if (known->pod.labels != pod.labels || !SameButForRequest(known->pod.annotations, pod.annotations) ||
         known->pod.checkpointed != pod.checkpointed) {
       known->checked = false;
     }

@@ -154,7 +154,7 @@ void ReviewHold(Session& session, Visit& visit) {
     job.eviction_backoff.Extend(session.now(), kFirstTheftBackoff, kLongestTheftBackoff);
     if (job.eviction_backoff.failures == 1) job.eviction_backoff.until = session.now();
     Release(session, job);
-  } else if (!ReviewYielding(session, job)) {
+  } else if (!ReviewYielding(session, visit)) {
     Release(session, job);
   }
 }

@@ -130,11 +130,9 @@ bool FitsNowhere(Session& session, const Job& job, std::vector<Task*> waiting) {
 // Decides which actions may serve the job, and says why if some may not.
 void Screen(Session& session, Visit& visit) {
   Job& job = visit.job;
-  const Cause fault = FaultOf(job);
-  visit.valid = fault == Cause::kNone;
   UpdateAdmission(session, visit);
   if (!visit.valid) {
-    visit.Waits({.cause = fault}, job.group ? kQuotaChanged : 0);
+    visit.Waits({.cause = FaultOf(job)}, job.group ? kQuotaChanged : 0);
     job.fits_nowhere = true;
     return;
   }
@@ -173,6 +171,7 @@ absl::Time OpenSession(Session& session) {
     // While the holds that are not firm still show who else counts on the victims.
     for (Visit* visit : visits) SpareTheNeedless(session, visit->job);
     for (Visit* visit : visits) {
+      visit->valid = FaultOf(visit->job) == Cause::kNone;
       ReviewRefusedBinds(session, *visit);
       ReviewHold(session, *visit);
       Screen(session, *visit);

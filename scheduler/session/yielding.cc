@@ -51,6 +51,10 @@ bool IsOpen(const Session& session, const Job& job, const SaveRequest& request) 
   return session.now() < request.deadline && !HasAnswered(job, request);
 }
 
+bool IsSaving(const Session& session, const Job& job) {
+  return job.request && IsOpen(session, job, *job.request);
+}
+
 void WaitOn(Hold& hold, const SaveRequest& request) {
   std::erase_if(hold.requests, [&request](const SaveRequest& other) { return other.job == request.job; });
   hold.requests.push_back(request);
@@ -69,9 +73,9 @@ void Ask(Session& session, Job& holder, const Tasks& victims) {
   for (const Task* victim : victims) {
     if (victim->pod.phase == PodPhase::kRunning) grace = std::max(grace, rules.TimeToSave(*victim));
   }
-  if (grace <= absl::ZeroDuration()) return;
-
-  if (!job.request || !IsOpen(session, job, *job.request)) {
+  // While a job saves, even its members with no grace wait.
+  if (!IsSaving(session, job)) {
+    if (grace <= absl::ZeroDuration()) return;
     job.request = {job.key, WholeSeconds(session.now()), job.checkpoint.reported, session.now() + grace};
     session.Notify({.job = job.key,
                     .reason = "CheckpointRequested",
@@ -105,12 +109,27 @@ bool CouldPreempt(const Session& session, const Task& claimant, const Tasks& vic
          });
 }
 
+// Whether the job lacks its minimum without its victims, so that they may go only with all the rest.
+bool BreaksGang(const Session& session, const Job& holder, const Job& job) {
+  return RulesBetween(session, holder, job).KeepsGangs() && job.MissingWithoutHeld() > 0;
+}
+
+// What was a surplus when it was chosen is none once the gang has lost other members.
+bool SplitsAnyGang(const Session& session, const Job& holder) {
+  return std::ranges::any_of(GroupByJob(YieldingTo(session, holder)), [&](const auto& entry) {
+    const Job& job = *entry.second.front()->job;
+    const int32_t running =
+        job.count(TaskState::kBinding) + job.count(TaskState::kBound) + job.count(TaskState::kYielding);
+    return running > std::ssize(entry.second) && BreaksGang(session, holder, job);
+  });
+}
+
 // For victims of one job that have just been taken back. If they are saving, and a job that could have asked
 // them itself counts on their room, they go on yielding to that one rather than make it start over.
 void SpareOrPassOn(Session& session, const Tasks& victims) {
   Job& job = *victims.front()->job;
   session.Displace(job);
-  if (!job.request || !IsOpen(session, job, *job.request)) return;
+  if (!IsSaving(session, job)) return;
   Job* heir = nullptr;
   for (const Task* victim : victims) {
     for (Task* other : Tasks(victim->node->tasks)) {
@@ -120,7 +139,10 @@ void SpareOrPassOn(Session& session, const Tasks& victims) {
     }
   }
   if (heir == nullptr) return;
+  Transaction transaction(session);
   for (Task* victim : victims) session.Evict(*victim);
+  if (job.seated() > 0 && BreaksGang(session, *heir, job)) return;
+  transaction.Commit();
   HoldRoom(session, *heir, victims);
   session.Displace(*heir);
 }
@@ -176,9 +198,11 @@ void Dismiss(Session& session, Job& holder, absl::Span<Task* const> victims) {
     if (job.seated() > 0) continue;
     for (Task* task : job.tasks) {
       if (task->state != TaskState::kYielding || YieldsTo(*task, holder)) continue;
-      Job& other = *session.cluster().FindJob(task->setback->yields_to);
-      std::erase(other.memory.hold.victims, task->pod.uid);
-      session.Displace(other);
+      // While a session opens, a task can still yield to a holder that is gone.
+      if (Job* other = session.cluster().FindJob(task->setback->yields_to)) {
+        std::erase(other->memory.hold.victims, task->pod.uid);
+        session.Displace(*other);
+      }
       all.push_back(task);
     }
   }
@@ -227,11 +251,12 @@ void SpareTheNeedless(Session& session, Job& holder) {
   }
 }
 
-bool ReviewYielding(Session& session, Job& holder) {
+bool ReviewYielding(Session& session, Visit& visit) {
+  Job& holder = visit.job;
   const Tasks due = TakeDue(session, holder);
   if (due.empty() && holder.memory.hold.requests.empty()) return true;
-  if (holder.Missing() > 0 && session.rules().PlacesTogether(holder)) return false;
-  if (session.EvictionsPermittedAt(1) == kNever) return false;
+  if (!visit.valid || (holder.Missing() > 0 && session.rules().PlacesTogether(holder))) return false;
+  if (session.EvictionsPermittedAt(1) == kNever || SplitsAnyGang(session, holder)) return false;
 
   Transaction transaction(session);
   for (Task* victim : due) TakeBack(session, *victim);

@@ -24,8 +24,8 @@ void ResumeYielding(Session& session, Job& holder);
 void SpareTheNeedless(Session& session, Job& holder);
 
 // Has the plan delete the victims that are due. False if the hold must be given up, because one of them may
-// no longer go.
-bool ReviewYielding(Session& session, Job& holder);
+// no longer go, or the holder could not use their room.
+bool ReviewYielding(Session& session, Visit& visit);
 
 // Takes back the victims of holds that have ended.
 void WithdrawOrphans(Session& session);

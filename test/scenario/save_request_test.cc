@@ -158,4 +158,87 @@ TEST_CASE("victims that are not asked wait for those that are") {
   }
 }
 
+TEST_CASE_METHOD(Asked, "nobody goes for a holder whose queue has closed") {
+  cluster.Add(MakeQueue("default").Edit([](QueueInfo& queue) { queue.state = QueueState::kClosed; }));
+  CHECK(cluster.RunFor(absl::Hours(1)) == withdrawn);
+}
+
+TEST_CASE("a surplus pod that its gang comes to need during the grace does not go alone") {
+  const bool may_go_whole = GENERATE(false, true);
+  TestCluster cluster(ShippedConf("checkpoint"));
+  cluster.Add(MakeNode("n1", "1"));
+  cluster.Add(MakeNode("n2", "1"));
+  cluster.Add(MakeNode("n3", "1"));
+  cluster.Add(MakeJob("train", 3).Min(2).Annotation(kCheckpointGraceKey, "2m").On({"n1", "n2", "n3"}));
+  cluster.Add(MakeJob("urgent").Priority(5));
+  REQUIRE(Only(cluster.Run(), "hold") == Lines{"hold urgent-0 n3"});
+  cluster.Advance(absl::Minutes(1));
+  cluster.RemovePod("train-0");
+  cluster.RemoveNode("n1");
+  if (!may_go_whole) {
+    cluster.EditPod("train-1", [](PodInfo& pod) {
+      pod.annotations.Set(Symbol("volcano.sh/preemptable"), Symbol("false"));
+    });
+  }
+  CHECK(Only(cluster.RunFor(absl::Minutes(1)), "evict") ==
+        (may_go_whole ? Lines{"evict train-1", "evict train-2"} : Lines{}));
+}
+
+TEST_CASE("a member with no grace of its own waits while its job saves") {
+  TestCluster cluster(ShippedConf("checkpoint"));
+  cluster.Add(MakeNode("n1", "1"));
+  cluster.Add(MakeNode("n2", "2"));
+  MakeJob train("train");
+  train.Min(1)
+      .Role("ps", 1)
+      .On("n1")
+      .Role("worker", 1)
+      .Cpu("2")
+      .Annotation(kCheckpointGraceKey, "2m")
+      .On("n2");
+  cluster.Add(train);
+  cluster.Add(MakeJob("first").Priority(5).Cpu("2"));
+  REQUIRE(Count(cluster.Run(), "ask") == 2);
+  cluster.Add(MakeJob("second").Priority(5));
+  CHECK(cluster.RunFor(absl::Seconds(119)) == Lines{"hold second-0 n1"});
+  CHECK(cluster.RunFor(absl::Seconds(1)) == Lines{"evict train-ps-0", "evict train-worker-0"});
+}
+
+TEST_CASE("a victim is passed on while another of its job yields to a holder that is gone") {
+  TestCluster cluster(ShippedConf("checkpoint"));
+  for (const char* name : {"n1", "n2", "n3"}) cluster.Add(MakeNode(name, "2"));
+  cluster.Add(
+      MakeJob("train", 3).Min(1).Cpu("2").Annotation(kCheckpointGraceKey, "2m").On({"n1", "n2", "n3"}));
+  cluster.Add(MakeJob("gone").Priority(10).Cpu("2"));
+  cluster.Add(MakeJob("first").Priority(9));
+  cluster.Add(MakeJob("second").Priority(5));
+  REQUIRE(Only(cluster.Run(), "hold") == Lines{"hold first-0 n2", "hold gone-0 n3", "hold second-0 n2"});
+  cluster.RemoveJob("gone");
+  cluster.RemovePod("train-0");
+  cluster.Add(MakeNode("n1", "1"));
+  const Lines lines = cluster.RunFor(absl::Minutes(2));
+  CHECK(Only(lines, "bind") == Lines{"bind first-0 n1"});
+  CHECK(Count(lines, "evict") > 0);
+}
+
+TEST_CASE("the request does not make an answer of a report that was there before") {
+  TestCluster cluster(ShippedConf("checkpoint"));
+  cluster.Add(MakeNode("n1", "2"));
+  cluster.Add(MakeJob("train", 2).Annotation(kCheckpointGraceKey, "2m").On("n1"));
+  SECTION("one that was too far ahead") {
+    cluster.Report("train-0", cluster.now() + absl::Seconds(90));
+    cluster.Run();
+    cluster.Advance(absl::Seconds(40));
+  }
+  SECTION("two from clocks that are ahead") {
+    const bool reversed = GENERATE(false, true);
+    cluster.Report(reversed ? "train-1" : "train-0", cluster.now() + absl::Seconds(20));
+    cluster.Run();
+    cluster.Report(reversed ? "train-0" : "train-1", cluster.now() + absl::Seconds(30));
+    cluster.Run();
+  }
+  cluster.Add(MakeJob("urgent").Priority(5).Cpu("2"));
+  CHECK(Count(cluster.RunFor(absl::Minutes(1)), "evict") == 0);
+}
+
 }  // namespace basalt::test
