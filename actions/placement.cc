@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "actions/gang_fill.h"
 #include "actions/turns.h"
+#include "scheduler/session/holds.h"
 
 namespace basalt {
 namespace {
@@ -13,7 +14,12 @@ namespace {
 class Placement {
  public:
   Placement(Session& session, Visit& visit, Workload workload, Allowance allowance)
-      : session_(session), visit_(visit), job_(visit.job), workload_(workload), allowance_(allowance) {}
+      : session_(session),
+        visit_(visit),
+        job_(visit.job),
+        workload_(workload),
+        allowance_(allowance),
+        owed_(OwedByVictims(session, job_)) {}
 
   // True if the job wants another turn.
   bool TakeTurn() {
@@ -92,8 +98,9 @@ class Placement {
   }
 
   Seating Seat(Task& task, Horizon horizon) {
-    if (const Refusal limit =
-            session_.rules().CheckQuota(*job_.queue, task.requests(), allowance_, horizon)) {
+    Refusal limit = session_.rules().CheckQuota(*job_.queue, task.requests(), allowance_, horizon);
+    if (!limit && horizon == Horizon::kNow) limit = CheckBesideVictims(session_, task, owed_);
+    if (limit) {
       held_back_by_queue_ = true;
       // A share is never the last word: the room may still be lent.
       if (allowance_ != Allowance::kShare)
@@ -131,6 +138,7 @@ class Placement {
   Job& job_;
   const Workload workload_;
   const Allowance allowance_;
+  const Resources owed_;
 
   size_t next_ = 0;  // Tasks before this one have had their try.
   Refusals refusals_;

@@ -93,7 +93,26 @@ bool Reseat(Session& session, absl::Span<Task* const> tasks) {
   return true;
 }
 
+Resources OwedByVictims(const Session& session, const Job& job) {
+  Resources owed;
+  for (const Task* victim : RemainingVictims(session, job)) {
+    if (!victim->seated() && victim->job != nullptr && victim->job->queue == job.queue)
+      owed += victim->requests();
+  }
+  return owed;
+}
+
+Refusal CheckBesideVictims(const Session& session, const Task& task, const Resources& owed) {
+  if (owed.empty()) return {};
+  Resources more;
+  task.requests().ForEach([&](ResourceName resource, Amount amount) {
+    if (owed[resource] > 0) more.Set(resource, SaturatingAdd(amount, owed[resource]));
+  });
+  return session.rules().CheckQuota(*task.job->queue, more, Allowance::kCeiling, Horizon::kSoon);
+}
+
 void PlaceHeld(Session& session, Job& job) {
+  const Resources owed = OwedByVictims(session, job);
   Transaction transaction(session);
   std::vector<Session::Seat> seats;
   for (Task* task : HeldTasks(session, job)) {
@@ -102,7 +121,7 @@ void PlaceHeld(Session& session, Job& job) {
   }
   const auto place = [&](const Session::Seat& seat) {
     Task& task = *seat.task;
-    if (session.CheckNode(task, *seat.node, Horizon::kNow) ||
+    if (session.CheckNode(task, *seat.node, Horizon::kNow) || CheckBesideVictims(session, task, owed) ||
         session.rules().CheckQuota(*job.queue, task.requests(), Allowance::kCapability, Horizon::kNow)) {
       return;
     }

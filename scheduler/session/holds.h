@@ -22,6 +22,12 @@ bool SeatsHold(Session& session, absl::Span<Task* const> tasks);
 // Moves the held tasks whose seats no longer hold to other room. On failure some moves stay.
 bool Reseat(Session& session, absl::Span<Task* const> tasks);
 
+// What the hold's victims in the job's own queue still use.
+Resources OwedByVictims(const Session& session, const Job& job);
+// Refuses a task that would run beside those victims on room that is guaranteed to other queues. Placing it
+// would end the hold, and the victims would stay.
+Refusal CheckBesideVictims(const Session& session, const Task& task, const Resources& owed);
+
 // Places the held tasks whose room is free, if that gives the job its minimum.
 void PlaceHeld(Session& session, Job& job);
 

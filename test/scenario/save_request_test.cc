@@ -241,4 +241,18 @@ TEST_CASE("the request does not make an answer of a report that was there before
   CHECK(Count(cluster.RunFor(absl::Minutes(1)), "evict") == 0);
 }
 
+TEST_CASE("a swap does not start on room that is guaranteed to another queue") {
+  const char* grace = GENERATE("0s", "2m");
+  TestCluster cluster(ShippedConf("checkpoint"));
+  cluster.Add(MakeNode("n1", "4"));
+  cluster.Add(MakeQueue("other").Guarantee("cpu=2"));
+  cluster.Add(MakeJob("train").Cpu("2").Annotation(kCheckpointGraceKey, grace).On("n1"));
+  cluster.Add(MakeJob("urgent").Priority(5).Cpu("2"));
+  const Lines lines = cluster.RunFor(absl::Minutes(2));
+  CHECK(Only(lines, "evict") == Lines{"evict train-0"});
+  CHECK(Count(lines, "bind") == 0);
+  cluster.FinishAndRecreate();
+  CHECK(cluster.Run() == Lines{"bind urgent-0 n1"});
+}
+
 }  // namespace basalt::test
