@@ -10,8 +10,8 @@ namespace {
 
 // Whether seating the rest of its gang could make a node acceptable.
 bool MayFitLater(const Task& task, Seating how) {
-  return how == Seating::kRefusedInContext &&
-         (!task.shape().affinity.required.empty() || !task.shape().spread.empty());
+  return how == Seating::kRefusedInContext && (!task.shape().affinity.required.empty() ||
+                                               !task.shape().spread.empty() || !task.pod.claims.empty());
 }
 
 // Fewer nodes that could take the shape, and then a larger share of the cluster, make it harder.
@@ -32,7 +32,7 @@ std::vector<Task*> HardestFirst(const Session& session, std::vector<Task*> tasks
 bool Refusals::Cover(const Task& task) const {
   return std::ranges::any_of(refused_, [&task](const auto& entry) {
     const auto& [refused, how] = entry;
-    return refused->pod.shape == task.pod.shape &&
+    return refused->pod.shape == task.pod.shape && refused->pod.claims == task.pod.claims &&
            (how == Seating::kRefused || refused->pod.labels == task.pod.labels);
   });
 }

@@ -15,7 +15,7 @@ Resources LackOn(const Node& node, const Resources& requests);
 // a gang share it, so the cluster is surveyed once for all of them.
 class Sites {
  public:
-  Sites(const Session& session, const VictimPool& pool, const Shape& shape);
+  Sites(const Session& session, const VictimPool& pool, const Task& task);
 
   // For a node on which room has been freed or taken.
   void Reconsider(Node& node);
@@ -40,6 +40,8 @@ class Sites {
   const Session& session_;
   const VictimPool& pool_;
   const Shape& shape_;
+  // A node that could not be cleared for one task may be for the next.
+  const bool may_fit_later_;
   std::vector<Site> heap_;
   std::vector<uint32_t> editions_;  // By node index.
 };

@@ -4,6 +4,7 @@
 
 #include "plugins/constraints/node_match.h"
 #include "plugins/predicates/neighbour_rules.h"
+#include "plugins/predicates/volumes/volumes.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -36,21 +37,37 @@ bool PortsAreFree(const std::vector<HostPort>& wanted, const Node& node, Horizon
          });
 }
 
-class Predicates final : public Plugin, public NodeFilter, public ClusterFilter, public ClusterObserver {
+class BothTests final : public NodeTest {
+ public:
+  BothTests(std::unique_ptr<NodeTest> volumes, std::unique_ptr<NodeTest> neighbours)
+      : volumes_(std::move(volumes)), neighbours_(std::move(neighbours)) {}
+
+  Refusal Check(const Node& node) const override {
+    const Refusal refusal = volumes_->Check(node);
+    return refusal ? refusal : neighbours_->Check(node);
+  }
+  std::string Fault() const override { return volumes_->Fault(); }
+
+ private:
+  std::unique_ptr<NodeTest> volumes_;
+  std::unique_ptr<NodeTest> neighbours_;
+};
+
+class Predicates final : public Plugin,
+                         public NodeFilter,
+                         public ClusterFilter,
+                         public ClusterObserver,
+                         public Volumes {
  public:
   explicit Predicates(Arguments& arguments)
-      : node_affinity_(arguments.Bool("predicate.NodeAffinityEnable", true)),
+      : Volumes(arguments),
+        node_affinity_(arguments.Bool("predicate.NodeAffinityEnable", true)),
         taints_(arguments.Bool("predicate.TaintTolerationEnable", true)),
         ports_(arguments.Bool("predicate.NodePortsEnable", true)),
         pod_affinity_(arguments.Bool("predicate.PodAffinityEnable", true)),
         spread_(arguments.Bool("predicate.PodTopologySpreadEnable", true)) {
     arguments.Accept("predicate.CacheEnable");
     arguments.Accept("predicate.DynamicResourceAllocationEnable");
-    for (const char* key :
-         {"predicate.NodeVolumeLimitsEnable", "predicate.VolumeZoneEnable", "predicate.VolumeBindingEnable",
-          "volumebinding.weight", "volumebinding.bindTimeoutSeconds", "volumebinding.shape"}) {
-      arguments.Warn(key, "Basalt does not check volumes");
-    }
     arguments.Warn("dynamicresources.filterTimeoutSeconds", "Basalt does not allocate DRA claims");
   }
 
@@ -76,7 +93,11 @@ class Predicates final : public Plugin, public NodeFilter, public ClusterFilter,
       rules.AddAntiAffinity(pods_, shunning_);
     }
     if (spread_) rules.AddSpread(pods_);
-    return rules.empty() ? nullptr : std::make_unique<NeighbourRules>(std::move(rules));
+    std::unique_ptr<NodeTest> volumes = PrepareVolumeTest(session, task, horizon);
+    if (rules.empty()) return volumes;
+    auto neighbours = std::make_unique<NeighbourRules>(std::move(rules));
+    if (!volumes) return neighbours;
+    return std::make_unique<BothTests>(std::move(volumes), std::move(neighbours));
   }
 
   void OnNodeAdded(const Cluster& /*cluster*/, const Node& node) override { pods_.CountNode(node, +1); }
@@ -87,6 +108,7 @@ class Predicates final : public Plugin, public NodeFilter, public ClusterFilter,
  private:
   void CountTask(const Cluster& cluster, const Task& task, int sign) {
     pods_.CountTask(cluster, task, sign);
+    CountClaims(cluster, task, sign);
     for (const PodTerm& term : task.shape().anti_affinity.required) shunning_.CountTerm(task, term, 1, sign);
   }
 

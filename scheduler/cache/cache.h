@@ -43,6 +43,12 @@ class Cache {
   void RemoveBudget(const Symbol& ns, const Symbol& name);
   void SetBudgetsKnown(bool known);
 
+  // For one change to a claim, a volume, a storage class or a node's attach limits.
+  Storage& ChangeStorage() {
+    cluster_.agenda().Announce(kStorageChanged);
+    return cluster_.storage();
+  }
+
   void PutNamespace(NamespaceInfo info);
   void RemoveNamespace(const Symbol& name);
 

@@ -21,6 +21,7 @@ std::string ExplainMisfit(const Misfit& misfit) {
     return absl::StrCat("Pod ", misfit.pod, " needs ", misfit.shape->unsupported.view(),
                         ", which Basalt cannot check.");
   }
+  if (!misfit.fault.empty()) return absl::StrCat("Pod ", misfit.pod, " cannot start: ", misfit.fault, ".");
   std::map<std::string, int> by_text;
   int nodes = 0;
   for (const auto& [refusal, count] : misfit.nodes) {
@@ -96,9 +97,12 @@ std::string Explain(const Job& job) {
       return ExplainMisfit(wait.misfit) + ExplainObstacle(wait.obstacle);
     case Cause::kRoomHeld:
       return ExplainHold(job.memory.hold);
+    case Cause::kAwaitingVolumes:
+      return "Room is held for the job while its volumes are bound or provisioned.";
     case Cause::kBackingOff:
-      return absl::StrCat("The API server kept refusing a bind; the next try is at ", FormatEnd(wait.until),
-                          ".");
+      return absl::StrCat(job.volumes_timed_out ? "Its volumes were not bound in time"
+                                                : "The API server kept refusing a bind",
+                          "; the next try is at ", FormatEnd(wait.until), ".");
     case Cause::kNoAction:
       return "The scheduler's conf has no action that places such pods: those with requests need allocate, "
              "and those without need backfill.";

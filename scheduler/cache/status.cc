@@ -114,6 +114,10 @@ std::optional<PodWaitStatus> WantedPodStatus(const Task& task) {
   static const Symbol kSchedulable("Schedulable");
   static const Symbol kSchedulerError("SchedulerError");
 
+  // Not `Unschedulable`, for which an autoscaler would add a node.
+  if (task.state == TaskState::kHeld && task.job->wait.cause == Wait::Cause::kAwaitingVolumes) {
+    return PodWaitStatus{kSchedulable, Symbol(Explain(*task.job)), task.node->name()};
+  }
   if (task.state == TaskState::kHeld) {
     const std::string message =
         absl::StrCat("Pod ", task.pod.ns.view(), "/", task.pod.name, " can possibly be assigned to ",

@@ -78,6 +78,16 @@ void ReadStatus(const k8s::PodStatus& status, PodInfo& info) {
   }
 }
 
+void ReadClaims(const k8s::PodSpec& spec, PodInfo& info) {
+  for (const k8s::Volume& volume : spec.volumes()) {
+    const bool ephemeral = volume.source().has_ephemeral();
+    if (!ephemeral && !volume.source().has_persistent_volume_claim()) continue;
+    const Symbol name(ephemeral ? info.name + "-" + volume.name()
+                                : volume.source().persistent_volume_claim().name());
+    if (std::ranges::count(info.claims, name, &ClaimUse::name) == 0) info.claims.push_back({name, ephemeral});
+  }
+}
+
 void ReadGroup(const k8s::ObjectMeta& meta, DecodedPod& pod) {
   const k8s::OwnerReference* controller = FindController(meta);
   Owner owner = controller != nullptr ? Owner{controller->api_version(), controller->kind(),
@@ -122,6 +132,7 @@ absl::StatusOr<DecodedPod> PodDecoder::Decode(absl::string_view bytes) {
   info.gated = !spec.scheduling_gates().empty();
   info.may_preempt = spec.preemption_policy() != "Never";
   ReadMetadata(pod_->metadata(), info);
+  ReadClaims(spec, info);
   ReadStatus(pod_->status(), info);
   if (ours) ReadGroup(pod_->metadata(), pod);
   if (seeks_node) pod.revision = TakeRevision(*pod_);

@@ -73,10 +73,6 @@ bool IsSharedGpu(ResourceName name, Amount /*amount*/) {
 }
 
 absl::string_view FindUnsupported(const k8s::Pod& pod, const Resources& requests) {
-  for (const k8s::Volume& volume : pod.spec().volumes()) {
-    if (volume.source().has_persistent_volume_claim()) return "a persistent volume claim";
-    if (volume.source().has_ephemeral()) return "an ephemeral volume claim";
-  }
   if (!pod.spec().resource_claims().empty()) return "a DRA resource claim";
   if (requests.FindFirst(IsSharedGpu)) return "a shared GPU";
   const std::string* numa = FindValue(pod.metadata().annotations(), kNumaPolicy);

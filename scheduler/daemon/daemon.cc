@@ -18,6 +18,7 @@
 #include "scheduler/daemon/signaller.h"
 #include "scheduler/daemon/standard_queues.h"
 #include "scheduler/daemon/status_writer.h"
+#include "scheduler/daemon/volumes.h"
 #include "scheduler/daemon/workload_route.h"
 #include "scheduler/model/check.h"
 
@@ -107,6 +108,7 @@ class Daemon {
     for (EvictionBatch& batch : plan.evictions) CarryOutEvictions(context_, statuses_, std::move(batch));
     StoreWaitingHolds(context_, statuses_, plan.changed_jobs);
     for (const SaveSignal& signal : plan.signals) signaller_.Send(signal);
+    for (VolumeOrder& order : plan.volume_orders) CarryOutVolumeOrder(context_, std::move(order));
     for (Bind& bind : plan.binds) CarryOutBind(context_, std::move(bind));
     if (!std::exchange(writing_statuses_, true)) statuses_.Start();
     statuses_.OnJobsChanged(plan.changed_jobs);
@@ -142,6 +144,7 @@ class Daemon {
 
   void StartFeeds() {
     if (!feeds_.empty()) return;
+    AddStorageFeeds(feeds_, cache_);
     using Id = const kube::ObjectId&;
     using Object = const kube::WireObject&;
     const auto pods = std::make_shared<codec::PodDecoder>(options_.scheduler_names);

@@ -11,6 +11,9 @@ void DryRun::Log(const Cluster& cluster, const Plan& plan) {
   for (const Bind& bind : plan.binds) {
     log::Info("dry run: would bind %s/%s to %s", bind.pod.ns.view(), bind.pod.name, bind.node.view());
   }
+  for (const VolumeOrder& order : plan.volume_orders) {
+    log::Debug("dry run: would have claim %s bound for %s", order.claim.str(), order.node.view());
+  }
   for (const EvictionBatch& batch : plan.evictions) {
     for (const Eviction& victim : batch.victims) {
       log::Info("dry run: would evict %s/%s from %s %s; it would have %s", victim.pod.ns.view(),

@@ -12,6 +12,7 @@
 #include "scheduler/model/job.h"
 #include "scheduler/model/node.h"
 #include "scheduler/model/queue.h"
+#include "scheduler/model/storage.h"
 #include "scheduler/model/task.h"
 
 namespace basalt {
@@ -72,6 +73,9 @@ class Cluster {
   const absl::btree_set<std::pair<absl::Time, Task*>>& deadlines() const { return deadlines_; }
 
   const absl::flat_hash_set<Task*>& yielding() const { return yielding_; }
+
+  Storage& storage() { return storage_; }
+  const Storage& storage() const { return storage_; }
 
   Agenda& agenda() { return agenda_; }
   const Agenda& agenda() const { return agenda_; }
@@ -145,6 +149,7 @@ class Cluster {
   uint64_t last_revision_ = 0;
 
   std::vector<ClusterObserver*> observers_;
+  Storage storage_;
   Agenda agenda_;
 };
 

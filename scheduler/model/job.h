@@ -107,8 +107,9 @@ struct Job {
   Checkpoint checkpoint;               // Its newest.
   std::optional<SaveRequest> request;  // It stands while any of its tasks yields.
   Wait wait;
-  Backoff bind_backoff;      // It is not placed meanwhile.
-  Backoff eviction_backoff;  // It evicts nobody meanwhile.
+  Backoff bind_backoff;            // It is not placed meanwhile.
+  bool volumes_timed_out = false;  // That is why, rather than a refused bind.
+  Backoff eviction_backoff;        // It evicts nobody meanwhile.
 
   Demand demand;  // As last added to its queue.
 };

@@ -47,6 +47,14 @@ struct PodWaitStatus {
   Symbol nominated_node;
 };
 
+// A persistent volume claim that a pod mounts.
+struct ClaimUse {
+  bool operator==(const ClaimUse&) const = default;
+
+  Symbol name;
+  bool ephemeral = false;  // It is made for this pod, and must belong to it.
+};
+
 struct PodInfo {
   bool operator==(const PodInfo&) const = default;
 
@@ -62,6 +70,7 @@ struct PodInfo {
   Labels labels;
   Labels annotations;
   std::shared_ptr<const Shape> shape;  // From `Shape::Intern`; never null.
+  std::vector<ClaimUse> claims;        // Each once.
 
   // The PodGroup: the one in the annotation, else the one that the podgroup controller gives it. Empty
   // exactly when the pod belongs to another scheduler.

@@ -13,7 +13,7 @@
 namespace basalt {
 
 // Kinds of change in the cluster that can help a waiting job, as a set of bits.
-using Changes = uint8_t;
+using Changes = uint16_t;
 inline constexpr Changes kNodesChanged = 1U << 0U;    // A node came, or its labels, taints or size changed.
 inline constexpr Changes kRoomFreed = 1U << 1U;       // A task left its node, or began to.
 inline constexpr Changes kTaskSeated = 1U << 2U;      // A task came to a node, or its labels changed.
@@ -22,7 +22,8 @@ inline constexpr Changes kVictimsChanged = 1U << 4U;  // A task that could not b
 inline constexpr Changes kRoomWanted = 1U << 5U;      // A job is about to look for room.
 inline constexpr Changes kDemandGrew = 1U << 6U;      // A queue wants more, so shares may have moved.
 inline constexpr Changes kCheckpointed = 1U << 7U;    // A job may have reported a checkpoint.
-inline constexpr int kChangeKinds = 8;
+inline constexpr Changes kStorageChanged = 1U << 8U;  // A claim, a volume, a class or an attach limit.
+inline constexpr int kChangeKinds = 9;
 
 // A task that found no node.
 struct Misfit {
@@ -31,6 +32,7 @@ struct Misfit {
   std::string pod;
   std::shared_ptr<const Shape> shape;
   std::vector<std::pair<Refusal, int>> nodes;  // How many nodes gave each refusal; together, all of them.
+  std::string fault;                           // Instead, what keeps it from every node.
 };
 
 // Why evicting did not make room. A default one means that it was not tried.
@@ -55,6 +57,7 @@ struct Wait {
     kQueueLimit,
     kNoRoom,
     kRoomHeld,
+    kAwaitingVolumes,
     kBackingOff,
     kNoAction,  // The conf has no action that places such pods.
   };

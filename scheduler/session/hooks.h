@@ -128,6 +128,8 @@ class NodeTest {
  public:
   virtual ~NodeTest() = default;
   virtual Refusal Check(const Node& node) const = 0;
+  // Why it refuses every node, if that lies with the pod, as in `persistentvolumeclaim "data" not found`.
+  virtual std::string Fault() const { return ""; }
 };
 
 class ClusterFilter {  // enablePredicate
@@ -147,6 +149,16 @@ class ClusterScorer {  // enableNodeOrder
   // Adds to `scores[i]` for `nodes[i]`. The nodes are all those that take the task, and there are some.
   virtual void AddScores(const SessionView& session, const Task& task, absl::Span<const Node* const> nodes,
                          absl::Span<double> scores) const = 0;
+};
+
+// Binds the claims that wait for a pod to be given a node. The pod is held until they are bound.
+class LateBinder {  // enablePredicate
+ public:
+  virtual ~LateBinder() = default;
+  // True if the placed task's claims are all bound. Adds what the API server has yet to be told.
+  virtual bool PrepareVolumes(const SessionView& session, const Task& task,
+                              std::vector<VolumeOrder>& orders) const = 0;
+  virtual absl::Duration Patience() const = 0;
 };
 
 // Eviction.

@@ -6,6 +6,7 @@
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/preemptable.h"
 #include "scheduler/session/holds.h"
+#include "scheduler/session/late_binding.h"
 #include "scheduler/session/refused_binds.h"
 #include "scheduler/session/yielding.h"
 
@@ -173,6 +174,7 @@ absl::Time OpenSession(Session& session) {
     for (Visit* visit : visits) {
       visit->valid = FaultOf(visit->job) == Cause::kNone;
       ReviewRefusedBinds(session, *visit);
+      ReviewVolumeHold(session, visit->job);
       ReviewHold(session, *visit);
       Screen(session, *visit);
     }

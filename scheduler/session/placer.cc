@@ -49,6 +49,11 @@ Placer::Choice Placer::Choose(const SessionView& view, const Task& task, Horizon
 
   const NodeRanking& ranking = RankingFor(view.cluster, task, horizon);
   const Tests tests = PrepareTests(view, task, horizon);
+  for (const auto& test : tests) {
+    if (std::string fault = test->Fault(); !fault.empty()) {
+      return {.misfit = {.pod = task.pod.name, .shape = task.pod.shape, .fault = std::move(fault)}};
+    }
+  }
   Histogram refusals;
   const auto passes = [&](const Node& node) {
     const Refusal refusal = RunTests(tests, node);

@@ -7,6 +7,7 @@
 
 #include "absl/time/time.h"
 #include "scheduler/model/objects.h"
+#include "scheduler/model/storage.h"
 
 namespace basalt {
 
@@ -61,6 +62,7 @@ struct Notice {
 struct Plan {
   std::vector<Bind> binds;  // A gang's are next to each other.
   std::vector<EvictionBatch> evictions;
+  std::vector<VolumeOrder> volume_orders;
   std::vector<SaveSignal> signals;
   std::vector<Notice> notices;
   // The jobs for which `cache/status.h` may now give other answers, sorted. Their queues' may differ too.

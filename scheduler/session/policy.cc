@@ -145,6 +145,7 @@ class Policy::Loader {
     Collect(plugin, item.IsOn("JobStarving"), hooks.starvation_rules.back());
     Collect(plugin, item.IsOn("Predicate"), hooks.node_filters);
     Collect(plugin, item.IsOn("Predicate"), hooks.cluster_filters);
+    Collect(plugin, item.IsOn("Predicate"), hooks.late_binders);
     Collect(plugin, item.IsOn("NodeOrder"), hooks.node_scorers);
     Collect(plugin, item.IsOn("NodeOrder"), hooks.cluster_scorers);
     Collect(plugin, item.IsOn("Preemptable"), hooks.preempt);

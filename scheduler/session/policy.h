@@ -38,6 +38,7 @@ struct Hooks {
   std::vector<const NodeScorer*> node_scorers;
   std::vector<const ClusterFilter*> cluster_filters;
   std::vector<const ClusterScorer*> cluster_scorers;
+  std::vector<const LateBinder*> late_binders;
   EvictionHooks preempt;
   EvictionHooks reclaim;
   bool reclaims = false;  // Some share rule lets `reclaim` act.

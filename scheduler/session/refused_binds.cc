@@ -27,6 +27,7 @@ void ReleaseBoundMembers(Session& session, Job& job, const Task& refused) {
 
 void GiveUp(Session& session, Job& job, const std::vector<Task*>& refused) {
   for (Task* task : refused) session.Unseat(*task);
+  job.volumes_timed_out = false;
   const bool gang_fails = job.group && !job.memory.had_minimum && session.rules().AwaitsGang(job);
   if (gang_fails) {
     job.bind_backoff.Extend(session.now(), kFirstBackoff, kLongestBackoff);

@@ -1,6 +1,7 @@
 #include "scheduler/session/scheduler.h"
 
 #include "scheduler/session/action.h"
+#include "scheduler/session/late_binding.h"
 #include "scheduler/session/opening.h"
 #include "scheduler/session/yielding.h"
 
@@ -32,6 +33,7 @@ Plan Scheduler::RunSession(absl::Time now) {
     step.action->Run(session);
     WithdrawOrphans(session);
   }
+  AwaitVolumes(session);
   Plan plan = std::move(session).Close();
   plan.wake_at = std::min(plan.wake_at, next_opening);
   return plan;

@@ -39,6 +39,7 @@ Wait FinalWait(Visit& visit) {
   const Job& job = visit.job;
   const bool any_waiting = job.count(TaskState::kWaiting) > 0;
   if (!visit.placeable || !job.admitted) return std::move(visit.wait);
+  if (visit.awaits_volumes) return {.cause = Wait::Cause::kAwaitingVolumes};
   if (job.count(TaskState::kHeld) > 0 && job.Missing() == 0) return {.cause = Wait::Cause::kRoomHeld};
   if (!any_waiting) return {};
   if (visit.wait.cause == Wait::Cause::kNone) return {.cause = Wait::Cause::kNoAction};
@@ -123,6 +124,11 @@ void Session::Delete(absl::Span<Task* const> victims, EvictionBatch batch) {
   std::ranges::sort(batch.victims, {},
                     [](const Eviction& victim) { return std::tie(victim.job, victim.pod.name); });
   plan_.evictions.push_back(std::move(batch));
+}
+
+void Session::Order(const VolumeOrder& order) {
+  cluster_.storage().NoteOrder(order.claim, now_);
+  plan_.volume_orders.push_back(order);
 }
 
 void Session::BindAgain(const Task& task) {

@@ -26,6 +26,7 @@ struct Visit {
   bool valid = false;      // It has a sound group and an open queue, so it may be admitted.
   bool placeable = false;  // It also has the pods for its minimum, and is not backing off.
   bool displaced = false;  // It lost seats after its turn, so `wait` is out of date.
+  bool awaits_volumes = false;
   Wait wait;
   Agenda::Trigger trigger;
   // Its waiting and held tasks that may be placed, as the session began. `Session::TasksOf` sorts them.
@@ -53,6 +54,7 @@ class Session {
   const Policy& policy() const { return policy_; }
   const Rules& rules() const { return rules_; }
   absl::Time now() const { return now_; }
+  SessionView view() const { return {cluster_, now_, serial_}; }
 
   // Jobs.
 
@@ -94,6 +96,7 @@ class Session {
   void CountAgainstBrake(int victims) { brake_.Record(victims, now_); }
   // Has the plan delete tasks whose eviction is committed. `batch` has everything but the victims.
   void Delete(absl::Span<Task* const> victims, EvictionBatch batch);
+  void Order(const VolumeOrder& order);
   void BindAgain(const Task& task);
   void Notify(Notice notice) { plan_.notices.push_back(std::move(notice)); }
 
@@ -103,7 +106,6 @@ class Session {
  private:
   friend class Transaction;
 
-  SessionView view() const { return {cluster_, now_, serial_}; }
   std::vector<Seat> NetMoves() const;
   void CloseMoves();
   void CloseVisit(Visit& visit);

@@ -10,14 +10,6 @@ namespace basalt::codec {
 TEST_CASE("a hard requirement that Basalt cannot check is named") {
   TestPod pod;
   std::string expected;
-  SECTION("a volume claim") {
-    pod.spec()->add_volumes()->mutable_source()->mutable_persistent_volume_claim()->set_name("data");
-    expected = "a persistent volume claim";
-  }
-  SECTION("a claim template") {
-    pod.spec()->add_volumes()->mutable_source()->set_ephemeral("");
-    expected = "an ephemeral volume claim";
-  }
   SECTION("DRA") {
     pod.spec()->add_resource_claims()->set_name("gpu");
     expected = "a DRA resource claim";

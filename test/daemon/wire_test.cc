@@ -113,18 +113,23 @@ TEST_CASE_METHOD(WireScene, "a pod's requests and status arrive whole") {
 }
 
 TEST_CASE_METHOD(WireScene, "a pod's claims are seen") {
-  const auto [field, unsupported] = GENERATE(table<std::string, std::string>(
-      {{R"("volumes": [{"name": "v", "emptyDir": {}}])", ""},
-       {R"("volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}])",
-        "a persistent volume claim"},
+  using Claims = std::vector<ClaimUse>;
+  const auto [field, claims, unsupported] = GENERATE(table<std::string, Claims, std::string>(
+      {{R"("volumes": [{"name": "v", "emptyDir": {}}])", {}, ""},
+       {R"("volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}},
+                       {"name": "w", "persistentVolumeClaim": {"claimName": "c"}}])",
+        {{Symbol("c")}},
+        ""},
        {R"("volumes": [{"name": "v", "ephemeral": {"volumeClaimTemplate": {"spec":
             {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}}}])",
-        "an ephemeral volume claim"},
-       {R"("resourceClaims": [{"name": "r", "resourceClaimName": "c"}])", "a DRA resource claim"}}));
+        {{Symbol("p-v"), true}},
+        ""},
+       {R"("resourceClaims": [{"name": "r", "resourceClaimName": "c"}])", {}, "a DRA resource claim"}}));
   Create(kube::kPods, "default",
          R"({"metadata": {"name": "p"}, "spec": {
       "schedulerName": "volcano", "containers": [{"name": "c", "image": "c"}], )" +
              field + "}}");
+  CHECK(ReadPod().claims == claims);
   CHECK(ReadPod().shape->unsupported.str() == unsupported);
 }
 

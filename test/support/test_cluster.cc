@@ -141,6 +141,7 @@ void TestCluster::Restart() {
   for (const auto& [name, queue] : queues_) cache_->PutQueue(queue);
   for (const auto& [name, priority_class] : classes_) cache_->PutPriorityClass(priority_class);
   for (const auto& [name, budget] : budgets_) cache_->PutBudget(budget);
+  cache_->ChangeStorage() = storage_;
   scheduler_ = std::make_unique<Scheduler>(cache_->cluster(), options_);
   SetConf(conf_);
 }
@@ -194,6 +195,11 @@ void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
       lines.push_back(absl::StrCat("evict ", victim.pod.name));
       Terminate(victim.pod.name);
     }
+  }
+  for (const VolumeOrder& order : plan.volume_orders) {
+    lines.push_back(order.volume.empty()
+                        ? absl::StrCat("provision ", order.claim.name.view(), " ", order.node.view())
+                        : absl::StrCat("match ", order.claim.name.view(), " ", order.volume.view()));
   }
   for (const SaveSignal& signal : plan.signals) {
     lines.push_back(absl::StrCat(signal.asked_at == kNever ? "unask " : "ask ", signal.pod.name));

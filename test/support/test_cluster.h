@@ -14,8 +14,8 @@
 
 namespace basalt::test {
 
-// Decisions, sorted: `bind a-0 n1`, `evict a-0`, `hold a-0 n1`, and for checkpoint requests `ask a-0` and
-// `unask a-0`.
+// Decisions, sorted: `bind a-0 n1`, `evict a-0`, `hold a-0 n1`, for checkpoint requests `ask a-0` and
+// `unask a-0`, and for claims `match data pv1` and `provision data n1`.
 using Lines = std::vector<std::string>;
 
 // The real cache, actions and plugins on one thread and a clock that the test moves. It keeps the objects
@@ -32,6 +32,11 @@ class TestCluster {
   void Add(const MakeQueue& queue);
   void Add(const MakeJob& job);
   void Add(const BudgetInfo& budget);
+  template <typename StorageObject>
+  void Store(const StorageObject& object) {
+    storage_.Put(object);
+    cache_->ChangeStorage().Put(object);
+  }
   // The two halves of adding a job.
   void AddGroup(const MakeJob& job);
   void AddPods(const MakeJob& job);
@@ -99,6 +104,7 @@ class TestCluster {
   std::map<std::string, NodeInfo> nodes_;
   std::map<std::string, QueueInfo> queues_;
   std::map<Symbol, BudgetInfo> budgets_;
+  Storage storage_;
   std::map<Symbol, PriorityClassInfo> classes_;
 
   std::unique_ptr<Cache> cache_;

@@ -1,0 +1,204 @@
+#include "test/scenario/scenario.h"
+
+namespace basalt::test {
+namespace {
+
+constexpr const char* kZone = "topology.kubernetes.io/zone";
+
+Selector InZone(const char* zone) { return {{{.key = Symbol(kZone), .values = {Symbol(zone)}}}}; }
+
+ClaimInfo MakeClaim(const char* name, const char* storage_class, Amount bytes = 1) {
+  return {.key = {Symbol("default"), Symbol(name)},
+          .uid = name,
+          .traits = {
+              .storage_class = Symbol(storage_class), .bytes = bytes, .access_modes = VolumeTraits::kOnce}};
+}
+
+VolumeInfo MakeVolume(const char* name, const char* zone, Amount bytes = 1) {
+  return {.name = Symbol(name),
+          .traits = MakeClaim("", "local", bytes).traits,
+          .required_nodes = std::vector<NodeTerm>{{.labels = InZone(zone)}},
+          .driver = Symbol("csi"),
+          .available = true};
+}
+
+MakeJob Mounting(MakeJob job, const char* claim) {
+  return job.EditPod([claim](PodInfo& pod) { pod.claims.push_back({Symbol(claim)}); });
+}
+
+// a1 and a2 are in zone a, and b1 in zone b. Both classes wait for a consumer, and only `cloud` provisions.
+struct Zones {
+  Zones() {
+    cluster.Add(MakeNode("a1", "2").Label(kZone, "a"));
+    cluster.Add(MakeNode("a2", "1").Label(kZone, "a"));
+    cluster.Add(MakeNode("b1", "1").Label(kZone, "b"));
+    cluster.Store(StorageClassInfo{.name = Symbol("local"), .waits_for_consumer = true});
+    cluster.Store(cloud);
+  }
+
+  void Bind(ClaimInfo claim, VolumeInfo volume) {
+    volume.claim = claim.key;
+    volume.available = false;
+    claim.volume = volume.name;
+    cluster.Store(volume);
+    cluster.Store(claim);
+    claim.bound = true;
+    cluster.Store(claim);
+  }
+
+  StorageClassInfo cloud{.name = Symbol("cloud"), .provisioner = Symbol("csi"), .waits_for_consumer = true};
+  TestCluster cluster;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Zones, "a pod waits for its claim, says why, and evicts nobody meanwhile") {
+  cluster.Add(MakeJob("low").On("b1"));
+  cluster.Add(Mounting(MakeJob("job"), "data").Priority(9));
+  CHECK(cluster.Run().empty());
+  CHECK_THAT(cluster.WhyPending("job"),
+             Contains("Pod job-0 cannot start: persistentvolumeclaim \"data\" not found."));
+
+  cluster.Store(MakeClaim("data", "fast"));
+  CHECK(cluster.Run().empty());
+  CHECK_THAT(cluster.WhyPending("job"), Contains("its storage class \"fast\" does not exist"));
+
+  cluster.Store(StorageClassInfo{.name = Symbol("fast")});
+  CHECK(cluster.Run().empty());
+  CHECK_THAT(cluster.WhyPending("job"), Contains("\"data\" is not bound yet"));
+
+  Bind(MakeClaim("data", "fast"), MakeVolume("pv", "b"));
+  CHECK(cluster.Run() == Lines{"evict low-0", "hold job-0 b1"});
+}
+
+TEST_CASE_METHOD(Zones, "a bound volume's zone labels count like its node affinity") {
+  VolumeInfo volume = MakeVolume("pv", "a");
+  volume.required_nodes.reset();
+  const std::string key = GENERATE(as<std::string>(), kZone, "failure-domain.beta.kubernetes.io/zone");
+  CAPTURE(key);
+  volume.labels.Set(Symbol(key), Symbol("c__b"));
+  Bind(MakeClaim("data", ""), volume);
+  cluster.Add(Mounting(MakeJob("job"), "data"));
+  CHECK(cluster.Run() == Lines{"bind job-0 b1"});
+}
+
+TEST_CASE_METHOD(Zones, "late claims take the smallest free volumes, and no member is bound before all are") {
+  for (const VolumeInfo& volume :
+       {MakeVolume("tiny", "b", 1), MakeVolume("fits", "b", 2), MakeVolume("huge", "b", 9)}) {
+    cluster.Store(volume);
+  }
+  cluster.Add(MakeNode("b1", "3").Label(kZone, "b"));
+  cluster.RemoveNode("a1");
+  cluster.RemoveNode("a2");
+  cluster.Store(MakeClaim("x", "local", 2));
+  cluster.Store(MakeClaim("y", "local", 2));
+  cluster.Add(MakeJob("job", 3));
+  cluster.EditPod("job-0", [](PodInfo& pod) { pod.claims = {{Symbol("x")}}; });
+  cluster.EditPod("job-1", [](PodInfo& pod) { pod.claims = {{Symbol("y")}}; });
+  CHECK(cluster.Run() ==
+        Lines{"hold job-0 b1", "hold job-1 b1", "hold job-2 b1", "match x fits", "match y huge"});
+  CHECK_THAT(cluster.WhyPending("job"), Contains("while its volumes are bound"));
+
+  Bind(MakeClaim("x", "local", 2), MakeVolume("fits", "b", 2));
+  cluster.Add(MakeJob("other"));
+  CHECK(cluster.Run().empty());
+  CHECK(cluster.RunFor(absl::Seconds(5)) == Lines{"match y huge"});
+
+  cluster.Restart();
+  Bind(MakeClaim("y", "local", 2), MakeVolume("huge", "b", 9));
+  CHECK(cluster.Run() == Lines{"bind job-0 b1", "bind job-1 b1", "bind job-2 b1"});
+}
+
+TEST_CASE_METHOD(Zones, "no volume is taken for a gang that cannot have all of its own") {
+  cluster.Store(MakeVolume("pv", "a"));
+  cluster.Store(MakeClaim("x", "local"));
+  cluster.Store(MakeClaim("y", "local"));
+  cluster.Add(Mounting(MakeJob("job", 2), "x"));
+  cluster.EditPod("job-1", [](PodInfo& pod) { pod.claims = {{Symbol("y")}}; });
+  CHECK(cluster.Run().empty());
+  CHECK_THAT(cluster.WhyPending("job"), Contains("didn't find available persistent volumes to bind"));
+}
+
+TEST_CASE_METHOD(Zones, "a gang that shares a new volume is seated anew if the volume does not reach all") {
+  ClaimInfo claim = MakeClaim("data", "cloud");
+  cluster.Store(claim);
+  cluster.Add(MakeJob("busy").On("a2"));
+  cluster.Add(Mounting(MakeJob("job", 3), "data"));
+  CHECK(Only(cluster.Run(), "provision") == Lines{"provision data a1"});
+  claim.selected_node = Symbol("a1");
+  cluster.Store(claim);
+  CHECK(cluster.RunFor(absl::Minutes(5)).empty());
+
+  Bind(claim, MakeVolume("pv", "a"));
+  CHECK(cluster.Run().empty());
+  cluster.RemoveJob("busy");
+  const Lines lines = cluster.Run();
+  CHECK(Count(lines, "bind job") == 3);
+}
+
+TEST_CASE_METHOD(Zones,
+                 "a class's topology limits where a volume is made, and a node that failed is avoided") {
+  cloud.topologies = {InZone("a")};
+  cluster.Store(cloud);
+  ClaimInfo claim = MakeClaim("data", "cloud");
+  cluster.Store(claim);
+  cluster.Add(Mounting(MakeJob("job"), "data"));
+  for (const std::string node : {"a2", "a1", "a2"}) {
+    CHECK(Only(cluster.RunFor(absl::Seconds(4)), "provision") == Lines{"provision data " + node});
+    claim.selected_node = Symbol(node);
+    cluster.Store(claim);
+    cluster.RunFor(absl::Seconds(10));
+    cluster.Store(MakeClaim("data", "cloud"));
+  }
+}
+
+TEST_CASE_METHOD(Zones, "room is not held for ever for a volume that never comes") {
+  ClaimInfo claim = MakeClaim("data", "cloud");
+  claim.selected_node = Symbol("a1");
+  cluster.Store(claim);
+  cluster.Add(Mounting(MakeJob("job"), "data").Cpu("2"));
+  cluster.Add(MakeJob("other").Cpu("2"));
+  CHECK(cluster.RunFor(absl::Seconds(599)) == Lines{"hold job-0 a1"});
+  CHECK(cluster.RunFor(absl::Seconds(1)) == Lines{"bind other-0 a1"});
+  CHECK_THAT(cluster.WhyPending("job"), Contains("volumes were not bound in time"));
+}
+
+TEST_CASE_METHOD(Zones, "a node attaches no more volumes than its driver can, and a shared one counts once") {
+  cluster.Add(MakeNode("b1", "8").Label(kZone, "b"));
+  cluster.Store(AttachLimits{Symbol("b1"), {{Symbol("csi"), 1}}});
+  Bind(MakeClaim("x", ""), MakeVolume("pv-x", "b"));
+  Bind(MakeClaim("y", ""), MakeVolume("pv-y", "b"));
+  cluster.Add(Mounting(MakeJob("first", 2), "x"));
+  cluster.Add(Mounting(MakeJob("second"), "y"));
+  CHECK(cluster.Run() == Lines{"bind first-0 b1", "bind first-1 b1"});
+  CHECK_THAT(cluster.WhyPending("second"), Contains("1 node(s) exceed max volume count"));
+}
+
+TEST_CASE_METHOD(Zones, "a ReadWriteOncePod claim serves one pod at a time") {
+  ClaimInfo claim = MakeClaim("data", "");
+  claim.traits.access_modes = VolumeTraits::kOncePod;
+  Bind(claim, MakeVolume("pv", "a"));
+  cluster.Add(Mounting(MakeJob("first"), "data").On("a1"));
+  cluster.Add(Mounting(MakeJob("second"), "data"));
+  CHECK(cluster.Run().empty());
+  CHECK_THAT(cluster.WhyPending("second"), Contains("ReadWriteOncePod"));
+
+  cluster.Add(Mounting(MakeJob("urgent"), "data").Priority(9));
+  CHECK(cluster.Run() == Lines{"evict first-0", "hold urgent-0 a1"});
+  cluster.FinishAndRecreate();
+  CHECK(cluster.Run() == Lines{"bind urgent-0 a1"});
+}
+
+TEST_CASE_METHOD(Zones, "an ephemeral volume's claim must be the pod's own") {
+  cluster.Add(MakeJob("job").EditPod([](PodInfo& pod) { pod.claims = {{Symbol("job-0-tmp"), true}}; }));
+  ClaimInfo claim = MakeClaim("job-0-tmp", "");
+  Bind(claim, MakeVolume("pv", "b"));
+  CHECK(cluster.Run().empty());
+  CHECK_THAT(cluster.WhyPending("job"), Contains("was not created for this pod"));
+
+  claim.controller_uid = cluster.pod("job-0").uid;
+  Bind(claim, MakeVolume("pv", "b"));
+  CHECK(cluster.Run() == Lines{"bind job-0 b1"});
+}
+
+}  // namespace basalt::test
