@@ -47,6 +47,9 @@ struct StorageScene : Scene {
   }
 
   Json Claim(const std::string& name) { return stage.Do(kube::Get(kube::kClaims, {"default", name})); }
+
+  const std::unique_ptr<sandbox::Process> binder =
+      Must(stage.sandbox().control_plane().StartControllers("persistentvolume-binder"));
 };
 
 TEST_CASE_METHOD(StorageScene, "a gang waits for its claims, which are matched to local volumes first") {
@@ -61,7 +64,9 @@ TEST_CASE_METHOD(StorageScene, "a gang waits for its claims, which are matched t
   AddClaim("local-1", "local");
   AddVolume("small", "local", "node-0", "1Gi");
   AddVolume("first", "local", "node-1");
+  journal.AwaitExcuse("local-worker-0", "The pod fits a node");
   journal.AwaitExcuse("local-worker-1", "didn't find available persistent volumes to bind");
+  Settle();
   CHECK(Claim("local-0").view()["spec"]["volumeName"].Text().empty());
 
   AddVolume("second", "local", "node-1");
