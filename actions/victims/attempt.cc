@@ -49,8 +49,8 @@ Node* EvictionAttempt::ClearNode(const Task& task) {
     if (!check().eviction_helps) return std::nullopt;
     return EvictUntil(session_, terms_, claim, pool.On(node), LackOn(node, task.requests()), check);
   };
-  Sites& sites = sites_.try_emplace(&task.shape(), session_, pool, task).first->second;
-  Node* node = sites.FindCheapest([&](const Node& site) -> std::optional<Price> {
+  Sites& sites = sites_.try_emplace(&task.shape(), session_, pool, task.shape()).first->second;
+  Node* node = sites.FindCheapest(task, [&](const Node& site) -> std::optional<Price> {
     const Transaction trial(session_);
     const std::optional<Takings> takings = clear(site);
     return takings ? std::optional(PriceOf(*takings, &Taking::quoted)) : std::nullopt;

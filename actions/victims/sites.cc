@@ -27,12 +27,8 @@ bool Sites::Site::operator<(const Site& other) const {
   return node->name() < other.node->name();
 }
 
-Sites::Sites(const Session& session, const VictimPool& pool, const Task& task)
-    : session_(session),
-      pool_(pool),
-      shape_(task.shape()),
-      may_fit_later_(!shape_.affinity.required.empty() || !shape_.spread.empty() || !task.pod.claims.empty()),
-      editions_(session.cluster().nodes().size()) {
+Sites::Sites(const Session& session, const VictimPool& pool, const Shape& shape)
+    : session_(session), pool_(pool), shape_(shape), editions_(session.cluster().nodes().size()) {
   for (const auto& node : session.cluster().nodes()) Reconsider(*node);
 }
 
@@ -52,7 +48,10 @@ std::optional<Price> Sites::Estimate(const Node& node) const {
   return proposal ? std::optional(proposal->price) : std::nullopt;
 }
 
-Node* Sites::FindCheapest(absl::FunctionRef<std::optional<Price>(Node&)> evaluate) {
+Node* Sites::FindCheapest(const Task& task, absl::FunctionRef<std::optional<Price>(Node&)> evaluate) {
+  // A node that cannot be cleared for this task may be for the next.
+  const bool may_fit_later =
+      !shape_.affinity.required.empty() || !shape_.spread.empty() || !task.pod.claims.empty();
   std::optional<Site> best;
   std::vector<Site> evaluated;
   int clearings = 0;
@@ -69,7 +68,7 @@ Node* Sites::FindCheapest(absl::FunctionRef<std::optional<Price>(Node&)> evaluat
       site.price = *price;
       if (!best || site < *best) best = site;
       evaluated.push_back(site);
-    } else if (may_fit_later_) {
+    } else if (may_fit_later) {
       evaluated.push_back(site);
     }
   }

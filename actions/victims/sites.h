@@ -15,14 +15,14 @@ Resources LackOn(const Node& node, const Resources& requests);
 // a gang share it, so the cluster is surveyed once for all of them.
 class Sites {
  public:
-  Sites(const Session& session, const VictimPool& pool, const Task& task);
+  Sites(const Session& session, const VictimPool& pool, const Shape& shape);
 
   // For a node on which room has been freed or taken.
   void Reconsider(Node& node);
 
   // The node with the lowest true price, which `evaluate` gives if the node can be cleared at all. Nodes are
   // evaluated in the order of their estimates, until none can beat the best or enough have been cleared.
-  Node* FindCheapest(absl::FunctionRef<std::optional<Price>(Node&)> evaluate);
+  Node* FindCheapest(const Task& task, absl::FunctionRef<std::optional<Price>(Node&)> evaluate);
 
  private:
   struct Site {
@@ -40,8 +40,6 @@ class Sites {
   const Session& session_;
   const VictimPool& pool_;
   const Shape& shape_;
-  // A node that could not be cleared for one task may be for the next.
-  const bool may_fit_later_;
   std::vector<Site> heap_;
   std::vector<uint32_t> editions_;  // By node index.
 };

@@ -67,6 +67,8 @@ void HoldForVolumes(Session& session, Visit& visit, const LateBinder& binder) {
 }  // namespace
 
 void ReviewVolumeHold(Session& session, Job& job) {
+  // A hold that waits for its victims has ordered nothing yet, so the refusal is of an earlier seat.
+  if (!job.memory.hold.victims.empty() && job.memory.hold.free_since == kNever) return;
   const std::vector<Task*> held = HeldTasks(session, job);
   const auto refused = [&session](const Task* task) {
     return std::ranges::any_of(task->pod.claims, [&](const ClaimUse& use) {

@@ -201,4 +201,29 @@ TEST_CASE_METHOD(Zones, "an ephemeral volume's claim must be the pod's own") {
   CHECK(cluster.Run() == Lines{"bind job-0 b1"});
 }
 
+TEST_CASE_METHOD(Zones, "a job whose provisioner gave up can still wait for a victim to save") {
+  cluster.SetConf(ShippedConf("checkpoint"));
+  ClaimInfo claim = MakeClaim("data", "cloud");
+  claim.selected_node = Symbol("b1");
+  cluster.Store(claim);
+  cluster.Store(MakeClaim("data", "cloud"));
+  cluster.Add(MakeJob("low").Cpu("2").Annotation("basalt.sh/checkpoint-grace", "1m").On("a1"));
+  cluster.Add(Mounting(MakeJob("job"), "data").Cpu("2").Priority(9));
+  CHECK(cluster.RunFor(absl::Minutes(1)) == Lines{"ask low-0", "evict low-0", "hold job-0 a1"});
+  cluster.FinishEvictions();
+  CHECK(cluster.Run() == Lines{"provision data a1"});
+}
+
+TEST_CASE_METHOD(Zones, "a node that one member's volume does not reach is still cleared for another") {
+  Bind(MakeClaim("x", ""), MakeVolume("pv-x", "b"));
+  Bind(MakeClaim("y", ""), MakeVolume("pv-y", "a"));
+  cluster.Add(MakeNode("a1", "1").Label(kZone, "a"));
+  cluster.Add(MakeJob("low", 2).Min(0).On({"a1", "a2"}));
+  cluster.Add(MakeJob("middle").Priority(1).On("b1"));
+  cluster.Add(MakeJob("job", 3).Priority(9));
+  cluster.EditPod("job-1", [](PodInfo& pod) { pod.claims = {{Symbol("x")}}; });
+  cluster.EditPod("job-2", [](PodInfo& pod) { pod.claims = {{Symbol("y")}}; });
+  CHECK(Count(cluster.Run(), "hold") == 3);
+}
+
 }  // namespace basalt::test
