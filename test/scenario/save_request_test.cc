@@ -76,6 +76,9 @@ TEST_CASE_METHOD(Asked, "the request is withdrawn when the room is no longer nee
     cluster.Restart();
   }
   SECTION("it fits elsewhere") { cluster.Add(MakeNode("n2", "2")); }
+  SECTION("the conf no longer preempts") {
+    cluster.SetConf(ShippedConf("checkpoint", "preempt, reclaim", "reclaim"));
+  }
   SECTION("the node is cordoned") { cluster.Add(MakeNode("n1", "2").Cordoned()); }
   Lines lines = cluster.RunFor(absl::Hours(1));
   std::erase(lines, "bind urgent-0 n2");

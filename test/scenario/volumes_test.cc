@@ -152,6 +152,16 @@ TEST_CASE_METHOD(Zones,
   }
 }
 
+TEST_CASE_METHOD(Zones, "with the filters off, a pod with a refused and a missing claim is still scored") {
+  cluster.SetConf(ShippedConf("cooldown", "name: predicates", "{name: predicates, enablePredicate: false}"));
+  ClaimInfo claim = MakeClaim("data", "cloud");
+  claim.selected_node = Symbol("a2");
+  cluster.Store(claim);
+  cluster.Store(MakeClaim("data", "cloud"));
+  cluster.Add(Mounting(Mounting(MakeJob("job"), "data"), "missing"));
+  CHECK(cluster.Run() == Lines{"bind job-0 b1"});
+}
+
 TEST_CASE_METHOD(Zones, "room is not held for ever for a volume that never comes") {
   ClaimInfo claim = MakeClaim("data", "cloud");
   claim.selected_node = Symbol("a1");

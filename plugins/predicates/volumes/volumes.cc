@@ -72,9 +72,10 @@ bool Volumes::Scores(const SessionView& session, const Task& task) const {
 void Volumes::AddScores(const SessionView& session, const Task& task, absl::Span<const Node* const> nodes,
                         absl::Span<double> scores) const {
   for (const ClaimUse& use : task.pod.claims) {
+    const Storage::Claim* claim = session.cluster.storage().FindClaim({task.pod.ns, use.name});
+    if (claim == nullptr) continue;
     // The later the refusal the worse, so that when every node has refused they take turns.
-    const std::vector<Symbol>& refused =
-        session.cluster.storage().FindClaim({task.pod.ns, use.name})->refused_nodes;
+    const std::vector<Symbol>& refused = claim->refused_nodes;
     for (size_t i = 0; i < nodes.size(); ++i) {
       const auto found = std::ranges::find(refused, nodes[i]->name());
       if (found != refused.end())
