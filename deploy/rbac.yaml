@@ -11,7 +11,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: basalt}
 rules:
-  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods/binding, events], verbs: [create]}
   - {apiGroups: [""], resources: [pods/status], verbs: [update]}
   - {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
@@ -24,6 +24,19 @@ rules:
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch, create, update, delete]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list, watch, create, update]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues/status], verbs: [update]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list, watch]}
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs/status, jobs/finalizers, cronjobs/status, cronjobs/finalizers]
+    verbs: [update]
+  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create, update, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [get, create, delete]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, delete]}
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [jobs.batch.volcano.sh, cronjobs.batch.volcano.sh]
+    verbs: [get]
   - {apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list, watch, delete]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 ---

@@ -31,8 +31,10 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/kube": ["proto", "scheduler/log", "scheduler/model"],
     "scheduler/codec": ["proto", "scheduler/model", "scheduler/kube"],
     "scheduler/loop": ["scheduler/log", "scheduler/model", "scheduler/kube"],
-    "scheduler/controllers": STATE + API,
-    "scheduler/daemon": STATE + API + ["conf", "scheduler/controllers"],
+    "scheduler/jobs": ["proto", "scheduler/model", "scheduler/kube", "scheduler/codec"],
+    "scheduler/cron": ["scheduler/model", "scheduler/kube", "scheduler/codec", "scheduler/jobs"],
+    "scheduler/controllers": STATE + API + ["scheduler/jobs", "scheduler/cron"],
+    "scheduler/daemon": STATE + API + ["conf", "scheduler/jobs", "scheduler/controllers"],
     "scheduler/manifests": API + SIMULATION + ["scheduler/controllers"],
     "scheduler/report": SIMULATION + ["scheduler/kube"],
     "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/daemon"]

@@ -61,7 +61,8 @@ class Basket {
 
   static bool CanSpare(const Candidate& candidate, const Portion& portion) {
     const Job& job = candidate.rival->job();
-    return !candidate.only_as_surplus || job.members() - portion.singles > job.min_member();
+    if (!candidate.only_as_surplus) return true;
+    return !job.spec().no_surplus && job.members() - portion.singles > job.min_member();
   }
 
   std::vector<Item> items_;

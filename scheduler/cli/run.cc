@@ -56,6 +56,7 @@ void ParseConfigMap(Text text, ConfOptions& conf) {
 }
 
 void ParseControllers(Text list, DaemonOptions& options) {
+  options.job_controller = options.cron_controller = list == "all";
   options.podgroup_controller = options.queue_controller = list == "all";
   if (list == "all" || list == "none") return;
   for (const absl::string_view name : absl::StrSplit(list, ',')) {
@@ -63,8 +64,10 @@ void ParseControllers(Text list, DaemonOptions& options) {
       options.podgroup_controller = true;
     } else if (name == "queue") {
       options.queue_controller = true;
-    } else if (name == "job" || name == "cron") {
-      log::Warning("this version of Basalt has no %s controller", name);
+    } else if (name == "job") {
+      options.job_controller = true;
+    } else if (name == "cron") {
+      options.cron_controller = true;
     } else {
       Refuse("--controllers", Quote(name) + " is not job, cron, podgroup or queue; all and none stand alone");
     }
@@ -97,7 +100,7 @@ void AddSchedulingFlags(CLI::App& app, Flags& flags) {
       "Read the conf from this file instead");
   app.add_option_function<std::string>(
          "--controllers", [&options](Text list) { ParseControllers(list, options); },
-         "all, none, or a list of podgroup,queue")
+         "all, none, or a list of job,cron,podgroup,queue")
       ->default_str("all");
   app.add_option("--max-evictions-per-minute", options.scheduler.max_evictions_per_minute,
                  "A brake that never splits a gang; 0 turns evictions off")

@@ -18,6 +18,7 @@ inline constexpr absl::string_view kPlaced = "basalt.sh/placed";
 inline constexpr absl::string_view kGroupMinMember = "scheduling.volcano.sh/group-min-member";
 
 // On PodGroups.
+inline constexpr absl::string_view kNoSurplus = "basalt.sh/no-surplus";
 inline constexpr absl::string_view kHadMinimum = "basalt.sh/had-minimum";
 inline constexpr absl::string_view kMarked = "basalt.sh/marked-preemptable";
 inline constexpr absl::string_view kReportsCheckpoints = "basalt.sh/reports-checkpoints";

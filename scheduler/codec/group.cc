@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group_memory.h"
 #include "scheduler/kube/requests.h"
@@ -52,6 +53,7 @@ GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
   GroupSpec spec{.min_member = std::max(wire["minMember"].Int32().value_or(0), 0),
                  .queue = Symbol(queue.empty() ? "default" : queue),
                  .priority_class = Symbol(wire["priorityClassName"].Text()),
+                 .no_surplus = meta["annotations"][kNoSurplus].Text() == "true",
                  .fault = FindUnsupported(wire)};
   for (const auto& [role, minimum] : wire["minTaskMember"].Members()) {
     spec.min_role_members.emplace_back(role, std::max(minimum.Int32().value_or(0), 0));

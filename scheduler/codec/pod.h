@@ -44,6 +44,8 @@ class PodDecoder {
 
   // Fails only if the bytes are no Protobuf message.
   absl::StatusOr<DecodedPod> Decode(absl::string_view bytes);
+  // The pod that was decoded last.
+  const k8s::Pod& wire() const { return *pod_; }
 
  private:
   const std::vector<std::string> scheduler_names_;

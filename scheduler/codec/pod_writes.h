@@ -41,6 +41,9 @@ kube::Request ReadPod(const kube::ObjectKey& pod);
 // `reply` answers `ReadPod`. NotFound also when another pod has taken the name.
 absl::StatusOr<PodReading> DecodeReading(const absl::StatusOr<std::string>& reply, absl::string_view uid);
 
+// How the message of a victim's `DisruptionTarget` condition starts.
+inline constexpr absl::string_view kEvictedByBasalt = "Evicted by Basalt ";
+
 struct Disruption {
   std::string brief;     // For the `Ready` condition.
   std::string detailed;  // For the `DisruptionTarget` condition.

@@ -1,1 +1,1 @@
-basalt_library(basalt_controllers DEPS basalt_cache basalt_codec basalt_loop)
+basalt_library(basalt_controllers DEPS basalt_cache basalt_codec basalt_cron basalt_jobs basalt_loop)

@@ -22,6 +22,8 @@ struct Context {
   Recorder& recorder;
   Metrics& metrics;
   std::function<void()> on_cache_changed;  // Asks for a session.
+  std::function<bool(const std::string& pod_uid)>
+      may_evict;  // Whether a marked victim's Job is ready for it.
 };
 
 inline kube::ObjectId IdOf(const PodRef& pod) { return {{pod.ns.str(), pod.name}, pod.uid}; }

@@ -6,6 +6,7 @@
 #include "scheduler/codec/cluster_objects.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
+#include "scheduler/controllers/batch_controllers.h"
 #include "scheduler/controllers/podgroup_controller.h"
 #include "scheduler/controllers/queue_controller.h"
 #include "scheduler/daemon/binder.h"
@@ -34,6 +35,12 @@ constexpr absl::Duration kDrainTime = absl::Seconds(5);
 struct DecodedGroup {
   GroupInfo info;
   kube::Revision revision;
+  std::string job_uid;
+};
+
+struct WatchedPod {
+  codec::DecodedPod pod;
+  std::optional<jobs::OwnedPod> owned;
 };
 
 class Daemon {
@@ -86,6 +93,7 @@ class Daemon {
     if (!options_.dry_run && mandate_.may_run_controllers() && !std::exchange(controlling_, true)) {
       if (options_.podgroup_controller) podgroups_.Start();
       if (options_.queue_controller) queues_.Start();
+      batch_.Start();
       RequestSession();
     }
   }
@@ -149,8 +157,18 @@ class Daemon {
     using Object = const kube::WireObject&;
     const auto pods = std::make_shared<codec::PodDecoder>(options_.scheduler_names);
     feeds_.Add(
-        kube::kPods, [pods](Object pod) { return pods->Decode(pod.protobuf); },
-        [this](codec::DecodedPod pod) { PutPod(std::move(pod)); }, [this](Id pod) { RemovePod(pod.uid); });
+        kube::kPods,
+        [pods, for_jobs = options_.job_controller](Object object) -> absl::StatusOr<WatchedPod> {
+          absl::StatusOr<codec::DecodedPod> pod = pods->Decode(object.protobuf);
+          if (!pod.ok()) return pod.status();
+          auto owned = for_jobs ? jobs::DecodeMember(pods->wire(), pod->info) : std::nullopt;
+          return WatchedPod{*std::move(pod), std::move(owned)};
+        },
+        [this](WatchedPod watched) {
+          batch_.jobs().OnPod(watched.pod.info.uid, std::move(watched.owned));
+          PutPod(std::move(watched.pod));
+        },
+        [this](Id pod) { RemovePod(pod.uid); });
     feeds_.Add(
         kube::kNodes, [](Object node) { return codec::DecodeNode(node.protobuf); },
         [this](NodeInfo node) { cache_.PutNode(std::move(node)); },
@@ -158,7 +176,8 @@ class Daemon {
     feeds_.Add(
         kube::kPodGroups,
         [](Object group) -> absl::StatusOr<DecodedGroup> {
-          return DecodedGroup{codec::DecodeGroup(group.json), codec::RevisionOf(group.json)};
+          return DecodedGroup{codec::DecodeGroup(group.json), codec::RevisionOf(group.json),
+                              jobs::ControllerOf(group.json, kube::kJobs).uid};
         },
         [this](DecodedGroup group) { PutGroup(std::move(group)); },
         [this](Id group) { RemoveGroup({Symbol(group.ns), Symbol(group.name)}); });
@@ -169,7 +188,10 @@ class Daemon {
         [this](Id queue) { RemoveQueue(Symbol(queue.name)); });
     feeds_.Add(
         kube::kPriorityClasses, [](Object each) { return codec::DecodePriorityClass(each.protobuf); },
-        [this](PriorityClassInfo each) { cache_.PutPriorityClass(std::move(each)); },
+        [this](PriorityClassInfo each) {
+          batch_.jobs().OnPriorityClass(each.name.str(), each.value);
+          cache_.PutPriorityClass(std::move(each));
+        },
         [this](Id each) { cache_.RemovePriorityClass(Symbol(each.name)); });
     feeds_.Add(
         kube::kNamespaces, [](Object each) { return codec::DecodeNamespace(each.protobuf); },
@@ -190,6 +212,7 @@ class Daemon {
   }
 
   void RemovePod(const std::string& uid) {
+    batch_.jobs().OnPodRemoved(uid);
     podgroups_.OnPodRemoved(uid);
     statuses_.OnPodRemoved(uid);
     cache_.RemovePod(uid);
@@ -197,6 +220,7 @@ class Daemon {
   }
 
   void PutGroup(DecodedGroup group) {
+    if (options_.job_controller) batch_.jobs().OnGroup(group.info, group.revision, group.job_uid);
     podgroups_.OnGroupChanged(group.info.key);
     statuses_.OnGroup(group.info.key, std::move(group.revision));
     cache_.PutGroup(std::move(group.info));
@@ -204,6 +228,7 @@ class Daemon {
   }
 
   void RemoveGroup(const JobKey& key) {
+    batch_.jobs().OnGroupRemoved(key);
     podgroups_.OnGroupChanged(key);
     statuses_.OnGroupRemoved(key);
     cache_.RemoveGroup(key);
@@ -212,12 +237,14 @@ class Daemon {
   }
 
   void PutQueue(const codec::DecodedQueue& queue) {
+    batch_.jobs().OnQueue(queue.info.name.str(), queue.info.state == QueueState::kOpen);
     statuses_.OnQueue(queue);
     queues_.OnQueue(queue);
     cache_.PutQueue(queue.info);
   }
 
   void RemoveQueue(const Symbol& name) {
+    batch_.jobs().OnQueue(name.str(), /*open=*/false);
     statuses_.OnQueueRemoved(name);
     queues_.OnQueueRemoved(name);
     cache_.RemoveQueue(name);
@@ -243,13 +270,23 @@ class Daemon {
       {.may_write = [this] { return mandate_.may_write(); },
        .on_reply = [this](Rank rank, const absl::Status& status) { metrics_.CountReply(rank, status); }}};
   Recorder recorder_{api_, options_.scheduler_names.front()};
-  const Context context_{cache_, api_, recorder_, metrics_, [this] { RequestSession(); }};
+  const Context context_{cache_,
+                         api_,
+                         recorder_,
+                         metrics_,
+                         [this] { RequestSession(); },
+                         [this](const std::string& pod) { return batch_.MayEvict(pod); }};
   ConfKeeper conf_{context_, scheduler_, options_.conf};
   StatusWriter statuses_{context_};
   Signaller signaller_{context_};
   DryRun dry_run_;
   PodGroupController podgroups_{cache_, api_, recorder_, context_.on_cache_changed};
   QueueController queues_{cache_.cluster(), client_, api_, recorder_};
+  BatchControllers batch_{
+      client_,
+      api_,
+      recorder_,
+      {options_.job_controller, options_.cron_controller, options_.scheduler_names.front()}};
   Feeds feeds_{loop_, client_, context_.on_cache_changed};
   WorkloadRoute route_{loop_, client_, cache_.cluster(), feeds_, options_};
   Endpoints endpoints_{loop_, metrics_};

@@ -16,6 +16,7 @@ namespace {
 
 // After this long the decision is too old to act on, and a later session decides again.
 constexpr absl::Duration kPatience = absl::Seconds(30);
+constexpr absl::Duration kJobPoll = absl::Milliseconds(10);
 constexpr kube::Backoff kEvictionBackoff(absl::Milliseconds(10), absl::Seconds(2));
 
 struct Loss {
@@ -88,11 +89,19 @@ Errand Unmark(const Context& context, kube::ObjectId id, codec::PodReading befor
   }
 }
 
+// A marked victim stays until its Job's status is ready for that. Past the deadline, `status` says so.
+bool WaitsForJob(const Context& context, const kube::ObjectId& pod, absl::Time deadline,
+                 absl::Status& status) {
+  if (!status.ok() || context.may_evict(pod.uid)) return false;
+  if (absl::Now() > deadline) status = absl::DeadlineExceededError("its Job's status cannot be stored");
+  return status.ok();
+}
+
 // Reads the pod, marks it and deletes it. After a failure it starts over, since the pod may have changed.
 Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> occasion) {
   const kube::ObjectId id = IdOf(victim.pod);
   const codec::Disruption disruption{"Pod is evicted, because of " + occasion->cause,
-                                     "Evicted by Basalt " + occasion->message};
+                                     absl::StrCat(codec::kEvictedByBasalt, occasion->message)};
   const absl::Time deadline = absl::Now() + kPatience;
   std::optional<codec::PodReading> unmarked;
   bool maybe_deleted = false;
@@ -112,6 +121,9 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
       request = codec::MarkDisrupted(*pod, disruption, absl::Now());
       reply = co_await context.api.Send(request);
       status = reply.status();
+    }
+    while (WaitsForJob(context, id, deadline, status)) {
+      co_await context.api.loop().Sleep(kJobPoll);
     }
     if (status.ok()) {
       co_await context.api.Turn(Rank::kPlan);

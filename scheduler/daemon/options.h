@@ -35,6 +35,8 @@ struct DaemonOptions {
   std::vector<std::string> scheduler_names = {"volcano", "basalt"};  // The first is the source of events.
   ConfOptions conf;
   SchedulerOptions scheduler;
+  bool job_controller = true;
+  bool cron_controller = true;
   bool podgroup_controller = true;
   bool queue_controller = true;
   bool leader_elect = true;

@@ -110,6 +110,14 @@ Json& Json::Erase(absl::string_view key) {
   return *this;
 }
 
+Json& Json::AppendTo(absl::string_view key, Json value) {
+  BASALT_CHECK(value_->is_null() || value_->is_object());
+  nlohmann::json& list = (*value_)[std::string(key)];
+  if (!list.is_array()) list = nlohmann::json::array();
+  list.push_back(std::move(*value.value_));
+  return *this;
+}
+
 Json& Json::Append(Json value) {
   BASALT_CHECK(value_->is_null() || value_->is_array());
   value_->push_back(std::move(*value.value_));

@@ -77,6 +77,9 @@ class Json {
   Json& Erase(absl::string_view key);
   // This must be null or an array.
   Json& Append(Json value);
+  // Appends to the array at `key`, which takes the place of anything else there. This must be null or an
+  // object.
+  Json& AppendTo(absl::string_view key, Json value);
 
   JsonView view() const { return JsonView(*value_); }
   std::string Dump() const { return view().Dump(); }

@@ -25,7 +25,13 @@ inline constexpr Resource kVolumes{"v1", "PersistentVolume", "persistentvolumes"
 inline constexpr Resource kCsiNodes{"storage.k8s.io/v1", "CSINode", "csinodes"};
 inline constexpr Resource kStorageClasses{"storage.k8s.io/v1", "StorageClass", "storageclasses"};
 inline constexpr Resource kPods{"v1", "Pod", "pods"};
+inline constexpr Resource kSecrets{"v1", "Secret", "secrets"};
+inline constexpr Resource kServices{"v1", "Service", "services"};
+inline constexpr Resource kNetworkPolicies{"networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"};
+inline constexpr Resource kDefinitions{"apiextensions.k8s.io/v1", "CustomResourceDefinition",
+                                       "customresourcedefinitions"};
 inline constexpr Resource kDaemonSets{"apps/v1", "DaemonSet", "daemonsets"};
+inline constexpr Resource kDeployments{"apps/v1", "Deployment", "deployments"};
 inline constexpr Resource kReplicaSets{"apps/v1", "ReplicaSet", "replicasets"};
 inline constexpr Resource kStatefulSets{"apps/v1", "StatefulSet", "statefulsets"};
 inline constexpr Resource kBatchJobs{"batch/v1", "Job", "jobs"};
@@ -34,6 +40,8 @@ inline constexpr Resource kBudgets{"policy/v1", "PodDisruptionBudget", "poddisru
 inline constexpr Resource kPriorityClasses{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"};
 inline constexpr Resource kPodGroups{"scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", true};
 inline constexpr Resource kQueues{"scheduling.volcano.sh/v1beta1", "Queue", "queues", true};
+inline constexpr Resource kJobs{"batch.volcano.sh/v1alpha1", "Job", "jobs", true};
+inline constexpr Resource kCronJobs{"batch.volcano.sh/v1alpha1", "CronJob", "cronjobs", true};
 inline constexpr Resource kCommands{"bus.volcano.sh/v1alpha1", "Command", "commands", true};
 
 // Names one object of a known kind. `ns` is empty for kinds that have no namespace.

@@ -52,6 +52,7 @@ bool Job::Needs(const Task& task) const {
 }
 
 bool Job::CanSpare(const Task& task) const {
+  if (group && spec().no_surplus) return false;
   const Role* role = RoleOf(*this, task);
   const int32_t unsure = task.tentative() ? 0 : count(TaskState::kHeld) + count(TaskState::kPlaced);
   return members() - unsure > min_member() && MissingInRoles(*this) == 0 &&

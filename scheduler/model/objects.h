@@ -182,7 +182,8 @@ struct GroupSpec {
   // Under bare names (`cpu`, `pods`); quota-style keys such as `limits.cpu` and `count/pods` are left out.
   std::optional<Resources> min_resources;
   Labels labels;
-  Labels annotations;  // Without those that store `GroupMemory`.
+  Labels annotations;       // Without those that store `GroupMemory`.
+  bool no_surplus = false;  // Its controller would restart or end it for the loss of any one pod.
   // Why the job cannot be scheduled at all, as a whole sentence without its full stop: a hard requirement
   // that Basalt cannot check, or a field that does not parse.
   std::string fault;

@@ -9,21 +9,6 @@ namespace {
 
 constexpr char kGroupAnnotation[] = "metadata.annotations.scheduling.k8s.io/group-name";
 
-constexpr char kCommandDefinition[] = R"(
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: commands.bus.volcano.sh}
-spec:
-  group: bus.volcano.sh
-  scope: Namespaced
-  names: {kind: Command, plural: commands}
-  versions:
-    - name: v1alpha1
-      served: true
-      storage: true
-      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-)";
-
 std::string UidOf(const Json& object) { return object.view()["metadata"]["uid"].Text(); }
 
 }  // namespace
@@ -106,9 +91,6 @@ TEST_CASE_METHOD(Scene, "the standard queues are created, and every queue gets a
 }
 
 TEST_CASE_METHOD(Scene, "Commands close and open a queue with its children") {
-  Must(control_plane().Apply(kCommandDefinition));
-  stage::Await("Commands are served",
-               [&] { return stage.sandbox().client().Call(kube::List(kube::kCommands)).ok(); });
   const auto command = [&](const char* action, const char* queue) {
     Create(kube::kCommands, "default",
            absl::Substitute(R"({"metadata": {"name": "order"}, "action": "$0",

@@ -40,7 +40,7 @@ class Story {
 
  private:
   void FillTheCluster() {
-    Heading("1. An elastic job fills the cluster");
+    Heading("1. An elastic Job fills the cluster");
     const std::string cooldown = absl::FormatDuration(cooldown_);
     const Annotations of_workers = {
         {kPreemptable, "true"}, {kCooldown, cooldown}, {std::string(sandbox::kStopTakes), "1s"}};
@@ -48,10 +48,10 @@ class Story {
         "train is submitted at low priority: %d ps and %d workers of 1 CPU, of which it needs %d.", kServers,
         kWorkers, kTrainingMinimum);
     Say(absl::Now(), "Only its workers are marked preemptable, with a cooldown of %s.", cooldown);
-    stage_.Submit({.name = "train",
-                   .priority = "low",
-                   .min_member = kTrainingMinimum,
-                   .roles = {{"ps", kServers}, {"worker", kWorkers, of_workers}}});
+    stage_.Do(CreateJob({.name = "train",
+                         .priority = "low",
+                         .min_member = kTrainingMinimum,
+                         .roles = {{"ps", kServers}, {"worker", kWorkers, of_workers}}}));
     Say(journal().Await(Step::kRunning, "train", kServers + kWorkers).seen, "All of train is running.");
     ShowNodes();
   }
@@ -61,7 +61,7 @@ class Story {
     Say(absl::Now(), "urgent is submitted at high priority: %d pods of 1 CPU, all or none.", kUrgentPods);
     const Job urgent = {
         .name = "urgent", .priority = "high", .min_member = kUrgentPods, .roles = {{"task", kUrgentPods}}};
-    stage_.Submit(urgent);
+    stage_.Do(CreateJob(urgent));
     const std::string excuse = journal().AwaitExcuse("urgent-task-0", "cooldown");
     Say(absl::Now(), "Nothing is evicted yet, and its pods say why:");
     Quote(excuse);

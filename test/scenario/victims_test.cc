@@ -120,6 +120,21 @@ TEST_CASE("role minimums decide what a job can spare") {
   CHECK(Only(cluster.Run(), "evict") == Lines{"evict train-ps-1"});
 }
 
+TEST_CASE("a job that cannot outlive the loss of a pod has no surplus") {
+  TestCluster cluster;
+  cluster.Add(MakeNode("n1", "3"));
+  cluster.Add(
+      MakeJob("a", 3).Min(1).On("n1").EditGroup([](GroupInfo& group) { group.spec.no_surplus = true; }));
+  SECTION("it goes whole for a higher priority") {
+    cluster.Add(MakeJob("b").Priority(9));
+    CHECK(Count(cluster.Run(), "evict a") == 3);
+  }
+  SECTION("and gives an equal job nothing") {
+    cluster.Add(MakeJob("b"));
+    CHECK(cluster.Run().empty());
+  }
+}
+
 TEST_CASE("an equal job takes surplus only, and the two settle") {
   TestCluster cluster;
   cluster.Add(MakeNode("n1", "8"));

@@ -37,8 +37,8 @@ std::filesystem::path BuiltProgram(const std::string& name) {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
 }
 
-Stage::Stage()
-    : sandbox_(Must(sandbox::Sandbox::Start())),
+Stage::Stage(sandbox::ControlPlaneOptions options)
+    : sandbox_(Must(sandbox::Sandbox::Start(std::move(options)))),
       cooldown_conf_(Must(ReadSmallFile(sandbox::SourcePath("conf/cooldown.conf")))) {
   Do(kube::Create(kube::kNamespaces, "", Named(ConfigMapKey().ns).Dump()));
   Do(kube::Create(kube::kConfigMaps, ConfigMapKey().ns, Named(ConfigMapKey().name).Dump()));
@@ -49,13 +49,17 @@ Stage::Stage()
   journal_.emplace(sandbox_->client());
 }
 
-void Stage::StartBasalt() {
+void Stage::StartBasalt(const std::vector<std::string>& flags, const std::filesystem::path& kubeconfig) {
   const std::vector<int> ports = Must(sandbox::FreeLoopbackPorts(2));
   const std::string http_address = absl::StrCat("127.0.0.1:", ports[0]);
   sandbox::ControlPlane& control_plane = sandbox_->control_plane();
-  sandbox::Process& basalt = *basalts_.emplace_back(Must(control_plane.workspace().Start(
-      {BuiltProgram("basalt"), "run", "--kubeconfig", control_plane.kubeconfig(), "--listen-address",
-       http_address, "--grpc-address", absl::StrCat("127.0.0.1:", ports[1])})));
+  std::vector<std::string> command = {
+      BuiltProgram("basalt"), "run",
+      "--kubeconfig=" + (kubeconfig.empty() ? control_plane.kubeconfig() : kubeconfig).string(),
+      "--listen-address=" + http_address, absl::StrCat("--grpc-address=127.0.0.1:", ports[1])};
+  command.insert(command.end(), flags.begin(), flags.end());
+  sandbox::Process& basalt =
+      *basalts_.emplace_back(Must(control_plane.workspace().Start(std::move(command))));
 
   const auto probe = Must(kube::Client::Connect({.server = "http://" + http_address}));
   Await("Basalt is ready", [&] {

@@ -20,10 +20,11 @@ std::filesystem::path BuiltProgram(const std::string& name);
 // ConfigMap, the priority classes `low` and `high`, and the real `basalt` program.
 class Stage {
  public:
-  Stage();
+  explicit Stage(sandbox::ControlPlaneOptions options = {});
 
-  // Returns once it is ready. It has its default flags, but for loopback addresses.
-  void StartBasalt();
+  // Returns once it is ready. It has loopback addresses, and an administrator's kubeconfig unless given
+  // another.
+  void StartBasalt(const std::vector<std::string>& flags = {}, const std::filesystem::path& kubeconfig = {});
   // Returns its exit code.
   int StopBasalt(int signal);
   // Of every Basalt since the stage was cleared.

@@ -5,8 +5,23 @@
 #include "scheduler/kube/requests.h"
 
 namespace basalt::stage {
+namespace {
 
 using kube::Json;
+
+Json SpecOf(const Pod& pod) {
+  Json resources = Json::Object({{"requests", Json::Object({{"cpu", absl::StrCat(pod.cpus)}})}});
+  if (pod.gpus > 0) resources.Set("limits", Json::Object({{"nvidia.com/gpu", pod.gpus}}));
+  const Json container = Json::Object({{"name", "main"}, {"image", "none"}, {"resources", resources}});
+  return Json::Object({{"schedulerName", pod.scheduler},
+                       {"nodeName", pod.node},
+                       {"priorityClassName", pod.priority},
+                       {"restartPolicy", "Never"},
+                       {"terminationGracePeriodSeconds", 600},
+                       {"containers", Json::Array({container})}});
+}
+
+}  // namespace
 
 Pod Job::Member(const Role& role, int index) const {
   Pod pod = {.name = absl::StrCat(name, "-", role.name, "-", index),
@@ -39,16 +54,8 @@ kube::Request CreatePod(const Pod& pod) {
   }
   metadata.Set("annotations", std::move(annotations));
 
-  Json resources = Json::Object({{"requests", Json::Object({{"cpu", absl::StrCat(pod.cpus)}})}});
-  if (pod.gpus > 0) resources.Set("limits", Json::Object({{"nvidia.com/gpu", pod.gpus}}));
-  const Json container = Json::Object({{"name", "main"}, {"image", "none"}, {"resources", resources}});
-  const Json spec = Json::Object({{"schedulerName", pod.scheduler},
-                                  {"nodeName", pod.node},
-                                  {"priorityClassName", pod.priority},
-                                  {"restartPolicy", "Never"},
-                                  {"terminationGracePeriodSeconds", 600},
-                                  {"containers", Json::Array({container})}});
-  return kube::Create(kube::kPods, "default", Json::Object({{"metadata", metadata}, {"spec", spec}}).Dump());
+  return kube::Create(kube::kPods, "default",
+                      Json::Object({{"metadata", metadata}, {"spec", SpecOf(pod)}}).Dump());
 }
 
 kube::Request CreateGroup(const Job& job) {
@@ -60,6 +67,24 @@ kube::Request CreateGroup(const Job& job) {
                                    {"metadata", Json::Object({{"name", job.name}})},
                                    {"spec", spec}});
   return kube::Create(kube::kPodGroups, "default", group.Dump());
+}
+
+kube::Request CreateJob(const Job& job) {
+  Json spec = Json::Object({{"minAvailable", job.min_member}});
+  if (!job.priority.empty()) spec.Set("priorityClassName", job.priority);
+  for (const Role& role : job.roles) {
+    Json annotations = Json::Object();
+    for (const auto& [key, value] : role.annotations) annotations.Set(key, value);
+    const Json pod =
+        Json::Object({{"metadata", Json::Object({{"annotations", annotations}})}, {"spec", SpecOf({})}});
+    spec.AppendTo("tasks",
+                  Json::Object({{"name", role.name}, {"replicas", role.replicas}, {"template", pod}}));
+  }
+  const Json object = Json::Object({{"apiVersion", kube::kJobs.api_version},
+                                    {"kind", kube::kJobs.kind},
+                                    {"metadata", Json::Object({{"name", job.name}})},
+                                    {"spec", spec}});
+  return kube::Create(kube::kJobs, "default", object.Dump());
 }
 
 }  // namespace basalt::stage

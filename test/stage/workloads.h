@@ -1,6 +1,6 @@
 #pragma once
 
-// Pods and PodGroups as a job controller would write them, in the default namespace.
+// Jobs, or their pods and PodGroups as a controller would write them, in the default namespace.
 
 #include <map>
 #include <string>
@@ -51,5 +51,7 @@ Job Gang(const std::string& name, const std::string& priority, int size);
 
 kube::Request CreatePod(const Pod& pod);
 kube::Request CreateGroup(const Job& job);
+// The same as a `batch.volcano.sh` Job, of which Basalt makes the PodGroup and the pods.
+kube::Request CreateJob(const Job& job);
 
 }  // namespace basalt::stage

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "scheduler/controllers/cron_controller.h"
+#include "scheduler/controllers/job_controller.h"
+#include "scheduler/kube/watcher.h"
+
+namespace basalt {
+
+// The Job and CronJob controllers, with the watches of their kinds. It belongs to the loop's thread.
+//
+// These watches begin only in the leader, so they are never behind its predecessor. They are apart from the
+// scheduler's: a kind without a definition holds back just the controllers that need it, until it has one.
+class BatchControllers {
+ public:
+  struct Options {
+    bool job = true;
+    bool cron = true;
+    std::string scheduler_name;
+  };
+
+  BatchControllers(kube::Client& client, Dispatcher& api, Recorder& recorder, const Options& options)
+      : client_(client),
+        api_(api),
+        options_(options),
+        jobs_(api, recorder, options.scheduler_name),
+        crons_(api, recorder) {}
+
+  // Call it once pods, PodGroups and Queues are in step.
+  void Start();
+
+  // Tell it of pods, PodGroups, Queues and PriorityClasses from the first.
+  JobController& jobs() { return jobs_; }
+
+  // As `JobController::MayEvict`, and true while that controller is off.
+  bool MayEvict(const std::string& pod_uid) const;
+
+ private:
+  struct Watch {
+    bool listed = false;
+    bool undefined = false;
+    std::optional<kube::Watcher> watcher;
+  };
+
+  // `read` runs on the watcher's thread, and gives what to do on the loop's.
+  void Begin(Watch& watch, const kube::Resource& resource, std::function<Loop::Callback(kube::JsonView)> read,
+             std::function<void(const kube::ObjectId&)> remove);
+  Loop::Callback ReadJob(kube::JsonView object);
+  Loop::Callback ReadCommand(kube::JsonView object);
+  void OnSync(Watch& watch, const kube::Resource& resource, const absl::Status& sync);
+
+  kube::Client& client_;
+  Dispatcher& api_;
+  const Options options_;
+  JobController jobs_;
+  CronController crons_;
+  Watch job_watch_, cron_watch_, command_watch_;  // Last, so that they stop before the rest is destroyed.
+};
+
+}  // namespace basalt

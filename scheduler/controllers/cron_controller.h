@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "scheduler/controllers/tended.h"
+#include "scheduler/cron/decide.h"
+
+namespace basalt {
+
+// Gathers each CronJob's Jobs, asks `cron::Decide` when something has changed or a tick is due, and makes the
+// writes. It belongs to the loop's thread.
+class CronController {
+ public:
+  CronController(Dispatcher& api, Recorder& recorder) : api_(api), recorder_(recorder) {}
+
+  // Until this is called, objects are only remembered.
+  void Start();
+
+  void OnCronJob(cron::CronSpec spec, cron::CronStatus status);
+  void OnCronJobRemoved(const std::string& uid);
+  // `owner_uid` is empty unless a CronJob controls the Job.
+  void OnJob(const std::string& owner_uid, cron::Run run);
+  void OnJobRemoved(const kube::ObjectId& id);
+
+ private:
+  struct Entry : Tended {
+    const kube::ObjectId& id() const { return observed.cron.meta.id; }
+
+    cron::Observed observed;
+    // A Job that was made, and until when the watch may take. Without it, Forbid would see no rival.
+    std::string awaited;
+    absl::Time awaited_until = absl::InfinitePast();
+    bool writing = false;
+    kube::Backoff backoff{absl::Milliseconds(200), absl::Seconds(30)};
+    std::string last_failure;
+  };
+  using EntryRef = std::shared_ptr<Entry>;
+
+  EntryRef Track(const std::string& uid);
+  void ForgetIfUnused(const std::string& uid);
+  void Mark(const EntryRef& entry);
+  Errand Tend(EntryRef entry);
+  Errand CarryOut(EntryRef entry, cron::Changes changes);
+  void OnCreated(Entry& entry, const cron::CronSpec& spec, absl::Time tick, const absl::Status& answer);
+  void Fail(Entry& entry, const char* reason, const absl::Status& failure);
+
+  Dispatcher& api_;
+  Recorder& recorder_;
+  bool started_ = false;
+  absl::flat_hash_map<std::string, EntryRef> entries_;    // By UID.
+  absl::flat_hash_map<std::string, std::string> owners_;  // By the Job's UID.
+};
+
+}  // namespace basalt

@@ -1,0 +1,57 @@
+#include "scheduler/controllers/definitions.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "scheduler/kube/json.h"
+#include "scheduler/log/log.h"
+
+namespace basalt {
+namespace {
+
+// The fields that Volcano's definitions lack.
+constexpr std::pair<absl::string_view, absl::string_view> kOwnFields[] = {
+    {"Job", "spec.deletionPolicy"},
+    {"Job", "status.checkpoint"},
+    {"Job", "status.conditions.type"},
+    {"Job", "status.ledger"},
+    {"CronJob", "spec.jobTemplate.spec.deletionPolicy"},
+    {"CronJob", "status.refusal"},
+};
+
+bool Stores(kube::JsonView schema, absl::string_view path) {
+  for (const absl::string_view step : absl::StrSplit(path, '.')) {
+    if (schema["items"]) schema = schema["items"];
+    if (!schema["properties"][step]) return schema["x-kubernetes-preserve-unknown-fields"].Bool() == true;
+    schema = schema["properties"][step];
+  }
+  return true;
+}
+
+}  // namespace
+
+Errand WarnOfDroppedFields(Dispatcher& api, kube::Resource resource) {
+  const std::pair<std::string, std::string> group_version = absl::StrSplit(resource.api_version, '/');
+  const std::string name = absl::StrCat(resource.plural, ".", group_version.first);
+  co_await api.Turn(Rank::kGroup);
+  kube::Request request = kube::Get(kube::kDefinitions, {"", name});
+  const kube::Reply reply = co_await api.Send(request);
+  if (!reply.ok()) {
+    log::Warning("cannot check the definition %s: %s", name, reply.status().message());
+    co_return;
+  }
+  const kube::Json definition = kube::Json::Parse(*reply);
+  std::vector<absl::string_view> dropped;
+  for (const kube::JsonView version : definition.view()["spec"]["versions"].Items()) {
+    if (version["name"].Text() != group_version.second) continue;
+    for (const auto& [kind, path] : kOwnFields) {
+      if (kind == resource.kind && !Stores(version["schema"]["openAPIV3Schema"], path))
+        dropped.push_back(path);
+    }
+  }
+  if (dropped.empty()) co_return;
+  log::Warning("the definition %s is not Basalt's, so the API server drops %s; apply deploy/crds", name,
+               absl::StrJoin(dropped, ", "));
+}
+
+}  // namespace basalt

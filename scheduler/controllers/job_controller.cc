@@ -1,0 +1,274 @@
+#include "scheduler/controllers/job_controller.h"
+
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "scheduler/jobs/decide.h"
+#include "scheduler/kube/errors.h"
+
+namespace basalt {
+namespace {
+
+constexpr absl::Duration kRecountPace = absl::Seconds(1);
+// A round looks at every pod, so a large Job lets its changes gather.
+constexpr absl::Duration kRestPerPod = absl::Microseconds(50);
+// Time for a Job that was created just before its Command to show.
+constexpr absl::Duration kPatienceWithCommand = absl::Seconds(5);
+
+std::vector<kube::ObjectId> IdsOf(const jobs::Observed& observed, const std::vector<jobs::Slot>& slots) {
+  std::vector<kube::ObjectId> ids;
+  ids.reserve(slots.size());
+  for (const jobs::Slot& slot : slots) {
+    ids.push_back({{observed.job.meta.id.ns, slot.PodName(observed.job.name())}, observed.pods.at(slot).uid});
+  }
+  return ids;
+}
+
+std::set<std::string> VictimsOf(const jobs::Observed& observed, const jobs::Ledger& ledger) {
+  std::set<std::string> uids;
+  for (const jobs::Slot& slot : ledger.evicting) uids.insert(observed.pods.at(slot).uid);
+  return uids;
+}
+
+// The workload's own conditions may have changed since `from` was decided.
+void AssignOwnPart(jobs::JobStatus& to, jobs::JobStatus from) {
+  from.other_conditions = std::move(to.other_conditions);
+  to = std::move(from);
+}
+
+}  // namespace
+
+JobController::JobController(Dispatcher& api, Recorder& recorder, std::string scheduler_name)
+    : api_(api),
+      recorder_(recorder),
+      executor_(api, std::move(scheduler_name), [this](const JobRef& job) { Mark(job); }) {}
+
+void JobController::Start() {
+  started_ = true;
+  for (const auto& [uid, job] : jobs_) Mark(job);
+}
+
+void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
+  const JobRef job = Track(spec.meta.id.uid);
+  if (!job->IsNews(spec.meta.version)) return;
+  jobs::Observed& observed = job->observed;
+  if (spec.meta.generation != observed.job.meta.generation) {
+    observed.stock = jobs::Stock::kUnknown;
+    for (Chore* chore : job->chores()) chore->Forgive();
+  }
+  job->stored.other_conditions = observed.status.other_conditions = status.other_conditions;
+  // Volcano's definition drops the ledger, which then lasts as long as this process.
+  if (status != job->stored && (status.ledger || !observed.status.ledger)) observed.status = status;
+  job->stored = std::move(status);
+  job->exists = !spec.meta.deleting;
+  uids_[spec.meta.id] = spec.meta.id.uid;
+  observed.job = std::move(spec);
+  Mark(job);
+}
+
+void JobController::OnJobRemoved(const kube::ObjectId& id) {
+  uids_.erase(id);
+  Track(id.uid)->exists = false;
+  ForgetIfUnused(id.uid);
+}
+
+void JobController::OnPod(const std::string& uid, std::optional<jobs::OwnedPod> owned) {
+  const auto before = pods_.find(uid);
+  if (before != pods_.end() && (!owned || before->second.first != owned->job_uid)) OnPodRemoved(uid);
+  if (!owned) return;
+  const JobRef job = Track(owned->job_uid);
+  pods_[uid] = {owned->job_uid, owned->slot};
+  job->awaited.erase(owned->slot);
+  job->observed.pods[owned->slot] = std::move(owned->member);
+  Mark(job);
+}
+
+void JobController::OnPodRemoved(const std::string& uid) {
+  const auto entry = pods_.extract(uid);
+  if (!entry) return;
+  const auto& [job_uid, slot] = entry.mapped();
+  const JobRef job = Track(job_uid);
+  jobs::Observed& observed = job->observed;
+  if (const auto pod = observed.pods.find(slot); pod != observed.pods.end() && pod->second.uid == uid) {
+    // It may have saved as it stopped, with no round since.
+    const jobs::Checkpoint known = jobs::Newest(observed.status.checkpoint, observed.departed);
+    observed.departed = jobs::Newest(known, pod->second.Saved(absl::Now()));
+    observed.pods.erase(pod);
+  }
+  job->deleted.erase(uid);
+  Mark(job);
+  ForgetIfUnused(job_uid);
+}
+
+void JobController::OnGroup(const GroupInfo& group, const kube::Revision& revision,
+                            const std::string& job_uid) {
+  const auto before = groups_.find(group.key);
+  if (before != groups_.end() && before->second != job_uid) OnGroupRemoved(group.key);
+  if (job_uid.empty()) return;
+  const JobRef job = Track(job_uid);
+  if (job->observed.group && job->observed.group->key != group.key) return;
+  groups_[group.key] = job_uid;
+  job->observed.group = group;
+  job->group = revision;
+  job->grouping.not_before = absl::InfinitePast();
+  Mark(job);
+}
+
+void JobController::OnGroupRemoved(const JobKey& key) {
+  const auto entry = groups_.extract(key);
+  if (!entry) return;
+  const JobRef job = Track(entry.mapped());
+  job->observed.group.reset();
+  job->group = {};
+  job->grouping.not_before = absl::InfinitePast();
+  Mark(job);
+  ForgetIfUnused(entry.mapped());
+}
+
+void JobController::OnQueue(const std::string& name, bool open) {
+  if (!(open ? open_queues_.insert(name).second : open_queues_.erase(name) > 0)) return;
+  for (const auto& [uid, job] : jobs_) {
+    if (!job->observed.group && job->observed.job.queue == name) Mark(job);
+  }
+}
+
+void JobController::OnCommand(const std::string& job_name, jobs::Command command) {
+  const kube::ObjectKey target{command.id.ns, job_name};
+  std::vector<jobs::Command>& line = commands_[target];
+  if (std::ranges::any_of(line, [&](const jobs::Command& old) { return old.id.uid == command.id.uid; }))
+    return;
+  DropIfAimless(target, command.id);
+  const auto place = std::ranges::upper_bound(line, command.created, {}, &jobs::Command::created);
+  line.insert(place, std::move(command));
+  MarkByName(target);
+}
+
+void JobController::OnCommandRemoved(const kube::ObjectId& id) {
+  for (auto entry = commands_.begin(); entry != commands_.end(); ++entry) {
+    if (std::erase_if(entry->second, [&](const jobs::Command& each) { return each.id.uid == id.uid; }) == 0)
+      continue;
+    if (const auto uid = uids_.find(entry->first); uid != uids_.end()) Track(uid->second)->leaving.Forgive();
+    MarkByName(entry->first);
+    if (entry->second.empty()) commands_.erase(entry);
+    return;
+  }
+}
+
+bool JobController::MayEvict(const std::string& pod_uid) const {
+  const auto pod = pods_.find(pod_uid);
+  if (pod == pods_.end()) return true;
+  const TrackedJob& job = *jobs_.at(pod->second.first);
+  return started_ && (!job.exists || job.cleared.contains(pod_uid));
+}
+
+JobController::JobRef JobController::Track(const std::string& uid) {
+  JobRef& job = jobs_[uid];
+  if (job) return job;
+  job = std::make_shared<TrackedJob>();
+  job->observed.priority = [this](const std::string& name) {
+    const auto found = priorities_.find(name);
+    return found == priorities_.end() ? 0 : found->second;
+  };
+  return job;
+}
+
+void JobController::ForgetIfUnused(const std::string& uid) {
+  const TrackedJob& job = *jobs_.at(uid);
+  if (!job.exists && job.observed.pods.empty() && !job.observed.group) jobs_.erase(uid);
+}
+
+void JobController::Mark(const JobRef& job) {
+  job->marked = true;
+  if (started_ && !job->tended && job->due()) Tend(job);
+}
+
+void JobController::MarkByName(const kube::ObjectKey& key) {
+  if (const auto uid = uids_.find(key); uid != uids_.end()) Mark(Track(uid->second));
+}
+
+void JobController::Gather(TrackedJob& job) const {
+  jobs::Observed& observed = job.observed;
+  observed.queue_open = open_queues_.contains(observed.job.queue);
+  observed.obstacle.reset();
+  for (const Chore* chore : job.chores()) {
+    if (!observed.obstacle) observed.obstacle = chore->obstacle;
+  }
+  observed.command.reset();
+  const auto line = commands_.find(job.id());
+  if (line == commands_.end()) return;
+  // The one that was obeyed last must be gone before another takes its place in the ledger.
+  const std::string last = observed.status.ledger ? observed.status.ledger->command : "";
+  const auto obeyed =
+      std::ranges::find_if(line->second, [&](const jobs::Command& each) { return each.id.uid == last; });
+  observed.command = obeyed == line->second.end() ? line->second.front() : *obeyed;
+}
+
+Errand JobController::Tend(JobRef job) {
+  job->tended = true;
+  jobs::Observed& observed = job->observed;
+  kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(30));
+  while (job->due()) {
+    co_await api_.Turn(Rank::kGroup);
+    if (!job->due()) break;
+    job->marked = false;
+    Gather(*job);
+    const absl::Time now = absl::Now();
+    const jobs::Changes changes = jobs::Decide(observed, now);
+    // Taken now, because other pods may have these names by the time the status is stored.
+    std::vector<kube::ObjectId> unwanted = IdsOf(observed, changes.delete_pods);
+    std::set<std::string> victims = VictimsOf(observed, *changes.status.ledger);
+
+    const bool differs = changes.status != job->stored;
+    const bool urgent = !changes.events.empty() || jobs::IsDecision(job->stored, changes.status);
+    absl::Time wake_at = changes.wake_at;
+    if (differs && (urgent || now >= job->next_recount)) {
+      const std::string version = observed.job.meta.version;
+      kube::Request request = kube::ReplaceStatus(
+          kube::kJobs, job->id(),
+          jobs::StatusBody(kube::kJobs, job->id(), version, EncodeStatus(changes.status)));
+      const kube::Reply reply = co_await api_.Send(request);
+      job->OnStatusWritten(version, reply, observed.job.meta.version);
+      if (!reply.ok()) {
+        co_await api_.loop().Sleep(PauseAfter(reply.status(), kube::kJobs, job->id(), backoff));
+        continue;
+      }
+      backoff.Reset();
+      AssignOwnPart(job->stored, changes.status);
+      job->next_recount = now + kRecountPace;
+    } else if (differs) {
+      wake_at = std::min(wake_at, job->next_recount);
+    }
+    AssignOwnPart(observed.status, changes.status);
+    job->cleared = std::move(victims);
+    // A restart is the moment to notice that a Service or a claim has been deleted.
+    if (changes.status.phase == jobs::Phase::kRestarting) observed.stock = jobs::Stock::kUnknown;
+
+    RecordNotes(recorder_, kube::kJobs, job->id(), changes.events);
+    RecordNotes(recorder_, kube::kJobs, job->id(), job->NewOf(changes.standing));
+    if (job->exists) wake_at = std::min(wake_at, executor_.CarryOut(job, changes, std::move(unwanted)));
+    job->WakeAt(api_.loop(), wake_at, [this, weak = std::weak_ptr(job)] { Mark(weak.lock()); });
+    co_await api_.loop().Sleep(kRestPerPod * observed.pods.size());
+  }
+  job->tended = false;
+}
+
+// Left alone, it would act on whichever Job next took the name.
+Errand JobController::DropIfAimless(kube::ObjectKey target, kube::ObjectId command) {
+  for (;;) {
+    co_await api_.loop().Sleep(kPatienceWithCommand);
+    co_await api_.Turn(Rank::kGroup);
+    const auto line = commands_.find(target);
+    if (line == commands_.end() || std::ranges::none_of(line->second, [&](const jobs::Command& each) {
+          return each.id.uid == command.uid;
+        }))
+      co_return;
+    if (!started_ || uids_.contains(target)) continue;
+    kube::Request request = kube::DeleteExactly(kube::kCommands, command);
+    const kube::Reply reply = co_await api_.Send(request);
+    if (reply.ok())
+      RecordNotes(recorder_, kube::kCommands, command, {{"Refused", "there is no Job " + target.name, true}});
+    if (!kube::IsTransient(reply.status())) co_return;
+  }
+}
+
+}  // namespace basalt

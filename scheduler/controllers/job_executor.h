@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "scheduler/controllers/tracked_job.h"
+#include "scheduler/loop/dispatcher.h"
+#include "scheduler/loop/worker.h"
+
+namespace basalt {
+
+// Makes the writes that a decision about a Job asks for, other than its status. It belongs to the loop's
+// thread.
+//
+// Every write is safe to repeat: children have fixed names, and deletes name a UID.
+class JobExecutor {
+ public:
+  using JobRef = std::shared_ptr<TrackedJob>;
+
+  // `on_progress` asks for another decision.
+  JobExecutor(Dispatcher& api, std::string scheduler_name, std::function<void(const JobRef&)> on_progress)
+      : api_(api), scheduler_name_(std::move(scheduler_name)), on_progress_(std::move(on_progress)) {}
+
+  // Replaces what earlier decisions left undone. `victims` are the pods of `changes.delete_pods`. Returns
+  // when something that it has put off can be tried.
+  absl::Time CarryOut(const JobRef& job, const jobs::Changes& changes, std::vector<kube::ObjectId> victims);
+
+ private:
+  absl::Time StartPodWrites(const JobRef& job, const std::vector<jobs::Slot>& slots,
+                            std::vector<kube::ObjectId> victims);
+  Errand CreatePods(JobRef job);
+  Errand DeletePods(JobRef job);
+  Errand Provide(JobRef job);
+  Errand Withdraw(JobRef job);
+  // For a request whose effect a watch will show.
+  Errand Write(JobRef job, Chore& chore, const char* reason, std::string what, kube::Request request);
+  void Finish(const JobRef& job, Chore& chore);
+
+  Dispatcher& api_;
+  const std::string scheduler_name_;
+  const std::function<void(const JobRef&)> on_progress_;
+  Worker worker_{api_.loop()};
+};
+
+}  // namespace basalt

@@ -1,0 +1,1 @@
+basalt_library(basalt_cron DEPS basalt_jobs)

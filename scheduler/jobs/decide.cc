@@ -1,0 +1,313 @@
+#include "scheduler/jobs/decide.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/jobs/cleanup.h"
+#include "scheduler/jobs/keys.h"
+#include "scheduler/jobs/policies.h"
+#include "scheduler/jobs/progress.h"
+#include "scheduler/model/checkpoint.h"
+#include "scheduler/model/text.h"
+
+namespace basalt::jobs {
+namespace {
+
+// Time to correct a template that no pod can be made of, before the Job gives back its quota.
+constexpr absl::Duration kPatienceWithInvalid = absl::Minutes(3);
+constexpr absl::string_view kNotAdmitted = "PodGroupPending";
+
+class Round {
+ public:
+  Round(const Observed& observed, absl::Time now) : observed_(observed), now_(now) {}
+
+  Changes Run() && {
+    Open();
+    NoteCheckpoints();
+    const std::vector<Incident> incidents = UpdateLedger(observed_, ledger());
+    Recount();  // A Job that ends now keeps this tally.
+    // Pods that a faulty spec restarted could not be made again.
+    if (IsActive(status_.phase) && job_.fault.empty()) ApplyPolicies(incidents);
+    if (observed_.command) Obey(*observed_.command);
+    Recount();
+    Advance();
+    Explain();
+    if (IsActive(status_.phase)) {
+      Work();
+    } else {
+      CleanUp(observed_, now_, changes_);
+    }
+    return std::move(changes_);
+  }
+
+ private:
+  Ledger& ledger() { return *status_.ledger; }
+
+  void Open() {
+    if (!status_.ledger) status_.ledger = OpenLedger(observed_);
+    if (status_.phase == Phase::kNew) status_.Enter(Phase::kPending, now_);
+    status_.min_available = job_.min_available;
+    for (const std::string& warning : job_.warnings)
+      changes_.standing.push_back({"PluginError", warning, true});
+  }
+
+  void NoteCheckpoints() {
+    std::vector<std::string> mistakes;
+    Checkpoint own = Report::Of(job_, status_).Read(now_, mistakes);
+    for (std::string& mistake : mistakes)
+      changes_.standing.push_back({"BadCheckpoint", std::move(mistake), true});
+    own.template_hash = job_.template_hash;
+    own_checkpoint_ = own.time;
+
+    Checkpoint& newest = status_.checkpoint;
+    newest = Newest(Newest(newest, observed_.departed), own);
+    if (observed_.group) {
+      const Report report{observed_.group->spec.annotations, CheckpointedAt(observed_.group->status)};
+      Checkpoint of_group = report.Read(now_, mistakes = {});
+      of_group.template_hash = job_.template_hash;
+      newest = Newest(newest, of_group);
+    }
+    for (const auto& [slot, pod] : observed_.pods) newest = Newest(newest, pod.Saved(now_));
+  }
+
+  void Recount() {
+    CountPods(observed_.pods, status_);
+    held_ = HeldTasks(observed_, status_);
+  }
+
+  void ApplyPolicies(const std::vector<Incident>& incidents) {
+    const std::vector<Order> orders = DueOrders(observed_, incidents, now_, ledger(), changes_.wake_at);
+    if (orders.empty()) return;
+    const Order& first = orders.front();
+    const bool of_task = first.event == Event::kTaskCompleted || first.event == Event::kTaskFailed;
+    const std::string subject = first.slot.task.empty() ? "the PodGroup"
+                                : of_task               ? "task " + first.slot.task
+                                                        : "pod " + first.slot.PodName(job_.name());
+    const Note why{Spell(first.event),
+                   absl::StrCat(Spell(first.action), " after ", Spell(first.event), " of ", subject)};
+    changes_.events.push_back({"ExecuteAction", why.message});
+    Execute(orders, why);
+  }
+
+  // The Command is deleted only after the status that names it is stored, so it is obeyed exactly once.
+  void Obey(const Command& command) {
+    changes_.delete_command = true;
+    if (std::exchange(ledger().command, command.id.uid) == command.id.uid) return;
+    const std::optional<Action> action = ReadWord<Action>(command.action);
+    const bool suspended = status_.phase == Phase::kAborting || status_.phase == Phase::kAborted;
+    const Note why{"CommandIssued", absl::StrCat(command.action, " by Command ", command.id.name)};
+    if (action == Action::kResumeJob && suspended) {
+      Resume(why);
+    } else if (action && action <= Action::kRestartJob && IsActive(status_.phase)) {
+      Execute({{.action = *action}}, why);
+    } else {
+      changes_.events.push_back({"CommandIgnored",
+                                 absl::StrCat(Quote(command.action), " of Command ", command.id.name,
+                                              " does not apply to a Job that is ", Spell(status_.phase)),
+                                 true});
+      return;
+    }
+    changes_.events.push_back(why);
+  }
+
+  void Execute(const std::vector<Order>& orders, const Note& why) {
+    switch (orders.front().action) {
+      case Action::kCompleteJob:
+        return Stop(Phase::kCompleting, Phase::kCompleted, why);
+      case Action::kTerminateJob:
+        return Stop(Phase::kTerminating, Phase::kTerminated, why);
+      case Action::kAbortJob:
+        return Stop(Phase::kAborting, Phase::kAborted, why);
+      default:
+        return Restart(orders, why);
+    }
+  }
+
+  // A deletion policy may keep pods, so there is no waiting for them to go.
+  void Stop(Phase stopping, Phase stopped, const Note& why) {
+    ++status_.version;
+    ledger().timers.clear();
+    Enter(HasDeletionRule(job_, stopped) ? stopped : stopping, why);
+  }
+
+  // All that is due at once is one restart: the loss of a node must not spend a retry for each of its pods.
+  void Restart(const std::vector<Order>& orders, const Note& why) {
+    const bool free = status_.phase == Phase::kRestarting || std::ranges::all_of(orders, &Order::excused);
+    if (!free && ++status_.retry_count >= job_.max_retry) {
+      return Stop(Phase::kFailed, Phase::kFailed,
+                  {"RetriesExhausted", absl::StrCat("no ", why.message, ": maxRetry is ", job_.max_retry)});
+    }
+    const auto covered = [&](const Slot& slot) {
+      return std::ranges::any_of(orders, [&](const Order& order) { return Covers(job_, order, slot); });
+    };
+    if (orders.front().action == Action::kRestartJob) ++status_.version;
+    std::erase_if(ledger().timers, [&](const Order& timer) { return covered(timer.slot); });
+    Doom(covered);
+    Enter(Phase::kRestarting, why);
+  }
+
+  void Resume(const Note& why) {
+    Doom([this](const Slot& slot) { return !observed_.pods.at(slot).ended(); });
+    ledger().settled = ledger().known;
+    Enter(Phase::kRestarting, why);
+  }
+
+  void Doom(const std::function<bool(const Slot&)>& chosen) {
+    for (const Slot& slot : ledger().known) {
+      if (chosen(slot)) ledger().doomed.insert(slot);
+    }
+    for (const Slot& slot : ledger().doomed) {
+      ledger().known.erase(slot);
+      ledger().settled.erase(slot);
+    }
+  }
+
+  void Enter(Phase phase, Note why) {
+    status_.Enter(phase, now_, std::move(why));
+    if (IsFinished(phase) || phase == Phase::kAborted) {
+      status_.running_duration = absl::FormatDuration(status_.since - job_.meta.created);
+    }
+  }
+
+  void Advance() {
+    const bool all_stopped =
+        status_.pods.pending + status_.pods.running + status_.pods.unknown + status_.terminating == 0;
+    const auto finish_stopping = [&](Phase stopped) {
+      if (all_stopped) Enter(stopped, {status_.reason, status_.message});
+    };
+    switch (status_.phase) {
+      case Phase::kPending:
+      case Phase::kRunning:
+        if (job_.fault.empty()) FollowPods();
+        return;
+      case Phase::kRestarting:
+        // The phase is stored at least once, so that those who watch see the restart.
+        if (observed_.status.phase == Phase::kRestarting && ledger().doomed.empty() &&
+            job_.replicas() - status_.terminating >= std::min(job_.min_available, job_.replicas())) {
+          Enter(Phase::kPending, {});
+        }
+        return;
+      case Phase::kAborting:
+        return finish_stopping(Phase::kAborted);
+      case Phase::kCompleting:
+        return finish_stopping(Phase::kCompleted);
+      case Phase::kTerminating:
+        return finish_stopping(Phase::kTerminated);
+      default:
+        return;
+    }
+  }
+
+  void FollowPods() {
+    // A timer may yet restart what has failed.
+    if (const std::optional<Outcome> outcome = Judge(job_, status_, held_);
+        outcome && (outcome->phase == Phase::kCompleted || ledger().timers.empty())) {
+      return Stop(outcome->phase, outcome->phase, outcome->why);
+    }
+    const int32_t minimum = gang().min_member;
+    const int32_t started = status_.pods.running + status_.pods.ended();
+    if (status_.phase == Phase::kRunning) {
+      if (status_.pods.pending > job_.replicas() - minimum) Enter(Phase::kPending, {});
+    } else if (started >= minimum && (started > 0 || IsAdmitted())) {
+      Enter(Phase::kRunning, {});
+    } else if (const auto& obstacle = observed_.obstacle; obstacle && obstacle->invalid) {
+      const absl::Time limit = obstacle->since + kPatienceWithInvalid;
+      if (now_ >= limit) return Stop(Phase::kTerminating, Phase::kTerminated, obstacle->note);
+      changes_.wake_at = std::min(changes_.wake_at, limit);
+    }
+  }
+
+  bool IsAdmitted() const {
+    return observed_.group &&
+           observed_.group->status.phase.value_or(GroupPhase::kPending) != GroupPhase::kPending;
+  }
+
+  // What keeps the Job from going on. Empty if nothing does.
+  Note Trouble() const {
+    if (!job_.fault.empty()) return {"InvalidSpec", job_.fault, true};
+    if (observed_.obstacle) return observed_.obstacle->note;
+    if (!observed_.group && !observed_.queue_open) {
+      return {"QueueNotOpen", absl::StrCat("spec.queue: ", Quote(job_.queue), " is missing or not open"),
+              true};
+    }
+    if (!observed_.group || IsAdmitted()) return {};
+    for (const GroupCondition& condition : observed_.group->status.conditions) {
+      if (condition.status && condition.type == "Unschedulable")
+        return {std::string(kNotAdmitted), condition.message, true};
+    }
+    return {};
+  }
+
+  void Explain() {
+    if (status_.phase != Phase::kPending && status_.phase != Phase::kRunning) {
+      // The status says why it is in this phase.
+      if (observed_.obstacle) changes_.standing.push_back(observed_.obstacle->note);
+      return;
+    }
+    const Note trouble = Trouble();
+    // The scheduler's words change with every figure in them.
+    const bool news = trouble.reason != status_.reason ||
+                      (trouble.message != status_.message && trouble.reason != kNotAdmitted);
+    if (news && trouble.warning) changes_.events.push_back(trouble);
+    status_.reason = trouble.reason;
+    status_.message = trouble.message;
+  }
+
+  const Gang& gang() {
+    if (!gang_) {
+      gang_ = WorkingGang(job_, held_, observed_.priority);
+      gang_->no_surplus = HasNoSurplus(job_);
+      gang_->saved = own_checkpoint_;
+    }
+    return *gang_;
+  }
+
+  // Plugin objects and claims, then the PodGroup, then the pods once the queue has admitted it.
+  void Work() {
+    for (const auto& [slot, pod] : observed_.pods) {
+      if (!pod.terminating && IsStray(slot, ledger())) changes_.delete_pods.push_back(slot);
+    }
+    if (!job_.fault.empty() || status_.phase == Phase::kRestarting) return;
+    const bool stocked = Provide();
+    const bool group_fits = observed_.group && IsUpToDate(*observed_.group, job_, gang());
+    if (observed_.group ? !group_fits : stocked && observed_.queue_open) changes_.group = gang();
+    // Under a minimum that is about to rise, new pods would be bound without their gang.
+    if (!stocked || !IsAdmitted() || observed_.group->spec.min_member < gang().min_member) return;
+    for (const TaskSpec& task : job_.tasks) {
+      if (held_.contains(task.name)) continue;
+      for (Slot slot{task.name, 0}; slot.index < task.replicas; ++slot.index) {
+        if (!observed_.pods.contains(slot) && !ledger().doomed.contains(slot))
+          changes_.create_pods.push_back(slot);
+      }
+    }
+  }
+
+  // They are listed in the status before they are made, so that a cleanup after a crash finds them.
+  bool Provide() {
+    for (const auto& [name, plugin] : job_.plugins)
+      status_.resources[absl::StrCat(kPluginResource, name)] = name;
+    for (const Volume& volume : job_.volumes) {
+      if (!volume.claim_name.empty())
+        status_.resources[absl::StrCat(kClaimResource, volume.claim_name)] = volume.claim_name;
+    }
+    if (status_.resources.empty() || observed_.stock == Stock::kProvided) return true;
+    changes_.stock = Stock::kProvided;
+    return false;
+  }
+
+  const Observed& observed_;
+  const JobSpec& job_ = observed_.job;
+  const absl::Time now_;
+  Changes changes_{.status = observed_.status};
+  JobStatus& status_ = changes_.status;
+
+  absl::Time own_checkpoint_;
+  std::set<std::string> held_;
+  std::optional<Gang> gang_;
+};
+
+}  // namespace
+
+Changes Decide(const Observed& observed, absl::Time now) { return Round(observed, now).Run(); }
+
+}  // namespace basalt::jobs

@@ -1,0 +1,42 @@
+#pragma once
+
+// A Job's PodGroup.
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+
+#include "scheduler/jobs/spec.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt::jobs {
+
+using TaskCounts = std::map<std::string, int32_t>;
+
+// The part of the PodGroup that changes in a Job's life.
+struct Gang {
+  int32_t min_member = 0;
+  TaskCounts task_minimums;
+  Resources requests;
+  Resources limits;
+  bool no_surplus = false;
+  absl::Time saved = absl::InfinitePast();  // The newest checkpoint that the Job itself reports.
+};
+
+// Of a Job that runs. The members of `held` tasks cannot exist yet, so the gang does not wait for them, but
+// its quota covers them. `priority` ranks the tasks whose pods make up the minimum.
+Gang WorkingGang(const JobSpec& job, const std::set<std::string>& held,
+                 const std::function<int32_t(const std::string&)>& priority);
+
+// Of a finished Job: just the pods that it keeps, so that the rest of its quota is free.
+Gang RemnantGang(const JobSpec& job, const TaskCounts& kept);
+
+bool IsUpToDate(const GroupInfo& group, const JobSpec& job, const Gang& gang);
+
+std::string GroupName(const JobSpec& job);
+kube::Json NewGroup(const JobSpec& job, const Gang& gang);
+// `stored` with what `IsUpToDate` compares put right.
+kube::Json UpdatedGroup(kube::Json stored, const JobSpec& job, const Gang& gang);
+
+}  // namespace basalt::jobs

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "absl/strings/string_view.h"
+
+// The labels, annotations and variables that the Job controller writes.
+namespace basalt::jobs {
+
+// On pods.
+inline constexpr absl::string_view kJobNameKey = "volcano.sh/job-name";
+inline constexpr absl::string_view kJobNamespaceKey = "volcano.sh/job-namespace";
+inline constexpr absl::string_view kQueueKey = "volcano.sh/queue-name";
+inline constexpr absl::string_view kTaskKey = "volcano.sh/task-spec";
+inline constexpr absl::string_view kIndexKey = "volcano.sh/task-index";
+inline constexpr absl::string_view kPartitionKey = "volcano.sh/partition-id";
+inline constexpr absl::string_view kVersionKey = "volcano.sh/job-version";
+inline constexpr absl::string_view kRetryCountKey = "volcano.sh/job-retry-count";
+inline constexpr absl::string_view kTemplateKey = "volcano.sh/template-uid";
+inline constexpr absl::string_view kTemplateHashKey = "basalt.sh/template-hash";
+// Only read: Volcano puts it on a pod that it is about to delete.
+inline constexpr absl::string_view kOutOfSyncKey = "volcano.sh/controller-out-of-sync";
+
+inline constexpr absl::string_view kRestorePathVariable = "BASALT_RESTORE_PATH";
+
+// In `status.controlledResources`, before a plugin's or a claim's name.
+inline constexpr absl::string_view kPluginResource = "plugin-";
+inline constexpr absl::string_view kClaimResource = "volume-pvc-";
+
+}  // namespace basalt::jobs

@@ -1,0 +1,66 @@
+#include "scheduler/jobs/member.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "proto/k8s/core.pb.h"
+#include "scheduler/codec/pod_writes.h"
+#include "scheduler/jobs/keys.h"
+#include "scheduler/kube/protobuf.h"
+
+namespace basalt::jobs {
+namespace {
+
+void ReadPodStatus(const k8s::PodStatus& status, Member& member) {
+  member.ready = std::ranges::all_of(status.container_statuses(), &k8s::ContainerStatus::ready);
+  if (!status.container_statuses().empty())
+    member.exit_code = status.container_statuses(0).state().terminated().exit_code();
+  for (const auto* list : {&status.container_statuses(), &status.init_container_statuses()}) {
+    for (const k8s::ContainerStatus& container : *list) {
+      member.restarts += container.restart_count();
+      member.finished =
+          std::max(member.finished, kube::FromWire(container.state().terminated().finished_at()));
+    }
+  }
+  for (const k8s::Condition& condition : status.conditions()) {
+    member.evicted |= condition.status() == "True" && condition.type() == "DisruptionTarget" &&
+                      absl::StartsWith(condition.message(), codec::kEvictedByBasalt);
+  }
+}
+
+}  // namespace
+
+Checkpoint Member::Saved(absl::Time now) const {
+  std::vector<std::string> mistakes;  // The scheduler reports those of pods.
+  Checkpoint saved = report.Read(now, mistakes);
+  saved.template_hash = template_hash;
+  return saved;
+}
+
+std::optional<OwnedPod> DecodeMember(const k8s::Pod& pod, const PodInfo& info) {
+  const k8s::ObjectMeta& meta = pod.metadata();
+  const auto owner = std::ranges::find_if(meta.owner_references(), &k8s::OwnerReference::controller);
+  if (owner == meta.owner_references().end() || owner->api_version() != kube::kJobs.api_version ||
+      owner->kind() != kube::kJobs.kind) {
+    return std::nullopt;
+  }
+  std::optional<Slot> slot = Slot::OfPod(owner->name(), meta.name());
+  if (!slot) return std::nullopt;
+
+  Member member{.uid = meta.uid(),
+                .phase = info.phase,
+                .created = info.created,
+                .terminating = meta.has_deletion_timestamp(),
+                .report = {.condition = info.checkpointed}};
+  for (const k8s::StringEntry& entry : meta.annotations()) {
+    if (entry.key() == kVersionKey && !absl::SimpleAtoi(entry.value(), &member.version)) member.version = 0;
+    if (entry.key() == kOutOfSyncKey) member.out_of_sync = entry.value() == "true";
+    if (entry.key() == kTemplateHashKey) member.template_hash = entry.value();
+    member.report.Consider(entry.key(), entry.value());
+  }
+  ReadPodStatus(pod.status(), member);
+  return OwnedPod{owner->uid(), *std::move(slot), std::move(member)};
+}
+
+}  // namespace basalt::jobs

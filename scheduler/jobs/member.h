@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "scheduler/jobs/checkpoints.h"
+#include "scheduler/jobs/slot.h"
+
+namespace basalt::k8s {
+class Pod;
+}  // namespace basalt::k8s
+
+namespace basalt::jobs {
+
+// A Job's pod, as far as the controller cares.
+struct Member {
+  bool ended() const { return phase == PodPhase::kSucceeded || phase == PodPhase::kFailed; }
+  bool live() const { return !ended() && !terminating; }
+  Checkpoint Saved(absl::Time now) const;
+
+  std::string uid;
+  PodPhase phase = PodPhase::kPending;
+  absl::Time created;
+  absl::Time finished;  // When its last container ended.
+  int32_t version = 0;  // The Job's, when it was made.
+  int32_t restarts = 0;
+  int32_t exit_code = 0;  // Of its first container.
+  bool ready = false;     // All its containers are.
+  bool terminating = false;
+  bool evicted = false;      // Basalt has marked it as a victim.
+  bool out_of_sync = false;  // Volcano was about to delete it.
+  std::string template_hash;
+  Report report;
+};
+
+using Members = std::map<Slot, Member>;
+
+struct OwnedPod {
+  std::string job_uid;
+  Slot slot;
+  Member member;
+};
+
+// Nothing unless a Job controls the pod.
+std::optional<OwnedPod> DecodeMember(const k8s::Pod& pod, const PodInfo& info);
+
+}  // namespace basalt::jobs

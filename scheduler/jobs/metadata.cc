@@ -1,0 +1,76 @@
+#include "scheduler/jobs/metadata.h"
+
+#include "absl/strings/str_format.h"
+#include "scheduler/codec/custom_fields.h"
+
+namespace basalt::jobs {
+
+using kube::Json;
+using kube::JsonView;
+
+StringMap DecodeStrings(JsonView map) {
+  StringMap strings;
+  for (const auto& [key, value] : map.Members()) strings[key] = value.Text();
+  return strings;
+}
+
+Json EncodeStrings(const StringMap& map) {
+  Json wire = Json::Object();
+  for (const auto& [key, value] : map) wire.Set(key, value);
+  return wire;
+}
+
+Controller ControllerOf(JsonView object, const kube::Resource& kind) {
+  for (const JsonView owner : object["metadata"]["ownerReferences"].Items()) {
+    if (owner["controller"].Bool() == true && owner["apiVersion"].Text() == kind.api_version &&
+        owner["kind"].Text() == kind.kind) {
+      return {owner["name"].Text(), owner["uid"].Text()};
+    }
+  }
+  return {};
+}
+
+Metadata Metadata::Of(JsonView object) {
+  const JsonView meta = object["metadata"];
+  Metadata result{.id = {codec::KeyOf(object), meta["uid"].Text()},
+                  .version = meta["resourceVersion"].Text(),
+                  .generation = meta["generation"].Int32().value_or(0),
+                  .created = codec::DecodeTime(meta["creationTimestamp"], absl::UnixEpoch()),
+                  .deleting = static_cast<bool>(meta["deletionTimestamp"]),
+                  .labels = DecodeStrings(meta["labels"]),
+                  .annotations = DecodeStrings(meta["annotations"])};
+  // As large as the object itself, and true of no child.
+  result.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+  return result;
+}
+
+Json ChildManifest(const Child& child, const kube::Resource& owner_kind, const kube::ObjectId& owner) {
+  Json meta = Json::Object({{"namespace", owner.ns}, {"name", child.name}});
+  if (!child.labels.empty()) meta.Set("labels", EncodeStrings(child.labels));
+  if (!child.annotations.empty()) meta.Set("annotations", EncodeStrings(child.annotations));
+  meta.AppendTo("ownerReferences", Json::Object({{"apiVersion", owner_kind.api_version},
+                                                 {"kind", owner_kind.kind},
+                                                 {"name", owner.name},
+                                                 {"uid", owner.uid},
+                                                 {"controller", true},
+                                                 {"blockOwnerDeletion", true}}));
+  return Json::Object(
+      {{"apiVersion", child.resource.api_version}, {"kind", child.resource.kind}, {"metadata", meta}});
+}
+
+std::string StatusBody(const kube::Resource& resource, const kube::ObjectId& id, const std::string& version,
+                       Json status) {
+  const Json meta =
+      Json::Object({{"namespace", id.ns}, {"name", id.name}, {"uid", id.uid}, {"resourceVersion", version}});
+  return Json::Object({{"apiVersion", resource.api_version}, {"kind", resource.kind}, {"metadata", meta}})
+      .Set("status", std::move(status))
+      .Dump();
+}
+
+std::string Fingerprint(absl::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a.
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return absl::StrFormat("%012x", (hash ^ (hash >> 48)) & 0xffffffffffff);
+}
+
+}  // namespace basalt::jobs

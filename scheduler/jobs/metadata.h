@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "absl/time/time.h"
+#include "scheduler/kube/json.h"
+#include "scheduler/kube/resource.h"
+
+namespace basalt::jobs {
+
+using StringMap = std::map<std::string, std::string>;
+
+StringMap DecodeStrings(kube::JsonView map);
+kube::Json EncodeStrings(const StringMap& map);
+
+// An object's controller. Empty unless it has one of the kind that was asked for.
+struct Controller {
+  std::string name;
+  std::string uid;
+};
+Controller ControllerOf(kube::JsonView object, const kube::Resource& kind);
+
+struct Metadata {
+  static Metadata Of(kube::JsonView object);
+
+  kube::ObjectId id;
+  std::string version;
+  int32_t generation = 0;
+  absl::Time created;
+  bool deleting = false;
+  StringMap labels;
+  StringMap annotations;
+};
+
+// An object to create.
+struct Child {
+  kube::Resource resource;
+  std::string name;
+  StringMap labels;
+  StringMap annotations;
+};
+// Its kind and metadata, in the owner's namespace and under its control.
+kube::Json ChildManifest(const Child& child, const kube::Resource& owner_kind, const kube::ObjectId& owner);
+
+// The body of a write of the status, which fails if the object is no longer at `version`.
+std::string StatusBody(const kube::Resource& resource, const kube::ObjectId& id, const std::string& version,
+                       kube::Json status);
+
+// An event to record on the object that a decision is about.
+struct Note {
+  auto operator<=>(const Note&) const = default;
+
+  std::string reason;
+  std::string message;
+  bool warning = false;
+};
+
+// Twelve hex digits that are the same in every process.
+std::string Fingerprint(absl::string_view text);
+
+}  // namespace basalt::jobs

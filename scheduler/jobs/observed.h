@@ -1,0 +1,64 @@
+#pragma once
+
+// What goes into a decision about one Job, and what comes out.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/jobs/gang.h"
+#include "scheduler/jobs/member.h"
+#include "scheduler/jobs/spec.h"
+#include "scheduler/jobs/status.h"
+
+namespace basalt::jobs {
+
+// A `bus.volcano.sh` Command.
+struct Command {
+  kube::ObjectId id;
+  absl::Time created;
+  std::string action;
+};
+
+// What is known of the plugins' objects and the volume claims. They are not watched, so that Basalt need not
+// read every Secret in the cluster.
+enum class Stock : uint8_t { kUnknown, kProvided, kWithdrawn };
+
+// A write that the API server keeps refusing.
+struct Obstacle {
+  Note note;
+  absl::Time since;
+  bool invalid = false;  // It will refuse the same request for ever.
+};
+
+struct Observed {
+  JobSpec job;
+  JobStatus status;
+  Members pods;
+  Checkpoint departed;  // The newest that pods reported before they went.
+  std::optional<GroupInfo> group;
+  std::optional<Command> command;  // The oldest that waits.
+  bool queue_open = true;
+  Stock stock = Stock::kUnknown;
+  std::optional<Obstacle> obstacle;
+  // The value of a PriorityClass.
+  std::function<int32_t(const std::string&)> priority = [](const std::string&) { return 0; };
+};
+
+// The status is stored first, and the rest is done only if that succeeds.
+struct Changes {
+  JobStatus status;
+  std::vector<Note> events;    // What the new status has decided.
+  std::vector<Note> standing;  // Mistakes that last, to be reported once each.
+  bool delete_command = false;
+  std::optional<Stock> stock;  // What to bring about.
+  std::optional<Gang> group;   // What to create, or to change the PodGroup to.
+  bool delete_group = false;
+  std::vector<Slot> create_pods;
+  std::vector<Slot> delete_pods;
+  bool delete_job = false;
+  absl::Time wake_at = kNever;
+};
+
+}  // namespace basalt::jobs

@@ -1,0 +1,68 @@
+// Sets the variables that torch.distributed reads.
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+#include "scheduler/jobs/plugin.h"
+
+namespace basalt::jobs {
+namespace {
+
+using kube::Json;
+
+// Of the host, the port and the seconds to wait.
+constexpr absl::string_view kWaitScript =
+    R"sh(end=$$(($$(date +%s) + $2)); until nc -z -w 2 $0 $1; do [ "$$(date +%s)" -lt $$end ] || exit 1; sleep 2; done)sh";
+
+class Pytorch final : public JobPlugin {
+ public:
+  explicit Pytorch(Flags& flags)
+      : master_(flags.Text("master", "master")),
+        worker_(flags.Text("worker", "worker")),
+        port_(flags.Port("port", 23456)),
+        wait_(flags.Bool("wait-master-enabled", false)),
+        wait_seconds_(flags.Number("wait-master-timeout", 300, 1'000'000)),
+        wait_image_(flags.Text("wait-master-image", "busybox:1.36.1")) {}
+
+  absl::Status Amend(JobSpec& job) const override {
+    OfferHead(job, master_);
+    if (job.FindTask(master_) == nullptr) {
+      job.warnings.push_back(
+          absl::StrCat("spec.plugins.pytorch: there is no task ", master_, ", so nothing is added"));
+    }
+    return absl::OkStatus();
+  }
+
+  void Dress(const JobSpec& job, PodDraft& pod) const override {
+    constexpr auto kInto = PodDraft::Into::kContainers;
+    const TaskSpec* master = job.FindTask(master_);
+    if (master == nullptr) return;
+    const TaskSpec* workers = job.FindTask(worker_);
+    const std::string address = HostOf(job, *master, 0);
+    pod.AddPort(kInto, "pytorchjob-port", port_);
+    pod.AddVariable(kInto, "MASTER_ADDR", address);
+    pod.AddVariable(kInto, "MASTER_PORT", absl::StrCat(port_));
+    pod.AddVariable(kInto, "WORLD_SIZE",
+                    absl::StrCat(master->replicas + (workers == nullptr ? 0 : workers->replicas)));
+    if (&pod.task == master) pod.AddVariable(kInto, "RANK", "0");
+    if (&pod.task != workers) return;
+    pod.AddVariable(kInto, "RANK", absl::StrCat(pod.index + 1));
+    if (!wait_) return;
+    const Json command =
+        Json::Array({"sh", "-c", absl::Substitute(kWaitScript, address, port_, wait_seconds_)});
+    pod.init_containers.push_back(
+        Json::Object({{"name", "wait-for-master"}, {"image", wait_image_}, {"command", command}}));
+  }
+
+ private:
+  const std::string master_;
+  const std::string worker_;
+  const int32_t port_;
+  const bool wait_;
+  const int32_t wait_seconds_;
+  const std::string wait_image_;
+};
+
+}  // namespace
+
+std::unique_ptr<JobPlugin> MakePytorchPlugin(Flags& flags) { return std::make_unique<Pytorch>(flags); }
+
+}  // namespace basalt::jobs

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scheduler/jobs/spec.h"
+#include "scheduler/jobs/status.h"
+
+namespace basalt::jobs {
+
+// A pod on its way from the template to the API server. Fields that nothing here touches pass through.
+struct PodDraft {
+  enum class Into : uint8_t { kContainers, kInitContainersToo };
+
+  // Appends `item` to each container's list `field`.
+  void Add(Into into, absl::string_view field, const kube::Json& item);
+  void AddVariable(Into into, absl::string_view name, absl::string_view value);
+  // Leaves out containers that declare the number already.
+  void AddPort(Into into, absl::string_view name, int32_t port);
+  static void AddPort(kube::Json& container, absl::string_view name, int32_t port);
+
+  const TaskSpec& task;
+  const int32_t index;
+  StringMap labels;
+  StringMap annotations;
+  kube::Json spec;
+  std::vector<kube::Json> containers;
+  std::vector<kube::Json> init_containers;
+};
+
+// What a pod takes from outside its Job's spec.
+struct Surroundings {
+  std::string group;
+  std::string scheduler_name;  // Unless the template or the Job names one.
+};
+
+// The Job must have the slot's task.
+kube::Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& slot,
+                       const Surroundings& surroundings);
+
+}  // namespace basalt::jobs

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/jobs/metadata.h"
+#include "scheduler/jobs/slot.h"
+#include "scheduler/jobs/words.h"
+
+namespace basalt::jobs {
+
+// What a policy asks for, and from when.
+struct Order {
+  bool operator==(const Order&) const = default;
+
+  Event event = Event::kAny;
+  Slot slot;  // Without a task if the event is about the whole gang.
+  Action action = Action::kResumeJob;
+  absl::Time due;
+  bool excused = false;  // Basalt's own eviction caused it, so it spends no retry.
+};
+
+// What the pods themselves cannot tell a new process.
+struct Ledger {
+  bool operator==(const Ledger&) const = default;
+
+  Slots known;     // These have a pod, so one that is missing was evicted.
+  Slots settled;   // These pods have ended, and that is no news.
+  Slots evicting;  // Basalt is evicting these.
+  Slots doomed;    // A restart is deleting these.
+  std::vector<Order> timers;
+  bool split = false;   // The PodGroup's phase is Unknown, and that is no news.
+  std::string command;  // The UID of the last Command that was obeyed.
+};
+
+struct Checkpoint {
+  bool operator==(const Checkpoint&) const = default;
+
+  absl::Time time = absl::InfinitePast();
+  std::string path;
+  std::string template_hash;
+};
+
+struct PodCounts {
+  bool operator==(const PodCounts&) const = default;
+  int32_t ended() const { return succeeded + failed; }
+
+  int32_t pending = 0;
+  int32_t running = 0;
+  int32_t succeeded = 0;
+  int32_t failed = 0;
+  int32_t unknown = 0;
+};
+
+struct JobStatus {
+  bool operator==(const JobStatus&) const = default;
+
+  // Also moves the phase to the end of `history`.
+  void Enter(Phase next, absl::Time now, Note why = {});
+
+  Phase phase = Phase::kNew;
+  absl::Time since;
+  std::string reason;
+  std::string message;
+  std::vector<std::pair<Phase, absl::Time>> history;
+  std::vector<std::string> other_conditions;  // Those with a `type`, which workloads write. As JSON.
+
+  int32_t min_available = 0;
+  PodCounts pods;
+  int32_t terminating = 0;
+  std::map<std::string, PodCounts> tasks;
+
+  int32_t version = 0;
+  int32_t retry_count = 0;
+  std::string running_duration;
+  StringMap resources;
+
+  Checkpoint checkpoint;
+  std::optional<Ledger> ledger;  // Absent until Basalt has taken the Job on.
+};
+
+JobStatus DecodeStatus(kube::JsonView wire);
+kube::Json EncodeStatus(const JobStatus& status);
+
+// Whether `next` records a decision, and so must be stored before it is acted on. Counts can wait.
+bool IsDecision(const JobStatus& before, const JobStatus& next);
+
+}  // namespace basalt::jobs

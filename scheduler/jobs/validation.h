@@ -1,0 +1,12 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "scheduler/jobs/spec.h"
+
+namespace basalt::jobs {
+
+// The first thing that is wrong, starting with its field. It repeats the definition's rules, because
+// Volcano's definition has none, and adds those that CEL cannot express.
+absl::Status Validate(const JobSpec& job);
+
+}  // namespace basalt::jobs

@@ -1,0 +1,162 @@
+#include "test/batch/scene.h"
+
+#include <algorithm>
+#include <catch2/catch.hpp>
+#include <csignal>
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/substitute.h"
+#include "scheduler/kube/file.h"
+#include "test/sandbox/control_plane/source_tree.h"
+
+namespace basalt::batch {
+namespace {
+
+struct Shared {
+  Shared() {
+    sandbox::ControlPlane& plane = stage.sandbox().control_plane();
+    Must(plane.Kubectl({"apply", "--validate=false", "--filename", sandbox::SourcePath("deploy/rbac.yaml")}));
+    const std::string token =
+        Must(plane.Kubectl({"create", "token", "basalt", "--namespace=volcano-system"}));
+    const std::string text =
+        absl::StrReplaceAll(Must(ReadSmallFile(plane.kubeconfig())),
+                            {{plane.credentials().admin_token, absl::StripAsciiWhitespace(token)}});
+    kubeconfig = Must(plane.workspace().Write("basalt-kubeconfig", text));
+  }
+
+  stage::Stage stage{{.controller_manager = true}};
+  std::filesystem::path kubeconfig;
+};
+
+Shared& TheShared() {
+  static Shared shared;
+  return shared;
+}
+
+stage::Stage& ClearedStage() {
+  stage::Stage& stage = TheShared().stage;
+  for (const auto& resource : {kube::kCommands, kube::kCronJobs, kube::kJobs, kube::kDeployments,
+                               kube::kReplicaSets, kube::kStatefulSets, kube::kBatchJobs}) {
+    kube::Request request = kube::List(resource, "default");
+    request.method = "DELETE";
+    kube::AddQuery(request, "propagationPolicy", "Background");
+    stage.Do(request);
+  }
+  stage.Clear();
+  return stage;
+}
+
+std::string NamespaceOf(const kube::Resource& resource) {
+  return resource.kind == kube::kQueues.kind ? "" : "default";
+}
+
+}  // namespace
+
+Scene::Scene() : stage(ClearedStage()), journal(stage.journal()) {
+  stage.AddNodes(2, 4);
+  StartBasalt();
+}
+
+Scene::~Scene() {
+  CHECK(stage.sandbox().kubelets().TakeOverfills() == std::vector<std::string>());
+  CHECK(stage.StopBasalt(SIGTERM) == 0);
+  if (std::uncaught_exceptions() == 0) return;
+  std::cout << control_plane().Kubectl({"get", "vcjob,podgroup,pod", "--output=wide"}).value_or("")
+            << "Basalt's log:\n"
+            << stage.BasaltLog();
+}
+
+// Without a Lease, which a killed process would keep for 15 s.
+void Scene::StartBasalt() { stage.StartBasalt({"--leader-elect=false"}, TheShared().kubeconfig); }
+
+void Scene::KillBasalt() { stage.StopBasalt(SIGKILL); }
+
+void Scene::Apply(const std::string& yaml) { Must(control_plane().Apply("---\n" + yaml)); }
+
+Json Scene::Read(const kube::Resource& resource, const std::string& name) {
+  const kube::Reply reply = stage.sandbox().client().Call(kube::Get(resource, {NamespaceOf(resource), name}));
+  return absl::IsNotFound(reply.status()) ? Json() : Json::Parse(Must(reply));
+}
+
+std::string Scene::Uid(const kube::Resource& resource, const std::string& name) {
+  return Read(resource, name).view()["metadata"]["uid"].Text();
+}
+
+std::vector<std::string> Scene::Names(const kube::Resource& resource, const std::string& prefix) {
+  std::vector<std::string> names;
+  const Json list = stage.Do(kube::List(resource, "default"));
+  for (const JsonView item : list.view()["items"].Items()) {
+    if (std::string name = item["metadata"]["name"].Text(); name.starts_with(prefix))
+      names.push_back(std::move(name));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+void Scene::Patch(const kube::Resource& resource, const std::string& name, const std::string& merge_patch) {
+  stage.Do(kube::Patch(resource, {NamespaceOf(resource), name}, kube::PatchType::kMerge, merge_patch));
+}
+
+Json Scene::AwaitField(const kube::Resource& resource, const std::string& name, const std::string& path,
+                       const std::string& text) {
+  Json object;
+  Await(absl::Substitute("$0 of $1 $2 is \"$3\"", path, resource.kind, name, text), [&] {
+    object = Read(resource, name);
+    JsonView value = object.view();
+    for (const absl::string_view step : absl::StrSplit(path, '.')) value = value[step];
+    return object.view() && value.Text() == text;
+  });
+  return object;
+}
+
+void Scene::AwaitGone(const kube::Resource& resource, const std::string& name) {
+  Await(absl::Substitute("$0 $1 is gone", resource.kind, name), [&] { return !Read(resource, name).view(); });
+}
+
+Json Scene::AwaitReplacement(const std::string& pod, const std::string& old_uid) {
+  Await(pod + " is replaced", [&] { return Uid(kube::kPods, pod) != old_uid; });
+  return AwaitField(kube::kPods, pod, "status.phase", "Running");
+}
+
+void Scene::Exit(const std::string& pod, int code) {
+  stage.Annotate(pod, sandbox::kExitCode, std::to_string(code));
+  stage.Annotate(pod, sandbox::kRunFor, "0s");
+}
+
+std::vector<std::string> Scene::WarningReasons(const std::string& name) {
+  kube::Request request = kube::List(kube::kEvents, "default");
+  kube::AddQuery(request, "fieldSelector", "type=Warning,involvedObject.name=" + name);
+  const Json events = stage.Do(request);
+  std::vector<std::string> reasons;
+  for (const JsonView event : events.view()["items"].Items()) reasons.push_back(event["reason"].Text());
+  return reasons;
+}
+
+std::string Task(const std::string& name, int replicas, const std::string& more,
+                 const std::string& annotations) {
+  return absl::Substitute(R"({name: $0, replicas: $1, $2 template: {metadata: {annotations: {$3}}, spec: {
+      restartPolicy: Never, containers: [{name: $0, image: none, resources: {requests: {cpu: 100m}}}]}}},)",
+                          name, replicas, more, annotations);
+}
+
+std::string Job(const std::string& name, const std::string& spec, const std::string& annotations) {
+  return absl::Substitute(
+      "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\nmetadata: {name: $0, annotations: {$2}}\nspec: "
+      "{$1}\n---\n",
+      name, spec, annotations);
+}
+
+std::string Command(const std::string& action, const std::string& job) {
+  return absl::Substitute(R"(apiVersion: bus.volcano.sh/v1alpha1
+kind: Command
+metadata: {name: order}
+action: $0
+target: {apiVersion: batch.volcano.sh/v1alpha1, kind: Job, name: $1}
+)",
+                          action, job);
+}
+
+}  // namespace basalt::batch

@@ -1,0 +1,491 @@
+#include <catch2/catch.hpp>
+
+#include "scheduler/jobs/decide.h"
+#include "scheduler/model/checkpoint.h"
+#include "test/jobs/rig.h"
+
+namespace basalt::jobs::test {
+namespace {
+
+const std::string kPair = "tasks: [{name: ps, replicas: 1}, {name: w, replicas: 2}], ";
+const std::string kRestartAll = "Restarting -ps-0 -w-0 -w-1 Pending +ps-0 +w-0 +w-1";
+
+std::string With(const std::string& policy) { return kPair + "policies: [{" + policy + "}], "; }
+
+Amount Cpus(const TestJob& job) { return job.group().min_resources.value()[ResourceName::Cpu()] / 1000; }
+
+}  // namespace
+
+TEST_CASE("a Job gets its pods once it is admitted, runs, and completes") {
+  TestJob job(kPair + "plugins: {svc: []}");
+  job.admits = false;
+  CHECK(job.Run() == "Pending");
+  CHECK(job.observed.stock == Stock::kProvided);
+  CHECK(job.group().min_member == 3);
+  job.admits = true;
+  CHECK(job.Run() == "+ps-0 +w-0 +w-1");
+
+  job.Start("ps-0");
+  job.Start("w-0");
+  CHECK(job.Run().empty());
+  job.Start("w-1");
+  CHECK(job.Run() == "Running");
+
+  for (const char* pod : {"ps-0", "w-0", "w-1"}) job.Exit(pod, 0);
+  CHECK(job.RunAfter(absl::Seconds(90)) == "Completed");
+  CHECK(job.status().pods.succeeded == 3);
+  CHECK(job.status().tasks.at("w").succeeded == 2);
+  CHECK(job.status().running_duration == "1m30s");
+  CHECK(job.status().resources.empty());
+  CHECK(job.observed.stock == Stock::kWithdrawn);
+  CHECK_FALSE(job.observed.group);
+}
+
+TEST_CASE("exit codes decide the outcome") {
+  const auto [spec, codes, story] = GENERATE(table<std::string, std::vector<int>, std::string>({
+      {"", {0, 0, 1}, "Failed"},
+      {"", {0, 1, -1}, ""},  // -1 runs on.
+      {"minAvailable: 2", {1, 0, 0}, "Completed"},
+      {"minAvailable: 2", {1, 1, 0}, "Failed"},
+      {"minSuccess: 1", {-1, 0, -1}, "Completed -ps-0 -w-1"},
+      {"minAvailable: 1, minSuccess: 3", {0, 0, 1}, "Failed"},
+  }));
+  CAPTURE(spec, codes);
+  TestJob job(kPair + spec);
+  job.Launch();
+  for (size_t index = 0; const char* pod : {"ps-0", "w-0", "w-1"}) {
+    if (const int code = codes[index++]; code >= 0) job.Exit(pod, code);
+  }
+  CHECK(job.Run() == story);
+}
+
+TEST_CASE("a task's own minimum must succeed too") {
+  TestJob job("tasks: [{name: ps, replicas: 1}, {name: w, replicas: 2, minAvailable: 1}]");
+  job.Launch();
+  job.Exit("ps-0", 1);
+  job.Exit("w-0", 0);
+  job.Exit("w-1", 0);
+  CHECK(job.Run() == "Failed");
+  CHECK(job.status().message == "0 of task ps's pods succeeded, and its minAvailable is 1");
+}
+
+TEST_CASE("each action deletes what it should when a pod fails") {
+  const auto [policy, story, retries] = GENERATE(table<std::string, std::string, int>({
+      {"event: PodFailed, action: RestartJob", kRestartAll, 1},
+      {"event: '*', action: RestartJob", kRestartAll, 1},
+      {"events: [PodEvicted, PodFailed], action: RestartTask", "Restarting -w-0 -w-1 Pending +w-0 +w-1", 1},
+      {"exitCode: 7, action: RestartPod", "Restarting -w-1 Pending +w-1", 1},
+      {"exitCode: 8, action: RestartPod", "", 0},
+      {"event: PodFailed, action: AbortJob", "Aborting -ps-0 -w-0 Aborted", 0},
+      {"event: PodFailed, action: TerminateJob", "Terminating -ps-0 -w-0 Terminated", 0},
+      {"event: PodFailed, action: CompleteJob", "Completing -ps-0 -w-0 Completed", 0},
+      {"event: PodFailed, action: ResumeJob", "", 0},
+      {"event: PodEvicted, action: RestartJob", "", 0},
+  }));
+  CAPTURE(policy);
+  TestJob job(With(policy));
+  job.Launch();
+  job.Exit("w-1", 7);
+  CHECK(job.Run() == story);
+  CHECK(job.status().retry_count == retries);
+}
+
+TEST_CASE("a task's policy comes first, and an ending outweighs a restart") {
+  TestJob job(R"(policies: [{event: PodFailed, action: RestartJob}], tasks: [
+      {name: ps, replicas: 1, policies: [{event: TaskCompleted, action: CompleteJob}, {exitCode: 3, action: RestartPod}]},
+      {name: w, replicas: 1}])");
+  job.Launch();
+  job.Exit("ps-0", 3);
+  CHECK(job.Run() == "Restarting -ps-0 Pending +ps-0");
+  job.Exit("ps-0", 0);
+  job.Exit("w-0", 1);
+  CHECK(job.Run() == "Completed");
+  CHECK(job.TakeEvents() == Lines{"ExecuteAction: RestartPod after PodFailed of pod j-ps-0",
+                                  "ExecuteAction: CompleteJob after TaskCompleted of task ps"});
+}
+
+TEST_CASE("a partition restarts alone, and failures that come together spend one retry") {
+  TestJob job(R"(policies: [{event: PodFailed, action: RestartPartition}],
+      tasks: [{name: w, replicas: 6, partitionPolicy: {totalPartitions: 3, partitionSize: 2}}])");
+  job.Launch();
+  job.Exit("w-1", 1);
+  job.Exit("w-4", 1);
+  CHECK(job.Run() == "Restarting -w-0 -w-1 -w-4 -w-5 Pending +w-0 +w-1 +w-4 +w-5");
+  CHECK(job.status().retry_count == 1);
+}
+
+TEST_CASE("maxRetry counts attempts, and the last one's logs stay") {
+  TestJob job(With("event: PodFailed, action: RestartJob") + "maxRetry: 2");
+  for (const std::string& story : {kRestartAll, std::string("Failed -ps-0 -w-1")}) {
+    job.Launch();
+    job.Exit("w-0", 1);
+    CHECK(job.Run() == story);
+  }
+  CHECK(job.status().retry_count == 2);
+  CHECK(job.status().reason == "RetriesExhausted");
+}
+
+TEST_CASE("a restart waits for its pods to stop, and their going raises nothing") {
+  TestJob job(With("event: '*', action: RestartJob"));
+  job.Launch();
+  job.stops_slowly = true;
+  job.pod("w-0").terminating = true;
+  CHECK(job.Run() == "Restarting -ps-0 -w-1");
+  job.Exit("ps-0", 143);
+  CHECK(job.Run().empty());
+  job.FinishDeletions();
+  CHECK(job.Run() == "Pending +ps-0 +w-0 +w-1");
+  CHECK(job.status().retry_count == 1);
+}
+
+TEST_CASE("a pod of the last attempt that shows up late is replaced, at no cost") {
+  TestJob job(With("event: '*', action: RestartJob"));
+  job.Launch();
+  job.Exit("w-0", 1);
+  job.admits = false;
+  job.observed.group.reset();
+  job.Run();
+  job.observed.pods[{"w", 1}] = {.phase = PodPhase::kFailed, .version = 0};
+  job.admits = true;
+  CHECK(job.Run() == "-w-1 +ps-0 +w-0 +w-1");
+  CHECK(job.status().retry_count == 1);
+}
+
+TEST_CASE("a lost pod is replaced, or raises PodEvicted; only Basalt's evictions are free") {
+  SECTION("no policy") {
+    TestJob job(kPair);
+    job.Launch();
+    job.Remove("w-0");
+    CHECK(job.Run() == "+w-0 Pending");
+    CHECK_FALSE(job.group().no_surplus);
+  }
+  SECTION("a policy") {
+    TestJob job(With("event: PodEvicted, action: RestartJob"));
+    job.Launch();
+    CHECK(job.group().no_surplus);
+    const bool by_basalt = GENERATE(true, false);
+    by_basalt ? job.Evict("w-0") : job.Remove("w-0");
+    CHECK(job.Run() == "Restarting -ps-0 -w-1 Pending +ps-0 +w-0 +w-1");
+    CHECK(job.status().retry_count == (by_basalt ? 0 : 1));
+  }
+  SECTION("a victim that was spared has no excuse later") {
+    TestJob job(With("event: PodEvicted, action: RestartPod"));
+    job.Launch();
+    for (const bool marked : {true, false}) {
+      job.pod("w-0").evicted = marked;
+      job.Run();
+    }
+    job.Remove("w-0");
+    CHECK(job.Run() == "Restarting Pending +w-0");
+    CHECK(job.status().retry_count == 1);
+    CHECK_FALSE(job.group().no_surplus);
+  }
+}
+
+TEST_CASE("a timeout is kept in the status, and ends when the pod runs again") {
+  TestJob job(With("event: PodEvicted, action: TerminateJob, timeout: 10m"));
+  job.Launch();
+  job.Remove("w-0");
+  CHECK(job.Run() == "+w-0 Pending");
+  CHECK(job.wake_at == job.now + absl::Minutes(10));
+  CHECK(job.RunAfter(absl::Seconds(599)).empty());
+  SECTION("it does not") {
+    CHECK(job.RunAfter(absl::Seconds(1)) == "Terminating -ps-0 -w-0 -w-1 Terminated");
+  }
+  SECTION("it does") {
+    job.Start("w-0");
+    CHECK(job.RunAfter(absl::Hours(1)) == "Running");
+    CHECK(job.wake_at == kNever);
+  }
+}
+
+TEST_CASE("a Job does not fail while a timer may restart it") {
+  TestJob job(
+      "tasks: [{name: w, replicas: 1}], policies: [{event: PodFailed, action: RestartPod, timeout: 5s}]");
+  job.Launch();
+  job.Exit("w-0", 1);
+  CHECK(job.Run().empty());
+  CHECK(job.RunAfter(absl::Seconds(5)) == "Restarting -w-0 Pending +w-0");
+}
+
+TEST_CASE("PodPending counts from the pod's creation, and needs a timeout") {
+  TestJob job(With("event: PodPending, action: RestartPod, timeout: 1m"));
+  job.Run();
+  job.Start("ps-0");
+  job.Start("w-0");
+  CHECK(job.RunAfter(absl::Seconds(59)).empty());
+  CHECK(job.RunAfter(absl::Seconds(1)) == "Restarting -w-1 Pending +w-1");
+  CHECK(TestJob(With("event: PodPending, action: AbortJob")).Run() == "Pending +ps-0 +w-0 +w-1");
+}
+
+TEST_CASE("TaskFailed sums a task's container restarts") {
+  TestJob job(With("event: TaskFailed, action: RestartTask"));
+  job.Launch();
+  job.pod("ps-0").restarts = job.pod("w-0").restarts = 2;
+  CHECK(job.Run().empty());
+  job.pod("w-1").restarts = 1;
+  CHECK(job.Run() == "Restarting -w-0 -w-1 Pending +w-0 +w-1");
+}
+
+TEST_CASE("Unknown is raised each time that the gang splits, once") {
+  TestJob job(With("event: Unknown, action: RestartJob") + "maxRetry: 9");
+  for (int time = 0; time < 2; ++time) {
+    job.Launch();
+    job.observed.group->status.phase = GroupPhase::kUnknown;
+    CHECK(job.Run() == kRestartAll);
+    job.observed.group->status.phase = GroupPhase::kRunning;
+  }
+}
+
+TEST_CASE("suspending and resuming spends no retry, and reruns nothing that has ended") {
+  TestJob job(With("event: PodEvicted, action: TerminateJob") +
+              "plugins: {ssh: []}, ttlSecondsAfterFinished: 0");
+  job.Launch();
+  job.Exit("w-1", 0);
+  for (int time = 0; time < 5; ++time) {
+    job.Order("AbortJob");
+    CHECK(job.Run() == "Aborting -ps-0 -w-0 Aborted");
+    CHECK_FALSE(job.observed.group);
+    CHECK(job.observed.stock == Stock::kWithdrawn);
+    job.Order("ResumeJob");
+    CHECK(job.Run() == "Restarting Pending +ps-0 +w-0");
+    CHECK(job.observed.stock == Stock::kProvided);
+  }
+  CHECK(job.status().retry_count == 0);
+}
+
+TEST_CASE("the failure that suspended a Job does not suspend it again") {
+  TestJob job(With("event: PodFailed, action: AbortJob"));
+  job.Launch();
+  job.Exit("w-1", 1);
+  job.Run();
+  job.Order("ResumeJob");
+  CHECK(job.Run() == "Restarting Pending +ps-0 +w-0");
+}
+
+TEST_CASE("a Command is obeyed once, also during a restart") {
+  TestJob job(kPair);
+  job.Launch();
+  job.stops_slowly = true;
+  job.Order("RestartJob");
+  const Command restart = job.observed.command.value();
+  CHECK(job.Run() == "Restarting -ps-0 -w-0 -w-1");
+  job.observed.command = restart;  // A crash kept it from being deleted.
+  job.Run();
+  CHECK(job.status().version == 1);
+  CHECK_FALSE(job.observed.command);
+
+  job.Order("TerminateJob");
+  CHECK(job.Run() == "Terminating");
+  job.Order("ResumeJob");
+  CHECK(job.Run().empty());
+  CHECK(job.TakeEvents().back() ==
+        R"(CommandIgnored: "ResumeJob" of Command order does not apply to a Job that is Terminating)");
+}
+
+TEST_CASE("scaling adds the next indexes and removes the highest, and raises nothing") {
+  const auto spec = [](const std::string& replicas) {
+    return "policies: [{event: '*', action: RestartJob}], tasks: [{name: w, replicas: " + replicas + "}]";
+  };
+  TestJob job(spec("2"));
+  job.Launch();
+  job.Edit(spec("4"));
+  CHECK(job.Run() == "+w-2 +w-3 Pending");
+  CHECK(job.group().min_member == 4);
+  job.Edit(spec("1"));
+  CHECK(job.Run() == "Running -w-1 -w-2 -w-3");
+  job.Edit(spec("0"));
+  CHECK(job.Run() == "-w-0");
+  CHECK(Cpus(job) == 0);
+}
+
+TEST_CASE("dependsOn holds a task back without holding up the gang") {
+  const std::string iteration = GENERATE("all", "any");
+  TestJob job(
+      "tasks: [{name: a, replicas: 1}, {name: b, replicas: 1}, {name: c, replicas: 2, dependsOn: {name: [a, "
+      "b], iteration: " +
+      iteration + "}}]");
+  CHECK(job.Run() == "Pending +a-0 +b-0");
+  CHECK(job.group().min_member == 2);
+  CHECK(Cpus(job) == 4);
+
+  job.Start("a-0");
+  job.pod("a-0").ready = false;
+  CHECK(job.Run().empty());
+  job.Exit("a-0", 0);
+  CHECK(job.Run() == (iteration == "any" ? "+c-0 +c-1" : ""));
+  job.Exit("b-0", 1);
+  CHECK(job.Run() == (iteration == "any" ? "" : "Failed"));
+  if (iteration == "any") CHECK(job.group().min_member == 4);
+}
+
+TEST_CASE("Ray's submitter is outside the gang, and its exit is the outcome") {
+  TestJob job(
+      R"(plugins: {ray: [--entrypoint=true]}, tasks: [{name: worker, replicas: 1}, {name: head, replicas: 1}],
+      deletionPolicy: {onSuccess: DeleteCluster, onFailure: DeleteWorkers})");
+  CHECK(job.Run() == "Pending +worker-0 +head-0");
+  job.Launch();
+  CHECK(job.status().phase == Phase::kRunning);
+  CHECK(job.group().min_member == 2);
+  const int code = GENERATE(0, 1);
+  job.Exit("submitter-0", code);
+  CHECK(job.Run() == (code == 0 ? "Completed -head-0 -submitter-0 -worker-0" : "Failed -worker-0"));
+}
+
+TEST_CASE("each deletion policy removes what it says, and frees the rest of the quota") {
+  const auto [policy, removed, cpus] =
+      GENERATE(table<std::string, std::string, int>({{"DeleteNone", "", 2},
+                                                     {"DeleteWorkers", " -w-0", 1},
+                                                     {"DeleteCluster", " -ps-0 -w-0 -w-1", -1},
+                                                     {"DeleteSelf", "", 3}}));
+  const bool success = GENERATE(true, false);
+  CAPTURE(policy, success);
+  TestJob job(With("event: PodFailed, action: TerminateJob") +
+              "minSuccess: 1, plugins: {svc: []}, deletionPolicy: {" +
+              (success ? "onFailure: DeleteSelf, onSuccess: " : "onSuccess: DeleteSelf, onFailure: ") +
+              policy + "}");
+  job.Launch();
+  job.Exit("w-1", success ? 0 : 1);
+  CHECK(job.Run() == (success ? "Completed" : "Terminated") + removed);
+  CHECK(job.deleted == (policy == "DeleteSelf"));
+  CHECK((job.observed.group ? Cpus(job) : -1) == cpus);
+  CHECK((job.observed.stock == Stock::kWithdrawn) == (policy == "DeleteCluster"));
+  CHECK(job.status().pods.ended() == 1);
+}
+
+TEST_CASE("deletion rules act in stages, and not between retries or on a pause") {
+  TestJob job(With("event: PodFailed, action: RestartJob") + R"(maxRetry: 2, deletionPolicy: {rules: [
+      {when: Failure, policy: DeleteSelf, ttlSeconds: 30}, {when: Failure, policy: DeleteWorkers, ttlSeconds: 10},
+      {when: Failure, policy: DeleteCluster, ttlSeconds: 20}, {when: Success, policy: DeleteSelf}]})");
+  job.Launch();
+  job.Exit("w-1", 1);
+  CHECK(job.Run() == kRestartAll);
+  job.Order("AbortJob");
+  CHECK(job.Run() == "Aborting -ps-0 -w-0 -w-1 Aborted");
+  CHECK(job.RunAfter(absl::Hours(1)).empty());
+  job.Order("ResumeJob");
+  job.Launch();
+
+  job.Exit("w-1", 1);
+  CHECK(job.Run() == "Failed");
+  CHECK(job.wake_at == job.now + absl::Seconds(10));
+  CHECK(job.RunAfter(absl::Seconds(10)) == "-w-0");
+  CHECK(job.RunAfter(absl::Seconds(10)) == "-ps-0 -w-1");
+  job.RunAfter(absl::Seconds(9));
+  CHECK_FALSE(job.deleted);
+  job.RunAfter(absl::Seconds(1));
+  CHECK(job.deleted);
+}
+
+TEST_CASE("the TTL counts from the outcome") {
+  TestJob job(kPair + "minSuccess: 1, ttlSecondsAfterFinished: 60");
+  job.Launch();
+  job.Exit("w-0", 0);
+  job.RunAfter(absl::Hours(1));
+  job.RunAfter(absl::Seconds(59));
+  CHECK_FALSE(job.deleted);
+  job.RunAfter(absl::Seconds(1));
+  CHECK(job.deleted);
+}
+
+TEST_CASE("taking over replays no failure that was counted, and misses none that was not") {
+  TestJob job(With("event: PodFailed, action: RestartPod"));
+  job.Launch();
+  job.observed.status.ledger.reset();
+  job.observed.status.tasks["w"].failed = 1;
+  job.Exit("w-1", 1);
+  job.now += absl::Hours(1);
+  SECTION("nothing has happened since") { CHECK(job.Run().empty()); }
+  SECTION("another pod has failed") {
+    job.Exit("w-0", 1);
+    CHECK(job.Run() == "Restarting -w-0 Pending +w-0");
+  }
+  SECTION("Volcano was about to delete a pod") {
+    job.pod("ps-0").out_of_sync = true;
+    CHECK(job.Run() == "-ps-0 +ps-0 Pending");
+  }
+  SECTION("Volcano was restarting the Job") {
+    job.observed.status.phase = Phase::kRestarting;
+    ++job.observed.status.version;
+    CHECK(job.Run() == "-ps-0 -w-0 -w-1 Pending +ps-0 +w-0 +w-1");
+  }
+}
+
+TEST_CASE("the newest checkpoint is a decision, and outlives its pod") {
+  TestJob job(kPair);
+  job.Launch();
+  const auto report = [&](const char* pod, const char* time, const char* path) {
+    job.pod(pod).report.Consider(kCheckpointTimeKey, time);
+    job.pod(pod).report.Consider(kCheckpointPathKey, path);
+  };
+  report("ps-0", "2029-12-31T23:00:00Z", "/old");
+  report("w-0", "2029-12-31T23:30:00.5Z", "/new");
+  CHECK(IsDecision(job.status(), Decide(job.observed, job.now).status));
+  job.Evict("w-0");
+  job.Run();
+  CHECK(job.status().checkpoint.path == "/new");
+  CHECK(job.status().checkpoint.time == At("2029-12-31T23:30:00Z"));
+
+  report("w-1", "2031-01-01T00:00:00Z", "/future");
+  job.Run();
+  CHECK(job.status().checkpoint.path == "/new");
+
+  // A later report without a path must not lend its time to an old one.
+  job.pod("w-0").report.condition = job.now;
+  job.Run();
+  CHECK(job.status().checkpoint.path == "/new");
+  CHECK(job.status().checkpoint.time == job.now);
+}
+
+TEST_CASE("a Job's checkpoint marks are kept on its PodGroup") {
+  TestJob job(kPair,
+              "annotations: {basalt.sh/checkpoint-grace: 2m, volcano.sh/last-checkpoint-time: "
+              "'2029-01-01T00:00:00Z'}");
+  job.Launch();
+  const auto mark = [&](absl::string_view key) {
+    const Symbol* value = job.group().annotations.Find(Symbol(key));
+    return value == nullptr ? "" : value->str();
+  };
+  CHECK(mark(kCheckpointGraceKey) == "2m");
+  CHECK(mark(kCheckpointTimeKey) == "2029-01-01T00:00:00Z");
+
+  job.Edit(kPair, "annotations: {basalt.sh/last-checkpoint-time: noon}");
+  job.observed.status.other_conditions = {
+      R"({"lastTransitionTime":"2029-06-01T00:00:00Z","status":"True","type":"basalt.sh/Checkpointed"})"};
+  job.Run();
+  CHECK(mark(kCheckpointGraceKey).empty());
+  CHECK(mark(kCheckpointTimeKey) == "2029-06-01T00:00:00Z");
+  CHECK(Decide(job.observed, job.now).standing.at(0).reason == "BadCheckpoint");
+}
+
+TEST_CASE("a Job that cannot go on says why, once") {
+  TestJob job(kPair);
+  SECTION("its queue is closed") {
+    job.observed.queue_open = false;
+    CHECK(job.Run() == "Pending");
+    CHECK(job.TakeEvents() == Lines{R"(QueueNotOpen: spec.queue: "default" is missing or not open)"});
+    job.observed.queue_open = true;
+    CHECK(job.Run() == "+ps-0 +w-0 +w-1");
+    CHECK(job.status().message.empty());
+  }
+  SECTION("a bad edit deletes nothing") {
+    job.Launch();
+    job.Edit(
+        "minAvailable: 9, tasks: [{name: w, replicas: 1}], policies: [{event: PodFailed, action: "
+        "RestartJob}]");
+    job.Exit("w-0", 1);
+    CHECK(job.Run().empty());
+    CHECK(job.TakeEvents() == Lines{"InvalidSpec: spec.minAvailable: 9 is more than the 1 replicas"});
+  }
+  SECTION("the API server refuses its pods") {
+    const bool invalid = GENERATE(true, false);
+    job.admits = false;
+    job.observed.obstacle = {{"FailedCreate", "no", true}, job.now, invalid};
+    CHECK(job.RunAfter(absl::Seconds(179)) == "Pending");
+    CHECK(job.RunAfter(absl::Seconds(1)) == (invalid ? "Terminating Terminated" : ""));
+    CHECK(job.TakeEvents() == Lines{"FailedCreate: no"});
+    CHECK(job.status().message == "no");
+  }
+}
+
+}  // namespace basalt::jobs::test

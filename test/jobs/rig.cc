@@ -1,0 +1,141 @@
+#include "test/jobs/rig.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <stdexcept>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "scheduler/codec/group.h"
+#include "scheduler/jobs/decide.h"
+#include "scheduler/model/text.h"
+
+namespace basalt::jobs::test {
+namespace {
+
+using kube::Json;
+
+Json FromNode(const YAML::Node& node) {
+  Json json = node.IsMap() ? Json::Object() : Json::Array();
+  if (node.IsMap()) {
+    for (const auto& member : node) json.Set(member.first.Scalar(), FromNode(member.second));
+  } else if (node.IsSequence()) {
+    for (const auto& item : node) json.Append(FromNode(item));
+  } else {
+    const Json plain = node.Tag() == "!" ? Json() : Json::Parse(node.Scalar());
+    json = plain.view() ? plain : Json(node.Scalar());
+  }
+  return json;
+}
+
+Slot SlotOf(const std::string& name) { return Slot::OfPod("j", "j-" + name).value(); }
+
+}  // namespace
+
+absl::Time At(absl::string_view rfc3339) { return ParseTime(rfc3339).value(); }
+
+Json Yaml(const std::string& text) { return FromNode(YAML::Load(text)); }
+
+Json JobObject(const std::string& spec, const std::string& metadata) {
+  YAML::Node job =
+      YAML::Load(absl::StrCat("{spec: {", spec, "}, metadata: {namespace: default, name: j, uid: u, ",
+                              "creationTimestamp: '2030-01-01T00:00:00Z', ", metadata, "}}"));
+  for (YAML::Node task : job["spec"]["tasks"]) {
+    if (task["template"]) continue;
+    task["template"] = YAML::Load("{spec: {containers: [{image: i, resources: {requests: {cpu: 1}}}]}}");
+    task["template"]["spec"]["containers"][0]["name"] = task["name"].as<std::string>("main");
+  }
+  return FromNode(job);
+}
+
+TestJob::TestJob(const std::string& spec, const std::string& metadata) { Edit(spec, metadata); }
+
+void TestJob::Edit(const std::string& spec, const std::string& metadata) {
+  observed.job = DecodeJob(JobObject(spec, metadata).view());
+}
+
+std::string TestJob::Run() {
+  Lines story;
+  for (int round = 0; !deleted && Apply(Decide(observed, now), story); ++round) {
+    if (round == 50) throw std::runtime_error("it never settles: " + absl::StrJoin(story, " "));
+  }
+  return absl::StrJoin(story, " ");
+}
+
+bool TestJob::Apply(const Changes& changes, Lines& story) {
+  const JobStatus stored = DecodeStatus(EncodeStatus(changes.status).view());
+  if (stored != changes.status) throw std::runtime_error("the status changes when it is stored");
+  if (stored.phase != status().phase) story.emplace_back(Spell(stored.phase));
+  const bool changed = std::exchange(observed.status, stored) != stored;
+  for (const Note& event : changes.events) events_.push_back(event.reason + ": " + event.message);
+  wake_at = changes.wake_at;
+
+  for (const Slot& slot : changes.delete_pods) {
+    story.push_back("-" + slot.PodName("").substr(1));
+    observed.pods.at(slot).terminating = true;
+  }
+  if (!stops_slowly) FinishDeletions();
+  for (const Slot& slot : changes.create_pods) {
+    story.push_back("+" + slot.PodName("").substr(1));
+    observed.pods[slot] = {.created = now, .version = stored.version};
+  }
+  if (changes.stock) observed.stock = *changes.stock;
+  if (changes.delete_command) observed.command.reset();
+  if (changes.delete_group) observed.group.reset();
+  if (changes.group) {
+    const GroupStatus before = observed.group ? observed.group->status : GroupStatus();
+    group_ = observed.group ? UpdatedGroup(group_, observed.job, *changes.group)
+                            : NewGroup(observed.job, *changes.group);
+    observed.group = codec::DecodeGroup(group_.view());
+    observed.group->status = before;
+  }
+  const bool admitted = admits && observed.group && !observed.group->status.phase;
+  if (admitted) observed.group->status.phase = GroupPhase::kInqueue;
+  deleted = changes.delete_job;
+  return changed || admitted || changes.stock || changes.delete_command || changes.delete_group ||
+         changes.group || !changes.create_pods.empty() || !changes.delete_pods.empty();
+}
+
+std::string TestJob::RunAfter(absl::Duration time) {
+  now += time;
+  return Run();
+}
+
+void TestJob::Launch() {
+  Run();
+  for (auto& [slot, member] : observed.pods) {
+    if (member.live()) Start(slot.PodName("").substr(1));
+  }
+  Run();
+}
+
+Member& TestJob::pod(const std::string& name) { return observed.pods.at(SlotOf(name)); }
+
+void TestJob::Start(const std::string& name) {
+  pod(name).phase = PodPhase::kRunning;
+  pod(name).ready = true;
+}
+
+void TestJob::Exit(const std::string& name, int code) {
+  pod(name).phase = code == 0 ? PodPhase::kSucceeded : PodPhase::kFailed;
+  pod(name).exit_code = code;
+  pod(name).finished = now;
+}
+
+void TestJob::Remove(const std::string& name) { observed.pods.erase(SlotOf(name)); }
+
+void TestJob::Evict(const std::string& name) {
+  pod(name).evicted = true;
+  if (!Run().empty()) throw std::runtime_error("the mark alone had an effect");
+  Remove(name);
+}
+
+void TestJob::Order(const std::string& action) {
+  observed.command = {{{"default", "order"}, absl::StrCat("command-", ++commands_)}, now, action};
+}
+
+void TestJob::FinishDeletions() {
+  std::erase_if(observed.pods, [](const auto& entry) { return entry.second.terminating; });
+}
+
+}  // namespace basalt::jobs::test

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scheduler/jobs/observed.h"
+
+namespace basalt::jobs::test {
+
+using Lines = std::vector<std::string>;
+
+absl::Time At(absl::string_view rfc3339);
+kube::Json Yaml(const std::string& text);
+
+// The Job `default/j`, from the members of its spec. A task without a template gets one container of 1 CPU.
+kube::Json JobObject(const std::string& spec, const std::string& metadata = "");
+
+// One Job in a pretend cluster that does at once what is asked of it. Pods are called <task>-<index>.
+//
+// The status passes through JSON after every decision, so each is made as by a process that has just started.
+class TestJob {
+ public:
+  explicit TestJob(const std::string& spec, const std::string& metadata = "");
+
+  // Decides until nothing changes. Gives the phases entered, and the pods that were created (+) and deleted
+  // (-).
+  std::string Run();
+  std::string RunAfter(absl::Duration time);
+  // Runs, and starts every pod.
+  void Launch();
+
+  void Edit(const std::string& spec, const std::string& metadata = "");
+  Member& pod(const std::string& name);
+  void Start(const std::string& name);
+  void Exit(const std::string& name, int code);
+  void Remove(const std::string& name);
+  // As Basalt does: it marks the pod, waits for the status, and deletes it.
+  void Evict(const std::string& name);
+  void Order(const std::string& action);
+  void FinishDeletions();
+
+  const JobStatus& status() const { return observed.status; }
+  const GroupSpec& group() const { return observed.group.value().spec; }
+  Lines TakeEvents() { return std::exchange(events_, {}); }
+
+  Observed observed;
+  absl::Time now = At("2030-01-01T00:00:00Z");
+  absl::Time wake_at;
+  bool admits = true;         // The queue admits the PodGroup.
+  bool stops_slowly = false;  // Deleted pods stay until `FinishDeletions`.
+  bool deleted = false;
+
+ private:
+  bool Apply(const Changes& changes, Lines& story);
+
+  kube::Json group_;
+  Lines events_;
+  int commands_ = 0;
+};
+
+}  // namespace basalt::jobs::test
