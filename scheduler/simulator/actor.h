@@ -31,7 +31,7 @@ class Actor {
 
   // Catches up with the clock. Call it before the three that follow.
   void Advance();
-  void Bind(size_t pod, const Symbol& node);
+  void Bind(size_t index, const Symbol& node);
   void Evict(const std::vector<size_t>& pods, const std::string& why);
   void Signal(bool asked);
   // Closes its accounts, for a simulation that ends first.
