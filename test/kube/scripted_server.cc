@@ -1,12 +1,11 @@
 #include "test/kube/scripted_server.h"
 
-#include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "scheduler/model/check.h"
+#include "test/sandbox/control_plane/ports.h"
 
 namespace basalt::kube {
 
@@ -22,13 +21,7 @@ ScriptedServer::Answer ScriptedServer::Unfinished(const std::string& body, bool 
 }
 
 ScriptedServer::ScriptedServer(std::vector<Answer> script)
-    : listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof(address);
-  BASALT_CHECK(bind(listener_, reinterpret_cast<sockaddr*>(&address), size) == 0);
-  BASALT_CHECK(listen(listener_, SOMAXCONN) == 0);
-  BASALT_CHECK(getsockname(listener_, reinterpret_cast<sockaddr*>(&address), &size) == 0);
-  port_ = ntohs(address.sin_port);
+    : listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)), port_(sandbox::ListenOnLoopback(listener_)) {
   thread_ = std::thread([this, script = std::move(script)] { Serve(script); });
 }
 

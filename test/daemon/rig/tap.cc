@@ -1,6 +1,5 @@
 #include "test/daemon/rig/tap.h"
 
-#include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -9,7 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "scheduler/model/check.h"
+#include "test/sandbox/control_plane/ports.h"
 #include "test/stage/await.h"
 
 namespace basalt::rig {
@@ -58,13 +57,8 @@ std::string WholeAnswer(int code, absl::string_view body) {
 Tap::Tap(const kube::ClusterConfig& server)
     : token_(server.token),
       server_(stage::Must(kube::MakeTransport(server))),
-      listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof(address);
-  BASALT_CHECK(bind(listener_, reinterpret_cast<sockaddr*>(&address), size) == 0);
-  BASALT_CHECK(listen(listener_, SOMAXCONN) == 0);
-  BASALT_CHECK(getsockname(listener_, reinterpret_cast<sockaddr*>(&address), &size) == 0);
-  port_ = ntohs(address.sin_port);
+      listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)),
+      port_(sandbox::ListenOnLoopback(listener_)) {
   acceptor_ = std::thread([this] { Accept(); });
 }
 

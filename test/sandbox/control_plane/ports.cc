@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "absl/cleanup/cleanup.h"
+#include "scheduler/model/check.h"
 
 namespace basalt::sandbox {
 namespace {
@@ -39,6 +40,15 @@ absl::StatusOr<std::vector<int>> FreeLoopbackPorts(int count) {
     ports.push_back(ntohs(address.sin_port));
   }
   return ports;
+}
+
+int ListenOnLoopback(int socket) {
+  sockaddr_in address = Loopback(0);
+  socklen_t size = sizeof(address);
+  BASALT_CHECK(bind(socket, reinterpret_cast<sockaddr*>(&address), size) == 0);
+  BASALT_CHECK(listen(socket, SOMAXCONN) == 0);
+  BASALT_CHECK(getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) == 0);
+  return ntohs(address.sin_port);
 }
 
 bool IsListeningOnLoopback(int port) {
