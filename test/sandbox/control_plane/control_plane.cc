@@ -37,6 +37,13 @@ users:
       token: "$2"
 )";
 
+constexpr absl::string_view kSchedulerConfig = R"(apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: "$0", qps: 5000, burst: 5000}
+leaderElection: {leaderElect: false}
+profiles: [{schedulerName: "$1"}]
+)";
+
 std::string LoopbackUrl(absl::string_view scheme, int port) {
   return absl::StrCat(scheme, "://127.0.0.1:", port);
 }
@@ -206,6 +213,28 @@ absl::StatusOr<std::unique_ptr<Process>> ControlPlane::StartControllers(absl::st
       "--kube-api-qps=500",
       "--kube-api-burst=500",
       absl::StrCat("--controllers=", controllers),
+  });
+}
+
+absl::StatusOr<std::unique_ptr<Process>> ControlPlane::StartScheduler(absl::string_view name,
+                                                                      int metrics_port) {
+  if (programs_.scheduler.empty()) {
+    const auto path = workspace_->RunAloud({SourcePath("scripts/find-control-plane.sh"), "kube-scheduler"},
+                                           kInstallPatience);
+    if (!path.ok()) return path.status();
+    programs_.scheduler = path->substr(0, path->find('\n'));
+  }
+  const auto config =
+      workspace_->Write("scheduler.yaml", absl::Substitute(kSchedulerConfig, kubeconfig().string(), name));
+  if (!config.ok()) return config.status();
+  return workspace_->Start({
+      programs_.scheduler,
+      "--config=" + config->string(),
+      "--bind-address=127.0.0.1",
+      absl::StrCat("--secure-port=", metrics_port),
+      "--authorization-always-allow-paths=/metrics,/readyz",
+      FileFlag("--tls-cert-file", "server.crt"),
+      FileFlag("--tls-private-key-file", "server.key"),
   });
 }
 

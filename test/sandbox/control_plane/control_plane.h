@@ -45,6 +45,10 @@ class ControlPlane {
   // A kube-controller-manager with only these controllers, for one case. It returns at once.
   absl::StatusOr<std::unique_ptr<Process>> StartControllers(absl::string_view controllers);
 
+  // The real kube-scheduler, for the pods that name `name`, with no limit on its requests to speak of. It
+  // returns at once. Given a port, it serves its /metrics there, over TLS under this cluster's authority.
+  absl::StatusOr<std::unique_ptr<Process>> StartScheduler(absl::string_view name, int metrics_port = 0);
+
   // An outage: every connection breaks. The server comes back on the same port with the same objects.
   void KillApiServer() { api_server_.reset(); }
   absl::Status StartApiServer();
@@ -55,6 +59,7 @@ class ControlPlane {
     std::filesystem::path api_server;
     std::filesystem::path kubectl;
     std::filesystem::path controller_manager;
+    std::filesystem::path scheduler;
   };
 
   ControlPlane(ControlPlaneOptions options, std::unique_ptr<Workspace> workspace);
