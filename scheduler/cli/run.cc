@@ -200,7 +200,6 @@ absl::Status Run(Flags flags) {
 
   const absl::StatusOr<kube::ClusterConfig> cluster = kube::FindClusterConfig(flags.kubeconfig);
   if (!cluster.ok()) return cluster.status();
-  if (!cluster->ca_pem.empty()) kube::SkipSystemTrustStore();
 
   const std::stop_source stop;
   const std::jthread signals = StopOnSignal(stop);

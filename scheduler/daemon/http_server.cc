@@ -1,5 +1,4 @@
-// The HttpServer on Boost.Beast, because cpprestsdk's listener buffers a body of any size and never times
-// out. The library's exceptions end here.
+// The HttpServer on Boost.Beast. The library's exceptions end here.
 #include "scheduler/daemon/http_server.h"
 
 #include <sys/resource.h>

@@ -60,7 +60,11 @@ absl::StatusOr<TlsSettings> TlsSettings::Parse(const ClusterConfig& config) {
 
 void TlsSettings::ApplyTo(SSL_CTX* context) const {
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  if (authorities_) SSL_CTX_set1_cert_store(context, authorities_.get());
+  if (authorities_) {
+    SSL_CTX_set1_cert_store(context, authorities_.get());
+  } else {
+    SSL_CTX_set_default_verify_paths(context);
+  }
   if (client_chain_.empty()) return;
   SSL_CTX_use_certificate(context, client_chain_[0].get());
   SSL_CTX_use_PrivateKey(context, client_key_.get());

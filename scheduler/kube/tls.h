@@ -15,7 +15,7 @@ class TlsSettings {
  public:
   static absl::StatusOr<TlsSettings> Parse(const ClusterConfig& config);
 
-  // Replaces whatever `context` trusts with the cluster's authorities, if the cluster names any.
+  // Has `context` trust the cluster's authorities alone, or the system's if the cluster names none.
   void ApplyTo(SSL_CTX* context) const;
 
  private:

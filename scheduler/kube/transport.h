@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -19,9 +20,11 @@ struct Request {
   std::string accept = "application/json";
   std::string content_type;
   std::string body;
-  // The request fails after this long without a byte from the server. Each distinct value has its own pool of
-  // connections, so use few.
+  // The request fails after this long without a byte from the server.
   absl::Duration silence_limit = absl::Seconds(30);
+  // For servers that are trusted less: the time of the whole exchange, and the size of the answer's body.
+  absl::Duration time_limit = absl::InfiniteDuration();
+  size_t most_bytes = std::numeric_limits<size_t>::max();
 };
 
 struct Response {
@@ -53,13 +56,5 @@ class Transport {
 
 // Checks the address and the certificates, but does not connect yet.
 absl::StatusOr<std::unique_ptr<Transport>> MakeTransport(const ClusterConfig& config);
-
-// The HTTP library parses the system's CA store for every new connection, at 35 ms of CPU, before we get to
-// replace it with the cluster's. This points OpenSSL at an empty store, through the environment: call it
-// before any thread starts, and only if neither this process nor its children need the system's authorities.
-void SkipSystemTrustStore();
-
-// Sizes the HTTP library's process-wide thread pool. Call it before any other use of that library.
-void StartHttpThreads();
 
 }  // namespace basalt::kube

@@ -15,7 +15,6 @@ int main(int argc, char** argv) {
       ->capture_default_str();
   CLI11_PARSE(app, argc, argv);
 
-  basalt::kube::StartHttpThreads();
   try {
     basalt::stage::TellCooldownStory(absl::Seconds(cooldown_seconds), std::cout);
   } catch (const std::runtime_error& error) {

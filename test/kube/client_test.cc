@@ -174,6 +174,28 @@ TEST_CASE("half an answer is an unknown outcome") {
   CHECK(OutcomeUnknown(SendAndWait(*client, request).status()));
 }
 
+TEST_CASE("an answer can be limited in size and in time") {
+  const auto large = ScriptedServer::Whole(GENERATE(200, 500), std::string(101, 'x'));
+  const ScriptedServer server({large, large, ScriptedServer::Unfinished("half", /*then_hang=*/true)});
+  const auto client = Connect({.server = server.url()});
+  Request request{.target = "/", .silence_limit = absl::Hours(1), .most_bytes = 100};
+
+  CHECK_THAT(client->Call(request).status().ToString(), Contains("more than 100 bytes"));
+  CHECK_THAT(SendAndWait(*client, request).status().ToString(), Contains("more than 100 bytes"));
+  request.time_limit = absl::Milliseconds(200);
+  CHECK_THAT(SendAndWait(*client, request).status().ToString(), Contains("took too long"));
+}
+
+TEST_CASE("a server's path comes before every target, and no proxy is taken from the environment") {
+  const ScriptedServer proxy({});
+  setenv("http_proxy", proxy.url().c_str(), 1);
+  const absl::Cleanup restore = [] { unsetenv("http_proxy"); };
+  const ScriptedServer server({ScriptedServer::Whole(200, "done")});
+
+  CHECK(Must(Connect({.server = server.url() + "/clusters/a/"})->Call(List(kPods))) == "done");
+  CHECK_THAT(server.requests().at(0), Catch::Matchers::StartsWith("GET /clusters/a/api/v1/pods "));
+}
+
 TEST_CASE("destroying the client ends the requests in flight") {
   const ScriptedServer server({});
   auto client = Connect({.server = server.url()});

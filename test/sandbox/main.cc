@@ -75,7 +75,6 @@ int main(int argc, char** argv) {
   app.add_flag("--crds,!--no-crds", flags.control_plane.install_crds, "Apply deploy/crds (the default)");
   CLI11_PARSE(app, argc, argv);
 
-  basalt::kube::StartHttpThreads();
   const absl::Status status = basalt::sandbox::Run(flags);
   if (!status.ok()) std::cerr << "basalt-sandbox: " << status.message() << "\n";
   return status.ok() ? 0 : 1;

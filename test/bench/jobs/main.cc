@@ -113,7 +113,6 @@ int main(int argc, char** argv) {
   app.add_option("--pods", pods, "How many pods")->check(CLI::Range(1, 20'000))->capture_default_str();
   CLI11_PARSE(app, argc, argv);
 
-  basalt::kube::StartHttpThreads();
   try {
     basalt::stage::Measure(1, pods);
     basalt::stage::Measure(pods, 1);
