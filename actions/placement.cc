@@ -23,6 +23,7 @@ class Placement {
 
   // True if the job wants another turn.
   bool TakeTurn() {
+    if (Rules::WaitsInLine(job_)) return StandInLine();
     const bool placed = session_.rules().AwaitsGang(job_) ? PlaceGang() : PlaceNextTask();
     if (placed) {
       job_.blocked = false;
@@ -39,6 +40,16 @@ class Placement {
  private:
   bool Serves(const Task& task) const {
     return task.shape().best_effort() == (workload_ == Workload::kBestEffort);
+  }
+
+  // It wakes with the jobs ahead of it, so that its queue loses no turn to others when they have started.
+  bool StandInLine() {
+    held_back_by_queue_ = true;
+    if (allowance_ == Allowance::kShare) return false;
+    job_.blocked = true;
+    visit_.Waits({.cause = Wait::Cause::kInLine}, kRoomFreed);
+    session_.Settle(job_);
+    return false;
   }
 
   bool PlaceGang() {

@@ -4,6 +4,7 @@
 #include "actions/turns.h"
 #include "actions/victims/search.h"
 #include "scheduler/session/action.h"
+#include "scheduler/session/holds.h"
 
 namespace basalt {
 namespace {
@@ -58,9 +59,13 @@ class Preempt : public Action {
       return visit->job.count(TaskState::kWaiting) > 0 && session.rules().Starves(visit->job);
     };
     std::vector<Visit*> starving = session.Contenders();
-    std::erase_if(starving, std::not_fn(starves));
+    std::erase_if(starving,
+                  [&](const Visit* visit) { return !visit->job.memory.hold.drains() && !starves(visit); });
     TakeTurns(session, starving, [&](Visit& visit) {
-      return MakeRoom(session, visit, PreemptionTerms(session, visit.job, whole_gangs_)) && starves(&visit);
+      const auto preempt = [&] {
+        return starves(&visit) && MakeRoom(session, visit, PreemptionTerms(session, visit.job, whole_gangs_));
+      };
+      return WithoutReservation(session, visit.job, preempt) && starves(&visit);
     });
   }
 

@@ -7,16 +7,16 @@
 #include "actions/turns.h"
 #include "actions/victims/search.h"
 #include "scheduler/session/action.h"
+#include "scheduler/session/holds.h"
 
 namespace basalt {
 namespace {
 
-bool OverShare(const Rules& rules, const Queue& queue, const Resources& in) {
-  return in
-      .FindFirst([&](ResourceName resource, Amount /*amount*/) {
-        return queue.usage.Taken(resource, Horizon::kSoon) > rules.Share(queue, resource);
-      })
-      .has_value();
+bool Reclaims(const Session& session) { return !session.policy().hooks().reclaim_rules.empty(); }
+
+// A gang claims as a whole, so a launcher with no GPU may come along with its workers.
+bool ClaimsAsGang(const Rules& rules, const Job& job) {
+  return rules.PlacesTogether(job) && job.Missing() > 0;
 }
 
 std::vector<const Queue*> LendersTo(const Cluster& cluster, const Job& job) {
@@ -32,9 +32,12 @@ class ReclaimTerms final : public EvictionTerms {
   ReclaimTerms(const Session& session, const Job& job, bool whole_gangs)
       : EvictionTerms(session, EvictionCause::kReclaim, whole_gangs),
         rules_(session.rules()),
-        queue_(*job.queue) {
+        queue_(*job.queue),
+        as_gang_(ClaimsAsGang(rules_, job)) {
+    const Resources nothing;
     for (const Queue* queue : LendersTo(session.cluster(), job)) {
-      if (!OverShare(rules_, *queue, job.waiting.total())) continue;
+      if (!rules_.MayReclaim({queue_, nothing, *queue, nothing, job.waiting.total(), /*is_held=*/true}))
+        continue;
       for (const auto& [priority, band] : queue->bands) {
         rivals_.insert(rivals_.end(), band.seated.begin(), band.seated.end());
       }
@@ -47,8 +50,13 @@ class ReclaimTerms final : public EvictionTerms {
     return Eligibility::kYes;
   }
 
-  bool MayTakeFor(const Job& rival, const Resources& relief) const override {
-    return OverShare(rules_, *rival.queue, relief);
+  bool MayTakeFor(const Claim& claim, const Job& rival, const Task* single,
+                  const Resources& relief) const override {
+    if (!as_gang_ && !rules_.MayClaim(queue_, claim.task.requests())) return false;
+    const Resources& loss = single != nullptr ? single->requests() : rival.allocated.total();
+    const bool is_held =
+        single != nullptr ? single->state == TaskState::kHeld : rival.count(TaskState::kHeld) > 0;
+    return rules_.MayReclaim({queue_, claim.unseated, *rival.queue, loss, relief, is_held});
   }
 
   Amount QueueLimit(ResourceName resource) const override { return rules_.Share(queue_, resource); }
@@ -56,6 +64,7 @@ class ReclaimTerms final : public EvictionTerms {
  private:
   const Rules& rules_;
   const Queue& queue_;
+  const bool as_gang_;
   std::vector<Job*> rivals_;
 };
 
@@ -67,19 +76,21 @@ class Reclaim : public Action {
   }
 
   void Run(Session& session) const override {
-    if (!session.policy().hooks().reclaims) return;
+    if (!Reclaims(session)) return;
     std::vector<Visit*> waiting = session.Contenders();
     std::erase_if(waiting, [&session](const Visit* visit) {
-      return visit->job.count(TaskState::kWaiting) == 0 || LendersTo(session.cluster(), visit->job).empty();
+      return visit->job.count(TaskState::kWaiting) == 0 && !visit->job.memory.hold.drains();
     });
-    TakeTurns(session, waiting, [&](Visit& visit) { return TakeTurn(session, visit); });
+    TakeTurns(session, waiting, [&](Visit& visit) {
+      return WithoutReservation(session, visit.job, [&] { return TakeTurn(session, visit); }) &&
+             visit.job.count(TaskState::kWaiting) > 0;
+    });
   }
 
   // The job's pods may not exist yet, so its queue's share does not show what it would be given.
   void AddDisplaceable(const Session& session, const Job& job, Displaceable& total) const override {
-    if (!session.policy().hooks().reclaims || !job.may_preempt || session.EvictionsPermittedAt(1) == kNever) {
-      return;
-    }
+    if (!Reclaims(session) || !job.may_preempt || session.EvictionsPermittedAt(1) == kNever) return;
+    if (!session.rules().MayClaim(*job.queue, *job.spec().min_resources)) return;
     const Resources has = job.queue->allocated();
     const Resources claims = has + job.queue->demand.promised.total();
     Resources owed;
@@ -90,22 +101,30 @@ class Reclaim : public Action {
     });
     if (too_much) return;
     Resources lent;
-    for (const Queue* queue : LendersTo(session.cluster(), job)) lent += queue->allocated();
+    for (const Queue* queue : LendersTo(session.cluster(), job)) {
+      if (queue->children.empty()) lent += queue->allocated();
+    }
     total.surplus += owed.Min(lent);
   }
 
  private:
   bool TakeTurn(Session& session, Visit& visit) const {
     const Job& job = visit.job;
+    if (LendersTo(session.cluster(), job).empty()) return false;
     visit.trigger.changes |= kQuotaChanged | kRoomFreed | kDemandGrew;
+    const Rules& rules = session.rules();
+    // An ancestor's limit is no bar: the queues beside this one may be what fills it.
+    const auto over_share = [&](ResourceName resource, Amount amount) {
+      return SaturatingAdd(job.queue->usage.Taken(resource, Horizon::kSoon), amount) >
+             rules.Share(*job.queue, resource);
+    };
     const bool has_share = std::ranges::any_of(visit.tasks, [&](const Task* task) {
-      return task->state == TaskState::kWaiting &&
-             !session.rules().CheckQuota(*job.queue, task->requests(), Allowance::kShare, Horizon::kSoon);
+      return task->state == TaskState::kWaiting && !task->requests().FindFirst(over_share);
     });
-    if (!has_share) return false;
+    if (!has_share || !rules.MayClaim(*job.queue, job.allocated.total() + job.waiting.total())) return false;
     visit.trigger.changes |= kTaskSeated;
     const ReclaimTerms terms(session, job, whole_gangs_);
-    return !terms.Rivals().empty() && MakeRoom(session, visit, terms) && job.count(TaskState::kWaiting) > 0;
+    return !terms.Rivals().empty() && MakeRoom(session, visit, terms);
   }
 
   bool whole_gangs_;

@@ -26,6 +26,7 @@ void TakeTurns(const Session& session, const std::vector<Visit*>& visits,
   for (Line& line : lines) std::ranges::make_heap(line, later_job);
   std::ranges::make_heap(lines, later_queue);
 
+  const bool interlocked = rules.QueuesInterlock();
   while (!lines.empty()) {
     std::ranges::pop_heap(lines, later_queue);
     Line& line = lines.back();
@@ -40,6 +41,7 @@ void TakeTurns(const Session& session, const std::vector<Visit*>& visits,
     } else {
       std::ranges::push_heap(lines, later_queue);
     }
+    if (interlocked) std::ranges::make_heap(lines, later_queue);
   }
 }
 

@@ -16,14 +16,17 @@ class Overcommit final : public Plugin, public AdmissionRule {
   Refusal Admit(const SessionView& session, const Job& job, const Displaceable& displaceable) const override {
     const Cluster& cluster = session.cluster;
     Resources claimed = cluster.usage().staying.total() + cluster.usage().arriving.total();
-    for (const auto& [name, queue] : cluster.queues()) claimed += queue->demand.promised.total();
+    for (const auto& [name, queue] : cluster.queues()) {
+      if (queue->parent == nullptr) claimed += queue->demand.promised.total();
+    }
     claimed = claimed.Excess(displaceable.firm + displaceable.surplus + displaceable.promised);
 
     const auto overused = job.spec().min_resources->FindFirst([&](ResourceName resource, Amount amount) {
       return static_cast<double>(SaturatingAdd(claimed[resource], amount)) >
              static_cast<double>(cluster.capacity()[resource]) * factor_;
     });
-    return overused ? Refusal{"resource in cluster is overused: overused", overused} : Refusal{};
+    if (!overused) return {};
+    return {.text = "resource in cluster is overused: overused", .resource = overused, .nodes_help = true};
   }
 
  private:

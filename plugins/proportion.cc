@@ -40,7 +40,11 @@ absl::int128 HighestLevel(const std::vector<Stake>& stakes, Amount total) {
   return low;
 }
 
-class Proportion final : public Plugin, public QueueOrder, public AdmissionRule, public ShareRule {
+class Proportion final : public Plugin,
+                         public QueueOrder,
+                         public AdmissionRule,
+                         public ShareRule,
+                         public ReclaimRule {
  public:
   // By priority, then the queue that has the least of its share.
   std::weak_ordering CompareQueues(const SessionView& session, const Queue& a,
@@ -58,7 +62,11 @@ class Proportion final : public Plugin, public QueueOrder, public AdmissionRule,
     const auto short_of = job.spec().min_resources->FindFirst([&](ResourceName resource, Amount amount) {
       return SaturatingAdd(claimed[resource], amount) > MostFor(session.cluster, queue, resource);
     });
-    return short_of ? Refusal{"queue resource quota insufficient: insufficient", short_of} : Refusal{};
+    if (!short_of) return {};
+    const Amount needed = SaturatingAdd(claimed[*short_of], (*job.spec().min_resources)[*short_of]);
+    return {.text = "queue resource quota insufficient: insufficient",
+            .resource = short_of,
+            .nodes_help = needed <= queue.info.capability[*short_of]};
   }
 
   Amount Share(const SessionView& session, const Queue& queue, ResourceName resource) const override {
@@ -76,6 +84,14 @@ class Proportion final : public Plugin, public QueueOrder, public AdmissionRule,
   Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const override {
     const bool withheld = Guaranteed(session.cluster)[resource] > queue.info.guarantee[resource];
     return withheld ? MostFor(session.cluster, queue, resource) : kUnlimited;
+  }
+
+  bool MayReclaim(const SessionView& session, const Loan& loan) const override {
+    const auto over_share = [&](ResourceName resource, Amount /*amount*/) {
+      return loan.UsedBy(loan.lender, resource) >
+             std::min(loan.lender.info.capability[resource], Share(session, loan.lender, resource));
+    };
+    return loan.relief.FindFirst(over_share).has_value();
   }
 
  private:
@@ -115,7 +131,7 @@ class Proportion final : public Plugin, public QueueOrder, public AdmissionRule,
       const Amount least = queue->info.guarantee[resource];
       const Amount wanted = std::min(queue.get() == greedy ? kUnlimited : queue->demand.wanted[resource],
                                      MostFor(cluster, *queue, resource));
-      if (least == 0 && wanted == 0) continue;
+      if ((least == 0 && wanted == 0) || !queue->children.empty()) continue;
       stakes.push_back({queue.get(), std::max(1, queue->info.weight), least, std::max(least, wanted)});
     }
     return stakes;

@@ -69,14 +69,16 @@ Node* EvictionAttempt::ClearNode(const Task& task) {
 }
 
 bool EvictionAttempt::Finish() {
-  if (!ClearQueue()) return false;
+  for (const Queue* queue = job_.queue; queue != nullptr; queue = queue->parent) {
+    if (!ClearQueue(*queue)) return false;
+  }
   SpareTheNeedless();
   // A later victim may be the very pod that an earlier seat has an affinity to.
   return SeatsHold(session_, seated_);
 }
 
-bool EvictionAttempt::ClearQueue() {
-  const Resources excess = QueueExcess();
+bool EvictionAttempt::ClearQueue(const Queue& queue) {
+  const Resources excess = QueueExcess(queue);
   if (excess.empty()) return true;
   helpful_ |= kQuotaChanged | kTaskSeated;  // The limit may follow what the queue uses.
   if (!std::ranges::all_of(seated_, [](const Task* task) { return task->pod.may_preempt; })) {
@@ -85,10 +87,9 @@ bool EvictionAttempt::ClearQueue() {
   }
   const Resources nothing_more;
   const Claim claim{job_, *seated_.back(), nothing_more};
-  std::optional<Takings> takings =
-      EvictUntil(session_, terms_, claim, PoolFor(claim).In(*job_.queue), excess, [this] {
-        return QueueExcess().empty() ? Refusal{} : Refusal::WhileOccupied("the queue is over its limit");
-      });
+  std::optional<Takings> takings = EvictUntil(session_, terms_, claim, PoolFor(claim).In(queue), excess, [&] {
+    return QueueExcess(queue).empty() ? Refusal{} : Refusal::WhileOccupied("the queue is over its limit");
+  });
   if (!takings) {
     failure_ = "evicting the pods that may go would not leave the queue within its limit";
     return false;
@@ -97,13 +98,21 @@ bool EvictionAttempt::ClearQueue() {
   return true;
 }
 
-Resources EvictionAttempt::QueueExcess() const {
+Resources EvictionAttempt::QueueExcess(const Queue& queue) const {
   Resources excess;
   gained_.ForEach([&](ResourceName resource, Amount /*amount*/) {
-    const Amount taken = job_.queue->usage.Taken(resource, Horizon::kSoon);
-    excess.Set(resource, std::max<Amount>(0, taken - terms_.QueueLimit(resource)));
+    const Amount limit =
+        &queue == job_.queue ? terms_.QueueLimit(resource) : session_.rules().Ceiling(queue, resource);
+    excess.Set(resource, std::max<Amount>(0, queue.usage.Taken(resource, Horizon::kSoon) - limit));
   });
   return excess;
+}
+
+bool EvictionAttempt::QueuesFit() const {
+  for (const Queue* queue = job_.queue; queue != nullptr; queue = queue->parent) {
+    if (!QueueExcess(*queue).empty()) return false;
+  }
+  return true;
 }
 
 // A gang that went whole for a late task frees room all over the cluster, often enough for the early ones.
@@ -112,7 +121,7 @@ void EvictionAttempt::SpareTheNeedless() {
   const auto acceptable = [&](const Taking& taking) {
     const bool tentative = taking.price.tentative > 0;
     if (tentative && std::ranges::find(released, taking.job) != released.end()) return false;
-    return QueueExcess().empty() && ReseatAround(taking) && SeatsHold(session_, seated_);
+    return QueuesFit() && ReseatAround(taking) && SeatsHold(session_, seated_);
   };
   Reprieve(session_, takings_, acceptable);
   released = ReleaseBrokenGangs();

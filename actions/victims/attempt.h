@@ -37,8 +37,9 @@ class EvictionAttempt {
  private:
   Node* FindFreeNode(const Task& task);
   Node* ClearNode(const Task& task);
-  bool ClearQueue();
-  Resources QueueExcess() const;
+  bool ClearQueue(const Queue& queue);
+  Resources QueueExcess(const Queue& queue) const;  // For the job's queue or an ancestor.
+  bool QueuesFit() const;
   void SpareTheNeedless();
   bool ReseatAround(const Taking& returned);
   std::vector<Job*> ReleaseBrokenGangs();

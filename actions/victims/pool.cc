@@ -85,7 +85,7 @@ void VictimPool::NoteProtection(const Verdict& verdict) {
 std::vector<const Candidate*> VictimPool::In(const Queue& queue) const {
   std::vector<const Candidate*> members;
   for (const Candidate& candidate : candidates_) {
-    if (candidate.rival->job().queue == &queue) members.push_back(&candidate);
+    if (candidate.rival->job().queue->IsWithin(queue)) members.push_back(&candidate);
   }
   return members;
 }

@@ -144,7 +144,7 @@ class Search {
 
 bool MakeRoom(Session& session, Visit& visit, const EvictionTerms& terms) {
   // The next session looks at a job that has just lost seats, and knows what it still has.
-  if (visit.displaced || visit.job.fits_nowhere) return false;
+  if (visit.displaced || visit.job.fits_nowhere || Rules::WaitsInLine(visit.job)) return false;
   return Search(session, visit, terms).Run();
 }
 

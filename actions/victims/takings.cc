@@ -55,7 +55,8 @@ class Taker {
   // On failure some moves stay.
   std::optional<Taking> Take(const Lot& lot, const Resources& lack) {
     Job& job = lot.rival->job();
-    if (!terms_.MayTakeFor(job, lot.frees.Min(lack))) return std::nullopt;
+    const Task* single = lot.whole() ? nullptr : lot.single->task;
+    if (!terms_.MayTakeFor(claim_, job, single, lot.frees.Min(lack))) return std::nullopt;
     Taking taking{.job = &job, .whole = lot.whole()};
     for (Task* task :
          lot.whole() ? absl::MakeConstSpan(job.tasks) : absl::MakeConstSpan(&lot.single->task, 1)) {

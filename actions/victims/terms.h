@@ -22,9 +22,12 @@ class EvictionTerms {
   virtual const std::vector<Job*>& Rivals() const = 0;
   // Never kNoOpinion. As for `PreemptionRule`, the answer may only get stricter as victims are taken.
   virtual Eligibility MayTake(const Claim& claim, const Task& victim) const = 0;
-  // Whether pods of the rival may go for the sake of `relief`, the part of their room that the claimant
-  // lacks.
-  virtual bool MayTakeFor(const Job& /*rival*/, const Resources& /*relief*/) const { return true; }
+  // Whether one of the rival's tasks, or with null all of them, may go for the sake of `relief`, the part of
+  // their room that the claimant lacks.
+  virtual bool MayTakeFor(const Claim& /*claim*/, const Job& /*rival*/, const Task* /*single*/,
+                          const Resources& /*relief*/) const {
+    return true;
+  }
   // The most that the claimant's queue may have once the victims have gone.
   virtual Amount QueueLimit(ResourceName resource) const = 0;
 

@@ -317,6 +317,16 @@ void Cache::SetBudgetsKnown(bool known) {
   cluster_.agenda().Announce(kVictimsChanged);
 }
 
+void Cache::PutQuota(QuotaInfo quota) {
+  cluster_.PutQuota(std::move(quota));
+  cluster_.agenda().Announce(kQuotaChanged);
+}
+
+void Cache::RemoveQuota(const Symbol& ns, const Symbol& name) {
+  cluster_.RemoveQuota(ns, name);
+  cluster_.agenda().Announce(kQuotaChanged);
+}
+
 void Cache::PutNamespace(NamespaceInfo info) {
   if (cluster_.NamespaceLabels(info.name) == info.labels) return;
   cluster_.SetNamespaceLabels(info.name, std::move(info.labels));

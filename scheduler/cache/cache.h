@@ -43,6 +43,9 @@ class Cache {
   void RemoveBudget(const Symbol& ns, const Symbol& name);
   void SetBudgetsKnown(bool known);
 
+  void PutQuota(QuotaInfo quota);
+  void RemoveQuota(const Symbol& ns, const Symbol& name);
+
   // For one change to a claim, a volume, a storage class or a node's attach limits.
   Storage& ChangeStorage() {
     cluster_.agenda().Announce(kStorageChanged);

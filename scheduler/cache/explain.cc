@@ -57,6 +57,8 @@ std::string ExplainTooFewPods(const Job& job) {
 }
 
 std::string ExplainHold(const Hold& hold) {
+  if (hold.drains())
+    return "The job has waited too long, so nodes are held for it until the pods on them end.";
   if (hold.requests.empty()) return "Room is held for the job while other pods leave it.";
   const SaveRequest& last = *std::ranges::max_element(hold.requests, {}, &SaveRequest::deadline);
   const size_t others = hold.requests.size() - 1;
@@ -84,11 +86,16 @@ std::string Explain(const Job& job) {
     case Cause::kNoQueue:
       return absl::StrCat(queue, " does not exist.");
     case Cause::kQueueFault:
-      return absl::StrCat(queue, " is faulty: ", job.queue->info.fault, ".");
+      return absl::StrCat(queue, " is faulty: ", wait.fault, ".");
     case Cause::kQueueNotOpen:
       return absl::StrCat(queue, " is not open.");
     case Cause::kTooFewPods:
       return ExplainTooFewPods(job);
+    case Cause::kInLine:
+      return absl::StrCat(queue, " is first in, first out, and an earlier job has yet to start.");
+    case Cause::kAwaitingPlugin:
+      // An answer takes milliseconds, which is not worth a write to every pod.
+      return wait.fault.empty() ? "" : absl::StrCat("The job waits for ", wait.fault, ".");
     case Cause::kNotAdmitted:
       return absl::StrCat(queue, " does not admit the job yet: ", wait.limit.str(), ".");
     case Cause::kQueueLimit:

@@ -65,6 +65,41 @@ GroupPhase PhaseOf(const Job& job, const GroupStatus& counts, bool unschedulable
   return job.admitted ? GroupPhase::kInqueue : GroupPhase::kPending;
 }
 
+// Autoscalers add nodes for pods that are `Unschedulable`, so a pod that no node would help has another
+// reason.
+const char* ReasonOf(const Wait& wait) {
+  using Cause = Wait::Cause;
+  const bool victims_soon = wait.obstacle.until != kNever && !wait.obstacle.protections.empty();
+  switch (wait.cause) {
+    case Cause::kNoRoom:
+      if (!wait.misfit.shape->unsupported.empty()) return "Unsupported";
+      return victims_soon ? "EvictionDeferred" : "Unschedulable";
+    case Cause::kNotAdmitted:
+    case Cause::kQueueLimit:
+      return wait.limit.nodes_help ? "Unschedulable" : "WaitingForQuota";
+    case Cause::kNoQueue:
+    case Cause::kQueueFault:
+    case Cause::kQueueNotOpen:
+    case Cause::kInLine:
+      return "WaitingForQueue";
+    case Cause::kNoGroup:
+    case Cause::kTooFewPods:
+      return "WaitingForGang";
+    case Cause::kGroupFault:
+    case Cause::kNoAction:
+      return "Unsupported";
+    case Cause::kAwaitingPlugin:
+    case Cause::kBackingOff:
+      return "SchedulerError";
+    case Cause::kAwaitingVolumes:
+      return "Schedulable";
+    case Cause::kNone:
+    case Cause::kRoomHeld:
+      break;
+  }
+  return "Unschedulable";
+}
+
 bool IsWithin(const Cluster& cluster, const Queue& queue, const Queue& ancestor) {
   static const Symbol kRoot("root");
   if (ancestor.name() == kRoot) return true;
@@ -137,7 +172,7 @@ std::optional<PodWaitStatus> WantedPodStatus(const Task& task) {
     return PodWaitStatus{
         kSchedulable, Symbol(absl::StrCat("The pod fits a node, but the rest of its gang does not. ", why))};
   }
-  return PodWaitStatus{kUnschedulable, Symbol(why)};
+  return PodWaitStatus{Symbol(ReasonOf(task.job->wait)), Symbol(why)};
 }
 
 std::string DescribeWait(const Job& job) {
@@ -156,7 +191,9 @@ std::string DescribeWait(const Job& job) {
 Resources QueueAllocated(const Cluster& cluster, const Queue& queue) {
   Resources allocated;
   for (const auto& [name, other] : cluster.queues()) {
-    if (IsWithin(cluster, *other, queue)) allocated += other->usage.staying.total();
+    // One that is linked to its parent is counted there already.
+    const bool counted = other->parent != nullptr && other.get() != &queue;
+    if (!counted && IsWithin(cluster, *other, queue)) allocated += other->usage.staying.total();
   }
   return allocated;
 }

@@ -5,10 +5,12 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group_memory.h"
 #include "scheduler/kube/requests.h"
+#include "scheduler/model/quantity.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::codec {
@@ -48,6 +50,18 @@ absl::StatusOr<Resources> DecodeMinResources(JsonView map) {
   return DecodeResources(bare.view(), "spec.minResources");
 }
 
+// Only a quota reads these, and the API server enforces that anyway, so a bad one counts as none.
+Resources DecodeMinLimits(JsonView map) {
+  Resources limits;
+  for (const auto& [key, value] : map.Members()) {
+    absl::string_view bare = key;
+    if (!absl::ConsumePrefix(&bare, "limits.")) continue;
+    const ResourceName name(bare);
+    limits.Set(name, ParseAmount(name, value.Text()).value_or(0));
+  }
+  return limits;
+}
+
 GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
   const std::string queue = wire["queue"].Text();
   GroupSpec spec{.min_member = std::max(wire["minMember"].Int32().value_or(0), 0),
@@ -62,6 +76,7 @@ GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
     absl::StatusOr<Resources> resources = DecodeMinResources(wire["minResources"]);
     if (resources.ok()) {
       spec.min_resources = *std::move(resources);
+      spec.min_limits = DecodeMinLimits(wire["minResources"]);
     } else {
       spec.fault = std::string(resources.status().message());
     }

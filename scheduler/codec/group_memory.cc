@@ -29,7 +29,8 @@ Json EncodeRequest(const SaveRequest& request) {
 }
 
 // {"seats": {"urgent-0": "node-1"}, "victims": ["<uid>"], "freeSince": "2030-01-31T12:00:00Z",
-//  "requests": [{"namespace": "ml", "name": "train", "askedAt": ..., "known": ..., "deadline": ...}]}
+//  "requests": [{"namespace": "ml", "name": "train", "askedAt": ..., "known": ..., "deadline": ...}],
+//  "drainingSince": ...}
 Hold DecodeHold(const std::string& text) {
   Hold hold;
   if (text.empty()) return hold;
@@ -42,6 +43,7 @@ Hold DecodeHold(const std::string& text) {
   for (const JsonView victim : wire["victims"].Items()) hold.victims.push_back(victim.Text());
   std::ranges::sort(hold.victims);
   hold.free_since = DecodeTime(wire["freeSince"], kNever);
+  hold.draining_since = DecodeTime(wire["drainingSince"], kNever);
   for (const JsonView request : wire["requests"].Items()) hold.requests.push_back(DecodeRequest(request));
   return hold;
 }
@@ -54,6 +56,7 @@ std::optional<std::string> EncodeHold(const Hold& hold) {
   for (const std::string& victim : hold.victims) victims.Append(victim);
   Json wire = Json::Object({{"seats", seats}, {"victims", victims}});
   if (hold.free_since != kNever) wire.Set("freeSince", ExactTime(hold.free_since));
+  if (hold.drains()) wire.Set("drainingSince", ExactTime(hold.draining_since));
   Json requests;
   for (const SaveRequest& request : hold.requests) requests.Append(EncodeRequest(request));
   if (requests.view()) wire.Set("requests", std::move(requests));

@@ -129,6 +129,7 @@ absl::StatusOr<DecodedPod> PodDecoder::Decode(absl::string_view bytes) {
   info.shape = Shape::Intern(DecodeShape(*pod_, seeks_node));
   info.priority_class = Symbol(spec.priority_class_name());
   info.priority = PriorityOf(*pod_);
+  if (spec.active_deadline_seconds() > 0) info.run_limit = absl::Seconds(spec.active_deadline_seconds());
   info.gated = !spec.scheduling_gates().empty();
   info.may_preempt = spec.preemption_policy() != "Never";
   ReadMetadata(pod_->metadata(), info);

@@ -3,15 +3,20 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/str_cat.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/kube/requests.h"
+#include "scheduler/model/check.h"
+#include "scheduler/model/text.h"
 
 namespace basalt::codec {
 namespace {
 
 using kube::Json;
 using kube::JsonView;
+
+constexpr absl::string_view kNodeGroupLimits = "volcano.sh/nodegroup-resource-limits";
 
 // In the order of `QueueState`.
 constexpr std::array<absl::string_view, 4> kStates = {"Open", "Closing", "Closed", "Unknown"};
@@ -22,19 +27,57 @@ QueueState DecodeState(absl::string_view text) {
   return state == kStates.end() ? QueueState::kUnknown : static_cast<QueueState>(state - kStates.begin());
 }
 
-absl::Status DecodeShares(JsonView spec, QueueInfo& info) {
-  const absl::StatusOr<NamedAmounts> capability = DecodeAmounts(spec["capability"], "spec.capability");
-  if (!capability.ok()) return capability.status();
-  for (const auto& [name, limit] : *capability) {
+absl::Status DecodeLimits(JsonView map, absl::string_view field, Limits& limits) {
+  const absl::StatusOr<NamedAmounts> amounts = DecodeAmounts(map, field);
+  if (!amounts.ok()) return amounts.status();
+  for (const auto& [name, limit] : *amounts) {
     const bool zero_is_unset = name == ResourceName::Cpu() || name == ResourceName::Memory();
-    if (limit > 0 || !zero_is_unset) info.capability.Set(name, limit);
+    if (limit > 0 || !zero_is_unset) limits.Set(name, limit);
   }
+  return absl::OkStatus();
+}
+
+absl::Status DecodeShares(JsonView spec, QueueInfo& info) {
+  BASALT_RETURN_IF_ERROR(DecodeLimits(spec["capability"], "spec.capability", info.capability));
   const auto guarantee = DecodeResources(spec["guarantee"]["resource"], "spec.guarantee.resource");
   if (!guarantee.ok()) return guarantee.status();
   info.guarantee = *guarantee;
-  const auto deserved = DecodeResources(spec["deserved"], "spec.deserved");
-  if (deserved.ok()) info.deserved = *deserved;
-  return deserved.status();
+  return DecodeLimits(spec["deserved"], "spec.deserved", info.deserved);
+}
+
+std::vector<Symbol> DecodeGroupNames(JsonView affinity, absl::string_view strength) {
+  std::vector<Symbol> names;
+  for (const JsonView name :
+       affinity[absl::StrCat(strength, "DuringSchedulingIgnoredDuringExecution")].Items())
+    names.emplace_back(name.Text());
+  return names;
+}
+
+// {"a100": {"cpu": "64", "nvidia.com/gpu": 8}}
+absl::Status DecodeGroupLimits(const std::string& text, NodeGroupRules& rules) {
+  if (text.empty()) return absl::OkStatus();
+  const Json document = Json::Parse(text);
+  const std::string field = absl::StrCat("annotation ", kNodeGroupLimits);
+  const auto groups = document.view().Members();
+  const auto is_map = [](const auto& group) { return group.second.IsObject(); };
+  if (!document.view().IsObject() || !std::ranges::all_of(groups, is_map)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(field, ": ", Quote(text), " is not a JSON map from node groups to resource lists"));
+  }
+  for (const auto& [group, amounts] : groups) {
+    Limits& limits = rules.limits.emplace_back(Symbol(group), Limits()).second;
+    BASALT_RETURN_IF_ERROR(DecodeLimits(amounts, absl::StrCat(field, "[", Quote(group), "]"), limits));
+  }
+  return absl::OkStatus();
+}
+
+NodeGroupRules DecodeNodeGroups(JsonView affinity, JsonView annotations) {
+  NodeGroupRules rules{.required = DecodeGroupNames(affinity["nodeGroupAffinity"], "required"),
+                       .preferred = DecodeGroupNames(affinity["nodeGroupAffinity"], "preferred"),
+                       .forbidden = DecodeGroupNames(affinity["nodeGroupAntiAffinity"], "required"),
+                       .avoided = DecodeGroupNames(affinity["nodeGroupAntiAffinity"], "preferred")};
+  rules.fault = std::string(DecodeGroupLimits(annotations[kNodeGroupLimits].Text(), rules).message());
+  return rules;
 }
 
 Json WithField(const kube::Revision& queue, absl::string_view part, absl::string_view field, Json value) {
@@ -65,10 +108,15 @@ DecodedQueue DecodeQueue(JsonView object) {
                               .weight = std::max(spec["weight"].Int32().value_or(1), 1),
                               .priority = spec["priority"].Int32().value_or(0),
                               .reclaimable = spec["reclaimable"].Bool().value_or(true),
+                              .fifo = spec["dequeueStrategy"].Text() == "fifo",
+                              .node_groups = DecodeNodeGroups(spec["affinity"], meta["annotations"]),
                               .state = DecodeState(status["state"].Text())},
                      .has_state = !status["state"].Text().empty(),
                      .closed_by_parent = meta["annotations"][kClosedByParent].Text() == "true",
                      .revision = RevisionOf(object)};
+  for (const auto& [key, value] : meta["annotations"].Members()) {
+    if (IsSchedulingAnnotation(key)) queue.info.annotations.Set(Symbol(key), Symbol(value.Text()));
+  }
   queue.info.fault = std::string(DecodeShares(spec, queue.info).message());
   const absl::StatusOr<Resources> allocated = DecodeResources(status["allocated"], "status.allocated");
   if (status["allocated"] && allocated.ok()) queue.allocated = *allocated;

@@ -25,6 +25,7 @@ inline constexpr Resource kVolumes{"v1", "PersistentVolume", "persistentvolumes"
 inline constexpr Resource kCsiNodes{"storage.k8s.io/v1", "CSINode", "csinodes"};
 inline constexpr Resource kStorageClasses{"storage.k8s.io/v1", "StorageClass", "storageclasses"};
 inline constexpr Resource kPods{"v1", "Pod", "pods"};
+inline constexpr Resource kQuotas{"v1", "ResourceQuota", "resourcequotas"};
 inline constexpr Resource kSecrets{"v1", "Secret", "secrets"};
 inline constexpr Resource kServices{"v1", "Service", "services"};
 inline constexpr Resource kNetworkPolicies{"networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"};

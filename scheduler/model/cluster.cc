@@ -4,6 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "scheduler/model/check.h"
+#include "scheduler/model/queue_tree.h"
 
 namespace basalt {
 namespace {
@@ -47,7 +48,9 @@ void ChargeQueue(Queue& queue, int32_t priority, const Task& task, int sign) {
   if (task.seated()) Apply(queue.bands[priority].allocated, task.requests(), sign);
   // A stuck task is no longer its queue's doing, but must not lift the queue over its capability.
   const Presence presence = task.terminating() ? Presence::kLeaving : task.presence();
-  if (presence != Presence::kNone) Apply(queue.usage[presence], task.requests(), sign);
+  if (presence == Presence::kNone) return;
+  for (Queue* level = &queue; level != nullptr; level = level->parent)
+    Apply(level->usage[presence], task.requests(), sign);
 }
 
 void IndexInBand(Job& job, bool listed) {
@@ -95,6 +98,17 @@ Demand DemandOf(const Job& job) {
   return demand;
 }
 
+// A job that could never start, or that is held back by its owner, must not block a whole queue.
+bool BelongsInLine(const Job& job, const Resources& capacity) {
+  if (job.queue == nullptr || !job.queue->info.fifo || job.started || job.finished()) return false;
+  const bool has_minimum = job.MissingWithoutHeld() == 0 && job.members() > job.count(TaskState::kHeld);
+  const bool scaled_to_zero = job.tasks.empty() && job.memory.had_minimum;
+  if (has_minimum || scaled_to_zero || job.fits_nowhere || job.count(TaskState::kGated) > 0) return false;
+  return !job.spec().min_resources.value_or(Resources()).FindFirst([&](ResourceName name, Amount amount) {
+    return amount > std::min(capacity[name], job.queue->info.capability[name]);
+  });
+}
+
 Resources UsableCapacity(const Node& node) {
   if (node.info.ready && !node.info.cordoned) return node.info.allocatable;
   return node.info.allocatable.Min(node.usage.staying.total());
@@ -134,6 +148,23 @@ void Cluster::RemoveBudget(const Symbol& ns, const Symbol& name) {
   auto& budgets = budgets_[ns];
   budgets.erase(name);
   if (budgets.empty()) budgets_.erase(ns);
+}
+
+const absl::btree_map<Symbol, QuotaInfo>& Cluster::QuotasIn(const Symbol& ns) const {
+  static const absl::btree_map<Symbol, QuotaInfo> kNone;
+  const auto found = quotas_.find(ns);
+  return found == quotas_.end() ? kNone : found->second;
+}
+
+void Cluster::PutQuota(QuotaInfo quota) {
+  QuotaInfo& stored = quotas_[quota.ns][quota.name];
+  stored = std::move(quota);
+}
+
+void Cluster::RemoveQuota(const Symbol& ns, const Symbol& name) {
+  auto& quotas = quotas_[ns];
+  quotas.erase(name);
+  if (quotas.empty()) quotas_.erase(ns);
 }
 
 void Cluster::ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const {
@@ -347,6 +378,14 @@ Job& Cluster::EnsureJob(const JobKey& key) {
 
 void Cluster::SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t priority) {
   Queue* const old_queue = job.queue;
+  const bool moves = old_queue == nullptr || !group || group->spec.queue != old_queue->name();
+  const auto show_tasks = [&](int sign) {
+    for (const Task* task : job.tasks) {
+      if (task->node != nullptr && task->node->present) ShowTask(*task, sign);
+    }
+  };
+  if (moves) show_tasks(-1);
+  if (std::exchange(job.in_line, false)) old_queue->line.erase(&job);
   if (old_queue != nullptr) CountInQueue(job, -1);
   job.group = std::move(group);
   job.queue = job.group ? &EnsureQueue(job.spec().queue) : nullptr;
@@ -354,6 +393,7 @@ void Cluster::SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t prior
   job.roles = CountRoles(job);
   job.revision = ++last_revision_;
   if (job.queue != nullptr) CountInQueue(job, +1);
+  if (moves) show_tasks(+1);
   if (old_queue != nullptr) Prune(*old_queue);
 }
 
@@ -361,7 +401,7 @@ void Cluster::CountInQueue(Job& job, int sign) {
   Queue& queue = *job.queue;
   for (const Task* task : job.tasks) ChargeQueue(queue, job.priority, *task, sign);
   IndexInBand(job, sign > 0);
-  Apply(queue.demand, job.demand, sign);
+  for (Queue* level = &queue; level != nullptr; level = level->parent) Apply(level->demand, job.demand, sign);
   ++shares_version_;
 
   Queue::Band& band = queue.bands[job.priority];
@@ -370,20 +410,36 @@ void Cluster::CountInQueue(Job& job, int sign) {
   if (band.job_count == 0) queue.bands.erase(job.priority);
 }
 
+Changes Cluster::UpdateLine(Job& job) const {
+  if (job.in_line == BelongsInLine(job, capacity())) return 0;
+  job.in_line = !job.in_line;
+  if (!job.in_line) {
+    job.queue->line.erase(&job);
+    return kQuotaChanged;
+  }
+  // The job that it displaces at the head has quota to give back.
+  const auto place = job.queue->line.insert(&job).first;
+  return place == job.queue->line.begin() && job.queue->line.size() > 1 ? kQuotaChanged : 0;
+}
+
 Changes Cluster::Settle(Job& job) {
+  const Changes in_line = UpdateLine(job);
   Demand demand = DemandOf(job);
-  if (demand == job.demand) return 0;
+  if (demand == job.demand) return in_line;
   const Demand old = std::exchange(job.demand, std::move(demand));
   if (job.queue != nullptr) {
-    for (DemandTotal* total : {&job.queue->demand, &job.queue->bands[job.priority].demand}) {
-      total->Subtract(old);
-      total->Add(job.demand);
-    }
+    const auto replace = [&](DemandTotal& total) {
+      total.Subtract(old);
+      total.Add(job.demand);
+    };
+    replace(job.queue->bands[job.priority].demand);
+    for (Queue* level = job.queue; level != nullptr; level = level->parent) replace(level->demand);
   }
   if (old.wanted != job.demand.wanted) ++shares_version_;
   const bool shrank = old.wanted.FirstAbove(job.demand.wanted) ||
                       (old.firm + old.promised).FirstAbove(job.demand.firm + job.demand.promised);
-  return (shrank ? kQuotaChanged : 0) | (job.demand.wanted.FirstAbove(old.wanted) ? kDemandGrew : 0);
+  return in_line | (shrank ? kQuotaChanged : 0) |
+         (job.demand.wanted.FirstAbove(old.wanted) ? kDemandGrew : 0);
 }
 
 void Cluster::Prune(Job& job) {
@@ -400,16 +456,47 @@ Queue& Cluster::EnsureQueue(const Symbol& name) {
 
 void Cluster::PutQueue(QueueInfo info) {
   Queue& queue = EnsureQueue(info.name);
+  const bool moves = !queue.present || queue.info.parent != info.parent;
   queue.info = std::move(info);
   queue.present = true;
+  if (queue_tree_ && moves) LinkQueues();
   ++shares_version_;
 }
 
 void Cluster::RemoveQueue(Queue& queue) {
   queue.info = QueueInfo{.name = queue.name()};
   queue.present = false;
+  if (queue_tree_) LinkQueues();
   ++shares_version_;
   Prune(queue);
+}
+
+void Cluster::SetQueueTree(bool on) {
+  if (std::exchange(queue_tree_, on) != on) LinkQueues();
+}
+
+void Cluster::LinkQueues() {
+  std::vector<std::pair<Queue*, TreePlace>> places;
+  bool totals_move = false;
+  for (const auto& [name, queue] : queues_) {
+    places.emplace_back(queue.get(), queue_tree_ ? PlaceInTree(*this, *queue) : TreePlace{});
+    const bool counts = !queue->bands.empty() || !queue->children.empty();
+    totals_move |= counts && places.back().second.parent != queue->parent;
+  }
+  const auto count_jobs = [&](int sign) {
+    for (const auto& [key, job] : jobs_) {
+      if (job->queue != nullptr) CountInQueue(*job, sign);
+    }
+  };
+  if (totals_move) count_jobs(-1);
+  for (const auto& [name, queue] : queues_) queue->children.clear();
+  for (auto& [queue, place] : places) {
+    queue->parent = place.parent;
+    queue->tree_fault = std::move(place.fault);
+    if (queue->parent != nullptr) queue->parent->children.push_back(queue);
+  }
+  if (totals_move) count_jobs(+1);
+  ++shares_version_;
 }
 
 void Cluster::Prune(Queue& queue) {

@@ -23,8 +23,9 @@ class Cluster;
 //
 // It sees only present nodes and the tasks on them, and every change as a removal of the old followed by
 // an addition of the new: a task is removed exactly as it was added, and before its node. That covers
-// tentative moves and their undoing, and changes to a node's or a namespace's labels. A new observer is
-// first told of everything there is. Calls come during and between sessions, on the cluster's thread.
+// tentative moves and their undoing, changes to a node's or a namespace's labels, and a job's change of
+// queue. A new observer is first told of everything there is. Calls come during and between sessions, on the
+// cluster's thread.
 class ClusterObserver {
  public:
   virtual ~ClusterObserver() = default;
@@ -58,6 +59,7 @@ class Cluster {
   Queue* FindQueue(const Symbol& name) const;
   const Labels& NamespaceLabels(const Symbol& name) const;
   const absl::btree_map<Symbol, BudgetInfo>& BudgetsIn(const Symbol& ns) const;  // By name.
+  const absl::btree_map<Symbol, QuotaInfo>& QuotasIn(const Symbol& ns) const;    // By name.
 
   // What shares are cut from: all of a usable node, and of a cordoned or unready one only what is in use.
   const Resources& capacity() const { return capacity_.total(); }
@@ -99,6 +101,9 @@ class Cluster {
 
   void PutQueue(QueueInfo info);
   void RemoveQueue(Queue& queue);
+  void SetQueueTree(bool on);  // Whether queues are linked to their parents.
+  void PutQuota(QuotaInfo quota);
+  void RemoveQuota(const Symbol& ns, const Symbol& name);
   void SetNamespaceLabels(const Symbol& name, Labels labels);
   void PutBudget(BudgetInfo budget);
   void RemoveBudget(const Symbol& ns, const Symbol& name);
@@ -126,6 +131,8 @@ class Cluster {
   void Touch(Node& node);
   Queue& EnsureQueue(const Symbol& name);
   void Prune(Queue& queue);
+  void LinkQueues();
+  Changes UpdateLine(Job& job) const;
 
   std::vector<std::unique_ptr<Node>> nodes_;
   std::vector<uint32_t> vacant_indices_;
@@ -141,6 +148,8 @@ class Cluster {
   absl::flat_hash_set<Task*> yielding_;
   absl::flat_hash_map<Symbol, absl::btree_map<Symbol, BudgetInfo>> budgets_;  // By namespace.
   bool budgets_known_ = true;
+  absl::flat_hash_map<Symbol, absl::btree_map<Symbol, QuotaInfo>> quotas_;  // By namespace.
+  bool queue_tree_ = false;
 
   Tally capacity_;
   Usage usage_;

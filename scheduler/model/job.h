@@ -111,7 +111,8 @@ struct Job {
   bool volumes_timed_out = false;  // That is why, rather than a refused bind.
   Backoff eviction_backoff;        // It evicts nobody meanwhile.
 
-  Demand demand;  // As last added to its queue.
+  Demand demand;         // As last added to its queue.
+  bool in_line = false;  // It is in its queue's `line`.
 };
 
 }  // namespace basalt

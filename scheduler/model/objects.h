@@ -86,6 +86,7 @@ struct PodInfo {
   bool restarted = false;         // Some container has restarted.
   bool ready = false;
 
+  absl::Duration run_limit = absl::InfiniteDuration();  // `activeDeadlineSeconds`.
   absl::Time created;
   absl::Time scheduled = kNever;          // The transition to `PodScheduled=True`.
   absl::Time started = kNever;            // The earliest `startedAt` of a (non-init) container.
@@ -154,11 +155,14 @@ struct Hold {
   };
 
   bool operator==(const Hold&) const = default;
+  // It is a reservation: nobody is evicted, and the pods in its way run until they end.
+  bool drains() const { return draining_since != kNever; }
 
-  std::vector<Seat> seats;            // Sorted by pod. None means no hold.
-  std::vector<std::string> victims;   // UIDs of the pods that go to make the room, sorted.
-  absl::Time free_since = kNever;     // In whole seconds.
-  std::vector<SaveRequest> requests;  // Those that victims are still waiting on.
+  std::vector<Seat> seats;             // Sorted by pod. None means no hold.
+  std::vector<std::string> victims;    // UIDs of the pods that go to make the room, sorted.
+  absl::Time free_since = kNever;      // In whole seconds.
+  std::vector<SaveRequest> requests;   // Those that victims are still waiting on.
+  absl::Time draining_since = kNever;  // In whole seconds.
 };
 
 // What the scheduler must still know of a job after a restart. It is stored on the PodGroup.
@@ -181,6 +185,7 @@ struct GroupSpec {
   Symbol priority_class;
   // Under bare names (`cpu`, `pods`); quota-style keys such as `limits.cpu` and `count/pods` are left out.
   std::optional<Resources> min_resources;
+  Resources min_limits;  // The `limits.` keys of the same field, under bare names.
   Labels labels;
   Labels annotations;       // Without those that store `GroupMemory`.
   bool no_surplus = false;  // Its controller would restart or end it for the loss of any one pod.
@@ -201,6 +206,21 @@ struct GroupInfo {
 // An object with no state counts as open.
 enum class QueueState : uint8_t { kOpen, kClosing, kClosed, kUnknown };
 
+// The groups of nodes, by their `volcano.sh/nodegroup-name`, that a queue's pods use.
+struct NodeGroupRules {
+  bool operator==(const NodeGroupRules&) const = default;
+  bool has_affinity() const {
+    return !required.empty() || !preferred.empty() || !forbidden.empty() || !avoided.empty();
+  }
+
+  std::vector<Symbol> required;
+  std::vector<Symbol> preferred;
+  std::vector<Symbol> forbidden;
+  std::vector<Symbol> avoided;
+  std::vector<std::pair<Symbol, Limits>> limits;  // By group.
+  std::string fault;                              // Why the limits cannot be read.
+};
+
 struct QueueInfo {
   bool operator==(const QueueInfo&) const = default;
 
@@ -211,8 +231,11 @@ struct QueueInfo {
   int32_t priority = 0;
   Limits capability;  // A cpu or memory of 0 is no limit, as in Volcano, and is left out.
   Resources guarantee;
-  Resources deserved;
+  Limits deserved;  // Read like `capability`.
   bool reclaimable = true;
+  bool fifo = false;
+  NodeGroupRules node_groups;
+  Labels annotations;
   QueueState state = QueueState::kOpen;
   std::string fault;  // As for a group: the queue's jobs wait with this reason.
 };
@@ -236,6 +259,16 @@ struct BudgetInfo {
   int32_t allowed = 0;          // `disruptionsAllowed`; 0 while the status is older than the spec.
   int32_t healthy = 0;          // `currentHealthy`.
   bool unready_may_go = false;  // `unhealthyPodEvictionPolicy: AlwaysAllow`.
+};
+
+// What a ResourceQuota has left for pods, under bare names.
+struct QuotaInfo {
+  bool operator==(const QuotaInfo&) const = default;
+
+  Symbol ns;
+  Symbol name;
+  Limits requests;
+  Limits limits;
 };
 
 struct NamespaceInfo {

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_set.h"
 #include "scheduler/model/job.h"
 #include "scheduler/model/objects.h"
@@ -39,16 +43,37 @@ struct Queue {
     absl::flat_hash_set<Job*> elastic;  // Those of them with more members than `minMember`.
   };
 
+  struct ByArrival {
+    bool operator()(const Job* a, const Job* b) const {
+      return std::tie(b->priority, a->group->created, a->key) <
+             std::tie(a->priority, b->group->created, b->key);
+    }
+  };
+
   const Symbol& name() const { return info.name; }
   // What its seated tasks ask for.
   Resources allocated() const { return usage.staying.total() + usage.arriving.total(); }
+  // Whether it is `other` or lies below it.
+  bool IsWithin(const Queue& other) const {
+    const Queue* step = this;
+    while (step != nullptr && step != &other) step = step->parent;
+    return step != nullptr;
+  }
 
   QueueInfo info;
   bool present = false;  // False while jobs name a queue that the API server does not have.
 
+  // Set only while the conf makes a tree of the queues. One that has no place in it has no parent either.
+  Queue* parent = nullptr;
+  std::vector<Queue*> children;  // By name.
+  std::string tree_fault;
+
+  // These two include the queues below it.
   Usage usage;         // Follows every move.
   DemandTotal demand;  // As of the last `Cluster::Settle`.
   absl::btree_map<int32_t, Band> bands;
+  // If it is first in, first out: the jobs that have yet to start, by priority and then by age.
+  absl::btree_set<const Job*, ByArrival> line;
 };
 
 }  // namespace basalt

@@ -25,6 +25,7 @@ struct Refusal {
   const char* text = nullptr;
   std::optional<ResourceName> resource;
   bool eviction_helps = false;
+  bool nodes_help = false;  // For a queue's: it follows from the cluster's size.
 };
 
 // Whether a task may be evicted. A default one allows it.

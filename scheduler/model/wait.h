@@ -23,7 +23,8 @@ inline constexpr Changes kRoomWanted = 1U << 5U;      // A job is about to look 
 inline constexpr Changes kDemandGrew = 1U << 6U;      // A queue wants more, so shares may have moved.
 inline constexpr Changes kCheckpointed = 1U << 7U;    // A job may have reported a checkpoint.
 inline constexpr Changes kStorageChanged = 1U << 8U;  // A claim, a volume, a class or an attach limit.
-inline constexpr int kChangeKinds = 9;
+inline constexpr Changes kAnswered = 1U << 9U;        // A remote plugin has answered, or failed to.
+inline constexpr int kChangeKinds = 10;
 
 // A task that found no node.
 struct Misfit {
@@ -53,6 +54,8 @@ struct Wait {
     kQueueFault,
     kQueueNotOpen,
     kTooFewPods,  // The pods that exist and can be placed do not make the minimum.
+    kInLine,      // Its queue is first in, first out.
+    kAwaitingPlugin,
     kNotAdmitted,
     kQueueLimit,
     kNoRoom,
@@ -69,6 +72,7 @@ struct Wait {
   Misfit misfit;              // For kNoRoom.
   Obstacle obstacle;          // For kNoRoom and kQueueLimit.
   absl::Time until = kNever;  // For kBackingOff.
+  std::string fault;          // For kQueueFault, and for kAwaitingPlugin once a call has failed.
 };
 
 }  // namespace basalt

@@ -19,8 +19,9 @@ absl::Status IsNot(absl::string_view text, absl::string_view expected) {
 
 }  // namespace
 
-Arguments::Arguments(std::string owner, std::vector<Entry> entries)
-    : owner_(std::move(owner)), entries_(std::move(entries)) {}
+Arguments::Arguments(std::string owner, int line, std::vector<Entry> entries,
+                     std::map<std::string, bool> switches)
+    : owner_(std::move(owner)), line_(line), entries_(std::move(entries)), switches_(std::move(switches)) {}
 
 const Arguments::Entry* Arguments::Find(absl::string_view key) {
   known_.emplace_back(key);
@@ -33,10 +34,9 @@ T Arguments::Get(absl::string_view key, T fallback, Parse parse) {
   const Entry* entry = Find(key);
   if (entry == nullptr) return fallback;
   absl::StatusOr<T> value = absl::InvalidArgumentError("a single value is expected, not a list or a map");
-  if (entry->scalar) value = parse(entry->text);
+  if (entry->kind == Kind::kScalar) value = parse(entry->text);
   if (value.ok()) return *std::move(value);
-  status_.Update(absl::InvalidArgumentError(
-      AtLine(entry->line, absl::StrCat(owner_, ", argument ", Quote(key), ": ", value.status().message()))));
+  Refuse(key, value.status().message());
   return fallback;
 }
 
@@ -78,6 +78,53 @@ int Arguments::Choice(absl::string_view key, const std::vector<std::string>& opt
   });
 }
 
+std::vector<std::string> Arguments::List(absl::string_view key) {
+  std::vector<std::string> items;
+  const Entry* entry = Find(key);
+  if (entry == nullptr) return items;
+  const auto is_scalar = [](const Entry& item) { return item.kind == Kind::kScalar; };
+  if (entry->kind != Kind::kList || !std::ranges::all_of(entry->children, is_scalar)) {
+    Refuse(key, "a list of single values is expected");
+    return items;
+  }
+  for (const Entry& item : entry->children) items.push_back(item.text);
+  return items;
+}
+
+Arguments& Arguments::Map(absl::string_view key) {
+  const Entry* entry = Find(key);
+  if (entry != nullptr && entry->kind != Kind::kMap) Refuse(key, "a map of keys to values is expected");
+  std::string owner = absl::StrCat(owner_, ", map ", Quote(key));
+  if (entry == nullptr || entry->kind != Kind::kMap)
+    return maps_.emplace_back(std::move(owner), line_, std::vector<Entry>());
+  return maps_.emplace_back(std::move(owner), entry->line, entry->children);
+}
+
+std::vector<std::string> Arguments::Keys() const {
+  std::vector<std::string> keys;
+  keys.reserve(entries_.size());
+  for (const Entry& entry : entries_) keys.push_back(entry.key);
+  return keys;
+}
+
+bool Arguments::Hierarchy() {
+  has_hierarchy_ = true;
+  return switches_.contains("Hierarchy") && IsOn("Hierarchy");
+}
+
+void Arguments::Refuse(absl::string_view key, absl::string_view message) {
+  const Entry* entry = Find(key);
+  status_.Update(
+      absl::InvalidArgumentError(AtLine(entry != nullptr ? entry->line : line_,
+                                        absl::StrCat(owner_, ", argument ", Quote(key), ": ", message))));
+}
+
+absl::Status Arguments::status() const {
+  absl::Status status = status_;
+  for (const Arguments& map : maps_) status.Update(map.status());
+  return status;
+}
+
 void Arguments::Accept(absl::string_view key) { Find(key); }
 
 void Arguments::Warn(absl::string_view key, absl::string_view message) {
@@ -94,6 +141,11 @@ std::vector<std::string> Arguments::Warnings() const {
         AtLine(entry.line, absl::StrCat(owner_, " has no argument ", Quote(entry.key), ", so it is ignored",
                                         SuggestName(entry.key, known_))));
   }
+  if (!has_hierarchy_ && switches_.contains("Hierarchy") && IsOn("Hierarchy")) {
+    warnings.push_back(
+        AtLine(line_, absl::StrCat(owner_, " has no hierarchy, so \"enableHierarchy\" is ignored")));
+  }
+  for (const Arguments& map : maps_) std::ranges::move(map.Warnings(), std::back_inserter(warnings));
   return warnings;
 }
 

@@ -166,8 +166,7 @@ class Reader {
         item.line = LineOf(field.where);
       } else if (field.key == "arguments") {
         for (const Field& argument : FieldsOf(field.value, "\"arguments\"")) {
-          item.arguments.push_back(
-              {argument.key, argument.value.Scalar(), argument.value.IsScalar(), LineOf(argument.where)});
+          item.arguments.push_back(ReadArgument(argument));
         }
       } else if (is_plugin) {
         ReadSwitch(field, item);
@@ -177,6 +176,26 @@ class Reader {
     }
     if (item.name.empty()) Refuse(node, absl::StrCat(what, " has no \"name\""));
     return item;
+  }
+
+  Arguments::Entry ReadArgument(const Field& field, int depth = 0) {
+    // Anchors can make a short text endless.
+    constexpr int kDeepestArgument = 8;
+    constexpr int kMostArguments = 10'000;
+    if (depth > kDeepestArgument || ++argument_count_ > kMostArguments) {
+      Refuse(field.where, "\"arguments\" are nested too deeply, or are too many");
+    }
+    Arguments::Entry entry{.key = field.key, .text = field.value.Scalar(), .line = LineOf(field.where)};
+    if (field.value.IsSequence()) {
+      entry.kind = Arguments::Kind::kList;
+      for (const YAML::Node& item : field.value)
+        entry.children.push_back(ReadArgument({"", item, item}, depth + 1));
+    } else if (field.value.IsMap()) {
+      entry.kind = Arguments::Kind::kMap;
+      for (const Field& member : FieldsOf(field.value, Quote(field.key)))
+        entry.children.push_back(ReadArgument(member, depth + 1));
+    }
+    return entry;
   }
 
   void ReadSwitch(const Field& field, Conf::Item& plugin) {
@@ -202,6 +221,7 @@ class Reader {
   }
 
   Conf conf_;
+  int argument_count_ = 0;
 };
 
 absl::Status Refused(const YAML::Exception& error, absl::string_view message) {

@@ -29,6 +29,9 @@ Verdict EvictionRules::MayEvict(const Job& claimant, const Task& victim) const {
     const Verdict verdict = guard->MayEvict(view_, victim);
     if (!verdict.allowed() && (longest.allowed() || verdict.until > longest.until)) longest = verdict;
   }
+  for (const ClaimGuard* guard : hooks_.claim_guards) {
+    if (longest.allowed()) longest = guard->MayEvictFor(view_, claimant, victim);
+  }
   return longest;
 }
 

@@ -21,14 +21,6 @@ std::vector<Task*> RemainingVictims(const Session& session, const Job& job) {
   return victims;
 }
 
-void Release(Session& session, Job& job) {
-  for (Task* task : HeldTasks(session, job)) session.Unseat(*task);
-  if (job.memory.hold.seats.empty()) return;
-  job.memory.hold = {};
-  job.changed = true;
-  session.AnnounceNow(kRoomFreed);
-}
-
 bool IsVictimOfHold(const Task& task) {
   return std::ranges::any_of(task.node->tasks, [&task](const Task* other) {
     return other->state == TaskState::kHeld &&
@@ -45,7 +37,10 @@ bool SeatHolds(Session& session, Task& task) {
 
 bool RoomIsLost(Session& session, const Job& job) {
   const auto over_capability = [&job](ResourceName resource, Amount /*amount*/) {
-    return job.queue->usage.Taken(resource, Horizon::kSoon) > job.queue->info.capability[resource];
+    for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
+      if (queue->usage.Taken(resource, Horizon::kSoon) > queue->info.capability[resource]) return true;
+    }
+    return false;
   };
   return std::ranges::any_of(HeldTasks(session, job), [&](Task* task) {
     return !SeatHolds(session, *task) || task->requests().FindFirst(over_capability);
@@ -64,9 +59,31 @@ void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims) {
   Hold& hold = job.memory.hold;
   hold.seats.clear();
   for (const Task* task : HeldTasks(session, job)) hold.seats.push_back({task->pod.name, task->node->name()});
-  hold.free_since = kNever;
+  hold.free_since = hold.draining_since = kNever;
   job.changed = true;
   Dismiss(session, job, victims);
+}
+
+void ReserveRoom(Session& session, Job& job) {
+  HoldRoom(session, job, {});
+  job.memory.hold.draining_since = WholeSeconds(session.now());
+}
+
+void ReleaseRoom(Session& session, Job& job) {
+  for (Task* task : HeldTasks(session, job)) session.Unseat(*task);
+  if (job.memory.hold.seats.empty()) return;
+  job.memory.hold = {};
+  job.changed = true;
+  session.AnnounceNow(kRoomFreed);
+}
+
+bool WithoutReservation(Session& session, Job& job, absl::FunctionRef<bool()> attempt) {
+  if (!job.memory.hold.drains()) return attempt();
+  Transaction transaction(session);
+  for (Task* task : HeldTasks(session, job)) session.Unseat(*task);
+  if (!attempt()) return false;
+  transaction.Commit();
+  return true;
 }
 
 std::vector<Task*> HeldTasks(const Session& session, const Job& job) {
@@ -167,28 +184,32 @@ void ReviewHold(Session& session, Visit& visit) {
   Job& job = visit.job;
   const Hold& hold = job.memory.hold;
   if (hold.seats.empty() || job.count(TaskState::kHeld) == 0) {
-    Release(session, job);
+    ReleaseRoom(session, job);
+  } else if (hold.drains()) {
+    // Whether its nodes can still drain is for `allocate` to say.
+    const bool kept = !session.policy().hooks().wait_limits.empty() && session.policy().HasAction("allocate");
+    if (!kept || !visit.valid || job.Missing() > 0) ReleaseRoom(session, job);
   } else if (RoomIsLost(session, job)) {
     // Once may be bad luck. After that, evicting again only feeds whoever takes the room.
     job.eviction_backoff.Extend(session.now(), kFirstTheftBackoff, kLongestTheftBackoff);
     if (job.eviction_backoff.failures == 1) job.eviction_backoff.until = session.now();
-    Release(session, job);
+    ReleaseRoom(session, job);
   } else if (!ReviewYielding(session, visit)) {
-    Release(session, job);
+    ReleaseRoom(session, job);
   }
 }
 
 void UseHold(Session& session, Visit& visit) {
   Job& job = visit.job;
   if (job.count(TaskState::kHeld) > 0 && visit.placeable) PlaceHeld(session, job);
-  if (job.count(TaskState::kHeld) == 0) return;
+  if (job.count(TaskState::kHeld) == 0 || job.memory.hold.drains()) return;
 
   absl::Time& free_since = job.memory.hold.free_since;
   const absl::Time since =
       RoomIsFree(session, job) ? std::min(free_since, WholeSeconds(session.now())) : kNever;
   if (std::exchange(free_since, since) != since) job.changed = true;
   if (since + kUnusedHoldLife <= session.now()) {
-    Release(session, job);
+    ReleaseRoom(session, job);
   } else {
     visit.LookAgainAt(since + kUnusedHoldLife);
   }

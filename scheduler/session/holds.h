@@ -5,6 +5,9 @@
 // A firm hold is stored with the job, and only a job that could have preempted the holder takes it. It ends
 // when the holder is bound or gone, when the room is lost, or a minute after the room is free. Held tasks
 // without one only keep their place in line for room that frees itself, and compete for it in each session.
+//
+// A reservation is a firm hold on room that is still in use. Its nodes and its queue are overbooked, so
+// nothing takes the place of the pods that end.
 
 #include "scheduler/session/session.h"
 
@@ -12,6 +15,13 @@ namespace basalt {
 
 // Makes the hold on the job's held tasks firm, and dismisses the victims, which are evicted already.
 void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims);
+
+// Makes the hold on the job's held tasks a reservation.
+void ReserveRoom(Session& session, Job& job);
+// Ends a hold of any kind.
+void ReleaseRoom(Session& session, Job& job);
+// Runs `attempt` as if the job had no reservation. The reservation stays unless that returns true.
+bool WithoutReservation(Session& session, Job& job, absl::FunctionRef<bool()> attempt);
 
 // In the tiers' order.
 std::vector<Task*> HeldTasks(const Session& session, const Job& job);

@@ -17,6 +17,9 @@
 
 namespace basalt {
 
+struct Answer;
+struct Question;
+
 // A plugin's view of the session that is running, tentative moves included.
 struct SessionView {
   const Cluster& cluster;
@@ -31,6 +34,8 @@ class QueueOrder {  // enableQueueOrder
   virtual ~QueueOrder() = default;
   virtual std::weak_ordering CompareQueues(const SessionView& session, const Queue& a,
                                            const Queue& b) const = 0;
+  // Whether serving one queue can change the order of others, as in a tree.
+  virtual bool Interlocks() const { return false; }
 };
 
 class JobOrder {  // enableJobOrder
@@ -64,18 +69,29 @@ struct Displaceable {
   Resources promised;  // Admitted, and not running yet.
 };
 
-// Says whether a job with `minResources` may leave Pending. The first tier with a rule decides, and one
-// refusal in it is final.
+// Says whether a job with `minResources` may leave Pending. The first tier with a rule that judges the job
+// decides, and one refusal in it is final.
 class AdmissionRule {  // enableJobEnqueued
  public:
   virtual ~AdmissionRule() = default;
   virtual Refusal Admit(const SessionView& session, const Job& job,
                         const Displaceable& displaceable) const = 0;
+  virtual bool Judges(const SessionView& /*session*/, const Job& /*job*/) const { return true; }
+  // What can lift its refusals, besides changes to quota, room, nodes and victims.
+  virtual Changes AlsoHelps() const { return 0; }
+};
+
+// Stops one queue whose settings the plugin cannot work with. Its jobs wait, and say why.
+class QueueCheck {
+ public:
+  virtual ~QueueCheck() = default;
+  // Empty for a sound queue. Asked for every job that a session looks at.
+  virtual std::string FaultOf(const Queue& queue) const = 0;
 };
 
 // Divides the cluster between queues. With several rules the smallest answer holds, and the queue's
 // `capability` holds even with none.
-class ShareRule {  // enabledAllocatable; enableReclaimable lets `reclaim` act on it
+class ShareRule {  // enabledAllocatable
  public:
   virtual ~ShareRule() = default;
   // What the queue may use before others are served.
@@ -84,6 +100,8 @@ class ShareRule {  // enabledAllocatable; enableReclaimable lets `reclaim` act o
   virtual Amount FullShare(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
   // What it may use when no other queue wants the room.
   virtual Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
+  // Whether queues are linked by `spec.parent`. The capability and ceiling of every ancestor then hold too.
+  virtual bool NeedsTree() const { return false; }
 };
 
 // Gangs.
@@ -100,6 +118,20 @@ class StarvationRule {  // enableJobStarving
  public:
   virtual ~StarvationRule() = default;
   virtual bool Starves(const SessionView& session, const Job& job) const = 0;
+};
+
+// Says when a job has waited too long. `allocate` then holds nodes for it as they drain. The first rule
+// decides.
+class WaitLimit {  // enableJobPipelined
+ public:
+  struct Terms {
+    int most_reservations = 0;
+    absl::Duration drain_timeout;  // After this, other nodes are chosen.
+  };
+
+  virtual ~WaitLimit() = default;
+  virtual absl::Time DueAt(const Job& job) const = 0;  // Perhaps `kNever`.
+  virtual Terms terms() const = 0;
 };
 
 // Placement. Whether the resources fit is checked before any of these.
@@ -171,6 +203,13 @@ class EvictionGuard {  // enablePreemptable, enableReclaimable
   virtual Verdict MayEvict(const SessionView& session, const Task& victim) const = 0;
 };
 
+// The same, for a veto that depends on whom the room is for. It is asked only if no other veto holds.
+class ClaimGuard {  // enablePreemptable, enableReclaimable
+ public:
+  virtual ~ClaimGuard() = default;
+  virtual Verdict MayEvictFor(const SessionView& session, const Job& claimant, const Task& victim) const = 0;
+};
+
 // Says how a gang may be broken. With no such rule its tasks may go one by one.
 class GangEvictionRule {  // enablePreemptable, enableReclaimable
  public:
@@ -198,6 +237,34 @@ class PreemptionRule {  // enablePreemptable
                                  const Task& victim) const = 0;
 };
 
+// Room that `reclaim` would take from one queue for another.
+struct Loan {
+  // What the lender, or an ancestor of it, has. Room that is only held justifies no running pod's eviction.
+  Amount UsedBy(const Queue& queue, ResourceName resource) const {
+    return is_held ? queue.usage.Taken(resource, Horizon::kSoon) : queue.usage.staying[resource];
+  }
+
+  const Queue& claimant;
+  const Resources& gain;  // What the claimant is about to have, beyond what it has.
+  const Queue& lender;
+  const Resources& loss;    // What the victims ask for. Empty, to ask whether any could go.
+  const Resources& relief;  // The part of that which the claimant lacks.
+  bool is_held = false;
+};
+
+// Says what `reclaim` may take. All rules must agree, and with none it takes nothing. A rule must not allow a
+// loan and then its reverse.
+class ReclaimRule {  // enableReclaimable, and for a `ShareRule` enabledAllocatable too
+ public:
+  virtual ~ReclaimRule() = default;
+  // Whether pods that ask for `wanted` may reclaim at all. They must also stay within the queue's share.
+  virtual bool MayClaim(const SessionView& /*session*/, const Queue& /*queue*/,
+                        const Resources& /*wanted*/) const {
+    return true;
+  }
+  virtual bool MayReclaim(const SessionView& session, const Loan& loan) const = 0;
+};
+
 // Prices an eviction. Among victims of one priority the cheapest go first, and then the latest to start.
 class EvictionCost {  // enablePreemptable, enableReclaimable
  public:
@@ -211,6 +278,27 @@ class SaveRule {  // enablePreemptable, enableReclaimable
  public:
   virtual ~SaveRule() = default;
   virtual absl::Duration TimeToSave(const Task& victim) const = 0;
+};
+
+// Outside answers.
+
+// Has questions for another program. They leave after the session, and each answer comes back as an event.
+// Its other hooks answer from what has come.
+class Correspondent {
+ public:
+  struct Progress {
+    bool pending = false;  // The job is not served until an answer comes.
+    std::string fault;     // Why the last call failed, if it did.
+    absl::Time look_again = kNever;
+  };
+
+  virtual ~Correspondent() = default;
+  // Notes what must be asked for a job that is about to be served, with these waiting and held tasks.
+  virtual Progress Prepare(const SessionView& session, const Job& job, absl::Span<Task* const> tasks) = 0;
+  // Called after every session.
+  virtual void TakeQuestions(const SessionView& session, std::vector<Question>& questions) = 0;
+  // It must ignore a question that is not its own. Returns what waiting jobs should hear of.
+  virtual Changes OnAnswer(const Question& question, const Answer& answer, absl::Time now) = 0;
 };
 
 // Input.

@@ -91,11 +91,11 @@ void UpdateAdmission(const Session& session, Visit& visit) {
   if (job.admitted != was_admitted) job.changed = true;
 }
 
-Cause FaultOf(const Job& job) {
+Cause FaultOf(const Session& session, const Job& job) {
   if (!job.group) return Cause::kNoGroup;
   if (!job.spec().fault.empty()) return Cause::kGroupFault;
   if (!job.queue->present) return Cause::kNoQueue;
-  if (!job.queue->info.fault.empty()) return Cause::kQueueFault;
+  if (!session.rules().FaultOf(*job.queue).empty()) return Cause::kQueueFault;
   return job.queue->info.state == QueueState::kOpen ? Cause::kNone : Cause::kQueueNotOpen;
 }
 
@@ -133,7 +133,8 @@ void Screen(Session& session, Visit& visit) {
   Job& job = visit.job;
   UpdateAdmission(session, visit);
   if (!visit.valid) {
-    visit.Waits({.cause = FaultOf(job)}, job.group ? kQuotaChanged : 0);
+    visit.Waits({.cause = FaultOf(session, job)}, job.group ? kQuotaChanged : 0);
+    if (visit.wait.cause == Cause::kQueueFault) visit.wait.fault = session.rules().FaultOf(*job.queue);
     job.fits_nowhere = true;
     return;
   }
@@ -156,6 +157,21 @@ void Screen(Session& session, Visit& visit) {
   job.fits_nowhere = FitsNowhere(session, job, std::move(waiting));
 }
 
+// Keeps the actions from a job while a plugin lacks an outside answer for it.
+void AwaitAnswers(const Session& session, Visit& visit) {
+  const Job& job = visit.job;
+  for (Correspondent* correspondent : session.policy().hooks().correspondents) {
+    if (!visit.valid || job.finished()) return;
+    const bool to_place = job.admitted ? visit.placeable && !visit.tasks.empty() : true;
+    if (!to_place && visit.wait.cause != Cause::kAwaitingPlugin) return;
+    Correspondent::Progress progress = correspondent->Prepare(session.view(), job, visit.tasks);
+    visit.trigger.Add({kAnswered, progress.look_again});
+    if (!progress.pending || !visit.wait.fault.empty()) continue;
+    visit.placeable = false;
+    visit.wait = {.cause = Cause::kAwaitingPlugin, .fault = std::move(progress.fault)};
+  }
+}
+
 }  // namespace
 
 absl::Time OpenSession(Session& session) {
@@ -172,11 +188,12 @@ absl::Time OpenSession(Session& session) {
     // While the holds that are not firm still show who else counts on the victims.
     for (Visit* visit : visits) SpareTheNeedless(session, visit->job);
     for (Visit* visit : visits) {
-      visit->valid = FaultOf(visit->job) == Cause::kNone;
+      visit->valid = FaultOf(session, visit->job) == Cause::kNone;
       ReviewRefusedBinds(session, *visit);
       ReviewVolumeHold(session, visit->job);
       ReviewHold(session, *visit);
       Screen(session, *visit);
+      AwaitAnswers(session, *visit);
     }
     for (Visit* visit : std::views::reverse(visits)) {
       UseHold(session, *visit);

@@ -9,6 +9,9 @@
 //   };
 //   BASALT_REGISTER_PLUGIN("cdp", Cooldown);
 
+#include <memory>
+#include <vector>
+
 #include "scheduler/session/arguments.h"
 #include "scheduler/session/hooks.h"
 #include "scheduler/session/registry.h"
@@ -19,6 +22,16 @@ namespace basalt {
 class Plugin {
  public:
   virtual ~Plugin() = default;
+
+  // Their hooks count as the plugin's own.
+  const std::vector<std::unique_ptr<Plugin>>& parts() const { return parts_; }
+
+ protected:
+  // For hooks that it has only with some arguments.
+  void AddPart(std::unique_ptr<Plugin> part) { parts_.push_back(std::move(part)); }
+
+ private:
+  std::vector<std::unique_ptr<Plugin>> parts_;
 };
 
 }  // namespace basalt

@@ -52,6 +52,7 @@ void Collect(Plugin& plugin, bool on, std::vector<Hook*>& hooks) {
 
 void Collect(Plugin& plugin, bool on, EvictionHooks& hooks) {
   Collect(plugin, on, hooks.guards);
+  Collect(plugin, on, hooks.claim_guards);
   Collect(plugin, on, hooks.gang_rules);
   Collect(plugin, on, hooks.costs);
   Collect(plugin, on, hooks.save_rules);
@@ -99,7 +100,7 @@ class Policy::Loader {
       Warn(item, absl::StrCat("Basalt lacks Volcano's ", owner, ", so it is skipped"));
       return nullptr;
     }
-    Arguments arguments(owner, item.arguments);
+    Arguments arguments(owner, item.line, item.arguments, item.switches);
     std::unique_ptr<Base> built = factory->second(arguments);
     BASALT_RETURN_IF_ERROR(arguments.status());
     for (std::string& warning : arguments.Warnings()) policy_.warnings_.push_back(std::move(warning));
@@ -121,10 +122,9 @@ class Policy::Loader {
     if (*plugin) {
       CollectHooks(**plugin, item);
       policy_.plugins_.push_back(*std::move(plugin));
-      for (const char* name : {"Hierarchy", "NamespaceOrder"}) {
-        if (item.IsOn(name, false))
-          Warn(item, absl::StrCat("Basalt lacks \"enable", name, "\", so it is ignored"));
-      }
+      policy_.plugin_names_.push_back(item.name);
+      if (item.IsOn("NamespaceOrder", false))
+        Warn(item, "Basalt lacks \"enableNamespaceOrder\", so it is ignored");
     } else if (WouldVetoEvictions(item)) {
       policy_.may_evict_ = false;
       Warn(item,
@@ -150,10 +150,16 @@ class Policy::Loader {
     Collect(plugin, item.IsOn("NodeOrder"), hooks.cluster_scorers);
     Collect(plugin, item.IsOn("Preemptable"), hooks.preempt);
     Collect(plugin, item.IsOn("Reclaimable"), hooks.reclaim);
-    hooks.reclaims |= item.IsOn("Reclaimable") && dynamic_cast<ShareRule*>(&plugin) != nullptr;
+    // Reclaiming by shares that do not bind the claimant could go back and forth.
+    const bool shares_are_off = dynamic_cast<ShareRule*>(&plugin) != nullptr && !item.IsOn("Allocatable");
+    Collect(plugin, item.IsOn("Reclaimable") && !shares_are_off, hooks.reclaim_rules);
+    Collect(plugin, item.IsOn("JobPipelined"), hooks.wait_limits);
+    Collect(plugin, true, hooks.queue_checks);
     Collect(plugin, item.IsOn("Preemptable"), hooks.preemption_rules.back());
     Collect(plugin, true, hooks.settings_checks);
     Collect(plugin, true, hooks.observers);
+    Collect(plugin, true, hooks.correspondents);
+    for (const std::unique_ptr<Plugin>& part : plugin.parts()) CollectHooks(*part, item);
   }
 
   void Warn(const Conf::Item& item, absl::string_view message) {
@@ -178,6 +184,10 @@ absl::string_view Policy::BuiltInConf() {
   return
 #include "built_in_conf.inc"
       ;
+}
+
+bool Policy::HasPlugin(absl::string_view name) const {
+  return std::ranges::any_of(plugin_names_, [name](absl::string_view each) { return each == name; });
 }
 
 bool Policy::HasAction(absl::string_view name) const {

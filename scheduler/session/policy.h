@@ -19,6 +19,7 @@ using Tiers = std::vector<std::vector<const Hook*>>;
 // Each cause of eviction has a switch of its own.
 struct EvictionHooks {
   std::vector<const EvictionGuard*> guards;
+  std::vector<const ClaimGuard*> claim_guards;
   std::vector<const GangEvictionRule*> gang_rules;
   std::vector<const EvictionCost*> costs;
   std::vector<const SaveRule*> save_rules;
@@ -32,6 +33,8 @@ struct Hooks {
   std::vector<const TaskOrder*> task_orders;
   Tiers<AdmissionRule> admission_rules;
   std::vector<const ShareRule*> share_rules;
+  std::vector<const QueueCheck*> queue_checks;
+  std::vector<const WaitLimit*> wait_limits;
   std::vector<const GangRule*> gang_rules;
   Tiers<StarvationRule> starvation_rules;
   std::vector<const NodeFilter*> node_filters;
@@ -41,10 +44,11 @@ struct Hooks {
   std::vector<const LateBinder*> late_binders;
   EvictionHooks preempt;
   EvictionHooks reclaim;
-  bool reclaims = false;  // Some share rule lets `reclaim` act.
+  std::vector<const ReclaimRule*> reclaim_rules;
   Tiers<PreemptionRule> preemption_rules;
   std::vector<const SettingsCheck*> settings_checks;
   std::vector<ClusterObserver*> observers;
+  std::vector<Correspondent*> correspondents;
 };
 
 // A scheduler conf made ready to run: its actions and its plugins. It may be loaded on any thread, and
@@ -70,6 +74,7 @@ class Policy {
   const std::vector<Step>& steps() const { return steps_; }
   const Hooks& hooks() const { return hooks_; }
   bool HasAction(absl::string_view name) const;
+  bool HasPlugin(absl::string_view name) const;
   // False when the conf names a plugin that would veto evictions and that Basalt lacks.
   bool may_evict() const { return may_evict_; }
 
@@ -79,6 +84,7 @@ class Policy {
 
   std::vector<Step> steps_;
   std::vector<std::unique_ptr<Plugin>> plugins_;
+  std::vector<std::string> plugin_names_;
   Hooks hooks_;
   std::vector<std::string> warnings_;
   bool may_evict_ = true;

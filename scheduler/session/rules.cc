@@ -14,6 +14,14 @@ std::weak_ordering FirstDifference(const std::vector<const Hook*>& hooks, Compar
   return std::weak_ordering::equivalent;
 }
 
+// Under a capability, guarantees divide that, however many nodes there are.
+bool FollowsClusterSize(const Queue& queue, ResourceName resource) {
+  for (const Queue* above = queue.parent; above != nullptr; above = above->parent) {
+    if (above->info.capability[resource] != kUnlimited) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 bool Rules::Before(const Queue& a, const Queue& b) const {
@@ -47,12 +55,45 @@ bool Rules::Before(const Task& a, const Task& b) const {
          std::tie(b.ordinal, b.pod.created, b.pod.name, b.pod.uid);
 }
 
+bool Rules::QueuesInterlock() const {
+  return std::ranges::any_of(hooks_.queue_orders, &QueueOrder::Interlocks);
+}
+
+std::string Rules::FaultOf(const Queue& queue) const {
+  std::string fault = queue.info.fault;
+  for (const QueueCheck* check : hooks_.queue_checks) {
+    if (fault.empty()) fault = check->FaultOf(queue);
+  }
+  return fault;
+}
+
 Refusal Rules::Admit(const Job& job, const Displaceable& displaceable) const {
-  if (!job.spec().min_resources || hooks_.admission_rules.empty()) return {};
-  for (const AdmissionRule* rule : hooks_.admission_rules.front()) {
-    if (const Refusal refusal = rule->Admit(view_, job, displaceable)) return refusal;
+  if (!job.spec().min_resources) return {};
+  for (const auto& tier : hooks_.admission_rules) {
+    bool judged = false;
+    for (const AdmissionRule* rule : tier) {
+      if (!rule->Judges(view_, job)) continue;
+      if (const Refusal refusal = rule->Admit(view_, job, displaceable)) return refusal;
+      judged = true;
+    }
+    if (judged) break;
   }
   return {};
+}
+
+Changes Rules::HelpsAdmission() const {
+  Changes changes = kQuotaChanged | kRoomFreed | kNodesChanged | kVictimsChanged;
+  for (const auto& tier : hooks_.admission_rules) {
+    for (const AdmissionRule* rule : tier) changes |= rule->AlsoHelps();
+  }
+  return changes;
+}
+
+Amount Rules::Ceiling(const Queue& queue, ResourceName resource) const {
+  Amount ceiling = queue.info.capability[resource];
+  for (const ShareRule* rule : hooks_.share_rules)
+    ceiling = std::min(ceiling, rule->Ceiling(view_, queue, resource));
+  return ceiling;
 }
 
 Amount Rules::Share(const Queue& queue, ResourceName resource) const {
@@ -72,23 +113,32 @@ Amount Rules::FullShare(const Queue& queue, ResourceName resource) const {
 
 Refusal Rules::CheckQuota(const Queue& queue, const Resources& more, Allowance allowance,
                           Horizon horizon) const {
-  const auto first_above = [&](Horizon when, auto limit) {
+  const auto first_above = [&](const Queue& level, Horizon when, auto limit) {
     return more.FindFirst([&](ResourceName resource, Amount amount) {
-      return SaturatingAdd(queue.usage.Taken(resource, when), amount) > limit(resource);
+      return SaturatingAdd(level.usage.Taken(resource, when), amount) > limit(resource);
     });
   };
-  if (auto short_of = first_above(horizon, [&](ResourceName name) { return queue.info.capability[name]; })) {
-    return {"its capability leaves too little", short_of, true};
+  for (const Queue* level = &queue; level != nullptr; level = level->parent) {
+    const auto capability = [level](ResourceName name) { return level->info.capability[name]; };
+    if (auto short_of = first_above(*level, horizon, capability)) {
+      return {level == &queue ? "its capability leaves too little"
+                              : "the capability of a queue above it leaves too little",
+              short_of, true};
+    }
   }
   if (allowance == Allowance::kCapability) return {};
-  for (const ShareRule* rule : hooks_.share_rules) {
-    if (auto short_of = first_above(Horizon::kSoon,
-                                    [&](ResourceName name) { return rule->Ceiling(view_, queue, name); })) {
-      return {"the guarantees of other queues leave too little", short_of, true};
+  for (const Queue* level = &queue; level != nullptr; level = level->parent) {
+    const auto ceiling = [&](ResourceName name) { return Ceiling(*level, name); };
+    if (auto short_of = first_above(*level, Horizon::kSoon, ceiling)) {
+      return {.text = "the guarantees of other queues leave too little",
+              .resource = short_of,
+              .eviction_helps = true,
+              .nodes_help = FollowsClusterSize(*level, *short_of)};
     }
   }
   if (allowance == Allowance::kCeiling) return {};
-  if (auto short_of = first_above(Horizon::kSoon, [&](ResourceName name) { return Share(queue, name); })) {
+  if (auto short_of =
+          first_above(queue, Horizon::kSoon, [&](ResourceName name) { return Share(queue, name); })) {
     return {"its share leaves too little", short_of, true};
   }
   return {};
@@ -103,6 +153,16 @@ bool Rules::Starves(const Job& job) const {
   return !hooks_.starvation_rules.empty() &&
          std::ranges::all_of(hooks_.starvation_rules.front(),
                              [&](const StarvationRule* rule) { return rule->Starves(view_, job); });
+}
+
+bool Rules::MayClaim(const Queue& queue, const Resources& wanted) const {
+  return std::ranges::all_of(hooks_.reclaim_rules,
+                             [&](const ReclaimRule* rule) { return rule->MayClaim(view_, queue, wanted); });
+}
+
+bool Rules::MayReclaim(const Loan& loan) const {
+  return std::ranges::all_of(hooks_.reclaim_rules,
+                             [&](const ReclaimRule* rule) { return rule->MayReclaim(view_, loan); });
 }
 
 Eligibility Rules::MayPreempt(const Claim& claim, const Task& victim) const {

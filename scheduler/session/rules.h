@@ -17,11 +17,19 @@ class Rules {
   bool Before(const Queue& a, const Queue& b) const;
   bool Before(const Job& a, const Job& b) const;
   bool Before(const Task& a, const Task& b) const;  // Of one job.
+  bool QueuesInterlock() const;
 
+  std::string FaultOf(const Queue& queue) const;  // Empty for a sound one.
+  // Whether its queue is first in, first out, and an earlier job has yet to start.
+  static bool WaitsInLine(const Job& job) { return job.in_line && *job.queue->line.begin() != &job; }
   Refusal Admit(const Job& job, const Displaceable& displaceable) const;
+  Changes HelpsAdmission() const;
+  // The most that it may use, even when no other queue wants the room.
+  Amount Ceiling(const Queue& queue, ResourceName resource) const;
   Amount Share(const Queue& queue, ResourceName resource) const;
   Amount FullShare(const Queue& queue, ResourceName resource) const;
-  // Whether the queue may have `more`. Only `capability` counts pods that are still leaving, at kNow.
+  // Whether the queue and its ancestors may have `more`. Only `capability` counts pods that are still
+  // leaving, at kNow.
   Refusal CheckQuota(const Queue& queue, const Resources& more, Allowance allowance, Horizon horizon) const;
 
   bool PlacesTogether(const Job& job) const;
@@ -32,6 +40,8 @@ class Rules {
   EvictionRules ForEviction(EvictionCause cause) const { return {hooks_, cause, view_}; }
   // Never kNoOpinion. Between equal priorities it is at most kSurplusOnly.
   Eligibility MayPreempt(const Claim& claim, const Task& victim) const;
+  bool MayClaim(const Queue& queue, const Resources& wanted) const;
+  bool MayReclaim(const Loan& loan) const;
 
  private:
   absl::Time InLineSince(const Job& job) const;

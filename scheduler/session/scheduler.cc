@@ -1,8 +1,11 @@
 #include "scheduler/session/scheduler.h"
 
+#include <algorithm>
+
 #include "scheduler/session/action.h"
 #include "scheduler/session/late_binding.h"
 #include "scheduler/session/opening.h"
+#include "scheduler/session/question.h"
 #include "scheduler/session/yielding.h"
 
 namespace basalt {
@@ -14,6 +17,7 @@ Scheduler::~Scheduler() { cluster_.SetObservers({}); }
 
 void Scheduler::SetPolicy(std::unique_ptr<Policy> policy) {
   cluster_.SetObservers(policy->hooks().observers);
+  cluster_.SetQueueTree(std::ranges::any_of(policy->hooks().share_rules, &ShareRule::NeedsTree));
   placer_ = std::make_unique<Placer>(policy->hooks());
   policy_ = std::move(policy);
   // Other plugins read other settings.
@@ -37,6 +41,18 @@ Plan Scheduler::RunSession(absl::Time now) {
   Plan plan = std::move(session).Close();
   plan.wake_at = std::min(plan.wake_at, next_opening);
   return plan;
+}
+
+std::vector<Question> Scheduler::TakeQuestions(absl::Time now) {
+  std::vector<Question> questions;
+  for (Correspondent* correspondent : policy_->hooks().correspondents)
+    correspondent->TakeQuestions({cluster_, now, sessions_}, questions);
+  return questions;
+}
+
+void Scheduler::OnAnswer(const Question& question, const Answer& answer, absl::Time now) {
+  for (Correspondent* correspondent : policy_->hooks().correspondents)
+    cluster_.agenda().Announce(correspondent->OnAnswer(question, answer, now));
 }
 
 }  // namespace basalt

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "scheduler/model/cluster.h"
@@ -31,9 +32,15 @@ class Scheduler {
   // Takes effect in the next session, which looks at every job again.
   void SetPolicy(std::unique_ptr<Policy> policy);
   bool has_policy() const { return policy_ != nullptr; }
+  const Policy& policy() const { return *policy_; }
 
   // Needs a policy. The cluster then stands as if the plan were carried out.
   Plan RunSession(absl::Time now);
+
+  // What plugins want to ask of other programs, after a session. Each question needs exactly one answer, if
+  // only a failure, and that is a change like any other.
+  std::vector<Question> TakeQuestions(absl::Time now);
+  void OnAnswer(const Question& question, const Answer& answer, absl::Time now);
 
  private:
   Cluster& cluster_;

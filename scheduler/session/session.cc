@@ -203,11 +203,13 @@ void Session::CloseVisit(Visit& visit) {
   }
 
   const bool holds = job.count(TaskState::kHeld) > 0;
+  if (job.in_line) visit.trigger.changes |= kQuotaChanged;
   if (holds) visit.trigger.changes |= kRoomFreed | kTaskSeated | kQuotaChanged;
   for (const SaveRequest& request : job.memory.hold.requests) {
     visit.trigger.Add({kCheckpointed | kVictimsChanged, request.deadline});
   }
-  if (holds && job.memory.hold.seats.empty()) visit.trigger.changes |= kRoomWanted;
+  if (holds && (job.memory.hold.seats.empty() || job.memory.hold.drains()))
+    visit.trigger.changes |= kRoomWanted;
   if (holds || job.count(TaskState::kWaiting) > 0) {
     visit.trigger.changes |= kNodesChanged;
     // It gives its quota back once others have taken the last room that any of its pods fits.

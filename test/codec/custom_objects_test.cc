@@ -112,7 +112,8 @@ TEST_CASE("a Queue's spec is read with Volcano's defaults") {
   CHECK(queue.priority == 2);
   CHECK(queue.parent.str() == "org");
   CHECK_FALSE(queue.reclaimable);
-  CHECK(FormatResources(queue.deserved) == "cpu 2");
+  CHECK(queue.deserved[ResourceName::Cpu()] == 2000);
+  CHECK(queue.deserved[ResourceName::Memory()] == kUnlimited);
   CHECK(FormatResources(queue.guarantee) == "cpu 1");
   CHECK(queue.capability[ResourceName::Cpu()] == kUnlimited);
   CHECK(queue.capability[ResourceName::Memory()] == 1024);

@@ -79,6 +79,7 @@ class TestCluster {
   const std::map<std::string, QueueInfo>& queues() const { return queues_; }
   int PriorityOf(const std::string& job) const { return classes_.at(group(job).spec.priority_class).value; }
   Cache& cache() { return *cache_; }
+  Scheduler& scheduler() { return *scheduler_; }
 
   // The API server refuses to bind these pods.
   std::set<std::string> refused_binds;
