@@ -39,11 +39,15 @@ items:
                     (!has(oldSelf.spec.plugins) || size(oldSelf.spec.plugins) == 0)
                   fieldPath: .spec.plugins
                   message: cannot be changed
+                # A task without a name is the same as one that spells its default out, as Volcano's webhook did.
                 - rule: >-
-                    size(self.spec.tasks) == size(oldSelf.spec.tasks) &&
-                    self.spec.tasks.all(t, !has(t.name) || oldSelf.spec.tasks.exists(o, !has(o.name) || o.name == t.name))
+                    self.spec.tasks.map(t, !has(t.name) || t.name.matches('^default[0-9]+$') ? '' : t.name) ==
+                    oldSelf.spec.tasks.map(t, !has(t.name) || t.name.matches('^default[0-9]+$') ? '' : t.name) &&
+                    self.spec.tasks.all(t, !has(t.name) || oldSelf.spec.tasks.exists(o, has(o.name) && o.name == t.name) ||
+                    (t.name.matches('^default[0-9]{1,3}$') && int(t.name.substring(7)) < size(oldSelf.spec.tasks) &&
+                    !has(oldSelf.spec.tasks[int(t.name.substring(7))].name)))
                   fieldPath: .spec.tasks
-                  message: tasks cannot be added, removed or renamed
+                  message: tasks cannot be added, removed, reordered or renamed
               properties:
                 apiVersion: {type: string}
                 kind: {type: string}
@@ -380,6 +384,19 @@ items:
                         doomed: {type: object, additionalProperties: {type: string}, description: Pods that a restart is deleting.}
                         split: {type: boolean, description: "The PodGroup's phase Unknown is no news."}
                         command: {type: string, description: The UID of the last Command that was obeyed.}
+                        evictedAt: {type: string, format: date-time, description: When Basalt last evicted a pod.}
+                        reruns: {type: integer, format: int32, description: How often a failed submitter was restarted.}
+                        backlog:
+                          type: array
+                          description: Events that wait for a mistake in the spec to be put right.
+                          items:
+                            type: object
+                            properties:
+                              event: {type: string}
+                              task: {type: string}
+                              index: {type: integer, format: int32}
+                              exitCode: {type: integer, format: int32}
+                              excused: {type: boolean}
                         timers:
                           type: array
                           description: Policies whose timeout is running.

@@ -28,7 +28,7 @@ void BatchControllers::Start() {
       };
     };
     Begin(cron_watch_, kube::kCronJobs, read,
-          [this](const kube::ObjectId& id) { crons_.OnCronJobRemoved(id.uid); });
+          [this](const kube::ObjectId& id) { crons_.OnCronJobRemoved(id); });
   }
 }
 

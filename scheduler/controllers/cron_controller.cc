@@ -13,11 +13,11 @@ constexpr absl::Duration kPatienceWithWatch = absl::Seconds(30);
 
 void CronController::Start() {
   started_ = true;
-  for (const auto& [uid, entry] : entries_) Mark(entry);
+  for (const auto& [key, entry] : entries_) Mark(entry);
 }
 
 void CronController::OnCronJob(cron::CronSpec spec, cron::CronStatus status) {
-  const EntryRef entry = Track(spec.meta.id.uid);
+  const EntryRef entry = Track(jobs::OwnerKey(spec.meta.id));
   if (!entry->IsNews(spec.meta.version)) return;
   entry->exists = !spec.meta.deleting;
   entry->observed.cron = std::move(spec);
@@ -25,17 +25,18 @@ void CronController::OnCronJob(cron::CronSpec spec, cron::CronStatus status) {
   Mark(entry);
 }
 
-void CronController::OnCronJobRemoved(const std::string& uid) {
-  Track(uid)->exists = false;
-  ForgetIfUnused(uid);
+void CronController::OnCronJobRemoved(const kube::ObjectId& id) {
+  Track(jobs::OwnerKey(id))->exists = false;
+  ForgetIfUnused(jobs::OwnerKey(id));
 }
 
 void CronController::OnJob(const std::string& owner_uid, cron::Run run) {
+  const std::string owner = jobs::OwnerKey(run.id.ns, owner_uid);
   const auto before = owners_.find(run.id.uid);
-  if (before != owners_.end() && before->second != owner_uid) OnJobRemoved(run.id);
-  if (owner_uid.empty()) return;
-  owners_[run.id.uid] = owner_uid;
-  const EntryRef entry = Track(owner_uid);
+  if (before != owners_.end() && before->second != owner) OnJobRemoved(run.id);
+  if (owner.empty()) return;
+  owners_[run.id.uid] = owner;
+  const EntryRef entry = Track(owner);
   if (entry->awaited == run.id.name) entry->awaited_until = absl::InfinitePast();
   entry->observed.Put(std::move(run), absl::Now());
   Mark(entry);
@@ -50,15 +51,15 @@ void CronController::OnJobRemoved(const kube::ObjectId& id) {
   ForgetIfUnused(owner.mapped());
 }
 
-CronController::EntryRef CronController::Track(const std::string& uid) {
-  EntryRef& entry = entries_[uid];
+CronController::EntryRef CronController::Track(const std::string& key) {
+  EntryRef& entry = entries_[key];
   if (!entry) entry = std::make_shared<Entry>();
   return entry;
 }
 
-void CronController::ForgetIfUnused(const std::string& uid) {
-  const Entry& entry = *entries_.at(uid);
-  if (!entry.exists && entry.observed.runs.empty()) entries_.erase(uid);
+void CronController::ForgetIfUnused(const std::string& key) {
+  const Entry& entry = *entries_.at(key);
+  if (!entry.exists && entry.observed.runs.empty()) entries_.erase(key);
 }
 
 void CronController::Mark(const EntryRef& entry) {
@@ -98,9 +99,38 @@ Errand CronController::Tend(EntryRef entry) {
       continue;  // The rest is decided again, from the spec as it is by now.
     }
     RecordNotes(recorder_, kube::kCronJobs, entry->id(), entry->NewOf(changes.standing));
-    if (changes.fire || !changes.delete_jobs.empty()) CarryOut(entry, std::move(changes));
+    if (changes.fire && entry->tried_generation != observed.cron.meta.generation) {
+      TryPods(entry, *changes.fire);
+    } else if (changes.fire || !changes.delete_jobs.empty()) {
+      CarryOut(entry, std::move(changes));
+    }
   }
   entry->tended = false;
+}
+
+// The definition does not look inside pod templates, and a Job that no pod can be made of fails only slowly.
+Errand CronController::TryPods(EntryRef entry, absl::Time tick) {
+  entry->writing = true;
+  const int32_t generation = entry->observed.cron.meta.generation;
+  const auto pods = cron::TrialPods(entry->observed.cron, tick);
+  for (const auto& [task, pod] : pods) {
+    co_await api_.Turn(Rank::kGroup);
+    kube::Request request = kube::Create(kube::kPods, entry->id().ns, pod.Dump());
+    kube::AddQuery(request, "dryRun", "All");
+    const kube::Reply reply = co_await api_.Send(request);
+    if (!absl::IsInvalidArgument(reply.status())) continue;
+    const jobs::Note note{
+        "FailedCreate", absl::StrCat("spec.jobTemplate: task ", task, ": ", reply.status().message()), true};
+    if (kube::IsInvalidObject(reply.status())) {
+      entry->observed.refused = {generation, note};
+    } else {
+      RecordNotes(recorder_, kube::kCronJobs, entry->id(), {note});  // A webhook may yet admit the real pod.
+    }
+    break;
+  }
+  entry->tried_generation = generation;
+  entry->writing = false;
+  Mark(entry);
 }
 
 Errand CronController::CarryOut(EntryRef entry, cron::Changes changes) {
@@ -158,7 +188,7 @@ void CronController::OnCreated(Entry& entry, const cron::CronSpec& spec, absl::T
     return;
   }
   entry.awaited_until = absl::InfinitePast();
-  if (absl::IsInvalidArgument(answer)) {
+  if (kube::IsInvalidObject(answer)) {
     entry.observed.refused = {spec.meta.generation,
                               {"FailedCreate", absl::StrCat("spec.jobTemplate: ", answer.message()), true}};
   } else {

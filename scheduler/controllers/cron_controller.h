@@ -19,7 +19,7 @@ class CronController {
   void Start();
 
   void OnCronJob(cron::CronSpec spec, cron::CronStatus status);
-  void OnCronJobRemoved(const std::string& uid);
+  void OnCronJobRemoved(const kube::ObjectId& id);
   // `owner_uid` is empty unless a CronJob controls the Job.
   void OnJob(const std::string& owner_uid, cron::Run run);
   void OnJobRemoved(const kube::ObjectId& id);
@@ -32,16 +32,18 @@ class CronController {
     // A Job that was made, and until when the watch may take. Without it, Forbid would see no rival.
     std::string awaited;
     absl::Time awaited_until = absl::InfinitePast();
+    int32_t tried_generation = 0;  // The last whose pods have had their dry run.
     bool writing = false;
     kube::Backoff backoff{absl::Milliseconds(200), absl::Seconds(30)};
     std::string last_failure;
   };
   using EntryRef = std::shared_ptr<Entry>;
 
-  EntryRef Track(const std::string& uid);
-  void ForgetIfUnused(const std::string& uid);
+  EntryRef Track(const std::string& key);
+  void ForgetIfUnused(const std::string& key);
   void Mark(const EntryRef& entry);
   Errand Tend(EntryRef entry);
+  Errand TryPods(EntryRef entry, absl::Time tick);
   Errand CarryOut(EntryRef entry, cron::Changes changes);
   void OnCreated(Entry& entry, const cron::CronSpec& spec, absl::Time tick, const absl::Status& answer);
   void Fail(Entry& entry, const char* reason, const absl::Status& failure);
@@ -49,7 +51,7 @@ class CronController {
   Dispatcher& api_;
   Recorder& recorder_;
   bool started_ = false;
-  absl::flat_hash_map<std::string, EntryRef> entries_;    // By UID.
+  absl::flat_hash_map<std::string, EntryRef> entries_;    // By `OwnerKey`.
   absl::flat_hash_map<std::string, std::string> owners_;  // By the Job's UID.
 };
 

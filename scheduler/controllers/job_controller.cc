@@ -45,11 +45,11 @@ JobController::JobController(Dispatcher& api, Recorder& recorder, std::string sc
 
 void JobController::Start() {
   started_ = true;
-  for (const auto& [uid, job] : jobs_) Mark(job);
+  for (const auto& [key, job] : jobs_) Mark(job);
 }
 
 void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
-  const JobRef job = Track(spec.meta.id.uid);
+  const JobRef job = Track(jobs::OwnerKey(spec.meta.id));
   if (!job->IsNews(spec.meta.version)) return;
   jobs::Observed& observed = job->observed;
   if (spec.meta.generation != observed.job.meta.generation) {
@@ -61,53 +61,58 @@ void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
   if (status != job->stored && (status.ledger || !observed.status.ledger)) observed.status = status;
   job->stored = std::move(status);
   job->exists = !spec.meta.deleting;
-  uids_[spec.meta.id] = spec.meta.id.uid;
+  keys_[spec.meta.id] = jobs::OwnerKey(spec.meta.id);
   observed.job = std::move(spec);
   Mark(job);
 }
 
 void JobController::OnJobRemoved(const kube::ObjectId& id) {
-  uids_.erase(id);
-  Track(id.uid)->exists = false;
-  ForgetIfUnused(id.uid);
+  keys_.erase(id);
+  Track(jobs::OwnerKey(id))->exists = false;
+  ForgetIfUnused(jobs::OwnerKey(id));
 }
 
 void JobController::OnPod(const std::string& uid, std::optional<jobs::OwnedPod> owned) {
   const auto before = pods_.find(uid);
-  if (before != pods_.end() && (!owned || before->second.first != owned->job_uid)) OnPodRemoved(uid);
+  if (before != pods_.end() && (!owned || before->second.first != owned->job)) OnPodRemoved(uid);
   if (!owned) return;
-  const JobRef job = Track(owned->job_uid);
-  pods_[uid] = {owned->job_uid, owned->slot};
+  const JobRef job = Track(owned->job);
+  pods_[uid] = {owned->job, owned->slot};
   job->awaited.erase(owned->slot);
-  job->observed.pods[owned->slot] = std::move(owned->member);
+  jobs::Member& member = job->observed.pods[owned->slot];
+  owned->member.failed_first |=
+      member.uid == uid && member.failed_first;  // Timestamps are too coarse to tell.
+  member = std::move(owned->member);
   Mark(job);
 }
 
 void JobController::OnPodRemoved(const std::string& uid) {
   const auto entry = pods_.extract(uid);
   if (!entry) return;
-  const auto& [job_uid, slot] = entry.mapped();
-  const JobRef job = Track(job_uid);
+  const auto& [owner, slot] = entry.mapped();
+  const JobRef job = Track(owner);
   jobs::Observed& observed = job->observed;
   if (const auto pod = observed.pods.find(slot); pod != observed.pods.end() && pod->second.uid == uid) {
     // It may have saved as it stopped, with no round since.
     const jobs::Checkpoint known = jobs::Newest(observed.status.checkpoint, observed.departed);
     observed.departed = jobs::Newest(known, pod->second.Saved(absl::Now()));
+    if (pod->second.failed_first) observed.vanished.insert(*pod);
     observed.pods.erase(pod);
   }
   job->deleted.erase(uid);
   Mark(job);
-  ForgetIfUnused(job_uid);
+  ForgetIfUnused(owner);
 }
 
 void JobController::OnGroup(const GroupInfo& group, const kube::Revision& revision,
                             const std::string& job_uid) {
+  const std::string owner = jobs::OwnerKey(group.key.ns.view(), job_uid);
   const auto before = groups_.find(group.key);
-  if (before != groups_.end() && before->second != job_uid) OnGroupRemoved(group.key);
-  if (job_uid.empty()) return;
-  const JobRef job = Track(job_uid);
+  if (before != groups_.end() && before->second != owner) OnGroupRemoved(group.key);
+  if (owner.empty()) return;
+  const JobRef job = Track(owner);
   if (job->observed.group && job->observed.group->key != group.key) return;
-  groups_[group.key] = job_uid;
+  groups_[group.key] = owner;
   job->observed.group = group;
   job->group = revision;
   job->grouping.not_before = absl::InfinitePast();
@@ -127,7 +132,7 @@ void JobController::OnGroupRemoved(const JobKey& key) {
 
 void JobController::OnQueue(const std::string& name, bool open) {
   if (!(open ? open_queues_.insert(name).second : open_queues_.erase(name) > 0)) return;
-  for (const auto& [uid, job] : jobs_) {
+  for (const auto& [key, job] : jobs_) {
     if (!job->observed.group && job->observed.job.queue == name) Mark(job);
   }
 }
@@ -147,7 +152,7 @@ void JobController::OnCommandRemoved(const kube::ObjectId& id) {
   for (auto entry = commands_.begin(); entry != commands_.end(); ++entry) {
     if (std::erase_if(entry->second, [&](const jobs::Command& each) { return each.id.uid == id.uid; }) == 0)
       continue;
-    if (const auto uid = uids_.find(entry->first); uid != uids_.end()) Track(uid->second)->leaving.Forgive();
+    if (const auto job = keys_.find(entry->first); job != keys_.end()) Track(job->second)->leaving.Forgive();
     MarkByName(entry->first);
     if (entry->second.empty()) commands_.erase(entry);
     return;
@@ -161,8 +166,8 @@ bool JobController::MayEvict(const std::string& pod_uid) const {
   return started_ && (!job.exists || job.cleared.contains(pod_uid));
 }
 
-JobController::JobRef JobController::Track(const std::string& uid) {
-  JobRef& job = jobs_[uid];
+JobController::JobRef JobController::Track(const std::string& key) {
+  JobRef& job = jobs_[key];
   if (job) return job;
   job = std::make_shared<TrackedJob>();
   job->observed.priority = [this](const std::string& name) {
@@ -172,9 +177,9 @@ JobController::JobRef JobController::Track(const std::string& uid) {
   return job;
 }
 
-void JobController::ForgetIfUnused(const std::string& uid) {
-  const TrackedJob& job = *jobs_.at(uid);
-  if (!job.exists && job.observed.pods.empty() && !job.observed.group) jobs_.erase(uid);
+void JobController::ForgetIfUnused(const std::string& key) {
+  const TrackedJob& job = *jobs_.at(key);
+  if (!job.exists && job.observed.pods.empty() && !job.observed.group) jobs_.erase(key);
 }
 
 void JobController::Mark(const JobRef& job) {
@@ -183,7 +188,7 @@ void JobController::Mark(const JobRef& job) {
 }
 
 void JobController::MarkByName(const kube::ObjectKey& key) {
-  if (const auto uid = uids_.find(key); uid != uids_.end()) Mark(Track(uid->second));
+  if (const auto job = keys_.find(key); job != keys_.end()) Mark(Track(job->second));
 }
 
 void JobController::Gather(TrackedJob& job) const {
@@ -217,6 +222,7 @@ Errand JobController::Tend(JobRef job) {
     // Taken now, because other pods may have these names by the time the status is stored.
     std::vector<kube::ObjectId> unwanted = IdsOf(observed, changes.delete_pods);
     std::set<std::string> victims = VictimsOf(observed, *changes.status.ledger);
+    const jobs::Members vanished = observed.vanished;
 
     const bool differs = changes.status != job->stored;
     const bool urgent = !changes.events.empty() || jobs::IsDecision(job->stored, changes.status);
@@ -240,6 +246,7 @@ Errand JobController::Tend(JobRef job) {
     }
     AssignOwnPart(observed.status, changes.status);
     job->cleared = std::move(victims);
+    for (const auto& [slot, pod] : vanished) observed.vanished.erase(slot);
     // A restart is the moment to notice that a Service or a claim has been deleted.
     if (changes.status.phase == jobs::Phase::kRestarting) observed.stock = jobs::Stock::kUnknown;
 
@@ -262,7 +269,7 @@ Errand JobController::DropIfAimless(kube::ObjectKey target, kube::ObjectId comma
           return each.id.uid == command.uid;
         }))
       co_return;
-    if (!started_ || uids_.contains(target)) continue;
+    if (!started_ || keys_.contains(target)) continue;
     kube::Request request = kube::DeleteExactly(kube::kCommands, command);
     const kube::Reply reply = co_await api_.Send(request);
     if (reply.ok())

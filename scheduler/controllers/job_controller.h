@@ -40,8 +40,8 @@ class JobController {
  private:
   using JobRef = JobExecutor::JobRef;
 
-  JobRef Track(const std::string& uid);
-  void ForgetIfUnused(const std::string& uid);
+  JobRef Track(const std::string& key);
+  void ForgetIfUnused(const std::string& key);
   void Mark(const JobRef& job);
   void MarkByName(const kube::ObjectKey& key);
   Errand Tend(JobRef job);
@@ -53,9 +53,9 @@ class JobController {
   JobExecutor executor_;
   bool started_ = false;
 
-  // By UID, also of Jobs that only their children have named so far.
+  // By `OwnerKey`, also of Jobs that only their children have named so far.
   absl::flat_hash_map<std::string, JobRef> jobs_;
-  absl::flat_hash_map<kube::ObjectKey, std::string> uids_;
+  absl::flat_hash_map<kube::ObjectKey, std::string> keys_;                     // By name.
   absl::flat_hash_map<std::string, std::pair<std::string, jobs::Slot>> pods_;  // Each one's Job, by UID.
   absl::flat_hash_map<JobKey, std::string> groups_;
   absl::flat_hash_map<kube::ObjectKey, std::vector<jobs::Command>> commands_;  // By target, the oldest first.

@@ -120,6 +120,7 @@ Errand JobExecutor::CreatePods(JobRef job) {
     const jobs::Slot slot = std::move(job->to_create.front());
     job->to_create.pop_front();
     const jobs::TaskSpec* task = observed.job.FindTask(slot.task);  // The spec may have changed meanwhile.
+    if (!observed.job.fault.empty()) continue;
     if (task == nullptr || slot.index >= task->replicas || observed.pods.contains(slot)) continue;
 
     job->awaited[slot] = absl::Now() + kWatchPatience;

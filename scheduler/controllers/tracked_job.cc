@@ -14,7 +14,7 @@ void Chore::Fail(const char* reason, absl::string_view what, const absl::Status&
   log::Debug("%s", message);
   if (kube::IsTransient(failure) || absl::IsAborted(failure)) return;
   // The first of a kind stands for all, or each pod's would be an event.
-  const bool invalid = absl::IsInvalidArgument(failure);
+  const bool invalid = kube::IsInvalidObject(failure);
   if (!obstacle || obstacle->invalid != invalid || obstacle->note.reason != reason) {
     obstacle = {{reason, std::move(message), true}, now, invalid};
   }

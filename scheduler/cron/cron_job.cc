@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/custom_fields.h"
-#include "scheduler/jobs/spec.h"
+#include "scheduler/jobs/pod_draft.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::cron {
@@ -112,6 +112,18 @@ Json JobManifest(const CronSpec& cron, absl::Time tick) {
   Json manifest = jobs::ChildManifest(job, kube::kCronJobs, cron.meta.id);
   manifest.Set("spec", Json(form["spec"]));
   return manifest;
+}
+
+std::vector<std::pair<std::string, Json>> TrialPods(const CronSpec& cron, absl::Time tick) {
+  jobs::JobSpec job = jobs::DecodeJob(JobManifest(cron, tick).view());
+  std::vector<std::pair<std::string, Json>> pods;
+  if (!job.fault.empty()) return pods;
+  job.meta.id.uid = cron.meta.id.uid;  // An owner needs one.
+  for (const jobs::TaskSpec& task : job.tasks) {
+    if (task.replicas > 0)
+      pods.emplace_back(task.name, jobs::PodManifest(job, {}, {task.name, 0}, {job.name()}));
+  }
+  return pods;
 }
 
 }  // namespace basalt::cron

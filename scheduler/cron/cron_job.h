@@ -67,4 +67,7 @@ kube::Json EncodeCronStatus(const CronStatus& status, const std::string& ns);
 std::string JobName(const CronSpec& cron, absl::Time tick);
 kube::Json JobManifest(const CronSpec& cron, absl::Time tick);
 
+// A pod of each task that has any, by the task's name, for the API server to check in a dry run.
+std::vector<std::pair<std::string, kube::Json>> TrialPods(const CronSpec& cron, absl::Time tick);
+
 }  // namespace basalt::cron

@@ -42,6 +42,7 @@ void WithdrawPluginObjects(const Observed& observed, Changes& changes) {
 
 bool IsKept(const JobSpec& job, std::optional<Deletion> deletion, const Slot& slot, const Member& pod) {
   if (!deletion) return pod.ended();
+  if (pod.phase == PodPhase::kPending) return false;  // It would start work for a Job that is over.
   if (deletion == Deletion::kWorkers) return pod.ended() || std::ranges::count(job.head_tasks, slot.task) > 0;
   return deletion == Deletion::kNone;
 }

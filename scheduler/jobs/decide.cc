@@ -24,7 +24,7 @@ class Round {
   Changes Run() && {
     Open();
     NoteCheckpoints();
-    const std::vector<Incident> incidents = UpdateLedger(observed_, ledger());
+    const std::vector<Incident> incidents = UpdateLedger(observed_, now_, ledger());
     Recount();  // A Job that ends now keeps this tally.
     // Pods that a faulty spec restarted could not be made again.
     if (IsActive(status_.phase) && job_.fault.empty()) ApplyPolicies(incidents);
@@ -142,8 +142,15 @@ class Round {
     };
     if (orders.front().action == Action::kRestartJob) ++status_.version;
     std::erase_if(ledger().timers, [&](const Order& timer) { return covered(timer.slot); });
+    if (std::ranges::any_of(orders, [this](const Order& order) { return IsFailedEntrypoint(order); }))
+      ++ledger().reruns;
     Doom(covered);
     Enter(Phase::kRestarting, why);
+  }
+
+  bool IsFailedEntrypoint(const Order& order) const {
+    const TaskSpec* task = job_.FindTask(order.slot.task);
+    return order.event == Event::kPodFailed && task != nullptr && task->decisive;
   }
 
   void Resume(const Note& why) {

@@ -84,6 +84,16 @@ std::optional<std::string> GraceOf(const JobSpec& job) {
   return found == job.meta.annotations.end() ? std::nullopt : std::optional(found->second);
 }
 
+// A grace that was set on the PodGroup stays, until the Job gets a new one.
+void InheritGrace(Json& group, const JobSpec& job) {
+  const kube::JsonView annotations = group.view()["metadata"]["annotations"];
+  const std::string inherited = annotations[kInheritedGraceKey].Text();
+  const std::optional<std::string> grace = GraceOf(job);
+  if (grace ? *grace != inherited : annotations[kCheckpointGraceKey].Text() == inherited)
+    codec::SetAnnotation(group, kCheckpointGraceKey, grace);
+  codec::SetAnnotation(group, kInheritedGraceKey, grace);
+}
+
 // The workload may report on the PodGroup too, so its time is only ever raised.
 bool IsNews(absl::Time saved, absl::string_view stored) {
   return saved > ParseTime(stored).value_or(absl::InfinitePast());
@@ -128,7 +138,7 @@ bool IsUpToDate(const GroupInfo& group, const JobSpec& job, const Gang& gang) {
   return spec.min_member == gang.min_member && minimums == gang.task_minimums &&
          spec.min_resources.value_or(Resources()) == gang.requests && spec.queue.view() == job.queue &&
          spec.priority_class.view() == job.priority_class && spec.no_surplus == gang.no_surplus &&
-         annotation(kCheckpointGraceKey) == GraceOf(job) &&
+         annotation(kInheritedGraceKey) == GraceOf(job) &&
          !IsNews(gang.saved, annotation(kCheckpointTimeKey).value_or(""));
 }
 
@@ -147,7 +157,7 @@ Json UpdatedGroup(Json stored, const JobSpec& job, const Gang& gang) {
   stored.Set("spec", GangSpec(job, gang));
   codec::SetAnnotation(stored, codec::kNoSurplus,
                        gang.no_surplus ? std::optional<std::string>("true") : std::nullopt);
-  codec::SetAnnotation(stored, kCheckpointGraceKey, GraceOf(job));
+  InheritGrace(stored, job);
   if (IsNews(gang.saved, stored.view()["metadata"]["annotations"][kCheckpointTimeKey].Text())) {
     codec::SetAnnotation(stored, kCheckpointTimeKey, basalt::FormatTime(gang.saved));
   }

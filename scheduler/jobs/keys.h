@@ -19,6 +19,9 @@ inline constexpr absl::string_view kTemplateHashKey = "basalt.sh/template-hash";
 // Only read: Volcano puts it on a pod that it is about to delete.
 inline constexpr absl::string_view kOutOfSyncKey = "volcano.sh/controller-out-of-sync";
 
+// On the PodGroup: the grace that was last copied from the Job, to tell it from one that was set there.
+inline constexpr absl::string_view kInheritedGraceKey = "basalt.sh/inherited-checkpoint-grace";
+
 inline constexpr absl::string_view kRestorePathVariable = "BASALT_RESTORE_PATH";
 
 // In `status.controlledResources`, before a plugin's or a claim's name.

@@ -5,6 +5,10 @@
 namespace basalt::jobs {
 namespace {
 
+// A pod may notice a lost peer only when a collective call times out, which PyTorch's does after 30 minutes.
+constexpr absl::Duration kAftermath = absl::Minutes(35);
+constexpr size_t kLongestBacklog = 1000;  // The status has to fit in one object.
+
 bool IsSplit(const Observed& observed) {
   return observed.group && observed.group->status.phase == GroupPhase::kUnknown;
 }
@@ -21,14 +25,30 @@ const Member* FindStaying(const Members& pods, const Slot& slot) {
   return found == pods.end() || found->second.terminating ? nullptr : &found->second;
 }
 
-void WriteOffLosses(const Observed& observed, Ledger& ledger, std::vector<Incident>& incidents) {
+// Whether the pod's trouble may come from a peer that Basalt evicted. Its replacement has no such excuse.
+bool IsShaken(const Member& pod, absl::Time now, const Ledger& ledger) {
+  const absl::Time when = pod.ended() && pod.finished > absl::UnixEpoch() ? pod.finished : now;
+  return pod.created < ledger.evicted_at && when <= ledger.evicted_at + kAftermath;
+}
+
+// Null if nothing is known of it.
+const Member* FindLost(const Observed& observed, const Slot& slot) {
+  for (const Members* pods : {&observed.vanished, &observed.pods}) {
+    if (const auto found = pods->find(slot); found != pods->end()) return &found->second;
+  }
+  return nullptr;
+}
+
+void WriteOffLosses(const Observed& observed, absl::Time now, Ledger& ledger) {
   std::erase_if(ledger.known, [&](const Slot& slot) {
     if (!IsWanted(observed.job, slot)) return true;
-    const auto pod = observed.pods.find(slot);
-    const bool gone = pod == observed.pods.end();
-    if (!gone && !pod->second.terminating) return false;
-    const bool excused = ledger.evicting.contains(slot) || (!gone && pod->second.evicted);
-    incidents.push_back({.event = Event::kPodEvicted, .slot = slot, .excused = excused});
+    if (FindStaying(observed.pods, slot) != nullptr) return false;
+    const Member* pod = FindLost(observed, slot);
+    const bool excused = ledger.evicting.contains(slot) || (pod != nullptr && pod->evicted);
+    if (excused) ledger.evicted_at = WholeSeconds(now);
+    if (pod != nullptr && pod->failed_first && !ledger.settled.contains(slot))
+      ledger.backlog.push_back({Event::kPodFailed, slot, pod->exit_code, IsShaken(*pod, now, ledger)});
+    ledger.backlog.push_back({.event = Event::kPodEvicted, .slot = slot, .excused = excused});
     return true;
   });
   std::erase_if(ledger.settled, [&](const Slot& slot) { return !ledger.known.contains(slot); });
@@ -50,7 +70,7 @@ void EnterArrivals(const Observed& observed, Ledger& ledger) {
   }
 }
 
-void ExamineTask(const TaskSpec& task, const Members& pods, const Ledger& ledger,
+void ExamineTask(const TaskSpec& task, const Members& pods, absl::Time now, const Ledger& ledger,
                  std::vector<Incident>& incidents) {
   int32_t succeeded = 0;
   int32_t restarts = 0;
@@ -65,7 +85,7 @@ void ExamineTask(const TaskSpec& task, const Members& pods, const Ledger& ledger
       ++succeeded;
       if (news) last_success = &slot;
     } else if (pod.phase == PodPhase::kFailed) {
-      if (news) incidents.push_back({.event = Event::kPodFailed, .slot = slot, .exit_code = pod.exit_code});
+      if (news) incidents.push_back({Event::kPodFailed, slot, pod.exit_code, IsShaken(pod, now, ledger)});
     } else {
       restarts += pod.restarts;
       if (most_restarted == nullptr || pod.restarts > most_restarted->second.restarts)
@@ -75,8 +95,11 @@ void ExamineTask(const TaskSpec& task, const Members& pods, const Ledger& ledger
   }
   if (last_success != nullptr && succeeded >= task.replicas)
     incidents.push_back({Event::kTaskCompleted, *last_success});
-  if (most_restarted != nullptr && restarts >= task.max_retry)
-    incidents.push_back({Event::kTaskFailed, most_restarted->first});
+  if (most_restarted != nullptr && restarts >= task.max_retry) {
+    incidents.push_back({.event = Event::kTaskFailed,
+                         .slot = most_restarted->first,
+                         .excused = IsShaken(most_restarted->second, now, ledger)});
+  }
 }
 
 }  // namespace
@@ -105,12 +128,21 @@ Ledger OpenLedger(const Observed& observed) {
   return ledger;
 }
 
-std::vector<Incident> UpdateLedger(const Observed& observed, Ledger& ledger) {
-  std::vector<Incident> incidents;
-  WriteOffLosses(observed, ledger, incidents);
+std::vector<Incident> UpdateLedger(const Observed& observed, absl::Time now, Ledger& ledger) {
+  WriteOffLosses(observed, now, ledger);
   EnterArrivals(observed, ledger);
-  for (const TaskSpec& task : observed.job.tasks) ExamineTask(task, observed.pods, ledger, incidents);
-  if (!std::exchange(ledger.split, IsSplit(observed)) && ledger.split) incidents.push_back({Event::kUnknown});
+  if (!std::exchange(ledger.split, IsSplit(observed)) && ledger.split)
+    ledger.backlog.push_back({.event = Event::kUnknown, .excused = now <= ledger.evicted_at + kAftermath});
+  if (!observed.job.fault.empty() && IsActive(observed.status.phase)) {
+    ledger.backlog.resize(std::min(ledger.backlog.size(), kLongestBacklog));
+    return {};
+  }
+
+  std::vector<Incident> incidents = std::exchange(ledger.backlog, {});
+  std::erase_if(incidents, [&](const Incident& incident) {
+    return incident.event == Event::kUnknown ? !ledger.split : !IsWanted(observed.job, incident.slot);
+  });
+  for (const TaskSpec& task : observed.job.tasks) ExamineTask(task, observed.pods, now, ledger, incidents);
   return incidents;
 }
 

@@ -60,7 +60,12 @@ std::optional<OwnedPod> DecodeMember(const k8s::Pod& pod, const PodInfo& info) {
     member.report.Consider(entry.key(), entry.value());
   }
   ReadPodStatus(pod.status(), member);
-  return OwnedPod{owner->uid(), *std::move(slot), std::move(member)};
+  // A pod that has ended is deleted with no grace, so the timestamp is that of the request.
+  const absl::Time deleted = info.deletion_deadline - absl::Seconds(meta.deletion_grace_period_seconds());
+  member.failed_first =
+      info.phase == PodPhase::kFailed &&
+      (!member.terminating || (member.finished > absl::UnixEpoch() && member.finished < deleted));
+  return OwnedPod{OwnerKey(info.ns.view(), owner->uid()), *std::move(slot), std::move(member)};
 }
 
 }  // namespace basalt::jobs

@@ -28,8 +28,9 @@ struct Member {
   int32_t exit_code = 0;  // Of its first container.
   bool ready = false;     // All its containers are.
   bool terminating = false;
-  bool evicted = false;      // Basalt has marked it as a victim.
-  bool out_of_sync = false;  // Volcano was about to delete it.
+  bool failed_first = false;  // It had failed before anyone deleted it.
+  bool evicted = false;       // Basalt has marked it as a victim.
+  bool out_of_sync = false;   // Volcano was about to delete it.
   std::string template_hash;
   Report report;
 };
@@ -37,7 +38,7 @@ struct Member {
 using Members = std::map<Slot, Member>;
 
 struct OwnedPod {
-  std::string job_uid;
+  std::string job;  // Its `OwnerKey`.
   Slot slot;
   Member member;
 };

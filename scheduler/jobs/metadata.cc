@@ -1,5 +1,6 @@
 #include "scheduler/jobs/metadata.h"
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "scheduler/codec/custom_fields.h"
 
@@ -28,6 +29,10 @@ Controller ControllerOf(JsonView object, const kube::Resource& kind) {
     }
   }
   return {};
+}
+
+std::string OwnerKey(absl::string_view ns, absl::string_view uid) {
+  return uid.empty() ? "" : absl::StrCat(ns, "/", uid);
 }
 
 Metadata Metadata::Of(JsonView object) {

@@ -36,6 +36,7 @@ struct Observed {
   JobSpec job;
   JobStatus status;
   Members pods;
+  Members vanished;     // Pods that failed and were removed, with no decision in between.
   Checkpoint departed;  // The newest that pods reported before they went.
   std::optional<GroupInfo> group;
   std::optional<Command> command;  // The oldest that waits.

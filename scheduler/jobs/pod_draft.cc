@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "scheduler/codec/annotations.h"
@@ -81,6 +82,14 @@ void SetIfUnset(Json& spec, absl::string_view field, const std::string& value) {
 
 }  // namespace
 
+std::string Unexpanded(absl::string_view text) { return absl::StrReplaceAll(text, {{"$", "$$"}}); }
+
+std::string ShellWord(absl::string_view text) {
+  const auto plain = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '.'; };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  return absl::StrCat("'", absl::StrReplaceAll(Unexpanded(text), {{"'", R"('\'')"}}), "'");
+}
+
 void PodDraft::Add(Into into, absl::string_view field, const Json& item) {
   for (Json& container : containers) container.AppendTo(field, item);
   if (into == Into::kContainers) return;
@@ -88,8 +97,7 @@ void PodDraft::Add(Into into, absl::string_view field, const Json& item) {
 }
 
 void PodDraft::AddVariable(Into into, absl::string_view name, absl::string_view value) {
-  // The kubelet would expand $(NAME), and make one dollar sign of two.
-  Add(into, "env", Json::Object({{"name", name}, {"value", absl::StrReplaceAll(value, {{"$", "$$"}})}}));
+  Add(into, "env", Json::Object({{"name", name}, {"value", Unexpanded(value)}}));
 }
 
 void PodDraft::AddPort(Into into, absl::string_view name, int32_t port) {
@@ -109,7 +117,8 @@ Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& slot,
                  const Surroundings& surroundings) {
   const TaskSpec& task = *job.FindTask(slot.task);
   const JsonView form = task.pod.view();
-  PodDraft pod{.task = task,
+  PodDraft pod{.status = status,
+               .task = task,
                .index = slot.index,
                .labels = DecodeStrings(form["metadata"]["labels"]),
                .annotations = DecodeStrings(form["metadata"]["annotations"]),

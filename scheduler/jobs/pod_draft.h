@@ -19,6 +19,7 @@ struct PodDraft {
   void AddPort(Into into, absl::string_view name, int32_t port);
   static void AddPort(kube::Json& container, absl::string_view name, int32_t port);
 
+  const JobStatus& status;
   const TaskSpec& task;
   const int32_t index;
   StringMap labels;
@@ -28,13 +29,18 @@ struct PodDraft {
   std::vector<kube::Json> init_containers;
 };
 
+// Text for a variable or an argument, in which the kubelet would expand $(NAME) and make one $ of two.
+std::string Unexpanded(absl::string_view text);
+// Text as one word of a script for `sh -c`.
+std::string ShellWord(absl::string_view text);
+
 // What a pod takes from outside its Job's spec.
 struct Surroundings {
   std::string group;
   std::string scheduler_name;  // Unless the template or the Job names one.
 };
 
-// The Job must have the slot's task.
+// The Job must have the slot's task, and no fault.
 kube::Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& slot,
                        const Surroundings& surroundings);
 

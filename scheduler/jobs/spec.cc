@@ -46,7 +46,8 @@ class SpecReader {
     job_.topology = Json(spec["networkTopology"]);
     job_.policies = ReadPolicies(spec["policies"], "spec.policies");
     ReadTasks(spec);
-    for (const JsonView volume : spec["volumes"].Items()) ReadVolume(volume);
+    for (const JsonView volume : spec["volumes"].Items())
+      ReadVolume(volume, ControllerOf(object, kube::kCronJobs));
     ReadDeletionPolicy(spec["deletionPolicy"]);
     Refuse(LoadPlugins(spec["plugins"], job_));
     if (job_.head_tasks.empty() && !job_.tasks.empty()) job_.head_tasks = {job_.tasks.front().name};
@@ -133,8 +134,9 @@ class SpecReader {
     return task;
   }
 
-  void ReadVolume(JsonView wire) {
+  void ReadVolume(JsonView wire, const Controller& cron) {
     Volume volume{wire["mountPath"].Text(), wire["volumeClaimName"].Text(), Json(wire["volumeClaim"])};
+    if (!volume.claim_name.empty()) volume.cron = cron;
     // Derived, so that no crash makes a second claim and the spec needs no write.
     if (volume.claim_name.empty() && volume.claim.view()) {
       volume.claim_name =

@@ -53,6 +53,7 @@ struct Volume {
   std::string mount_path;
   std::string claim_name;  // Empty for an emptyDir.
   kube::Json claim;        // What to create if the claim is missing. May be null.
+  Controller cron;         // Set if the claim is common to all the Jobs of this CronJob, which then owns it.
 };
 
 struct DeletionRule {

@@ -36,7 +36,10 @@ void SetIfAny(Json& object, absl::string_view key, const std::string& text) {
 }
 
 Ledger DecodeLedger(JsonView wire) {
-  Ledger ledger{.split = wire["split"].Bool() == true, .command = wire["command"].Text()};
+  Ledger ledger{.evicted_at = codec::DecodeTime(wire["evictedAt"], absl::InfinitePast()),
+                .reruns = wire["reruns"].Int32().value_or(0),
+                .split = wire["split"].Bool() == true,
+                .command = wire["command"].Text()};
   for (const auto& [field, slots] : kSlotLists) ledger.*slots = DecodeSlots(wire[field]);
   for (const JsonView timer : wire["timers"].Items()) {
     const auto event = ReadWord<Event>(timer["event"].Text());
@@ -47,6 +50,14 @@ Ledger DecodeLedger(JsonView wire) {
                              .action = *action,
                              .due = codec::DecodeTime(timer["due"], absl::UnixEpoch()),
                              .excused = timer["excused"].Bool() == true});
+  }
+  for (const JsonView incident : wire["backlog"].Items()) {
+    const auto event = ReadWord<Event>(incident["event"].Text());
+    if (event != Event::kPodEvicted && event != Event::kPodFailed && event != Event::kUnknown) continue;
+    ledger.backlog.push_back({.event = *event,
+                              .slot = {incident["task"].Text(), incident["index"].Int32().value_or(0)},
+                              .exit_code = incident["exitCode"].Int32().value_or(0),
+                              .excused = incident["excused"].Bool() == true});
   }
   return ledger;
 }
@@ -64,6 +75,15 @@ Json EncodeLedger(const Ledger& ledger) {
                                           {"due", basalt::FormatTime(timer.due)},
                                           {"excused", timer.excused}}));
   }
+  for (const Incident& incident : ledger.backlog) {
+    wire.AppendTo("backlog", Json::Object({{"event", Spell(incident.event)},
+                                           {"task", incident.slot.task},
+                                           {"index", incident.slot.index},
+                                           {"exitCode", incident.exit_code},
+                                           {"excused", incident.excused}}));
+  }
+  if (ledger.evicted_at != absl::InfinitePast()) wire.Set("evictedAt", basalt::FormatTime(ledger.evicted_at));
+  SetIfAny(wire, "reruns", ledger.reruns);
   if (ledger.split) wire.Set("split", true);
   SetIfAny(wire, "command", ledger.command);
   return wire;
@@ -156,7 +176,7 @@ bool IsDecision(const JobStatus& before, const JobStatus& next) {
   const auto decided = [](const JobStatus& status) {
     const Ledger& ledger = *status.ledger;
     return std::tie(status.phase, status.version, status.retry_count, status.resources, status.checkpoint,
-                    ledger.doomed, ledger.timers, ledger.command);
+                    ledger.doomed, ledger.timers, ledger.backlog, ledger.command);
   };
   return !before.ledger || decided(before) != decided(next) ||
          !std::ranges::includes(before.ledger->evicting, next.ledger->evicting);

@@ -11,6 +11,16 @@
 
 namespace basalt::jobs {
 
+// Something that a policy may answer.
+struct Incident {
+  bool operator==(const Incident&) const = default;
+
+  Event event = Event::kAny;
+  Slot slot;
+  int32_t exit_code = 0;
+  bool excused = false;
+};
+
 // What a policy asks for, and from when.
 struct Order {
   bool operator==(const Order&) const = default;
@@ -31,8 +41,11 @@ struct Ledger {
   Slots evicting;  // Basalt is evicting these.
   Slots doomed;    // A restart is deleting these.
   std::vector<Order> timers;
-  bool split = false;   // The PodGroup's phase is Unknown, and that is no news.
-  std::string command;  // The UID of the last Command that was obeyed.
+  std::vector<Incident> backlog;  // What happened while the spec had a fault, and left no other trace.
+  absl::Time evicted_at = absl::InfinitePast();  // When Basalt last took a pod away.
+  int32_t reruns = 0;                            // How often a decisive pod has failed and been restarted.
+  bool split = false;                            // The PodGroup's phase is Unknown, and that is no news.
+  std::string command;                           // The UID of the last Command that was obeyed.
 };
 
 struct Checkpoint {

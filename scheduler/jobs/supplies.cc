@@ -28,6 +28,10 @@ std::vector<Supply> ClaimSupplies(const JobSpec& job) {
   for (const Volume& volume : job.volumes) {
     if (volume.claim_name.empty()) continue;
     Supply& claim = supplies.emplace_back(Supply::Of(job, kube::kClaims, volume.claim_name));
+    if (!volume.cron.uid.empty()) {
+      claim.manifest = ChildManifest({kube::kClaims, volume.claim_name}, kube::kCronJobs,
+                                     {{job.meta.id.ns, volume.cron.name}, volume.cron.uid});
+    }
     claim.manifest.Set("spec", volume.claim);
     if (!volume.claim.view()) claim.manifest = Json();
   }

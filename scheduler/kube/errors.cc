@@ -9,6 +9,7 @@ namespace basalt::kube {
 namespace {
 
 constexpr absl::string_view kRetryAfterPayload = "basalt.sh/retry-after";
+constexpr absl::string_view kInvalidObjectPayload = "basalt.sh/invalid-object";
 // One wrong header from a proxy must not park a watch for hours.
 constexpr absl::Duration kLongestRetryAfter = absl::Minutes(1);
 
@@ -37,6 +38,7 @@ absl::Status ApiError(int http_code, absl::string_view reason, absl::string_view
                       absl::Duration retry_after) {
   absl::Status status(CodeOf(http_code, reason),
                       message.empty() ? absl::StrCat("HTTP ", http_code) : std::string(message));
+  if (http_code == 422) status.SetPayload(kInvalidObjectPayload, absl::Cord());
   if (retry_after > absl::ZeroDuration()) {
     status.SetPayload(kRetryAfterPayload,
                       absl::Cord(absl::FormatDuration(std::min(retry_after, kLongestRetryAfter))));
@@ -50,6 +52,10 @@ absl::Duration RetryAfter(const absl::Status& status) {
     absl::ParseDuration(std::string(*payload), &wait);
   }
   return wait;
+}
+
+bool IsInvalidObject(const absl::Status& status) {
+  return status.GetPayload(kInvalidObjectPayload).has_value();
 }
 
 bool OutcomeUnknown(const absl::Status& status) {

@@ -19,6 +19,10 @@ absl::Status ApiError(int http_code, absl::string_view reason, absl::string_view
 // How long the server asked us to wait; zero if it did not say.
 absl::Duration RetryAfter(const absl::Status& status);
 
+// Whether the object itself is wrong (422), so that sending it again is in vain. A 400 may be a webhook's
+// passing denial.
+bool IsInvalidObject(const absl::Status& status);
+
 // Whether a write that failed this way might have been carried out all the same.
 bool OutcomeUnknown(const absl::Status& status);
 

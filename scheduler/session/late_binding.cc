@@ -52,7 +52,7 @@ void HoldForVolumes(Session& session, Visit& visit, const LateBinder& binder) {
   Hold& hold = job.memory.hold;
   if (hold.seats.empty()) HoldRoom(session, job, {});
   if (hold.free_since == kNever) {
-    hold.free_since = WholeSeconds(session.now());
+    hold.free_since = std::min(visit.volumes_awaited_since, WholeSeconds(session.now()));
     job.changed = true;
   }
   if (hold.free_since + binder.Patience() <= session.now()) {
@@ -66,7 +66,8 @@ void HoldForVolumes(Session& session, Visit& visit, const LateBinder& binder) {
 
 }  // namespace
 
-void ReviewVolumeHold(Session& session, Job& job) {
+void ReviewVolumeHold(Session& session, Visit& visit) {
+  const Job& job = visit.job;
   // A hold that waits for its victims has ordered nothing yet, so the refusal is of an earlier seat.
   if (!job.memory.hold.victims.empty() && job.memory.hold.free_since == kNever) return;
   const std::vector<Task*> held = HeldTasks(session, job);
@@ -77,6 +78,7 @@ void ReviewVolumeHold(Session& session, Job& job) {
     });
   };
   if (std::ranges::none_of(held, refused)) return;
+  visit.volumes_awaited_since = job.memory.hold.free_since;
   for (Task* task : held) session.Unseat(*task);
 }
 

@@ -9,7 +9,7 @@
 namespace basalt {
 
 // At the opening: gives up the seats if a provisioner has just refused the node of one.
-void ReviewVolumeHold(Session& session, Job& job);
+void ReviewVolumeHold(Session& session, Visit& visit);
 
 // The last step of a session.
 void AwaitVolumes(Session& session);

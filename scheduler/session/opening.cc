@@ -190,7 +190,7 @@ absl::Time OpenSession(Session& session) {
     for (Visit* visit : visits) {
       visit->valid = FaultOf(session, visit->job) == Cause::kNone;
       ReviewRefusedBinds(session, *visit);
-      ReviewVolumeHold(session, visit->job);
+      ReviewVolumeHold(session, *visit);
       ReviewHold(session, *visit);
       Screen(session, *visit);
       AwaitAnswers(session, *visit);

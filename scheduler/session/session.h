@@ -27,6 +27,7 @@ struct Visit {
   bool placeable = false;  // It also has the pods for its minimum, and is not backing off.
   bool displaced = false;  // It lost seats after its turn, so `wait` is out of date.
   bool awaits_volumes = false;
+  absl::Time volumes_awaited_since = kNever;  // Of the hold that a provisioner's refusal has just ended.
   Wait wait;
   Agenda::Trigger trigger;
   // Its waiting and held tasks that may be placed, as the session began. `Session::TasksOf` sorts them.

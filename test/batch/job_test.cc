@@ -123,6 +123,7 @@ TEST_CASE_METHOD(Scene, "all 16 pairs of deletion policies, on success and on fa
     cases.push_back({absl::Substitute("pair$0x", index), success, success ? on_success : on_failure});
     const std::string driver = Task(
         "driver", 1,
+        "dependsOn: {name: [head, worker]}, "
         "policies: [{event: TaskCompleted, action: CompleteJob}, {event: PodFailed, action: TerminateJob}],",
         absl::Substitute("sandbox.basalt.sh/run-for: 0s, sandbox.basalt.sh/exit-code: '$0'",
                          success ? 0 : 1));
@@ -163,7 +164,8 @@ TEST_CASE_METHOD(Scene, "all 16 pairs of deletion policies, on success and on fa
 
 TEST_CASE_METHOD(Scene, "kubectl apply refuses a bad Job, and names the field") {
   const std::string tasks = "tasks: [" + Task("w", 2) + "], ";
-  Apply(Job("good", tasks));
+  const std::string unnamed = "tasks: [{template: {spec: {containers: [{name: c, image: none}]}}}]";
+  Apply(Job("good", tasks) + Job("unnamed", unnamed));
   const std::pair<std::string, const char*> refusals[] = {
       {Job("bad", tasks + "minAvailable: 5"), "spec.minAvailable"},
       {Job("bad", "tasks: [" + Task("w", 1) + Task("w", 1) + "]"), "a task's name may occur only once"},
@@ -174,10 +176,14 @@ TEST_CASE_METHOD(Scene, "kubectl apply refuses a bad Job, and names the field") 
       {Job("bad", tasks + "plugins: {horovod: []}"), "spec.plugins"},
       {Job("good", tasks + "queue: other"), "spec.queue"},
       {Job("good", "tasks: [" + Task("renamed", 2) + "]"), "spec.tasks"},
+      {Job("good", unnamed), "renamed"},
+      {Job("unnamed", tasks), "renamed"},
+      {Job("unnamed", "tasks: [" + Task("default1", 0) + "]"), "renamed"},
       {Command("Pause", "good"), "action"},
   };
   for (const auto& [manifest, field] : refusals)
     CHECK_THAT(control_plane().Apply(manifest).ToString(), Contains(field));
+  CHECK(control_plane().Apply(Job("unnamed", "tasks: [" + Task("default0", 0) + "]")).ok());
 }
 
 TEST_CASE_METHOD(Scene,

@@ -77,10 +77,13 @@ TEST_CASE_METHOD(Scene, "CronJobs forbid, replace, and warn once of what cannot 
   const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
   Apply(CronJob("never", "schedule: 0 0 31 2 *", tasks) +
         CronJob("broken", "schedule: '@every 1s'", tasks + "plugins: {mpi: []}") +
+        CronJob("imageless", "schedule: '@every 1s'",
+                "tasks: [{name: w, replicas: 1, template: {spec: {containers: [{name: c}]}}}]") +
         CronJob("forbid", "schedule: '@every 1s', concurrencyPolicy: Forbid", tasks) +
         CronJob("replace", "schedule: '@every 1s', concurrencyPolicy: Replace", tasks));
   stage.AwaitEvent({"default", "never"}, "names no date that exists");
   stage.AwaitEvent({"default", "broken"}, R"(spec.plugins.mpi: there is no task "master")");
+  stage.AwaitEvent({"default", "imageless"}, "spec.containers[0].image: Required value");
   KillBasalt();
   StartBasalt();
   stage.AwaitEvent({"default", "forbid"}, "waits for Job forbid-");
@@ -88,8 +91,57 @@ TEST_CASE_METHOD(Scene, "CronJobs forbid, replace, and warn once of what cannot 
   CHECK(Names(kube::kJobs, "forbid").size() == 1);
   CHECK(Names(kube::kJobs, "replace").size() <= 1);
   CHECK(Names(kube::kJobs, "broken").empty());
+  CHECK(Names(kube::kJobs, "imageless").empty());
+  CHECK(WarningReasons("imageless") == std::vector<std::string>{"FailedCreate"});
   CHECK(WarningReasons("never") == std::vector<std::string>{"InvalidSchedule"});
   CHECK(WarningReasons("broken") == std::vector<std::string>{"InvalidJobTemplate"});
+}
+
+TEST_CASE_METHOD(Scene, "a denial that passes does not stop a CronJob for good") {
+  // Like a webhook's 400, this reason's 413 says nothing of the object's validity.
+  const std::string policy = R"(apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: freeze}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [batch.volcano.sh], apiVersions: ['*'], operations: [CREATE], resources: [jobs]}]
+  validations: [{expression: 'false', reason: RequestEntityTooLarge, message: frozen for now}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: freeze}
+spec: {policyName: freeze, validationActions: [Deny]}
+---
+)";
+  Apply(policy + CronJob("thaw", "schedule: '@every 1s', concurrencyPolicy: Replace",
+                         "tasks: [" + Task("w", 0) + "]"));
+  stage.AwaitEvent({"default", "thaw"}, "frozen for now");
+  Must(control_plane().Kubectl({"delete", "validatingadmissionpolicybinding", "freeze"}));
+  Await("it fires again", [&] { return !Names(kube::kJobs, "thaw").empty(); });
+  CHECK_FALSE(Read(kube::kCronJobs, "thaw").view()["status"]["refusal"]);
+}
+
+TEST_CASE_METHOD(Scene, "an object in another namespace is nobody's child, whatever it says") {
+  const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
+  Apply(Job("mine", tasks + "policies: [{event: '*', action: TerminateJob}]") +
+        CronJob("hourly", "schedule: '@every 1h'", tasks));
+  AwaitPhase("mine", "Running");
+  const auto forged = [&](const kube::Resource& owner, const char* name, const char* child) {
+    // The finalizer keeps the garbage collector, which sees through the claim, from being faster than Basalt.
+    return absl::Substitute(R"(metadata: {namespace: kube-public, name: $3, finalizers: [basalt.sh/test],
+  ownerReferences: [{apiVersion: batch.volcano.sh/v1alpha1, kind: $0, name: $1, uid: $2, controller: true}]}
+)",
+                            owner.kind, name, Uid(owner, name), child);
+  };
+  Apply("apiVersion: v1\nkind: Pod\n" + forged(kube::kJobs, "mine", "mine-w-0") +
+        "spec: {containers: [{name: c, image: none}]}\n---\napiVersion: batch.volcano.sh/v1alpha1\nkind: "
+        "Job\n" +
+        forged(kube::kCronJobs, "hourly", "hourly-1") + "spec: {queue: none, " + tasks + "}\n");
+  stage.Do(kube::Delete(kube::kPods, {"kube-public", "mine-w-0"}));
+  Apply(Job("later", tasks));
+  AwaitPhase("later", "Running");
+  CHECK(Read(kube::kJobs, "mine").view()["status"]["state"]["phase"].Text() == "Running");
+  CHECK_FALSE(Read(kube::kCronJobs, "hourly").view()["status"]["active"]);
 }
 
 TEST_CASE_METHOD(Scene, "every example is accepted, and runs") {

@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "scheduler/jobs/decide.h"
+#include "scheduler/jobs/pod_draft.h"
 #include "scheduler/model/checkpoint.h"
 #include "test/jobs/rig.h"
 
@@ -485,6 +486,75 @@ TEST_CASE("a Job that cannot go on says why, once") {
     CHECK(job.RunAfter(absl::Seconds(1)) == (invalid ? "Terminating Terminated" : ""));
     CHECK(job.TakeEvents() == Lines{"FailedCreate: no"});
     CHECK(job.status().message == "no");
+  }
+}
+
+TEST_CASE("a pod that fails for the loss of an evicted peer spends no retry, and its successor does") {
+  TestJob job(With("event: PodFailed, action: RestartPod"));
+  job.Launch();
+  job.now += absl::Hours(1);
+  job.Evict("w-0");
+  job.Run();
+  const bool soon = GENERATE(true, false);
+  job.now += absl::Minutes(soon ? 30 : 40);
+  for (int failures = 1; failures <= 2; ++failures) {
+    job.Exit("w-1", 1);
+    CHECK(job.Run() == "Restarting -w-1 Pending +w-1");
+    CHECK(job.status().retry_count == failures - (soon ? 1 : 0));
+  }
+}
+
+TEST_CASE("a failure counts though its pod was deleted before anyone looked") {
+  TestJob job(With("exitCode: 7, action: TerminateJob"));
+  job.Launch();
+  job.Exit("w-1", 7);
+  job.pod("w-1").terminating = true;
+  if (GENERATE(false, true)) job.observed.vanished.insert(job.observed.pods.extract({"w", 1}));
+  CHECK(job.Run() == "Terminating -ps-0 -w-0 Terminated");
+}
+
+TEST_CASE("what happens while the spec has a fault is answered once it has none") {
+  const std::string spec = With("event: PodEvicted, action: RestartJob");
+  TestJob job(spec);
+  job.Launch();
+  job.Edit(kPair + "minAvailable: 9");
+  const bool by_basalt = GENERATE(true, false);
+  by_basalt ? job.Evict("w-0") : job.Remove("w-0");
+  CHECK(job.Run().empty());
+  job.Edit(spec);
+  CHECK(job.Run() == "Restarting -ps-0 -w-1 Pending +ps-0 +w-0 +w-1");
+  CHECK(job.status().retry_count == (by_basalt ? 0 : 1));
+}
+
+TEST_CASE("a pod that has not started is not kept when its Job ends") {
+  TestJob job(kPair + "minAvailable: 1, minSuccess: 1, deletionPolicy: {onSuccess: " +
+              GENERATE("DeleteNone", "DeleteWorkers") + "}");
+  job.Run();
+  job.Exit("w-0", 0);
+  CHECK(job.Run() == "Completed -ps-0 -w-1");
+}
+
+TEST_CASE("a grace that is set on the PodGroup stays") {
+  TestJob job(kPair, GENERATE("", "annotations: {basalt.sh/checkpoint-grace: 2m}"));
+  job.Launch();
+  job.AnnotateGroup(kCheckpointGraceKey, "5m");
+  job.Run();
+  job.Edit(kPair + "minAvailable: 1");
+  job.Run();
+  CHECK(job.group().min_member == 1);
+  const Symbol* grace = job.group().annotations.Find(Symbol(kCheckpointGraceKey));
+  CHECK((grace == nullptr ? "" : grace->str()) == "5m");
+}
+
+TEST_CASE("Ray's entrypoint is submitted anew only after its submitter has failed") {
+  TestJob job(R"(plugins: {ray: [--entrypoint=true]}, policies: [{event: PodFailed, action: RestartPod}],
+      maxRetry: 9, tasks: [{name: worker, replicas: 1}, {name: head, replicas: 1}])");
+  job.Launch();
+  for (const auto& [failing, id] : {std::pair("worker-0", R"("j-0")"), {"submitter-0", R"("j-1")"}}) {
+    job.Exit(failing, 1);
+    job.Launch();
+    CHECK_THAT(PodManifest(job.observed.job, job.status(), {"submitter", 0}, {}).Dump(),
+               Catch::Contains(std::string(R"("RAY_SUBMISSION_ID","value":)") + id));
   }
 }
 

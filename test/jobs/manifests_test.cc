@@ -131,6 +131,7 @@ TEST_CASE("a volume is an emptyDir, a claim that must exist, or one that is crea
   REQUIRE(claims.size() == 3);
   CHECK_FALSE(claims[0].manifest.view());
   CHECK(claims[1].manifest.view()["spec"].Dump() == R"({"x":1})");
+  CHECK(ControllerOf(claims[1].manifest.view(), kube::kJobs).uid == "u");
   CHECK_THAT(claims[2].name, Catch::Matches("j-pvc-[0-9a-f]{12}"));
 }
 
@@ -212,6 +213,26 @@ TEST_CASE("ray starts a head, workers and a submitter") {
                                                                {"RAY_ENTRYPOINT", "python a.py"},
                                                                {"RAY_SUBMISSION_ID", "j-0"}});
   CHECK(ObjectsOf(job).at("Service j-head-svc").view()["spec"]["ports"].Items().size() == 3);
+}
+
+TEST_CASE("a claim that all of a CronJob's Jobs name belongs to the CronJob") {
+  const std::vector<Supply> claims =
+      ClaimSupplies(Spec(kTeam + "volumes: [{mountPath: /a, volumeClaimName: a, volumeClaim: {x: 1}}, "
+                                 "{mountPath: /b, volumeClaim: {x: 1}}]",
+                         "ownerReferences: [{apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, name: c, "
+                         "uid: cu, controller: true}]"));
+  CHECK(ControllerOf(claims.at(0).manifest.view(), kube::kCronJobs).uid == "cu");
+  CHECK(ControllerOf(claims.at(1).manifest.view(), kube::kJobs).uid == "u");
+}
+
+TEST_CASE("a hostname is one word to the shell") {
+  const JobSpec job =
+      Spec(R"yaml(plugins: {ray: [], pytorch: [--master=head, --wait-master-enabled]}, tasks: [
+      {name: head, replicas: 1, template: {spec: {hostname: "a'; $(b)", containers: [{name: head}]}}},
+      {name: worker, replicas: 1}])yaml");
+  const Json pod = PodOf(job, "worker");
+  for (const char* list : {"containers", "initContainers"})
+    CHECK_THAT(First(pod, list)["command"].Items().at(2).Text(), Contains(R"('a'\''; $$(b).j')"));
 }
 
 TEST_CASE("the generated ssh keys are a pair") {

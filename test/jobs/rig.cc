@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/jobs/decide.h"
 #include "scheduler/model/text.h"
@@ -69,6 +70,7 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
   const bool changed = std::exchange(observed.status, stored) != stored;
   for (const Note& event : changes.events) events_.push_back(event.reason + ": " + event.message);
   wake_at = changes.wake_at;
+  observed.vanished.clear();
 
   for (const Slot& slot : changes.delete_pods) {
     story.push_back("-" + slot.PodName("").substr(1));
@@ -120,6 +122,7 @@ void TestJob::Exit(const std::string& name, int code) {
   pod(name).phase = code == 0 ? PodPhase::kSucceeded : PodPhase::kFailed;
   pod(name).exit_code = code;
   pod(name).finished = now;
+  pod(name).failed_first = code != 0 && !pod(name).terminating;
 }
 
 void TestJob::Remove(const std::string& name) { observed.pods.erase(SlotOf(name)); }
@@ -136,6 +139,11 @@ void TestJob::Order(const std::string& action) {
 
 void TestJob::FinishDeletions() {
   std::erase_if(observed.pods, [](const auto& entry) { return entry.second.terminating; });
+}
+
+void TestJob::AnnotateGroup(absl::string_view key, const std::string& value) {
+  codec::SetAnnotation(group_, key, value);
+  observed.group.value().spec = codec::DecodeGroup(group_.view()).spec;
 }
 
 }  // namespace basalt::jobs::test

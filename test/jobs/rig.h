@@ -38,6 +38,7 @@ class TestJob {
   void Evict(const std::string& name);
   void Order(const std::string& action);
   void FinishDeletions();
+  void AnnotateGroup(absl::string_view key, const std::string& value);
 
   const JobStatus& status() const { return observed.status; }
   const GroupSpec& group() const { return observed.group.value().spec; }

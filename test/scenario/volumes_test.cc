@@ -236,4 +236,31 @@ TEST_CASE_METHOD(Zones, "a node that one member's volume does not reach is still
   CHECK(Count(cluster.Run(), "hold") == 3);
 }
 
+TEST_CASE_METHOD(Zones, "a provisioner that keeps refusing does not renew the hold") {
+  ClaimInfo claim = MakeClaim("data", "cloud");
+  claim.selected_node = Symbol("a1");
+  cluster.Store(claim);
+  cluster.Add(Mounting(MakeJob("job"), "data").Cpu("2"));
+  cluster.Add(MakeJob("other").Cpu("2"));
+  for (int refusal = 0; refusal < 5; ++refusal) {
+    cluster.RunFor(absl::Seconds(100));
+    cluster.Store(MakeClaim("data", "cloud"));
+    CHECK(Only(cluster.Run(), "provision") == Lines{"provision data a1"});
+    cluster.Store(claim);
+  }
+  CHECK(Count(cluster.RunFor(absl::Seconds(99)), "bind") == 0);
+  CHECK(cluster.RunFor(absl::Seconds(1)) == Lines{"bind other-0 a1"});
+}
+
+TEST_CASE_METHOD(Zones, "a volume is not kept for a claim that has got another") {
+  cluster.Store(MakeVolume("spare", "a"));
+  cluster.Store(MakeClaim("x", "local"));
+  cluster.Store(MakeClaim("y", "local"));
+  cluster.Add(Mounting(MakeJob("first", 2), "x"));
+  CHECK(Only(cluster.Run(), "match") == Lines{"match x spare"});
+  Bind(MakeClaim("x", "local"), MakeVolume("other", "a"));
+  cluster.Add(Mounting(MakeJob("second"), "y"));
+  CHECK(Only(cluster.Run(), "match") == Lines{"match y spare"});
+}
+
 }  // namespace basalt::test

@@ -57,9 +57,16 @@ std::vector<const VolumeInfo*> ClaimLedger::OffersTo(const Storage& storage, con
   const auto& free = storage.free_volumes();
   for (auto entry = free.lower_bound({claim.traits.bytes, Symbol()}); entry != free.end(); ++entry) {
     const VolumeInfo* volume = storage.FindVolume(entry->second);
-    if (!set_aside_.contains(volume->name) && Satisfies(*volume, claim)) offers.push_back(volume);
+    if (!IsSetAside(storage, volume->name) && Satisfies(*volume, claim)) offers.push_back(volume);
   }
   return offers;
+}
+
+bool ClaimLedger::IsSetAside(const Storage& storage, const Symbol& volume) const {
+  const auto entry = set_aside_.find(volume);
+  if (entry == set_aside_.end()) return false;
+  const Storage::Claim* claim = storage.FindClaim(entry->second);
+  return claim != nullptr && VolumeOf(storage, claim->info) == storage.FindVolume(volume);
 }
 
 void ClaimLedger::SetAside(const Storage& storage, const Task& task) {
@@ -70,7 +77,8 @@ void ClaimLedger::SetAside(const Storage& storage, const Task& task) {
     for (const VolumeInfo* volume : OffersTo(storage, *claim)) {
       if (!Reaches(*volume, task.node->info)) continue;
       chosen = volume->name;
-      set_aside_.insert(chosen);
+      if (const auto [earlier, added] = set_aside_.try_emplace(chosen, claim->key); !added)
+        entries_.at(std::exchange(earlier->second, claim->key)).volume = Symbol();
       break;
     }
   }

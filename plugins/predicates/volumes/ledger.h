@@ -3,14 +3,14 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
 #include "scheduler/model/cluster.h"
 
 namespace basalt {
 
 // Which tasks on nodes use each claim, and which free volume is set aside for a claim that is still unbound.
-// A volume is set aside when the claim's first user is seated, and let go with its last.
+// A volume is set aside when the claim's first user is seated, and let go with its last, or when the claim
+// gets another.
 class ClaimLedger {
  public:
   void CountTask(const Cluster& cluster, const Task& task, int sign);
@@ -32,8 +32,10 @@ class ClaimLedger {
     Symbol volume;
   };
 
+  bool IsSetAside(const Storage& storage, const Symbol& volume) const;
+
   absl::flat_hash_map<ClaimKey, Entry> entries_;
-  absl::flat_hash_set<Symbol> set_aside_;
+  absl::flat_hash_map<Symbol, ClaimKey> set_aside_;  // By volume.
 };
 
 // The pod's claims that exist, the smallest first, so that each takes the smallest volume that will do.

@@ -47,7 +47,7 @@ class Pytorch final : public JobPlugin {
     pod.AddVariable(kInto, "RANK", absl::StrCat(pod.index + 1));
     if (!wait_) return;
     const Json command =
-        Json::Array({"sh", "-c", absl::Substitute(kWaitScript, address, port_, wait_seconds_)});
+        Json::Array({"sh", "-c", absl::Substitute(kWaitScript, ShellWord(address), port_, wait_seconds_)});
     pod.init_containers.push_back(
         Json::Object({{"name", "wait-for-master"}, {"image", wait_image_}, {"command", command}}));
   }

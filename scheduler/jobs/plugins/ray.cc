@@ -11,13 +11,34 @@ namespace {
 using kube::Json;
 using kube::JsonView;
 
-// A submitter that replaces a lost one follows the same submission, so the entrypoint does not run twice.
-constexpr absl::string_view kSubmitScript = R"sh(until ray job list >/dev/null 2>&1; do sleep 2; done
-ray job status "$RAY_SUBMISSION_ID" >/dev/null 2>&1 ||
-  exec ray job submit --submission-id "$RAY_SUBMISSION_ID" -- sh -c "$RAY_ENTRYPOINT"
-ray job logs --follow "$RAY_SUBMISSION_ID"
-ray job status "$RAY_SUBMISSION_ID" | grep -q "' succeeded"
-)sh";
+// A submitter that replaces another follows its submission, so the entrypoint runs again only after it has
+// failed and a policy has asked for that. `ray job submit` would pass it through a second shell.
+constexpr absl::string_view kSubmitScript = R"py(import asyncio, os, sys, time
+from ray.job_submission import JobStatus, JobSubmissionClient
+
+wanted = os.environ["RAY_SUBMISSION_ID"]
+while True:
+    try:
+        client = JobSubmissionClient(os.environ["RAY_ADDRESS"])
+        known = {job.submission_id or "": job.status for job in client.list_jobs()}
+        break
+    except (OSError, RuntimeError) as error:
+        print("Waiting for the head:", error, flush=True)
+        time.sleep(2)
+ours = [name for name in known if name.rpartition("-")[0] == wanted.rpartition("-")[0]]
+name = next((name for name in ours if known[name] not in (JobStatus.FAILED, JobStatus.STOPPED)), wanted)
+if name not in known:
+    client.submit_job(entrypoint=os.environ["RAY_ENTRYPOINT"], submission_id=name)
+
+async def follow():
+    async for text in client.tail_job_logs(name):
+        print(text, end="", flush=True)
+
+asyncio.run(follow())
+while not (status := client.get_job_status(name)).is_terminal():
+    time.sleep(1)
+sys.exit(status != JobStatus.SUCCEEDED)
+)py";
 
 class Ray final : public JobPlugin {
  public:
@@ -52,12 +73,14 @@ class Ray final : public JobPlugin {
   }
 
   void Dress(const JobSpec& job, PodDraft& pod) const override {
+    const TaskSpec* head = job.FindTask(head_);
+    if (head == nullptr) return;
     const auto& [gcs, dashboard, client] = ports_;
     if (pod.task.decisive) {
       constexpr auto kInto = PodDraft::Into::kContainers;
       pod.AddVariable(kInto, "RAY_ADDRESS", absl::StrCat("http://", ServiceName(job), ":", dashboard.number));
       pod.AddVariable(kInto, "RAY_SUBMISSION_ID",
-                      absl::StrCat(job.name(), "-", pod.annotations.at(std::string(kRetryCountKey))));
+                      absl::StrCat(job.name(), "-", pod.status.ledger ? pod.status.ledger->reruns : 0));
       pod.AddVariable(kInto, "RAY_ENTRYPOINT", entrypoint_);
     }
     for (Json& container : pod.containers) {
@@ -70,7 +93,7 @@ class Ray final : public JobPlugin {
         for (const NamedPort& port : ports_) PodDraft::AddPort(container, port.name, port.number);
       } else if (pod.task.name == worker_ && name == worker_container_) {
         container.Set("command", Shell(absl::StrCat("ray start --block --address=",
-                                                    HostOf(job, *job.FindTask(head_), 0), ":", gcs.number)));
+                                                    ShellWord(HostOf(job, *head, 0)), ":", gcs.number)));
       }
     }
   }
@@ -106,7 +129,7 @@ class Ray final : public JobPlugin {
   // The head's image, with what it takes to pull and run that, and little room.
   static Json Submitter(JsonView head, JsonView head_container) {
     Json container = Pick(head_container, {"image", "imagePullPolicy", "env", "envFrom", "securityContext"});
-    container.Set("name", "submitter").Set("command", Shell(kSubmitScript));
+    container.Set("name", "submitter").Set("command", Json::Array({"python", "-c", kSubmitScript}));
     container.Set(
         "resources",
         Json::Parse(
