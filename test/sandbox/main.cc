@@ -16,6 +16,7 @@ namespace {
 struct Flags {
   int nodes = 4;
   int zones = 2;
+  bool run_processes = false;
   NodeOptions node;
   ControlPlaneOptions control_plane = {.controller_manager = true};
 };
@@ -43,6 +44,7 @@ absl::Status Run(const Flags& flags) {
   const auto started = Sandbox::Start(flags.control_plane);
   if (!started.ok()) return started.status();
   Sandbox& sandbox = **started;
+  if (flags.run_processes) sandbox.kubelets().RunProcesses();
   BASALT_RETURN_IF_ERROR(AddNodes(sandbox, flags));
 
   CatchInterruptions();
@@ -73,6 +75,8 @@ int main(int argc, char** argv) {
   app.add_flag("--controller-manager,!--no-controller-manager", flags.control_plane.controller_manager,
                "Run kube-controller-manager (the default)");
   app.add_flag("--crds,!--no-crds", flags.control_plane.install_crds, "Apply deploy/crds (the default)");
+  app.add_flag("--run-processes", flags.run_processes,
+               "Run each pod's command on this machine, with your rights");
   CLI11_PARSE(app, argc, argv);
 
   const absl::Status status = basalt::sandbox::Run(flags);

@@ -8,6 +8,7 @@ namespace basalt::sandbox {
 namespace {
 
 constexpr absl::Duration kRetryDelay = absl::Milliseconds(500);
+constexpr absl::Duration kProcessPoll = absl::Milliseconds(50);
 
 double Units(absl::int128 thousandths) { return static_cast<double>(thousandths) / 1000; }
 
@@ -41,6 +42,17 @@ std::vector<std::string> Kubelets::TakeOverfills() {
   return std::exchange(overfills_, {});
 }
 
+void Kubelets::RunProcesses(std::filesystem::path hosts_file) {
+  const std::lock_guard lock(mutex_);
+  if (!network_) network_.emplace(client_, std::move(hosts_file));
+}
+
+std::string Kubelets::Output(const kube::ObjectKey& pod) {
+  const std::lock_guard lock(mutex_);
+  const auto found = pods_.find(pod);
+  return found != pods_.end() && found->second.process ? found->second.process->Output() : outputs_[pod];
+}
+
 void Kubelets::OnPod(const kube::WireObject& object) {
   const std::lock_guard lock(mutex_);
   Pod& pod = pods_[object.key];
@@ -56,6 +68,7 @@ void Kubelets::OnPodGone(const kube::ObjectKey& key) {
   const std::lock_guard lock(mutex_);
   const auto found = pods_.find(key);
   if (found == pods_.end()) return;
+  EndProcess(key, found->second);
   Charge(found->second, {});
   SetDue(key, found->second, absl::InfiniteFuture());
   pods_.erase(found);
@@ -64,7 +77,24 @@ void Kubelets::OnPodGone(const kube::ObjectKey& key) {
 void Kubelets::Advance(const kube::ObjectKey& key, Pod& pod) {
   // During a relist we may still be counting pods that are gone.
   if (pod.life.awaits_admission() && in_sync_) TryToAdmit(key, pod);
-  SetDue(key, pod, pod.life.awaits_admission() ? absl::Now() + kRetryDelay : pod.life.NextWriteAt());
+  if (pod.life.uses_process()) TendProcess(key, pod);
+  const absl::Time due = pod.life.awaits_admission() ? absl::Now() + kRetryDelay : pod.life.NextWriteAt();
+  SetDue(key, pod, pod.process ? std::min(due, absl::Now() + kProcessPoll) : due);
+}
+
+void Kubelets::TendProcess(const kube::ObjectKey& key, Pod& pod) {
+  if (!pod.life.running()) return EndProcess(key, pod);
+  if (std::exchange(pod.process_starts, pod.life.starts()) != pod.life.starts()) {
+    EndProcess(key, pod);
+    network_->Publish(key, pod.life.pod());
+    pod.process = std::make_unique<PodProcess>(pod.life.pod(), client_);
+  }
+  if (pod.life.deleted()) pod.process->Terminate();
+  if (const std::optional<int> code = pod.process->ExitCode()) pod.life.OnProcessExit(*code);
+}
+
+void Kubelets::EndProcess(const kube::ObjectKey& key, Pod& pod) {
+  if (pod.process) outputs_[key] = std::exchange(pod.process, nullptr)->Output();
 }
 
 void Kubelets::TryToAdmit(const kube::ObjectKey& key, Pod& pod) {
@@ -82,6 +112,7 @@ void Kubelets::TryToAdmit(const kube::ObjectKey& key, Pod& pod) {
     return;
   }
   pod.life.Admit(absl::Now());
+  if (network_ && PodProcess::HasCommand(pod.life.pod())) pod.life.UseProcess(network_->AddressOf(key));
   Charge(pod, std::move(wanted));
 }
 
@@ -110,7 +141,7 @@ void Kubelets::WriteWhenDue(const std::stop_token& stop) {
     }
     const kube::ObjectKey key = agenda_.begin()->second;
     Pod& pod = pods_.at(key);
-    if (pod.life.awaits_admission()) {
+    if (pod.life.awaits_admission() || (pod.process && pod.life.NextWriteAt() > now)) {
       Advance(key, pod);
       continue;
     }

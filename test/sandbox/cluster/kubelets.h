@@ -14,6 +14,8 @@
 #include "scheduler/kube/watcher.h"
 #include "test/sandbox/cluster/footprint.h"
 #include "test/sandbox/cluster/pod_life.h"
+#include "test/sandbox/cluster/pod_network.h"
+#include "test/sandbox/cluster/pod_process.h"
 
 namespace basalt::sandbox {
 
@@ -28,12 +30,20 @@ class Kubelets {
   // One line for each pod that has overfilled its node since the last call.
   std::vector<std::string> TakeOverfills();
 
+  // Pods that are admitted from now on run their command, if they have one, as a `PodProcess` on a
+  // `PodNetwork`. Whoever can create a pod can then run anything as this user.
+  void RunProcesses(std::filesystem::path hosts_file = {});
+  // What the latest process of a pod of this name has written, even if it is gone.
+  std::string Output(const kube::ObjectKey& pod);
+
  private:
   struct Pod {
     PodLife life;
     std::string node;
     Footprint charged;  // What it adds to `used_`: nothing before it is admitted or after it ends.
     absl::Time due = absl::InfiniteFuture();
+    std::unique_ptr<PodProcess> process;
+    int process_starts = 0;
   };
 
   // The first three take the lock; the others need it held.
@@ -42,6 +52,8 @@ class Kubelets {
   void WriteWhenDue(const std::stop_token& stop);
   void Advance(const kube::ObjectKey& key, Pod& pod);
   void TryToAdmit(const kube::ObjectKey& key, Pod& pod);
+  void TendProcess(const kube::ObjectKey& key, Pod& pod);
+  void EndProcess(const kube::ObjectKey& key, Pod& pod);
   void Charge(Pod& pod, Footprint footprint);
   void SetDue(const kube::ObjectKey& key, Pod& pod, absl::Time due);
 
@@ -54,6 +66,8 @@ class Kubelets {
   std::map<std::string, Footprint> used_;  // By node.
   std::set<std::pair<absl::Time, kube::ObjectKey>> agenda_;
   std::vector<std::string> overfills_;
+  std::optional<PodNetwork> network_;               // Set when processes are run.
+  std::map<kube::ObjectKey, std::string> outputs_;  // Of processes that have ended.
 
   // Last, so that they stop before the rest is destroyed.
   kube::Watcher watcher_;

@@ -39,12 +39,23 @@ kube::Request Remove(JsonView pod) {
 
 void PodLife::Observe(JsonView pod, absl::Time now) {
   pod_ = Json(pod);
-  ReadScript();
   if (!deleted_at_ && pod["metadata"]["deletionTimestamp"]) deleted_at_ = now;
   if (running() && starts_ != RestartCount(pod) + 1) {
     starts_ = RestartCount(pod) + 1;
     started_at_ = now;
+    process_exit_code_.reset();
   }
+  ReadScript();
+}
+
+void PodLife::UseProcess(std::string ip) {
+  ip_ = std::move(ip);
+  ReadScript();
+}
+
+void PodLife::OnProcessExit(int code) {
+  process_exit_code_ = code;
+  ReadScript();
 }
 
 void PodLife::ReadScript() {
@@ -61,6 +72,12 @@ void PodLife::ReadScript() {
 
   script_ = {};
   read_duration(kStartTakes, script_.start_takes);
+  if (uses_process()) {
+    script_.run_for = script_.stop_takes =
+        process_exit_code_ ? absl::ZeroDuration() : absl::InfiniteDuration();
+    script_.exit_code = process_exit_code_.value_or(0);
+    return;
+  }
   read_duration(kRunFor, script_.run_for);
   read_duration(kStopTakes, script_.stop_takes);
   if (const JsonView code = annotations[kExitCode]) {
@@ -72,9 +89,9 @@ void PodLife::ReadScript() {
 }
 
 absl::Time PodLife::NextWriteAt() const {
-  // With no grace period left, only finalizers keep the pod.
-  if (finished())
-    return deleted_at_ && grace_period() > absl::ZeroDuration() ? *deleted_at_ : absl::InfiniteFuture();
+  // A deletion whose caller died half-way leaves a pod with neither a grace period nor finalizers.
+  const bool only_finalizers_left = grace_period() == absl::ZeroDuration() && pod()["metadata"]["finalizers"];
+  if (finished()) return deleted_at_ && !only_finalizers_left ? *deleted_at_ : absl::InfiniteFuture();
   if (rejection_) return absl::InfinitePast();
   if (!admitted_at_) return absl::InfiniteFuture();
   if (!running()) return deleted_at_.value_or(*admitted_at_ + script_.start_takes);
@@ -90,7 +107,11 @@ kube::Request PodLife::NextWrite(absl::Time now) const {
     const bool killed = !running() || script_.stop_takes > grace_period();
     return WriteStatus(pod(), EndedStatus(pod(), killed ? kKilledExitCode : script_.exit_code, now));
   }
-  if (!running()) return WriteStatus(pod(), StartedStatus(pod(), now));
+  if (!running()) {
+    Json status = StartedStatus(pod(), now);
+    if (uses_process()) status.Set("podIP", ip_).AppendTo("podIPs", Json::Object({{"ip", ip_}}));
+    return WriteStatus(pod(), std::move(status));
+  }
   return WriteStatus(pod(), restarts() ? RestartedStatus(pod(), script_.exit_code, now)
                                        : EndedStatus(pod(), script_.exit_code, now));
 }

@@ -32,6 +32,14 @@ class PodLife {
   void Admit(absl::Time now) { admitted_at_ = now; }
   void Reject(Rejection rejection) { rejection_ = std::move(rejection); }
 
+  // From now on a real process decides how it ends, and the annotations only how long it takes to start.
+  void UseProcess(std::string ip);
+  void OnProcessExit(int code);
+
+  bool uses_process() const { return !ip_.empty(); }
+  bool running() const;
+  bool deleted() const { return deleted_at_.has_value(); }
+  int starts() const { return starts_; }
   kube::JsonView pod() const { return pod_.view(); }
   bool finished() const;
   bool awaits_admission() const { return !finished() && !admitted_at_ && !rejection_; }
@@ -50,7 +58,6 @@ class PodLife {
   };
 
   void ReadScript();
-  bool running() const;
   bool restarts() const;
   absl::Duration grace_period() const;
 
@@ -62,6 +69,8 @@ class PodLife {
   std::optional<absl::Time> deleted_at_;
   absl::Time started_at_;
   int starts_ = 0;
+  std::string ip_;
+  std::optional<int> process_exit_code_;  // Of the present start.
 };
 
 }  // namespace basalt::sandbox

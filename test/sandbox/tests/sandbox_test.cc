@@ -81,6 +81,37 @@ TEST_CASE("a footprint is the peak of a pod's life") {
                                                {"pods", 1000}});
 }
 
+TEST_CASE("when asked to, a kubelet runs a pod's command with its variables, signals and exit code") {
+  REQUIRE(Shared().AddNode({.name = "real"}).ok());
+  Shared().kubelets().RunProcesses();
+  const auto run = [](const char* name, const char* script, int grace) {
+    Do(kube::Create(kube::kPods, "default",
+                    absl::Substitute(R"j({"metadata": {"name": "$0", "finalizers": ["basalt.sh/test"]},
+      "spec": {"nodeName": "real", "restartPolicy": "Never", "terminationGracePeriodSeconds": $2, "containers": [{
+        "name": "main", "image": "none", "command": ["sh", "-c"], "args": ["$1"], "env": [
+          {"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}},
+          {"name": "TEXT", "value": "$$(IP) $$$$(IP)"}]}]}})j",
+                                     name, script, grace)));
+    REQUIRE(Eventually([&] { return !Shared().kubelets().Output({"default", name}).empty(); }));
+  };
+  const auto exit_code = [](const char* name) {
+    return AwaitPhase(name, "Failed")
+        .view()["containerStatuses"]
+        .Items()
+        .at(0)["state"]["terminated"]["exitCode"]
+        .Int32();
+  };
+  run("exits", "echo $TEXT; exit 3", 600);
+  CHECK(exit_code("exits") == 3);
+  CHECK(Shared().kubelets().Output({"default", "exits"}) == "127.1.0.1 $(IP)\n");
+
+  run("polite", "trap 'exit 4' TERM; echo ready; sleep 600 & wait", 600);
+  run("deaf", "trap '' TERM; echo ready; sleep 600", 1);
+  for (const char* name : {"polite", "deaf"}) Do(kube::Delete(kube::kPods, {"default", name}));
+  CHECK(exit_code("polite") == 4);
+  CHECK(exit_code("deaf") == 137);
+}
+
 TEST_CASE("pods follow their annotations") {
   REQUIRE(Shared().AddNode({.name = "roomy"}).ok());
   const absl::Time created = absl::Now();
