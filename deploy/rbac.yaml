@@ -24,7 +24,7 @@ rules:
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch, create, update, delete]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list, watch, create, update]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues/status], verbs: [update]}
-  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list, watch]}
   - apiGroups: [batch.volcano.sh]
     resources: [jobs/status, jobs/finalizers, cronjobs/status, cronjobs/finalizers]

@@ -22,6 +22,7 @@ items:
             - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
             - {name: Queue, type: string, jsonPath: .spec.queue, priority: 1}
             - {name: Reason, type: string, jsonPath: .status.state.reason, priority: 1}
+            - {name: Redeploy, type: string, jsonPath: .status.redeploy.phase, priority: 1}
           schema:
             openAPIV3Schema:
               type: object
@@ -239,6 +240,62 @@ items:
                                 format: int32
                                 minimum: 0
                                 description: How long after the Job has finished. By default, at once.
+                    redeploy:
+                      type: object
+                      description: With this, editing a template saves the Job's state and replaces its pods.
+                      x-kubernetes-validations:
+                        - rule: "!has(self.flink) || self.driver == 'flink'"
+                          fieldPath: .flink
+                          message: needs the driver flink
+                      properties:
+                        driver:
+                          type: string
+                          enum: [annotations, flink]
+                          default: annotations
+                          description: How the Job is asked to save. Any workload can answer annotations.
+                        savepointTimeoutSeconds:
+                          type: integer
+                          format: int32
+                          minimum: 1
+                          description: How long to wait for a savepoint; 600 by default.
+                        savepointDisabled: {type: boolean, description: Every redeploy starts with no state.}
+                        maxCheckpointRestoreAgeSeconds:
+                          type: integer
+                          format: int32
+                          minimum: 0
+                          description: How old a checkpoint may be to stand in for a failed savepoint; 3600 by default.
+                        fallbackWithoutState:
+                          type: boolean
+                          description: Start with no state if the savepoint fails and no checkpoint is young enough.
+                        allowNonRestoredState:
+                          type: boolean
+                          description: Tells the workload that it may drop state for which it has no use.
+                        startTimeoutSeconds:
+                          type: integer
+                          format: int32
+                          minimum: 1
+                          description: >-
+                            From the new version's binding until its minimum is ready, or its Flink job runs; 600
+                            by default. After that it is rolled back.
+                        savepointPath: {type: string, maxLength: 4096, description: The state that the first version starts from.}
+                        restartNonce: {type: string, description: A new value redeploys the Job or tries a failed version again.}
+                        forceRollback:
+                          type: boolean
+                          description: Gives up the redeploy that is under way. None begins while it is set.
+                        deleteMode:
+                          type: string
+                          enum: [None, Savepoint]
+                          description: With Savepoint, a running Job is asked to save before it is deleted.
+                        flink:
+                          type: object
+                          description: How Basalt reaches the JobManager.
+                          properties:
+                            port: {type: integer, minimum: 1, maximum: 65535, description: Of its REST API; 8081 by default.}
+                            basaltNamespace:
+                              type: string
+                              maxLength: 63
+                              pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                              description: What the svc plugin admits to that port; volcano-system by default.
                     tasks:
                       type: array
                       minItems: 1
@@ -372,6 +429,23 @@ items:
                         time: *time
                         path: {type: string}
                         templateHash: {type: string, description: Of the templates whose pods made it.}
+                    redeploy:
+                      type: object
+                      description: Where a Job with spec.redeploy stands.
+                      properties:
+                        phase:
+                          type: string
+                          description: Running, Savepointing, Recovering, Submitting, RollingBack or DeployFailed.
+                        message: {type: string}
+                        lastTransitionTime: *time
+                        hash: {type: string, description: Of the last good version.}
+                        templates: {type: string, description: 'The tasks of the last good version, as JSON.'}
+                        attemptedHash: {type: string, description: 'Of the version that is being submitted, or has failed.'}
+                        hasRun: {type: boolean, description: 'Some pod has run, so there may be state.'}
+                        knownCheckpoint: {type: string, description: Tells the savepoint from the checkpoint before it.}
+                        stopAskedAt: {type: string, format: date-time, description: When the workload was told to save and stop.}
+                        settledAt: {type: string, format: date-time, description: Older reports are of an earlier version.}
+                        flinkJob: {type: string, description: The id of the Flink job.}
                     ledger:
                       type: object
                       description: >-

@@ -12,10 +12,12 @@ namespace {
 // The fields that Volcano's definitions lack.
 constexpr std::pair<absl::string_view, absl::string_view> kOwnFields[] = {
     {"Job", "spec.deletionPolicy"},
+    {"Job", "spec.redeploy"},
     {"Job", "status.checkpoint"},
     {"Job", "status.conditions.type"},
     {"Job", "status.ledger"},
     {"CronJob", "spec.jobTemplate.spec.deletionPolicy"},
+    {"CronJob", "spec.jobTemplate.spec.redeploy"},
     {"CronJob", "status.refusal"},
 };
 

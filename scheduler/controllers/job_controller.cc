@@ -4,6 +4,8 @@
 
 #include "absl/time/clock.h"
 #include "scheduler/jobs/decide.h"
+#include "scheduler/jobs/keys.h"
+#include "scheduler/jobs/redeploy/machine.h"
 #include "scheduler/kube/errors.h"
 
 namespace basalt {
@@ -60,9 +62,11 @@ void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
   // Volcano's definition drops the ledger, which then lasts as long as this process.
   if (status != job->stored && (status.ledger || !observed.status.ledger)) observed.status = status;
   job->stored = std::move(status);
-  job->exists = !spec.meta.deleting;
+  job->exists = !spec.meta.deleting || jobs::HasFinalizer(spec.meta, jobs::kSavepointFinalizer);
+  if (spec.meta.finalizers != observed.job.meta.finalizers) job->guarding.Forgive();
   keys_[spec.meta.id] = jobs::OwnerKey(spec.meta.id);
   observed.job = std::move(spec);
+  jobs::ApplyRevisionInForce(observed.job, observed.status);
   Mark(job);
 }
 
@@ -223,6 +227,7 @@ Errand JobController::Tend(JobRef job) {
     std::vector<kube::ObjectId> unwanted = IdsOf(observed, changes.delete_pods);
     std::set<std::string> victims = VictimsOf(observed, *changes.status.ledger);
     const jobs::Members vanished = observed.vanished;
+    const bool replaces_pods = changes.status.redeploy && changes.status.version != observed.status.version;
 
     const bool differs = changes.status != job->stored;
     const bool urgent = !changes.events.empty() || jobs::IsDecision(job->stored, changes.status);
@@ -244,9 +249,12 @@ Errand JobController::Tend(JobRef job) {
     } else if (differs) {
       wake_at = std::min(wake_at, job->next_recount);
     }
+    if (replaces_pods) job->StartAfresh();
     AssignOwnPart(observed.status, changes.status);
+    jobs::ApplyRevisionInForce(observed.job, observed.status);
     job->cleared = std::move(victims);
     for (const auto& [slot, pod] : vanished) observed.vanished.erase(slot);
+    if (changes.status.redeploy && changes.status.redeploy->replacing()) observed.departed = {};
     // A restart is the moment to notice that a Service or a claim has been deleted.
     if (changes.status.phase == jobs::Phase::kRestarting) observed.stock = jobs::Stock::kUnknown;
 

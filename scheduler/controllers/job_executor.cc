@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "scheduler/jobs/keys.h"
 #include "scheduler/jobs/pod_draft.h"
 #include "scheduler/jobs/supplies.h"
 
@@ -78,6 +79,13 @@ absl::Time JobExecutor::CarryOut(const JobRef& job, const jobs::Changes& changes
       Write(job, job->leaving, "FailedDelete", "delete the Job", DeleteWithChildren(job->id()));
     }
   }
+  if (may_begin(job->guarding, changes.finalizer.has_value())) {
+    const std::string patch =
+        jobs::FinalizerPatch(observed.job.meta, jobs::kSavepointFinalizer, *changes.finalizer);
+    Write(job, job->guarding, "FinalizerError", "change the Job's finalizers",
+          kube::Patch(kube::kJobs, job->id(), kube::PatchType::kJson, patch));
+  }
+  flink_.Follow(job, changes.flink);
   return retry_at;
 }
 
@@ -120,9 +128,10 @@ Errand JobExecutor::CreatePods(JobRef job) {
     const jobs::Slot slot = std::move(job->to_create.front());
     job->to_create.pop_front();
     const jobs::TaskSpec* task = observed.job.FindTask(slot.task);  // The spec may have changed meanwhile.
-    if (!observed.job.fault.empty()) continue;
+    if (!observed.job.fault.empty() || observed.job.meta.deleting) continue;
     if (task == nullptr || slot.index >= task->replicas || observed.pods.contains(slot)) continue;
 
+    const int32_t version = observed.status.version;
     job->awaited[slot] = absl::Now() + kWatchPatience;
     const jobs::Surroundings surroundings{observed.group->key.name.str(), scheduler_name_};
     const std::string manifest = jobs::PodManifest(observed.job, observed.status, slot, surroundings).Dump();
@@ -132,7 +141,7 @@ Errand JobExecutor::CreatePods(JobRef job) {
       NoteNameTaken(*job, slot, reply.status());
     } else if (!reply.ok()) {
       job->awaited.erase(slot);
-      chore.Fail("FailedCreate", "create a pod", reply.status());
+      if (version == observed.status.version) chore.Fail("FailedCreate", "create a pod", reply.status());
     }
   }
   Finish(job, chore);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "scheduler/controllers/flink_agent.h"
 #include "scheduler/controllers/tracked_job.h"
 #include "scheduler/loop/dispatcher.h"
 #include "scheduler/loop/worker.h"
@@ -40,6 +41,7 @@ class JobExecutor {
   Dispatcher& api_;
   const std::string scheduler_name_;
   const std::function<void(const JobRef&)> on_progress_;
+  FlinkAgent flink_{api_.loop(), on_progress_};
   Worker worker_{api_.loop()};
 };
 

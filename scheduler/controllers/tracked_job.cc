@@ -26,4 +26,9 @@ void Chore::Forgive() {
   obstacle.reset();
 }
 
+void TrackedJob::StartAfresh() {
+  creating.Forgive();
+  observed.flink = {};
+}
+
 }  // namespace basalt

@@ -28,7 +28,9 @@ struct Chore {
 // All that this process knows of one Job. Only `observed` reaches a decision; the rest spares writes.
 struct TrackedJob : Tended {
   const kube::ObjectId& id() const { return observed.job.meta.id; }
-  std::array<Chore*, 5> chores() { return {&stocking, &grouping, &creating, &deleting, &leaving}; }
+  std::array<Chore*, 6> chores() { return {&stocking, &grouping, &creating, &deleting, &leaving, &guarding}; }
+  // Forgets what belongs to pods that are being replaced.
+  void StartAfresh();
 
   jobs::Observed observed;  // Its status is the last that was decided, and may be ahead in its counts.
   jobs::JobStatus stored;
@@ -37,7 +39,9 @@ struct TrackedJob : Tended {
   std::set<std::string> cleared;  // The UIDs of victims whose eviction the stored status is ready for.
 
   Chore stocking, grouping, creating, deleting;
-  Chore leaving;  // Deleting a Command, or the Job itself.
+  Chore leaving;                                // Deleting a Command, or the Job itself.
+  Chore guarding;                               // Adding or removing its finalizer.
+  std::optional<jobs::FlinkQuery> flink_query;  // Of the last decision that was stored.
   std::deque<jobs::Slot> to_create;
   std::deque<kube::ObjectId> to_delete;
   std::map<jobs::Slot, absl::Time> awaited;  // Pods that were asked for, and until when the watch may take.

@@ -3,9 +3,11 @@
 #include <memory>
 
 #include "absl/time/clock.h"
+#include "scheduler/cache/room_keeper.h"
 #include "scheduler/codec/cluster_objects.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
+#include "scheduler/codec/kept_room.h"
 #include "scheduler/controllers/batch_controllers.h"
 #include "scheduler/controllers/podgroup_controller.h"
 #include "scheduler/controllers/queue_controller.h"
@@ -102,6 +104,7 @@ class Daemon {
     const absl::Time now = absl::Now();
     if (now < wake_at_) return;
     podgroups_.Settle();
+    room_.Settle();
     Plan plan = scheduler_.RunSession(now);
     metrics_.CountSession(absl::Now() - now);
     wake_at_ = plan.wake_at;
@@ -223,6 +226,7 @@ class Daemon {
     if (options_.job_controller) batch_.jobs().OnGroup(group.info, group.revision, group.job_uid);
     podgroups_.OnGroupChanged(group.info.key);
     statuses_.OnGroup(group.info.key, std::move(group.revision));
+    room_.Keep(group.info.key, codec::DecodeKeptRoom(group.info.spec));
     cache_.PutGroup(std::move(group.info));
     queues_.OnGroupsChanged();
   }
@@ -231,6 +235,7 @@ class Daemon {
     batch_.jobs().OnGroupRemoved(key);
     podgroups_.OnGroupChanged(key);
     statuses_.OnGroupRemoved(key);
+    room_.Keep(key, {});
     cache_.RemoveGroup(key);
     queues_.OnGroupsChanged();
     dry_run_.Forget(key);
@@ -262,6 +267,7 @@ class Daemon {
 
   Metrics metrics_;
   Cache cache_;
+  RoomKeeper room_{cache_};
   Scheduler scheduler_{cache_.cluster(), options_.scheduler};
   Mandate mandate_{loop_, client_, options_};
   Dispatcher api_{

@@ -1,5 +1,6 @@
 #include "scheduler/jobs/checkpoints.h"
 
+#include "absl/strings/str_cat.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/model/checkpoint.h"
 
@@ -41,6 +42,10 @@ Checkpoint Newest(Checkpoint known, const Checkpoint& reported) {
   if (new_path || reported.time > known.time) known.template_hash = reported.template_hash;
   known.time = std::max(known.time, reported.time);
   return known;
+}
+
+std::string Fingerprint(const Checkpoint& checkpoint) {
+  return Fingerprint(absl::StrCat(absl::ToUnixSeconds(checkpoint.time), " ", checkpoint.path));
 }
 
 }  // namespace basalt::jobs

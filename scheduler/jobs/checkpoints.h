@@ -28,4 +28,7 @@ struct Report {
 // The later of the two. One that names no path does not make the other's forgotten.
 Checkpoint Newest(Checkpoint known, const Checkpoint& reported);
 
+// Tells checkpoints apart, also two of the same second.
+std::string Fingerprint(const Checkpoint& checkpoint);
+
 }  // namespace basalt::jobs

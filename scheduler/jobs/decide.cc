@@ -7,7 +7,11 @@
 #include "scheduler/jobs/keys.h"
 #include "scheduler/jobs/policies.h"
 #include "scheduler/jobs/progress.h"
+#include "scheduler/jobs/redeploy/driver.h"
+#include "scheduler/jobs/redeploy/machine.h"
+#include "scheduler/jobs/redeploy/room.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/kept_room.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::jobs {
@@ -26,8 +30,12 @@ class Round {
     NoteCheckpoints();
     const std::vector<Incident> incidents = UpdateLedger(observed_, now_, ledger());
     Recount();  // A Job that ends now keeps this tally.
+    if (job_.meta.deleting) {
+      Depart();
+      return std::move(changes_);
+    }
     // Pods that a faulty spec restarted could not be made again.
-    if (IsActive(status_.phase) && job_.fault.empty()) ApplyPolicies(incidents);
+    if (IsActive(status_.phase) && job_.fault.empty() && !Redeploy(incidents)) ApplyPolicies(incidents);
     if (observed_.command) Obey(*observed_.command);
     Recount();
     Advance();
@@ -37,6 +45,7 @@ class Round {
     } else {
       CleanUp(observed_, now_, changes_);
     }
+    SetFinalizer(SavesBeforeDeletion());
     return std::move(changes_);
   }
 
@@ -47,6 +56,7 @@ class Round {
     if (!status_.ledger) status_.ledger = OpenLedger(observed_);
     if (status_.phase == Phase::kNew) status_.Enter(Phase::kPending, now_);
     status_.min_available = job_.min_available;
+    OpenRedeploy(observed_, now_, changes_);
     for (const std::string& warning : job_.warnings)
       changes_.standing.push_back({"PluginError", warning, true});
   }
@@ -58,16 +68,67 @@ class Round {
       changes_.standing.push_back({"BadCheckpoint", std::move(mistake), true});
     own.template_hash = job_.template_hash;
     own_checkpoint_ = own.time;
+    if (status_.redeploy && status_.redeploy->replacing()) return;
 
     Checkpoint& newest = status_.checkpoint;
-    newest = Newest(Newest(newest, observed_.departed), own);
+    // These outlast the pods that they speak of.
+    const auto consider = [&](const Checkpoint& reported) {
+      const absl::Time settled = status_.redeploy ? status_.redeploy->settled : absl::InfinitePast();
+      if (settled == absl::InfinitePast() || reported.time > settled) newest = Newest(newest, reported);
+    };
+    consider(observed_.departed);
+    consider(own);
     if (observed_.group) {
       const Report report{observed_.group->spec.annotations, CheckpointedAt(observed_.group->status)};
       Checkpoint of_group = report.Read(now_, mistakes = {});
       of_group.template_hash = job_.template_hash;
-      newest = Newest(newest, of_group);
+      consider(of_group);
     }
-    for (const auto& [slot, pod] : observed_.pods) newest = Newest(newest, pod.Saved(now_));
+    for (const auto& [slot, pod] : observed_.pods) {
+      if (pod.version < status_.version) {
+        consider(pod.Saved(now_));
+      } else {
+        newest = Newest(newest, pod.Saved(now_));
+      }
+    }
+    if (!job_.redeploy) return;
+    Checkpoint of_driver = job_.redeploy->driver->Reported(observed_);
+    of_driver.template_hash = job_.template_hash;
+    newest = Newest(newest, of_driver);
+    own_checkpoint_ = std::max(own_checkpoint_, of_driver.time);
+  }
+
+  bool IsRedeploying() const {
+    return (status_.redeploy && status_.redeploy->under_way()) || HasStoppedInVain(status_);
+  }
+
+  // Says whether the redeploy has taken this round, so that what its pods do raises no policy.
+  bool Redeploy(const std::vector<Incident>& incidents) {
+    if (!status_.redeploy) return false;
+    const std::optional<Note> why = StepRedeploy(observed_, incidents, now_, changes_);
+    if (!why) return IsRedeploying();
+    ++status_.version;
+    ledger().timers.clear();
+    Doom([](const Slot&) { return true; });
+    Enter(Phase::kRestarting, *why);
+    return true;
+  }
+
+  bool SavesBeforeDeletion() const {
+    return status_.redeploy && job_.redeploy->save_before_deletion && IsActive(status_.phase);
+  }
+
+  void SetFinalizer(bool wanted) {
+    if (wanted != HasFinalizer(job_.meta, kSavepointFinalizer)) changes_.finalizer = wanted;
+  }
+
+  // Only the finalizer keeps the Job, so nothing is made for it any more.
+  void Depart() {
+    if (!SavesBeforeDeletion() || !job_.fault.empty() || !observed_.group ||
+        SaveBeforeDeletion(observed_, now_, changes_))
+      return SetFinalizer(false);
+    if (!IsUpToDate(*observed_.group, job_, gang())) changes_.group = gang();
+    job_.redeploy->driver->Follow(observed_, changes_);
   }
 
   void Recount() {
@@ -208,7 +269,7 @@ class Round {
   void FollowPods() {
     // A timer may yet restart what has failed.
     if (const std::optional<Outcome> outcome = Judge(job_, status_, held_);
-        outcome && (outcome->phase == Phase::kCompleted || ledger().timers.empty())) {
+        outcome && !IsRedeploying() && (outcome->phase == Phase::kCompleted || ledger().timers.empty())) {
       return Stop(outcome->phase, outcome->phase, outcome->why);
     }
     const int32_t minimum = gang().min_member;
@@ -217,7 +278,7 @@ class Round {
       if (status_.pods.pending > job_.replicas() - minimum) Enter(Phase::kPending, {});
     } else if (started >= minimum && (started > 0 || IsAdmitted())) {
       Enter(Phase::kRunning, {});
-    } else if (const auto& obstacle = observed_.obstacle; obstacle && obstacle->invalid) {
+    } else if (const auto& obstacle = observed_.obstacle; obstacle && obstacle->invalid && !IsRedeploying()) {
       const absl::Time limit = obstacle->since + kPatienceWithInvalid;
       if (now_ >= limit) return Stop(Phase::kTerminating, Phase::kTerminated, obstacle->note);
       changes_.wake_at = std::min(changes_.wake_at, limit);
@@ -265,12 +326,25 @@ class Round {
       gang_ = WorkingGang(job_, held_, observed_.priority);
       gang_->no_surplus = HasNoSurplus(job_);
       gang_->saved = own_checkpoint_;
+      if (IsRedeploying()) gang_->kept_room = RoomToKeep(observed_);
+      if (IsRedeploying() && status_.redeploy->phase == DeployPhase::kSavepointing)
+        gang_->asked_at = status_.redeploy->since;
     }
     return *gang_;
   }
 
   // Plugin objects and claims, then the PodGroup, then the pods once the queue has admitted it.
   void Work() {
+    if (status_.redeploy && job_.fault.empty()) {
+      job_.redeploy->driver->Follow(observed_, changes_);
+      // The room is kept before any pod gives it up, and the request to save ends before a new pod could get
+      // it.
+      if (IsRedeploying() && observed_.group &&
+          (!KeepsRoom(observed_.group->spec) || RequestOn(observed_.group->spec) != gang().asked_at)) {
+        changes_.group = gang();
+        return;
+      }
+    }
     for (const auto& [slot, pod] : observed_.pods) {
       if (!pod.terminating && IsStray(slot, ledger())) changes_.delete_pods.push_back(slot);
     }

@@ -7,6 +7,7 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/jobs/keys.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/kept_room.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/text.h"
 
@@ -138,7 +139,8 @@ bool IsUpToDate(const GroupInfo& group, const JobSpec& job, const Gang& gang) {
   return spec.min_member == gang.min_member && minimums == gang.task_minimums &&
          spec.min_resources.value_or(Resources()) == gang.requests && spec.queue.view() == job.queue &&
          spec.priority_class.view() == job.priority_class && spec.no_surplus == gang.no_surplus &&
-         annotation(kInheritedGraceKey) == GraceOf(job) &&
+         annotation(kInheritedGraceKey) == GraceOf(job) && RequestOn(spec) == gang.asked_at &&
+         annotation(kKeptRoomKey) == gang.kept_room &&
          !IsNews(gang.saved, annotation(kCheckpointTimeKey).value_or(""));
 }
 
@@ -158,6 +160,10 @@ Json UpdatedGroup(Json stored, const JobSpec& job, const Gang& gang) {
   codec::SetAnnotation(stored, codec::kNoSurplus,
                        gang.no_surplus ? std::optional<std::string>("true") : std::nullopt);
   InheritGrace(stored, job);
+  codec::SetAnnotation(
+      stored, kCheckpointRequestedKey,
+      gang.asked_at == kNever ? std::nullopt : std::optional(basalt::FormatTime(gang.asked_at)));
+  codec::SetAnnotation(stored, kKeptRoomKey, gang.kept_room);
   if (IsNews(gang.saved, stored.view()["metadata"]["annotations"][kCheckpointTimeKey].Text())) {
     codec::SetAnnotation(stored, kCheckpointTimeKey, basalt::FormatTime(gang.saved));
   }

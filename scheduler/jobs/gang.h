@@ -22,6 +22,8 @@ struct Gang {
   Resources limits;
   bool no_surplus = false;
   absl::Time saved = absl::InfinitePast();  // The newest checkpoint that the Job itself reports.
+  absl::Time asked_at = kNever;             // When a redeploy asked the pods to save.
+  std::optional<std::string> kept_room;
 };
 
 // Of a Job that runs. The members of `held` tasks cannot exist yet, so the gang does not wait for them, but

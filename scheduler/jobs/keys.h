@@ -23,6 +23,10 @@ inline constexpr absl::string_view kOutOfSyncKey = "volcano.sh/controller-out-of
 inline constexpr absl::string_view kInheritedGraceKey = "basalt.sh/inherited-checkpoint-grace";
 
 inline constexpr absl::string_view kRestorePathVariable = "BASALT_RESTORE_PATH";
+inline constexpr absl::string_view kAllowNonRestoredVariable = "BASALT_ALLOW_NON_RESTORED_STATE";
+
+// On a Job that is to save before it is deleted.
+inline constexpr absl::string_view kSavepointFinalizer = "basalt.sh/savepoint";
 
 // In `status.controlledResources`, before a plugin's or a claim's name.
 inline constexpr absl::string_view kPluginResource = "plugin-";

@@ -8,6 +8,7 @@
 #include "scheduler/codec/pod_writes.h"
 #include "scheduler/jobs/keys.h"
 #include "scheduler/kube/protobuf.h"
+#include "scheduler/model/checkpoint.h"
 
 namespace basalt::jobs {
 namespace {
@@ -51,6 +52,10 @@ std::optional<OwnedPod> DecodeMember(const k8s::Pod& pod, const PodInfo& info) {
   Member member{.uid = meta.uid(),
                 .phase = info.phase,
                 .created = info.created,
+                .asked_at = RequestOn(info),
+                .node = info.node,
+                .shape = info.shape,
+                .ip = pod.status().pod_ip(),
                 .terminating = meta.has_deletion_timestamp(),
                 .report = {.condition = info.checkpointed}};
   for (const k8s::StringEntry& entry : meta.annotations()) {
@@ -59,6 +64,7 @@ std::optional<OwnedPod> DecodeMember(const k8s::Pod& pod, const PodInfo& info) {
     if (entry.key() == kTemplateHashKey) member.template_hash = entry.value();
     member.report.Consider(entry.key(), entry.value());
   }
+  if (!info.node.empty()) member.bound = info.scheduled == kNever ? info.created : info.scheduled;
   ReadPodStatus(pod.status(), member);
   // A pod that has ended is deleted with no grace, so the timestamp is that of the request.
   const absl::Time deleted = info.deletion_deadline - absl::Seconds(meta.deletion_grace_period_seconds());

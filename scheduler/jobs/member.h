@@ -23,6 +23,11 @@ struct Member {
   PodPhase phase = PodPhase::kPending;
   absl::Time created;
   absl::Time finished;  // When its last container ended.
+  absl::Time bound = kNever;
+  absl::Time asked_at = kNever;  // To save.
+  Symbol node;
+  std::shared_ptr<const Shape> shape;
+  std::string ip;
   int32_t version = 0;  // The Job's, when it was made.
   int32_t restarts = 0;
   int32_t exit_code = 0;  // Of its first container.

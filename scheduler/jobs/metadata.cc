@@ -1,5 +1,7 @@
 #include "scheduler/jobs/metadata.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "scheduler/codec/custom_fields.h"
@@ -44,9 +46,31 @@ Metadata Metadata::Of(JsonView object) {
                   .deleting = static_cast<bool>(meta["deletionTimestamp"]),
                   .labels = DecodeStrings(meta["labels"]),
                   .annotations = DecodeStrings(meta["annotations"])};
+  for (const JsonView finalizer : meta["finalizers"].Items()) result.finalizers.push_back(finalizer.Text());
   // As large as the object itself, and true of no child.
   result.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
   return result;
+}
+
+bool HasFinalizer(const Metadata& meta, absl::string_view finalizer) {
+  return std::ranges::find(meta.finalizers, std::string(finalizer)) != meta.finalizers.end();
+}
+
+std::string FinalizerPatch(const Metadata& meta, absl::string_view finalizer, bool add) {
+  Json before;  // A test for null passes if the field is absent.
+  Json after = Json::Array();
+  for (const std::string& each : meta.finalizers) {
+    before.Append(each);
+    if (each != finalizer) after.Append(each);
+  }
+  if (add) after.Append(finalizer);
+  const auto step = [](const char* op, const char* path, const Json& value) {
+    return Json::Object({{"op", op}, {"path", path}, {"value", value}});
+  };
+  return Json::Array({step("test", "/metadata/uid", meta.id.uid),
+                      step("test", "/metadata/finalizers", before),
+                      step("add", "/metadata/finalizers", after)})
+      .Dump();
 }
 
 Json ChildManifest(const Child& child, const kube::Resource& owner_kind, const kube::ObjectId& owner) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "scheduler/kube/json.h"
@@ -36,7 +37,12 @@ struct Metadata {
   bool deleting = false;
   StringMap labels;
   StringMap annotations;
+  std::vector<std::string> finalizers;
 };
+
+bool HasFinalizer(const Metadata& meta, absl::string_view finalizer);
+// A JSON patch that adds or removes it, and fails if the object or its finalizers are no longer the same.
+std::string FinalizerPatch(const Metadata& meta, absl::string_view finalizer, bool add);
 
 // An object to create.
 struct Child {

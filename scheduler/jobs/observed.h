@@ -9,6 +9,7 @@
 
 #include "scheduler/jobs/gang.h"
 #include "scheduler/jobs/member.h"
+#include "scheduler/jobs/redeploy/flink_api.h"
 #include "scheduler/jobs/spec.h"
 #include "scheduler/jobs/status.h"
 
@@ -33,7 +34,7 @@ struct Obstacle {
 };
 
 struct Observed {
-  JobSpec job;
+  JobSpec job;  // After `ApplyRevisionInForce`.
   JobStatus status;
   Members pods;
   Members vanished;     // Pods that failed and were removed, with no decision in between.
@@ -43,6 +44,8 @@ struct Observed {
   bool queue_open = true;
   Stock stock = Stock::kUnknown;
   std::optional<Obstacle> obstacle;
+  FlinkReport flink;
+  bool flink_busy = false;  // The JobManager is being asked.
   // The value of a PriorityClass.
   std::function<int32_t(const std::string&)> priority = [](const std::string&) { return 0; };
 };
@@ -59,6 +62,8 @@ struct Changes {
   std::vector<Slot> create_pods;
   std::vector<Slot> delete_pods;
   bool delete_job = false;
+  std::optional<bool> finalizer;  // Whether to add or to remove `kSavepointFinalizer`.
+  std::optional<FlinkQuery> flink;
   absl::Time wake_at = kNever;
 };
 

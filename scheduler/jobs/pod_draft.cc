@@ -10,6 +10,7 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/jobs/keys.h"
 #include "scheduler/jobs/plugin.h"
+#include "scheduler/jobs/redeploy/driver.h"
 
 namespace basalt::jobs {
 namespace {
@@ -134,6 +135,7 @@ Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& slot,
     SetIfUnset(pod.spec, "dnsPolicy", "ClusterFirstWithHostNet");
   MountVolumes(job, pod);
   for (const auto& [name, plugin] : job.plugins) plugin->Dress(job, pod);
+  if (job.redeploy) job.redeploy->driver->Dress(job, pod);
   if (!status.checkpoint.path.empty()) {
     pod.AddVariable(PodDraft::Into::kInitContainersToo, kRestorePathVariable, status.checkpoint.path);
   }

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/queue.h"
 #include "scheduler/jobs/plugin.h"
+#include "scheduler/jobs/redeploy/driver.h"
 #include "scheduler/jobs/template_requests.h"
 #include "scheduler/jobs/validation.h"
 #include "scheduler/model/text.h"
@@ -49,10 +50,12 @@ class SpecReader {
     for (const JsonView volume : spec["volumes"].Items())
       ReadVolume(volume, ControllerOf(object, kube::kCronJobs));
     ReadDeletionPolicy(spec["deletionPolicy"]);
+    if (spec["redeploy"]) ReadRedeploy(object);
     Refuse(LoadPlugins(spec["plugins"], job_));
     if (job_.head_tasks.empty() && !job_.tasks.empty()) job_.head_tasks = {job_.tasks.front().name};
     for (TaskSpec& task : job_.tasks) Refuse(CountTemplate(task));
     Refuse(Validate(job_));
+    if (job_.redeploy) job_.redeploy->wanted_fault = job_.fault;
     return std::move(job_);
   }
 
@@ -160,6 +163,30 @@ class SpecReader {
     job_.head_tasks = Texts(wire["headTasks"]);
   }
 
+  void ReadRedeploy(JsonView object) {
+    const JsonView wire = object["spec"]["redeploy"];
+    // With their sizes: scaling that comes with an edit must wait for the savepoint, and be undone with it.
+    const Json templates = Json::Object(
+        {{"tasks", Json(object["spec"]["tasks"])}, {"minAvailable", Json(object["spec"]["minAvailable"])}});
+    const std::string hash = Fingerprint(job_.template_hash + wire["restartNonce"].Text());
+    job_.redeploy = {
+        .driver = wire["driver"].Text() == "flink" ? MakeFlinkDriver(wire["flink"]) : MakeAnnotationsDriver(),
+        .savepoint_timeout = absl::Seconds(PositiveOr(wire["savepointTimeoutSeconds"], 600)),
+        .start_timeout = absl::Seconds(PositiveOr(wire["startTimeoutSeconds"], 600)),
+        .oldest_checkpoint = absl::Seconds(wire["maxCheckpointRestoreAgeSeconds"].Int32().value_or(3600)),
+        .savepoint_disabled = wire["savepointDisabled"].Bool() == true,
+        .fallback_without_state = wire["fallbackWithoutState"].Bool() == true,
+        .allow_non_restored_state = wire["allowNonRestoredState"].Bool() == true,
+        .force_rollback = wire["forceRollback"].Bool() == true,
+        .save_before_deletion = wire["deleteMode"].Text() == "Savepoint",
+        .first_path = wire["savepointPath"].Text(),
+        .object = std::make_shared<Json>(object),
+        .wanted = {hash, templates.Dump()},
+        .in_force = hash};
+    if (const absl::Status amended = job_.redeploy->driver->Amend(job_); !amended.ok())
+      Refuse("spec.redeploy.driver", amended.message());
+  }
+
   JobSpec job_;
 };
 
@@ -183,5 +210,15 @@ bool JobSpec::task_minimums_count() const {
 }
 
 JobSpec DecodeJob(JsonView object) { return SpecReader().Read(object); }
+
+JobSpec DecodeJobAs(const RedeployOptions& options, const Revision& revision) {
+  const Json templates = Json::Parse(revision.templates);
+  Json spec(options.object->view()["spec"]);
+  for (const auto& [field, value] : templates.view().Members()) spec.Set(field, Json(value));
+  JobSpec job = DecodeJob(Json(*options.object).Set("spec", std::move(spec)).view());
+  job.redeploy = options;
+  job.redeploy->in_force = revision.hash;
+  return job;
+}
 
 }  // namespace basalt::jobs

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "scheduler/jobs/metadata.h"
+#include "scheduler/jobs/redeploy/options.h"
 #include "scheduler/jobs/words.h"
 #include "scheduler/model/resources.h"
 
@@ -87,11 +88,14 @@ struct JobSpec {
   // In the order in which they act on a pod.
   std::vector<std::pair<std::string, std::shared_ptr<const JobPlugin>>> plugins;
   std::string template_hash;
+  std::optional<RedeployOptions> redeploy;
 
   std::string fault;                  // Why it cannot run, starting with the field. Empty if it can.
   std::vector<std::string> warnings;  // Plugin arguments that were ignored.
 };
 
 JobSpec DecodeJob(kube::JsonView object);
+// The Job that has these options, with the templates of another version.
+JobSpec DecodeJobAs(const RedeployOptions& options, const Revision& revision);
 
 }  // namespace basalt::jobs

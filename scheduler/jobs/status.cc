@@ -136,6 +136,7 @@ JobStatus DecodeStatus(JsonView wire) {
       status.history.emplace_back(*phase, codec::DecodeTime(condition["lastTransitionTime"], status.since));
     }
   }
+  if (wire["redeploy"]) status.redeploy = DecodeRedeployState(wire["redeploy"]);
   if (wire["ledger"]) status.ledger = DecodeLedger(wire["ledger"]);
   return status;
 }
@@ -168,6 +169,7 @@ Json EncodeStatus(const JobStatus& status) {
   }
   if (!status.resources.empty()) wire.Set("controlledResources", EncodeStrings(status.resources));
   if (status.checkpoint != Checkpoint()) wire.Set("checkpoint", EncodeCheckpoint(status.checkpoint));
+  if (status.redeploy) wire.Set("redeploy", EncodeRedeployState(*status.redeploy));
   if (status.ledger) wire.Set("ledger", EncodeLedger(*status.ledger));
   return wire;
 }
@@ -176,7 +178,7 @@ bool IsDecision(const JobStatus& before, const JobStatus& next) {
   const auto decided = [](const JobStatus& status) {
     const Ledger& ledger = *status.ledger;
     return std::tie(status.phase, status.version, status.retry_count, status.resources, status.checkpoint,
-                    ledger.doomed, ledger.timers, ledger.backlog, ledger.command);
+                    status.redeploy, ledger.doomed, ledger.timers, ledger.backlog, ledger.command);
   };
   return !before.ledger || decided(before) != decided(next) ||
          !std::ranges::includes(before.ledger->evicting, next.ledger->evicting);

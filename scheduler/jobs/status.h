@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "scheduler/jobs/metadata.h"
+#include "scheduler/jobs/redeploy/state.h"
 #include "scheduler/jobs/slot.h"
 #include "scheduler/jobs/words.h"
 
@@ -91,6 +92,7 @@ struct JobStatus {
   StringMap resources;
 
   Checkpoint checkpoint;
+  std::optional<RedeployState> redeploy;
   std::optional<Ledger> ledger;  // Absent until Basalt has taken the Job on.
 };
 

@@ -10,8 +10,11 @@
 namespace basalt {
 namespace {
 
-// A checkpoint that was all but done when the request came serves as well.
-constexpr absl::Duration kEarliestAnswer = absl::Seconds(5);
+absl::Time RequestIn(const Labels& annotations) {
+  static const Symbol kKey(kCheckpointRequestedKey);
+  const Symbol* text = annotations.Find(kKey);
+  return text == nullptr ? kNever : ParseTime(text->view()).value_or(absl::UnixEpoch());
+}
 
 }  // namespace
 
@@ -70,10 +73,7 @@ bool HasAnswered(const Job& job, const SaveRequest& request) {
   return reported != request.known && reported >= request.asked_at - kEarliestAnswer;
 }
 
-absl::Time RequestOn(const PodInfo& pod) {
-  static const Symbol kKey(kCheckpointRequestedKey);
-  const Symbol* text = pod.annotations.Find(kKey);
-  return text == nullptr ? kNever : ParseTime(text->view()).value_or(absl::UnixEpoch());
-}
+absl::Time RequestOn(const PodInfo& pod) { return RequestIn(pod.annotations); }
+absl::Time RequestOn(const GroupSpec& group) { return RequestIn(group.annotations); }
 
 }  // namespace basalt

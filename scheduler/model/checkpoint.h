@@ -19,6 +19,8 @@ inline constexpr absl::string_view kCheckpointRequestedKey = "basalt.sh/checkpoi
 
 // How far ahead a reported time may be, for clocks that differ. It then counts as now.
 inline constexpr absl::Duration kMostClockSkew = absl::Seconds(60);
+// A checkpoint that was all but done when the request came serves as well.
+inline constexpr absl::Duration kEarliestAnswer = absl::Seconds(5);
 
 // Whether two objects' annotations are the same apart from reports and requests.
 bool SameButForCheckpoints(const Labels& a, const Labels& b);
@@ -42,5 +44,7 @@ bool HasAnswered(const Job& job, const SaveRequest& request);
 
 // The time in the pod's request annotation: `kNever` without one, and the epoch if it is malformed.
 absl::Time RequestOn(const PodInfo& pod);
+// The same of a group, whose controller thereby has the scheduler ask all its pods.
+absl::Time RequestOn(const GroupSpec& group);
 
 }  // namespace basalt

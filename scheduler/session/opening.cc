@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/kept_room.h"
 #include "scheduler/model/preemptable.h"
 #include "scheduler/session/holds.h"
 #include "scheduler/session/late_binding.h"
@@ -78,12 +79,15 @@ void ReadSettings(Session& session, Job& job) {
   }
 }
 
-// A job with room is admitted by that fact, and one that has lost all of it queues again.
+// A job with room is admitted by that fact, and one that has lost all of it queues again, unless
+// its controller is only replacing its pods.
 void UpdateAdmission(const Session& session, Visit& visit) {
   Job& job = visit.job;
   const bool was_admitted = job.admitted;
   if (job.seated() + job.count(TaskState::kYielding) > 0) {
     job.admitted = true;
+  } else if (job.group && KeepsRoom(job.spec())) {
+    job.started = false;
   } else if (job.started || job.finished()) {
     job.admitted = job.started = false;
   }

@@ -223,7 +223,8 @@ void Session::CloseVisit(Visit& visit) {
 // Every pod that runs is told, since the one that saves for the gang need not be a victim.
 void Session::Signal(Job& job) {
   if (job.count(TaskState::kYielding) == 0) job.request.reset();
-  const absl::Time wanted = job.request ? job.request->asked_at : kNever;
+  absl::Time wanted = job.group ? RequestOn(job.spec()) : kNever;
+  if (job.request && (wanted == kNever || wanted < job.request->asked_at)) wanted = job.request->asked_at;
   for (Task* task : job.tasks) {
     if (task->state != TaskState::kBound && task->state != TaskState::kYielding) continue;
     const bool ordered = task->setback && task->setback->signalled;

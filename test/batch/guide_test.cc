@@ -2,7 +2,7 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/substitute.h"
-#include "test/batch/scene.h"
+#include "test/batch_scene/scene.h"
 
 namespace basalt::batch {
 namespace {

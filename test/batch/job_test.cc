@@ -3,7 +3,7 @@
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "scheduler/model/text.h"
-#include "test/batch/scene.h"
+#include "test/batch_scene/scene.h"
 
 namespace basalt::batch {
 namespace {

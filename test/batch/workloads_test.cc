@@ -5,7 +5,7 @@
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "scheduler/model/text.h"
-#include "test/batch/scene.h"
+#include "test/batch_scene/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::batch {

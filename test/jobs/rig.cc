@@ -9,6 +9,9 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/jobs/decide.h"
+#include "scheduler/jobs/keys.h"
+#include "scheduler/jobs/pod_draft.h"
+#include "scheduler/jobs/redeploy/machine.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::jobs::test {
@@ -52,7 +55,10 @@ Json JobObject(const std::string& spec, const std::string& metadata) {
 TestJob::TestJob(const std::string& spec, const std::string& metadata) { Edit(spec, metadata); }
 
 void TestJob::Edit(const std::string& spec, const std::string& metadata) {
+  const std::vector<std::string> finalizers = observed.job.meta.finalizers;
   observed.job = DecodeJob(JobObject(spec, metadata).view());
+  observed.job.meta.finalizers = finalizers;
+  ApplyRevisionInForce(observed.job, status());
 }
 
 std::string TestJob::Run() {
@@ -67,7 +73,13 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
   const JobStatus stored = DecodeStatus(EncodeStatus(changes.status).view());
   if (stored != changes.status) throw std::runtime_error("the status changes when it is stored");
   if (stored.phase != status().phase) story.emplace_back(Spell(stored.phase));
+  if (stored.redeploy && status().redeploy && stored.redeploy->phase != status().redeploy->phase)
+    story.push_back(absl::StrCat("[", Spell(stored.redeploy->phase), "]"));
   const bool changed = std::exchange(observed.status, stored) != stored;
+  ApplyRevisionInForce(observed.job, stored);
+  flink_query = changes.flink;
+  if (changes.finalizer)
+    observed.job.meta.finalizers.assign(*changes.finalizer ? 1 : 0, std::string(kSavepointFinalizer));
   for (const Note& event : changes.events) events_.push_back(event.reason + ": " + event.message);
   wake_at = changes.wake_at;
   observed.vanished.clear();
@@ -79,7 +91,11 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
   if (!stops_slowly) FinishDeletions();
   for (const Slot& slot : changes.create_pods) {
     story.push_back("+" + slot.PodName("").substr(1));
-    observed.pods[slot] = {.created = now, .version = stored.version};
+    observed.pods[slot] = {.uid = absl::StrCat("pod-", ++pods_),
+                           .created = now,
+                           .version = stored.version,
+                           .template_hash = observed.job.template_hash};
+    manifests_[slot] = PodManifest(observed.job, stored, slot, {});
   }
   if (changes.stock) observed.stock = *changes.stock;
   if (changes.delete_command) observed.command.reset();
@@ -113,9 +129,14 @@ void TestJob::Launch() {
 
 Member& TestJob::pod(const std::string& name) { return observed.pods.at(SlotOf(name)); }
 
+kube::JsonView TestJob::container(const std::string& name) const {
+  return manifests_.at(SlotOf(name)).view()["spec"]["containers"].Items().at(0);
+}
+
 void TestJob::Start(const std::string& name) {
   pod(name).phase = PodPhase::kRunning;
   pod(name).ready = true;
+  pod(name).bound = now;
 }
 
 void TestJob::Exit(const std::string& name, int code) {

@@ -22,7 +22,8 @@ class TestJob {
  public:
   explicit TestJob(const std::string& spec, const std::string& metadata = "");
 
-  // Decides until nothing changes. Gives the phases entered, and the pods that were created (+) and deleted
+  // Decides until nothing changes. Gives the phases entered, those of a redeploy in [brackets], and the pods
+  // that were created (+) and deleted
   // (-).
   std::string Run();
   std::string RunAfter(absl::Duration time);
@@ -31,6 +32,8 @@ class TestJob {
 
   void Edit(const std::string& spec, const std::string& metadata = "");
   Member& pod(const std::string& name);
+  // The first of the pod, as it was created.
+  kube::JsonView container(const std::string& name) const;
   void Start(const std::string& name);
   void Exit(const std::string& name, int code);
   void Remove(const std::string& name);
@@ -47,6 +50,7 @@ class TestJob {
   Observed observed;
   absl::Time now = At("2030-01-01T00:00:00Z");
   absl::Time wake_at;
+  std::optional<FlinkQuery> flink_query;
   bool admits = true;         // The queue admits the PodGroup.
   bool stops_slowly = false;  // Deleted pods stay until `FinishDeletions`.
   bool deleted = false;
@@ -56,6 +60,8 @@ class TestJob {
 
   kube::Json group_;
   Lines events_;
+  std::map<Slot, kube::Json> manifests_;
+  int pods_ = 0;
   int commands_ = 0;
 };
 

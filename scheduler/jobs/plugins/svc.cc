@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "scheduler/jobs/keys.h"
 #include "scheduler/jobs/plugin.h"
+#include "scheduler/jobs/redeploy/driver.h"
 
 namespace basalt::jobs {
 namespace {
@@ -71,9 +72,24 @@ class Svc final : public JobPlugin {
     policy.AppendTo("ingress", Json::Object().AppendTo("from", own_pods)).AppendTo("policyTypes", "Ingress");
     supplies.emplace_back(Supply::Of(job, kube::kNetworkPolicies, job.name()))
         .manifest.Set("spec", std::move(policy));
+    if (const auto door = job.redeploy ? job.redeploy->driver->FindDoor(job) : std::nullopt) {
+      supplies.emplace_back(Supply::Of(job, kube::kNetworkPolicies, job.name() + "-redeploy"))
+          .manifest.Set("spec", AdmitBasalt(own, *door));
+    }
   }
 
  private:
+  static Json AdmitBasalt(Json own_labels, const Driver::Door& door) {
+    const auto matching = [](const Json& labels) { return Json::Object({{"matchLabels", labels}}); };
+    const Json caller = matching(Json::Object({{"kubernetes.io/metadata.name", door.caller_namespace}}));
+    Json rule = Json::Object();
+    rule.AppendTo("from", Json::Object({{"namespaceSelector", caller}}))
+        .AppendTo("ports", Json::Object({{"port", door.port}}));
+    Json policy = Json::Object({{"podSelector", matching(own_labels.Set(kTaskKey, door.task))}});
+    policy.AppendTo("ingress", std::move(rule)).AppendTo("policyTypes", "Ingress");
+    return policy;
+  }
+
   static std::string MapName(const JobSpec& job) { return job.name() + "-svc"; }
   static std::string Stem(const TaskSpec& task) { return absl::StrReplaceAll(task.name, {{"-", "_"}}); }
   static std::string Variable(const TaskSpec& task, absl::string_view what) {

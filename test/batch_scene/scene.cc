@@ -1,4 +1,4 @@
-#include "test/batch/scene.h"
+#include "test/batch_scene/scene.h"
 
 #include <algorithm>
 #include <catch2/catch.hpp>

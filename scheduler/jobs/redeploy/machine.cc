@@ -1,0 +1,330 @@
+#include "scheduler/jobs/redeploy/machine.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/jobs/redeploy/driver.h"
+#include "scheduler/model/text.h"
+
+namespace basalt::jobs {
+namespace {
+
+using Is = Progress::Is;
+
+std::string Describe(const Checkpoint& state) {
+  if (!state.path.empty()) return Quote(state.path);
+  return state == Checkpoint() ? "no state" : "the checkpoint of " + basalt::FormatTime(state.time);
+}
+
+std::string WithCause(absl::string_view what, absl::string_view cause) {
+  return absl::StrCat(what, cause.empty() ? "" : ": ", cause);
+}
+
+class Machine {
+ public:
+  Machine(const Observed& observed, absl::Time now, Changes& changes)
+      : observed_(observed), now_(now), changes_(changes) {}
+
+  std::optional<Note> Step(const std::vector<Incident>& incidents) && {
+    state_.has_run |= status_.pods.running + status_.pods.ended() > 0;
+    switch (state_.phase) {
+      case DeployPhase::kRunning:
+      case DeployPhase::kDeployFailed:
+        Rest();
+        break;
+      case DeployPhase::kSavepointing:
+        AwaitSavepoint();
+        break;
+      case DeployPhase::kRecovering:
+        Recover();
+        break;
+      case DeployPhase::kSubmitting:
+        AwaitNewVersion(incidents);
+        break;
+      case DeployPhase::kRollingBack:
+        AwaitOldVersion(incidents);
+        break;
+    }
+    return std::move(replace_);
+  }
+
+  bool SaveBeforeDeletion() {
+    if (state_.phase != DeployPhase::kSavepointing) {
+      // In the later phases the Job has saved already, or has just failed to.
+      if (state_.under_way()) return true;
+      AskToSave("the Job is being deleted");
+      return false;
+    }
+    const Progress savepoint = Savepoint();
+    if (savepoint.is == Is::kPending) return false;
+    changes_.standing.push_back(
+        savepoint.is == Is::kDone
+            ? Note{"SavepointTaken", "saved before its deletion: " + Describe(status_.checkpoint)}
+            : Note{"SavepointFailed", WithCause("it is deleted without a savepoint", savepoint.why), true});
+    return true;
+  }
+
+ private:
+  void Enter(DeployPhase phase, Note why) {
+    if (state_.replacing()) state_.settled = WholeSeconds(now_);
+    state_.phase = phase;
+    state_.since = WholeSeconds(now_);
+    state_.message = phase == DeployPhase::kRunning ? "" : why.message;
+    state_.known.clear();
+    changes_.events.push_back(std::move(why));
+  }
+
+  void Replace(DeployPhase phase, Note why) {
+    replace_ = {why.reason, why.message};
+    state_.stop_asked_at.reset();
+    Enter(phase, std::move(why));
+  }
+
+  void Fail(const std::string& why) {
+    state_.attempt = wanted_;
+    Enter(DeployPhase::kDeployFailed, {"DeployFailed", why + "; the last good version stays", true});
+  }
+
+  bool TimeIsUp(absl::Time deadline) {
+    if (now_ < deadline) changes_.wake_at = std::min(changes_.wake_at, deadline);
+    return now_ >= deadline;
+  }
+
+  void Rest() {
+    if (HasStoppedInVain(status_)) return Revive();
+    if (wanted_ == state_.last_good.hash) {
+      state_.last_good = options_.wanted;  // It may have been scaled.
+      state_.attempt.clear();
+      if (state_.phase == DeployPhase::kDeployFailed)
+        Enter(DeployPhase::kRunning, {"Redeployed", "the spec is the running version again"});
+    } else if (options_.force_rollback) {
+      changes_.standing.push_back(
+          {"RedeployHeld", "the edit waits for spec.redeploy.forceRollback to be cleared", true});
+    } else if (wanted_ != state_.attempt) {
+      Begin();
+    }
+  }
+
+  void Revive() {
+    if (observed_.flink_busy) return;  // Where it saved may be on its way.
+    const std::string what = "it stopped for a redeploy that was given up";
+    if (*state_.stop_asked_at - status_.checkpoint.time > options_.oldest_checkpoint) {
+      if (!options_.fallback_without_state) {
+        changes_.standing.push_back(
+            {"SavepointLost",
+             what + ", and waits for its savepoint to be reported on the Job; its log has the path", true});
+        return;
+      }
+      status_.checkpoint = {};
+    }
+    Replace(DeployPhase::kRollingBack,
+            {"RollingBack", what + ", and starts again from " + Describe(status_.checkpoint), true});
+  }
+
+  void Begin() {
+    if (!options_.wanted_fault.empty()) return Fail(options_.wanted_fault);
+    if (!state_.has_run) {
+      state_.last_good = options_.wanted;
+      Replace(DeployPhase::kRunning, {"Redeployed", "no pod had started, so there was nothing to save"});
+    } else if (options_.savepoint_disabled) {
+      status_.checkpoint = {};
+      Submit("SavepointDisabled");
+    } else {
+      AskToSave("the spec has changed");
+    }
+  }
+
+  void AskToSave(const std::string& why) {
+    Enter(DeployPhase::kSavepointing, {"Savepointing", "asked to save, because " + why});
+    state_.known = Fingerprint(status_.checkpoint);
+  }
+
+  Progress Savepoint() {
+    const Progress savepoint = driver_.Savepoint(observed_, status_);
+    if (savepoint.is != Is::kPending || !TimeIsUp(state_.since + options_.savepoint_timeout))
+      return savepoint;
+    return Progress::Failed(WithCause("no answer within savepointTimeoutSeconds", savepoint.why));
+  }
+
+  // Up to now the old pods are untouched, so a change of mind costs nothing.
+  bool CallOff() {
+    if (options_.force_rollback) {
+      Fail("forceRollback is set");
+    } else if (!options_.wanted_fault.empty()) {
+      Fail(options_.wanted_fault);
+    } else if (wanted_ == state_.last_good.hash) {
+      Enter(DeployPhase::kRunning, {"Redeployed", "the spec is the running version again"});
+    }
+    return !state_.under_way();
+  }
+
+  void AwaitSavepoint() {
+    if (CallOff()) return;
+    const Progress savepoint = Savepoint();
+    if (savepoint.is == Is::kDone) Submit("SavepointTaken");
+    if (savepoint.is == Is::kFailed)
+      Enter(DeployPhase::kRecovering,
+            {"SavepointFailed", WithCause("the savepoint failed", savepoint.why), true});
+  }
+
+  void Recover() {
+    if (CallOff() || !driver_.KnowsLatest(observed_, status_)) return;
+    const absl::Time saved = status_.checkpoint.time;
+    if (now_ - saved <= options_.oldest_checkpoint) return Submit("RestoringCheckpoint");
+    const std::string why = absl::StrCat(state_.message, ", and ",
+                                         saved == absl::InfinitePast()
+                                             ? "there is no checkpoint"
+                                             : absl::StrCat("the checkpoint of ", basalt::FormatTime(saved),
+                                                            " is older than maxCheckpointRestoreAgeSeconds"));
+    if (!options_.fallback_without_state) return Fail(why);
+    status_.checkpoint = {};
+    state_.attempt = wanted_;
+    Replace(DeployPhase::kSubmitting,
+            {"RestoringWithoutState", why + "; the new version starts with no state", true});
+  }
+
+  void Submit(const char* reason) {
+    state_.attempt = wanted_;
+    Replace(DeployPhase::kSubmitting,
+            {reason, "the new version starts from " + Describe(status_.checkpoint)});
+  }
+
+  bool MinimumIsReady() const {
+    TaskCounts ready;
+    for (const Slot& slot : status_.ledger->known) {
+      const Member& pod = observed_.pods.at(slot);
+      ready[slot.task] +=
+          pod.phase == PodPhase::kSucceeded || (pod.phase == PodPhase::kRunning && pod.ready) ? 1 : 0;
+    }
+    const bool minimums_count = job_.task_minimums_count();
+    int32_t total = 0;
+    for (const TaskSpec& task : job_.tasks) {
+      if (minimums_count && ready[task.name] < task.min_available) return false;
+      if (!task.decisive) total += ready[task.name];
+    }
+    return total >= std::max(job_.min_available, std::min(job_.replicas(), 1));
+  }
+
+  Progress Start(const std::vector<Incident>& incidents) {
+    // The API server will never make a pod of it, so no timeout would begin.
+    if (const auto& obstacle = observed_.obstacle;
+        obstacle && obstacle->invalid && obstacle->note.reason == "FailedCreate")
+      return Progress::Failed(obstacle->note.message);
+    for (const Incident& incident : incidents) {
+      if (incident.event != Event::kPodFailed && incident.event != Event::kTaskFailed) continue;
+      const std::string pod = incident.slot.PodName(job_.name());
+      if (incident.excused) {
+        replace_ = {"PodEvicted", absl::StrCat("pod ", pod, " failed after an eviction")};
+        return {};
+      }
+      if (incident.event == Event::kTaskFailed) return Progress::Failed("pod " + pod + " keeps restarting");
+      return Progress::Failed(
+          absl::StrCat("pod ", pod, " failed",
+                       incident.exit_code == 0 ? "" : absl::StrCat(" with exit code ", incident.exit_code)));
+    }
+    const Progress start =
+        MinimumIsReady() ? driver_.Start(observed_, status_) : Progress{.why = "too few pods are ready"};
+    absl::Time bound = kNever;
+    for (const Slot& slot : status_.ledger->known) bound = std::min(bound, observed_.pods.at(slot).bound);
+    if (start.is != Is::kPending || !TimeIsUp(bound + options_.start_timeout)) return start;
+    return Progress::Failed(WithCause("it did not start within startTimeoutSeconds", start.why));
+  }
+
+  void AwaitNewVersion(const std::vector<Incident>& incidents) {
+    if (options_.force_rollback) return RollBack("forceRollback is set");
+    if (wanted_ != state_.attempt) return Submit("Resubmitting");
+    const Progress start = Start(incidents);
+    if (start.is == Is::kFailed) return RollBack(WithCause("the new version failed", start.why));
+    if (start.is == Is::kPending) return;
+    state_.last_good = options_.wanted;
+    state_.attempt.clear();
+    Enter(DeployPhase::kRunning, {"Redeployed", "the new version runs"});
+  }
+
+  void RollBack(const std::string& why) {
+    Replace(DeployPhase::kRollingBack,
+            {"RollingBack",
+             absl::StrCat(why, "; the last good version starts from ", Describe(status_.checkpoint)), true});
+  }
+
+  void AwaitOldVersion(const std::vector<Incident>& incidents) {
+    const std::string why = state_.message;
+    // Were this to wait for the old version, one that no longer fits anywhere could not be replaced.
+    if (wanted_ != state_.attempt && wanted_ != state_.last_good.hash && !options_.force_rollback &&
+        options_.wanted_fault.empty())
+      return Submit("Resubmitting");
+    const Progress start = Start(incidents);
+    if (start.is == Is::kPending) return;
+    Enter(DeployPhase::kDeployFailed,
+          start.is == Is::kDone ? Note{"RolledBack", why, true}
+                                : Note{"RollbackFailed", absl::StrCat(why, ", but ", start.why), true});
+  }
+
+  const Observed& observed_;
+  const absl::Time now_;
+  Changes& changes_;
+  const JobSpec& job_ = observed_.job;
+  const RedeployOptions& options_ = *job_.redeploy;
+  const Driver& driver_ = *options_.driver;
+  const std::string& wanted_ = options_.wanted.hash;
+  JobStatus& status_ = changes_.status;
+  RedeployState& state_ = *status_.redeploy;
+  std::optional<Note> replace_;
+};
+
+bool HasOutdatedPods(const Observed& observed) {
+  return std::ranges::any_of(observed.pods, [&observed](const auto& entry) {
+    const Member& pod = entry.second;
+    return pod.live() && !pod.template_hash.empty() && pod.template_hash != observed.job.template_hash;
+  });
+}
+
+}  // namespace
+
+void OpenRedeploy(const Observed& observed, absl::Time now, Changes& changes) {
+  const JobSpec& job = observed.job;
+  JobStatus& status = changes.status;
+  if (!job.redeploy) {
+    status.redeploy.reset();
+    if (!IsActive(status.phase) || !HasOutdatedPods(observed)) return;
+    changes.standing.push_back(
+        {"TemplateChanged",
+         "the edited template reaches only later pods; spec.redeploy would replace those that run", true});
+  } else if (!status.redeploy && job.fault.empty()) {
+    status.redeploy = RedeployState{.since = WholeSeconds(now), .last_good = job.redeploy->wanted};
+    // It was added along with an edit. The earlier templates are gone, but the state is not.
+    if (HasOutdatedPods(observed)) status.redeploy->last_good.hash = "unknown";
+    if (observed.pods.empty() && status.checkpoint == Checkpoint())
+      status.checkpoint.path = job.redeploy->first_path;
+    status.redeploy->has_run = status.version > 0 || status.checkpoint.time != absl::InfinitePast();
+  }
+}
+
+std::optional<Note> StepRedeploy(const Observed& observed, const std::vector<Incident>& incidents,
+                                 absl::Time now, Changes& changes) {
+  return Machine(observed, now, changes).Step(incidents);
+}
+
+bool SaveBeforeDeletion(const Observed& observed, absl::Time now, Changes& changes) {
+  return Machine(observed, now, changes).SaveBeforeDeletion();
+}
+
+void ApplyRevisionInForce(JobSpec& job, const JobStatus& status) {
+  if (!job.redeploy || !status.redeploy) return;
+  const RedeployState& state = *status.redeploy;
+  const Revision& wanted = job.redeploy->wanted;
+  const Revision& revision = state.phase == DeployPhase::kSubmitting || wanted.hash == state.last_good.hash
+                                 ? wanted
+                                 : state.last_good;
+  if (revision.hash == job.redeploy->in_force) return;
+  JobSpec revised = DecodeJobAs(*job.redeploy, revision);
+  revised.meta = std::move(job.meta);
+  job = std::move(revised);
+}
+
+bool HasStoppedInVain(const JobStatus& status) {
+  return status.redeploy && !status.redeploy->under_way() && status.redeploy->stop_asked_at &&
+         status.pods.succeeded > 0;
+}
+
+}  // namespace basalt::jobs

@@ -1,0 +1,205 @@
+#include <catch2/catch.hpp>
+
+#include "absl/strings/substitute.h"
+#include "absl/time/clock.h"
+#include "scheduler/model/text.h"
+#include "test/batch_scene/scene.h"
+
+namespace basalt::batch {
+namespace {
+
+using Reasons = std::vector<std::string>;
+
+constexpr const char* kRequested = "basalt.sh/checkpoint-requested";
+
+// One pod, which stops and starts only when it is told to. Any event would end the Job.
+std::string Service(const std::string& name, const std::string& image, const std::string& options,
+                    const char* cpu = "100m") {
+  return Job(name, absl::Substitute(R"(redeploy: {$1}, policies: [{event: '*', action: TerminateJob}],
+      tasks: [{name: w, replicas: 1, template: {spec: {restartPolicy: Never, terminationGracePeriodSeconds: 600,
+        containers: [{name: c, image: $0, resources: {requests: {cpu: $2}}}]},
+      metadata: {annotations: {sandbox.basalt.sh/start-takes: 1h, sandbox.basalt.sh/stop-takes: 1h}}}}])",
+                                    image, options, cpu));
+}
+
+class RedeployScene : public Scene {
+ protected:
+  void AwaitDeployPhase(const std::string& job, const std::string& phase) {
+    AwaitField(kube::kJobs, job, "status.redeploy.phase", phase);
+  }
+
+  // Waits until the Job's pod is of this image and bound, and gives the path that it is to restore.
+  std::string AwaitVersion(const std::string& job, const std::string& image) {
+    std::string path;
+    Await(job + " has a pod of " + image, [&] {
+      const Json pod = Read(kube::kPods, job + "-w-0");
+      if (!pod.view()["spec"]["nodeName"]) return false;
+      const JsonView container = pod.view()["spec"]["containers"].Items().at(0);
+      path = container["env"] ? container["env"].Items().at(0)["value"].Text() : "";
+      return container["image"].Text() == image;
+    });
+    return path;
+  }
+
+  void Start(const std::string& job) {
+    stage.Annotate(job + "-w-0", sandbox::kStartTakes, "0s");
+    AwaitPhase(job, "Running");
+  }
+
+  void LetStop(const std::string& job) {
+    Await(job + "'s pod is being deleted", [&] {
+      return static_cast<bool>(Read(kube::kPods, job + "-w-0").view()["metadata"]["deletionTimestamp"]);
+    });
+    stage.Annotate(job + "-w-0", sandbox::kStopTakes, "0s");
+  }
+
+  void Save(const std::string& job, const std::string& path, absl::Duration age = absl::ZeroDuration()) {
+    Patch(kube::kPods, job + "-w-0",
+          absl::Substitute(R"({"metadata": {"annotations": {
+        "basalt.sh/last-checkpoint-path": "$0", "basalt.sh/last-checkpoint-time": "$1"}}})",
+                           path, basalt::FormatTime(absl::Now() - age)));
+  }
+
+  bool IsAsked(const std::string& job) {
+    return static_cast<bool>(Read(kube::kPods, job + "-w-0").view()["metadata"]["annotations"][kRequested]);
+  }
+
+  void Answer(const std::string& job) {
+    Await(job + " is asked to save", [&] { return IsAsked(job); });
+    Save(job, "/savepoint");
+  }
+
+  void AwaitWarnings(const std::string& job, const Reasons& wanted) {
+    Await(job + " has its warnings", [&] { return WarningReasons(job).size() >= wanted.size(); });
+    CHECK_THAT(WarningReasons(job), Catch::UnorderedEquals(wanted));
+  }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(RedeployScene, "every way through a redeploy, also with kill -9 in each phase") {
+  const bool crashes = GENERATE(false, true);
+  CAPTURE(crashes);
+  const auto crash = [&] {
+    if (!crashes) return;
+    KillBasalt();
+    StartBasalt();
+  };
+  const std::string silent = "savepointTimeoutSeconds: 1, ";
+  const std::pair<std::string, std::string> jobs[] = {
+      {"saves", ""},     {"breaks", ""},    {"recovers", silent},
+      {"stays", silent}, {"stale", silent}, {"empties", silent + "fallbackWithoutState: true"}};
+  const auto deploy = [&](const std::string& image) {
+    std::string manifest;
+    for (const auto& [job, options] : jobs) manifest += Service(job, image, options);
+    Apply(manifest);
+  };
+  deploy("v1");
+  for (const auto& [job, options] : jobs) {
+    AwaitVersion(job, "v1");
+    Start(job);
+  }
+  Save("recovers", "/checkpoint", absl::Minutes(50));
+  for (const char* job : {"stale", "empties"}) Save(job, "/checkpoint", absl::Minutes(70));
+  const std::string old_pod = Uid(kube::kPods, "stays-w-0");
+
+  deploy("v2");
+  for (const char* job : {"saves", "breaks"}) AwaitDeployPhase(job, "Savepointing");
+  crash();
+  for (const char* job : {"saves", "breaks"}) Answer(job);
+  for (const char* job : {"saves", "breaks", "recovers", "empties"}) AwaitDeployPhase(job, "Submitting");
+  for (const char* job : {"stays", "stale"}) AwaitDeployPhase(job, "DeployFailed");
+  crash();
+  for (const char* job : {"saves", "breaks", "recovers", "empties"}) LetStop(job);
+  CHECK(AwaitVersion("saves", "v2") == "/savepoint");
+  CHECK(AwaitVersion("breaks", "v2") == "/savepoint");
+  CHECK(AwaitVersion("recovers", "v2") == "/checkpoint");
+  CHECK(AwaitVersion("empties", "v2").empty());
+
+  Save("breaks", "/spoilt");
+  stage.Annotate("breaks-w-0", sandbox::kExitCode, "broken");  // The kubelet fails the pod before it starts.
+  AwaitDeployPhase("breaks", "RollingBack");
+  crash();
+  CHECK(AwaitVersion("breaks", "v1") == "/savepoint");
+  for (const char* job : {"saves", "breaks", "recovers", "empties"}) Start(job);
+
+  for (const auto& [job, options] : jobs) {
+    AwaitDeployPhase(job, job == "breaks" || job == "stays" || job == "stale" ? "DeployFailed" : "Running");
+    CHECK_FALSE(AwaitPhase(job, "Running").view()["status"]["retryCount"]);
+    Await("nothing is asked of " + job, [&, &name = job] { return !IsAsked(name); });
+  }
+  CHECK(Uid(kube::kPods, "stays-w-0") == old_pod);
+  CHECK_THAT(Read(kube::kJobs, "stale").view()["status"]["redeploy"]["message"].Text(),
+             Catch::Contains("older than maxCheckpointRestoreAgeSeconds"));
+  if (crashes) return;  // An event that was still in line is lost with its process.
+  AwaitWarnings("empties", {"SavepointFailed", "RestoringWithoutState"});
+  AwaitWarnings("stays", {"SavepointFailed", "DeployFailed"});
+  AwaitWarnings("breaks", {"RollingBack", "RolledBack"});
+  CHECK(WarningReasons("saves").empty());
+}
+
+// Recovering lasts for one write, too short to aim a signal at, so its stored form is put there instead.
+TEST_CASE_METHOD(RedeployScene, "a new process carries on from Recovering") {
+  Apply(Service("svc", "v1", ""));
+  AwaitVersion("svc", "v1");
+  Start("svc");
+  Save("svc", "/checkpoint", absl::Minutes(50));
+  Apply(Service("svc", "v2", ""));
+  AwaitDeployPhase("svc", "Savepointing");
+  KillBasalt();
+  stage.Do(kube::PatchStatus(kube::kJobs, {"default", "svc"}, kube::PatchType::kMerge,
+                             R"({"status": {"redeploy": {"phase": "Recovering"}}})"));
+  StartBasalt();
+  LetStop("svc");
+  CHECK(AwaitVersion("svc", "v2") == "/checkpoint");
+}
+
+TEST_CASE_METHOD(RedeployScene, "a redeploy keeps its room in a full cluster, across kill -9") {
+  Apply(Service("left", "v1", "", "4") + Service("right", "v1", "", "4"));
+  for (const char* job : {"left", "right"}) {
+    AwaitVersion(job, "v1");
+    Start(job);
+  }
+  stage.Do(stage::CreatePod({.name = "rival"}));
+  journal.AwaitExcuse("rival");
+
+  Apply(Service("left", "v2", "", "4") + Service("right", "v2", "", "4"));
+  for (const char* job : {"left", "right"}) Answer(job);
+  LetStop("left");
+  AwaitVersion("left", "v2");
+  journal.Await(Step::kDeleted, "right");
+  KillBasalt();
+  LetStop("right");
+  AwaitGone(kube::kPods, "right-w-0");
+  StartBasalt();
+  AwaitVersion("right", "v2");
+  CHECK(journal.Count(Step::kBound, "rival") == 0);
+
+  stage.Do(kube::Delete(kube::kJobs, {"default", "right"}));
+  journal.Await(Step::kBound, "rival");
+}
+
+TEST_CASE_METHOD(RedeployScene,
+                 "a Job saves before it is deleted, and a template that makes no pod is rolled back") {
+  const std::string options = "deleteMode: Savepoint";
+  Apply(Service("svc", "v1", options));
+  AwaitVersion("svc", "v1");
+  Start("svc");
+  Apply(Service("svc", "''", options));
+  Answer("svc");
+  const std::string old_pod = Uid(kube::kPods, "svc-w-0");
+  LetStop("svc");
+  stage.AwaitEvent({"default", "svc"}, "image: Required value; the last good version starts from");
+  CHECK(AwaitVersion("svc", "v1") == "/savepoint");
+  Start("svc");
+  AwaitDeployPhase("svc", "DeployFailed");
+  CHECK(Uid(kube::kPods, "svc-w-0") != old_pod);
+
+  stage.Do(kube::Delete(kube::kJobs, {"default", "svc"}));
+  Await("it is asked to save", [&] { return IsAsked("svc"); });
+  Save("svc", "/last");
+  AwaitGone(kube::kJobs, "svc");
+  stage.AwaitEvent({"default", "svc"}, R"(saved before its deletion: "/last")");
+}
+
+}  // namespace basalt::batch

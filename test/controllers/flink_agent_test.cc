@@ -1,0 +1,60 @@
+#include "scheduler/controllers/flink_agent.h"
+
+#include <catch2/catch.hpp>
+
+#include "test/kube/scripted_server.h"
+
+namespace basalt {
+namespace {
+
+using Catch::Contains;
+using Catch::StartsWith;
+using kube::ScriptedServer;
+
+const std::string kJobId(32, 'a');
+const std::string kTrigger(32, 'b');
+
+// What the agent learns from its first look at a JobManager whose job is to be stopped.
+jobs::FlinkReport LookAt(const ScriptedServer& manager) {
+  Loop loop;
+  bool has_looked = false;
+  FlinkAgent agent(loop, [&has_looked](const FlinkAgent::JobRef&) { has_looked = true; });
+  const auto job = std::make_shared<TrackedJob>();
+  job->exists = true;
+  agent.Follow(job, jobs::FlinkQuery{.pod_uid = "u",
+                                     .ip = "127.0.0.1",
+                                     .port = std::stoi(manager.url().substr(manager.url().rfind(':') + 1)),
+                                     .job = kJobId,
+                                     .trigger = kTrigger,
+                                     .start = jobs::FlinkQuery::Start::kSaveAndStop});
+  while (!has_looked) loop.RunBatch(absl::Seconds(1));
+  return job->observed.flink;
+}
+
+}  // namespace
+
+TEST_CASE("a savepoint that Flink does not know is started, and a refusal is its result") {
+  const auto missing = ScriptedServer::Whole(404, "{}");
+  const ScriptedServer manager(
+      {ScriptedServer::Whole(200, R"({"jobs": [{"state": "RUNNING", "jid": ")" + kJobId + "\"}]}"), missing,
+       missing, missing, ScriptedServer::Whole(400, R"({"errors": ["no directory"]})")});
+  CHECK(LookAt(manager).savepoint.failure == "HTTP 400: no directory");
+  CHECK_THAT(manager.requests().at(3), StartsWith("GET /jobs/" + kJobId + "/savepoints/" + kTrigger));
+  CHECK_THAT(manager.requests().at(4),
+             StartsWith("POST /jobs/" + kJobId + "/stop") && !Contains("Authorization"));
+}
+
+TEST_CASE("the result is read from a JobManager that answers nothing else, and not from elsewhere") {
+  const ScriptedServer elsewhere({ScriptedServer::Whole(200, "{}")});
+  const bool redirects = GENERATE(true, false);
+  const ScriptedServer manager(
+      {redirects ? ScriptedServer::Whole(307, "", "Location: " + elsewhere.url() + "\r\n")
+                 : ScriptedServer::Whole(500, std::string((1 << 20) + 1, ' ')),
+       ScriptedServer::Whole(200, R"({"status": {"id": "COMPLETED"}, "operation": {"location": "/sp"}})")});
+  const jobs::FlinkReport report = LookAt(manager);
+  CHECK_THAT(report.error, Contains(redirects ? "HTTP 307" : "more than 1048576 bytes"));
+  CHECK(report.checkpoint.path == "/sp");
+  CHECK(elsewhere.requests().empty());
+}
+
+}  // namespace basalt

@@ -1,0 +1,159 @@
+#include <catch2/catch.hpp>
+
+#include "absl/strings/substitute.h"
+#include "scheduler/jobs/supplies.h"
+#include "test/jobs/rig.h"
+
+namespace basalt::jobs::test {
+namespace {
+
+using Catch::Contains;
+using Start = FlinkQuery::Start;
+
+const std::string kFlinkId(32, 'a');
+
+std::string FlinkSpec(const std::string& image, const std::string& pod = "") {
+  return absl::Substitute(R"(redeploy: {driver: flink, allowNonRestoredState: true}, plugins: {svc: []},
+      policies: [{event: TaskCompleted, action: CompleteJob}], tasks: [{name: tm, replicas: 1}, {name: jm, replicas: 1,
+      template: {spec: {$1 containers: [{image: $0, args: [standalone-job, --job-classname, Count, own]}]}}}])",
+                          image, pod);
+}
+
+// Its JobManager has answered that the job runs.
+struct FlinkScene {
+  FlinkScene() { Launch(); }
+
+  std::string Launch() {
+    job.Launch();
+    job.pod("jm-0").ip = "10.0.0.1";
+    flink = {.pod_uid = job.pod("jm-0").uid, .job = {kFlinkId, "RUNNING", true}};
+    return job.Run();
+  }
+
+  std::string Answer(SavepointResult result) {
+    flink.trigger = job.flink_query.value().trigger;
+    if (!result.path.empty()) flink.checkpoint = {job.now, result.path};
+    flink.savepoint = std::move(result);
+    return job.Run();
+  }
+
+  std::string Arguments() const { return job.container("jm-0")["args"].Dump(); }
+
+  TestJob job{FlinkSpec("v1")};
+  FlinkReport& flink = job.observed.flink;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(FlinkScene, "a Flink job is stopped with a savepoint, and its exit is no success") {
+  job.Edit(FlinkSpec("v2"));
+  CHECK(job.Run() == "[Savepointing]");
+  const FlinkQuery query = job.flink_query.value();
+  CHECK(query.start == Start::kSaveAndStop);
+  CHECK(query.job == kFlinkId);
+  CHECK(IsFlinkId(query.trigger));
+  job.RunAfter(absl::Seconds(5));
+  CHECK(job.flink_query == query);
+
+  job.observed.flink_busy = true;
+  job.Exit("jm-0", 0);
+  CHECK(job.Run().empty());
+  job.flink_query = query;
+  CHECK(Answer({.path = "/sp/$(x)"}) == "Restarting [Submitting] -jm-0 -tm-0 Pending +tm-0 +jm-0");
+  CHECK(
+      Arguments() ==
+      R"j(["standalone-job","--fromSavepoint=/sp/$$(x)","--allowNonRestoredState","--job-classname","Count","own"])j");
+  CHECK(Launch() == "[Running]");
+}
+
+TEST_CASE_METHOD(FlinkScene, "after a failed savepoint Flink is asked once more for its latest checkpoint") {
+  job.Edit(FlinkSpec("v2"));
+  job.Run();
+  CHECK(Answer({.failure = "disk full"}) == "[Recovering]");
+  flink.asked_at = job.now;
+  SECTION("there is one") {
+    flink.checkpoint = {job.now, "/chk-9"};
+    job.Run();
+    CHECK_THAT(Arguments(), Contains("--fromSavepoint=/chk-9"));
+  }
+  SECTION("there is none, and the old job later ends of itself") {
+    CHECK(job.Run() == "[DeployFailed]");
+    CHECK_THAT(job.status().redeploy->message, Contains("disk full"));
+    job.Exit("jm-0", 0);
+    CHECK(job.Run() == "Completing -tm-0 Completed");
+  }
+}
+
+TEST_CASE_METHOD(FlinkScene, "a Flink job that stops after its redeploy was given up is started again") {
+  job.Edit(FlinkSpec("v2"));
+  job.Run();
+  flink.asked_at = job.now + absl::Hours(1);
+  CHECK(job.RunAfter(absl::Hours(1)) == "[Recovering] [DeployFailed]");
+  CHECK(job.flink_query.value().start == Start::kNothing);
+  Answer({.path = "/late"});
+  job.Exit("jm-0", 0);
+  CHECK_THAT(job.Run(), Contains("[RollingBack]"));
+  CHECK_THAT(job.container("jm-0").Dump(), Contains("v1") && Contains("--fromSavepoint=/late"));
+}
+
+TEST_CASE_METHOD(FlinkScene,
+                 "a Flink job whose savepoint's path was lost neither completes nor starts empty") {
+  job.Edit(FlinkSpec("v2"));
+  job.Run();
+  job.Exit("jm-0", 0);
+  CHECK(job.Run() == "[Recovering] [DeployFailed]");
+  job.Edit(FlinkSpec("v2"),
+           "annotations: {basalt.sh/last-checkpoint-path: /found, basalt.sh/last-checkpoint-time: "
+           "'2030-01-01T00:00:00Z'}");
+  job.Run();
+  CHECK_THAT(Arguments(), Contains("--fromSavepoint=/found"));
+}
+
+TEST_CASE_METHOD(FlinkScene, "a request to save becomes a savepoint, and the scheduler hears of it") {
+  job.pod("jm-0").asked_at = job.now;
+  job.Run();
+  CHECK(job.flink_query.value().start == Start::kSave);
+  CHECK(Answer({.path = "/sp"}).empty());
+  const Symbol* time = job.group().annotations.Find(Symbol("basalt.sh/last-checkpoint-time"));
+  CHECK((time == nullptr ? "" : time->str()) == "2030-01-01T00:00:00Z");
+}
+
+TEST_CASE_METHOD(FlinkScene, "svc admits Basalt to the JobManager's port alone") {
+  const Supply policy = PluginSupplies(job.observed.job).back();
+  CHECK(policy.manifest.view()["spec"].Dump() == Yaml(R"({policyTypes: [Ingress],
+      podSelector: {matchLabels: {volcano.sh/job-name: j, volcano.sh/job-namespace: default, volcano.sh/task-spec: jm}},
+      ingress: [{from: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: volcano-system}}}],
+                 ports: [{port: 8081}]}]})")
+                                                     .Dump());
+}
+
+TEST_CASE("the flink driver needs a JobManager with an address of its own") {
+  const auto fault = [](const std::string& spec) { return DecodeJob(JobObject(spec).view()).fault; };
+  CHECK_THAT(fault("redeploy: {driver: flink}, tasks: [{replicas: 1}]"),
+             Contains("spec.redeploy.driver: no container has standalone-job"));
+  CHECK_THAT(fault(FlinkSpec("v1", "hostNetwork: true,")), Contains("hostNetwork"));
+}
+
+TEST_CASE("Flink's answers are read with suspicion") {
+  CHECK_FALSE(ReadFlinkJob(Yaml("{jobs: [{jid: ../../jars, state: RUNNING}]}").view()));
+  CHECK(ReadFlinkJob(Yaml("{jobs: [{jid: " + kFlinkId + ", state: RUNNING, tasks: {total: 2, running: 1}}]}")
+                         .view()) == FlinkJob{kFlinkId, "RUNNING", false});
+
+  const auto latest = [](const std::string& path, bool retained) {
+    const kube::Json wire =
+        Yaml("{latest: {completed: {latest_ack_timestamp: 1893455999500, external_path: '" + path + "'}}}");
+    return ReadFlinkCheckpoint(wire.view(), retained, At("2030-01-01T00:00:00Z"));
+  };
+  CHECK(latest("s3://b/chk-1", true) == Checkpoint{At("2029-12-31T23:59:59Z"), "s3://b/chk-1"});
+  CHECK(latest("s3://b/chk-1", false) == Checkpoint());
+  CHECK(latest("<checkpoint-not-externally-addressable>", true) == Checkpoint());
+
+  CHECK_FALSE(ReadSavepoint(Yaml("{status: {id: IN_PROGRESS}}").view()));
+  CHECK(
+      ReadSavepoint(
+          Yaml(
+              R"({status: {id: COMPLETED}, operation: {failure-cause: {stack-trace: "a\nCaused by: full\n at"}}})")
+              .view()) == SavepointResult{.failure = "full"});
+}
+
+}  // namespace basalt::jobs::test

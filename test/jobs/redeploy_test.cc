@@ -1,0 +1,255 @@
+#include <catch2/catch.hpp>
+
+#include "absl/strings/substitute.h"
+#include "scheduler/codec/kept_room.h"
+#include "scheduler/jobs/decide.h"
+#include "scheduler/model/checkpoint.h"
+#include "scheduler/model/text.h"
+#include "test/jobs/rig.h"
+
+namespace basalt::jobs::test {
+namespace {
+
+using Catch::Contains;
+
+const std::string kSubmit = "Restarting [Submitting] -w-0 Pending +w-0";
+const std::string kRollBack = "Restarting [RollingBack] -w-0 Pending +w-0";
+
+// Any event would end the Job, so each case also shows that a redeploy raises none.
+std::string Version(const std::string& image, const std::string& options = "") {
+  return absl::Substitute(R"(redeploy: {$1}, policies: [{event: '*', action: TerminateJob}],
+      tasks: [{name: w, replicas: 1, template: {spec: {containers: [{name: c, image: $0}]}}}])",
+                          image, options);
+}
+
+// A Job that has run `v1` for a day.
+class Service : public TestJob {
+ public:
+  explicit Service(std::string options = "") : TestJob(Version("v1", options)), options_(std::move(options)) {
+    Launch();
+    now += absl::Hours(24);
+  }
+
+  std::string Deploy(const std::string& image, const std::string& more_options = "") {
+    Edit(Version(image, more_options + options_));
+    return Run();
+  }
+
+  std::string Save(const std::string& path, absl::Duration age = absl::ZeroDuration()) {
+    pod("w-0").report.Consider(kCheckpointTimeKey, basalt::FormatTime(now - age));
+    pod("w-0").report.Consider(kCheckpointPathKey, path);
+    return Run();
+  }
+
+  // The image of its pod, and the values of the variables that it was given.
+  std::string Runs() const {
+    std::string text = container("w-0")["image"].Text();
+    for (const kube::JsonView variable : container("w-0")["env"].Items())
+      text += " " + variable["value"].Text();
+    return text;
+  }
+
+ private:
+  std::string options_;
+};
+
+}  // namespace
+
+TEST_CASE(
+    "a redeploy starts from the savepoint, else a young checkpoint, else only by permission from nothing") {
+  struct Case {
+    std::string options;
+    int checkpoint_minutes;  // Its age when the savepoint has timed out; zero for none.
+    bool answers;
+    std::string story;
+    std::string runs;
+    std::string last_event;
+  };
+  const std::string recovered = "[Recovering] " + kSubmit;
+  const std::string failed = "[Recovering] [DeployFailed]";
+  const std::string fallback = "fallbackWithoutState: true";
+  const Case cases[] = {
+      {"", 0, true, kSubmit, "v2 /savepoint", "SavepointTaken"},
+      {fallback, 20, true, kSubmit, "v2 /savepoint", "SavepointTaken"},
+      {"allowNonRestoredState: true", 0, true, kSubmit, "v2 true /savepoint", "SavepointTaken"},
+      {"", 60, false, recovered, "v2 /checkpoint", "RestoringCheckpoint"},
+      {fallback, 60, false, recovered, "v2 /checkpoint", "RestoringCheckpoint"},
+      {"maxCheckpointRestoreAgeSeconds: 7200", 61, false, recovered, "v2 /checkpoint", "RestoringCheckpoint"},
+      {"", 61, false, failed, "v1", "is older than maxCheckpointRestoreAgeSeconds"},
+      {"", 0, false, failed, "v1", "there is no checkpoint"},
+      {fallback, 61, false, recovered, "v2", "RestoringWithoutState"},
+      {fallback, 0, false, recovered, "v2", "RestoringWithoutState"},
+  };
+  for (const Case& each : cases) {
+    CAPTURE(each.options, each.checkpoint_minutes, each.answers);
+    Service job(each.options);
+    if (each.checkpoint_minutes > 0) job.Save("/checkpoint", absl::Minutes(each.checkpoint_minutes - 10));
+    CHECK(job.Deploy("v2") == "[Savepointing]");
+    CHECK(RequestOn(job.group()) == job.now);
+    CHECK(job.RunAfter(absl::Seconds(599)).empty());
+    CHECK((each.answers ? job.Save("/savepoint") : job.RunAfter(absl::Seconds(1))) == each.story);
+    CHECK(job.Runs() == each.runs);
+    CHECK_THAT(job.TakeEvents().back(), Contains(each.last_event));
+    job.Launch();
+    CHECK(job.status().redeploy->phase ==
+          (each.story == failed ? DeployPhase::kDeployFailed : DeployPhase::kRunning));
+    CHECK(job.status().retry_count == 0);
+    CHECK(RequestOn(job.group()) == kNever);
+    CHECK_FALSE(KeepsRoom(job.group()));
+  }
+}
+
+TEST_CASE("a version that does not start is rolled back from the same state, and not tried again") {
+  Service job("fallbackWithoutState: true");
+  job.Deploy("v2");
+  job.Save("/savepoint");
+  job.Start("w-0");
+  job.pod("w-0").ready = false;
+  job.now += absl::Seconds(1);
+  CHECK(job.Save("/spoilt") == "Running");
+  SECTION("it fails") { job.Exit("w-0", 1); }
+  SECTION("it keeps restarting") { job.pod("w-0").restarts = 3; }
+  SECTION("it is never ready") {
+    CHECK(job.RunAfter(absl::Seconds(598)).empty());
+    job.now += absl::Seconds(1);
+  }
+  SECTION("the operator gives up") { job.Edit(Version("v2", "forceRollback: true")); }
+  CHECK(job.Run() == kRollBack);
+  CHECK(job.Runs() == "v1 /savepoint");
+  job.Start("w-0");
+  CHECK(job.Run() == "Running [DeployFailed]");
+  CHECK(job.status().retry_count == 0);
+  CHECK(job.Deploy("v2").empty());
+  CHECK(job.Deploy("v2", "restartNonce: again, ") == "[Savepointing]");
+}
+
+TEST_CASE("the start timeout counts from binding, but a pod that cannot be made fails at once") {
+  Service job;
+  job.Deploy("v2");
+  job.Save("/savepoint");
+  CHECK(job.RunAfter(absl::Hours(9)).empty());
+  job.observed.obstacle = {{"FailedCreate", "no such field", true}, job.now, true};
+  const RedeployState state = Decide(job.observed, job.now).status.redeploy.value();
+  CHECK(state.phase == DeployPhase::kRollingBack);
+  CHECK_THAT(state.message, Contains("no such field"));
+}
+
+TEST_CASE("a rollback that fails hands the Job back to its policies") {
+  Service job;
+  job.Deploy("v2");
+  job.Save("/savepoint");
+  job.Exit("w-0", 1);
+  job.Run();
+  job.Exit("w-0", 2);
+  CHECK(job.Run() == "Terminated [DeployFailed]");
+  CHECK_THAT(job.status().redeploy->message, Contains("but pod j-w-0 failed with exit code 2"));
+}
+
+TEST_CASE("under DeployFailed lost pods are of the last good version, until the spec is that again") {
+  const auto spec = [](const char* image) {
+    return absl::Substitute(
+        "redeploy: {}, tasks: [{name: w, replicas: 1, template: {spec: {containers: [$0]}}}]", image);
+  };
+  TestJob job(spec("{image: v1}"));
+  job.Launch();
+  job.Edit(spec(GENERATE("{image: v2}", "")));  // The second has a fault, so it fails at once.
+  job.Run();
+  job.RunAfter(absl::Hours(1));
+  REQUIRE(job.status().redeploy->phase == DeployPhase::kDeployFailed);
+  job.Remove("w-0");
+  CHECK(job.Run() == "+w-0 Pending");
+  CHECK(job.container("w-0")["image"].Text() == "v1");
+  job.Edit(spec("{image: v1}"));
+  CHECK(job.Run() == "[Running]");
+}
+
+TEST_CASE("an edit in the middle of a redeploy") {
+  Service job;
+  job.Deploy("v2");
+  SECTION("back to the running version calls it off") { CHECK(job.Deploy("v1") == "[Running]"); }
+  SECTION("forceRollback leaves the old pods, and holds the next edit") {
+    CHECK(job.Deploy("v2", "forceRollback: true") == "[DeployFailed]");
+    CHECK(job.Deploy("v3", "forceRollback: true").empty());
+    CHECK(job.Deploy("v3") == "[Savepointing]");
+  }
+  SECTION("a newer version starts from the same savepoint") {
+    job.Save("/savepoint");
+    CHECK(job.Deploy("v3") == "Restarting -w-0 Pending +w-0");
+    CHECK(job.Runs() == "v3 /savepoint");
+  }
+}
+
+TEST_CASE("scaling that comes with an edit waits for the savepoint, and is rolled back with it") {
+  const auto spec = [](int replicas, const char* nonce) {
+    return absl::Substitute("redeploy: {restartNonce: $1}, tasks: [{name: w, replicas: $0}]", replicas,
+                            nonce);
+  };
+  TestJob job(spec(1, "a"));
+  job.Launch();
+  job.Edit(spec(2, "a"));
+  CHECK(job.Run() == "+w-1 Pending");
+  job.Launch();
+  job.Edit(spec(1, "b"));
+  CHECK(job.Run() == "[Savepointing]");
+  job.pod("w-1").report.condition = job.now;
+  CHECK(job.Run() == "Restarting [Submitting] -w-0 -w-1 Pending +w-0");
+  job.Exit("w-0", 1);
+  CHECK(job.Run() == kRollBack + " +w-1");
+}
+
+TEST_CASE("nothing is asked of a Job with nothing to save") {
+  SECTION("no pod has started, and savepointPath still holds") {
+    TestJob job(Version("typo", "savepointPath: /first"));
+    job.Run();
+    job.Edit(Version("v1", "savepointPath: /first"));
+    CHECK(job.Run() == "Restarting -w-0 Pending +w-0");
+    CHECK_THAT(job.container("w-0").Dump(), Contains("/first") && Contains("v1"));
+  }
+  SECTION("savepoints are disabled, and a report from before does not come back") {
+    Service job("savepointDisabled: true");
+    job.AnnotateGroup(kCheckpointPathKey, "/old");
+    job.Save("/old");
+    CHECK(job.Deploy("v2") == kSubmit);
+    job.Launch();
+    CHECK(job.Runs() == "v2");
+    CHECK(job.status().checkpoint == Checkpoint());
+  }
+}
+
+TEST_CASE("the pods' seats are on the PodGroup before any is deleted") {
+  Service job("savepointDisabled: true");
+  const Resources size{{ResourceName::Cpu(), 1500}};
+  job.pod("w-0").node = Symbol("n1");
+  job.pod("w-0").shape = Shape::Intern({.requests = size});
+  job.Edit(Version("v2", "savepointDisabled: true"));
+  CHECK(Decide(job.observed, job.now).delete_pods.empty());
+  CHECK(job.Run() == kSubmit);
+  CHECK(codec::DecodeKeptRoom(job.group()) == KeptRoom{{"j-w-0", {Symbol("n1"), size}}});
+}
+
+TEST_CASE("deleteMode Savepoint keeps a Job until it has saved, or its time is up") {
+  Service job("deleteMode: Savepoint");
+  REQUIRE(job.observed.job.meta.finalizers == Lines{"basalt.sh/savepoint"});
+  job.observed.job.meta.deleting = true;
+  CHECK(job.Run() == "[Savepointing]");
+  CHECK(job.RunAfter(absl::Seconds(599)).empty());
+  CHECK(job.observed.job.meta.finalizers.size() == 1);
+  const bool answers = GENERATE(true, false);
+  CHECK((answers ? job.Save("/last") : job.RunAfter(absl::Seconds(1))).empty());
+  CHECK(job.observed.job.meta.finalizers.empty());
+  CHECK(Decide(job.observed, job.now).standing.at(0).reason ==
+        (answers ? "SavepointTaken" : "SavepointFailed"));
+}
+
+TEST_CASE("without spec.redeploy an edited template replaces nothing, and says so") {
+  TestJob job("tasks: [{name: w, replicas: 1}]");
+  job.Launch();
+  job.Edit("tasks: [{name: w, replicas: 1, template: {spec: {containers: [{image: v2}]}}}]");
+  CHECK(job.Run().empty());
+  CHECK(Decide(job.observed, job.now).standing.at(0).reason == "TemplateChanged");
+  job.Edit(Version("v2"));
+  CHECK(job.Run().empty());
+  CHECK(job.status().redeploy.value().phase == DeployPhase::kSavepointing);
+}
+
+}  // namespace basalt::jobs::test
