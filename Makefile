@@ -8,7 +8,7 @@ ARGS ?=
 
 build-targets = cmake --build $(BUILD_DIR) --parallel $(JOBS) --target
 
-.PHONY: build test demo sandbox lint format help configure control-plane lint-tools
+.PHONY: build test test-frameworks demo sandbox lint format help configure control-plane lint-tools
 .NOTPARALLEL:
 
 build: configure ## Build the scheduler, build/basalt
@@ -17,6 +17,11 @@ build: configure ## Build the scheduler, build/basalt
 test: configure control-plane ## Run the unit, scenario and end-to-end tests
 	$(build-targets) all
 	ctest --test-dir $(BUILD_DIR) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
+
+test-frameworks: configure control-plane ## Run Jobs on real Flink and Ray, which it installs from conda-forge
+	@scripts/install-packages.sh frameworks
+	$(build-targets) frameworks_test
+	scripts/with-frameworks.sh $(BUILD_DIR)/frameworks_test $(ARGS)
 
 demo: configure ## Watch an urgent gang wait out a cooldown, on a real API server
 	@if $(MAKE) --no-print-directory control-plane; then \
@@ -40,7 +45,7 @@ format: lint-tools ## Reformat the C++ and Protobuf sources in place
 	scripts/lint.py --reformat $(ARGS)
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 configure:
 	@scripts/install-packages.sh build
