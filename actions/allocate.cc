@@ -1,5 +1,7 @@
-// Places the pods that ask for resources, gang by gang.
+// Places the pods that ask for resources, gang by gang, and holds nodes for the jobs that have waited too
+// long.
 #include "actions/placement.h"
+#include "actions/reservations/reservations.h"
 #include "scheduler/session/action.h"
 
 namespace basalt {
@@ -9,7 +11,10 @@ class Allocate final : public Action {
  public:
   explicit Allocate(Arguments& arguments) { arguments.Accept("predicateErrorCacheEnable"); }
 
-  void Run(Session& session) const override { PlaceJobs(session, Workload::kWithRequests); }
+  void Run(Session& session) const override {
+    PlaceJobs(session, Workload::kWithRequests);
+    ServeOverdueJobs(session);
+  }
 };
 
 BASALT_REGISTER_ACTION("allocate", Allocate);

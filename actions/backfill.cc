@@ -1,4 +1,4 @@
-// Places best-effort pods, which need only a pod slot. It is not backfilling by run time.
+// Places best-effort pods, which need only a pod slot. Backfilling by run time is part of `allocate`.
 #include "actions/placement.h"
 #include "scheduler/session/action.h"
 

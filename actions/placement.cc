@@ -10,15 +10,20 @@
 namespace basalt {
 namespace {
 
+// A second chance changes nothing unless it succeeds.
+enum class Chance : uint8_t { kFirst, kSecond };
+
 // One job's turns under one allowance.
 class Placement {
  public:
-  Placement(Session& session, Visit& visit, Workload workload, Allowance allowance)
+  Placement(Session& session, Visit& visit, Workload workload, Allowance allowance,
+            Chance chance = Chance::kFirst)
       : session_(session),
         visit_(visit),
         job_(visit.job),
         workload_(workload),
         allowance_(allowance),
+        chance_(chance),
         owed_(OwedByVictims(session, job_)) {}
 
   // True if the job wants another turn.
@@ -28,7 +33,7 @@ class Placement {
     if (placed) {
       job_.blocked = false;
       session_.Settle(job_);
-    } else {
+    } else if (chance_ == Chance::kFirst) {
       Conclude();
     }
     return placed && job_.count(TaskState::kWaiting) > 0;
@@ -58,6 +63,7 @@ class Placement {
         std::ranges::all_of(tasks, [](const Task* task) { return task->shape().best_effort(); });
     if (all_best_effort != (workload_ == Workload::kBestEffort)) return false;
     if (Fill(tasks, Horizon::kNow)) return true;
+    if (chance_ == Chance::kSecond) return false;
 
     // Small jobs would otherwise take the room bit by bit as it frees.
     const bool room_is_freeing = !session_.cluster().usage().leaving.total().empty();
@@ -73,7 +79,7 @@ class Placement {
     }
     const bool filled = TryOrders(session_, job_, tasks, [&](const std::vector<Task*>& order) {
       Transaction attempt(session_);
-      const bool first = !failure_;
+      const bool first = !failure_ && chance_ == Chance::kFirst;
       if (FillMinimum(job_, order, [&](Task& task) { return Seat(task, horizon); })) {
         attempt.Commit();
         return true;
@@ -149,6 +155,7 @@ class Placement {
   Job& job_;
   const Workload workload_;
   const Allowance allowance_;
+  const Chance chance_;
   const Resources owed_;
 
   size_t next_ = 0;  // Tasks before this one have had their try.
@@ -160,16 +167,21 @@ class Placement {
 
 // Returns the jobs that their queues held back.
 std::vector<Visit*> PlaceInTurns(Session& session, std::vector<Visit*> visits, Workload workload,
-                                 Allowance allowance) {
+                                 Allowance allowance, Chance chance = Chance::kFirst) {
   absl::flat_hash_map<const Visit*, Placement> placements;
   TakeTurns(session, visits, [&](Visit& visit) {
-    return placements.try_emplace(&visit, session, visit, workload, allowance).first->second.TakeTurn();
+    return placements.try_emplace(&visit, session, visit, workload, allowance, chance)
+        .first->second.TakeTurn();
   });
   std::erase_if(visits, [&](const Visit* visit) { return !placements.at(visit).held_back_by_queue(); });
   return visits;
 }
 
 }  // namespace
+
+void PlaceInLentRoom(Session& session, std::vector<Visit*> visits) {
+  PlaceInTurns(session, std::move(visits), Workload::kWithRequests, Allowance::kCeiling, Chance::kSecond);
+}
 
 void PlaceJobs(Session& session, Workload workload) {
   std::vector<Visit*> visits = session.Contenders();

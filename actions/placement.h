@@ -20,4 +20,7 @@ enum class Workload : uint8_t {
 // 3. What is left is lent to the queues that want more.
 void PlaceJobs(Session& session, Workload workload);
 
+// A second chance, in room that is free for these jobs alone. One that fails keeps the reason that it has.
+void PlaceInLentRoom(Session& session, std::vector<Visit*> visits);
+
 }  // namespace basalt

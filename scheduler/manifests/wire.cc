@@ -185,6 +185,7 @@ k8s::Pod PodOnWire(const Field& pod) {
   spec.set_scheduler_name(from["schedulerName"].Text());
   spec.set_priority_class_name(from["priorityClassName"].Text());
   if (from["priority"]) spec.set_priority(from["priority"].Int());
+  spec.set_active_deadline_seconds(from["activeDeadlineSeconds"].Int());
   spec.set_preemption_policy(from["preemptionPolicy"].OneOf({"Never", "PreemptLowerPriority"}));
   Fill(from["containers"], from["hostNetwork"].Bool(), spec.mutable_containers());
   Fill(from["initContainers"], from["hostNetwork"].Bool(), spec.mutable_init_containers());

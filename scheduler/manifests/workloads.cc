@@ -146,6 +146,7 @@ void WorkloadReader::AddVolcanoJob(const Field& object) {
     GroupInfo group{.key = FreeKey(object, name),
                     .spec = {.queue = Symbol(spec["queue"].Text("default")),
                              .priority_class = Symbol(spec["priorityClassName"].Text()),
+                             .labels = codec::DecodeGroup(object.view()).spec.labels,
                              .annotations = SchedulingAnnotations(object),
                              .fault = codec::DecodeGroup(object.view()).spec.fault}};
     std::vector<PodInfo> required;

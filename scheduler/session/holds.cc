@@ -130,6 +130,8 @@ Refusal CheckBesideVictims(const Session& session, const Task& task, const Resou
 
 void PlaceHeld(Session& session, Job& job) {
   const Resources owed = OwedByVictims(session, job);
+  // Only a reservation is made beyond what other queues' guarantees leave.
+  const Allowance allowance = job.memory.hold.drains() ? Allowance::kCeiling : Allowance::kCapability;
   Transaction transaction(session);
   std::vector<Session::Seat> seats;
   for (Task* task : HeldTasks(session, job)) {
@@ -139,7 +141,7 @@ void PlaceHeld(Session& session, Job& job) {
   const auto place = [&](const Session::Seat& seat) {
     Task& task = *seat.task;
     if (session.CheckNode(task, *seat.node, Horizon::kNow) || CheckBesideVictims(session, task, owed) ||
-        session.rules().CheckQuota(*job.queue, task.requests(), Allowance::kCapability, Horizon::kNow)) {
+        session.rules().CheckQuota(*job.queue, task.requests(), allowance, Horizon::kNow)) {
       return;
     }
     session.Move(task, TaskState::kPlaced, seat.node);

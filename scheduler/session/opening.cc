@@ -176,6 +176,13 @@ void AwaitAnswers(const Session& session, Visit& visit) {
   }
 }
 
+// Admission must see the reservations too.
+bool WantsRoom(const Session& session, const Visit& visit) {
+  const Job& job = visit.job;
+  if (visit.placeable && job.count(TaskState::kWaiting) > 0) return true;
+  return !session.policy().hooks().wait_limits.empty() && visit.valid && !job.admitted && !job.finished();
+}
+
 }  // namespace
 
 absl::Time OpenSession(Session& session) {
@@ -202,7 +209,7 @@ absl::Time OpenSession(Session& session) {
     for (Visit* visit : std::views::reverse(visits)) {
       UseHold(session, *visit);
       session.Settle(visit->job);
-      if (visit->placeable && visit->job.count(TaskState::kWaiting) > 0) session.AnnounceNow(kRoomWanted);
+      if (WantsRoom(session, *visit)) session.AnnounceNow(kRoomWanted);
     }
     WithdrawOrphans(session);
   } while (session.cluster().agenda().any_awake());

@@ -135,7 +135,8 @@ void SpareOrPassOn(Session& session, const Tasks& victims) {
   Job* heir = nullptr;
   for (const Task* victim : victims) {
     for (Task* other : Tasks(victim->node->tasks)) {
-      if (other->state != TaskState::kHeld || !CouldPreempt(session, *other, victims)) continue;
+      if (other->state != TaskState::kHeld || other->job->memory.hold.drains()) continue;
+      if (!CouldPreempt(session, *other, victims)) continue;
       if (heir != nullptr && !session.rules().Before(*other->job, *heir)) continue;
       if (!SeatsHold(session, {other})) heir = other->job;
     }

@@ -76,7 +76,8 @@ TEST_CASE("a group's status and memory come back as they were stored, and nothin
                              noon,
                              noon - absl::Nanoseconds(1),
                              noon + absl::Milliseconds(1500)},
-                            {{Symbol("ml"), Symbol("c")}, noon, absl::InfinitePast(), noon}}}};
+                            {{Symbol("ml"), Symbol("c")}, noon, absl::InfinitePast(), noon}},
+               .draining_since = GENERATE_COPY(noon, kNever)}};
 
   const kube::Request update = UpdateGroup(RevisionOf(original.view()), status, memory);
   CHECK(update.target == "/apis/scheduling.volcano.sh/v1beta1/namespaces/ml/podgroups/a");
@@ -118,6 +119,26 @@ TEST_CASE("a Queue's spec is read with Volcano's defaults") {
   CHECK(queue.capability[ResourceName::Cpu()] == kUnlimited);
   CHECK(queue.capability[ResourceName::Memory()] == 1024);
   CHECK(queue.capability[ResourceName("nvidia.com/gpu")] == 0);
+}
+
+TEST_CASE("a Queue's line and node groups are read, and bad limits for a group are not its fault") {
+  Json object = WithSpec(R"({"dequeueStrategy": "fifo", "affinity": {
+      "nodeGroupAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": ["a"]},
+      "nodeGroupAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": ["b"]}}})");
+  const auto with_limits = [&object](const char* text) {
+    SetAnnotation(object, "volcano.sh/nodegroup-resource-limits", text);
+    return DecodeQueue(object.view()).info;
+  };
+  const QueueInfo queue = with_limits(R"({"a": {"cpu": "2"}})");
+  CHECK(queue.fifo);
+  CHECK(queue.node_groups.required == std::vector{Symbol("a")});
+  CHECK(queue.node_groups.avoided == std::vector{Symbol("b")});
+  CHECK(queue.node_groups.limits.at(0).second[ResourceName::Cpu()] == 2000);
+
+  CHECK(with_limits("{").fault.empty());
+  CHECK_THAT(with_limits(R"({"a": 2})").node_groups.fault, Catch::Contains("is not a JSON map"));
+  CHECK_THAT(with_limits(R"({"a": {"cpu": "x"}})").node_groups.fault,
+             StartsWith(R"(annotation volcano.sh/nodegroup-resource-limits["a"]["cpu"]: "x")"));
 }
 
 TEST_CASE("a faulty Queue names the field and the cause") {

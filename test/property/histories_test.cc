@@ -9,18 +9,24 @@
 namespace basalt::test {
 namespace {
 
-constexpr uint32_t kSeeds = 200;
+constexpr uint32_t kSeeds = 260;
+constexpr uint32_t kPlainSeeds = 200;  // The rest play under `capacity` and `sla`.
 constexpr int kSteps = 60;
 constexpr int kMostRoundsToSettle = 20;
 
 // A history, with every plan refereed.
 class Game {
  public:
-  explicit Game(uint32_t index) : seed_((Catch::rngSeed() * kSeeds) + index), world_(seed_, conf()) {
+  explicit Game(uint32_t index)
+      : seed_((Catch::rngSeed() * kSeeds) + index), world_(seed_, conf(), sharing()) {
     cluster().on_plan = [this](const Plan& plan) { Expect(Fouls(cluster(), plan), "fouls"); };
   }
 
-  std::string conf() const { return ShippedConf(seed_ % 3 == 0 ? "cooldown" : "checkpoint"); }
+  bool sharing() const { return seed_ % kSeeds >= kPlainSeeds; }
+  std::string conf() const {
+    if (sharing()) return ShippedConf("capacity", "name: cdp", "name: cdp\n  - name: checkpoint");
+    return ShippedConf(seed_ % 3 == 0 ? "cooldown" : "checkpoint");
+  }
   TestCluster& cluster() { return world_.cluster(); }
   const std::string& history() const { return world_.history(); }
 
@@ -50,10 +56,8 @@ class Game {
   World world_;
 };
 
-}  // namespace
-
-TEST_CASE("no plan breaks a rule, and no job sleeps through a change that would help it") {
-  Game game(GENERATE(range(0U, kSeeds)));
+void CheckRulesAndWaking(uint32_t index) {
+  Game game(index);
   for (int step = 0; step < kSteps; ++step) {
     game.Step();
     game.cluster().SetConf(game.conf());
@@ -65,8 +69,8 @@ TEST_CASE("no plan breaks a rule, and no job sleeps through a change that would 
   SUCCEED();
 }
 
-TEST_CASE("left alone, evictions come to an end") {
-  Game game(GENERATE(range(0U, kSeeds)));
+void CheckSettling(uint32_t index) {
+  Game game(index);
   for (int step = 0; step < kSteps; ++step) game.Step();
   Lines lines;
   for (int round = 0; round < kMostRoundsToSettle; ++round) {
@@ -81,8 +85,22 @@ TEST_CASE("left alone, evictions come to an end") {
   SUCCEED();
 }
 
+}  // namespace
+
+TEST_CASE("no plan breaks a rule, and no job sleeps through a change that would help it") {
+  CheckRulesAndWaking(GENERATE(range(0U, kPlainSeeds)));
+}
+
+TEST_CASE("left alone, evictions come to an end") { CheckSettling(GENERATE(range(0U, kPlainSeeds))); }
+
+TEST_CASE("all that holds with queue trees and reservations too") {
+  const uint32_t index = GENERATE(range(kPlainSeeds, kSeeds));
+  CheckRulesAndWaking(index);
+  CheckSettling(index);
+}
+
 TEST_CASE("the same history gives the same decisions") {
-  const uint32_t index = GENERATE(range(0U, kSeeds / 4));
+  const uint32_t index = GENERATE(range(0U, kPlainSeeds / 4), range(kPlainSeeds, kPlainSeeds + 10));
   // Side by side, so that their objects have different addresses.
   Game first(index);
   Game second(index);

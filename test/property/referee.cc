@@ -80,7 +80,16 @@ class Referee {
     const Resources in_queue =
         Sum([&](const PodInfo& other) { return SpecOf(other).queue == SpecOf(pod).queue; });
     const Limits& capability = cluster_.queues().at(SpecOf(pod).queue.str()).capability;
+    // Trees are one level deep here.
+    const auto parent_of = [this](const PodInfo& each) {
+      return cluster_.queues().at(SpecOf(each).queue.str()).parent;
+    };
+    const Resources in_parent = Sum([&](const PodInfo& other) { return parent_of(other) == parent_of(pod); });
+    const Limits parent_limit =
+        parent_of(pod).empty() ? Limits() : cluster_.queues().at(parent_of(pod).str()).capability;
     pod.shape->requests.ForEach([&](ResourceName resource, Amount /*amount*/) {
+      Require(in_parent[resource] <= parent_limit[resource], pod,
+              "exceeds the capability of its queue's parent");
       Require(on_node[resource] <= node.allocatable[resource], pod, "overfills its node");
       Require(in_queue[resource] <= capability[resource], pod, "exceeds its queue's capability");
     });

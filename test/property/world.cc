@@ -12,8 +12,9 @@ std::string QueueName(int index) { return index == 0 ? "default" : absl::StrCat(
 
 }  // namespace
 
-World::World(uint32_t seed, std::string conf)
-    : random_(seed), cluster_(std::move(conf)), queues_(Between(1, 3)) {
+World::World(uint32_t seed, std::string conf, bool sharing)
+    : random_(seed), cluster_(std::move(conf)), sharing_(sharing), queues_(Between(1, 3)) {
+  if (sharing_) cluster_.Add(MakeQueue("team").Capability("cpu=9"));
   for (int i = 1; i < queues_; ++i) PutQueue(QueueName(i));
   for (int i = 0; i < kNodes; ++i) PutNode();
 }
@@ -76,7 +77,30 @@ void World::PutQueue(const std::string& name) {
   const std::string guarantee = OneIn(6) ? "cpu=2" : "";
   Log(absl::StrCat("queue ", name, ": weight ", queue.info.weight, ", capability ", capability,
                    ", guarantee ", guarantee));
+  if (sharing_) AddSharing(queue.info);
   cluster_.Add(queue.Capability(capability).Guarantee(guarantee));
+}
+
+void World::AddSharing(QueueInfo& queue) {
+  std::string deserved = OneIn(4) ? "" : absl::StrCat("cpu=", Between(1, 8));
+  if (OneIn(3)) absl::StrAppend(&deserved, ",", kGpu, "=", Between(0, 3));
+  queue.deserved = MakeQueue("").Capability(deserved).info.capability;
+  queue.parent = Symbol(OneIn(2) ? "team" : "");
+  queue.fifo = OneIn(4);
+  Log(absl::StrCat("  deserved ", deserved, ", parent ", queue.parent.view(), queue.fifo ? ", fifo" : ""));
+}
+
+void World::AddSharing(MakeJob& job) {
+  if (OneIn(2)) {
+    job.EditGroup(
+        [](GroupInfo& group) { group.spec.annotations.Set(Symbol("sla-waiting-time"), Symbol("30s")); });
+    Log("  due in 30s");
+  }
+  if (OneIn(2)) {
+    const absl::Duration limit = absl::Minutes(Between(1, 30));
+    job.EditPod([limit](PodInfo& pod) { pod.run_limit = limit; });
+    Log(absl::StrCat("  runs for ", absl::FormatDuration(limit)));
+  }
 }
 
 void World::AddJob() {
@@ -97,6 +121,7 @@ void World::AddJob() {
     job.EditGroup([](GroupInfo& group) { group.spec.annotations = {{"basalt.sh/checkpoint-grace", "1m"}}; });
     Log("  with a grace");
   }
+  if (sharing_) AddSharing(job);
   if (OneIn(3)) job.MinResources(absl::StrCat("cpu=", minimum));
   cluster_.Add(job);
   const GroupSpec& spec = cluster_.group(name).spec;

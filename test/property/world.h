@@ -10,7 +10,8 @@ namespace basalt::test {
 // A small, crowded cluster in which random things happen. One seed gives one history.
 class World {
  public:
-  World(uint32_t seed, std::string conf);
+  // With `sharing`, queues also have shares, parents and lines, and jobs waiting times and run times.
+  World(uint32_t seed, std::string conf, bool sharing);
 
   // One event, or a few at once. It runs no session.
   void Stir();
@@ -31,12 +32,15 @@ class World {
   void Happen();
   void PutNode();
   void PutQueue(const std::string& name);
+  void AddSharing(QueueInfo& queue);
+  void AddSharing(MakeJob& job);
   void AddJob();
   void Describe(MakeJob& job);
   void DisturbPod();
 
   std::mt19937 random_;
   TestCluster cluster_;
+  bool sharing_;
   int queues_;
   int jobs_ = 0;
   std::string history_;

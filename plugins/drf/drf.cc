@@ -3,6 +3,7 @@
 //
 // A job may preempt another while it ends with no more than the other keeps, and the two shares end closer.
 // On 8 CPUs, a new job may take up to 4 from one that has all 8.
+#include "plugins/drf/hierarchy.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -10,6 +11,10 @@ namespace {
 
 class DominantResourceFairness final : public Plugin, public JobOrder, public PreemptionRule {
  public:
+  explicit DominantResourceFairness(Arguments& arguments) {
+    if (arguments.Hierarchy()) AddPart(MakeDrfHierarchy());
+  }
+
   std::weak_ordering CompareJobs(const SessionView& session, const Job& a, const Job& b) const override {
     const Resources& capacity = session.cluster.capacity();
     return std::weak_order(a.allocated.total().DominantShare(capacity),

@@ -1,0 +1,208 @@
+// Gives each queue the amounts in its `spec.deserved`. A queue may borrow what others leave idle, up to its
+// capability, and `reclaim` takes borrowed room back. With `enableHierarchy` the queues form a tree.
+//
+// A share says nothing of a resource that it does not name. Such a resource comes with the named ones: a
+// queue that deserves 4 GPUs may reclaim CPUs for its first 4 GPU pods, and those pods keep theirs. A pod
+// that asks for nothing that is named has only borrowed its room.
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+// `kUnlimited` if the share does not name the resource.
+Amount Deserved(const Queue& queue, ResourceName resource) {
+  const Amount deserved = queue.info.deserved[resource];
+  const Amount guarantee = queue.info.guarantee[resource];
+  return deserved == kUnlimited && guarantee > 0 ? guarantee : std::max(deserved, guarantee);
+}
+
+bool HasShare(const Queue& queue) { return queue.info.deserved != Limits() || !queue.info.guarantee.empty(); }
+
+bool NamesAny(const Queue& queue, const Resources& resources) {
+  const auto named = [&](ResourceName name, Amount /*amount*/) {
+    return Deserved(queue, name) != kUnlimited;
+  };
+  return resources.FindFirst(named).has_value();
+}
+
+// The largest fraction of its share that it uses. A queue with no share counts as full.
+double UsedPart(const Queue& queue) {
+  double part = HasShare(queue) ? 0 : 1;
+  queue.allocated().ForEach([&](ResourceName resource, Amount amount) {
+    const Amount deserved = Deserved(queue, resource);
+    if (deserved == kUnlimited) return;
+    part = std::max(part, deserved == 0 ? 1 : static_cast<double>(amount) / static_cast<double>(deserved));
+  });
+  return part;
+}
+
+// The ancestors of two queues that are siblings. Without a tree, the queues themselves.
+std::pair<const Queue*, const Queue*> WherePathsSplit(const Queue& a, const Queue& b) {
+  const auto branch = [](const Queue* from, const Queue& other) {
+    while (from->parent != nullptr && !other.IsWithin(*from->parent)) from = from->parent;
+    return from;
+  };
+  return {branch(&a, b), branch(&b, a)};
+}
+
+// Whether the victims' room in `queue`, which is the lender or an ancestor of it, is borrowed.
+bool IsBorrowed(const Queue& queue, const Loan& loan) {
+  const auto over_share = [&](ResourceName resource, Amount /*amount*/) {
+    return loan.UsedBy(queue, resource) > Deserved(queue, resource);
+  };
+  const auto unnamed_and_used = [&](ResourceName resource, Amount /*amount*/) {
+    // Every pod has a slot, so slots alone would make a lender of every queue.
+    if (loan.loss.empty() && resource == ResourceName::Pods()) return false;
+    return Deserved(queue, resource) == kUnlimited && loan.UsedBy(queue, resource) > 0;
+  };
+  if (!HasShare(queue) || loan.relief.FindFirst(over_share)) return true;
+  const bool covered = NamesAny(queue, loan.loss) && !loan.loss.FindFirst(over_share);
+  return !covered && loan.relief.FindFirst(unnamed_and_used);
+}
+
+class Capacity final : public Plugin,
+                       public QueueOrder,
+                       public QueueCheck,
+                       public AdmissionRule,
+                       public ShareRule,
+                       public ReclaimRule {
+ public:
+  explicit Capacity(Arguments& arguments)
+      : tree_(arguments.Hierarchy()), ancestors_in_reclaim_(arguments.Int("ancestorReclaimLevel", 0)) {
+    if (ancestors_in_reclaim_ < 0) arguments.Warn("ancestorReclaimLevel", "a negative level counts as 0");
+    for (const char* key :
+         {"capacity.DynamicResourceAllocationEnable", "capacity.DRAConsumableCapacityEnable"})
+      arguments.Warn(key, "Basalt does not allocate DRA claims");
+  }
+
+  bool NeedsTree() const override { return tree_; }
+  bool Interlocks() const override { return tree_; }
+
+  std::string FaultOf(const Queue& queue) const override {
+    if (queue.children.empty()) return queue.tree_fault;
+    return "it has queues below it, and only a queue that has none may run jobs";
+  }
+
+  std::weak_ordering CompareQueues(const SessionView& /*session*/, const Queue& a,
+                                   const Queue& b) const override {
+    if (a.info.priority != b.info.priority) return b.info.priority <=> a.info.priority;
+    const auto [left, right] = WherePathsSplit(a, b);
+    if (const auto order = std::weak_order(UsedPart(*left), UsedPart(*right)); std::is_neq(order))
+      return order;
+    if (HasShare(*left) != HasShare(*right)) return HasShare(*right) <=> HasShare(*left);
+    // Later rules see only the leaves, and must not put one branch both before and after another.
+    const auto branch_name = [](const Queue* queue) {
+      return queue->children.empty() ? Symbol() : queue->name();
+    };
+    return branch_name(left) <=> branch_name(right);
+  }
+
+  // What runs beyond a job's `minResources` is not counted, since it can be taken back.
+  Refusal Admit(const SessionView& session, const Job& job, const Displaceable& displaceable) const override {
+    Resources freed = displaceable.firm + displaceable.promised;
+    for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
+      const bool own = queue == job.queue;
+      const Resources needed = (queue->demand.firm.total() + queue->demand.promised.total()).Excess(freed) +
+                               *job.spec().min_resources;
+      const auto short_of = job.spec().min_resources->FindFirst([&](ResourceName name, Amount /*amount*/) {
+        return needed[name] > (own ? Room(session.cluster, *queue, name)
+                                   : std::min(queue->info.capability[name], Ceiling(session, *queue, name)));
+      });
+      if (short_of) {
+        return {.text = own ? "queue resource quota insufficient: insufficient"
+                            : "queue resource quota insufficient in a queue above it: insufficient",
+                .resource = short_of,
+                .nodes_help = needed[*short_of] <= RoomIn(kUnlimited, *queue, *short_of)};
+      }
+      // What it could reclaim may be what fills the ancestors.
+      if (own) freed += displaceable.surplus;
+    }
+    return {};
+  }
+
+  Amount Share(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+    return std::min(Deserved(queue, resource), Ceiling(session, queue, resource));
+  }
+
+  Amount FullShare(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+    return Share(session, queue, resource);
+  }
+
+  // Without others' guarantees only the nodes set a limit, and they give the better reason.
+  Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+    Refresh(session.cluster);
+    return Withheld(queue, resource) > 0 ? Room(session.cluster, queue, resource) : kUnlimited;
+  }
+
+  bool MayClaim(const SessionView& /*session*/, const Queue& queue, const Resources& wanted) const override {
+    return NamesAny(queue, wanted);
+  }
+
+  bool MayReclaim(const SessionView& /*session*/, const Loan& loan) const override {
+    const auto below_guarantee = [&](ResourceName resource, Amount /*amount*/) {
+      return loan.loss[resource] > 0 &&
+             loan.UsedBy(loan.lender, resource) - loan.loss[resource] < loan.lender.info.guarantee[resource];
+    };
+    if (!IsBorrowed(loan.lender, loan) || loan.relief.FindFirst(below_guarantee)) return false;
+    const Queue* above = loan.lender.parent;
+    for (int64_t level = 0; level < ancestors_in_reclaim_; ++level, above = above->parent) {
+      if (above == nullptr || loan.claimant.IsWithin(*above)) break;
+      if (!IsBorrowed(*above, loan)) return false;
+    }
+    return true;
+  }
+
+ private:
+  Amount Room(const Cluster& cluster, const Queue& queue, ResourceName resource) const {
+    Refresh(cluster);
+    return RoomIn(cluster.capacity()[resource], queue, resource);
+  }
+
+  // The most that it can have of `total`: what its parent can, less its siblings' guarantees.
+  Amount RoomIn(Amount total, const Queue& queue, ResourceName resource) const {
+    const Amount above = queue.parent != nullptr ? RoomIn(total, *queue.parent, resource) : total;
+    const Amount room = std::max(GuaranteeOf(queue)[resource], above - Withheld(queue, resource));
+    return std::min(queue.info.capability[resource], room);
+  }
+
+  Amount Withheld(const Queue& queue, ResourceName resource) const {
+    const auto siblings = guaranteed_below_.find(queue.parent);
+    if (siblings == guaranteed_below_.end()) return 0;
+    return std::max<Amount>(0, siblings->second[resource] - GuaranteeOf(queue)[resource]);
+  }
+
+  // A parent keeps at least what its children are guaranteed.
+  Resources GuaranteeOf(const Queue& queue) const {
+    const auto below = guaranteed_below_.find(&queue);
+    return below == guaranteed_below_.end() ? queue.info.guarantee : queue.info.guarantee.Max(below->second);
+  }
+
+  void CountGuarantee(const Queue& queue) const {
+    for (const Queue* child : queue.children) CountGuarantee(*child);
+    const Resources guarantee = GuaranteeOf(queue);
+    if (!guarantee.empty()) guaranteed_below_[queue.parent] += guarantee;
+  }
+
+  void Refresh(const Cluster& cluster) const {
+    if (std::exchange(version_, cluster.shares_version()) == cluster.shares_version()) return;
+    guaranteed_below_.clear();
+    for (const auto& [name, queue] : cluster.queues()) {
+      if (queue->parent == nullptr && queue->tree_fault.empty()) CountGuarantee(*queue);
+    }
+  }
+
+  const bool tree_;
+  const int64_t ancestors_in_reclaim_;
+
+  mutable std::optional<uint64_t> version_;
+  // The sum over each queue's children; under null, over the queues that have no parent.
+  mutable absl::flat_hash_map<const Queue*, Resources> guaranteed_below_;
+};
+
+BASALT_REGISTER_PLUGIN("capacity", Capacity);
+
+}  // namespace
+}  // namespace basalt

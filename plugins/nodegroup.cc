@@ -1,0 +1,142 @@
+// Keeps a queue's pods to the groups of nodes that its `spec.affinity` names, and within its limit for each
+// group. A node's group is its label `volcano.sh/nodegroup-name`.
+//
+// A required group scores 100 and a preferred one 50 more. One that the queue would rather avoid may be used
+// too, and scores -1.
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+const Symbol* NodeGroupOf(const Node& node) {
+  static const Symbol kKey("volcano.sh/nodegroup-name");
+  return node.info.labels.Find(kKey);
+}
+
+bool Lists(const std::vector<Symbol>& groups, const Symbol& group) {
+  return std::ranges::count(groups, group) > 0;
+}
+
+class NodeGroupTest final : public NodeTest {
+ public:
+  NodeGroupTest(const NodeGroupRules& affinity, bool strict, std::vector<Symbol> full)
+      : affinity_(affinity), strict_(strict), full_(std::move(full)) {}
+
+  Refusal Check(const Node& node) const override {
+    const Symbol* group = NodeGroupOf(node);
+    if (group == nullptr) {
+      return strict_ || affinity_.has_affinity() ? Refusal::Regardless("node(s) were in no node group")
+                                                 : Refusal{};
+    }
+    const bool wanted = Lists(affinity_.required, *group) || Lists(affinity_.preferred, *group);
+    if (!Lists(affinity_.avoided, *group) && (!wanted || Lists(affinity_.forbidden, *group))) {
+      return Refusal::Regardless("node(s) didn't match the queue's node group affinity");
+    }
+    return Lists(full_, *group)
+               ? Refusal::WhileOccupied("node(s) were in a node group where the queue is at its limit")
+               : Refusal{};
+  }
+
+ private:
+  const NodeGroupRules& affinity_;
+  bool strict_;
+  std::vector<Symbol> full_;
+};
+
+class NodeGroups final : public Plugin,
+                         public QueueCheck,
+                         public ClusterFilter,
+                         public ClusterScorer,
+                         public ClusterObserver {
+ public:
+  explicit NodeGroups(Arguments& arguments)
+      : strict_(arguments.Bool("strict", true)),
+        ordered_(arguments.Bool("enablePreferredOrder", false)),
+        inherits_(arguments.Hierarchy()) {}
+
+  std::string FaultOf(const Queue& queue) const override { return queue.info.node_groups.fault; }
+
+  std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
+                                          Horizon horizon) const override {
+    const Queue& queue = *task.job->queue;
+    std::vector<Symbol> full;
+    for (const auto& entry : queue.info.node_groups.limits) {
+      const auto usage = usage_.find(std::pair(queue.name(), entry.first));
+      const auto over_limit = [&](ResourceName resource, Amount amount) {
+        const Amount taken = usage == usage_.end() ? 0 : usage->second.Taken(resource, horizon);
+        return SaturatingAdd(taken, amount) > entry.second[resource];
+      };
+      if (task.requests().FindFirst(over_limit)) full.push_back(entry.first);
+    }
+    return std::make_unique<NodeGroupTest>(AffinityOf(session.cluster, queue), strict_, std::move(full));
+  }
+
+  bool Scores(const SessionView& session, const Task& task) const override {
+    const NodeGroupRules& affinity = AffinityOf(session.cluster, *task.job->queue);
+    return !affinity.preferred.empty() || !affinity.avoided.empty();
+  }
+
+  void AddScores(const SessionView& session, const Task& task, absl::Span<const Node* const> nodes,
+                 absl::Span<double> scores) const override {
+    const NodeGroupRules& affinity = AffinityOf(session.cluster, *task.job->queue);
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (const Symbol* group = NodeGroupOf(*nodes[i])) scores[i] += ScoreOf(affinity, *group);
+    }
+  }
+
+  void OnTaskAdded(const Cluster& /*cluster*/, const Task& task) override {
+    if (const auto key = KeyOf(task)) usage_[*key][task.presence()].Add(task.requests());
+  }
+
+  void OnTaskRemoved(const Cluster& /*cluster*/, const Task& task) override {
+    const auto key = KeyOf(task);
+    if (!key) return;
+    Usage& usage = usage_[*key];
+    usage[task.presence()].Subtract(task.requests());
+    if (usage.Taken(ResourceName::Pods(), Horizon::kNow) == 0) usage_.erase(*key);
+  }
+
+ private:
+  using QueueAndGroup = std::pair<Symbol, Symbol>;
+
+  static std::optional<QueueAndGroup> KeyOf(const Task& task) {
+    const Symbol* group = NodeGroupOf(*task.node);
+    if (group == nullptr || task.job == nullptr || task.job->queue == nullptr) return std::nullopt;
+    return QueueAndGroup(task.job->queue->name(), *group);
+  }
+
+  const NodeGroupRules& AffinityOf(const Cluster& cluster, const Queue& queue) const {
+    static const Symbol kRoot("root");
+    // The parents may form a cycle.
+    const Queue* step = &queue;
+    for (size_t depth = 0; inherits_ && step != nullptr && depth < cluster.queues().size(); ++depth) {
+      if (step->info.node_groups.has_affinity()) return step->info.node_groups;
+      if (step->name() == kRoot) break;
+      step = cluster.FindQueue(step->info.parent.empty() ? kRoot : step->info.parent);
+    }
+    return queue.info.node_groups;
+  }
+
+  double ScoreOf(const NodeGroupRules& affinity, const Symbol& group) const {
+    if (Lists(affinity.avoided, group)) return -1;
+    const double required = Lists(affinity.required, group) ? 100 : 0;
+    const auto from_here = affinity.preferred.end() - std::ranges::find(affinity.preferred, group);
+    if (from_here == 0) return required;
+    return required +
+           (ordered_ ? 50 * static_cast<double>(from_here) / static_cast<double>(affinity.preferred.size())
+                     : 50);
+  }
+
+  const bool strict_;
+  const bool ordered_;
+  const bool inherits_;
+  absl::flat_hash_map<QueueAndGroup, Usage> usage_;
+};
+
+BASALT_REGISTER_PLUGIN("nodegroup", NodeGroups);
+
+}  // namespace
+}  // namespace basalt

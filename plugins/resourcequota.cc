@@ -1,0 +1,98 @@
+// Admits a job only if its namespace's ResourceQuotas have room for its minimum. Otherwise the API server
+// would refuse some of its pods, and the rest would hold quota for a gang that cannot start.
+//
+// A quota counts a pod once it exists, so only the pods that are still to be made are charged here: the job's
+// own, and those of the jobs admitted before it.
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+int32_t PodsToCome(const Job& job) {
+  if (!job.group || job.started || job.finished()) return 0;
+  return std::max(0, std::max(1, job.min_member()) - static_cast<int32_t>(job.tasks.size()));
+}
+
+// The part of `whole`, which is for the job's minimum, that falls to its pods to come.
+Resources PartToCome(const Job& job, const Resources& whole) {
+  Resources part;
+  whole.ForEach([&](ResourceName resource, Amount amount) {
+    part.Set(resource,
+             static_cast<Amount>(absl::int128(amount) * PodsToCome(job) / std::max(1, job.min_member())));
+  });
+  return part;
+}
+
+struct QuotaCharge {
+  void Add(const Job& job) {
+    requests += PartToCome(job, job.spec().min_resources.value_or(Resources()));
+    limits += PartToCome(job, job.spec().min_limits);
+  }
+
+  Resources requests;
+  Resources limits;
+};
+
+class ResourceQuotas final : public Plugin, public AdmissionRule {
+ public:
+  Refusal Admit(const SessionView& session, const Job& job,
+                const Displaceable& /*displaceable*/) const override {
+    const auto& quotas = session.cluster.QuotasIn(job.key.ns);
+    if (quotas.empty() || PodsToCome(job) == 0) return {};
+    QuotaCharge own;
+    own.Add(job);
+    const QuotaCharge earlier = ChargeOfAdmitted(session.cluster, job.key.ns);
+    const auto first_above = [](const Resources& asked, const Resources& promised, const Limits& left) {
+      return asked.FindFirst([&](ResourceName name, Amount amount) {
+        return SaturatingAdd(amount, promised[name]) > left[name];
+      });
+    };
+    for (const auto& [name, quota] : quotas) {
+      if (const auto short_of = first_above(own.requests, earlier.requests, quota.requests)) {
+        return {"a ResourceQuota of its namespace leaves too little", short_of};
+      }
+      if (const auto short_of = first_above(own.limits, earlier.limits, quota.limits)) {
+        return {"a ResourceQuota of its namespace leaves too little for the limits on", short_of};
+      }
+    }
+    passed_[job.key.ns].insert(job.key.name);
+    return {};
+  }
+
+  // A quota's status counts a new pod before the pod is seen, and for that moment it is charged twice.
+  Changes AlsoHelps() const override { return kDemandGrew; }
+
+ private:
+  QuotaCharge ChargeOfAdmitted(const Cluster& cluster, const Symbol& ns) const {
+    if (!std::exchange(has_looked_, true)) {
+      for (const auto& [key, job] : cluster.jobs()) {
+        if (job->admitted && PodsToCome(*job) > 0) passed_[key.ns].insert(key.name);
+      }
+    }
+    QuotaCharge charge;
+    const auto names = passed_.find(ns);
+    if (names == passed_.end()) return charge;
+    absl::erase_if(names->second, [&](const Symbol& name) {
+      const Job* job = cluster.FindJob({ns, name});
+      if (job == nullptr || !job->admitted || PodsToCome(*job) == 0) return true;
+      charge.Add(*job);
+      return false;
+    });
+    if (names->second.empty()) passed_.erase(names);
+    return charge;
+  }
+
+  // By namespace, the jobs that may be admitted and lack pods. Those from before this conf are looked for
+  // once.
+  mutable absl::flat_hash_map<Symbol, absl::flat_hash_set<Symbol>> passed_;
+  mutable bool has_looked_ = false;
+};
+
+BASALT_REGISTER_PLUGIN("resourcequota", ResourceQuotas);
+
+}  // namespace
+}  // namespace basalt

@@ -1,0 +1,166 @@
+#include "test/scenario/scenario.h"
+
+namespace basalt::test {
+namespace {
+
+MakeJob Lasting(absl::string_view name, absl::Duration run_limit) {
+  return MakeJob(name).Cpu("2").EditPod([run_limit](PodInfo& pod) { pod.run_limit = run_limit; });
+}
+
+MakeJob DueIn(MakeJob job, absl::string_view time) {
+  return job.EditGroup(
+      [time](GroupInfo& group) { group.spec.annotations = {{"volcano.sh/sla-waiting-time", time}}; });
+}
+
+// Two nodes of 4 CPUs, each with two pods of 2. A gang that needs both is due in half an hour.
+struct BusyNodes {
+  BusyNodes() {
+    for (const char* name : {"n1", "n2"}) cluster.Add(MakeNode(name, "4"));
+    cluster.Add(Lasting("a", absl::Hours(1)).On("n1"));
+    cluster.Add(Lasting("b", absl::Hours(1)).On("n1"));
+    cluster.Add(Lasting("c", absl::Hours(1)).On("n2"));
+    cluster.Add(Lasting("d", absl::Hours(2)).On("n2"));
+  }
+
+  void AwaitReservation() {
+    cluster.Add(MakeJob("large", 2).Cpu("4").MinResources("cpu=8"));
+    REQUIRE(cluster.RunFor(absl::Minutes(30) - absl::Milliseconds(500)).empty());
+    REQUIRE(Count(cluster.RunFor(absl::Seconds(1)), "hold large") == 2);
+  }
+  Lines End(std::initializer_list<const char*> jobs) {
+    for (const char* job : jobs) cluster.RemoveJob(job);
+    return cluster.Run();
+  }
+
+  TestCluster cluster{ShippedConf("sla")};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(BusyNodes, "an overdue gang has nodes held for it as they drain") {
+  AwaitReservation();
+  CHECK_THAT(cluster.WhyPending("large"), Contains("has waited too long"));
+  CHECK_FALSE(cluster.pod("large-0").wait_status.nominated_node.empty());
+
+  cluster.Add(MakeJob("small").Priority(9));
+  CHECK(End({"a", "b", "c"}).empty());
+  if (GENERATE(false, true)) cluster.Restart();
+  CHECK(cluster.RunFor(absl::Minutes(20)).empty());
+  CHECK(Count(End({"d"}), "bind large") == 2);
+  CHECK(cluster.group("large").memory.hold == Hold());
+}
+
+TEST_CASE_METHOD(BusyNodes, "held nodes are lent to jobs that declare an end before they are needed") {
+  AwaitReservation();
+  cluster.Add(Lasting("too-long", absl::Minutes(90)));
+  cluster.Add(MakeJob("undeclared").Cpu("2"));
+  cluster.Add(Lasting("short", absl::Minutes(89)).MinResources("cpu=2"));
+  CHECK(End({"a", "b"}) == Lines{"bind short-0 n1"});
+
+  SECTION("and not once every pod in the way could end at any moment") {
+    cluster.EditPod("d-0", [](PodInfo& pod) { pod.run_limit = absl::InfiniteDuration(); });
+    cluster.EditPod("c-0", [](PodInfo& pod) { pod.run_limit = absl::InfiniteDuration(); });
+    End({"short"});
+    cluster.Add(Lasting("shorter", absl::Seconds(1)));
+    CHECK(cluster.Run().empty());
+  }
+}
+
+TEST_CASE_METHOD(BusyNodes, "the node that drains soonest is held, and the other is not") {
+  cluster.Add(DueIn(MakeJob("large").Cpu("4"), "1m"));
+  CHECK(cluster.RunFor(absl::Seconds(61)) == Lines{"hold large-0 n1"});
+  cluster.Add(MakeJob("small").Cpu("2"));
+  CHECK(End({"a", "c"}) == Lines{"bind small-0 n2"});
+
+  SECTION("the holder takes other room if that comes free first") {
+    CHECK(End({"small", "d"}) == Lines{"bind large-0 n2"});
+  }
+  SECTION("it moves when another scheduler's pod settles there") {
+    cluster.Add(MakeJob("service").Foreign().On("n1"));
+    CHECK(cluster.Run() == Lines{"hold large-0 n2"});
+  }
+  SECTION("or when the node is tainted") {
+    cluster.Add(MakeNode("n1", "4").Tainted());
+    CHECK(cluster.Run() == Lines{"hold large-0 n2"});
+  }
+  SECTION("the hold ends with the plugin") {
+    cluster.Add(MakeJob("next").Cpu("2"));
+    cluster.SetConf(ShippedConf("default"));
+    CHECK(cluster.Run() == Lines{"bind next-0 n1"});
+  }
+}
+
+TEST_CASE("a holder moves on from a pod that outlasts the drain timeout") {
+  TestCluster cluster(ShippedConf("sla"));
+  for (const char* name : {"n1", "n2"}) cluster.Add(MakeNode(name, "4"));
+  cluster.Add(MakeJob("service").On("n1"));
+  cluster.Add(MakeJob("batch").Cpu("2").On("n2"));
+  cluster.Add(MakeJob("large").Cpu("4"));
+  CHECK(cluster.RunFor(absl::Hours(25)) == Lines{"hold large-0 n1"});
+  cluster.RemoveJob("batch");
+  cluster.Add(MakeJob("next").Cpu("2").On("n2"));
+  CHECK(cluster.Run() == Lines{"hold large-0 n2"});
+}
+
+TEST_CASE_METHOD(BusyNodes, "a job that is due earlier takes the nodes of one that is due later") {
+  const MakeJob large = DueIn(MakeJob("large", 2).Cpu("4"), "1m");
+  cluster.AddGroup(large);
+  cluster.Add(DueIn(MakeJob("later").Cpu("4"), "2m"));
+  CHECK(cluster.RunFor(absl::Minutes(2) + absl::Seconds(1)) == Lines{"hold later-0 n1"});
+  cluster.AddPods(large);
+  CHECK(Count(cluster.Run(), "hold large") == 2);
+  CHECK(End({"a", "b"}).empty());
+  CHECK(Count(End({"c", "d"}), "bind large") == 2);
+}
+
+TEST_CASE_METHOD(BusyNodes, "an overdue job takes the room that another only waits to see freed") {
+  cluster.Add(DueIn(MakeJob("large", 2).Cpu("4"), "1m"));
+  cluster.Add(MakeJob("small").Cpu("2"));
+  cluster.Terminate("a-0");
+  CHECK(cluster.Run() == Lines{"hold small-0 n1"});
+  CHECK(Count(cluster.RunFor(absl::Seconds(61)), "hold large") == 2);
+  cluster.FinishEvictions();
+  CHECK(cluster.Run().empty());
+}
+
+TEST_CASE("an overdue job has its full queue drain for it") {
+  TestCluster cluster(ShippedConf("sla"));
+  cluster.Add(MakeNode("n1", "100"));
+  cluster.Add(MakeQueue("default").Capability("cpu=4"));
+  for (const char* name : {"a", "b"}) cluster.Add(MakeJob(name).Cpu("2").MinResources("cpu=2").On("n1"));
+  cluster.Add(MakeJob("large").Cpu("4").MinResources("cpu=4"));
+  cluster.Add(MakeJob("never").Cpu("5").MinResources("cpu=5"));
+  CHECK(cluster.RunFor(absl::Minutes(31)) == Lines{"hold large-0 n1"});
+  cluster.Add(MakeJob("small").Cpu("2"));
+  cluster.RemoveJob("a");
+  CHECK(cluster.Run().empty());
+  cluster.RemoveJob("b");
+  CHECK(cluster.Run() == Lines{"bind large-0 n1"});
+}
+
+TEST_CASE("a reservation and evictions") {
+  TestCluster cluster(ShippedConf("capacity"));
+  cluster.Add(MakeNode("n1", "4"));
+  cluster.Add(MakeJob("old").Cpu("2").Cooldown("2h").On("n1"));
+  cluster.Add(MakeJob("large").Cpu("4").Priority(1));
+  REQUIRE(cluster.RunFor(absl::Minutes(61)) == Lines{"hold large-0 n1"});
+
+  SECTION("the holder still preempts once it may") {
+    CHECK(cluster.RunFor(absl::Hours(1)) == Lines{"evict old-0"});
+    CHECK_FALSE(cluster.group("large").memory.hold.drains());
+  }
+  SECTION("a job that could have preempted the holder takes the room") {
+    cluster.Add(MakeJob("equal").Priority(1));
+    cluster.Add(MakeJob("urgent").Cpu("2").Priority(9));
+    CHECK(cluster.Run() == Lines{"bind urgent-0 n1"});
+  }
+}
+
+TEST_CASE_METHOD(BusyNodes, "a waiting time that does not parse is reported, and the conf's counts") {
+  cluster.Add(DueIn(MakeJob("large").Cpu("4"), GENERATE("soon", "-5m")));
+  CHECK(cluster.RunFor(absl::Minutes(29)).empty());
+  CHECK_THAT(cluster.TakeNotices().at(0), Contains("large InvalidSetting: volcano.sh/sla-waiting-time: \""));
+  CHECK(cluster.RunFor(absl::Minutes(2)) == Lines{"hold large-0 n1"});
+}
+
+}  // namespace basalt::test
