@@ -42,6 +42,7 @@ kind: KubeSchedulerConfiguration
 clientConnection: {kubeconfig: "$0", qps: 5000, burst: 5000}
 leaderElection: {leaderElect: false}
 profiles: [{schedulerName: "$1"}]
+$2
 )";
 
 std::string LoopbackUrl(absl::string_view scheme, int port) {
@@ -217,15 +218,16 @@ absl::StatusOr<std::unique_ptr<Process>> ControlPlane::StartControllers(absl::st
 }
 
 absl::StatusOr<std::unique_ptr<Process>> ControlPlane::StartScheduler(absl::string_view name,
-                                                                      int metrics_port) {
+                                                                      int metrics_port,
+                                                                      absl::string_view more_config) {
   if (programs_.scheduler.empty()) {
     const auto path = workspace_->RunAloud({SourcePath("scripts/find-control-plane.sh"), "kube-scheduler"},
                                            kInstallPatience);
     if (!path.ok()) return path.status();
     programs_.scheduler = path->substr(0, path->find('\n'));
   }
-  const auto config =
-      workspace_->Write("scheduler.yaml", absl::Substitute(kSchedulerConfig, kubeconfig().string(), name));
+  const auto config = workspace_->Write(
+      "scheduler.yaml", absl::Substitute(kSchedulerConfig, kubeconfig().string(), name, more_config));
   if (!config.ok()) return config.status();
   return workspace_->Start({
       programs_.scheduler,

@@ -47,7 +47,9 @@ class ControlPlane {
 
   // The real kube-scheduler, for the pods that name `name`, with no limit on its requests to speak of. It
   // returns at once. Given a port, it serves its /metrics there, over TLS under this cluster's authority.
-  absl::StatusOr<std::unique_ptr<Process>> StartScheduler(absl::string_view name, int metrics_port = 0);
+  // `more_config` is YAML for the top level of its configuration.
+  absl::StatusOr<std::unique_ptr<Process>> StartScheduler(absl::string_view name, int metrics_port = 0,
+                                                          absl::string_view more_config = "");
 
   // An outage: every connection breaks. The server comes back on the same port with the same objects.
   void KillApiServer() { api_server_.reset(); }
