@@ -15,7 +15,7 @@ case ${1:-} in
       catch2 librapidcheck-dev
     )
     ;;
-  sandbox) packages=(ca-certificates curl python3) ;;
+  sandbox) packages=(ca-certificates curl python3 python3-grpcio python3-protobuf) ;;
   frameworks) packages=(iproute2 mount util-linux) ;;
   lint) packages=(clang-format-19 clang-tidy-19 clang-tools-19 git mypy python3 shellcheck) ;;
   *)

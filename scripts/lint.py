@@ -31,14 +31,15 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/kube": ["proto", "scheduler/log", "scheduler/model"],
     "scheduler/codec": ["proto", "scheduler/model", "scheduler/kube"],
     "scheduler/loop": ["scheduler/log", "scheduler/model", "scheduler/kube"],
+    "scheduler/remote": CORE + ["proto", "scheduler/log", "scheduler/kube"],
     "scheduler/jobs": ["proto", "scheduler/model", "scheduler/kube", "scheduler/codec"],
     "scheduler/cron": ["scheduler/model", "scheduler/kube", "scheduler/codec", "scheduler/jobs"],
     "scheduler/controllers": STATE + API + ["scheduler/jobs", "scheduler/cron"],
-    "scheduler/daemon": STATE + API + ["conf", "scheduler/jobs", "scheduler/controllers"],
+    "scheduler/daemon": STATE + API + ["conf", "scheduler/remote", "scheduler/jobs", "scheduler/controllers"],
     "scheduler/manifests": API + SIMULATION + ["scheduler/controllers"],
     "scheduler/report": SIMULATION + ["scheduler/kube"],
     "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/daemon"]
-    + ["scheduler/simulator", "scheduler/manifests", "scheduler/report"],
+    + ["scheduler/remote", "scheduler/simulator", "scheduler/manifests", "scheduler/report"],
 }
 PROJECT_INCLUDE = re.compile(r'#include "((?:actions|conf|plugins|proto|scheduler|test)/[^"]+)"')
 

@@ -8,6 +8,7 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/kept_room.h"
+#include "scheduler/codec/quota.h"
 #include "scheduler/controllers/batch_controllers.h"
 #include "scheduler/controllers/podgroup_controller.h"
 #include "scheduler/controllers/queue_controller.h"
@@ -24,6 +25,7 @@
 #include "scheduler/daemon/volumes.h"
 #include "scheduler/daemon/workload_route.h"
 #include "scheduler/model/check.h"
+#include "scheduler/remote/courier.h"
 
 namespace basalt {
 namespace {
@@ -65,6 +67,7 @@ class Daemon {
         return absl::AbortedError("lost Lease " + options_.lease.lease.ToString());
       }
       FollowMandate();
+      WatchQuotasIfNeeded();
       if (MaySchedule()) Schedule();
       api_.Dispatch();
       route_.Dispatch();
@@ -108,6 +111,7 @@ class Daemon {
     Plan plan = scheduler_.RunSession(now);
     metrics_.CountSession(absl::Now() - now);
     wake_at_ = plan.wake_at;
+    courier_.Send(scheduler_.TakeQuestions(now));
     if (options_.dry_run) {
       dry_run_.Log(cache_.cluster(), plan);
     } else {
@@ -207,6 +211,26 @@ class Daemon {
     feeds_.MakeOptional(kube::kBudgets, [this](bool usable) { cache_.SetBudgetsKnown(usable); });
   }
 
+  // Only one plugin reads them, and their status changes with every pod.
+  void WatchQuotasIfNeeded() {
+    const bool needed =
+        !feeds_.empty() && scheduler_.has_policy() && scheduler_.policy().HasPlugin("resourcequota");
+    if (!needed || std::exchange(watching_quotas_, true)) return;
+    feeds_.Add(
+        kube::kQuotas, [](const kube::WireObject& each) { return codec::DecodeQuota(each.protobuf); },
+        [this](QuotaInfo each) { cache_.PutQuota(std::move(each)); },
+        [this](const kube::ObjectId& each) { cache_.RemoveQuota(Symbol(each.ns), Symbol(each.name)); });
+    feeds_.MakeOptional(kube::kQuotas, [](bool /*usable*/) {});
+  }
+
+  // On one of the courier's threads.
+  void Deliver(Question question, Answer answer) {
+    loop_.Post([this, question = std::move(question), answer = std::move(answer)] {
+      scheduler_.OnAnswer(question, answer, absl::Now());
+      RequestSession();
+    });
+  }
+
   void PutPod(codec::DecodedPod pod) {
     podgroups_.OnPod(pod);
     route_.OnPod(pod.info);
@@ -263,12 +287,14 @@ class Daemon {
   bool has_queues_ = false;
   bool controlling_ = false;
   bool writing_statuses_ = false;
+  bool watching_quotas_ = false;
   absl::Time wake_at_ = absl::InfinitePast();
 
   Metrics metrics_;
   Cache cache_;
   RoomKeeper room_{cache_};
   Scheduler scheduler_{cache_.cluster(), options_.scheduler};
+  remote::Courier courier_{std::bind_front(&Daemon::Deliver, this)};
   Mandate mandate_{loop_, client_, options_};
   Dispatcher api_{
       loop_,

@@ -17,19 +17,10 @@ using Names = std::vector<std::string>;
 // Volcano's names. One that is not registered here is accepted with a warning.
 Names VolcanoActions() { return {"shuffle"}; }
 Names VolcanoPlugins() {
-  return {"capacity",   "deviceshare",  "extender",      "network-topology-aware", "nodegroup",
-          "numa-aware", "rescheduling", "resourcequota", "resource-strategy-fit",  "sla",
-          "tdm",        "usage"};
+  return {"deviceshare", "network-topology-aware", "numa-aware", "rescheduling", "tdm", "usage"};
 }
 
 bool WouldVetoEvictions(const Conf::Item& plugin) {
-  if (plugin.name == "extender") {
-    const auto asks = [&plugin](const char* verb) {
-      return std::ranges::count(plugin.arguments, verb, &Arguments::Entry::key) > 0;
-    };
-    return (plugin.IsOn("Preemptable") && asks("extender.preemptableVerb")) ||
-           (plugin.IsOn("Reclaimable") && asks("extender.reclaimableVerb"));
-  }
   return plugin.name == "tdm" && plugin.IsOn("Preemptable");
 }
 

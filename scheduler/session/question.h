@@ -16,7 +16,7 @@ namespace basalt {
 enum class Topic : uint8_t {
   kNodes,      // Which of `nodes` take `pod`, and how good is each?
   kJobOrder,   // What is the rank of each of `jobs`?
-  kAdmission,  // May `job` leave Pending?
+  kAdmission,  // May each of `jobs` leave Pending?
   kPreempt,    // Which of `victims` may go for `pod`, and at what cost?
   kReclaim,
 };
@@ -48,6 +48,7 @@ struct Endpoint {
 
 struct JobFacts {
   JobKey key;
+  std::string uid;
   absl::Time created;
   GroupSpec spec;
   int32_t priority = 0;
@@ -90,7 +91,8 @@ struct Answer {
     return found == opinions.end() ? Opinion{} : found->second;
   }
 
-  std::string error;  // If the call failed.
+  std::string error;         // If the call failed.
+  bool unreachable = false;  // It got no reply at all.
   // By node name, job `namespace/name` or victim UID. An admission that is not judged has none.
   std::map<std::string, Opinion> opinions;
 };

@@ -5,10 +5,14 @@
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/session/question.h"
 #include "scheduler/simulator/actor.h"
 
 namespace basalt::simulator {
 namespace {
+
+// A job that waits has its remote answers renewed for ever, which is not worth simulating.
+constexpr absl::Duration kLongestIdleAsking = absl::Hours(24);
 
 // One time for each workload, by which it is found.
 class Timetable {
@@ -53,6 +57,7 @@ class Simulation {
   Outcome Run() && {
     const absl::Time limit = scenario_.start + options_.limit;
     for (absl::Time next = events_.next(); next != kNever; next = std::min(events_.next(), wake_at_)) {
+      if (has_asked_ && events_.next() == kNever && next > last_played_ + kLongestIdleAsking) break;
       stage_.now = std::min(next, limit);
       if (next > limit) break;
       Step();
@@ -68,12 +73,22 @@ class Simulation {
  private:
   // A checkpoint that nobody asked for lets nothing start, so it waits for the next session.
   void Step() {
+    if (events_.next() <= stage_.now) last_played_ = stage_.now;
     for (Timetable* timetable : {&checkpoints_, &events_}) {
       while (timetable->next() <= stage_.now) Play(timetable->first(), [](Actor& /*actor*/) {});
     }
     const Plan plan = scheduler_.RunSession(stage_.now);
     CarryOut(plan);
+    AnswerQuestions();
     wake_at_ = cache_.cluster().agenda().any_awake() ? stage_.now : plan.wake_at;
+  }
+
+  void AnswerQuestions() {
+    for (const Question& question : scheduler_.TakeQuestions(stage_.now)) {
+      has_asked_ = true;
+      scheduler_.OnAnswer(
+          question, options_.ask ? options_.ask(question) : Answer{.error = "no calls are made"}, stage_.now);
+    }
   }
 
   template <typename Act>
@@ -127,6 +142,8 @@ class Simulation {
   Timetable events_;
   Timetable checkpoints_;
   absl::Time wake_at_ = kNever;
+  absl::Time last_played_;
+  bool has_asked_ = false;
   size_t finished_ = 0;
   absl::btree_set<std::string> told_;
 };

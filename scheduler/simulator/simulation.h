@@ -16,6 +16,8 @@ struct Options {
   bool record_stays = false;
   // Called at every instant at which something happens.
   std::function<void(absl::Duration now, size_t finished_jobs)> on_progress;
+  // Puts a question to a remote plugin, which takes no simulated time. Without it every call fails.
+  std::function<Answer(const Question&)> ask;
 };
 
 // Runs the real cache, actions and plugins on a virtual clock. The API server and the kubelets take no time,

@@ -2,13 +2,16 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <catch2/catch.hpp>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "scheduler/kube/file.h"
 #include "test/sandbox/control_plane/source_tree.h"
+#include "test/stage/example_plugin.h"
 #include "test/stage/stage.h"
 
 namespace basalt::stage {
@@ -62,8 +65,8 @@ struct Simulator {
   }
 
   // Each as "<name> x<pods> <arrival>+<wait>..<end> evicted <n>", in seconds, with -1 for never.
-  std::vector<std::string> Jobs(const std::string& manifests) {
-    const Json runs = Runs({"-f", "-", "--scheduler-conf", checkpoint}, manifests);
+  std::vector<std::string> Jobs(const std::string& manifests, const std::string& conf = "") {
+    const Json runs = Runs({"-f", "-", "--scheduler-conf", conf.empty() ? checkpoint : conf}, manifests);
     std::vector<std::string> lines;
     for (const JsonView job : runs.view().Items().at(0)["jobs"].Items()) {
       lines.push_back(absl::Substitute("$0 x$1 $2+$3..$4 evicted $5", job["name"].Text(), job["pods"].Text(),
@@ -95,6 +98,39 @@ TEST_CASE_METHOD(Simulator, "the example loses far less work under the checkpoin
   const std::string table = Call(arguments).output;
   CHECK_THAT(table, Contains("cooldown.conf   checkpoint.conf") && Contains("8 of 8"));
   CHECK_THAT(Must(ReadSmallFile(sandbox::SourcePath("docs/simulator.md"))), Contains(table));
+}
+
+TEST_CASE_METHOD(Simulator,
+                 "under sla a large job starts within its waiting time and one small job's run time") {
+  const std::string jobs = Must(ReadSmallFile(sandbox::SourcePath("deploy/examples/starvation/jobs.yaml")));
+  const std::string docs = Must(ReadSmallFile(sandbox::SourcePath("docs/queues.md")));
+  // Returns the large job's wait, and looks for the run's line in the docs.
+  const auto run = [&](const char* conf, const std::string& manifests) {
+    const Json runs = Runs({"-f", "-", "--scheduler-conf", sandbox::SourcePath(conf)}, manifests);
+    const JsonView result = runs.view().Items().at(0);
+    const auto all = result["jobs"].Items();
+    const auto large =
+        std::ranges::find(all, "default/large", [](JsonView job) { return job["name"].Text(); });
+    const double minutes = NumberAt((*large)["wait_seconds"]) / 60;
+    CHECK_THAT(docs, Contains(absl::StrFormat("| %.0f min | %.1f min | %.1f%% |", minutes,
+                                              NumberAt(result["wait_seconds"]["mean"]) / 60,
+                                              100 * NumberAt(result["utilisation"]["nvidia.com/gpu"]))));
+    return minutes;
+  };
+  CHECK(run("conf/default.conf", jobs) > 7 * 60);
+  CHECK(run("conf/sla.conf", jobs) <= 30 + 20);
+  CHECK(run("conf/sla.conf", absl::StrReplaceAll(jobs, {{"activeDeadlineSeconds", "#"}})) <= 30 + 20);
+}
+
+TEST_CASE_METHOD(Simulator, "the example plugin is asked from a simulation, which ends even if it is dead") {
+  ExamplePlugin plugin(*workspace);
+  const std::string conf = Must(workspace->Write("conf", plugin.Conf("remote.timeout: 1m")));
+  const std::string jobs = Must(ReadSmallFile(sandbox::SourcePath("deploy/examples/plugin/jobs.yaml")));
+  CHECK(Jobs(jobs, conf) ==
+        Lines{"default/a-third x1 0+3600..7200 evicted 0", "default/first x1 0+0..3600 evicted 0",
+              "default/second x1 0+0..4800 evicted 1", "default/urgent x1 600+0..1200 evicted 0"});
+  plugin.Kill();
+  CHECK(Jobs(kNode + Object("Pod", Meta("p"), Spec("1")), conf) == Lines{"default/p x1 0+-1..-1 evicted 0"});
 }
 
 TEST_CASE_METHOD(Simulator, "waits, lost work and utilisation add up") {
