@@ -1,0 +1,129 @@
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "scheduler/kube/file.h"
+#include "test/e2e/scene.h"
+#include "test/sandbox/control_plane/source_tree.h"
+#include "test/stage/example_plugin.h"
+
+namespace basalt::stage {
+namespace {
+
+using kube::Json;
+
+std::string CapacityConf() {
+  return absl::StrReplaceAll(Must(ReadSmallFile(sandbox::SourcePath("conf/capacity.conf"))),
+                             {{"name: cdp", "name: cdp\n  - name: resourcequota"}});
+}
+
+// It deletes the objects that it made, which the next case would otherwise find.
+class SharingScene : public Scene {
+ protected:
+  SharingScene() : Scene(CapacityConf()) { stage.AddNodes(2, 4); }
+  ~SharingScene() {
+    for (const auto& [resource, key] : made_)
+      CHECK(stage.sandbox().client().Call(kube::Delete(resource, key)).ok());
+  }
+
+  void Make(const kube::Resource& resource, const kube::ObjectKey& key, absl::string_view spec) {
+    const Json object = Json::Object({{"apiVersion", resource.api_version},
+                                      {"kind", resource.kind},
+                                      {"metadata", Json::Object({{"name", key.name}})},
+                                      {"spec", Json::Parse(spec)}});
+    stage.Do(kube::Create(resource, key.ns, object.Dump()));
+    made_.emplace_back(resource, key);
+  }
+
+  std::string ReasonOf(const std::string& pod, absl::string_view words) const {
+    journal.AwaitExcuse(pod, words);
+    return journal.Pod(pod).view()["status"]["conditions"].Items().at(0)["reason"].Text();
+  }
+
+ private:
+  std::vector<std::pair<kube::Resource, kube::ObjectKey>> made_;
+};
+
+TEST_CASE_METHOD(SharingScene, "in a tree of queues one borrows up to its parent's cap, and gives back") {
+  Make(kube::kQueues, {"", "team"}, R"({"capability": {"cpu": 6}})");
+  Make(kube::kQueues, {"", "a"}, R"({"parent": "team", "deserved": {"cpu": 4}})");
+  Make(kube::kQueues, {"", "b"}, R"({"parent": "team", "deserved": {"cpu": 2}})");
+  Make(kube::kQueues, {"", "orphan"}, R"({"parent": "lost"})");
+  stage.Submit({.name = "stopped", .queue = "orphan"});
+  CHECK(ReasonOf("stopped-worker-0", "\"lost\", which does not exist") == "WaitingForQueue");
+
+  stage.Submit({.name = "a", .queue = "a", .roles = {{.replicas = 7}}});
+  CHECK(ReasonOf("a-worker-6", "the capability of a queue above it") == "WaitingForQuota");
+  journal.Await(Step::kRunning, "a-", 6);
+  Run({.name = "b", .queue = "b", .min_member = 2, .roles = {{.replicas = 2}}});
+  Settle();
+  CHECK(Evicted().size() == 2);
+}
+
+TEST_CASE_METHOD(SharingScene, "a job is admitted once its namespace's ResourceQuota has room") {
+  Make(kube::kQuotas, {"default", "quota"}, R"({"hard": {"requests.cpu": "4"}})");
+  // What kube-controller-manager would write.
+  const auto set_used = [this](absl::string_view cpus) {
+    stage.Do(kube::PatchStatus(
+        kube::kQuotas, {"default", "quota"}, kube::PatchType::kMerge,
+        absl::StrCat(R"({"status": {"hard": {"requests.cpu": "4"}, "used": {"requests.cpu": ")", cpus,
+                     "\"}}}")));
+  };
+  set_used("1500m");
+  // A new process has read the quota before it sees the group.
+  REQUIRE(stage.StopBasalt(SIGTERM) == 0);
+  stage.Do(CreateGroup({.name = "train", .min_member = 3, .min_resources = true}));
+  stage.StartBasalt();
+  stage.AwaitEvent({"default", "train"}, "a ResourceQuota of its namespace leaves too little cpu");
+  set_used("1");
+  Await("the job is admitted", [this] {
+    return stage.Do(kube::Get(kube::kPodGroups, {"default", "train"})).view()["status"]["phase"].Text() ==
+           "Inqueue";
+  });
+}
+
+TEST_CASE_METHOD(SharingScene, "nodes drain for an overdue gang, across a crash") {
+  Run({.name = "old", .roles = {{.replicas = 2, .cpus = 3}}});
+  stage.Submit({.name = "large", .min_member = 2, .roles = {{.replicas = 2, .cpus = 4}}});
+  stage.Do(kube::Patch(kube::kPodGroups, {"default", "large"}, kube::PatchType::kMerge,
+                       R"({"metadata": {"annotations": {"volcano.sh/sla-waiting-time": "1s"}}})"));
+  stage.AwaitEvent({"default", "large"}, "has waited too long");
+  stage.StopBasalt(SIGKILL);
+  stage.Submit({.name = "small"});
+  stage.StartBasalt({"--leader-elect=false"});
+  journal.AwaitExcuse("small-worker-0", "Insufficient cpu");
+
+  for (const char* pod : {"old-worker-0", "old-worker-1"}) stage.Annotate(pod, sandbox::kRunFor, "0s");
+  journal.Await(Step::kRunning, "large", 2);
+  CHECK(journal.Count(Step::kBound, "small") == 0);
+  CHECK(Evicted().empty());
+}
+
+TEST_CASE_METHOD(Scene,
+                 "a remote plugin that hangs or dies stops only the pods that need it, and every eviction") {
+  ExamplePlugin plugin(stage.sandbox().control_plane().workspace());
+  REQUIRE(stage.StopBasalt(SIGTERM) == 0);
+  stage.SetConf(absl::StrReplaceAll(plugin.Conf("remote.managedResources: [cpu]\n      remote.maxAge: 1s"),
+                                    {{"order, admit, ", ""}}));
+  stage.Do(kube::Patch(kube::kNodes, {"", "node-0"}, kube::PatchType::kMerge,
+                       R"({"metadata": {"labels": {"example.com/tenant": "other"}}})"));
+  stage.StartBasalt();
+  Run({.name = "train", .priority = "low", .roles = {{.cpus = 4}}});
+  CHECK(journal.Await(Step::kBound, "train").node == "node-1");
+
+  plugin.Signal(SIGSTOP);
+  stage.Submit(Gang("urgent", "high", 1));
+  journal.AwaitExcuse("urgent-worker-0", "plugin \"labels\", which cannot be asked");
+  Settle();
+  plugin.Kill();
+  journal.AwaitExcuse("urgent-worker-0", "UNAVAILABLE");
+  CHECK(Evicted().empty());
+
+  plugin.Start();
+  CHECK(journal.Await(Step::kRunning, "urgent").node == "node-1");
+  CHECK(Evicted() == std::vector<std::string>{"train-worker-0"});
+}
+
+}  // namespace
+}  // namespace basalt::stage
