@@ -333,17 +333,18 @@ class Round {
     return *gang_;
   }
 
+  // The room is kept before any pod gives it up, and the request to save ends before a new pod could get it.
+  bool GroupLagsRedeploy() {
+    return IsRedeploying() && job_.fault.empty() && observed_.group &&
+           (!KeepsRoom(observed_.group->spec) || RequestOn(observed_.group->spec) != gang().asked_at);
+  }
+
   // Plugin objects and claims, then the PodGroup, then the pods once the queue has admitted it.
   void Work() {
-    if (status_.redeploy && job_.fault.empty()) {
-      job_.redeploy->driver->Follow(observed_, changes_);
-      // The room is kept before any pod gives it up, and the request to save ends before a new pod could get
-      // it.
-      if (IsRedeploying() && observed_.group &&
-          (!KeepsRoom(observed_.group->spec) || RequestOn(observed_.group->spec) != gang().asked_at)) {
-        changes_.group = gang();
-        return;
-      }
+    if (status_.redeploy && job_.fault.empty()) job_.redeploy->driver->Follow(observed_, changes_);
+    if (GroupLagsRedeploy()) {
+      changes_.group = gang();
+      return;
     }
     for (const auto& [slot, pod] : observed_.pods) {
       if (!pod.terminating && IsStray(slot, ledger())) changes_.delete_pods.push_back(slot);

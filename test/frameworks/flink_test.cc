@@ -74,7 +74,7 @@ class Flink : public ProcessScene {
       last = std::max(last, seen);
       return seen < 0;
     });
-    std::cout << "  " << version << " ended at " << last << "\n";
+    if (last >= 0) std::cout << "  " << version << " ended at " << last << "\n";
     return last;
   }
 
@@ -126,7 +126,7 @@ TEST_CASE_METHOD(Flink, "Flink counts on from its savepoint, also after a rollba
   const int asked_at = Last("v2 counted ");
   stage.Submit(stage::Gang("urgent", "high", 8));
   journal.Await(Step::kRunning, "urgent", 8);
-  std::cout << "  preempted after it had saved\n";
+  std::cout << "  v2 was preempted after " << asked_at << "\n";
   for (const std::string& pod : Names(kube::kPods, "urgent")) Exit(pod, 0);
   AwaitEnd("v2");
   CHECK(AwaitCounting("v2") >= asked_at);

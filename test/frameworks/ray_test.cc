@@ -4,6 +4,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "absl/time/clock.h"
 #include "test/frameworks/scene.h"
 
 namespace basalt::batch {
@@ -23,10 +24,19 @@ print("Result: tasks ran on", len(set(ray.get(tasks))), "nodes, and the argument
 sys.exit(int(sys.argv[2]))
 )py";
 
-std::string RayTask(const char* name, int replicas) {
+// All pods share one network here, so the workers must leave the default ports to the head.
+constexpr absl::string_view kWorkerRay = R"sh(#!/bin/sh
+PATH=${PATH#*:} exec ray "$@" --dashboard-agent-listen-port=0 --min-worker-port=0 --max-worker-port=0 --num-cpus=1
+)sh";
+
+// The timeouts are for a busy machine.
+std::string RayTask(const char* name, int replicas, const std::string& path) {
   return absl::Substitute(R"({name: $0, replicas: $1, template: {spec: {restartPolicy: Never, containers: [
-      {name: $0, image: none, env: [{name: RAY_USAGE_STATS_ENABLED, value: '0'}]}]}}},)",
-                          name, replicas);
+      {name: $0, image: none, env: [{name: PATH, value: '$2'}, {name: RAY_USAGE_STATS_ENABLED, value: '0'},
+        {name: PYTHONUNBUFFERED, value: '1'},
+        {name: RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT, value: '300'},
+        {name: RAY_raylet_start_wait_time_s, value: '300'}]}]}}},)",
+                          name, replicas, path);
 }
 
 }  // namespace
@@ -34,6 +44,9 @@ std::string RayTask(const char* name, int replicas) {
 TEST_CASE_METHOD(ProcessScene, "a CronJob runs a task on a Ray cluster, and cleans up by the outcome") {
   const int exit_code = GENERATE(0, 1);
   const std::string script = Must(control_plane().workspace().Write("entrypoint.py", kEntrypoint));
+  const std::filesystem::path wrapper = Must(control_plane().workspace().Write("ray", kWorkerRay));
+  std::filesystem::permissions(wrapper, std::filesystem::perms::owner_all);
+  const std::string path = FrameworkSetting("PATH");
   Apply(absl::Substitute(R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: CronJob
 metadata: {name: ray$1}
@@ -41,7 +54,8 @@ spec: {schedule: '@every 1s', concurrencyPolicy: Forbid, jobTemplate: {spec: {
   plugins: {ray: ["--entrypoint=python $0 '$$HOME' $1"]},
   deletionPolicy: {onSuccess: DeleteCluster, onFailure: DeleteWorkers}, tasks: [$2$3]}}}
 )",
-                         script, exit_code, RayTask("head", 1), RayTask("worker", 2)));
+                         script, exit_code, RayTask("head", 1, path),
+                         RayTask("worker", 2, wrapper.parent_path().string() + ":" + path)));
   const std::string cron = absl::StrCat("ray", exit_code);
   journal.Await(Step::kRunning, cron + "-");
   Patch(kube::kCronJobs, cron, R"({"spec": {"suspend": true}})");
@@ -51,6 +65,10 @@ spec: {schedule: '@every 1s', concurrencyPolicy: Forbid, jobTemplate: {spec: {
     for (const char* pod : {"-head-0", "-worker-0", "-submitter-0"}) std::cout << Output(job + pod);
   };
 
+  // On a busy machine Ray takes longer to start than a scene waits.
+  const absl::Time patience = absl::Now() + absl::Minutes(10);
+  while (journal.Count(Step::kEnded, job + "-submitter") == 0 && absl::Now() < patience)
+    absl::SleepFor(absl::Seconds(1));
   const std::string phase = exit_code == 0 ? "Completed" : "Failed";
   AwaitPhase(job, phase);
   const std::string output = Output(job + "-submitter-0");

@@ -17,18 +17,23 @@ constexpr absl::string_view kSubmitScript = R"py(import asyncio, os, sys, time
 from ray.job_submission import JobStatus, JobSubmissionClient
 
 wanted = os.environ["RAY_SUBMISSION_ID"]
-while True:
+
+def submit(client):
+    known = {job.submission_id or "": job.status for job in client.list_jobs()}
+    ours = [name for name in known if name.rpartition("-")[0] == wanted.rpartition("-")[0]]
+    name = next((name for name in ours if known[name] not in (JobStatus.FAILED, JobStatus.STOPPED)), wanted)
+    if name not in known:
+        client.submit_job(entrypoint=os.environ["RAY_ENTRYPOINT"], submission_id=name)
+    return name
+
+while True:  # The dashboard answers some time before it can take a job.
     try:
         client = JobSubmissionClient(os.environ["RAY_ADDRESS"])
-        known = {job.submission_id or "": job.status for job in client.list_jobs()}
+        name = submit(client)
         break
     except (OSError, RuntimeError) as error:
         print("Waiting for the head:", error, flush=True)
         time.sleep(2)
-ours = [name for name in known if name.rpartition("-")[0] == wanted.rpartition("-")[0]]
-name = next((name for name in ours if known[name] not in (JobStatus.FAILED, JobStatus.STOPPED)), wanted)
-if name not in known:
-    client.submit_job(entrypoint=os.environ["RAY_ENTRYPOINT"], submission_id=name)
 
 async def follow():
     async for text in client.tail_job_logs(name):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "scheduler/jobs/redeploy/driver.h"
 #include "scheduler/model/text.h"
@@ -12,7 +13,8 @@ namespace {
 using Is = Progress::Is;
 
 std::string Describe(const Checkpoint& state) {
-  if (!state.path.empty()) return Quote(state.path);
+  // Whole, because an event may be the only record of it.
+  if (!state.path.empty()) return absl::StrCat("\"", absl::CEscape(state.path), "\"");
   return state == Checkpoint() ? "no state" : "the checkpoint of " + basalt::FormatTime(state.time);
 }
 
@@ -140,7 +142,7 @@ class Machine {
   }
 
   Progress Savepoint() {
-    const Progress savepoint = driver_.Savepoint(observed_, status_);
+    Progress savepoint = driver_.Savepoint(observed_, status_);
     if (savepoint.is != Is::kPending || !TimeIsUp(state_.since + options_.savepoint_timeout))
       return savepoint;
     return Progress::Failed(WithCause("no answer within savepointTimeoutSeconds", savepoint.why));
@@ -222,7 +224,7 @@ class Machine {
           absl::StrCat("pod ", pod, " failed",
                        incident.exit_code == 0 ? "" : absl::StrCat(" with exit code ", incident.exit_code)));
     }
-    const Progress start =
+    Progress start =
         MinimumIsReady() ? driver_.Start(observed_, status_) : Progress{.why = "too few pods are ready"};
     absl::Time bound = kNever;
     for (const Slot& slot : status_.ledger->known) bound = std::min(bound, observed_.pods.at(slot).bound);

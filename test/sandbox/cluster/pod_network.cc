@@ -47,9 +47,10 @@ void PodNetwork::Publish(const kube::ObjectKey& key, JsonView pod) {
     if (RoutesTo(service, pod)) hosts_[service["metadata"]["name"].Text()] = AddressOf(key);
   }
 
-  // In place, because it may be mounted over /etc/hosts. It is emptied only once, before anyone needs it.
-  std::string text = absl::StrCat("127.0.0.1 localhost ", OwnHostname(), "\n");
+  // A server that finds its host at 127.0.0.1 may listen on no other address.
+  std::string text = absl::StrCat("127.0.0.1 localhost\n127.0.1.1 ", OwnHostname(), "\n");
   for (const auto& [name, address] : hosts_) absl::StrAppend(&text, address, " ", name, "\n");
+  // In place, because it may be mounted over /etc/hosts. It is emptied only once, before anyone needs it.
   std::ofstream file(hosts_file_, std::exchange(has_written_, true) ? std::ios::in : std::ios::trunc);
   if (!(file << text).flush()) log::Warning("cannot write %s", hosts_file_.string());
 }

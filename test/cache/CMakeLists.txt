@@ -1,0 +1,1 @@
+basalt_test(cache_test DEPS basalt_cache)
