@@ -28,7 +28,7 @@ struct FlinkAnswer {
 class FlinkCall {
  public:
   // With a body it is a POST.
-  FlinkCall(Loop& loop, kube::Transport& line, std::string target, std::string body = "")
+  FlinkCall(Loop& loop, kube::Transport& line, std::string target, std::string body)
       : loop_(loop),
         line_(line),
         request_{.method = body.empty() ? "GET" : "POST",
@@ -69,22 +69,88 @@ std::string UrlOf(const jobs::FlinkQuery& query) {
                       query.port);
 }
 
-void NoteSavepoint(jobs::FlinkReport& report, const std::string& trigger, jobs::SavepointResult result) {
-  if (!result.path.empty()) report.checkpoint = {WholeSeconds(absl::Now()), result.path};
-  report.trigger = trigger;
-  report.savepoint = std::move(result);
-}
-
-// For a savepoint that Flink does not know of: whether to start it now.
-bool MayStart(const jobs::FlinkQuery& query, jobs::FlinkReport& report) {
-  if (query.start == Start::kNothing) {
-    NoteSavepoint(report, query.trigger, {.failure = "Flink does not know of it"});
-    return false;
+// One round of calls to a JobManager. Each answer decides the next call.
+class Look {
+ public:
+  Look(jobs::FlinkQuery query, const jobs::FlinkReport& last)
+      : query_(std::move(query)), report_(last.pod_uid == query_.pod_uid ? last : jobs::FlinkReport()) {
+    report_.pod_uid = query_.pod_uid;
+    report_.asked_at = absl::Now();
   }
-  if (!report.job.working)
-    report.error = "the Flink job is not running all its tasks; it is " + report.job.state;
-  return report.job.working;
-}
+
+  bool done() const { return take_ == nullptr; }
+  const std::string& target() const { return target_; }
+  const std::string& body() const { return body_; }
+  void Take(const FlinkAnswer& answer) { (this->*std::exchange(take_, nullptr))(answer); }
+
+  bool awaits_savepoint() const {
+    return !query_.trigger.empty() && query_.trigger != report_.trigger && jobs::IsFlinkId(query_.job);
+  }
+  const jobs::FlinkReport& report() const { return report_; }
+
+ private:
+  using Taker = void (Look::*)(const FlinkAnswer&);
+
+  void Ask(Taker take, absl::string_view job, absl::string_view path) {
+    take_ = take;
+    target_ = absl::StrCat("/jobs/", job, path);
+  }
+
+  void TakeJob(const FlinkAnswer& answer) {
+    found_ = answer.ok() ? jobs::ReadFlinkJob(answer.body.view()) : std::nullopt;
+    report_.error = answer.ok() && !found_ ? "the JobManager has no job" : answer.error;
+    if (!found_) return AskForSavepoint();
+    report_.job = *found_;
+    Ask(&Look::TakeConfig, found_->id, "/checkpoints/config");
+  }
+
+  void TakeConfig(const FlinkAnswer& answer) {
+    retained_ = jobs::RetainsCheckpoints(answer.body.view());
+    Ask(&Look::TakeCheckpoints, report_.job.id, "/checkpoints");
+  }
+
+  void TakeCheckpoints(const FlinkAnswer& answer) {
+    report_.checkpoint = jobs::Newest(report_.checkpoint,
+                                      jobs::ReadFlinkCheckpoint(answer.body.view(), retained_, absl::Now()));
+    AskForSavepoint();
+  }
+
+  // Last, because a JobManager that has stopped answers nothing else, and exits once this has been read.
+  void AskForSavepoint() {
+    if (awaits_savepoint()) Ask(&Look::TakeSavepoint, query_.job, "/savepoints/" + query_.trigger);
+  }
+
+  void TakeSavepoint(const FlinkAnswer& answer) {
+    if (auto result = jobs::ReadSavepoint(answer.body.view())) return Conclude(*std::move(result));
+    if (answer.code != 404 || !found_ || found_->id != query_.job) return;
+    if (query_.start == Start::kNothing) return Conclude({.failure = "Flink does not know of it"});
+    if (!found_->working) {
+      report_.error = "the Flink job is not running all its tasks; it is " + found_->state;
+      return;
+    }
+    body_ = Json().Set("triggerId", query_.trigger).Dump();
+    Ask(&Look::TakeStart, query_.job, query_.start == Start::kSave ? "/savepoints" : "/stop");
+  }
+
+  // Without an answer, or while Flink elects a leader, the next look tries again.
+  void TakeStart(const FlinkAnswer& answer) {
+    if (answer.code >= 300 && answer.code != 503) Conclude({.failure = answer.error});
+  }
+
+  void Conclude(jobs::SavepointResult result) {
+    if (!result.path.empty()) report_.checkpoint = {WholeSeconds(absl::Now()), result.path};
+    report_.trigger = query_.trigger;
+    report_.savepoint = std::move(result);
+  }
+
+  const jobs::FlinkQuery query_;
+  jobs::FlinkReport report_;
+  Taker take_ = &Look::TakeJob;
+  std::string target_ = "/jobs/overview";
+  std::string body_;
+  std::optional<jobs::FlinkJob> found_;
+  bool retained_ = false;
+};
 
 }  // namespace
 
@@ -102,52 +168,20 @@ Errand FlinkAgent::Watch(JobRef job, kube::Transport& line) {
   while (job->exists && job->flink_query && UrlOf(*job->flink_query) == url) {
     const jobs::FlinkQuery query = *job->flink_query;
     const int32_t version = observed.status.version;
-    jobs::FlinkReport report = observed.flink.pod_uid == query.pod_uid ? observed.flink : jobs::FlinkReport();
-    report.pod_uid = query.pod_uid;
-    report.asked_at = absl::Now();
+    Look look(query, observed.flink);
     observed.flink_busy = true;
-
-    FlinkCall for_job(loop_, line, "/jobs/overview");
-    FlinkAnswer answer = co_await for_job;
-    const std::optional<jobs::FlinkJob> found =
-        answer.ok() ? jobs::ReadFlinkJob(answer.body.view()) : std::nullopt;
-    report.error = answer.ok() && !found ? "the JobManager has no job" : answer.error;
-    if (found) {
-      report.job = *found;
-      FlinkCall for_config(loop_, line, absl::StrCat("/jobs/", found->id, "/checkpoints/config"));
-      answer = co_await for_config;
-      const bool retained = jobs::RetainsCheckpoints(answer.body.view());
-      FlinkCall for_latest(loop_, line, absl::StrCat("/jobs/", found->id, "/checkpoints"));
-      answer = co_await for_latest;
-      report.checkpoint = jobs::Newest(report.checkpoint,
-                                       jobs::ReadFlinkCheckpoint(answer.body.view(), retained, absl::Now()));
+    // Nothing is started that is no longer wanted.
+    while (!look.done() && (look.body().empty() || job->flink_query == query)) {
+      FlinkCall call(loop_, line, look.target(), look.body());
+      const FlinkAnswer answer = co_await call;
+      look.Take(answer);
     }
-
-    // Last, because a JobManager that has stopped answers nothing else, and exits once this has been read.
-    const bool saving =
-        !query.trigger.empty() && query.trigger != report.trigger && jobs::IsFlinkId(query.job);
-    if (saving) {
-      FlinkCall for_result(loop_, line, absl::StrCat("/jobs/", query.job, "/savepoints/", query.trigger));
-      answer = co_await for_result;
-      if (auto result = jobs::ReadSavepoint(answer.body.view()))
-        NoteSavepoint(report, query.trigger, *std::move(result));
-    }
-    if (saving && answer.code == 404 && found && found->id == query.job && job->flink_query == query &&
-        MayStart(query, report)) {
-      const char* action = query.start == Start::kSave ? "/savepoints" : "/stop";
-      FlinkCall for_start(loop_, line, absl::StrCat("/jobs/", query.job, action),
-                          Json().Set("triggerId", query.trigger).Dump());
-      answer = co_await for_start;
-      // Without an answer, or while Flink elects a leader, the next look tries again.
-      if (answer.code >= 300 && answer.code != 503)
-        NoteSavepoint(report, query.trigger, {.failure = answer.error});
-    }
-
     observed.flink_busy = false;
     // If the pods were replaced meanwhile, it might bring back state that was given up.
-    if (observed.status.version == version) observed.flink = std::move(report);
+    if (observed.status.version == version) observed.flink = look.report();
     on_news_(job);
-    const absl::Time next = absl::Now() + (query.urgent || saving ? kUrgentPace : kRestingPace);
+    const absl::Time next =
+        absl::Now() + (query.urgent || look.awaits_savepoint() ? kUrgentPace : kRestingPace);
     while (absl::Now() < next && job->flink_query == query) co_await loop_.Sleep(kUrgentPace);
   }
   lines_.erase(job);

@@ -24,19 +24,23 @@ print("Result: tasks ran on", len(set(ray.get(tasks))), "nodes, and the argument
 sys.exit(int(sys.argv[2]))
 )py";
 
-// All pods share one network here, so the workers must leave the default ports to the head.
+// All pods share one machine here. So the workers leave the default ports to the head, and start in turn:
+// nodes that start together choose the same name for their sockets.
 constexpr absl::string_view kWorkerRay = R"sh(#!/bin/sh
-PATH=${PATH#*:} exec ray "$@" --dashboard-agent-listen-port=0 --min-worker-port=0 --max-worker-port=0 --num-cpus=1
+until [ "$(ls "$RAY_TMPDIR/ray/session_latest/sockets" 2>/dev/null | grep -c ^raylet)" -gt "$VC_TASK_INDEX" ]
+do sleep 1; done
+PATH=${PATH#*:} exec ray "$@" --dashboard-agent-listen-port=0 --min-worker-port=0 --max-worker-port=0 \
+  --num-cpus=1
 )sh";
 
 // The timeouts are for a busy machine.
-std::string RayTask(const char* name, int replicas, const std::string& path) {
+std::string RayTask(const char* name, int replicas, const std::string& path, const std::string& folder) {
   return absl::Substitute(R"({name: $0, replicas: $1, template: {spec: {restartPolicy: Never, containers: [
       {name: $0, image: none, env: [{name: PATH, value: '$2'}, {name: RAY_USAGE_STATS_ENABLED, value: '0'},
-        {name: PYTHONUNBUFFERED, value: '1'},
+        {name: PYTHONUNBUFFERED, value: '1'}, {name: RAY_TMPDIR, value: '$3'},
         {name: RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT, value: '300'},
         {name: RAY_raylet_start_wait_time_s, value: '300'}]}]}}},)",
-                          name, replicas, path);
+                          name, replicas, path, folder);
 }
 
 }  // namespace
@@ -47,15 +51,16 @@ TEST_CASE_METHOD(ProcessScene, "a CronJob runs a task on a Ray cluster, and clea
   const std::filesystem::path wrapper = Must(control_plane().workspace().Write("ray", kWorkerRay));
   std::filesystem::permissions(wrapper, std::filesystem::perms::owner_all);
   const std::string path = FrameworkSetting("PATH");
+  const std::string folder = wrapper.parent_path() / absl::StrCat(exit_code);
   Apply(absl::Substitute(R"(apiVersion: batch.volcano.sh/v1alpha1
 kind: CronJob
 metadata: {name: ray$1}
 spec: {schedule: '@every 1s', concurrencyPolicy: Forbid, jobTemplate: {spec: {
-  plugins: {ray: ["--entrypoint=python $0 '$$HOME' $1"]},
+  plugins: {env: [], ray: ["--entrypoint=python $0 '$$HOME' $1"]},
   deletionPolicy: {onSuccess: DeleteCluster, onFailure: DeleteWorkers}, tasks: [$2$3]}}}
 )",
-                         script, exit_code, RayTask("head", 1, path),
-                         RayTask("worker", 2, wrapper.parent_path().string() + ":" + path)));
+                         script, exit_code, RayTask("head", 1, path, folder),
+                         RayTask("worker", 2, wrapper.parent_path().string() + ":" + path, folder)));
   const std::string cron = absl::StrCat("ray", exit_code);
   journal.Await(Step::kRunning, cron + "-");
   Patch(kube::kCronJobs, cron, R"({"spec": {"suspend": true}})");

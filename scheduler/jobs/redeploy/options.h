@@ -17,7 +17,7 @@ struct Revision {
   bool operator==(const Revision&) const = default;
 
   std::string hash;       // Of the templates and `restartNonce`.
-  std::string templates;  // A JSON array, in the order of the tasks.
+  std::string templates;  // The spec's `tasks` and `minAvailable`, as a JSON object.
 };
 
 struct RedeployOptions {
