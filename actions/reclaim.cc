@@ -78,7 +78,7 @@ class Reclaim : public Action {
   void Run(Session& session) const override {
     if (!Reclaims(session)) return;
     std::vector<Visit*> waiting = session.Contenders();
-    std::erase_if(waiting, [&session](const Visit* visit) {
+    std::erase_if(waiting, [](const Visit* visit) {
       return visit->job.count(TaskState::kWaiting) == 0 && !visit->job.memory.hold.drains();
     });
     TakeTurns(session, waiting, [&](Visit& visit) {

@@ -4,7 +4,9 @@
 // A job is due its `sla-waiting-time` after it was created, or after it was last evicted: otherwise it would
 // drain at once the nodes that it has just been made to give up.
 #include <algorithm>
+#include <array>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "scheduler/model/text.h"
 #include "scheduler/session/plugin.h"
@@ -48,7 +50,7 @@ class Sla final : public Plugin,
   }
 
   absl::Time DueAt(const Job& job) const override {
-    const absl::Duration own = OwnWaitingTime(job.spec()).value_or(absl::InfiniteDuration());
+    const absl::Duration own = KeptWaitingTime(job);
     const absl::Time since = job.memory.evicted_at != kNever ? job.memory.evicted_at : job.group->created;
     return since + (own != absl::InfiniteDuration() ? own : waiting_time_);
   }
@@ -75,8 +77,19 @@ class Sla final : public Plugin,
   }
 
  private:
+  // Sorting would otherwise parse it at every comparison.
+  absl::Duration KeptWaitingTime(const Job& job) const {
+    constexpr size_t kMostKept = 100'000;
+    if (job.spec().annotations.empty()) return absl::InfiniteDuration();
+    if (kept_.size() >= kMostKept) kept_.clear();
+    const auto [entry, is_new] = kept_.try_emplace(job.revision);
+    if (is_new) entry->second = OwnWaitingTime(job.spec()).value_or(absl::InfiniteDuration());
+    return entry->second;
+  }
+
   absl::Duration waiting_time_;
   const Terms terms_;
+  mutable absl::flat_hash_map<uint64_t, absl::Duration> kept_;  // By the job's revision.
 };
 
 BASALT_REGISTER_PLUGIN("sla", Sla);

@@ -99,6 +99,10 @@ class Extender final : public RemoteBase {
     if (!absl::StartsWith(address, "http://") && !absl::StartsWith(address, "https://")) {
       arguments.Refuse("extender.urlPrefix", "an http:// or https:// URL is required");
     }
+    if (absl::StrContains(address, '@')) {
+      arguments.Refuse("extender.urlPrefix",
+                       "it may not hold a password, since pods show it when a call fails");
+    }
     Configure(arguments, "extender", "httpTimeout",
               {.protocol = Endpoint::Protocol::kExtender, .address = address, .verbs = verbs});
     AddParts({.filters = !verbs.predicate.empty(),

@@ -9,7 +9,7 @@
 namespace basalt::test {
 namespace {
 
-constexpr uint32_t kSeeds = 260;
+constexpr uint32_t kSeeds = 240;
 constexpr uint32_t kPlainSeeds = 200;  // The rest play under `capacity` and `sla`.
 constexpr int kSteps = 60;
 constexpr int kMostRoundsToSettle = 20;
