@@ -18,6 +18,7 @@ void Feeds::Watch(const kube::Resource& resource, kube::WatchHandlers handlers) 
   handlers.on_sync = [this, &feed](const absl::Status& sync) {
     loop_.Post([this, &feed, sync] { OnSync(feed, sync); });
   };
+  handlers.on_pause = [this] { loop_.Wake(); };
   feed.watcher =
       std::make_unique<kube::Watcher>(client_, kube::WatchOptions{.resource = resource}, std::move(handlers));
   Summarise();

@@ -30,13 +30,13 @@ class Feeds {
         log::Error("ignoring %s %s: %s", resource.kind, object.key.ToString(), value.status().message());
         return;
       }
-      loop_.Post([this, put, value = *std::move(value)]() mutable {
+      loop_.PostQuietly([this, put, value = *std::move(value)]() mutable {
         put(std::move(value));
         on_change_();
       });
     };
     handlers.on_deleted = [this, remove](const kube::ObjectId& id) {
-      loop_.Post([this, remove, id] {
+      loop_.PostQuietly([this, remove, id] {
         remove(id);
         on_change_();
       });

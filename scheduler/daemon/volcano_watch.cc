@@ -24,10 +24,12 @@ VolcanoWatch::VolcanoWatch(kube::Client& client, std::string own_pod,
                            std::function<void(const Clearance&)> listener)
     : own_pod_(std::move(own_pod)),
       listener_(std::move(listener)),
+      // A fresh list would have the server read every pod from etcd, which takes seconds on a large cluster.
       watcher_(client,
                {.resource = kube::kPods,
                 .label_selector = absl::StrCat("app in (", kScheduler, ",", kController, ")"),
-                .as_json = true},
+                .as_json = true,
+                .may_start_stale = true},
                {.on_object = [this](const kube::WireObject& pod) { OnPod(pod); },
                 .on_deleted =
                     [this](const kube::ObjectKey& pod) {

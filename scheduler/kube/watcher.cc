@@ -1,6 +1,7 @@
 #include "scheduler/kube/watcher.h"
 
 #include <algorithm>
+#include <future>
 #include <vector>
 
 #include "absl/hash/hash.h"
@@ -8,6 +9,7 @@
 #include "absl/time/clock.h"
 #include "scheduler/kube/backoff.h"
 #include "scheduler/kube/errors.h"
+#include "scheduler/model/check.h"
 
 namespace basalt::kube {
 namespace {
@@ -75,22 +77,41 @@ std::stop_source Watcher::BeginAttempt() {
 absl::Status Watcher::ListAll(const std::stop_token& stop) {
   ++listing_;
   PageEnd end;
-  do {
-    Request request = CollectionRequest();
-    AddQuery(request, "limit", absl::StrCat(options_.page_size));
-    AddQuery(request, "continue", end.continue_token);
-    const Reply body = client_.Call(request, stop);
+  std::future<Reply> next;
+  // The server makes the next page while this one is decoded.
+  const auto on_end = [&](const PageEnd& found) {
+    end = found;
+    if (!end.continue_token.empty())
+      next = std::async(std::launch::async, &Watcher::FetchPage, this, end.continue_token, stop);
+  };
+  for (Reply body = FetchPage("", stop);; body = next.get()) {
     if (!body.ok()) return body.status();
-    absl::StatusOr<PageEnd> page = format_.ReadPage(*body, [this](const WireObject& each) { Observe(each); });
-    if (!page.ok()) return page.status();
-    end = *std::move(page);
-  } while (!end.continue_token.empty());
+    const absl::Status status =
+        format_.ReadPage(*body, on_end, [this](const WireObject& each) { Observe(each); });
+    Pause();
+    BASALT_RETURN_IF_ERROR(status);
+    if (end.continue_token.empty()) break;
+  }
 
   if (end.resource_version.empty()) return absl::DataLossError("the list has no resourceVersion");
   ForgetUnlisted();
+  Pause();
   resource_version_ = end.resource_version;
   if (after_listing_) std::exchange(after_listing_, nullptr)();
   return absl::OkStatus();
+}
+
+Reply Watcher::FetchPage(const std::string& continue_token, const std::stop_token& stop) const {
+  Request request = CollectionRequest();
+  AddQuery(request, "limit", absl::StrCat(options_.page_size));
+  AddQuery(request, "continue", continue_token);
+  if (options_.may_start_stale && listing_ == 1 && continue_token.empty())
+    AddQuery(request, "resourceVersion", "0");
+  return client_.Call(request, stop);
+}
+
+void Watcher::Pause() const {
+  if (handlers_.on_pause) handlers_.on_pause();
 }
 
 absl::Status Watcher::Follow(const std::stop_token& stop) {
@@ -110,6 +131,7 @@ absl::Status Watcher::Follow(const std::stop_token& stop) {
   return client_.Stream(std::move(request), stop, [&](absl::string_view piece) {
     unread.append(piece.data(), piece.size());
     const absl::StatusOr<size_t> used = format_.ReadEvents(unread, apply);
+    Pause();
     if (!used.ok()) return used.status();
     unread.erase(0, *used);
     Report(absl::OkStatus());

@@ -20,6 +20,8 @@ struct WatchOptions {
   std::string label_selector;
   std::string field_selector;
   bool as_json = false;  // Read even a built-in kind as JSON.
+  // The first list may come from the server's cache, however old that is. The watch then brings the rest.
+  bool may_start_stale = false;
   int page_size = 500;
   // The server ends each watch after this long, and we resume it. A connection that stays silent for a
   // quarter longer is therefore dead.
@@ -34,6 +36,8 @@ struct WatchHandlers {
   // OK: everything that exists has been passed on, and changes are being followed. An error: that is no
   // longer so, for this reason, and the watcher is trying again.
   std::function<void(const absl::Status&)> on_sync;
+  // All that has arrived so far has been passed on.
+  std::function<void()> on_pause;
 };
 
 // Follows a collection on a thread of its own, from construction to destruction: lists it in pages, watches
@@ -59,6 +63,8 @@ class Watcher {
   absl::Status ListAll(const std::stop_token& stop);
   absl::Status Follow(const std::stop_token& stop);
   Request CollectionRequest() const;
+  Reply FetchPage(const std::string& continue_token, const std::stop_token& stop) const;
+  void Pause() const;
 
   void Observe(const WireObject& object);
   void Forget(const ObjectKey& key);

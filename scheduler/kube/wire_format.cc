@@ -27,15 +27,16 @@ absl::Status EventTooLarge() { return absl::DataLossError("a watch event is larg
 // A watch is a series of frames: a big-endian length of 4 bytes, then a WatchEvent.
 class Protobuf final : public WireFormat {
  public:
-  absl::StatusOr<PageEnd> ReadPage(absl::string_view body, ObjectReader read) const override {
+  absl::Status ReadPage(absl::string_view body, EndReader read_end, ObjectReader read) const override {
     k8s::List list;
     BASALT_RETURN_IF_ERROR(DecodeProtobuf(body, list));
+    read_end({list.metadata().resource_version(), list.metadata().continue_token()});
     for (const std::string& item : list.items()) {
       const absl::StatusOr<WireObject> object = Identify(item);
       if (!object.ok()) return object.status();
       read(*object);
     }
-    return PageEnd{list.metadata().resource_version(), list.metadata().continue_token()};
+    return absl::OkStatus();
   }
 
   absl::StatusOr<size_t> ReadEvents(absl::string_view stream, EventReader read) const override {
@@ -87,12 +88,13 @@ class Protobuf final : public WireFormat {
 // A watch is one JSON object per line.
 class JsonLines final : public WireFormat {
  public:
-  absl::StatusOr<PageEnd> ReadPage(absl::string_view body, ObjectReader read) const override {
+  absl::Status ReadPage(absl::string_view body, EndReader read_end, ObjectReader read) const override {
     const Json document = Json::Parse(body);
     const JsonView list = document.view();
     if (!list["metadata"]) return absl::DataLossError("the list is not a JSON object with metadata");
+    read_end({list["metadata"]["resourceVersion"].Text(), list["metadata"]["continue"].Text()});
     for (const JsonView item : list["items"].Items()) read(Identify(item));
-    return PageEnd{list["metadata"]["resourceVersion"].Text(), list["metadata"]["continue"].Text()};
+    return absl::OkStatus();
   }
 
   absl::StatusOr<size_t> ReadEvents(absl::string_view stream, EventReader read) const override {

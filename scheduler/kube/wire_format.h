@@ -36,6 +36,7 @@ struct Refusal {
 class WireFormat {
  public:
   using ObjectReader = absl::FunctionRef<void(const WireObject&)>;
+  using EndReader = absl::FunctionRef<void(const PageEnd&)>;
   using EventReader = absl::FunctionRef<void(EventType, const WireObject&)>;
 
   // No event is this large, so a stream that says otherwise is corrupt and must not fill our memory.
@@ -43,7 +44,8 @@ class WireFormat {
 
   virtual ~WireFormat() = default;
 
-  virtual absl::StatusOr<PageEnd> ReadPage(absl::string_view body, ObjectReader read) const = 0;
+  // `read_end` is called before any object is read.
+  virtual absl::Status ReadPage(absl::string_view body, EndReader read_end, ObjectReader read) const = 0;
 
   // Reads the whole events at the start of `stream` and returns how many bytes they took. An ERROR event is
   // returned as the error that it carries.

@@ -16,9 +16,18 @@ std::chrono::steady_clock::time_point FromNow(absl::Duration delay) {
 }  // namespace
 
 void Loop::Post(Callback callback) {
-  std::unique_lock lock(mutex_);
+  PostQuietly(std::move(callback));
+  Wake();
+}
+
+void Loop::PostQuietly(Callback callback) {
+  const std::lock_guard lock(mutex_);
   posted_.push_back(std::move(callback));
-  if (posted_.size() > 1) return;
+}
+
+void Loop::Wake() {
+  std::unique_lock lock(mutex_);
+  if (posted_.empty() || std::exchange(woken_, true)) return;
   lock.unlock();
   has_posts_.notify_one();
 }
@@ -32,7 +41,8 @@ void Loop::RunBatch(absl::Duration patience) {
   if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first);
   {
     std::unique_lock lock(mutex_);
-    has_posts_.wait_until(lock, deadline, [this] { return !posted_.empty(); });
+    has_posts_.wait_until(lock, deadline, [this] { return woken_; });
+    woken_ = false;
     batch_.swap(posted_);
   }
   for (Callback& callback : batch_) std::exchange(callback, nullptr)();

@@ -12,14 +12,17 @@
 
 namespace basalt {
 
-// Brings work from other threads, and from timers, to the one thread that owns the cache. Only `Post` may be
-// called elsewhere. Work that is left at destruction is dropped.
+// Brings work from other threads, and from timers, to the one thread that owns the cache. Only the three
+// posting calls may be made elsewhere. Work that is left at destruction is dropped.
 class Loop {
  public:
   using Callback = absl::AnyInvocable<void()>;
 
   // Callbacks from one thread run in the order in which they were posted.
   void Post(Callback callback);
+  // For a run of many. The loop sleeps on until `Wake`, or until something else is due.
+  void PostQuietly(Callback callback);
+  void Wake();
 
   void After(absl::Duration delay, Callback callback);
 
@@ -44,9 +47,10 @@ class Loop {
   std::multimap<Clock::time_point, Callback> timers_;
   std::vector<Callback> batch_;
 
-  std::mutex mutex_;  // Guards `posted_`.
+  std::mutex mutex_;  // Guards `posted_` and `woken_`.
   std::condition_variable has_posts_;
   std::vector<Callback> posted_;
+  bool woken_ = false;
 };
 
 }  // namespace basalt
