@@ -129,7 +129,8 @@ class Placement {
       session_.Move(task, horizon == Horizon::kNow ? TaskState::kPlaced : TaskState::kHeld, choice.node);
       return Seating::kSeated;
     }
-    const Changes helpful = choice.by_cluster_filter ? kRoomFreed | kTaskSeated : kRoomFreed;
+    const Changes helpful = choice.by_cluster_filter ? kRoomFreed | kTaskSeated : 0;
+    visit_.seeks_room |= !job_.fits_nowhere;
     Fail({.cause = Wait::Cause::kNoRoom, .misfit = std::move(choice.misfit)},
          job_.fits_nowhere ? 0 : helpful);
     return choice.by_cluster_filter ? Seating::kRefusedInContext : Seating::kRefused;

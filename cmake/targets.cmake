@@ -37,3 +37,19 @@ function(basalt_test name)
     catch_discover_tests(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 300)
   endif()
 endfunction()
+
+# basalt_vectorise(<sources>...)
+#
+# Lets a release build turn their loops into vector instructions. No flag here changes a result.
+function(basalt_vectorise)
+  set_source_files_properties(${ARGN} PROPERTIES
+    COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-math-errno;-fno-trapping-math>")
+endfunction()
+
+# basalt_optimise_lightly(<program>)
+#
+# For a program's own sources, which take far longer to optimise than to run. Not -O0: the linker keeps the
+# first copy of each template, so their slow strings and containers would serve the libraries too.
+function(basalt_optimise_lightly program)
+  target_compile_options(${program} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()

@@ -15,6 +15,10 @@ option(BASALT_WERROR "Treat compiler warnings as errors" ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${BASALT_WERROR}>:-Werror>)
 # Designated initializers leave out fields on purpose.
 add_compile_options(-Wno-missing-field-initializers)
+# A score must round the same way wherever it is computed, so multiplying and adding are never fused.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-ffp-contract=off)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)

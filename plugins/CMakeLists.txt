@@ -1,1 +1,4 @@
 basalt_library(basalt_plugins OBJECT DEPS basalt_session)
+
+# They loop over the columns of a `NodeTable`.
+basalt_vectorise(binpack.cc nodeorder/nodeorder.cc nodeorder/table_scores.cc)

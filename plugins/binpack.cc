@@ -9,10 +9,19 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "scheduler/session/node_table.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
 namespace {
+
+BASALT_OVER_COLUMNS void AddFullness(const NodeTable::Column& column, double request, double weight,
+                                     absl::Span<double> sums) {
+  for (size_t row = 0; row < sums.size(); ++row) {
+    const double size = column.size[row];
+    sums[row] += weight * (column.used[row] + request) / (size > 1 ? size : 1);
+  }
+}
 
 class Binpack final : public Plugin, public NodeScorer {
  public:
@@ -38,6 +47,22 @@ class Binpack final : public Plugin, public NodeScorer {
       weights += weight;
     }
     return weights == 0 ? 0 : 100 * weight_ * sum / weights;
+  }
+
+  bool ScoreTable(const Shape& shape, const NodeTable& table, absl::Span<double> scores) const override {
+    std::vector<double> sums(scores.size());
+    double weights = 0;
+    for (const auto& [name, weight] : resources_) {
+      if (shape.requests[name] == 0 || weight == 0) continue;
+      const NodeTable::Column& column = table[name];
+      if (!column.exact) return false;
+      AddFullness(column, static_cast<double>(shape.requests[name]), weight, absl::MakeSpan(sums));
+      weights += weight;
+    }
+    if (weights == 0) return true;
+    const double scale = 100 * weight_;
+    for (size_t row = 0; row < sums.size(); ++row) scores[row] += scale * sums[row] / weights;
+    return true;
   }
 
  private:

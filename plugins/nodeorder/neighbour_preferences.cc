@@ -11,6 +11,17 @@
 namespace basalt {
 namespace {
 
+bool IsHostname(const Symbol& topology_key) {
+  static const Symbol kHostname("kubernetes.io/hostname");
+  return topology_key == kHostname;
+}
+
+// False where each node is a domain of its own.
+bool AddTopology(const Symbol& topology_key, NodeTraits& traits) {
+  traits.label_keys.push_back(topology_key);
+  return !topology_key.empty() && !IsHostname(topology_key);
+}
+
 // Each pod in the node's domain adds the weight of every preferred affinity term between it and the newcomer,
 // whichever of them has the term. Anti-affinity subtracts. The lowest sum becomes 0 and the highest 100.
 class PodAffinityPreference final : public Preference {
@@ -30,6 +41,12 @@ class PodAffinityPreference final : public Preference {
       score = static_cast<int64_t>(100 * (static_cast<double>(score - lowest) / range));
     }
     return scores;
+  }
+
+  bool AddTraits(const Cluster& cluster, const PodInfo& pod, NodeTraits& traits) override {
+    return std::ranges::all_of(Pulls(cluster, pod), [&](const Pull& pull) {
+      return AddTopology(pull.counts->topology_key(), traits);
+    });
   }
 
   void OnTaskAdded(const Cluster& cluster, const Task& task) override { CountTask(cluster, task, +1); }
@@ -107,6 +124,12 @@ class SpreadPreference final : public Preference {
     return scores;
   }
 
+  bool AddTraits(const Cluster& /*cluster*/, const PodInfo& pod, NodeTraits& traits) override {
+    return std::ranges::all_of(pod.shape->spread, [&](const Spread& spread) {
+      return spread.required || AddTopology(spread.topology_key, traits);
+    });
+  }
+
   void OnNodeAdded(const Cluster& /*cluster*/, const Node& node) override { pods_.CountNode(node, +1); }
   void OnNodeRemoved(const Cluster& /*cluster*/, const Node& node) override { pods_.CountNode(node, -1); }
   void OnTaskAdded(const Cluster& cluster, const Task& task) override { pods_.CountTask(cluster, task, +1); }
@@ -123,9 +146,8 @@ class SpreadPreference final : public Preference {
 
   // For the hostname Kubernetes counts each node's own pods, whatever the label's value and the policies.
   static PodQuery QueryOf(const Spread& spread, const PodInfo& pod) {
-    static const Symbol kHostname("kubernetes.io/hostname");
     PodQuery query = PodQuery::Of(spread, pod);
-    if (spread.topology_key != kHostname) return query;
+    if (!IsHostname(spread.topology_key)) return query;
     return {.terms = std::move(query.terms)};
   }
 

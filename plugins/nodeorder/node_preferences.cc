@@ -33,6 +33,15 @@ class NodeAffinityPreference final : public Preference {
     ScaleHighestTo100(scores);
     return scores;
   }
+
+  bool AddTraits(const Cluster& /*cluster*/, const PodInfo& pod, NodeTraits& traits) override {
+    for (const auto& [weight, term] : pod.shape->preferred_nodes) {
+      if (!term.fields.requirements.empty()) return false;
+      for (const Requirement& requirement : term.labels.requirements)
+        traits.label_keys.push_back(requirement.key);
+    }
+    return true;
+  }
 };
 
 // The fewer PreferNoSchedule taints that the pod does not tolerate, the better.
@@ -51,6 +60,11 @@ class TaintPreference final : public Preference {
     ScaleHighestTo100(scores);
     for (int64_t& score : scores) score = 100 - score;
     return scores;
+  }
+
+  bool AddTraits(const Cluster& /*cluster*/, const PodInfo& /*pod*/, NodeTraits& traits) override {
+    traits.taints = true;
+    return true;
   }
 
   void OnNodeAdded(const Cluster& /*cluster*/, const Node& node) override { CountNode(node, +1); }
@@ -95,6 +109,11 @@ class ImagePreference final : public Preference {
     }
     for (int64_t& score : scores) score = Scale(score, pod);
     return scores;
+  }
+
+  bool AddTraits(const Cluster& /*cluster*/, const PodInfo& pod, NodeTraits& traits) override {
+    std::ranges::transform(pod.shape->images, std::back_inserter(traits.images), WithTag);
+    return true;
   }
 
   void OnNodeAdded(const Cluster& /*cluster*/, const Node& node) override { CountNode(node, +1); }

@@ -4,6 +4,7 @@
 
 #include "plugins/nodeorder/preference.h"
 #include "plugins/nodeorder/resource_scores.h"
+#include "plugins/nodeorder/table_scores.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -12,9 +13,10 @@ namespace {
 class NodeOrder final : public Plugin, public NodeScorer, public ClusterScorer, public ClusterObserver {
  public:
   explicit NodeOrder(Arguments& arguments) {
-    Weigh(loads_, arguments.Int("leastrequested.weight", 1), &LeastRequestedScore);
-    Weigh(loads_, arguments.Int("mostrequested.weight", 0), &MostRequestedScore);
-    Weigh(loads_, arguments.Int("balancedresource.weight", 1), &BalanceScore);
+    Weigh(loads_, arguments.Int("leastrequested.weight", 1),
+          Load{LeastRequestedScore, AddLeastRequestedScores});
+    Weigh(loads_, arguments.Int("mostrequested.weight", 0), Load{MostRequestedScore, AddMostRequestedScores});
+    Weigh(loads_, arguments.Int("balancedresource.weight", 1), Load{BalanceScore, AddBalanceScores});
     Weigh(preferences_, arguments.Int("nodeaffinity.weight", 2), MakeNodeAffinityPreference());
     Weigh(preferences_, arguments.Int("tainttoleration.weight", 3), MakeTaintPreference());
     Weigh(preferences_, arguments.Int("imagelocality.weight", 1), MakeImagePreference());
@@ -24,8 +26,17 @@ class NodeOrder final : public Plugin, public NodeScorer, public ClusterScorer, 
 
   double Score(const Shape& shape, const Node& node) const override {
     double sum = 0;
-    for (const auto& [weight, score] : loads_) sum += weight * static_cast<double>(score(shape, node));
+    for (const auto& [weight, load] : loads_) sum += weight * static_cast<double>(load.score(shape, node));
     return sum;
+  }
+
+  bool ScoreTable(const Shape& shape, const NodeTable& table, absl::Span<double> scores) const override {
+    if (!CanScoreLoads(table)) return false;
+    // Summed apart, as `Score` does, since the order of additions decides how they round.
+    std::vector<double> sums(scores.size());
+    for (const auto& [weight, load] : loads_) load.add_scores(shape, table, weight, absl::MakeSpan(sums));
+    for (size_t row = 0; row < sums.size(); ++row) scores[row] += sums[row];
+    return true;
   }
 
   bool Scores(const SessionView& session, const Task& task) const override {
@@ -42,6 +53,13 @@ class NodeOrder final : public Plugin, public NodeScorer, public ClusterScorer, 
     }
   }
 
+  bool AddTraits(const SessionView& session, const Task& task, NodeTraits& traits) const override {
+    return std::ranges::all_of(preferences_, [&](const auto& one) {
+      return !one.term->Applies(session.cluster, task.pod) ||
+             one.term->AddTraits(session.cluster, task.pod, traits);
+    });
+  }
+
   void OnNodeAdded(const Cluster& cluster, const Node& node) override {
     for (const auto& one : preferences_) one.term->OnNodeAdded(cluster, node);
   }
@@ -56,6 +74,12 @@ class NodeOrder final : public Plugin, public NodeScorer, public ClusterScorer, 
   }
 
  private:
+  // One formula, for a node and for a table of them.
+  struct Load {
+    int64_t (*score)(const Shape&, const Node&);
+    void (*add_scores)(const Shape&, const NodeTable&, double, absl::Span<double>);
+  };
+
   template <typename Term>
   struct Summand {
     double weight = 0;
@@ -67,7 +91,7 @@ class NodeOrder final : public Plugin, public NodeScorer, public ClusterScorer, 
     if (weight != 0) sum.push_back({static_cast<double>(weight), std::move(term)});
   }
 
-  std::vector<Summand<int64_t (*)(const Shape&, const Node&)>> loads_;
+  std::vector<Summand<Load>> loads_;
   std::vector<Summand<std::unique_ptr<Preference>>> preferences_;
 };
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "scheduler/model/cluster.h"
+#include "scheduler/session/hooks.h"
 
 namespace basalt {
 
@@ -18,6 +18,8 @@ class Preference : public ClusterObserver {
   virtual bool Applies(const Cluster& cluster, const PodInfo& pod) = 0;
   // From 0 to 100 for each of `nodes`, of which there are some.
   virtual std::vector<int64_t> Score(const Cluster& cluster, const PodInfo& pod, Nodes nodes) = 0;
+  // As `ClusterScorer::AddTraits`.
+  virtual bool AddTraits(const Cluster& cluster, const PodInfo& pod, NodeTraits& traits) = 0;
 };
 
 std::unique_ptr<Preference> MakeNodeAffinityPreference();

@@ -85,6 +85,10 @@ class Predicates final : public Plugin,
     return {};
   }
 
+  bool JudgesByLabelsAndTaints(const Shape& shape) const override {
+    return !ports_ || shape.host_ports.empty();
+  }
+
   std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
                                           Horizon horizon) const override {
     NeighbourRules rules(session.cluster, task.pod, horizon);

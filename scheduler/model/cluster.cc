@@ -172,6 +172,17 @@ void Cluster::ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(c
     visit(*node);
 }
 
+void Cluster::ForEachNodeRedefinedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const {
+  if (last_redefinition_ <= version) return;
+  if (version == 0) {
+    for (const auto& node : nodes_) visit(*node);  // Memory is read faster in this order.
+    return;
+  }
+  ForEachNodeChangedSince(version, [&](const Node& node) {
+    if (node.redefined > version) visit(node);
+  });
+}
+
 void Cluster::SetObservers(std::vector<ClusterObserver*> observers) {
   observers_ = std::move(observers);
   for (const auto& node : nodes_) {
@@ -293,7 +304,7 @@ Node& Cluster::EnsureNode(const Symbol& name) {
     vacant_indices_.pop_back();
   }
   node->info.name = name;
-  Touch(*node);
+  Redefine(*node);
   return *node;
 }
 
@@ -322,7 +333,7 @@ void Cluster::SetPresent(Node& node, bool present) {
   node_count_ += sign;
   CountCapacity(node, sign);
   for (const Task* task : node.tasks) Apply(usage_[task->presence()], task->requests(), sign);
-  Touch(node);
+  Redefine(node);
   if (present) ShowNode(node, +1);
 }
 
@@ -350,6 +361,11 @@ void Cluster::Touch(Node& node) {
   node.newer = nullptr;
   if (newest_node_ != nullptr) newest_node_->newer = &node;
   newest_node_ = &node;
+}
+
+void Cluster::Redefine(Node& node) {
+  Touch(node);
+  last_redefinition_ = node.redefined = node.version;
 }
 
 void Cluster::SetNamespaceLabels(const Symbol& name, Labels labels) {

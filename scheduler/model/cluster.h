@@ -70,6 +70,8 @@ class Cluster {
   // Grows when anything about a node changes, the tasks on it included.
   uint64_t nodes_version() const { return nodes_version_; }
   void ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const;
+  // Only those of them that are new, or whose `info` or presence changed.
+  void ForEachNodeRedefinedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const;
 
   // Tasks that are kLeaving, by the end of their grace period, if the API server has given one.
   const absl::btree_set<std::pair<absl::Time, Task*>>& deadlines() const { return deadlines_; }
@@ -129,6 +131,7 @@ class Cluster {
   void ShowNode(const Node& node, int sign);
   void SetPresent(Node& node, bool present);
   void Touch(Node& node);
+  void Redefine(Node& node);
   Queue& EnsureQueue(const Symbol& name);
   void Prune(Queue& queue);
   void LinkQueues();
@@ -155,6 +158,7 @@ class Cluster {
   Usage usage_;
   uint64_t shares_version_ = 0;
   uint64_t nodes_version_ = 0;
+  uint64_t last_redefinition_ = 0;
   uint64_t last_revision_ = 0;
 
   std::vector<ClusterObserver*> observers_;

@@ -29,6 +29,7 @@ struct Node {
 
   // Its place in the list of nodes by last change.
   uint64_t version = 0;
+  uint64_t redefined = 0;  // The last version at which `info` or `present` changed.
   Node* older = nullptr;
   Node* newer = nullptr;
 };

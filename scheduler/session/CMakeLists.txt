@@ -5,3 +5,4 @@ file(CONFIGURE OUTPUT built_in_conf.inc CONTENT "R\"conf(@built_in_conf@)conf\"\
 
 basalt_library(basalt_session DEPS basalt_model yaml-cpp)
 target_include_directories(basalt_session PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+basalt_vectorise(answers.cc ranking.cc)

@@ -19,6 +19,7 @@ namespace basalt {
 
 struct Answer;
 struct Question;
+class NodeTable;
 
 // A plugin's view of the session that is running, tentative moves included.
 struct SessionView {
@@ -146,6 +147,9 @@ class NodeFilter {  // enablePredicate
   // Whatever passes at kNow must pass at kSoon, and `Regardless` refusals must not depend on the node's
   // tasks.
   virtual Refusal Filter(const Shape& shape, const Node& node, Horizon horizon) const = 0;
+  // A shortcut. True promises that the answer follows from `node.info` and the shape's `node_selector`,
+  // `required_nodes` and `tolerations` alone, so that shapes which agree in those can share it.
+  virtual bool JudgesByLabelsAndTaints(const Shape& /*shape*/) const { return false; }
 };
 
 class NodeScorer {  // enableNodeOrder
@@ -153,6 +157,12 @@ class NodeScorer {  // enableNodeOrder
   virtual ~NodeScorer() = default;
   // Weighted already; the scores of all plugins are added, and the highest sum wins.
   virtual double Score(const Shape& shape, const Node& node) const = 0;
+  // A shortcut. Adds exactly `Score` to the row of each node that has room for the shape, and any finite
+  // number to the others. False, with nothing added, if it cannot.
+  virtual bool ScoreTable(const Shape& /*shape*/, const NodeTable& /*table*/,
+                          absl::Span<double> /*scores*/) const {
+    return false;
+  }
 };
 
 // One task's test of nodes. It is valid until the next move.
@@ -172,6 +182,14 @@ class ClusterFilter {  // enablePredicate
                                                   Horizon horizon) const = 0;
 };
 
+// What a scorer tells nodes apart by.
+struct NodeTraits {
+  std::vector<Symbol> label_keys;
+  std::vector<Symbol> images;  // Whether a node has each.
+  bool taints = false;
+  BASALT_HASHABLE(NodeTraits, label_keys, images, taints)
+};
+
 class ClusterScorer {  // enableNodeOrder
  public:
   virtual ~ClusterScorer() = default;
@@ -181,6 +199,11 @@ class ClusterScorer {  // enableNodeOrder
   // Adds to `scores[i]` for `nodes[i]`. The nodes are all those that take the task, and there are some.
   virtual void AddScores(const SessionView& session, const Task& task, absl::Span<const Node* const> nodes,
                          absl::Span<double> scores) const = 0;
+  // A shortcut. True promises that nodes alike in the traits that it adds score alike, and that leaving out
+  // all but one of them changes no score. `AddScores` may then be given one node of each kind.
+  virtual bool AddTraits(const SessionView& /*session*/, const Task& /*task*/, NodeTraits& /*traits*/) const {
+    return false;
+  }
 };
 
 // Binds the claims that wait for a pod to be given a node. The pod is held until they are bound.

@@ -126,7 +126,7 @@ bool FitsNowhere(Session& session, const Job& job, std::vector<Task*> waiting) {
   absl::flat_hash_map<const Shape*, bool> could_fit;
   std::erase_if(waiting, [&](const Task* task) {
     const auto [answer, is_new] = could_fit.try_emplace(&task->shape());
-    if (is_new) answer->second = session.CouldEverFit(task->shape());
+    if (is_new) answer->second = session.CouldEverFit(*task);
     return !answer->second;
   });
   return needs_gang ? job.MissingWith(waiting) > 0 : waiting.empty();

@@ -1,14 +1,15 @@
 #include "scheduler/session/placer.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace basalt {
 namespace {
 
 using Histogram = std::vector<std::pair<Refusal, int>>;
 
-// At about 20 bytes a node each.
-constexpr size_t kKeptRankings = 64;
+// Most shapes could fit one of the first nodes, and then need no ranking yet.
+constexpr size_t kNodesToSample = 8;
 
 Refusal RunTests(const std::vector<std::unique_ptr<NodeTest>>& tests, const Node& node) {
   for (const auto& test : tests) {
@@ -38,7 +39,8 @@ void Sort(Histogram& histogram) {
 
 int CountPossible(const Cluster& cluster, const NodeRanking& ranking) {
   int nodes = cluster.node_count();
-  for (const auto& [refusal, count] : ranking.refusals()) nodes -= refusal.eviction_helps ? 0 : count;
+  for (const auto& [refusal, count] : ranking.answers().refusals())
+    nodes -= refusal.eviction_helps ? 0 : count;
   return nodes;
 }
 
@@ -47,7 +49,7 @@ int CountPossible(const Cluster& cluster, const NodeRanking& ranking) {
 Placer::Choice Placer::Choose(const SessionView& view, const Task& task, Horizon horizon) {
   if (!task.shape().unsupported.empty()) return {.misfit = {task.pod.name, task.pod.shape}};
 
-  const NodeRanking& ranking = RankingFor(view.cluster, task, horizon);
+  const NodeRanking& ranking = RankingFor(view.cluster, task.pod.shape, horizon);
   const Tests tests = PrepareTests(view, task, horizon);
   for (const auto& test : tests) {
     if (std::string fault = test->Fault(); !fault.empty()) {
@@ -55,43 +57,73 @@ Placer::Choice Placer::Choose(const SessionView& view, const Task& task, Horizon
     }
   }
   Histogram refusals;
-  const auto passes = [&](const Node& node) {
-    const Refusal refusal = RunTests(tests, node);
+  const auto passes = [&](size_t row) {
+    if (tests.empty()) return true;
+    const Refusal refusal = RunTests(tests, *view.cluster.nodes()[row]);
     if (refusal) Count(refusals, refusal, 1);
     return !refusal;
   };
-  const bool scored_across_cluster = std::ranges::any_of(
-      hooks_.cluster_scorers, [&](const ClusterScorer* scorer) { return scorer->Scores(view, task); });
-  Node* node =
-      scored_across_cluster ? ScoreAll(view, task, ranking, passes) : ranking.FindBest(view.cluster, passes);
-  if (node != nullptr) return {.node = node};
+  Scorers scorers;
+  std::ranges::copy_if(hooks_.cluster_scorers, std::back_inserter(scorers),
+                       [&](const ClusterScorer* scorer) { return scorer->Scores(view, task); });
+  const std::optional<size_t> best =
+      scorers.empty() ? ranking.FindBest(passes) : ScoreAcrossCluster(view, task, ranking, scorers, passes);
+  if (best) return {.node = view.cluster.nodes()[*best].get()};
 
   const bool by_cluster_filter = !refusals.empty();
-  for (const auto& [refusal, nodes] : ranking.refusals()) Count(refusals, refusal, nodes);
+  for (const auto& [refusal, nodes] : ranking.answers().refusals()) Count(refusals, refusal, nodes);
   Sort(refusals);
   return {.misfit = {task.pod.name, task.pod.shape, std::move(refusals)},
           .by_cluster_filter = by_cluster_filter};
 }
 
-Node* Placer::ScoreAll(const SessionView& view, const Task& task, const NodeRanking& ranking,
-                       absl::FunctionRef<bool(const Node&)> passes) const {
-  std::vector<const Node*> nodes;
-  std::vector<double> scores;
-  for (const auto& node : view.cluster.nodes()) {
-    if (!ranking.Takes(*node) || !passes(*node)) continue;
-    nodes.push_back(node.get());
-    scores.push_back(ranking.ScoreOf(*node));
+// The nodes that pass, or only the best of each kind if the scorers tell no more apart than that.
+std::vector<size_t> Placer::ListFinalists(const SessionView& view, const Task& task,
+                                          const NodeRanking& ranking, const Scorers& scorers,
+                                          NodeRanking::Accept passes) {
+  const NodeAnswers& answers = ranking.answers();
+  std::vector<size_t> finalists;
+  NodeTraits traits;
+  if (!std::ranges::all_of(
+          scorers, [&](const ClusterScorer* scorer) { return scorer->AddTraits(view, task, traits); })) {
+    for (size_t row = 0; row < answers.rows(); ++row) {
+      if (answers.Takes(row) && passes(row)) finalists.push_back(row);
+    }
+    return finalists;
   }
-  if (nodes.empty()) return nullptr;
-  for (const ClusterScorer* scorer : hooks_.cluster_scorers) {
-    if (scorer->Scores(view, task)) scorer->AddScores(view, task, nodes, absl::MakeSpan(scores));
+
+  constexpr size_t kNone = std::numeric_limits<size_t>::max();
+  NodeKinds& kinds = kinds_.Use([&](const NodeKinds& kept) { return kept.traits() == traits; }, traits);
+  kinds.Refresh(view.cluster);
+  finalists.assign(kinds.count(), kNone);
+  for (size_t row = 0; row < answers.rows(); ++row) {
+    if (!answers.Takes(row)) continue;
+    size_t& best = finalists[kinds.Of(row)];
+    if ((best == kNone || ranking.Beats(row, best)) && passes(row)) best = row;
   }
+  std::erase(finalists, kNone);
+  return finalists;
+}
+
+std::optional<size_t> Placer::ScoreAcrossCluster(const SessionView& view, const Task& task,
+                                                 const NodeRanking& ranking, const Scorers& scorers,
+                                                 NodeRanking::Accept passes) {
+  const std::vector<size_t> rows = ListFinalists(view, task, ranking, scorers, passes);
+  if (rows.empty()) return std::nullopt;
+  std::vector<const Node*> nodes(rows.size());
+  std::vector<double> scores(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    nodes[i] = view.cluster.nodes()[rows[i]].get();
+    scores[i] = ranking.ScoreOf(rows[i]);
+  }
+  for (const ClusterScorer* scorer : scorers) scorer->AddScores(view, task, nodes, absl::MakeSpan(scores));
+  // A tie goes by the nodes' own scores before their names, as it does within a kind: adding can round two
+  // scores into one.
   size_t best = 0;
-  for (size_t i = 1; i < nodes.size(); ++i) {
-    if (scores[i] != scores[best] ? scores[i] > scores[best] : nodes[i]->name() < nodes[best]->name())
-      best = i;
+  for (size_t i = 1; i < rows.size(); ++i) {
+    if (scores[i] != scores[best] ? scores[i] > scores[best] : ranking.Beats(rows[i], rows[best])) best = i;
   }
-  return view.cluster.nodes()[nodes[best]->index].get();
+  return rows[best];
 }
 
 Refusal Placer::Check(const SessionView& view, const Task& task, const Node& node, Horizon horizon) const {
@@ -101,24 +133,21 @@ Refusal Placer::Check(const SessionView& view, const Task& task, const Node& nod
   return RunTests(PrepareTests(view, task, horizon), node);
 }
 
-bool Placer::CouldEverFit(const Cluster& cluster, const Shape& shape) {
-  if (!shape.unsupported.empty()) return false;
-  const auto ranking = std::ranges::find_if(
-      rankings_, [&](const NodeRanking& kept) { return kept.IsFor(shape, Horizon::kNow); });
-  if (ranking == rankings_.end()) {
-    return std::ranges::any_of(cluster.nodes(), [&](const auto& node) {
-      if (!node->present) return false;
-      const Refusal refusal = FilterNode(hooks_, shape, *node, Horizon::kNow);
-      return !refusal || refusal.eviction_helps;
-    });
-  }
-  ranking->Refresh(cluster, hooks_);
-  return CountPossible(cluster, *ranking) > 0;
+bool Placer::CouldEverFit(const Cluster& cluster, const std::shared_ptr<const Shape>& shape) {
+  if (!shape->unsupported.empty()) return false;
+  const auto could_take = [&](const auto& node) {
+    if (!node->present) return false;
+    const Refusal refusal = FilterNode(hooks_, *shape, *node, Horizon::kNow);
+    return !refusal || refusal.eviction_helps;
+  };
+  return std::ranges::any_of(cluster.nodes() | std::views::take(kNodesToSample), could_take) ||
+         CountPossible(cluster, RankingFor(cluster, shape, Horizon::kNow)) > 0;
 }
 
 int Placer::CountNodesFor(const Cluster& cluster, const Task& task) {
-  return task.shape().unsupported.empty() ? CountPossible(cluster, RankingFor(cluster, task, Horizon::kNow))
-                                          : 0;
+  return task.shape().unsupported.empty()
+             ? CountPossible(cluster, RankingFor(cluster, task.pod.shape, Horizon::kNow))
+             : 0;
 }
 
 Placer::Tests Placer::PrepareTests(const SessionView& view, const Task& task, Horizon horizon) const {
@@ -129,17 +158,17 @@ Placer::Tests Placer::PrepareTests(const SessionView& view, const Task& task, Ho
   return tests;
 }
 
-const NodeRanking& Placer::RankingFor(const Cluster& cluster, const Task& task, Horizon horizon) {
-  auto ranking = std::ranges::find_if(
-      rankings_, [&](const NodeRanking& kept) { return kept.IsFor(task.shape(), horizon); });
-  if (ranking == rankings_.end()) {
-    if (rankings_.size() < kKeptRankings) rankings_.emplace_back();
-    ranking = std::prev(rankings_.end());
-    ranking->Reset(task.pod.shape, horizon);
-  }
-  rankings_.splice(rankings_.begin(), rankings_, ranking);
-  ranking->Refresh(cluster, hooks_);
-  return *ranking;
+const NodeRanking& Placer::RankingFor(const Cluster& cluster, const std::shared_ptr<const Shape>& shape,
+                                      Horizon horizon) {
+  table_.Refresh(cluster);
+  NodeRanking& ranking = rankings_.Use([&](const NodeRanking& kept) { return kept.IsFor(*shape, horizon); },
+                                       &table_, shape, horizon);
+  ranking.Refresh(cluster, hooks_, [&]() -> const NodeAnswers* {
+    if (!Sieve::CanServe(hooks_, *shape)) return nullptr;
+    return &sieves_.Use([&](const Sieve& kept) { return kept.IsFor(*shape); }, shape)
+                .Refresh(cluster, hooks_);
+  });
+  return ranking;
 }
 
 }  // namespace basalt

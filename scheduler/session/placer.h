@@ -1,10 +1,11 @@
 #pragma once
 
-#include <list>
 #include <memory>
 #include <vector>
 
+#include "scheduler/session/kinds.h"
 #include "scheduler/session/ranking.h"
+#include "scheduler/session/recent.h"
 
 namespace basalt {
 
@@ -21,24 +22,33 @@ class Placer {
 
   explicit Placer(const Hooks& hooks) : hooks_(hooks) {}
 
-  // The node with the highest score among all that take the task; of equals, the first by name.
+  // The node with the highest score among all that take the task; of equals, the one with the higher
+  // `NodeScorer` part, and then the first by name.
   Choice Choose(const SessionView& view, const Task& task, Horizon horizon);
   Refusal Check(const SessionView& view, const Task& task, const Node& node, Horizon horizon) const;
   // How many nodes would take the task if they were empty.
   int CountNodesFor(const Cluster& cluster, const Task& task);
   // Whether some node would take the shape if it were empty.
-  bool CouldEverFit(const Cluster& cluster, const Shape& shape);
+  bool CouldEverFit(const Cluster& cluster, const std::shared_ptr<const Shape>& shape);
 
  private:
   using Tests = std::vector<std::unique_ptr<NodeTest>>;
+  using Scorers = absl::InlinedVector<const ClusterScorer*, 2>;
 
   Tests PrepareTests(const SessionView& view, const Task& task, Horizon horizon) const;
-  const NodeRanking& RankingFor(const Cluster& cluster, const Task& task, Horizon horizon);
-  Node* ScoreAll(const SessionView& view, const Task& task, const NodeRanking& ranking,
-                 absl::FunctionRef<bool(const Node&)> passes) const;
+  const NodeRanking& RankingFor(const Cluster& cluster, const std::shared_ptr<const Shape>& shape,
+                                Horizon horizon);
+  std::vector<size_t> ListFinalists(const SessionView& view, const Task& task, const NodeRanking& ranking,
+                                    const Scorers& scorers, NodeRanking::Accept passes);
+  std::optional<size_t> ScoreAcrossCluster(const SessionView& view, const Task& task,
+                                           const NodeRanking& ranking, const Scorers& scorers,
+                                           NodeRanking::Accept passes);
 
   const Hooks& hooks_;
-  std::list<NodeRanking> rankings_;  // The most recently used first.
+  NodeTable table_;
+  Recent<NodeRanking, 64> rankings_;  // At about 11 bytes a node each.
+  Recent<Sieve, 64> sieves_;
+  Recent<NodeKinds, 16> kinds_;
 };
 
 }  // namespace basalt

@@ -1,113 +1,136 @@
 #include "scheduler/session/ranking.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
-
-#include "absl/container/inlined_vector.h"
 
 namespace basalt {
 namespace {
 
-Refusal Insufficient(ResourceName resource, bool eviction_helps) {
-  if (resource == ResourceName::Pods()) return {"node(s) pod number exceeded", std::nullopt, eviction_helps};
-  return {"Insufficient", resource, eviction_helps};
-}
+// Asking one node costs about as much as this many rows of a table.
+constexpr uint64_t kRowsForOneNode = 8;
 
 }  // namespace
 
-Refusal FilterNode(const Hooks& hooks, const Shape& shape, const Node& node, Horizon horizon) {
-  Refusal occupied;
-  for (const NodeFilter* filter : hooks.node_filters) {
-    const Refusal refusal = filter->Filter(shape, node, horizon);
-    if (refusal && !refusal.eviction_helps) return refusal;
-    if (!occupied) occupied = refusal;
-  }
-  const std::optional<ResourceName> short_of = shape.requests.FindFirst(
-      [&](ResourceName resource, Amount amount) { return amount > node.Free(resource, horizon); });
-  if (!short_of) return occupied;
-  const std::optional<ResourceName> too_small = shape.requests.FirstAbove(node.info.allocatable);
-  return Insufficient(too_small.value_or(*short_of), !too_small);
-}
-
-void NodeRanking::Reset(std::shared_ptr<const Shape> shape, Horizon horizon) {
-  shape_ = std::move(shape);
-  horizon_ = horizon;
-  answers_.clear();
-}
-
-void NodeRanking::Refresh(const Cluster& cluster, const Hooks& hooks) {
-  if (answers_.empty() || answers_.size() < cluster.nodes().size()) {
-    Rebuild(cluster, hooks);
+void NodeRanking::Refresh(const Cluster& cluster, const Hooks& hooks,
+                          absl::FunctionRef<const NodeAnswers*()> sift) {
+  const uint64_t changes = cluster.nodes_version() - version_;
+  if (winners_.empty() || table_.rows() > heats() * kHeatSize) {
+    Rebuild(cluster, hooks, sift());
+  } else if (const NodeAnswers* sifted = changes * kRowsForOneNode > table_.rows() ? sift() : nullptr) {
+    Rebuild(cluster, hooks, sifted);
   } else {
+    answers_.Resize(table_.rows());
+    scores_.resize(table_.rows(), kNoScore);
     cluster.ForEachNodeChangedSince(version_, [&](const Node& node) {
       Ask(node, hooks);
-      for (size_t match = (answers_.size() + node.index) / 2; match > 0; match /= 2) Play(cluster, match);
+      const size_t heat = node.index / kHeatSize;
+      RunHeat(heat);
+      for (size_t match = (heats() + heat) / 2; match > 0; match /= 2) Play(match);
     });
   }
   version_ = cluster.nodes_version();
 }
 
-void NodeRanking::Rebuild(const Cluster& cluster, const Hooks& hooks) {
-  const size_t leaves = std::bit_ceil(cluster.nodes().size());
-  answers_.assign(leaves, kAbsent);
-  scores_.resize(leaves);
-  refusals_.clear();
-  winners_.assign(2 * leaves, kNobody);
-  for (const auto& node : cluster.nodes()) Ask(*node, hooks);
-  for (size_t match = leaves - 1; match > 0; --match) Play(cluster, match);
+void NodeRanking::Rebuild(const Cluster& cluster, const Hooks& hooks, const NodeAnswers* sifted) {
+  if (sifted != nullptr) {
+    answers_ = *sifted;
+    answers_.RefuseThoseWithoutRoom(table_, shape_->requests, horizon_);
+    ScoreAll(cluster, hooks);
+  } else {
+    answers_.Resize(table_.rows());
+    scores_.resize(table_.rows());
+    for (const auto& node : cluster.nodes()) Ask(*node, hooks);
+  }
+  winners_.resize(2 * std::bit_ceil((table_.rows() + kHeatSize - 1) / kHeatSize));
+  for (size_t heat = 0; heat < heats(); ++heat) RunHeat(heat);
+  for (size_t match = heats() - 1; match > 0; --match) Play(match);
+}
+
+void NodeRanking::ScoreAll(const Cluster& cluster, const Hooks& hooks) {
+  const size_t rows = table_.rows();
+  scores_.resize(rows);
+  size_t takers = 0;
+  for (size_t row = 0; row < rows; ++row) {
+    scores_[row] = answers_.Takes(row) ? 0 : kNoScore;
+    takers += answers_.Takes(row) ? 1 : 0;
+  }
+  if (takers == 0) return;
+  for (const NodeScorer* scorer : hooks.node_scorers) {
+    if (takers * kRowsForOneNode >= rows && scorer->ScoreTable(*shape_, table_, absl::MakeSpan(scores_)))
+      continue;
+    for (size_t row = 0; row < rows; ++row) {
+      if (answers_.Takes(row)) scores_[row] += scorer->Score(*shape_, *cluster.nodes()[row]);
+    }
+  }
 }
 
 void NodeRanking::Ask(const Node& node, const Hooks& hooks) {
-  int16_t& answer = answers_[node.index];
-  int32_t& leaf = winners_[answers_.size() + node.index];
-  if (answer >= 0) --refusals_[answer].second;
-  answer = kAbsent;
-  leaf = kNobody;
-  if (!node.present) return;
-
-  if (const Refusal refusal = FilterNode(hooks, *shape_, node, horizon_)) {
-    auto known = std::ranges::find(refusals_, refusal, &std::pair<Refusal, int>::first);
-    if (known == refusals_.end()) known = refusals_.emplace(known, refusal, 0);
-    ++known->second;
-    answer = static_cast<int16_t>(known - refusals_.begin());
-    return;
+  if (node.present) {
+    answers_.Set(node, FilterNode(hooks, *shape_, node, horizon_));
+  } else {
+    answers_.SetAbsent(node);
   }
-  answer = kTaken;
-  leaf = static_cast<int32_t>(node.index);
-  scores_[node.index] = 0;
-  for (const NodeScorer* scorer : hooks.node_scorers) scores_[node.index] += scorer->Score(*shape_, node);
+  double& score = scores_[node.index] = kNoScore;
+  if (!answers_.Takes(node.index)) return;
+  score = 0;
+  for (const NodeScorer* scorer : hooks.node_scorers) score += scorer->Score(*shape_, node);
 }
 
-bool NodeRanking::Beats(const Cluster& cluster, int32_t a, int32_t b) const {
-  if (a == kNobody || b == kNobody) return a != kNobody;
-  if (scores_[a] != scores_[b]) return scores_[a] > scores_[b];
-  return cluster.nodes()[a]->name() < cluster.nodes()[b]->name();
+bool NodeRanking::Beats(const Winner& a, const Winner& b) const {
+  if (a.score != b.score) return a.score > b.score;
+  return a.row != kNobody && table_.NamedBefore(a.row, b.row);
 }
 
-void NodeRanking::Play(const Cluster& cluster, size_t match) {
-  const int32_t left = winners_[2 * match];
-  const int32_t right = winners_[2 * match + 1];
-  winners_[match] = Beats(cluster, left, right) ? left : right;
-}
-
-Node* NodeRanking::FindBest(const Cluster& cluster, absl::FunctionRef<bool(const Node&)> accept) const {
-  // A heap of the matches whose nodes have not been offered yet.
-  absl::InlinedVector<size_t, 32> open;
-  const auto worse = [&](size_t a, size_t b) { return Beats(cluster, winners_[b], winners_[a]); };
-  const auto add = [&](size_t match) {
-    if (winners_[match] == kNobody) return;
-    open.push_back(match);
-    std::push_heap(open.begin(), open.end(), worse);
-  };
-  for (add(1); !open.empty();) {
-    std::pop_heap(open.begin(), open.end(), worse);
-    const size_t top = open.back();
-    open.pop_back();
-    Node* node = cluster.nodes()[winners_[top]].get();
-    if (accept(*node)) return node;
-    for (size_t match = answers_.size() + node->index; match != top; match /= 2) add(match ^ 1U);
+void NodeRanking::RunHeat(size_t heat) {
+  const size_t begin = heat * kHeatSize;
+  const size_t end = std::min(begin + kHeatSize, scores_.size());
+  // In several lanes, so that no comparison waits for the last.
+  std::array<double, 4> highest = {kNoScore, kNoScore, kNoScore, kNoScore};
+  size_t next = begin;
+  for (; next + highest.size() <= end; next += highest.size()) {
+    for (size_t lane = 0; lane < highest.size(); ++lane)
+      highest[lane] = std::max(highest[lane], scores_[next + lane]);
   }
-  return nullptr;
+  Winner winner{std::ranges::max(highest)};
+  for (; next < end; ++next) winner.score = std::max(winner.score, scores_[next]);
+  for (size_t row = begin; row < end && winner.score != kNoScore; ++row) {
+    if (scores_[row] == winner.score && (winner.row == kNobody || table_.NamedBefore(row, winner.row))) {
+      winner.row = static_cast<int32_t>(row);
+    }
+  }
+  winners_[heats() + heat] = winner;
+}
+
+void NodeRanking::Play(size_t match) {
+  const Winner& left = winners_[2 * match];
+  const Winner& right = winners_[(2 * match) + 1];
+  winners_[match] = Beats(left, right) ? left : right;
+}
+
+std::optional<size_t> NodeRanking::FindBest(Accept accept) const {
+  Winner best;
+  Search(1, accept, best);
+  return best.row == kNobody ? std::nullopt : std::optional<size_t>(best.row);
+}
+
+// Follows the winner down first, so that if it is accepted nothing else is looked at.
+void NodeRanking::Search(size_t match, Accept accept, Winner& best) const {
+  const Winner& winner = winners_[match];
+  if (!Beats(winner, best)) return;
+  if (match < heats()) {
+    const size_t first = winners_[2 * match].row == winner.row ? 2 * match : (2 * match) + 1;
+    Search(first, accept, best);
+    Search(first ^ 1U, accept, best);
+  } else if (accept(winner.row)) {
+    best = winner;
+  } else {
+    const size_t begin = (match - heats()) * kHeatSize;
+    for (size_t row = begin; row < std::min(begin + kHeatSize, scores_.size()); ++row) {
+      const Winner other{scores_[row], static_cast<int32_t>(row)};
+      if (answers_.Takes(row) && other.row != winner.row && Beats(other, best) && accept(row)) best = other;
+    }
+  }
 }
 
 }  // namespace basalt

@@ -1,59 +1,73 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "scheduler/session/policy.h"
+#include "scheduler/session/answers.h"
 
 namespace basalt {
-
-// Whether a present node takes a shape, by its resources and the `NodeFilter`s. A refusal that no eviction
-// lifts is preferred.
-Refusal FilterNode(const Hooks& hooks, const Shape& shape, const Node& node, Horizon horizon);
 
 // Every node's answer to one shape, with the nodes that take it in a tournament tree by score. Only nodes
 // that have changed are asked again, so placing a task costs the logarithm of the cluster's size.
 class NodeRanking {
  public:
+  using Accept = absl::FunctionRef<bool(size_t row)>;
+
+  // `table` must outlive it, and be refreshed before it is.
+  NodeRanking(const NodeTable* table, std::shared_ptr<const Shape> shape, Horizon horizon)
+      : table_(*table), shape_(std::move(shape)), horizon_(horizon) {}
+
   bool IsFor(const Shape& shape, Horizon horizon) const {
     return shape_.get() == &shape && horizon_ == horizon;
   }
 
-  void Reset(std::shared_ptr<const Shape> shape, Horizon horizon);
-  void Refresh(const Cluster& cluster, const Hooks& hooks);
+  // `sift` gives the filters' answers from a `Sieve`, or null if none can serve the shape.
+  void Refresh(const Cluster& cluster, const Hooks& hooks, absl::FunctionRef<const NodeAnswers*()> sift);
 
   // The rest is as of the last refresh.
 
-  // Offers the nodes that take the shape, by descending score and then by name, until `accept` says yes.
-  Node* FindBest(const Cluster& cluster, absl::FunctionRef<bool(const Node&)> accept) const;
-  bool Takes(const Node& node) const { return answers_[node.index] == kTaken; }
-  double ScoreOf(const Node& node) const { return scores_[node.index]; }
-  // How many nodes give each refusal. Some counts may be zero.
-  const std::vector<std::pair<Refusal, int>>& refusals() const { return refusals_; }
+  const NodeAnswers& answers() const { return answers_; }
+  double ScoreOf(size_t row) const { return scores_[row]; }
+  // By score, and then by name.
+  bool Beats(size_t a, size_t b) const {
+    return scores_[a] != scores_[b] ? scores_[a] > scores_[b] : table_.NamedBefore(a, b);
+  }
+  // The best node that takes the shape and is accepted. No node is offered twice, and if none is accepted,
+  // all that take the shape have been offered.
+  std::optional<size_t> FindBest(Accept accept) const;
 
  private:
-  // An answer is one of these or an index into `refusals_`.
-  static constexpr int16_t kTaken = -1;
-  static constexpr int16_t kAbsent = -2;
   static constexpr int32_t kNobody = -1;
+  static constexpr double kNoScore = -std::numeric_limits<double>::infinity();
+  // Nodes enter the tree in heats, since scanning a few neighbours is cheaper than playing them off.
+  static constexpr size_t kHeatSize = 32;
 
-  void Rebuild(const Cluster& cluster, const Hooks& hooks);
+  struct Winner {
+    double score = kNoScore;
+    int32_t row = kNobody;
+  };
+
+  size_t heats() const { return winners_.size() / 2; }
+  void Rebuild(const Cluster& cluster, const Hooks& hooks, const NodeAnswers* sifted);
+  void ScoreAll(const Cluster& cluster, const Hooks& hooks);
   void Ask(const Node& node, const Hooks& hooks);
-  bool Beats(const Cluster& cluster, int32_t a, int32_t b) const;
-  void Play(const Cluster& cluster, size_t match);
+  bool Beats(const Winner& a, const Winner& b) const;
+  void RunHeat(size_t heat);
+  void Play(size_t match);
+  void Search(size_t match, Accept accept, Winner& best) const;
 
-  std::shared_ptr<const Shape> shape_;
-  Horizon horizon_ = Horizon::kNow;
+  const NodeTable& table_;
+  const std::shared_ptr<const Shape> shape_;
+  const Horizon horizon_;
   uint64_t version_ = 0;
 
-  std::vector<int16_t> answers_;  // By node index, like the scores.
-  std::vector<double> scores_;
-  std::vector<std::pair<Refusal, int>> refusals_;
-  // Match i is between the winners of 2i and 2i + 1. The second half holds the nodes themselves.
-  std::vector<int32_t> winners_;
+  NodeAnswers answers_;
+  std::vector<double> scores_;  // By row. `kNoScore` for a node that does not take the shape.
+  // Match i is between the winners of 2i and 2i + 1. The second half holds the winners of the heats.
+  std::vector<Winner> winners_;
 };
 
 }  // namespace basalt

@@ -46,6 +46,17 @@ Wait FinalWait(Visit& visit) {
   return std::move(visit.wait);
 }
 
+// Room for one member can let another move out of the way, so every waiting shape counts.
+Agenda::Shapes ShapesToFindRoomFor(const Visit& visit) {
+  Agenda::Shapes shapes;
+  if (!visit.seeks_room || (visit.trigger.changes & kRoomFreed) != 0) return shapes;
+  for (const Task* task : visit.tasks) {
+    const bool repeated = !shapes.empty() && shapes.back() == task->pod.shape;
+    if (task->state == TaskState::kWaiting && !repeated) shapes.push_back(task->pod.shape);
+  }
+  return shapes;
+}
+
 }  // namespace
 
 Session::Session(Cluster& cluster, const Policy& policy, Placer& placer, EvictionBrake& brake, absl::Time now,
@@ -58,6 +69,28 @@ Session::Session(Cluster& cluster, const Policy& policy, Placer& placer, Evictio
       serial_(serial),
       rules_(policy.hooks(), view()) {
   cluster_.agenda().AdvanceTo(now);
+  OfferRoom();
+}
+
+void Session::AnnounceNow(Changes changes) {
+  cluster_.agenda().Announce(changes);
+  OfferRoom();
+}
+
+void Session::OfferRoom() {
+  Agenda& agenda = cluster_.agenda();
+  if (const std::optional<uint64_t> version = agenda.unoffered_room()) {
+    std::vector<const Node*> nodes;
+    cluster_.ForEachNodeChangedSince(*version, [&nodes](const Node& node) {
+      if (node.present) nodes.push_back(&node);
+    });
+    agenda.OfferRoom([&](const Shape& shape) {
+      return std::ranges::any_of(nodes, [&](const Node* node) {
+        return !FilterNode(policy_.hooks(), shape, *node, Horizon::kSoon);
+      });
+    });
+  }
+  agenda.NoteRoomOffered(cluster_.nodes_version());
 }
 
 std::vector<Visit*> Session::VisitAwakeJobs() {
@@ -146,7 +179,7 @@ Plan Session::Close() && {
     agenda.Wake(*job);
   }
   for (const Job* job : agenda.TakeReported()) plan_.changed_jobs.push_back(job->key);
-  agenda.Announce(announcements_);
+  AnnounceNow(announcements_);
 
   std::ranges::sort(plan_.changed_jobs);
   const auto repeated = std::ranges::unique(plan_.changed_jobs);
@@ -217,7 +250,7 @@ void Session::CloseVisit(Visit& visit) {
   } else if (job.started || job.finished()) {
     visit.trigger.changes = 0;
   }
-  cluster_.agenda().Park(job, visit.trigger);
+  cluster_.agenda().Park(job, visit.trigger, ShapesToFindRoomFor(visit));
 }
 
 // Every pod that runs is told, since the one that saves for the gang need not be a victim.

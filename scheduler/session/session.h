@@ -28,6 +28,7 @@ struct Visit {
   bool displaced = false;  // It lost seats after its turn, so `wait` is out of date.
   bool awaits_volumes = false;
   absl::Time volumes_awaited_since = kNever;  // Of the hold that a provisioner's refusal has just ended.
+  bool seeks_room = false;  // Freed room helps it, but only on a node that then takes one of its tasks.
   Wait wait;
   Agenda::Trigger trigger;
   // Its waiting and held tasks that may be placed, as the session began. `Session::TasksOf` sorts them.
@@ -62,7 +63,7 @@ class Session {
   // Starts a visit to each job that has woken since the last call: the lowest priority first, then by name.
   std::vector<Visit*> VisitAwakeJobs();
   // Wakes the parked jobs that wait for these changes, in time for `VisitAwakeJobs`.
-  void AnnounceNow(Changes changes) { cluster_.agenda().Announce(changes); }
+  void AnnounceNow(Changes changes);
   std::deque<Visit>& visits() { return visits_; }
   // The admitted, placeable jobs that have waiting or held tasks.
   std::vector<Visit*> Contenders();
@@ -82,7 +83,7 @@ class Session {
     return placer_.Check(view(), task, node, horizon);
   }
   int CountNodesFor(const Task& task) const { return placer_.CountNodesFor(cluster_, task); }
-  bool CouldEverFit(const Shape& shape) { return placer_.CouldEverFit(cluster_, shape); }
+  bool CouldEverFit(const Task& task) { return placer_.CouldEverFit(cluster_, task.pod.shape); }
 
   // Final, unless a `Transaction` that began earlier is not committed.
   void Move(Task& task, TaskState state, Node* node);
@@ -108,6 +109,7 @@ class Session {
   friend class Transaction;
 
   std::vector<Seat> NetMoves() const;
+  void OfferRoom();
   void CloseMoves();
   void CloseVisit(Visit& visit);
   void Signal(Job& job);
