@@ -3,12 +3,12 @@
 BUILD_DIR ?= build
 BUILD_TYPE ?= Release
 JOBS ?= $(shell nproc)
-# Extra arguments for ctest, the sandbox, the demo or the linter.
+# Extra arguments for ctest, the sandbox, the demo, the benchmark or the linter.
 ARGS ?=
 
 build-targets = cmake --build $(BUILD_DIR) --parallel $(JOBS) --target
 
-.PHONY: build test test-frameworks demo sandbox lint format help configure control-plane lint-tools
+.PHONY: build test test-frameworks bench demo sandbox lint format help configure control-plane lint-tools
 .NOTPARALLEL:
 
 build: configure ## Build the scheduler, build/basalt
@@ -22,6 +22,10 @@ test-frameworks: configure control-plane ## Run Jobs on real Flink and Ray, whic
 	@scripts/install-packages.sh frameworks
 	$(build-targets) frameworks_test
 	scripts/with-frameworks.sh $(BUILD_DIR)/frameworks_test $(ARGS)
+
+bench: configure control-plane ## Measure speed and memory beside kube-scheduler's; about 20 minutes
+	$(build-targets) basalt bench-bare-client bench-speed
+	@$(BUILD_DIR)/bench-speed $(ARGS)
 
 demo: configure ## Watch an urgent gang wait out a cooldown, on a real API server
 	@if $(MAKE) --no-print-directory control-plane; then \

@@ -6,11 +6,10 @@
 #include <map>
 #include <set>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "test/stage/metrics.h"
 #include "test/stage/stage.h"
 
 namespace basalt::stage {
@@ -21,26 +20,18 @@ constexpr int kSubmitters = 4;
 
 using Writes = std::map<std::string, int>;
 
-std::string LabelOf(absl::string_view series, absl::string_view name) {
-  const std::string start = absl::StrCat(",", name, "=\"");
-  series.remove_prefix(series.find(start) + start.size());
-  return std::string(series.substr(0, series.find('"')));
-}
-
 // Basalt's, refused ones included, by the API server's own count. The kubelets only patch, which it does not.
 Writes CountWrites(kube::Client& client) {
   const std::set<std::string> resources = {"events", "jobs", "podgroups", "pods", "queues"};
-  const std::string page = Must(client.Call({.target = "/metrics", .accept = "text/plain"}));
   Writes writes;
-  for (const absl::string_view line : absl::StrSplit(page, '\n')) {
-    if (!absl::StartsWith(line, "apiserver_request_total{") || !resources.contains(LabelOf(line, "resource")))
-      continue;
-    const std::string verb = LabelOf(line, "verb");
-    const std::string part = LabelOf(line, "subresource");
+  for (const Sample& sample : Scrape(client, "apiserver_request_total")) {
+    if (!resources.contains(sample.Label("resource"))) continue;
+    const std::string verb = sample.Label("verb");
+    const std::string part = sample.Label("subresource");
     const std::string write =
-        absl::StrCat(verb, " ", LabelOf(line, "resource"), part.empty() ? "" : "/", part);
+        absl::StrCat(verb, " ", sample.Label("resource"), part.empty() ? "" : "/", part);
     if ((verb != "POST" && verb != "PUT" && verb != "DELETE") || write == "POST jobs") continue;
-    writes[write] += static_cast<int>(std::stod(std::string(line.substr(line.rfind(' ')))));
+    writes[write] += static_cast<int>(sample.value);
   }
   return writes;
 }

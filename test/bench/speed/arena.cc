@@ -1,0 +1,176 @@
+#include "test/bench/speed/arena.h"
+
+#include <array>
+#include <semaphore>
+#include <stdexcept>
+
+#include "absl/time/clock.h"
+#include "proto/k8s/core.pb.h"
+#include "scheduler/kube/protobuf.h"
+#include "test/bench/speed/manifests.h"
+#include "test/stage/await.h"
+#include "test/stage/metrics.h"
+
+namespace basalt::bench {
+namespace {
+
+using kube::Json;
+using stage::Must;
+
+constexpr char kContested[] = "default";
+constexpr char kSettled[] = "residents";
+constexpr int kInFlight = 12;
+constexpr auto kPatience = std::chrono::minutes(10);
+// Longer than any contestant rests between two writes of one object.
+constexpr absl::Duration kQuiet = absl::Milliseconds(1500);
+
+Json Named(const char* name) { return Json::Object({{"metadata", Json::Object({{"name", name}})}}); }
+
+Gangs WithGroups(Gangs gangs) {
+  std::erase_if(gangs, [](const Gang& gang) { return !gang.has_group; });
+  return gangs;
+}
+
+}  // namespace
+
+Arena::Arena()
+    : control_plane_(Must(sandbox::ControlPlane::Start())),
+      client_(Must(kube::Client::Connect(Must(kube::FindClusterConfig(control_plane_->kubeconfig()))))) {
+  Must(client_->Call(kube::Create(kube::kNamespaces, "", Named(kSettled).Dump())));
+  Must(client_->Call(
+      kube::Create(kube::kPriorityClasses, "", Named(kUrgentClass).Set("value", kUrgentPriority).Dump())));
+  watcher_.emplace(
+      *client_,
+      kube::WatchOptions{.resource = kube::kPods, .ns = kContested, .field_selector = "spec.nodeName!="},
+      kube::WatchHandlers{.on_object = [this](const kube::WireObject& pod) { OnPod(pod); }});
+}
+
+void Arena::OnPod(const kube::WireObject& pod) {
+  const absl::Time now = absl::Now();
+  k8s::Pod parsed;
+  Must(kube::ParseMessage(pod.protobuf, parsed));
+  const std::lock_guard lock(mutex_);
+  seats_.try_emplace(pod.key.name, Seat{parsed.spec().node_name(), now});
+  if (pod.key.name == awaited_) seated_.notify_one();
+}
+
+void Arena::SendAll(size_t count, absl::FunctionRef<kube::Request(size_t)> request) {
+  std::counting_semaphore<kInFlight> room(kInFlight);
+  std::mutex mutex;
+  absl::Status outcome;
+  for (size_t index = 0; index < count; ++index) {
+    room.acquire();
+    client_->Send(request(index), [&](const kube::Reply& reply) {
+      const std::lock_guard lock(mutex);
+      outcome.Update(reply.status());
+      room.release();
+    });
+  }
+  for (int slot = 0; slot < kInFlight; ++slot) room.acquire();
+  const std::lock_guard lock(mutex);
+  Must(outcome);
+}
+
+void Arena::SendForPods(const Gangs& gangs, absl::FunctionRef<kube::Request(const Gang&, int)> request) {
+  std::vector<std::pair<const Gang*, int>> pods;
+  for (const Gang& gang : gangs) {
+    for (int index = 0; index < gang.size; ++index) pods.emplace_back(&gang, index);
+  }
+  SendAll(pods.size(), [&](size_t pod) { return request(*pods[pod].first, pods[pod].second); });
+}
+
+void Arena::GrowTo(const std::vector<Machine>& machines) {
+  const size_t known = machines_.size();
+  SendAll(machines.size() - known, [&](size_t index) { return CreateNode(machines[known + index]); });
+  machines_ = machines;
+}
+
+void Arena::Create(const std::string& ns, const Gangs& gangs) {
+  const Gangs groups = WithGroups(gangs);
+  SendAll(groups.size(), [&](size_t index) { return CreateGroup(ns, groups[index]); });
+  SendForPods(gangs, [&](const Gang& gang, int index) { return CreatePod(ns, gang, index); });
+}
+
+void Arena::House(const Gangs& residents) {
+  Create(kSettled, residents);
+  residents_ = residents;
+}
+
+void Arena::Submit(const Gangs& gangs) { Create(kContested, gangs); }
+
+void Arena::Withdraw(const Gangs& gangs) {
+  SendForPods(gangs, [](const Gang& gang, int index) {
+    return kube::AcceptProtobuf(kube::Delete(kube::kPods, {kContested, gang.PodName(index)}));
+  });
+  kube::Request groups = kube::List(kube::kPodGroups, kContested);
+  groups.method = "DELETE";
+  Must(client_->Call(groups));
+}
+
+void Arena::SubmitOne(const Gang& gang, int index) {
+  Must(client_->Call(CreatePod(kContested, gang, index)));
+}
+
+absl::Duration Arena::PlaceOne(const Gang& gang, int index) {
+  const absl::Time began = absl::Now();
+  SubmitOne(gang, index);
+  return AwaitSeat(gang.PodName(index)).since - began;
+}
+
+Arena::Seat Arena::AwaitSeat(const std::string& pod) {
+  std::unique_lock lock(mutex_);
+  awaited_ = pod;
+  if (!seated_.wait_for(lock, kPatience, [&] { return seats_.contains(pod); })) {
+    throw std::runtime_error("pod " + pod + " was never bound");
+  }
+  return seats_.at(pod);
+}
+
+absl::Time Arena::AwaitBound(const Gangs& gangs) {
+  absl::Time last = absl::InfinitePast();
+  // From the back, so that this thread sleeps through most of the race.
+  for (auto gang = gangs.rbegin(); gang != gangs.rend(); ++gang) {
+    for (int index = gang->size - 1; index >= 0; --index)
+      last = std::max(last, AwaitSeat(gang->PodName(index)).since);
+  }
+  return last;
+}
+
+void Arena::CheckRoom(const Gangs& gangs) {
+  std::map<std::string, std::array<int64_t, 4>> room;
+  for (const Machine& machine : machines_) {
+    room[machine.name] = {machine.cpus * 1000, machine.memory_gib * 1024, kGpusPerNode, kPodSlots};
+  }
+  const auto take = [&room](const Gang& gang, const std::string& node) {
+    const std::array<int64_t, 4> wanted = {gang.millicpus, gang.memory_mib, gang.gpus, 1};
+    for (size_t resource = 0; resource < wanted.size(); ++resource) {
+      if ((room[node][resource] -= wanted[resource]) < 0) throw std::runtime_error(node + " is overfilled");
+    }
+  };
+  for (const Gang& gang : residents_) {
+    for (const std::string& node : gang.nodes) take(gang, node);
+  }
+  for (const Gang& gang : gangs) {
+    for (int index = 0; index < gang.size; ++index) take(gang, AwaitSeat(gang.PodName(index)).node);
+  }
+}
+
+int64_t Arena::CountWrites() {
+  int64_t writes = 0;
+  for (const stage::Sample& sample : stage::Scrape(*client_, "apiserver_request_total")) {
+    const std::string verb = sample.Label("verb");
+    // The API server renews a Lease of its own.
+    if (verb != "GET" && verb != "LIST" && verb != "WATCH" && sample.Label("resource") != "leases") {
+      writes += static_cast<int64_t>(sample.value);
+    }
+  }
+  return writes;
+}
+
+void Arena::AwaitNoWrites() {
+  for (int64_t before = -1, now = CountWrites(); now != before; before = std::exchange(now, CountWrites())) {
+    absl::SleepFor(kQuiet);
+  }
+}
+
+}  // namespace basalt::bench

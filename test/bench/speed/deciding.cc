@@ -1,0 +1,95 @@
+// Deciding alone, on the large cluster: a session's time against kube-scheduler's own metrics.
+
+#include <optional>
+#include <stdexcept>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "test/bench/speed/contestant.h"
+#include "test/bench/speed/measures.h"
+#include "test/bench/speed/rig.h"
+#include "test/bench/speed/trials.h"
+
+namespace basalt::bench {
+namespace {
+
+std::vector<std::pair<const char*, Gangs>> Problems(const Settings& settings, int round) {
+  const int pods = settings.ScaledPods(300);
+  const auto stem = [round](const char* word) { return absl::StrCat(word, round); };
+  return {{kDecideGangs, PlainGangs(stem("plain"), pods)},
+          {kDecideDiffering, PodsThatDiffer(stem("differ"), pods)},
+          {kDecideAntiAffinity, PlainGangs(stem("apart"), pods, Rule::kOnePerNode)},
+          {kDecideSpread, PlainGangs(stem("spread"), pods, Rule::kSpreadOverZones)},
+          {kDecideSoftSpread, PlainGangs(stem("soft"), pods, Rule::kRatherSpreadOverZones)},
+          {kVictims, {Preemptor(stem("urgent"))}}};
+}
+
+// In a scheduler that has seen the residents and placed nothing yet, so it has nothing kept to draw on.
+absl::Duration TimeBasalt(const Settings& settings, const Gangs& gangs) {
+  Rig rig(settings.LargeCluster());
+  rig.Add(Residents(settings.LargeCluster()));
+  rig.Settle();
+  rig.Add(gangs);
+  rig.deciding = absl::ZeroDuration();
+  const Plan plan = rig.Decide();
+  rig.CheckRoom();
+  const bool done =
+      gangs.front().urgent ? !plan.evictions.empty() : std::ssize(plan.binds) == CountPods(gangs);
+  if (!done) throw std::runtime_error("a session found no room for " + gangs.front().name);
+  return rig.deciding;
+}
+
+// The mean of one of kube-scheduler's histograms over what `work` adds to it.
+template <typename Work>
+absl::Duration MeanDuring(Contestant& scheduler, const std::string& histogram, const char* words, Work work) {
+  const double seconds = scheduler.Metric(histogram + "_sum", words);
+  const double count = scheduler.Metric(histogram + "_count", words);
+  work();
+  const double more = scheduler.Metric(histogram + "_count", words) - count;
+  if (more == 0) throw std::runtime_error("kube-scheduler added nothing to " + histogram);
+  return absl::Seconds((scheduler.Metric(histogram + "_sum", words) - seconds) / more);
+}
+
+// One pod at a time, so that it does not share the cores with an API server that is busy binding.
+absl::Duration TimeKubePlacement(Arena& arena, Contestant& scheduler, const Gangs& gangs) {
+  const absl::Duration mean =
+      MeanDuring(scheduler, "scheduler_scheduling_algorithm_duration_seconds", "", [&] {
+        for (const Gang& gang : gangs) {
+          for (int index = 0; index < gang.size; ++index) arena.PlaceOne(gang, index);
+        }
+      });
+  arena.CheckRoom(gangs);
+  arena.Withdraw(gangs);
+  return mean;
+}
+
+// No bind is awaited, because kube-scheduler can leave a preemptor waiting for minutes after its victims have
+// gone. The pods stay, so that the next round finds the cluster full.
+absl::Duration TimeKubePreemption(Arena& arena, Contestant& scheduler, const Gang& gang) {
+  constexpr absl::Duration kTimeToEvict = absl::Milliseconds(200);
+  return MeanDuring(scheduler, "scheduler_framework_extension_point_duration_seconds", "\"PostFilter\"", [&] {
+    for (int index = 0; index < gang.size; ++index) {
+      arena.SubmitOne(gang, index);
+      absl::SleepFor(kTimeToEvict);
+    }
+  });
+}
+
+}  // namespace
+
+void CompareDeciding(Arena* arena, const Settings& settings, Scoreboard& board) {
+  std::optional<Contestant> peer;
+  if (arena != nullptr) peer.emplace(arena->control_plane(), kKube).AwaitReady();
+  for (int round = 0; round < settings.rounds; ++round) {
+    for (const auto& [measure, gangs] : Problems(settings, round)) {
+      const double pods = CountPods(gangs);
+      board.Record(measure, kBasalt, absl::ToDoubleMicroseconds(TimeBasalt(settings, gangs)) / pods);
+      if (!peer) continue;
+      const absl::Duration mean = gangs.front().urgent ? TimeKubePreemption(*arena, *peer, gangs.front())
+                                                       : TimeKubePlacement(*arena, *peer, gangs);
+      board.Record(measure, kKube, absl::ToDoubleMicroseconds(mean));
+    }
+  }
+}
+
+}  // namespace basalt::bench

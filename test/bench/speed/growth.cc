@@ -1,0 +1,117 @@
+// How Basalt's time and memory follow the size of the cluster, and its age.
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "absl/strings/str_cat.h"
+#include "test/bench/speed/measures.h"
+#include "test/bench/speed/rig.h"
+#include "test/bench/speed/trials.h"
+
+namespace basalt::bench {
+namespace {
+
+constexpr int kEvents = 201;
+
+double HeapMib() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd) / (1 << 20);
+}
+
+void PlaceAll(Rig& rig, const Gangs& gangs) {
+  rig.Add(gangs);
+  if (std::cmp_not_equal(rig.Settle(), CountPods(gangs)))
+    throw std::runtime_error("some pods were not bound");
+}
+
+// The median time of the session that follows `event(index)`.
+template <typename Event>
+double MicrosecondsAfter(Rig& rig, Event event) {
+  std::vector<absl::Duration> times;
+  for (int index = 0; index < kEvents; ++index) {
+    event(index);
+    rig.deciding = absl::ZeroDuration();
+    const Plan plan = rig.Decide();
+    times.push_back(rig.deciding);
+    rig.Confirm(plan);
+    rig.Settle();
+  }
+  std::ranges::sort(times);
+  return absl::ToDoubleMicroseconds(times[kEvents / 2]);
+}
+
+// Jobs that would fit an empty machine, and wait because no machine has that much free.
+Gangs Crowd(int jobs) {
+  Gangs crowd = PlainGangs("crowd", jobs * kGangSize);
+  for (Gang& job : crowd) {
+    job.size = 1;
+    job.gpus = kGpusPerNode;
+  }
+  return crowd;
+}
+
+// One pod on a GPU of every machine.
+Gangs Squatters(const std::vector<Machine>& machines) {
+  Gangs squatters;
+  for (const Machine& machine : machines) {
+    squatters.push_back({.name = "on-" + machine.name, .size = 1, .gpus = 1, .nodes = {machine.name}});
+  }
+  return squatters;
+}
+
+void MeasureSize(const std::vector<Machine>& machines, const char* size, Scoreboard& board) {
+  const auto count = static_cast<int>(machines.size());
+  const Gangs gangs = PlainGangs("fill", count * 20);
+  const double before = HeapMib();
+  Rig rig(machines);
+  PlaceAll(rig, gangs);
+  board.Record(kFillTime, size, absl::ToDoubleSeconds(rig.deciding));
+  board.Record(kFillMemory, size, HeapMib() - before);
+  rig.CheckRoom();
+
+  rig.Add(Squatters(machines));
+  rig.Add(Crowd(count / 5));
+  rig.Settle();
+  board.Record(kAfterNewPod, size,
+               MicrosecondsAfter(rig, [&](int index) { rig.Add({LonePod(absl::StrCat("new-", index))}); }));
+  board.Record(kAfterEndedPod, size, MicrosecondsAfter(rig, [&](int index) {
+                 rig.RemovePod(gangs[index % gangs.size()], index / static_cast<int>(gangs.size()));
+               }));
+}
+
+}  // namespace
+
+void MeasureGrowth(const Settings& settings, Scoreboard& board) {
+  for (int round = 0; round < settings.rounds; ++round) {
+    MeasureSize(settings.LargeCluster(), kSmall, board);
+    MeasureSize(Machines(settings.Scaled(50'000)), kTenfold, board);
+  }
+}
+
+// Every batch has new names, and all but its plain gangs have new shapes.
+void MeasureChurn(const Settings& settings, Scoreboard& board) {
+  constexpr int kBatches = 200;
+  const int pods = settings.ScaledPods(1250);
+  const double before = HeapMib();
+  Rig rig(Machines(settings.Scaled(1000)));
+  for (int batch = 1; batch <= kBatches; ++batch) {
+    Gangs gangs = PodsThatDiffer(absl::StrCat("churn-", batch), pods);
+    for (Gang& gang : gangs) gang.millicpus += batch;
+    for (const Rule rule : {Rule::kNone, Rule::kOnePerNode, Rule::kSpreadOverZones}) {
+      std::ranges::move(
+          PlainGangs(absl::StrCat("churn-", batch, "-rule", static_cast<int>(rule)), pods, rule),
+          std::back_inserter(gangs));
+    }
+    PlaceAll(rig, gangs);
+    rig.Remove(gangs);
+    rig.Settle();
+    if (batch != kBatches / 10 && batch != kBatches) continue;
+    const char* age = batch == kBatches ? kTenfold : kSmall;
+    board.Record(kChurnMemory, age, HeapMib() - before);
+    board.Record(kChurnNames, age, static_cast<double>(Symbol::LiveCount()));
+  }
+}
+
+}  // namespace basalt::bench

@@ -1,0 +1,34 @@
+#pragma once
+
+// What is measured, by the names that the report gives.
+
+namespace basalt::bench {
+
+inline constexpr char kBacklogRate[] = "Backlog, pods/s";
+inline constexpr char kBacklogCpu[] = "Backlog, CPU ms a pod";
+inline constexpr char kBacklogMemory[] = "Backlog, peak MiB";
+inline constexpr char kLargeTime[] = "Large, s until all are bound";
+inline constexpr char kLargeMemory[] = "Large, peak MiB";
+inline constexpr char kIdleCpu[] = "Idle, % of a core";
+inline constexpr char kIdleWrites[] = "Idle, writes";
+inline constexpr char kOnePod[] = "One new pod, ms";
+inline constexpr char kOnePodBehind[] = "One new pod behind giants, ms";
+
+inline constexpr char kDecideGangs[] = "Deciding for gangs, µs a pod";
+inline constexpr char kDecideDiffering[] = "Deciding for pods that all differ, µs a pod";
+inline constexpr char kDecideAntiAffinity[] = "Deciding with anti-affinity, µs a pod";
+inline constexpr char kDecideSpread[] = "Deciding with spread, µs a pod";
+inline constexpr char kDecideSoftSpread[] = "Deciding with soft spread, µs a pod";
+inline constexpr char kVictims[] = "Choosing victims, µs a pod";
+
+// These compare Basalt with itself, at two sizes.
+inline constexpr char kSmall[] = "1x";
+inline constexpr char kTenfold[] = "10x";
+inline constexpr char kFillTime[] = "Filling the cluster, s";
+inline constexpr char kFillMemory[] = "The full cluster, MiB";
+inline constexpr char kAfterNewPod[] = "A session after a new pod, µs";
+inline constexpr char kAfterEndedPod[] = "A session after a pod ends, µs";
+inline constexpr char kChurnMemory[] = "Memory after churn, MiB";
+inline constexpr char kChurnNames[] = "Interned names after churn";
+
+}  // namespace basalt::bench

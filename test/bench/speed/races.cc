@@ -1,0 +1,127 @@
+// The trials in which whole programs take turns on a real API server.
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "test/bench/speed/contestant.h"
+#include "test/bench/speed/measures.h"
+#include "test/bench/speed/trials.h"
+
+namespace basalt::bench {
+namespace {
+
+constexpr absl::Duration kIdleTime = absl::Seconds(3);
+constexpr int kProbes = 21;
+// Lets the writes that follow one bind end before the next pod comes.
+constexpr absl::Duration kProbeGap = absl::Milliseconds(50);
+
+// So that no two races share the name of a pod.
+std::string NewStem() {
+  static int last = 0;
+  return absl::StrCat("job", ++last);
+}
+
+// Each round begins with another contestant.
+template <typename Race>
+void TakeTurns(const Settings& settings, Race race) {
+  std::vector<std::string> order = settings.contestants;
+  for (int round = 0; round < settings.rounds; ++round) {
+    for (const std::string& who : order) race(who);
+    std::ranges::rotate(order, order.begin() + 1);
+  }
+}
+
+// Has Basalt make the queues and bring the statuses up to date, as they are on a cluster in use.
+void WarmUp(Arena& arena) {
+  const Gang pod = LonePod(NewStem());
+  {
+    const Contestant basalt(arena.control_plane(), kBasalt);
+    arena.PlaceOne(pod, 0);
+    absl::SleepFor(absl::Seconds(2));  // The API server holds back the first objects of a new kind.
+    arena.AwaitNoWrites();
+  }
+  arena.Withdraw({pod});
+}
+
+// The median. The pods are added to `placed`.
+double ProbeMilliseconds(Arena& arena, Gangs& placed) {
+  std::vector<absl::Duration> waits;
+  for (int probe = 0; probe < kProbes; ++probe) {
+    waits.push_back(arena.PlaceOne(placed.emplace_back(LonePod(NewStem())), 0));
+    absl::SleepFor(kProbeGap);
+  }
+  std::ranges::sort(waits);
+  return absl::ToDoubleMilliseconds(waits[kProbes / 2]);
+}
+
+void MeasureIdling(Arena& arena, const Contestant& contestant, const std::string& who, Scoreboard& board) {
+  const int64_t writes = arena.CountWrites();
+  const absl::Duration used = contestant.CpuTime();
+  absl::SleepFor(kIdleTime);
+  board.Record(kIdleCpu, who, 100 * absl::FDivDuration(contestant.CpuTime() - used, kIdleTime));
+  board.Record(kIdleWrites, who, static_cast<double>(arena.CountWrites() - writes));
+}
+
+}  // namespace
+
+void RaceOnBacklog(Arena& arena, const Settings& settings, Scoreboard& board) {
+  arena.GrowTo(Machines(settings.Scaled(1000)));
+  WarmUp(arena);
+  TakeTurns(settings, [&](const std::string& who) {
+    const Gangs gangs = PlainGangs(NewStem(), settings.ScaledPods(5000));
+    const double pods = CountPods(gangs);
+    arena.Submit(gangs);
+    {
+      const Contestant contestant(arena.control_plane(), who, settings.volcano);
+      board.Record(kBacklogRate, who,
+                   pods / absl::ToDoubleSeconds(arena.AwaitBound(gangs) - contestant.started()));
+      arena.AwaitNoWrites();
+      board.Record(kBacklogCpu, who, absl::ToDoubleMilliseconds(contestant.CpuTime()) / pods);
+      board.Record(kBacklogMemory, who, contestant.PeakMib());
+    }
+    arena.CheckRoom(gangs);
+    arena.Withdraw(gangs);
+  });
+}
+
+void PopulateLargeCluster(Arena& arena, const Settings& settings) {
+  arena.GrowTo(settings.LargeCluster());
+  arena.House(Residents(settings.LargeCluster()));
+  WarmUp(arena);
+}
+
+void RaceOnLargeCluster(Arena& arena, const Settings& settings, Scoreboard& board) {
+  TakeTurns(settings, [&](const std::string& who) {
+    Gangs gangs = PlainGangs(NewStem(), settings.ScaledPods(1000));
+    arena.Submit(gangs);
+    {
+      const Contestant contestant(arena.control_plane(), who, settings.volcano);
+      board.Record(kLargeTime, who, absl::ToDoubleSeconds(arena.AwaitBound(gangs) - contestant.started()));
+      arena.AwaitNoWrites();
+      board.Record(kLargeMemory, who, contestant.PeakMib());
+      MeasureIdling(arena, contestant, who, board);
+      // Volcano needs its controller to give a lone pod a PodGroup.
+      if (who != kVolcano) board.Record(kOnePod, who, ProbeMilliseconds(arena, gangs));
+    }
+    arena.CheckRoom(gangs);
+    arena.Withdraw(gangs);
+  });
+}
+
+// kube-scheduler takes minutes to try every giant, so each contestant starts once and has its rounds in a
+// row.
+void RaceBehindGiants(Arena& arena, const Settings& settings, Scoreboard& board) {
+  Gangs gangs = Giants(NewStem(), settings.ScaledPods(10'000));
+  arena.Submit(gangs);
+  for (const std::string& who : settings.contestants) {
+    if (who != kBasalt && who != kKube) continue;
+    const Contestant contestant(arena.control_plane(), who);
+    arena.PlaceOne(gangs.emplace_back(LonePod(NewStem())), 0);
+    arena.AwaitNoWrites();
+    for (int round = 0; round < settings.rounds; ++round)
+      board.Record(kOnePodBehind, who, ProbeMilliseconds(arena, gangs));
+  }
+}
+
+}  // namespace basalt::bench

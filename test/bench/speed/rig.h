@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "scheduler/cache/cache.h"
+#include "scheduler/session/scheduler.h"
+#include "test/bench/speed/workload.h"
+
+namespace basalt::bench {
+
+// Basalt's cache and sessions on the guide's conf, in process, with a workload put straight into them.
+class Rig {
+ public:
+  explicit Rig(const std::vector<Machine>& machines);
+
+  void Add(const Gangs& gangs);
+  void Remove(const Gangs& gangs);
+  void RemovePod(const Gang& gang, int index);
+
+  // Runs one session, and adds its time to `deciding`.
+  Plan Decide();
+  // Tells the cache of the binds, as a watch would.
+  void Confirm(const Plan& plan);
+  // Decides and confirms until nothing more happens. Returns how many pods were bound.
+  size_t Settle();
+
+  // Throws if a node is overfilled.
+  void CheckRoom() const;
+
+  absl::Duration deciding;
+
+ private:
+  Cache cache_;
+  Scheduler scheduler_{cache_.cluster(), {}};
+  int gangs_ = 0;
+};
+
+}  // namespace basalt::bench

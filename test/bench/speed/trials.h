@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "test/bench/speed/arena.h"
+#include "test/bench/speed/scoreboard.h"
+
+namespace basalt::bench {
+
+struct Settings {
+  int Scaled(int count) const { return count * percent / 100; }
+  // Whole gangs, and at least one.
+  int ScaledPods(int pods) const { return std::max(1, Scaled(pods) / kGangSize) * kGangSize; }
+  std::vector<Machine> LargeCluster() const { return Machines(Scaled(5000)); }
+
+  int rounds = 3;
+  int percent = 100;  // Of the full sizes.
+  std::vector<std::string> contestants;
+  std::string volcano;  // Its binary.
+};
+
+// Each trial records its figures, and throws if a result is wrong.
+
+// End to end, in this order: the backlog needs an arena with no residents, and the others need them. The
+// giants stay.
+void RaceOnBacklog(Arena& arena, const Settings& settings, Scoreboard& board);
+void PopulateLargeCluster(Arena& arena, const Settings& settings);
+void RaceOnLargeCluster(Arena& arena, const Settings& settings, Scoreboard& board);
+void RaceBehindGiants(Arena& arena, const Settings& settings, Scoreboard& board);
+
+// Basalt in process. With an arena, each round also has kube-scheduler decide the same there, and evict.
+void CompareDeciding(Arena* arena, const Settings& settings, Scoreboard& board);
+
+// Basalt in process.
+void MeasureGrowth(const Settings& settings, Scoreboard& board);
+void MeasureChurn(const Settings& settings, Scoreboard& board);
+
+}  // namespace basalt::bench
