@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "test/bench/speed/manifests.h"
 #include "test/sandbox/control_plane/ports.h"
@@ -18,6 +19,20 @@ namespace basalt::bench {
 using stage::Must;
 
 std::filesystem::path GuideConf() { return sandbox::SourcePath("conf/cooldown.conf"); }
+
+void DefineVolcanosOtherKinds(sandbox::ControlPlane& plane) {
+  constexpr absl::string_view kDefinition = R"(apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: $0.$1.volcano.sh}
+spec:
+  group: $1.volcano.sh
+  scope: Cluster
+  names: {plural: $0, kind: $2}
+  versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+)";
+  Must(plane.Apply(absl::Substitute(kDefinition, "numatopologies", "nodeinfo", "Numatopology")));
+  Must(plane.Apply(absl::Substitute(kDefinition, "hypernodes", "topology", "HyperNode")));
+}
 
 Contestant::Contestant(sandbox::ControlPlane& plane, const std::string& name, const std::string& volcano) {
   const std::vector<int> ports = Must(sandbox::FreeLoopbackPorts(2));

@@ -23,6 +23,7 @@ void RunTrials(const std::set<std::string>& trials, const Settings& settings, Sc
   const bool needs_residents = wanted("large") || wanted("giants") || wanted("deciding");
   if (!wanted("backlog") && !needs_residents) return;
   Arena arena;
+  if (!settings.volcano.empty()) DefineVolcanosOtherKinds(arena.control_plane());
   if (wanted("backlog")) RaceOnBacklog(arena, settings, board);
   if (needs_residents) PopulateLargeCluster(arena, settings);
   if (wanted("large")) RaceOnLargeCluster(arena, settings, board);
