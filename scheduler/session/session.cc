@@ -86,7 +86,9 @@ void Session::OfferRoom() {
     });
     agenda.OfferRoom([&](const Shape& shape) {
       return std::ranges::any_of(nodes, [&](const Node* node) {
-        return !FilterNode(policy_.hooks(), shape, *node, Horizon::kSoon);
+        const Refusal refusal = FilterNode(policy_.hooks(), shape, *node, Horizon::kSoon);
+        // Room that is only held may be given up for a job whose turn comes first.
+        return !refusal || (refusal.eviction_helps && !node->usage.arriving.total().empty());
       });
     });
   }

@@ -30,7 +30,7 @@ PodTerm App(const char* app, const char* topology_key) {
 Rig::Rig(const std::string& plugin, const std::vector<std::pair<std::string, std::string>>& arguments) {
   std::vector<Arguments::Entry> entries;
   for (const auto& [key, text] : arguments) entries.push_back({.key = key, .text = text});
-  Arguments parsed(plugin, std::move(entries));
+  Arguments parsed(plugin, /*line=*/1, std::move(entries));
   plugin_ = Registry<Plugin>::All().at(plugin)(parsed);
   BASALT_CHECK(parsed.status().ok());
   if (auto* observer = dynamic_cast<ClusterObserver*>(plugin_.get())) cluster_.SetObservers({observer});
