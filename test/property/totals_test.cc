@@ -77,7 +77,8 @@ bool QueueAddsUp(const Cluster& cluster, const Queue& queue) {
 
 TEST_CASE("kept totals equal plain sums") {
   const uint32_t seed = GENERATE(range(0U, 40U));
-  World world(seed, ShippedConf("checkpoint"));
+  const bool sharing = seed % 2 == 1;
+  World world(seed, ShippedConf(sharing ? "capacity" : "checkpoint"), sharing);
   for (int step = 0; step < 60; ++step) {
     world.Stir();
     world.cluster().Run();
