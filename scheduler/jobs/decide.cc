@@ -99,7 +99,7 @@ class Round {
   }
 
   bool IsRedeploying() const {
-    return (status_.redeploy && status_.redeploy->under_way()) || HasStoppedInVain(status_);
+    return (status_.redeploy && status_.redeploy->under_way()) || HasStoppedInVain(job_, status_);
   }
 
   // Says whether the redeploy has taken this round, so that what its pods do raises no policy.

@@ -1,6 +1,8 @@
 #include <catch2/catch.hpp>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
+#include "scheduler/jobs/redeploy/machine.h"
 #include "scheduler/jobs/supplies.h"
 #include "test/jobs/rig.h"
 
@@ -15,7 +17,7 @@ const std::string kFlinkId(32, 'a');
 std::string FlinkSpec(const std::string& image, const std::string& pod = "") {
   return absl::Substitute(R"(redeploy: {driver: flink, allowNonRestoredState: true}, plugins: {svc: []},
       policies: [{event: TaskCompleted, action: CompleteJob}], tasks: [{name: tm, replicas: 1}, {name: jm, replicas: 1,
-      template: {spec: {$1 containers: [{image: $0, args: [standalone-job, --job-classname, Count, own]}]}}}])",
+      template: {spec: {$1 restartPolicy: Never, containers: [{image: $0, args: [standalone-job, --job-classname, Count, own]}]}}}])",
                           image, pod);
 }
 
@@ -99,14 +101,65 @@ TEST_CASE_METHOD(FlinkScene, "a Flink job that stops after its redeploy was give
 TEST_CASE_METHOD(FlinkScene,
                  "a Flink job whose savepoint's path was lost neither completes nor starts empty") {
   job.Edit(FlinkSpec("v2"));
+  if (GENERATE(false, true)) flink.checkpoint = {job.now, "/deleted/chk-7"};
   job.Run();
   job.Exit("jm-0", 0);
+  job.now += absl::Seconds(1);
   CHECK(job.Run() == "[Recovering] [DeployFailed]");
   job.Edit(FlinkSpec("v2"),
            "annotations: {basalt.sh/last-checkpoint-path: /found, basalt.sh/last-checkpoint-time: "
-           "'2030-01-01T00:00:00Z'}");
+           "'2030-01-01T00:00:01Z'}");
   job.Run();
   CHECK_THAT(Arguments(), Contains("--fromSavepoint=/found"));
+}
+
+TEST_CASE_METHOD(FlinkScene, "a second redeploy waits for the stop that the first asked for") {
+  job.Edit(FlinkSpec("v2"));
+  job.Run();
+  const std::string first = job.flink_query.value().trigger;
+  flink.asked_at = job.now + absl::Hours(1);
+  job.RunAfter(absl::Hours(1));
+  job.Edit(FlinkSpec("v3"));
+  CHECK(job.Run() == "[Savepointing]");
+  CHECK(job.flink_query.value().trigger == first);
+  Answer({.path = "/slow"});
+  CHECK_THAT(job.container("jm-0").Dump(), Contains("v3") && Contains("--fromSavepoint=/slow"));
+}
+
+TEST_CASE("another task's success is not taken for the JobManager's stop") {
+  const JobSpec spec = DecodeJob(JobObject(FlinkSpec("v1")).view());
+  JobStatus status;
+  status.redeploy.emplace().stop_asked_at = At("2030-01-01T00:00:00Z");
+  status.pods.succeeded = status.tasks["tm"].succeeded = 1;
+  CHECK_FALSE(HasStoppedInVain(spec, status));
+  status.tasks["jm"].succeeded = 1;
+  CHECK(HasStoppedInVain(spec, status));
+}
+
+TEST_CASE_METHOD(FlinkScene, "a version is deployed once a mistake outside its templates is corrected") {
+  const auto with_replicas = [](const char* count) {
+    return absl::StrReplaceAll(FlinkSpec("v2"), {{"jm, replicas: 1", absl::StrCat("jm, replicas: ", count)}});
+  };
+  job.Edit(with_replicas("2"));
+  CHECK(job.Run() == "[DeployFailed]");
+  job.Edit(with_replicas("1"));
+  CHECK(job.Run() == "[Savepointing]");
+}
+
+TEST_CASE_METHOD(FlinkScene, "a faulty edit of the version that is starting rolls it back") {
+  job.Edit(FlinkSpec("v2"));
+  job.Run();
+  Answer({.path = "/sp"});
+  job.Edit(FlinkSpec("v3", "hostNetwork: true,"));
+  CHECK_THAT(job.Run(), Contains("[RollingBack]"));
+  CHECK_THAT(job.container("jm-0").Dump(), Contains("v1") && Contains("--fromSavepoint=/sp"));
+}
+
+TEST_CASE("a JobManager that would restart in place draws a warning") {
+  const auto warnings = [](const std::string& spec) { return DecodeJob(JobObject(spec).view()).warnings; };
+  CHECK(warnings(FlinkSpec("v1")).empty());
+  CHECK_THAT(warnings(absl::StrReplaceAll(FlinkSpec("v1"), {{"Never", "Always"}})).at(0),
+             Contains("restartPolicy"));
 }
 
 TEST_CASE_METHOD(FlinkScene, "a request to save becomes a savepoint, and the scheduler hears of it") {

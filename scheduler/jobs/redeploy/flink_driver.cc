@@ -66,6 +66,11 @@ class FlinkDriver final : public Driver {
     // Its address would be the node's, and the port anyone's.
     if (task->pod.view()["spec"]["hostNetwork"].Bool() == true)
       return absl::InvalidArgumentError("the JobManager must not use hostNetwork");
+    if (task->pod.view()["spec"]["restartPolicy"].Text() != "Never") {
+      job.warnings.emplace_back(
+          "the JobManager's restartPolicy should be Never: a container that restarts goes back to the state "
+          "that its pod began with");
+    }
     OfferHead(job, task->name);
     return absl::OkStatus();
   }
@@ -98,7 +103,7 @@ class FlinkDriver final : public Driver {
 
   Progress Savepoint(const Observed& observed, const JobStatus& status) const override {
     if (const FlinkReport& last = observed.flink;
-        last.trigger == StopId(observed.job, status.redeploy->since))
+        last.trigger == StopId(observed.job, status.redeploy->stop_asked_at.value_or(status.redeploy->since)))
       return last.savepoint.path.empty() ? Progress::Failed(last.savepoint.failure) : Progress::DoneIf(true);
     const Member* pod = FindPod(observed, status);
     // It exits as soon as its answer has been read, so the watch may be faster than that answer.
@@ -140,7 +145,8 @@ class FlinkDriver final : public Driver {
                      .urgent = state.under_way()};
     // The JobManager gives up its room as it exits, so the PodGroup must be keeping that first.
     if (state.phase == DeployPhase::kSavepointing && observed.group && KeepsRoom(observed.group->spec)) {
-      state.stop_asked_at = state.since;
+      // An earlier stop may still be under way, and its answer must not be lost.
+      if (!state.stop_asked_at) state.stop_asked_at = state.since;
       query.start = FlinkQuery::Start::kSaveAndStop;
     } else if (state.stop_asked_at && observed.flink.trigger == StopId(observed.job, *state.stop_asked_at) &&
                observed.flink.savepoint.path.empty()) {

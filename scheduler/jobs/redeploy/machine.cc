@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "scheduler/jobs/redeploy/driver.h"
 #include "scheduler/model/text.h"
@@ -20,6 +21,14 @@ std::string Describe(const Checkpoint& state) {
 
 std::string WithCause(absl::string_view what, absl::string_view cause) {
   return absl::StrCat(what, cause.empty() ? "" : ": ", cause);
+}
+
+// Whether the task that was asked to stop has ended well. Other tasks may end of themselves.
+bool HasStopped(const JobSpec& job, const JobStatus& status) {
+  if (!job.redeploy || !status.redeploy || !status.redeploy->stop_asked_at) return false;
+  const std::optional<Driver::Door> door = job.redeploy->driver->FindDoor(job);
+  const auto task = door ? status.tasks.find(door->task) : status.tasks.end();
+  return task != status.tasks.end() && task->second.succeeded > 0;
 }
 
 class Machine {
@@ -82,8 +91,18 @@ class Machine {
     Enter(phase, std::move(why));
   }
 
+  // A mistake may lie outside the hash, and correcting it must count as a change.
+  std::string Attempt() const {
+    return options_.wanted_fault.empty() ? wanted_ : Fingerprint(wanted_ + options_.wanted_fault);
+  }
+
+  // Flink deletes a job's checkpoints, though not its savepoints, when it stops in good order.
+  bool CheckpointIsDeleted() const {
+    return HasStopped(job_, status_) && absl::StrContains(status_.checkpoint.path, "/chk-");
+  }
+
   void Fail(const std::string& why) {
-    state_.attempt = wanted_;
+    state_.attempt = Attempt();
     Enter(DeployPhase::kDeployFailed, {"DeployFailed", why + "; the last good version stays", true});
   }
 
@@ -93,7 +112,7 @@ class Machine {
   }
 
   void Rest() {
-    if (HasStoppedInVain(status_)) return Revive();
+    if (HasStoppedInVain(job_, status_)) return Revive();
     if (wanted_ == state_.last_good.hash) {
       state_.last_good = options_.wanted;  // It may have been scaled.
       state_.attempt.clear();
@@ -102,7 +121,7 @@ class Machine {
     } else if (options_.force_rollback) {
       changes_.standing.push_back(
           {"RedeployHeld", "the edit waits for spec.redeploy.forceRollback to be cleared", true});
-    } else if (wanted_ != state_.attempt) {
+    } else if (Attempt() != state_.attempt) {
       Begin();
     }
   }
@@ -110,7 +129,8 @@ class Machine {
   void Revive() {
     if (observed_.flink_busy) return;  // Where it saved may be on its way.
     const std::string what = "it stopped for a redeploy that was given up";
-    if (*state_.stop_asked_at - status_.checkpoint.time > options_.oldest_checkpoint) {
+    if (CheckpointIsDeleted() ||
+        *state_.stop_asked_at - status_.checkpoint.time > options_.oldest_checkpoint) {
       if (!options_.fallback_without_state) {
         changes_.standing.push_back(
             {"SavepointLost",
@@ -172,12 +192,15 @@ class Machine {
   void Recover() {
     if (CallOff() || !driver_.KnowsLatest(observed_, status_)) return;
     const absl::Time saved = status_.checkpoint.time;
-    if (now_ - saved <= options_.oldest_checkpoint) return Submit("RestoringCheckpoint");
-    const std::string why = absl::StrCat(state_.message, ", and ",
-                                         saved == absl::InfinitePast()
-                                             ? "there is no checkpoint"
-                                             : absl::StrCat("the checkpoint of ", basalt::FormatTime(saved),
-                                                            " is older than maxCheckpointRestoreAgeSeconds"));
+    const bool young = now_ - saved <= options_.oldest_checkpoint;
+    if (young && !CheckpointIsDeleted()) return Submit("RestoringCheckpoint");
+    const std::string why =
+        absl::StrCat(state_.message, ", and ",
+                     saved == absl::InfinitePast()
+                         ? "there is no checkpoint"
+                         : absl::StrCat("the checkpoint of ", basalt::FormatTime(saved),
+                                        young ? " was deleted when the job stopped"
+                                              : " is older than maxCheckpointRestoreAgeSeconds"));
     if (!options_.fallback_without_state) return Fail(why);
     status_.checkpoint = {};
     state_.attempt = wanted_;
@@ -234,6 +257,10 @@ class Machine {
 
   void AwaitNewVersion(const std::vector<Incident>& incidents) {
     if (options_.force_rollback) return RollBack("forceRollback is set");
+    if (!options_.wanted_fault.empty()) {
+      state_.attempt = Attempt();
+      return RollBack(options_.wanted_fault);
+    }
     if (wanted_ != state_.attempt) return Submit("Resubmitting");
     const Progress start = Start(incidents);
     if (start.is == Is::kFailed) return RollBack(WithCause("the new version failed", start.why));
@@ -315,18 +342,16 @@ void ApplyRevisionInForce(JobSpec& job, const JobStatus& status) {
   if (!job.redeploy || !status.redeploy) return;
   const RedeployState& state = *status.redeploy;
   const Revision& wanted = job.redeploy->wanted;
-  const Revision& revision = state.phase == DeployPhase::kSubmitting || wanted.hash == state.last_good.hash
-                                 ? wanted
-                                 : state.last_good;
+  const bool submitting = state.phase == DeployPhase::kSubmitting && job.redeploy->wanted_fault.empty();
+  const Revision& revision = submitting || wanted.hash == state.last_good.hash ? wanted : state.last_good;
   if (revision.hash == job.redeploy->in_force) return;
   JobSpec revised = DecodeJobAs(*job.redeploy, revision);
   revised.meta = std::move(job.meta);
   job = std::move(revised);
 }
 
-bool HasStoppedInVain(const JobStatus& status) {
-  return status.redeploy && !status.redeploy->under_way() && status.redeploy->stop_asked_at &&
-         status.pods.succeeded > 0;
+bool HasStoppedInVain(const JobSpec& job, const JobStatus& status) {
+  return HasStopped(job, status) && !status.redeploy->under_way();
 }
 
 }  // namespace basalt::jobs

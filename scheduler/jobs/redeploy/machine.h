@@ -21,7 +21,7 @@ std::optional<Note> StepRedeploy(const Observed& observed, const std::vector<Inc
 bool SaveBeforeDeletion(const Observed& observed, absl::Time now, Changes& changes);
 
 // Whether the workload has stopped for a redeploy that was given up. Its exit must not pass for success.
-bool HasStoppedInVain(const JobStatus& status);
+bool HasStoppedInVain(const JobSpec& job, const JobStatus& status);
 
 // Gives the tasks the templates from which pods are to be made: the spec's, or those of the last good
 // version.
