@@ -40,8 +40,10 @@ class VictimAdvice : public Plugin, public Correspondent, public ClaimGuard {
     if (!fresh && !std::exchange(ruling.in_flight, true))
       QuestionFor(claimant, topic).victims.push_back(FactsOf(victim));
     if (ruling.veto != nullptr) return Verdict::Deny(ruling.veto);
-    // One that is saving its state was allowed when it was chosen, and is asked about meanwhile.
-    const bool chosen = std::ranges::binary_search(claimant.memory.hold.victims, victim.pod.uid);
+    // One that is saving its state was allowed when it was chosen, and is asked about meanwhile. After a
+    // restart the last answer is not known, and may have been a veto.
+    const bool chosen = ruling.renew_at != absl::InfinitePast() &&
+                        std::ranges::binary_search(claimant.memory.hold.victims, victim.pod.uid);
     return fresh || chosen ? Verdict::Allow() : Verdict::Deny("awaiting a remote plugin's answer");
   }
 

@@ -107,7 +107,9 @@ class Exchange {
              Json::Object({{"evictor", ExtenderTask(question_.pod)},
                            {"evictees", ArrayOf(question_.victims, ExtenderTask)}}));
     if (!reply.ok()) return reply.status();
-    if (reply->view()["status"].Int32().value_or(0) == 0) return absl::OkStatus();
+    const std::optional<int32_t> vote = reply->view()["status"].Int32();
+    if (!vote) return absl::InvalidArgumentError("the reply has no whole number in \"status\"");
+    if (*vote == 0) return absl::OkStatus();
     for (const PodFacts& victim : question_.victims)
       opinions_[victim.info.uid].refusal = "not among its victims";
     for (const JsonView victim : reply->view()["victims"].Items()) opinions_.erase(victim["UID"].Text());

@@ -189,4 +189,11 @@ TEST_CASE_METHOD(ExtenderCalls, "an extender that is silent fails by its timeout
   CHECK(Ask(AboutNodes()).unreachable);
 }
 
+TEST_CASE_METHOD(ExtenderCalls, "an extender's reply about victims that has no vote is no permission") {
+  replies["/v1/preempt"] = {.body = R"({"error": "its database is down"})"};
+  const Answer answer =
+      Ask({.topic = Topic::kPreempt, .pod = PodNamed("urgent", {}), .victims = {PodNamed("a", {})}});
+  CHECK_THAT(answer.error, Catch::Contains("status"));
+}
+
 }  // namespace basalt::remote

@@ -116,6 +116,20 @@ TEST_CASE_METHOD(Advised, "a remote plugin orders and admits jobs") {
   CHECK_THAT(cluster.WhyPending("a"), Contains("it is refused by plugin \"remote\" (\"no budget\")"));
 }
 
+TEST_CASE_METHOD(Advised,
+                 "after a restart, a victim that has saved stays until the veto has been asked for") {
+  Use("remote.hooks: [veto]");
+  cluster.Add(MakeNode("n1", "1"));
+  cluster.Add(MakeJob("a").Annotation("basalt.sh/checkpoint-grace", "5m").On("n1"));
+  cluster.Add(MakeJob("urgent").Priority(9));
+  REQUIRE(Count(Converse(), "ask a-0") == 1);
+  down = true;
+  cluster.Restart();
+  cluster.Advance(absl::Seconds(10));
+  cluster.Report("a-0", cluster.now());
+  CHECK(Only(Converse(), "evict").empty());
+}
+
 TEST_CASE_METHOD(Advised, "a remote plugin vetoes and prices victims") {
   Use("remote.hooks: [veto, cost], remote.ignorable: true");
   cluster.Add(MakeNode("n1", "3"));
