@@ -155,9 +155,13 @@ void ServeOverdueJobs(Session& session) {
     } else if (each.needed_at || (failures < kMostFailedTries &&
                                   Reserve(session, each, absl::MakeSpan(overdue).subspan(i + 1), timeout))) {
       ++reservations;
-    } else {
-      ++failures;
+    } else if (failures++ >= kMostFailedTries) {
+      each.visit->LookAgainAt(session.now() + absl::Seconds(1));  // By when the failed ones are asleep.
     }
+  }
+  // Room that is too little to start in may be enough to reserve.
+  for (const Overdue& each : overdue) {
+    if (!each.needed_at) each.visit->trigger.changes |= kRoomFreed;
   }
   LendUntilNeeded(session, std::move(overdue));
 }

@@ -177,7 +177,10 @@ absl::Time GiveUpOnStuckTasks(Session& session) {
     }
     if (!IsVictimOfHold(*task)) stuck.push_back(task);
   }
-  for (Task* task : stuck) session.Move(*task, TaskState::kStuck, task->node);
+  for (Task* task : stuck) {
+    session.Move(*task, TaskState::kStuck, task->node);
+    if (task->job != nullptr) session.Settle(*task->job);
+  }
   if (!stuck.empty()) session.AnnounceNow(kTaskSeated);
   return next;
 }

@@ -70,11 +70,13 @@ Session::Session(Cluster& cluster, const Policy& policy, Placer& placer, Evictio
       rules_(policy.hooks(), view()) {
   cluster_.agenda().AdvanceTo(now);
   OfferRoom();
+  cluster_.agenda().NoteRoomOffered(cluster_.nodes_version());
 }
 
+// The room is offered again as the session closes, to the jobs that are not parked yet.
 void Session::AnnounceNow(Changes changes) {
   cluster_.agenda().Announce(changes);
-  OfferRoom();
+  if ((changes & kRoomFreed) != 0) OfferRoom();
 }
 
 void Session::OfferRoom() {
@@ -92,7 +94,6 @@ void Session::OfferRoom() {
       });
     });
   }
-  agenda.NoteRoomOffered(cluster_.nodes_version());
 }
 
 std::vector<Visit*> Session::VisitAwakeJobs() {
@@ -181,7 +182,9 @@ Plan Session::Close() && {
     agenda.Wake(*job);
   }
   for (const Job* job : agenda.TakeReported()) plan_.changed_jobs.push_back(job->key);
-  AnnounceNow(announcements_);
+  agenda.Announce(announcements_);
+  OfferRoom();
+  agenda.NoteRoomOffered(cluster_.nodes_version());
 
   std::ranges::sort(plan_.changed_jobs);
   const auto repeated = std::ranges::unique(plan_.changed_jobs);

@@ -50,6 +50,22 @@ TEST_CASE_METHOD(BusyNodes, "an overdue gang has nodes held for it as they drain
   CHECK(cluster.group("large").memory.hold == Hold());
 }
 
+TEST_CASE_METHOD(BusyNodes, "an overdue job that found every node held has them once they are let go") {
+  AwaitReservation();
+  cluster.Add(DueIn(MakeJob("next").Cpu("4"), "1m"));
+  CHECK(cluster.RunFor(absl::Minutes(2)).empty());
+  CHECK(Count(End({"large"}), "hold next") == 1);
+}
+
+TEST_CASE_METHOD(BusyNodes, "a job has the room of a reservation that ends just after its turn") {
+  AwaitReservation();
+  End({"a"});
+  cluster.Add(MakeJob("small").Cpu("2"));
+  cluster.EditGroup(
+      "large", [](GroupInfo& group) { group.spec.annotations = {{"volcano.sh/sla-waiting-time", "9h"}}; });
+  CHECK(cluster.Run() == Lines{"bind small-0 n1"});
+}
+
 TEST_CASE_METHOD(BusyNodes, "held nodes are lent to jobs that declare an end before they are needed") {
   AwaitReservation();
   cluster.Add(Lasting("too-long", absl::Minutes(90)));
