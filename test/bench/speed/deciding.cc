@@ -20,8 +20,7 @@ std::vector<std::pair<const char*, Gangs>> Problems(const Settings& settings, in
           {kDecideDiffering, PodsThatDiffer(stem("differ"), pods)},
           {kDecideAntiAffinity, PlainGangs(stem("apart"), pods, Rule::kOnePerNode)},
           {kDecideSpread, PlainGangs(stem("spread"), pods, Rule::kSpreadOverZones)},
-          {kDecideSoftSpread, PlainGangs(stem("soft"), pods, Rule::kRatherSpreadOverZones)},
-          {kVictims, {Preemptor(stem("urgent"))}}};
+          {kDecideSoftSpread, PlainGangs(stem("soft"), pods, Rule::kRatherSpreadOverZones)}};
 }
 
 // In a scheduler that has seen the residents and placed nothing yet, so it has nothing kept to draw on.
@@ -80,15 +79,23 @@ absl::Duration TimeKubePreemption(Arena& arena, Contestant& scheduler, const Gan
 void CompareDeciding(Arena* arena, const Settings& settings, Scoreboard& board) {
   std::optional<Contestant> peer;
   if (arena != nullptr) peer.emplace(arena->control_plane(), kKube).AwaitReady();
+  const auto time_basalt = [&](const char* measure, const Gangs& gangs) {
+    board.Record(measure, kBasalt,
+                 absl::ToDoubleMicroseconds(TimeBasalt(settings, gangs)) / CountPods(gangs));
+  };
   for (int round = 0; round < settings.rounds; ++round) {
     for (const auto& [measure, gangs] : Problems(settings, round)) {
-      const double pods = CountPods(gangs);
-      board.Record(measure, kBasalt, absl::ToDoubleMicroseconds(TimeBasalt(settings, gangs)) / pods);
-      if (!peer) continue;
-      const absl::Duration mean = gangs.front().urgent ? TimeKubePreemption(*arena, *peer, gangs.front())
-                                                       : TimeKubePlacement(*arena, *peer, gangs);
-      board.Record(measure, kKube, absl::ToDoubleMicroseconds(mean));
+      time_basalt(measure, gangs);
+      if (peer)
+        board.Record(measure, kKube, absl::ToDoubleMicroseconds(TimeKubePlacement(*arena, *peer, gangs)));
     }
+  }
+  // Last, because retries of the preemptors would count among kube-scheduler's placements.
+  for (int round = 0; round < settings.rounds; ++round) {
+    const Gang gang = Preemptor(absl::StrCat("urgent", round));
+    time_basalt(kVictims, {gang});
+    if (peer)
+      board.Record(kVictims, kKube, absl::ToDoubleMicroseconds(TimeKubePreemption(*arena, *peer, gang)));
   }
 }
 

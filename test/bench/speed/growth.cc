@@ -13,7 +13,7 @@
 namespace basalt::bench {
 namespace {
 
-constexpr int kEvents = 201;
+constexpr int kEvents = 41;
 
 double HeapMib() {
   const struct mallinfo2 heap = mallinfo2();
@@ -71,7 +71,8 @@ void MeasureSize(const std::vector<Machine>& machines, const char* size, Scorebo
   board.Record(kFillMemory, size, HeapMib() - before);
   rig.CheckRoom();
 
-  rig.Add(Squatters(machines));
+  const Gangs squatters = Squatters(machines);
+  rig.Add(squatters);
   rig.Add(Crowd(count / 5));
   rig.Settle();
   board.Record(kAfterNewPod, size,
@@ -79,6 +80,8 @@ void MeasureSize(const std::vector<Machine>& machines, const char* size, Scorebo
   board.Record(kAfterEndedPod, size, MicrosecondsAfter(rig, [&](int index) {
                  rig.RemovePod(gangs[index % gangs.size()], index / static_cast<int>(gangs.size()));
                }));
+  board.Record(kAfterFreedGpus, size,
+               MicrosecondsAfter(rig, [&](int index) { rig.RemovePod(squatters[index], 0); }));
 }
 
 }  // namespace

@@ -112,8 +112,8 @@ void RaceOnLargeCluster(Arena& arena, const Settings& settings, Scoreboard& boar
 // kube-scheduler takes minutes to try every giant, so each contestant starts once and has its rounds in a
 // row.
 void RaceBehindGiants(Arena& arena, const Settings& settings, Scoreboard& board) {
-  Gangs gangs = Giants(NewStem(), settings.ScaledPods(10'000));
-  arena.Submit(gangs);
+  arena.Submit(Giants(NewStem(), settings.ScaledPods(10'000)));
+  Gangs gangs;
   for (const std::string& who : settings.contestants) {
     if (who != kBasalt && who != kKube) continue;
     const Contestant contestant(arena.control_plane(), who);
@@ -122,6 +122,7 @@ void RaceBehindGiants(Arena& arena, const Settings& settings, Scoreboard& board)
     for (int round = 0; round < settings.rounds; ++round)
       board.Record(kOnePodBehind, who, ProbeMilliseconds(arena, gangs));
   }
+  arena.CheckRoom(gangs);
 }
 
 }  // namespace basalt::bench

@@ -50,6 +50,9 @@ constexpr Target kTargets[] = {
     {kFillMemory, kTenfold, kSmall, kAtMost, 12},
     {kAfterNewPod, kTenfold, kSmall, kAtMost, 2},
     {kAfterEndedPod, kTenfold, kSmall, kAtMost, 2},
+    {kAfterFreedGpus, kTenfold, kSmall, kAtMost, 2},
+    {kChurnMemory, kTenfold, kSmall, kAtMost, 1.1},
+    {kChurnNames, kTenfold, kSmall, kAtMost, 1.1},
 };
 
 // The chart, in pixels. Its axis is logarithmic, and 1 is at `kParity`.
