@@ -1,6 +1,7 @@
 #include "scheduler/session/answers.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/container/inlined_vector.h"
 
@@ -94,8 +95,8 @@ void NodeAnswers::RefuseThoseWithoutRoom(const NodeTable& table, const Resources
     return MarkThoseShort(want.amount, available, code, first_code, absl::MakeSpan(codes_));
   };
   absl::InlinedVector<const Want*, 4> scarce;
-  for (auto want = wants.rbegin(); want != wants.rend(); ++want) {
-    if (refuse(*want, want->free, /*eviction_helps=*/true)) scarce.push_back(&*want);
+  for (const Want& want : std::views::reverse(wants)) {
+    if (refuse(want, want.free, /*eviction_helps=*/true)) scarce.push_back(&want);
   }
   if (scarce.empty()) return;
   for (const Want* want : scarce) refuse(*want, want->allocatable, /*eviction_helps=*/false);

@@ -1,6 +1,7 @@
 #include "test/bench/speed/arena.h"
 
 #include <array>
+#include <ranges>
 #include <semaphore>
 #include <stdexcept>
 
@@ -129,9 +130,9 @@ Arena::Seat Arena::AwaitSeat(const std::string& pod) {
 absl::Time Arena::AwaitBound(const Gangs& gangs) {
   absl::Time last = absl::InfinitePast();
   // From the back, so that this thread sleeps through most of the race.
-  for (auto gang = gangs.rbegin(); gang != gangs.rend(); ++gang) {
-    for (int index = gang->size - 1; index >= 0; --index)
-      last = std::max(last, AwaitSeat(gang->PodName(index)).since);
+  for (const Gang& gang : std::views::reverse(gangs)) {
+    for (int index = gang.size - 1; index >= 0; --index)
+      last = std::max(last, AwaitSeat(gang.PodName(index)).since);
   }
   return last;
 }
