@@ -26,15 +26,17 @@ void PlaceAll(Rig& rig, const Gangs& gangs) {
     throw std::runtime_error("some pods were not bound");
 }
 
-// The median time of the session that follows `event(index)`.
+// The median time of the session that follows `event(index)`, and must bind so many pods.
 template <typename Event>
-double MicrosecondsAfter(Rig& rig, Event event) {
+double MicrosecondsAfter(Rig& rig, size_t binds, Event event) {
   std::vector<absl::Duration> times;
   for (int index = 0; index < kEvents; ++index) {
     event(index);
     rig.deciding = absl::ZeroDuration();
     const Plan plan = rig.Decide();
     times.push_back(rig.deciding);
+    if (plan.binds.size() != binds)
+      throw std::runtime_error("an event did not have the effect that is timed");
     rig.Confirm(plan);
     rig.Settle();
   }
@@ -75,13 +77,15 @@ void MeasureSize(const std::vector<Machine>& machines, const char* size, Scorebo
   rig.Add(squatters);
   rig.Add(Crowd(count / 5));
   rig.Settle();
-  board.Record(kAfterNewPod, size,
-               MicrosecondsAfter(rig, [&](int index) { rig.Add({LonePod(absl::StrCat("new-", index))}); }));
-  board.Record(kAfterEndedPod, size, MicrosecondsAfter(rig, [&](int index) {
+  board.Record(kAfterNewPod, size, MicrosecondsAfter(rig, /*binds=*/1, [&](int index) {
+                 rig.Add({LonePod(absl::StrCat("new-", index))});
+               }));
+  board.Record(kAfterEndedPod, size, MicrosecondsAfter(rig, /*binds=*/0, [&](int index) {
                  rig.RemovePod(gangs[index % gangs.size()], index / static_cast<int>(gangs.size()));
                }));
-  board.Record(kAfterFreedGpus, size,
-               MicrosecondsAfter(rig, [&](int index) { rig.RemovePod(squatters[index], 0); }));
+  // The last machines are the emptiest, so GPUs are all that a waiting job lacks there.
+  const auto free_gpus = [&](int index) { rig.RemovePod(squatters[count - 1 - index], 0); };
+  board.Record(kAfterFreedGpus, size, MicrosecondsAfter(rig, /*binds=*/1, free_gpus));
 }
 
 }  // namespace
