@@ -93,6 +93,8 @@ absl::Status ReadUser(const Entry& user, ClusterConfig& config) {
 
 class MergedKubeconfig {
  public:
+  explicit MergedKubeconfig(std::string context) : current_context_(std::move(context)) {}
+
   void Add(const fs::path& file, const YAML::Node& root) {
     if (current_context_.empty()) current_context_ = Text(root, "current-context");
     for (const std::string kind : {"cluster", "user", "context"}) {
@@ -112,6 +114,7 @@ class MergedKubeconfig {
     if (!context.ok()) return context.status();
 
     ClusterConfig config;
+    if (std::string ns = Text(context->fields, "namespace"); !ns.empty()) config.default_namespace = ns;
     const absl::StatusOr<Entry> cluster = Find("cluster", Text(context->fields, "cluster"));
     if (!cluster.ok()) return cluster.status();
     BASALT_RETURN_IF_ERROR(ReadCluster(*cluster, config));
@@ -137,8 +140,8 @@ class MergedKubeconfig {
 
 }  // namespace
 
-absl::StatusOr<ClusterConfig> FindClusterConfig(const std::string& kubeconfig) {
-  if (!kubeconfig.empty()) return LoadKubeconfig({kubeconfig});
+absl::StatusOr<ClusterConfig> FindClusterConfig(const std::string& kubeconfig, const std::string& context) {
+  if (!kubeconfig.empty()) return LoadKubeconfig({kubeconfig}, context);
 
   if (const std::string list = Environment("KUBECONFIG"); !list.empty()) {
     std::vector<fs::path> files;
@@ -147,22 +150,23 @@ absl::StatusOr<ClusterConfig> FindClusterConfig(const std::string& kubeconfig) {
       if (fs::exists(std::string(name), ignored)) files.emplace_back(std::string(name));
     }
     if (files.empty()) return absl::NotFoundError(absl::StrCat("no file of $KUBECONFIG exists: ", list));
-    return LoadKubeconfig(files);
+    return LoadKubeconfig(files, context);
   }
 
-  if (const std::string host = Environment("KUBERNETES_SERVICE_HOST"); !host.empty()) {
+  if (const std::string host = Environment("KUBERNETES_SERVICE_HOST"); !host.empty() && context.empty()) {
     return LoadInClusterConfig(host, Environment("KUBERNETES_SERVICE_PORT"), kServiceAccountFolder);
   }
 
-  absl::StatusOr<ClusterConfig> config = LoadKubeconfig({fs::path(Environment("HOME")) / ".kube/config"});
+  absl::StatusOr<ClusterConfig> config =
+      LoadKubeconfig({fs::path(Environment("HOME")) / ".kube/config"}, context);
   if (!absl::IsNotFound(config.status())) return config;
   return absl::NotFoundError("no cluster to talk to: pass --kubeconfig, set $KUBECONFIG, or run in a pod");
 }
 
-absl::StatusOr<ClusterConfig> LoadKubeconfig(const std::vector<fs::path>& files) {
+absl::StatusOr<ClusterConfig> LoadKubeconfig(const std::vector<fs::path>& files, const std::string& context) {
   std::string reading;
   try {
-    MergedKubeconfig merged;
+    MergedKubeconfig merged(context);
     for (const fs::path& file : files) {
       reading = file.string();
       const absl::StatusOr<std::string> text = ReadSmallFile(file);

@@ -20,13 +20,18 @@ struct ClusterConfig {
   std::filesystem::path token_file;  // Wins over `token`, and is read again as it rotates.
   std::string client_certificate_pem;
   std::string client_key_pem;
+
+  std::string default_namespace = "default";  // The context's, or the pod's own.
 };
 
-// Tries `kubeconfig` (unless empty), $KUBECONFIG, the pod's service account, then ~/.kube/config.
-absl::StatusOr<ClusterConfig> FindClusterConfig(const std::string& kubeconfig);
+// Tries `kubeconfig` (unless empty), $KUBECONFIG, the pod's service account, then ~/.kube/config. An empty
+// `context` is the current one.
+absl::StatusOr<ClusterConfig> FindClusterConfig(const std::string& kubeconfig,
+                                                const std::string& context = "");
 
-// Reads the current context. Of several files, the first that defines a name wins, as with kubectl.
-absl::StatusOr<ClusterConfig> LoadKubeconfig(const std::vector<std::filesystem::path>& files);
+// Reads one context. Of several files, the first that defines a name wins, as with kubectl.
+absl::StatusOr<ClusterConfig> LoadKubeconfig(const std::vector<std::filesystem::path>& files,
+                                             const std::string& context = "");
 
 // Reads the "ca.crt" and "token" that Kubernetes mounts in `account_folder`.
 absl::StatusOr<ClusterConfig> LoadInClusterConfig(const std::string& host, const std::string& port,
