@@ -38,6 +38,7 @@ class Cache {
 
   void PutPriorityClass(PriorityClassInfo priority_class);
   void RemovePriorityClass(const Symbol& name);
+  const absl::flat_hash_map<Symbol, PriorityClassInfo>& priority_classes() const { return priority_classes_; }
 
   void PutBudget(BudgetInfo budget);
   void RemoveBudget(const Symbol& ns, const Symbol& name);

@@ -61,6 +61,7 @@ absl::Status ConfKeeper::Apply(absl::string_view text, absl::string_view origin)
     Report(kube::Event::Type::kWarning, "ConfWarning", absl::StrCat(origin, ", ", warning));
   }
   scheduler_.SetPolicy(*std::move(policy));
+  text_ = std::string(text);
   status_ = absl::OkStatus();
   context_.on_cache_changed();
   Report(kube::Event::Type::kNormal, "ConfLoaded", absl::StrCat("using ", origin));

@@ -27,6 +27,8 @@ class ConfKeeper {
 
   // OK once a conf is in effect; otherwise it says why none is.
   const absl::Status& status() const { return status_; }
+  // Of the conf in effect.
+  const std::string& text() const { return text_; }
 
  private:
   absl::Status Apply(absl::string_view text, absl::string_view origin);
@@ -43,6 +45,7 @@ class ConfKeeper {
 
   std::optional<ConfReading> reading_;
   absl::Status status_ = absl::UnavailableError("the scheduler conf has not been read yet");
+  std::string text_;
   std::optional<std::string> unstored_;
   std::vector<kube::Event> unreported_;  // About the latest reading.
   bool started_ = false;

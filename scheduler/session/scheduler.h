@@ -34,6 +34,10 @@ class Scheduler {
   bool has_policy() const { return policy_ != nullptr; }
   const Policy& policy() const { return *policy_; }
 
+  // For a scheduler that carries on from another, on a copy of its cluster.
+  const EvictionBrake& brake() const { return brake_; }
+  void set_brake(EvictionBrake brake) { brake_ = std::move(brake); }
+
   // Needs a policy. The cluster then stands as if the plan were carried out.
   Plan RunSession(absl::Time now);
 
