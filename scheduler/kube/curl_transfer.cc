@@ -6,8 +6,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "scheduler/kube/url.h"
 #include "scheduler/model/check.h"
+#include "scheduler/model/text.h"
 
 namespace basalt::kube {
 namespace {
@@ -15,13 +16,18 @@ namespace {
 // Keeps an endless limit from overflowing the clock.
 constexpr absl::Duration kLongestLimit = absl::Hours(24 * 365);
 
-// Empty if the URL has no such part.
-std::string PartOf(CURLU* url, CURLUPart part) {
-  char* text = nullptr;
-  if (curl_url_get(url, part, &text, 0) != CURLUE_OK) return "";
-  std::string copy = text;
-  curl_free(text);
-  return copy;
+// The message leaves the URL out, for the password that it may hold.
+absl::StatusOr<std::string> ProxyForCurl(const std::string& proxy) {
+  if (proxy.empty()) return proxy;
+  const std::string scheme = Url::Parse(proxy).value_or(Url()).scheme;
+  if (scheme == "http" || scheme == "https" || scheme == "socks5h") return proxy;
+  // Go leaves it to the proxy to look up the server's name, which libcurl spells with an h.
+  if (scheme == "socks5") return "socks5h" + proxy.substr(scheme.size());
+  return absl::InvalidArgumentError("proxy-url, or $HTTPS_PROXY, is not an http, https or socks5 URL");
+}
+
+curl_blob Borrow(const std::string& text) {
+  return {const_cast<char*>(text.data()), text.size(), CURL_BLOB_NOCOPY};
 }
 
 std::chrono::nanoseconds ToChrono(absl::Duration limit) {
@@ -31,24 +37,34 @@ std::chrono::nanoseconds ToChrono(absl::Duration limit) {
 }  // namespace
 
 absl::StatusOr<Origin> Origin::Of(const ClusterConfig& config) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
-  const bool parsed = curl_url_set(url.get(), CURLUPART_URL, config.server.c_str(), 0) == CURLUE_OK;
-  const std::string scheme = parsed ? PartOf(url.get(), CURLUPART_SCHEME) : "";
-  if (scheme != "https" && scheme != "http") {
-    return absl::InvalidArgumentError(absl::StrCat("server \"", config.server, "\" is not an http(s) URL"));
+  const Url url = Url::Parse(config.server).value_or(Url());
+  if (url.has_password) return absl::InvalidArgumentError("the server's URL must not hold a password");
+  if (url.scheme != "https" && url.scheme != "http") {
+    return absl::InvalidArgumentError(
+        absl::StrCat("server ", Quote(config.server), " is not an http(s) URL"));
   }
+  absl::StatusOr<std::string> proxy = ProxyForCurl(config.proxy_url);
+  if (!proxy.ok()) return proxy.status();
   absl::StatusOr<TlsSettings> tls = TlsSettings::Parse(config);
   if (!tls.ok()) return tls.status();
+  const auto own = Credential::Of("", {config.client_certificate_pem, config.client_key_pem});
+  if (!own.ok()) return own.status();
 
-  Origin origin{.server = config.server, .verify = !config.skip_tls_verify, .tls = *std::move(tls)};
-  if (!config.tls_server_name.empty()) {
-    origin.connect_to = absl::StrCat("::", PartOf(url.get(), CURLUPART_HOST), ":");
-    if (curl_url_set(url.get(), CURLUPART_HOST, config.tls_server_name.c_str(), 0) != CURLUE_OK) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("tls-server-name \"", config.tls_server_name, "\" is not a host name"));
+  Origin origin{.server = absl::StrCat(config.server, proxy->empty() ? "" : " (through a proxy)"),
+                .proxy = *std::move(proxy),
+                .verify = !config.skip_tls_verify,
+                .certificate = own->certificate,
+                .tls = *std::move(tls)};
+  Url named = url;
+  if (const std::string& name = config.tls_server_name; !name.empty() && url.scheme == "https") {
+    named.host = absl::StrContains(name, ':') ? absl::StrCat("[", name, "]") : name;
+    if (!absl::EqualsIgnoreCase(Url::Parse("https://" + named.host).value_or(Url()).host, named.host)) {
+      return absl::InvalidArgumentError(absl::StrCat("tls-server-name ", Quote(name), " is not a host name"));
     }
+    origin.connect_to = absl::StrCat("::", url.host, ":");
+    origin.authority = url.authority();
   }
-  origin.url = std::string(absl::StripSuffix(PartOf(url.get(), CURLUPART_URL), "/"));
+  origin.url = absl::StrCat(url.scheme, "://", named.authority(), url.path);
   return origin;
 }
 
@@ -67,25 +83,16 @@ Transfer::Transfer(const Origin& origin, Request request, const std::string& bea
   Set(CURLOPT_PATH_AS_IS, 1L);
   Set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
   Set(CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
-  Set(CURLOPT_PROXY, "");  // Otherwise the environment could send a token elsewhere.
   Set(CURLOPT_NOSIGNAL, 1L);
   Set(CURLOPT_ERRORBUFFER, error_.data());
   Set(CURLOPT_HEADERFUNCTION, OnHeader);
   Set(CURLOPT_HEADERDATA, this);
   Set(CURLOPT_WRITEFUNCTION, OnBody);
   Set(CURLOPT_WRITEDATA, this);
-
-  // The library would parse the system's authorities for every connection, whether or not they are wanted.
-  Set(CURLOPT_CAINFO, nullptr);
-  Set(CURLOPT_CAPATH, nullptr);
-  Set(CURLOPT_SSL_CTX_FUNCTION, OnTlsContext);
-  Set(CURLOPT_SSL_CTX_DATA, this);
-  Set(CURLOPT_SSL_VERIFYPEER, origin.verify ? 1L : 0L);
-  Set(CURLOPT_SSL_VERIFYHOST, origin.verify ? 2L : 0L);
-  if (!origin.connect_to.empty()) {
-    connect_to_.reset(curl_slist_append(nullptr, origin.connect_to.c_str()));
-    Set(CURLOPT_CONNECT_TO, connect_to_.get());
-  }
+  Set(CURLOPT_PREREQFUNCTION, OnConnected);
+  Set(CURLOPT_PREREQDATA, this);
+  SetRoute();
+  SetTls();
 
   AddHeader("Accept", request_.accept);
   AddHeader("User-Agent", "basalt");
@@ -100,6 +107,39 @@ Transfer::Transfer(const Origin& origin, Request request, const std::string& bea
   Set(CURLOPT_HTTPHEADER, headers_.get());
   // With no URL the library fails it at once, so nothing is sent under settings that did not take.
   if (!fault_.ok()) Set(CURLOPT_URL, nullptr);
+}
+
+void Transfer::SetRoute() {
+  // Both are always set, or the library would read the environment by rules of its own.
+  Set(CURLOPT_PROXY, origin_.proxy.c_str());
+  Set(CURLOPT_NOPROXY, "");
+  Set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  if (origin_.connect_to.empty()) return;
+  connect_to_.reset(curl_slist_append(nullptr, origin_.connect_to.c_str()));
+  Set(CURLOPT_CONNECT_TO, connect_to_.get());
+  AddHeader("Host", origin_.authority);
+}
+
+void Transfer::SetTls() {
+  // The library would parse the system's authorities for every connection, whether or not they are wanted.
+  Set(CURLOPT_CAINFO, nullptr);
+  Set(CURLOPT_CAPATH, nullptr);
+  Set(CURLOPT_SSL_CTX_FUNCTION, OnTlsContext);
+  Set(CURLOPT_SSL_CTX_DATA, this);
+  Set(CURLOPT_SSL_VERIFYPEER, origin_.verify ? 1L : 0L);
+  Set(CURLOPT_SSL_VERIFYHOST, origin_.verify ? 2L : 0L);
+  if (!origin_.proxy.empty()) {  // As in kubectl, an https proxy is trusted as the server is.
+    Set(CURLOPT_PROXY_SSL_VERIFYPEER, origin_.verify ? 1L : 0L);
+    Set(CURLOPT_PROXY_SSL_VERIFYHOST, origin_.verify ? 2L : 0L);
+  }
+  const ClientCertificate* certificate =
+      (request_.certificate ? request_.certificate : origin_.certificate).get();
+  if (certificate == nullptr) return;
+  // Given this way, it is a part of what a kept connection must match, so a new one takes effect at once.
+  curl_blob chain = Borrow(certificate->chain_pem);
+  curl_blob key = Borrow(certificate->key_pem);
+  Set(CURLOPT_SSLCERT_BLOB, &chain);
+  Set(CURLOPT_SSLKEY_BLOB, &key);
 }
 
 void Transfer::AddHeader(absl::string_view name, absl::string_view value) {
@@ -144,6 +184,14 @@ size_t Transfer::OnBody(char* bytes, size_t /*unit*/, size_t count, void* self) 
   }
   transfer.last_heard_ = Clock::now();  // After the reader, whose time is not the server's silence.
   return transfer.fault_.ok() ? count : CURL_WRITEFUNC_ERROR;
+}
+
+int Transfer::OnConnected(void* self, char* /*peer*/, char* /*local*/, int /*peer_port*/,
+                          int /*local_port*/) {
+  Transfer& transfer = *static_cast<Transfer*>(self);
+  if (Clock::now() < transfer.request_.send_by) return CURL_PREREQFUNC_OK;
+  transfer.fault_ = absl::CancelledError("the time to send it has passed");
+  return CURL_PREREQFUNC_ABORT;
 }
 
 CURLcode Transfer::OnTlsContext(CURL* /*handle*/, void* context, void* self) {

@@ -22,7 +22,10 @@ struct Origin {
   std::string server;      // As configured, for messages.
   std::string url;         // With the name that the certificate must have, and no final slash.
   std::string connect_to;  // The server's own host, if that is another name.
+  std::string authority;   // And then its host and port, for the Host header.
+  std::string proxy;       // Empty for none. It may hold a password.
   bool verify = true;
+  std::shared_ptr<const ClientCertificate> certificate;
   TlsSettings tls;
 };
 
@@ -46,10 +49,13 @@ class Transfer {
  private:
   static size_t OnHeader(char* bytes, size_t unit, size_t count, void* self);
   static size_t OnBody(char* bytes, size_t unit, size_t count, void* self);
+  static int OnConnected(void* self, char* peer, char* local, int peer_port, int local_port);
   static CURLcode OnTlsContext(CURL* handle, void* context, void* self);
 
   template <typename Value>
   void Set(CURLoption option, Value value);
+  void SetRoute();
+  void SetTls();
   void AddHeader(absl::string_view name, absl::string_view value);
   bool streams() const { return reader_ && response_.code / 100 == 2; }
 

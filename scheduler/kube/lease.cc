@@ -18,10 +18,11 @@ class LeaderElection::Record {
   const std::string& holder() const { return lease_.spec().holder_identity(); }
   bool ours() const { return holder() == options_.identity; }
 
-  bool HeldByAnother() const {
-    const auto duration = std::chrono::seconds(lease_.spec().lease_duration_seconds());
-    return !holder().empty() && !ours() && Clock::now() < changed_at_ + duration;
+  absl::Duration TimeLeft() const {
+    return absl::Seconds(lease_.spec().lease_duration_seconds()) -
+           absl::FromChrono(Clock::now() - changed_at_);
   }
+  bool HeldByAnother() const { return !holder().empty() && !ours() && TimeLeft() > absl::ZeroDuration(); }
 
   absl::Status Read(const std::stop_token& stop) {
     absl::Status status = Exchange(AcceptProtobuf(Get(kLeases, options_.lease)), stop);
@@ -111,6 +112,8 @@ void LeaderElection::Run(const std::stop_token& stop) {
   leading_until_ = Clock::time_point();
   if (!stop.stop_requested()) {
     on_change_(false);
+  } else if (keep_on_exit_) {
+    log::Warning("leaving Lease %s to run out, since writes are unanswered", options_.lease.ToString());
   } else if (const absl::Status status = record.Release(); !status.ok()) {
     log::Warning("cannot hand back Lease %s: %s", options_.lease.ToString(), status.message());
   }
@@ -118,10 +121,13 @@ void LeaderElection::Run(const std::stop_token& stop) {
 
 bool LeaderElection::Campaign(Record& record, const std::stop_token& stop) {
   absl::Status reported;
-  // A standby looks more often than the leader renews, since its delay adds to an outage.
-  for (absl::Duration wait; SleepFor(wait, stop); wait = Jittered(options_.renew_period / 5)) {
+  for (absl::Duration wait; SleepFor(wait, stop);) {
+    // A standby looks more often than the leader renews, and the moment that the Lease runs out, since its
+    // delay adds to an outage.
+    wait = Jittered(options_.renew_period / 5);
     absl::Status status = record.Read(stop);
     if (status.ok() && record.HeldByAnother()) {
+      wait = std::min(wait, record.TimeLeft());
       status = absl::FailedPreconditionError(absl::StrCat("it is held by ", record.holder()));
     }
     if (status.ok()) status = Claim(record, stop);

@@ -27,6 +27,8 @@ struct LeaseOptions {
 // so that no other write delays a renewal. It leads at most once. `client` must outlive it.
 class LeaderElection {
  public:
+  using Clock = std::chrono::steady_clock;
+
   // `on_change` runs on that thread: with true when the Lease is won, then with false if it is lost.
   // Before that, `on_fault` hears why it cannot compete at all, and OK once it can again.
   LeaderElection(
@@ -35,13 +37,15 @@ class LeaderElection {
 
   // Hands the Lease back, so that a standby need not wait for it to run out.
   ~LeaderElection();
+  // Has the destructor leave it to run out instead, because a write of ours may still land.
+  void KeepOnExit() { keep_on_exit_ = true; }
 
-  // Ask before each write, from any thread. It reads the clock, so it is right even in a process that has
-  // just been thawed.
-  bool leading() const { return Clock::now() < leading_until_.load(); }
+  // No write may leave after this. From any thread.
+  Clock::time_point leading_until() const { return leading_until_; }
+  // It reads the clock, so it is right even in a process that has just been thawed.
+  bool leading() const { return Clock::now() < leading_until(); }
 
  private:
-  using Clock = std::chrono::steady_clock;
   class Record;
 
   void Run(const std::stop_token& stop);
@@ -55,6 +59,7 @@ class LeaderElection {
   const std::function<void(bool)> on_change_;
   const std::function<void(const absl::Status&)> on_fault_;
   std::atomic<Clock::time_point> leading_until_;
+  std::atomic<bool> keep_on_exit_ = false;
   std::jthread thread_;  // Last, so that it stops before the rest is destroyed.
 };
 

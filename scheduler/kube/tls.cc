@@ -40,21 +40,6 @@ absl::StatusOr<TlsSettings> TlsSettings::Parse(const ClusterConfig& config) {
     // A cluster's authority is often an intermediate of a larger one.
     X509_STORE_set_flags(settings.authorities_.get(), X509_V_FLAG_PARTIAL_CHAIN);
   }
-  if (config.client_certificate_pem.empty()) return settings;
-
-  settings.client_chain_ = ParseCertificates(config.client_certificate_pem);
-  if (settings.client_chain_.empty()) {
-    return absl::InvalidArgumentError("client-certificate holds no PEM certificate");
-  }
-  settings.client_key_.reset(
-      PEM_read_bio_PrivateKey(Open(config.client_key_pem).get(), nullptr, NoPassword, nullptr),
-      EVP_PKEY_free);
-  const bool matches =
-      settings.client_key_ != nullptr &&
-      X509_check_private_key(settings.client_chain_[0].get(), settings.client_key_.get()) == 1;
-  ERR_clear_error();
-  if (!matches)
-    return absl::InvalidArgumentError("client-key is not the plain PEM key of client-certificate");
   return settings;
 }
 
@@ -65,10 +50,17 @@ void TlsSettings::ApplyTo(SSL_CTX* context) const {
   } else {
     SSL_CTX_set_default_verify_paths(context);
   }
-  if (client_chain_.empty()) return;
-  SSL_CTX_use_certificate(context, client_chain_[0].get());
-  SSL_CTX_use_PrivateKey(context, client_key_.get());
-  for (size_t i = 1; i < client_chain_.size(); ++i) SSL_CTX_add1_chain_cert(context, client_chain_[i].get());
+}
+
+absl::Status CheckCertificate(const ClientCertificate& certificate) {
+  const std::vector<std::shared_ptr<X509>> chain = ParseCertificates(certificate.chain_pem);
+  if (chain.empty()) return absl::InvalidArgumentError("client-certificate holds no PEM certificate");
+  const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key(
+      PEM_read_bio_PrivateKey(Open(certificate.key_pem).get(), nullptr, NoPassword, nullptr), EVP_PKEY_free);
+  const bool matches = key != nullptr && X509_check_private_key(chain[0].get(), key.get()) == 1;
+  ERR_clear_error();
+  if (matches) return absl::OkStatus();
+  return absl::InvalidArgumentError("client-key is not the plain PEM key of client-certificate");
 }
 
 }  // namespace basalt::kube

@@ -3,14 +3,14 @@
 #include <openssl/types.h>
 
 #include <memory>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "scheduler/kube/config.h"
+#include "scheduler/kube/credential.h"
 
 namespace basalt::kube {
 
-// A cluster's authorities and our client certificate, parsed once and shared by every connection. Immutable.
+// A cluster's authorities, parsed once and shared by every connection. Immutable.
 class TlsSettings {
  public:
   static absl::StatusOr<TlsSettings> Parse(const ClusterConfig& config);
@@ -20,8 +20,9 @@ class TlsSettings {
 
  private:
   std::shared_ptr<X509_STORE> authorities_;
-  std::vector<std::shared_ptr<X509>> client_chain_;  // Leaf first.
-  std::shared_ptr<EVP_PKEY> client_key_;
 };
+
+// Whether both parts can be read, and belong together.
+absl::Status CheckCertificate(const ClientCertificate& certificate);
 
 }  // namespace basalt::kube

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <limits>
 #include <memory>
@@ -14,6 +15,8 @@
 
 namespace basalt::kube {
 
+struct ClientCertificate;
+
 struct Request {
   std::string method = "GET";
   std::string target;  // Path and query, already escaped.
@@ -25,6 +28,9 @@ struct Request {
   // For servers that are trusted less: the time of the whole exchange, and the size of the answer's body.
   absl::Duration time_limit = absl::InfiniteDuration();
   size_t most_bytes = std::numeric_limits<size_t>::max();
+  // It fails as Cancelled if its first byte has not left by then, however it was held up.
+  std::chrono::steady_clock::time_point send_by = std::chrono::steady_clock::time_point::max();
+  std::shared_ptr<const ClientCertificate> certificate;  // Instead of the transport's own.
 };
 
 struct Response {

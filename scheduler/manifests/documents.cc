@@ -10,65 +10,14 @@
 #include <sstream>
 
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/kube/yaml.h"
 #include "scheduler/model/check.h"
 
 namespace basalt::manifests {
 namespace {
 
 using kube::Json;
-
-class YamlConverter {
- public:
-  // Aliases can make a short text endless, or enormous.
-  explicit YamlConverter(size_t text_size) : values_left_(1'000'000 + 10 * text_size) {}
-
-  Json Convert(const YAML::Node& node, int depth = 0) {
-    if (depth > 100 || values_left_-- == 0)
-      throw YAML::Exception(node.Mark(), "it nests or repeats itself too much");
-    if (node.IsScalar()) return Scalar(node);
-    if (node.IsMap()) return Mapping(node, depth + 1);
-    if (!node.IsSequence()) return {};
-    Json items = Json::Array();
-    for (const YAML::Node& item : node) items.Append(Convert(item, depth + 1));
-    return items;
-  }
-
- private:
-  // Other numbers are quantities, which are read from their text.
-  static Json Scalar(const YAML::Node& node) {
-    const std::string& text = node.Scalar();
-    if (node.Tag() != "?") return text;
-    if (bool flag = false; text.size() > 1 && YAML::convert<bool>::decode(node, flag)) return flag;
-    if (int32_t number = 0; absl::SimpleAtoi(text, &number)) return number;
-    return text;
-  }
-
-  Json Mapping(const YAML::Node& node, int depth) {
-    Json object = Json::Object();
-    Json inherited = Json::Array();
-    for (const auto& entry : node) {
-      const std::string& key = entry.first.Scalar();
-      if (object.view()[key])
-        throw YAML::Exception(entry.first.Mark(), "the key " + key + " comes twice; is a --- missing?");
-      Json value = Convert(entry.second, depth);
-      if (key != "<<") {
-        object.Set(key, std::move(value));
-      } else {
-        inherited = value.view().IsArray() ? value : Json::Array({value});
-      }
-    }
-    for (const kube::JsonView base : inherited.view().Items()) {
-      for (const auto& [key, value] : base.Members()) {
-        if (!object.view()[key]) object.Set(key, Json(value));
-      }
-    }
-    return object;
-  }
-
-  size_t values_left_;
-};
 
 void AddDocument(const std::string& origin, Json json, std::vector<Document>& documents) {
   const auto owner = std::make_shared<const Json>(std::move(json));
@@ -94,7 +43,7 @@ absl::Status ReadStream(const std::string& name, std::istream& stream, std::vect
     return absl::OkStatus();
   }
   try {
-    YamlConverter converter(text.size());
+    kube::YamlConverter converter(text.size());
     for (const YAML::Node& node : YAML::LoadAll(text)) {
       AddDocument(absl::StrCat(name, ":", node.Mark().line + 1), converter.Convert(node), documents);
     }

@@ -56,7 +56,7 @@ TEST_CASE("a service account's token is read again once it is refused") {
   const Request request = Get(kNamespaces, {.name = "default"});
 
   WriteFile("token", credentials.admin_token + "\n");
-  CHECK(absl::IsUnauthenticated(client->Call(request).status()));
+  CHECK(absl::IsUnauthenticated(SendAndWait(*client, request).status()));
   CHECK(client->Call(request).ok());
 }
 

@@ -1,0 +1,64 @@
+#include "scheduler/kube/yaml.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+
+namespace basalt::kube {
+namespace {
+
+// A long text costs as much as several values, so that aliases cannot multiply it for nothing.
+constexpr size_t kBytesPerValue = 64;
+
+// Other numbers are quantities, which are read from their text.
+Json ScalarToJson(const YAML::Node& node) {
+  const std::string& text = node.Scalar();
+  if (node.Tag() != "?") return text;
+  if (bool flag = false; text.size() > 1 && YAML::convert<bool>::decode(node, flag)) return flag;
+  if (int32_t number = 0; absl::SimpleAtoi(text, &number)) return number;
+  return text;
+}
+
+}  // namespace
+
+Json YamlConverter::Convert(const YAML::Node& node, int depth) {
+  const size_t cost = 1 + node.Scalar().size() / kBytesPerValue;
+  if (depth > 100 || values_left_ < cost) {
+    throw YAML::Exception(node.Mark(), "it nests or repeats itself too much");
+  }
+  values_left_ -= cost;
+  if (node.IsScalar()) return ScalarToJson(node);
+  if (node.IsMap()) return Mapping(node, depth + 1);
+  if (!node.IsSequence()) return {};
+  Json items = Json::Array();
+  for (const YAML::Node& item : node) items.Append(Convert(item, depth + 1));
+  return items;
+}
+
+Json YamlConverter::Mapping(const YAML::Node& node, int depth) {
+  Json object = Json::Object();
+  Json inherited = Json::Array();
+  for (const auto& entry : node) {
+    const std::string& key = entry.first.Scalar();
+    if (object.view()[key]) {
+      throw YAML::Exception(entry.first.Mark(), "the key " + key + " comes twice; is a --- missing?");
+    }
+    values_left_ -= std::min(values_left_, key.size() / kBytesPerValue);
+    Json value = Convert(entry.second, depth);
+    if (key != "<<") {
+      object.Set(key, std::move(value));
+    } else {
+      inherited = value.view().IsArray() ? value : Json::Array({value});
+    }
+  }
+  for (const JsonView base : inherited.view().Items()) {
+    for (const auto& [key, value] : base.Members()) {
+      if (!object.view()[key]) object.Set(key, Json(value));
+    }
+  }
+  return object;
+}
+
+}  // namespace basalt::kube
