@@ -21,6 +21,8 @@ namespace {
 struct Flags {
   DaemonOptions daemon;
   std::string kubeconfig;
+  std::string context;
+  std::string log_format = "text";
   std::string listen_address = ":8080";
   bool enable_healthz = false;
   std::string healthz_address = ":11251";
@@ -87,6 +89,7 @@ void AddSchedulingFlags(CLI::App& app, Flags& flags) {
   DaemonOptions& options = flags.daemon;
   app.add_option("--kubeconfig", flags.kubeconfig,
                  "Else $KUBECONFIG, the pod's account, then ~/.kube/config");
+  app.add_option("--context", flags.context, "The kubeconfig's context; else its current one");
   app.add_option("--scheduler-name", options.scheduler_names, "Schedule pods with this name; repeatable")
       ->delimiter(',')
       ->check(NameCheck())
@@ -108,6 +111,9 @@ void AddSchedulingFlags(CLI::App& app, Flags& flags) {
   app.add_flag("--dry-run", options.dry_run, "Log decisions, and write nothing");
   app.add_flag("--force", options.force, "Start even beside a running Volcano");
   app.add_flag("--debug", flags.debug, "Also log each bind and each retried write");
+  app.add_option("--log-format", flags.log_format, "text or json")->check([](Text format) {
+    return format == "text" || format == "json" ? "" : Quote(format) + " is not text or json";
+  });
 }
 
 void AddLeaseFlags(CLI::App& app, DaemonOptions& options) {
@@ -190,6 +196,7 @@ std::jthread StopOnSignal(const std::stop_source& stop) {
 }
 
 absl::Status Run(Flags flags) {
+  if (flags.log_format == "json") log::UseJson();
   if (flags.debug) log::SetLevel(log::Level::kDebug);
   std::vector<std::string>& addresses = flags.daemon.listen_addresses;
   addresses = {flags.listen_address};
@@ -198,7 +205,8 @@ absl::Status Run(Flags flags) {
   }
   std::erase(addresses, "");
 
-  const absl::StatusOr<kube::ClusterConfig> cluster = kube::FindClusterConfig(flags.kubeconfig);
+  const absl::StatusOr<kube::ClusterConfig> cluster =
+      kube::FindClusterConfig(flags.kubeconfig, flags.context);
   if (!cluster.ok()) return cluster.status();
 
   const std::stop_source stop;

@@ -10,6 +10,8 @@ enum class Level { kDebug, kInfo, kWarning, kError };
 
 // Lines below `level` are dropped. The default is kInfo.
 void SetLevel(Level level);
+// Each line becomes an object with `time`, `level` and `message`. Call it before any other thread logs.
+void UseJson();
 bool IsEnabled(Level level);
 void Write(Level level, absl::string_view line);
 
