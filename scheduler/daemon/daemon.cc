@@ -35,6 +35,8 @@ namespace {
 constexpr absl::Duration kStandbyDelay = absl::Seconds(1);
 // Lets a gang's binds finish, within Kubernetes' default grace period.
 constexpr absl::Duration kDrainTime = absl::Seconds(5);
+// After that nothing more is sent, and this is for the answers.
+constexpr absl::Duration kAnswerTime = absl::Seconds(2);
 
 struct DecodedGroup {
   GroupInfo info;
@@ -155,6 +157,9 @@ class Daemon {
     for (api_.Dispatch(); !api_.idle() && absl::Now() < deadline; api_.Dispatch()) {
       loop_.RunBatch(deadline - absl::Now());
     }
+    const absl::Time last_answer = deadline + kAnswerTime;
+    while (api_.in_flight() > 0 && absl::Now() < last_answer) loop_.RunBatch(last_answer - absl::Now());
+    if (api_.in_flight() > 0) mandate_.KeepLeaseOnExit();
   }
 
   void StartFeeds() {
@@ -299,7 +304,7 @@ class Daemon {
   Dispatcher api_{
       loop_,
       client_,
-      {.may_write = [this] { return mandate_.may_write(); },
+      {.may_write_until = [this] { return mandate_.may_write_until(); },
        .on_reply = [this](Rank rank, const absl::Status& status) { metrics_.CountReply(rank, status); }}};
   Recorder recorder_{api_, options_.scheduler_names.front()};
   const Context context_{cache_,
@@ -329,8 +334,8 @@ class Daemon {
 absl::Status RunDaemon(const kube::ClusterConfig& cluster, const DaemonOptions& options,
                        const std::stop_token& stop) {
   Loop loop;  // First, because the client's last callbacks post to it.
-  const absl::StatusOr<std::unique_ptr<kube::Client>> client = kube::Client::Connect(cluster);
-  if (!client.ok()) return client.status();
+  const absl::StatusOr<std::unique_ptr<kube::Client>> client = kube::Client::Connect(cluster, stop);
+  if (!client.ok()) return stop.stop_requested() ? absl::OkStatus() : client.status();
   log::Info("connecting to %s", cluster.server);
   return Daemon(loop, **client, options).Run(stop);
 }

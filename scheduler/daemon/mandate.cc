@@ -30,8 +30,10 @@ void Mandate::Start() {
   });
 }
 
-bool Mandate::may_write() const {
-  return !options_.dry_run && stage_ == Stage::kLeading && (!election_ || election_->leading());
+std::chrono::steady_clock::time_point Mandate::may_write_until() const {
+  using Time = std::chrono::steady_clock::time_point;
+  if (options_.dry_run || stage_ != Stage::kLeading) return Time::min();
+  return election_ ? election_->leading_until() : Time::max();
 }
 
 void Mandate::OnClearance(const Clearance& clearance) {
@@ -41,7 +43,8 @@ void Mandate::OnClearance(const Clearance& clearance) {
     if (clearance.scheduler.ok()) Campaign();
   }
   if (!clearance_.controllers.ok()) {
-    const bool wanted = options_.podgroup_controller || options_.queue_controller;
+    const bool wanted = options_.job_controller || options_.cron_controller || options_.podgroup_controller ||
+                        options_.queue_controller;
     clearance_.controllers = wanted ? clearance.controllers : absl::OkStatus();
     if (absl::IsFailedPrecondition(clearance_.controllers)) {
       log::Warning("not starting the controllers yet: %s", clearance.controllers.message());

@@ -29,7 +29,12 @@ class Mandate {
     return clearance_.scheduler.ok() ? lease_fault_ : clearance_.scheduler;
   }
   // Exact to the moment, unlike `stage()`.
-  bool may_write() const;
+  std::chrono::steady_clock::time_point may_write_until() const;
+  // For a process that stops with writes unanswered: its successor must not read the cluster before they
+  // land.
+  void KeepLeaseOnExit() {
+    if (election_) election_->KeepOnExit();
+  }
   bool may_run_controllers() const { return clearance_.controllers.ok(); }
 
  private:

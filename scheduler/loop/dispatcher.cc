@@ -33,8 +33,7 @@ void Dispatcher::Dispatch() {
 }
 
 bool Dispatcher::idle() const {
-  return plan_in_flight_ + others_in_flight_ == 0 &&
-         std::ranges::all_of(lines_, [](const auto& line) { return line.empty(); });
+  return in_flight() == 0 && std::ranges::all_of(lines_, [](const auto& line) { return line.empty(); });
 }
 
 bool Dispatcher::HasRoom(Rank rank) const {
@@ -42,7 +41,8 @@ bool Dispatcher::HasRoom(Rank rank) const {
 }
 
 void Dispatcher::Start(kube::Request request, kube::Reply& reply, Suspended errand) {
-  if (request.method != "GET" && !hooks_.may_write()) {
+  if (request.method != "GET") request.send_by = hooks_.may_write_until();
+  if (request.send_by <= std::chrono::steady_clock::now()) {
     reply = absl::CancelledError("this process may not write");
     loop_.Post(std::move(errand));
     return;

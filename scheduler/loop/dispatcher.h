@@ -31,8 +31,9 @@ inline constexpr size_t kRankCount = static_cast<size_t>(Rank::kEvent) + 1;
 class Dispatcher {
  public:
   struct Hooks {
-    // Asked before each request but a GET. One that may not go fails as Cancelled.
-    std::function<bool()> may_write = [] { return true; };
+    // Asked before each request but a GET. One that has not left by then fails as Cancelled.
+    std::function<std::chrono::steady_clock::time_point()> may_write_until =
+        std::chrono::steady_clock::time_point::max;
     std::function<void(Rank, const absl::Status&)> on_reply = [](Rank, const absl::Status&) {};
   };
 
@@ -74,6 +75,7 @@ class Dispatcher {
   void Dispatch();
 
   size_t waiting(Rank rank) const { return lines_[static_cast<size_t>(rank)].size(); }
+  int in_flight() const { return plan_in_flight_ + others_in_flight_; }
   bool idle() const;
 
  private:

@@ -29,13 +29,15 @@ void Scheduler::SetPolicy(std::unique_ptr<Policy> policy) {
   }
 }
 
-Plan Scheduler::RunSession(absl::Time now) {
+Plan Scheduler::RunSession(absl::Time now, absl::FunctionRef<void(absl::string_view)> on_step) {
   BASALT_CHECK(has_policy());
   Session session(cluster_, *policy_, *placer_, brake_, now, ++sessions_);
   const absl::Time next_opening = OpenSession(session);
+  on_step("");
   for (const Policy::Step& step : policy_->steps()) {
     step.action->Run(session);
     WithdrawOrphans(session);
+    on_step(step.name);
   }
   AwaitVolumes(session);
   Plan plan = std::move(session).Close();

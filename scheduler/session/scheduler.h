@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
 #include "scheduler/model/cluster.h"
 #include "scheduler/session/brake.h"
@@ -39,7 +40,9 @@ class Scheduler {
   void set_brake(EvictionBrake brake) { brake_ = std::move(brake); }
 
   // Needs a policy. The cluster then stands as if the plan were carried out.
-  Plan RunSession(absl::Time now);
+  // `on_step` hears of the end of the opening, as "", and then of each action's, so that they can be timed.
+  Plan RunSession(
+      absl::Time now, absl::FunctionRef<void(absl::string_view)> on_step = [](absl::string_view) {});
 
   // What plugins want to ask of other programs, after a session. Each question needs exactly one answer, if
   // only a failure, and that is a change like any other.
