@@ -13,6 +13,8 @@ add_subdirectory(scheduler)
 add_subdirectory(actions)
 add_subdirectory(plugins)
 
+include(cmake/install.cmake)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(test)

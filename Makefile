@@ -2,19 +2,32 @@
 
 BUILD_DIR ?= build
 BUILD_TYPE ?= Release
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # Extra arguments for ctest, the sandbox, the demo, the benchmark or the linter.
 ARGS ?=
 
 build-targets = cmake --build $(BUILD_DIR) --parallel $(JOBS) --target
 
-.PHONY: build test test-frameworks bench demo sandbox lint format help configure control-plane lint-tools
+.PHONY: build install package manifest test test-frameworks bench demo sandbox lint format help configure control-plane lint-tools
 .NOTPARALLEL:
 
 build: configure ## Build the scheduler, build/basalt
 	$(build-targets) basalt
 
+install: build ## Install it, its manifests and its docs under PREFIX
+	cmake --install $(BUILD_DIR) --prefix "$(PREFIX)"
+
+package: build ## Make a Debian package in build/
+	@scripts/install-packages.sh package
+	cd $(BUILD_DIR) && cpack
+
+manifest: ## Write deploy/basalt.yaml again from the chart
+	@scripts/install-packages.sh sandbox
+	manifest=$$(scripts/render-manifest.sh) && printf '%s\n' "$$manifest" >deploy/basalt.yaml
+
 test: configure control-plane ## Run the unit, scenario and end-to-end tests
+	@scripts/find-control-plane.sh helm promtool >/dev/null
 	$(build-targets) all
 	ctest --test-dir $(BUILD_DIR) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that a task needs, and does nothing if they are all there.
 #
-#   scripts/install-packages.sh build|sandbox|frameworks|lint
+#   scripts/install-packages.sh build|package|sandbox|frameworks|lint
 set -euo pipefail
 
 case ${1:-} in
@@ -15,11 +15,12 @@ case ${1:-} in
       catch2 librapidcheck-dev
     )
     ;;
+  package) packages=(dpkg-dev file) ;;
   sandbox) packages=(ca-certificates curl python3 python3-grpcio python3-protobuf) ;;
   frameworks) packages=(iproute2 mount util-linux) ;;
   lint) packages=(clang-format-19 clang-tidy-19 clang-tools-19 git mypy python3 shellcheck) ;;
   *)
-    echo "usage: $0 build|sandbox|frameworks|lint" >&2
+    echo "usage: $0 build|package|sandbox|frameworks|lint" >&2
     exit 2
     ;;
 esac
