@@ -5,30 +5,15 @@
 #include <csignal>
 #include <iostream>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
-#include "scheduler/kube/file.h"
-#include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::batch {
 namespace {
 
 struct Shared {
-  Shared() {
-    sandbox::ControlPlane& plane = stage.sandbox().control_plane();
-    Must(plane.Kubectl({"apply", "--validate=false", "--filename", sandbox::SourcePath("deploy/rbac.yaml")}));
-    const std::string token =
-        Must(plane.Kubectl({"create", "token", "basalt", "--namespace=volcano-system"}));
-    const std::string text =
-        absl::StrReplaceAll(Must(ReadSmallFile(plane.kubeconfig())),
-                            {{plane.credentials().admin_token, absl::StripAsciiWhitespace(token)}});
-    kubeconfig = Must(plane.workspace().Write("basalt-kubeconfig", text));
-  }
-
   stage::Stage stage{{.controller_manager = true}};
-  std::filesystem::path kubeconfig;
+  std::filesystem::path kubeconfig = stage.InstallPermissions();
 };
 
 Shared& TheShared() {

@@ -15,7 +15,7 @@ using stage::Must;
 using stage::Step;
 
 // The fixture of a case about Jobs: an empty cluster with kube-controller-manager and two nodes of 4 CPUs,
-// and a new Basalt that has the permissions of deploy/rbac.yaml. All cases share one control plane. Objects
+// and a new Basalt that has the permissions of deploy/basalt.yaml. All cases share one control plane. Objects
 // are in the default namespace.
 class Scene {
  protected:

@@ -69,13 +69,15 @@ TEST_CASE_METHOD(ConfScene, "a ConfigMap that may not be read is not taken for a
 }
 
 TEST_CASE_METHOD(ConfScene, "the built-in conf runs until the ConfigMap appears") {
-  Program& basalt = Run({"--scheduler-configmap=volcano-system/later:my.conf"});
+  const kube::ObjectKey later{"volcano-system", "volcano-scheduler-configmap"};
+  stage.Do(kube::Delete(kube::kConfigMaps, later, "{}"));
+  Program& basalt = Run({"--scheduler-configmap=" + later.ToString() + ":my.conf"});
   basalt.AwaitLog("using the built-in conf");
   CreatePod({.name = "first"});
   journal().Await(Step::kBound, "first");
 
-  const kube::ObjectKey later{"volcano-system", "later"};
-  Create(kube::kConfigMaps, later.ns, R"({"metadata": {"name": "later"}, "data": {"other": ""}})");
+  Create(kube::kConfigMaps, later.ns,
+         R"({"metadata": {"name": "volcano-scheduler-configmap"}, "data": {"other": ""}})");
   stage.AwaitEvent(later, R"(has no key "my.conf")");
   Patch(kube::kConfigMaps, later, R"({"data": {"my.conf": "actions: enqueue, shuffle"}})");
   CHECK(stage.AwaitEvent(later, R"(lacks Volcano's action "shuffle")").view()["reason"].Text() ==

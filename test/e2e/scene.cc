@@ -26,6 +26,7 @@ CATCH_REGISTER_LISTENER(FailureCounter)
 
 Stage& ClearedStage() {
   static Stage stage;
+  static const std::filesystem::path kAccount = stage.InstallChart();
   stage.Clear();
   return stage;
 }

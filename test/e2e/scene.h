@@ -8,7 +8,8 @@
 namespace basalt::stage {
 
 // The fixture of an end-to-end case: an empty cluster of two nodes with 4 CPUs each, and a new Basalt. All
-// cases share one control plane. In the end no node may have been overfilled, and Basalt must stop cleanly.
+// cases share one control plane, on which Basalt has only the account that the chart gives it. In the end no
+// node may have been overfilled, and Basalt must stop cleanly.
 class Scene {
  protected:
   Scene();

@@ -3,8 +3,10 @@
 #include <csignal>
 #include <stdexcept>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "scheduler/kube/file.h"
 #include "test/sandbox/control_plane/ports.h"
 #include "test/sandbox/control_plane/source_tree.h"
@@ -37,9 +39,16 @@ std::filesystem::path BuiltProgram(const std::string& name) {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
 }
 
+std::filesystem::path FindTool(sandbox::Workspace& workspace, const std::string& name) {
+  const std::string line = Must(
+      workspace.RunAloud({sandbox::SourcePath("scripts/find-control-plane.sh"), name}, absl::Minutes(30)));
+  return line.substr(0, line.find('\n'));
+}
+
 Stage::Stage(sandbox::ControlPlaneOptions options)
     : sandbox_(Must(sandbox::Sandbox::Start(std::move(options)))),
-      cooldown_conf_(Must(ReadSmallFile(sandbox::SourcePath("conf/cooldown.conf")))) {
+      cooldown_conf_(Must(ReadSmallFile(sandbox::SourcePath("conf/cooldown.conf")))),
+      kubeconfig_(sandbox_->control_plane().kubeconfig()) {
   Do(kube::Create(kube::kNamespaces, "", Named(ConfigMapKey().ns).Dump()));
   Do(kube::Create(kube::kConfigMaps, ConfigMapKey().ns, Named(ConfigMapKey().name).Dump()));
   SetConf(cooldown_conf_);
@@ -49,13 +58,45 @@ Stage::Stage(sandbox::ControlPlaneOptions options)
   journal_.emplace(sandbox_->client());
 }
 
+std::filesystem::path Stage::InstallPermissions() {
+  Must(sandbox_->control_plane().Kubectl({"apply", "--validate=false", "--filename",
+                                          sandbox::SourcePath("deploy/basalt.yaml"),
+                                          "--selector=app.kubernetes.io/component=permissions"}));
+  return UseAccount();
+}
+
+std::filesystem::path Stage::InstallChart(const std::vector<std::string>& helm_flags) {
+  sandbox::ControlPlane& plane = sandbox_->control_plane();
+  std::vector<std::string> command = {FindTool(plane.workspace(), "helm"),
+                                      "upgrade",
+                                      "--install",
+                                      "--reset-values",
+                                      "basalt",
+                                      sandbox::SourcePath("deploy/chart"),
+                                      "--namespace=volcano-system",
+                                      "--kubeconfig=" + plane.kubeconfig().string()};
+  command.insert(command.end(), helm_flags.begin(), helm_flags.end());
+  Must(plane.workspace().Run(std::move(command), absl::Minutes(2)));
+  return UseAccount();
+}
+
+std::filesystem::path Stage::UseAccount() {
+  sandbox::ControlPlane& plane = sandbox_->control_plane();
+  const std::string token = Must(plane.Kubectl({"create", "token", "basalt", "--namespace=volcano-system"}));
+  const std::string text =
+      absl::StrReplaceAll(Must(ReadSmallFile(plane.kubeconfig())),
+                          {{plane.credentials().admin_token, absl::StripAsciiWhitespace(token)}});
+  kubeconfig_ = Must(plane.workspace().Write("basalt-kubeconfig", text));
+  return kubeconfig_;
+}
+
 void Stage::StartBasalt(const std::vector<std::string>& flags, const std::filesystem::path& kubeconfig) {
   const std::vector<int> ports = Must(sandbox::FreeLoopbackPorts(2));
   const std::string http_address = absl::StrCat("127.0.0.1:", ports[0]);
   sandbox::ControlPlane& control_plane = sandbox_->control_plane();
   std::vector<std::string> command = {
       BuiltProgram("basalt"), "run",
-      "--kubeconfig=" + (kubeconfig.empty() ? control_plane.kubeconfig() : kubeconfig).string(),
+      "--kubeconfig=" + (kubeconfig.empty() ? kubeconfig_ : kubeconfig).string(),
       "--listen-address=" + http_address, absl::StrCat("--grpc-address=127.0.0.1:", ports[1])};
   command.insert(command.end(), flags.begin(), flags.end());
   sandbox::Process& basalt =

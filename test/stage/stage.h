@@ -16,14 +16,22 @@ namespace basalt::stage {
 // A program that was built together with this one.
 std::filesystem::path BuiltProgram(const std::string& name);
 
+// `helm` or `promtool`, which is installed if need be.
+std::filesystem::path FindTool(sandbox::Workspace& workspace, const std::string& name);
+
 // Where the demo and the end-to-end tests play: a sandbox with conf/cooldown.conf in the scheduler's
 // ConfigMap, the priority classes `low` and `high`, and the real `basalt` program.
 class Stage {
  public:
   explicit Stage(sandbox::ControlPlaneOptions options = {});
 
-  // Returns once it is ready. It has loopback addresses, and an administrator's kubeconfig unless given
-  // another.
+  // The permissions of deploy/basalt.yaml, without its Deployment. Returns their account's kubeconfig.
+  std::filesystem::path InstallPermissions();
+  // deploy/chart as the release volcano-system/basalt, installed or upgraded by Helm. Nothing runs its pods.
+  std::filesystem::path InstallChart(const std::vector<std::string>& helm_flags = {});
+
+  // Returns once it is ready. It has loopback addresses, and unless given a kubeconfig that of the last
+  // account that was installed, else an administrator's.
   void StartBasalt(const std::vector<std::string>& flags = {}, const std::filesystem::path& kubeconfig = {});
   // Returns its exit code.
   int StopBasalt(int signal);
@@ -53,10 +61,13 @@ class Stage {
   const Journal& journal() const { return *journal_; }
 
  private:
+  std::filesystem::path UseAccount();
+
   std::unique_ptr<sandbox::Sandbox> sandbox_;
   std::optional<Journal> journal_;
   std::vector<std::unique_ptr<sandbox::Process>> basalts_;  // Only the last can be running.
   std::string cooldown_conf_;
+  std::filesystem::path kubeconfig_;
 };
 
 }  // namespace basalt::stage

@@ -3,26 +3,16 @@
 #include <exception>
 #include <iostream>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "test/sandbox/cluster/pod_status.h"
-#include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::rig {
 namespace {
 
 struct Shared {
-  Shared() {
-    sandbox::ControlPlane& plane = stage.sandbox().control_plane();
-    Must(plane.Kubectl({"apply", "--validate=false", "--filename", sandbox::SourcePath("deploy/rbac.yaml")}));
-    account = Must(kube::LoadKubeconfig({plane.kubeconfig()}));
-    account.token = Must(plane.Kubectl({"create", "token", "basalt", "--namespace=volcano-system"}));
-    absl::StripAsciiWhitespace(&account.token);
-  }
-
   stage::Stage stage;
-  kube::ClusterConfig account;
+  kube::ClusterConfig account = Must(kube::LoadKubeconfig({stage.InstallPermissions()}));
 };
 
 Shared& TheShared() {

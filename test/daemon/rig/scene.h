@@ -13,7 +13,7 @@ using stage::Must;
 using stage::Step;
 
 // The fixture of a case. All cases share one control plane, and each finds it as if Basalt had never run.
-// Basalt has the permissions of deploy/rbac.yaml and no more.
+// Basalt has the permissions of deploy/basalt.yaml and no more.
 class Scene {
  public:
   Scene();

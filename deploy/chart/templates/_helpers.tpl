@@ -1,0 +1,20 @@
+{{- define "basalt.labels" -}}
+app.kubernetes.io/name: basalt
+app.kubernetes.io/instance: {{ quote .Release.Name }}
+{{- end }}
+
+{{- /* The lines of `metadata` for an object in the release's namespace. They end inside `labels`. */}}
+{{- define "basalt.metadata" -}}
+name: {{ quote .Release.Name }}
+namespace: {{ quote .Release.Namespace }}
+labels:
+  {{- include "basalt.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "basalt.configMap" -}}
+{{ if .Values.conf.text }}{{ .Release.Name }}-conf{{ else }}{{ .Values.conf.configMap }}{{ end }}
+{{- end }}
+
+{{- define "basalt.workloadPort" -}}
+{{ if .Values.workloadRoute.tlsSecret }}8443{{ else }}8081{{ end }}
+{{- end }}
