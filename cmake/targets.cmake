@@ -13,6 +13,7 @@ function(basalt_library name)
   endif()
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARG_DEPS})
+  basalt_use_headers(${name} basalt_headers)
 endfunction()
 
 # basalt_test(<name> [LABEL <label>] [ONE_PROCESS] DEPS <targets>...)
@@ -26,8 +27,7 @@ function(basalt_test name)
   endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name} ${sources})
-  # Tests take far longer to optimise than to run.
-  target_compile_options(${name} PRIVATE -O0)
+  basalt_leave_unoptimised(${name})
   target_link_libraries(${name} PRIVATE basalt_catch_main ${ARG_DEPS})
   if(ARG_ONE_PROCESS)
     add_test(NAME ${name} COMMAND ${name} --durations yes)
@@ -38,11 +38,19 @@ function(basalt_test name)
   endif()
 endfunction()
 
+# basalt_leave_unoptimised(<target>)
+#
+# For tests and their helpers, which take far longer to optimise than to run.
+function(basalt_leave_unoptimised target)
+  target_compile_options(${target} PRIVATE -O0)
+  basalt_use_headers(${target} basalt_test_headers)
+endfunction()
+
 # basalt_vectorise(<sources>...)
 #
 # Lets a release build turn their loops into vector instructions. No flag here changes a result.
 function(basalt_vectorise)
-  set_source_files_properties(${ARGN} PROPERTIES
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
     COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-math-errno;-fno-trapping-math>")
 endfunction()
 
@@ -52,4 +60,5 @@ endfunction()
 # first copy of each template, so their slow strings and containers would serve the libraries too.
 function(basalt_optimise_lightly program)
   target_compile_options(${program} PRIVATE $<$<CONFIG:Release>:-O1>)
+  basalt_use_headers(${program} basalt_headers)
 endfunction()

@@ -8,6 +8,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -22,6 +23,7 @@ from tidy_batch import TIDY, Batch, Report
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "basalt" / "clang-tidy"
 BUILD_TYPE_FLAGS = ("-O", "-g", "-DNDEBUG")
+PRECOMPILED_HEADER_FLAGS = re.compile(r" -W\S*invalid-pch| -include (\S*cmake_pch\.hxx|\"[^\"]*cmake_pch\.hxx\")")
 UNUSED_RESULT_LIFETIME_SECONDS = 30 * 24 * 3600
 
 
@@ -46,10 +48,11 @@ def generate_headers(build_dir: Path) -> None:
 
 
 def compile_commands(build_dir: Path) -> dict[str, CompileCommand]:
-    """Each file's command, less the flags of the build type, so that all build types share results."""
+    """Each file's command, less precompiled headers, and less the build type's flags so that all share results."""
     commands: dict[str, CompileCommand] = {}
     for entry in json.loads((build_dir / "compile_commands.json").read_text(encoding="utf-8")):
-        words = [word for word in shlex.split(entry["command"]) if not word.startswith(BUILD_TYPE_FLAGS)]
+        command = PRECOMPILED_HEADER_FLAGS.sub("", entry["command"])
+        words = [word for word in shlex.split(command) if not word.startswith(BUILD_TYPE_FLAGS)]
         commands[entry["file"]] = {"directory": entry["directory"], "file": entry["file"], "arguments": words}
     return commands
 

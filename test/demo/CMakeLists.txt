@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(basalt-demo main.cc story.cc)
-target_compile_options(basalt-demo PRIVATE -O0)
+basalt_leave_unoptimised(basalt-demo)
 target_link_libraries(basalt-demo PRIVATE basalt_stage CLI11::CLI11)
 add_dependencies(basalt-demo basalt)

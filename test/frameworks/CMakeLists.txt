@@ -1,6 +1,6 @@
 # Not for CTest, because of what it has to install: `make test-frameworks` runs it.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(frameworks_test EXCLUDE_FROM_ALL ${sources})
-target_compile_options(frameworks_test PRIVATE -O0)
+basalt_leave_unoptimised(frameworks_test)
 target_link_libraries(frameworks_test PRIVATE basalt_catch_main basalt_batch_scene)
 add_dependencies(frameworks_test basalt)

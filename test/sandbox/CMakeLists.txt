@@ -5,5 +5,5 @@ add_subdirectory(cluster)
 add_subdirectory(tests)
 
 add_executable(basalt-sandbox main.cc)
-target_compile_options(basalt-sandbox PRIVATE -O0)
+basalt_leave_unoptimised(basalt-sandbox)
 target_link_libraries(basalt-sandbox PRIVATE basalt_sandbox CLI11::CLI11)

@@ -1,2 +1,2 @@
 basalt_library(basalt_stage DEPS basalt_sandbox)
-target_compile_options(basalt_stage PRIVATE -O0)
+basalt_leave_unoptimised(basalt_stage)

@@ -1,2 +1,2 @@
 basalt_library(basalt_sandbox DEPS basalt_control_plane basalt_kube)
-target_compile_options(basalt_sandbox PRIVATE -O0)
+basalt_leave_unoptimised(basalt_sandbox)

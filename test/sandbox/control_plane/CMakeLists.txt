@@ -1,7 +1,7 @@
 find_package(OpenSSL REQUIRED)
 
 basalt_library(basalt_control_plane DEPS basalt_model OpenSSL::Crypto)
-target_compile_options(basalt_control_plane PRIVATE -O0)
+basalt_leave_unoptimised(basalt_control_plane)
 # Only one file names the checkout, so the others compile the same in every folder.
 set_source_files_properties(source_tree.cc PROPERTIES
   COMPILE_DEFINITIONS BASALT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

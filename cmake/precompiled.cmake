@@ -1,0 +1,27 @@
+# Two thirds of the time to compile a typical source go into the same few headers, so they are compiled once
+# for optimised code and once for tests. Sources still include what they use: the linter reads them without this.
+
+set(common_headers
+  <algorithm> <chrono> <deque> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges> <set>
+  <string> <thread> <vector> <absl/status/statusor.h> <absl/strings/str_cat.h> <absl/strings/str_format.h>
+  <scheduler/model/cluster.h>)
+
+function(basalt_precompile name)
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT "")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE absl::base)
+  target_precompile_headers(${name} PRIVATE ${common_headers} ${ARGN})
+endfunction()
+
+basalt_precompile(basalt_headers)
+if(BUILD_TESTING)
+  basalt_precompile(basalt_test_headers <catch2/catch.hpp>)
+  target_compile_options(basalt_test_headers PRIVATE -O0)
+endif()
+
+function(basalt_use_headers target headers)
+  set_target_properties(${target} PROPERTIES PRECOMPILE_HEADERS_REUSE_FROM ${headers})
+  # With flags that the precompiled form does not suit, the compiler reads the headers as usual.
+  target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
+endfunction()
