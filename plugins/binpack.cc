@@ -46,7 +46,7 @@ class Binpack final : public Plugin, public NodeScorer {
       sum += weight * static_cast<double>(used) / static_cast<double>(size);
       weights += weight;
     }
-    return weights == 0 ? 0 : 100 * weight_ * sum / weights;
+    return weights == 0 ? 0 : 100 * weight_ / weights * sum;
   }
 
   bool ScoreTable(const Shape& shape, const NodeTable& table, absl::Span<double> scores) const override {
@@ -60,8 +60,8 @@ class Binpack final : public Plugin, public NodeScorer {
       weights += weight;
     }
     if (weights == 0) return true;
-    const double scale = 100 * weight_;
-    for (size_t row = 0; row < sums.size(); ++row) scores[row] += scale * sums[row] / weights;
+    const double scale = 100 * weight_ / weights;
+    for (size_t row = 0; row < sums.size(); ++row) scores[row] += scale * sums[row];
     return true;
   }
 

@@ -20,6 +20,7 @@ struct Lane {
   Lane(const Shape& shape, const NodeTable& table, ResourceName resource)
       : size(table[resource].size.data()),
         used(table[resource].used.data()),
+        fullness(table[resource].fullness.data()),
         padding(table[resource].padding.data()),
         request(static_cast<double>(shape.requests[resource])),
         own_padding(static_cast<double>(shape.scoring_padding[resource])) {}
@@ -31,11 +32,12 @@ struct Lane {
     return Whole((kOfFree ? size[row] - taken : taken) * 100 / Greater(size[row], 1));
   }
   double Fraction(size_t row, bool with_pod) const {
-    return Lesser(1, (used[row] + (with_pod ? request : 0)) / Greater(size[row], 1));
+    return with_pod ? Lesser(1, (used[row] + request) / Greater(size[row], 1)) : fullness[row];
   }
 
   const double* size;
   const double* used;
+  const double* fullness;
   const double* padding;
   double request;
   double own_padding;

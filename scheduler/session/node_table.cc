@@ -10,7 +10,7 @@ constexpr Amount kLargestExactSize = Amount{1} << 46;
 
 void Resize(NodeTable::Column& column, size_t rows) {
   for (auto* amounts : {&column.allocatable, &column.free_now, &column.free_soon}) amounts->resize(rows);
-  for (auto* numbers : {&column.size, &column.used, &column.padding}) numbers->resize(rows);
+  for (auto* numbers : {&column.size, &column.used, &column.fullness, &column.padding}) numbers->resize(rows);
 }
 
 void ReadRow(const Node& node, ResourceName resource, NodeTable::Column& column) {
@@ -20,6 +20,7 @@ void ReadRow(const Node& node, ResourceName resource, NodeTable::Column& column)
   column.free_soon[row] = node.Free(resource, Horizon::kSoon);
   column.size[row] = static_cast<double>(column.allocatable[row]);
   column.used[row] = static_cast<double>(node.usage.Taken(resource, Horizon::kSoon));
+  column.fullness[row] = std::min(1.0, column.used[row] / std::max(column.size[row], 1.0));
   column.padding[row] = static_cast<double>(node.scoring_padding[resource]);
   column.exact &= column.allocatable[row] <= kLargestExactSize;
 }

@@ -33,7 +33,8 @@ class NodeTable {
 
     // For scoring. While they are `exact`, so is a hundred times any amount that fits a node.
     std::vector<double> size;
-    std::vector<double> used;  // At kSoon.
+    std::vector<double> used;      // At kSoon.
+    std::vector<double> fullness;  // `used` over `size`, and at most 1.
     std::vector<double> padding;
     bool exact = true;
   };
@@ -46,6 +47,9 @@ class NodeTable {
   const Column& operator[](ResourceName resource) const;
   // Whether the first node's name sorts before the second's.
   bool NamedBefore(size_t a, size_t b) const { return name_ranks_[a] < name_ranks_[b]; }
+  // By row, how many names sort before the node's. `RowRanked` is the inverse.
+  const std::vector<uint32_t>& name_ranks() const { return name_ranks_; }
+  size_t RowRanked(uint32_t name_rank) const { return rows_by_name_[name_rank]; }
 
  private:
   void AddColumnsFor(const Node& node);

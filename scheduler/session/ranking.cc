@@ -10,6 +10,30 @@ namespace {
 // Asking one node costs about as much as this many rows of a table.
 constexpr uint64_t kRowsForOneNode = 8;
 
+BASALT_OVER_COLUMNS double HighestOf(absl::Span<const double> scores, double floor) {
+  // In several lanes, so that no comparison waits for the last.
+  std::array<double, 8> lanes{};
+  lanes.fill(floor);
+  size_t next = 0;
+  for (; next + lanes.size() <= scores.size(); next += lanes.size()) {
+    for (size_t lane = 0; lane < lanes.size(); ++lane)
+      lanes[lane] = scores[next + lane] > lanes[lane] ? scores[next + lane] : lanes[lane];
+  }
+  double highest = std::ranges::max(lanes);
+  for (; next < scores.size(); ++next) highest = std::max(highest, scores[next]);
+  return highest;
+}
+
+BASALT_OVER_COLUMNS uint32_t LeastRankWith(double score, absl::Span<const double> scores,
+                                           const uint32_t* ranks) {
+  uint32_t least = std::numeric_limits<uint32_t>::max();
+  for (size_t index = 0; index < scores.size(); ++index) {
+    // With no branch: the rank of any other score becomes all ones.
+    least = std::min(least, ranks[index] | (0U - static_cast<uint32_t>(scores[index] != score)));
+  }
+  return least;
+}
+
 }  // namespace
 
 void NodeRanking::Refresh(const Cluster& cluster, const Hooks& hooks,
@@ -83,21 +107,12 @@ bool NodeRanking::Beats(const Winner& a, const Winner& b) const {
 }
 
 void NodeRanking::RunHeat(size_t heat) {
-  const size_t begin = heat * kHeatSize;
-  const size_t end = std::min(begin + kHeatSize, scores_.size());
-  // In several lanes, so that no comparison waits for the last.
-  std::array<double, 4> highest = {kNoScore, kNoScore, kNoScore, kNoScore};
-  size_t next = begin;
-  for (; next + highest.size() <= end; next += highest.size()) {
-    for (size_t lane = 0; lane < highest.size(); ++lane)
-      highest[lane] = std::max(highest[lane], scores_[next + lane]);
-  }
-  Winner winner{std::ranges::max(highest)};
-  for (; next < end; ++next) winner.score = std::max(winner.score, scores_[next]);
-  for (size_t row = begin; row < end && winner.score != kNoScore; ++row) {
-    if (scores_[row] == winner.score && (winner.row == kNobody || table_.NamedBefore(row, winner.row))) {
-      winner.row = static_cast<int32_t>(row);
-    }
+  const size_t begin = std::min(heat * kHeatSize, scores_.size());
+  const auto scores = absl::MakeConstSpan(scores_).subspan(begin, kHeatSize);
+  Winner winner{HighestOf(scores, kNoScore)};
+  if (winner.score != kNoScore) {
+    const uint32_t rank = LeastRankWith(winner.score, scores, &table_.name_ranks()[begin]);
+    winner.row = static_cast<int32_t>(table_.RowRanked(rank));
   }
   winners_[heats() + heat] = winner;
 }
