@@ -35,7 +35,7 @@ class DisruptionBudgets final : public Plugin, public EvictionGuard, public Clus
     if (victim.tentative()) return Verdict::Allow();
     if (!session.cluster.budgets_known())
       return Verdict::Deny("under disruption budgets that Basalt may not read");
-    for (const auto& [name, budget] : session.cluster.BudgetsIn(victim.pod.ns)) {
+    for (const auto& [name, budget] : session.cluster.budgets().In(victim.pod.ns)) {
       if (!budget.selector || !budget.selector->Matches(victim.pod.labels)) continue;
       if (budget.unready_may_go && !victim.pod.ready) continue;
       if (Left(budget, CoveredBy(session.cluster, budget)) <= 0) {
@@ -49,7 +49,7 @@ class DisruptionBudgets final : public Plugin, public EvictionGuard, public Clus
   void OnTaskRemoved(const Cluster& cluster, const Task& task) override {
     // A count must not outlive its budget, or a cluster with churn would collect them for ever.
     if (const auto counts = covered_.find(task.pod.ns); counts != covered_.end()) {
-      const auto& budgets = cluster.BudgetsIn(task.pod.ns);
+      const auto& budgets = cluster.budgets().In(task.pod.ns);
       absl::erase_if(counts->second, [&](const auto& entry) { return !budgets.contains(entry.first); });
       if (counts->second.empty()) covered_.erase(counts);
     }

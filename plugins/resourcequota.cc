@@ -41,7 +41,7 @@ class ResourceQuotas final : public Plugin, public AdmissionRule {
  public:
   Refusal Admit(const SessionView& session, const Job& job,
                 const Displaceable& /*displaceable*/) const override {
-    const auto& quotas = session.cluster.QuotasIn(job.key.ns);
+    const auto& quotas = session.cluster.quotas().In(job.key.ns);
     if (quotas.empty() || PodsToCome(job) == 0) return {};
     QuotaCharge own;
     own.Add(job);

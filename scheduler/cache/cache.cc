@@ -52,7 +52,7 @@ Changes ChangesOnNode(const Cluster& cluster, const Task& task, const PodInfo& p
     changes |= kTaskSeated | kVictimsChanged;
   // Whoever waits for a bind to be confirmed has set a timer.
   if (task.state != TaskState::kBound && task.state != TaskState::kYielding) return changes;
-  if (task.pod.ready != pod.ready && !cluster.BudgetsIn(pod.ns).empty()) changes |= kVictimsChanged;
+  if (task.pod.ready != pod.ready && !cluster.budgets().In(pod.ns).empty()) changes |= kVictimsChanged;
   if (pod.group.empty()) return changes;
   if (task.pod.annotations != pod.annotations || task.pod.checkpointed != pod.checkpointed)
     changes |= kCheckpointed;
@@ -302,12 +302,12 @@ PriorityClassInfo Cache::ClassOf(const GroupInfo* group) const {
 }
 
 void Cache::PutBudget(BudgetInfo budget) {
-  cluster_.PutBudget(std::move(budget));
+  cluster_.budgets().Put(std::move(budget));
   cluster_.agenda().Announce(kVictimsChanged);
 }
 
 void Cache::RemoveBudget(const Symbol& ns, const Symbol& name) {
-  cluster_.RemoveBudget(ns, name);
+  cluster_.budgets().Remove(ns, name);
   cluster_.agenda().Announce(kVictimsChanged);
 }
 
@@ -318,12 +318,12 @@ void Cache::SetBudgetsKnown(bool known) {
 }
 
 void Cache::PutQuota(QuotaInfo quota) {
-  cluster_.PutQuota(std::move(quota));
+  cluster_.quotas().Put(std::move(quota));
   cluster_.agenda().Announce(kQuotaChanged);
 }
 
 void Cache::RemoveQuota(const Symbol& ns, const Symbol& name) {
-  cluster_.RemoveQuota(ns, name);
+  cluster_.quotas().Remove(ns, name);
   cluster_.agenda().Announce(kQuotaChanged);
 }
 

@@ -1,30 +1,13 @@
+// The cluster's tasks and nodes. Its jobs and queues are in `cluster_jobs.cc`.
 #include "scheduler/model/cluster.h"
 
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
 #include "scheduler/model/check.h"
-#include "scheduler/model/queue_tree.h"
 
 namespace basalt {
 namespace {
-
-// Totals are kept by taking an object's share out (sign -1), changing it, and putting it back (sign +1).
-void Apply(Tally& tally, const Resources& resources, int sign) {
-  if (sign > 0) {
-    tally.Add(resources);
-  } else {
-    tally.Subtract(resources);
-  }
-}
-
-void Apply(DemandTotal& total, const Demand& demand, int sign) {
-  if (sign > 0) {
-    total.Add(demand);
-  } else {
-    total.Subtract(demand);
-  }
-}
 
 void ListTask(std::vector<Task*>& tasks, Task& task, uint32_t Task::* slot, int sign) {
   if (sign > 0) {
@@ -40,73 +23,6 @@ void ListTask(std::vector<Task*>& tasks, Task& task, uint32_t Task::* slot, int 
 int32_t OrdinalOf(absl::string_view name) {
   int32_t ordinal = 0;
   return absl::SimpleAtoi(name.substr(name.rfind('-') + 1), &ordinal) ? ordinal : -1;
-}
-
-bool IsMember(const Task& task) { return task.seated() || task.state == TaskState::kSucceeded; }
-
-void ChargeQueue(Queue& queue, int32_t priority, const Task& task, int sign) {
-  if (task.seated()) Apply(queue.bands[priority].allocated, task.requests(), sign);
-  // A stuck task is no longer its queue's doing, but must not lift the queue over its capability.
-  const Presence presence = task.terminating() ? Presence::kLeaving : task.presence();
-  if (presence == Presence::kNone) return;
-  for (Queue* level = &queue; level != nullptr; level = level->parent)
-    Apply(level->usage[presence], task.requests(), sign);
-}
-
-void IndexInBand(Job& job, bool listed) {
-  Queue::Band& band = job.queue->bands[job.priority];
-  const auto list = [&job](absl::flat_hash_set<Job*>& jobs, bool belongs) {
-    if (belongs) {
-      jobs.insert(&job);
-    } else {
-      jobs.erase(&job);
-    }
-  };
-  list(band.seated, listed && job.seated() > 0);
-  list(band.elastic, listed && job.seated() > 0 && job.members() > job.min_member());
-}
-
-std::vector<Job::Role> CountRoles(const Job& job) {
-  std::vector<Job::Role> roles;
-  if (!job.group) return roles;
-  int64_t sum = 0;
-  for (const auto& [name, minimum] : job.spec().min_role_members) {
-    sum += minimum;
-    const auto members = std::ranges::count_if(
-        job.tasks, [&role = name](const Task* task) { return task->role == role && IsMember(*task); });
-    roles.push_back({name, minimum, static_cast<int32_t>(members)});
-  }
-  if (sum > job.min_member()) roles.clear();
-  return roles;
-}
-
-Demand DemandOf(const Job& job) {
-  Demand demand;
-  if (!job.group) return demand;
-  // A victim's share must not pass to others in the moment before its pods are made again.
-  demand.wanted = job.allocated.total() + job.leaving.total();
-  if (!job.fits_nowhere) demand.wanted += job.waiting.total();
-  if (const std::optional<Resources>& minimum = job.spec().min_resources) {
-    demand.firm = job.allocated.total().Min(*minimum);
-    // Room is promised only to a job that may yet come to use it.
-    const bool incomplete =
-        !job.started || job.Missing() > 0 || job.count(TaskState::kWaiting) + job.count(TaskState::kHeld) > 0;
-    if (job.admitted && incomplete && !job.blocked && !job.fits_nowhere) {
-      demand.promised = minimum->Excess(job.allocated.total());
-    }
-  }
-  return demand;
-}
-
-// A job that could never start, or that is held back by its owner, must not block a whole queue.
-bool BelongsInLine(const Job& job, const Resources& capacity) {
-  if (job.queue == nullptr || !job.queue->info.fifo || job.started || job.finished()) return false;
-  const bool has_minimum = job.MissingWithoutHeld() == 0 && job.members() > job.count(TaskState::kHeld);
-  const bool scaled_to_zero = job.tasks.empty() && job.memory.had_minimum;
-  if (has_minimum || scaled_to_zero || job.fits_nowhere || job.count(TaskState::kGated) > 0) return false;
-  return !job.spec().min_resources.value_or(Resources()).FindFirst([&](ResourceName name, Amount amount) {
-    return amount > std::min(capacity[name], job.queue->info.capability[name]);
-  });
 }
 
 Resources UsableCapacity(const Node& node) {
@@ -133,51 +49,17 @@ const Labels& Cluster::NamespaceLabels(const Symbol& name) const {
   return found == namespaces_.end() ? kNone : found->second;
 }
 
-const absl::btree_map<Symbol, BudgetInfo>& Cluster::BudgetsIn(const Symbol& ns) const {
-  static const absl::btree_map<Symbol, BudgetInfo> kNone;
-  const auto found = budgets_.find(ns);
-  return found == budgets_.end() ? kNone : found->second;
-}
-
-void Cluster::PutBudget(BudgetInfo budget) {
-  BudgetInfo& stored = budgets_[budget.ns][budget.name];
-  stored = std::move(budget);
-}
-
-void Cluster::RemoveBudget(const Symbol& ns, const Symbol& name) {
-  auto& budgets = budgets_[ns];
-  budgets.erase(name);
-  if (budgets.empty()) budgets_.erase(ns);
-}
-
-const absl::btree_map<Symbol, QuotaInfo>& Cluster::QuotasIn(const Symbol& ns) const {
-  static const absl::btree_map<Symbol, QuotaInfo> kNone;
-  const auto found = quotas_.find(ns);
-  return found == quotas_.end() ? kNone : found->second;
-}
-
-void Cluster::PutQuota(QuotaInfo quota) {
-  QuotaInfo& stored = quotas_[quota.ns][quota.name];
-  stored = std::move(quota);
-}
-
-void Cluster::RemoveQuota(const Symbol& ns, const Symbol& name) {
-  auto& quotas = quotas_[ns];
-  quotas.erase(name);
-  if (quotas.empty()) quotas_.erase(ns);
-}
-
 void Cluster::ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const {
+  if (version == 0) {
+    for (const auto& node : nodes_) visit(*node);  // Memory is read faster in this order.
+    return;
+  }
   for (const Node* node = newest_node_; node != nullptr && node->version > version; node = node->older)
     visit(*node);
 }
 
 void Cluster::ForEachNodeRedefinedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const {
   if (last_redefinition_ <= version) return;
-  if (version == 0) {
-    for (const auto& node : nodes_) visit(*node);  // Memory is read faster in this order.
-    return;
-  }
   ForEachNodeChangedSince(version, [&](const Node& node) {
     if (node.redefined > version) visit(node);
   });
@@ -249,20 +131,7 @@ void Cluster::Count(Task& task, int sign) {
       yielding_.erase(&task);
     }
   }
-  if (task.job == nullptr) return;
-
-  Job& job = *task.job;
-  job.counts[static_cast<size_t>(task.state)] += sign;
-  if (task.seated()) Apply(job.allocated, task.requests(), sign);
-  if (task.state == TaskState::kWaiting) Apply(job.waiting, task.requests(), sign);
-  if (task.presence() == Presence::kLeaving) Apply(job.leaving, task.requests(), sign);
-  if (IsMember(task)) {
-    const auto role = std::ranges::find(job.roles, task.role, &Job::Role::name);
-    if (role != job.roles.end()) role->members += sign;
-  }
-  if (job.queue == nullptr) return;
-  ChargeQueue(*job.queue, job.priority, task, sign);
-  if (IsMember(task)) IndexInBand(job, true);
+  if (task.job != nullptr) CountInJob(task, sign);
 }
 
 void Cluster::CountOnNode(Task& task, int sign) {
@@ -272,9 +141,9 @@ void Cluster::CountOnNode(Task& task, int sign) {
   if (capacity_follows_use) CountCapacity(node, -1);
 
   ListTask(node.tasks, task, &Task::node_slot, sign);
-  Apply(node.usage[task.presence()], task.requests(), sign);
-  if (task.presence() != Presence::kLeaving) Apply(node.scoring_padding, task.shape().scoring_padding, sign);
-  if (node.present) Apply(usage_[task.presence()], task.requests(), sign);
+  node.usage[task.presence()].Apply(task.requests(), sign);
+  if (task.presence() != Presence::kLeaving) node.scoring_padding.Apply(task.shape().scoring_padding, sign);
+  if (node.present) usage_[task.presence()].Apply(task.requests(), sign);
   Touch(node);
 
   if (capacity_follows_use) CountCapacity(node, +1);
@@ -332,13 +201,13 @@ void Cluster::SetPresent(Node& node, bool present) {
   node.present = present;
   node_count_ += sign;
   CountCapacity(node, sign);
-  for (const Task* task : node.tasks) Apply(usage_[task->presence()], task->requests(), sign);
+  for (const Task* task : node.tasks) usage_[task->presence()].Apply(task->requests(), sign);
   Redefine(node);
   if (present) ShowNode(node, +1);
 }
 
 void Cluster::CountCapacity(const Node& node, int sign) {
-  Apply(capacity_, UsableCapacity(node), sign);
+  capacity_.Apply(UsableCapacity(node), sign);
   ++shares_version_;
 }
 
@@ -382,141 +251,6 @@ void Cluster::SetNamespaceLabels(const Symbol& name, Labels labels) {
     namespaces_[name] = std::move(labels);
   }
   for (const Task* task : shown) ShowTask(*task, +1);
-}
-
-// Jobs and queues.
-
-Job& Cluster::EnsureJob(const JobKey& key) {
-  std::unique_ptr<Job>& job = jobs_[key];
-  if (!job) job = std::make_unique<Job>(Job{.key = key, .revision = ++last_revision_});
-  return *job;
-}
-
-void Cluster::SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t priority) {
-  Queue* const old_queue = job.queue;
-  const bool moves = old_queue == nullptr || !group || group->spec.queue != old_queue->name();
-  const auto show_tasks = [&](int sign) {
-    for (const Task* task : job.tasks) {
-      if (task->node != nullptr && task->node->present) ShowTask(*task, sign);
-    }
-  };
-  if (moves) show_tasks(-1);
-  if (std::exchange(job.in_line, false)) old_queue->line.erase(&job);
-  if (old_queue != nullptr) CountInQueue(job, -1);
-  job.group = std::move(group);
-  job.queue = job.group ? &EnsureQueue(job.spec().queue) : nullptr;
-  job.priority = priority;
-  job.roles = CountRoles(job);
-  job.revision = ++last_revision_;
-  if (job.queue != nullptr) CountInQueue(job, +1);
-  if (moves) show_tasks(+1);
-  if (old_queue != nullptr) Prune(*old_queue);
-}
-
-void Cluster::CountInQueue(Job& job, int sign) {
-  Queue& queue = *job.queue;
-  for (const Task* task : job.tasks) ChargeQueue(queue, job.priority, *task, sign);
-  IndexInBand(job, sign > 0);
-  for (Queue* level = &queue; level != nullptr; level = level->parent) Apply(level->demand, job.demand, sign);
-  ++shares_version_;
-
-  Queue::Band& band = queue.bands[job.priority];
-  Apply(band.demand, job.demand, sign);
-  band.job_count += sign;
-  if (band.job_count == 0) queue.bands.erase(job.priority);
-}
-
-Changes Cluster::UpdateLine(Job& job) const {
-  if (job.in_line == BelongsInLine(job, capacity())) return 0;
-  job.in_line = !job.in_line;
-  if (!job.in_line) {
-    job.queue->line.erase(&job);
-    return kQuotaChanged;
-  }
-  // The job that it displaces at the head has quota to give back.
-  const auto place = job.queue->line.insert(&job).first;
-  return place == job.queue->line.begin() && job.queue->line.size() > 1 ? kQuotaChanged : 0;
-}
-
-Changes Cluster::Settle(Job& job) {
-  const Changes in_line = UpdateLine(job);
-  Demand demand = DemandOf(job);
-  if (demand == job.demand) return in_line;
-  const Demand old = std::exchange(job.demand, std::move(demand));
-  if (job.queue != nullptr) {
-    const auto replace = [&](DemandTotal& total) {
-      total.Subtract(old);
-      total.Add(job.demand);
-    };
-    replace(job.queue->bands[job.priority].demand);
-    for (Queue* level = job.queue; level != nullptr; level = level->parent) replace(level->demand);
-  }
-  if (old.wanted != job.demand.wanted) ++shares_version_;
-  const bool shrank = old.wanted.FirstAbove(job.demand.wanted) ||
-                      (old.firm + old.promised).FirstAbove(job.demand.firm + job.demand.promised);
-  return in_line | (shrank ? kQuotaChanged : 0) |
-         (job.demand.wanted.FirstAbove(old.wanted) ? kDemandGrew : 0);
-}
-
-void Cluster::Prune(Job& job) {
-  if (job.group || !job.tasks.empty()) return;
-  agenda_.Forget(job);
-  jobs_.erase(jobs_.find(job.key));
-}
-
-Queue& Cluster::EnsureQueue(const Symbol& name) {
-  std::unique_ptr<Queue>& queue = queues_[name];
-  if (!queue) queue = std::make_unique<Queue>(Queue{.info = {.name = name}});
-  return *queue;
-}
-
-void Cluster::PutQueue(QueueInfo info) {
-  Queue& queue = EnsureQueue(info.name);
-  const bool moves = !queue.present || queue.info.parent != info.parent;
-  queue.info = std::move(info);
-  queue.present = true;
-  if (queue_tree_ && moves) LinkQueues();
-  ++shares_version_;
-}
-
-void Cluster::RemoveQueue(Queue& queue) {
-  queue.info = QueueInfo{.name = queue.name()};
-  queue.present = false;
-  if (queue_tree_) LinkQueues();
-  ++shares_version_;
-  Prune(queue);
-}
-
-void Cluster::SetQueueTree(bool on) {
-  if (std::exchange(queue_tree_, on) != on) LinkQueues();
-}
-
-void Cluster::LinkQueues() {
-  std::vector<std::pair<Queue*, TreePlace>> places;
-  bool totals_move = false;
-  for (const auto& [name, queue] : queues_) {
-    places.emplace_back(queue.get(), queue_tree_ ? PlaceInTree(*this, *queue) : TreePlace{});
-    const bool counts = !queue->bands.empty() || !queue->children.empty();
-    totals_move |= counts && places.back().second.parent != queue->parent;
-  }
-  const auto count_jobs = [&](int sign) {
-    for (const auto& [key, job] : jobs_) {
-      if (job->queue != nullptr) CountInQueue(*job, sign);
-    }
-  };
-  if (totals_move) count_jobs(-1);
-  for (const auto& [name, queue] : queues_) queue->children.clear();
-  for (auto& [queue, place] : places) {
-    queue->parent = place.parent;
-    queue->tree_fault = std::move(place.fault);
-    if (queue->parent != nullptr) queue->parent->children.push_back(queue);
-  }
-  if (totals_move) count_jobs(+1);
-  ++shares_version_;
-}
-
-void Cluster::Prune(Queue& queue) {
-  if (!queue.present && queue.bands.empty()) queues_.erase(queues_.find(queue.name()));
 }
 
 }  // namespace basalt

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "scheduler/model/agenda.h"
+#include "scheduler/model/by_namespace.h"
 #include "scheduler/model/job.h"
 #include "scheduler/model/node.h"
 #include "scheduler/model/queue.h"
@@ -58,8 +59,6 @@ class Cluster {
   Job* FindJob(const JobKey& key) const;
   Queue* FindQueue(const Symbol& name) const;
   const Labels& NamespaceLabels(const Symbol& name) const;
-  const absl::btree_map<Symbol, BudgetInfo>& BudgetsIn(const Symbol& ns) const;  // By name.
-  const absl::btree_map<Symbol, QuotaInfo>& QuotasIn(const Symbol& ns) const;    // By name.
 
   // What shares are cut from: all of a usable node, and of a cordoned or unready one only what is in use.
   const Resources& capacity() const { return capacity_.total(); }
@@ -77,6 +76,11 @@ class Cluster {
   const absl::btree_set<std::pair<absl::Time, Task*>>& deadlines() const { return deadlines_; }
 
   const absl::flat_hash_set<Task*>& yielding() const { return yielding_; }
+
+  ByNamespace<BudgetInfo>& budgets() { return budgets_; }
+  const ByNamespace<BudgetInfo>& budgets() const { return budgets_; }
+  ByNamespace<QuotaInfo>& quotas() { return quotas_; }
+  const ByNamespace<QuotaInfo>& quotas() const { return quotas_; }
 
   Storage& storage() { return storage_; }
   const Storage& storage() const { return storage_; }
@@ -104,12 +108,8 @@ class Cluster {
   void PutQueue(QueueInfo info);
   void RemoveQueue(Queue& queue);
   void SetQueueTree(bool on);  // Whether queues are linked to their parents.
-  void PutQuota(QuotaInfo quota);
-  void RemoveQuota(const Symbol& ns, const Symbol& name);
   void SetNamespaceLabels(const Symbol& name, Labels labels);
-  void PutBudget(BudgetInfo budget);
-  void RemoveBudget(const Symbol& ns, const Symbol& name);
-  // While they cannot be read, any pod may be under one.
+  // While budgets cannot be read, any pod may be under one.
   bool budgets_known() const { return budgets_known_; }
   void set_budgets_known(bool known) { budgets_known_ = known; }
 
@@ -124,6 +124,7 @@ class Cluster {
   // `sign` is -1 to take something out of the totals before it changes, and +1 to put it back.
   void Count(Task& task, int sign);
   void CountOnNode(Task& task, int sign);
+  static void CountInJob(const Task& task, int sign);
   void CountInQueue(Job& job, int sign);
   void CountCapacity(const Node& node, int sign);
   void ListInJob(Task& task, int sign);
@@ -149,9 +150,9 @@ class Cluster {
   absl::flat_hash_map<Symbol, Labels> namespaces_;
   absl::btree_set<std::pair<absl::Time, Task*>> deadlines_;
   absl::flat_hash_set<Task*> yielding_;
-  absl::flat_hash_map<Symbol, absl::btree_map<Symbol, BudgetInfo>> budgets_;  // By namespace.
+  ByNamespace<BudgetInfo> budgets_;
   bool budgets_known_ = true;
-  absl::flat_hash_map<Symbol, absl::btree_map<Symbol, QuotaInfo>> quotas_;  // By namespace.
+  ByNamespace<QuotaInfo> quotas_;
   bool queue_tree_ = false;
 
   Tally capacity_;

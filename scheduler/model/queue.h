@@ -16,15 +16,10 @@ namespace basalt {
 
 // The sum of some jobs' `Demand`.
 struct DemandTotal {
-  void Add(const Demand& demand) {
-    wanted.Add(demand.wanted);
-    promised.Add(demand.promised);
-    firm.Add(demand.firm);
-  }
-  void Subtract(const Demand& demand) {
-    wanted.Subtract(demand.wanted);
-    promised.Subtract(demand.promised);
-    firm.Subtract(demand.firm);
+  void Apply(const Demand& demand, int sign) {
+    wanted.Apply(demand.wanted, sign);
+    promised.Apply(demand.promised, sign);
+    firm.Apply(demand.firm, sign);
   }
 
   Tally wanted;

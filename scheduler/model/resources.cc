@@ -128,6 +128,12 @@ Amount Limits::operator[](ResourceName name) const {
 }
 
 void Tally::Add(const Resources& resources) {
+  bool spills = false;
+  resources.ForEach([&](ResourceName name, Amount amount) { spills |= amount > kUnlimited - total_[name]; });
+  if (!spills) {
+    total_ += resources;
+    return;
+  }
   resources.ForEach([&](ResourceName name, Amount amount) {
     const Amount fits = std::min(amount, kUnlimited - total_[name]);
     total_.Set(name, total_[name] + fits);
@@ -139,6 +145,10 @@ void Tally::Add(const Resources& resources) {
 }
 
 void Tally::Subtract(const Resources& resources) {
+  if (spilled_.empty()) {
+    total_ -= resources;
+    return;
+  }
   resources.ForEach([&](ResourceName name, Amount amount) {
     const auto spill = std::ranges::find_if(spilled_, [&](const auto& entry) { return entry.first == name; });
     if (spill != spilled_.end()) {

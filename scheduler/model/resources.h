@@ -149,6 +149,8 @@ class Tally {
  public:
   void Add(const Resources& resources);
   void Subtract(const Resources& resources);
+  // Totals are kept by taking an object's share out (sign -1), changing it, and putting it back (sign +1).
+  void Apply(const Resources& resources, int sign) { sign > 0 ? Add(resources) : Subtract(resources); }
 
   const Resources& total() const { return total_; }
   Amount operator[](ResourceName name) const { return total_[name]; }

@@ -1,0 +1,227 @@
+// The cluster's jobs and queues, and their totals.
+#include <algorithm>
+
+#include "scheduler/model/cluster.h"
+#include "scheduler/model/queue_tree.h"
+
+namespace basalt {
+namespace {
+
+bool IsMember(const Task& task) { return task.seated() || task.state == TaskState::kSucceeded; }
+
+void ChargeQueue(Queue& queue, int32_t priority, const Task& task, int sign) {
+  if (task.seated()) queue.bands[priority].allocated.Apply(task.requests(), sign);
+  // A stuck task is no longer its queue's doing, but must not lift the queue over its capability.
+  const Presence presence = task.terminating() ? Presence::kLeaving : task.presence();
+  if (presence == Presence::kNone) return;
+  for (Queue* level = &queue; level != nullptr; level = level->parent)
+    level->usage[presence].Apply(task.requests(), sign);
+}
+
+void IndexInBand(Job& job, bool listed) {
+  Queue::Band& band = job.queue->bands[job.priority];
+  const auto list = [&job](absl::flat_hash_set<Job*>& jobs, bool belongs) {
+    if (belongs) {
+      jobs.insert(&job);
+    } else {
+      jobs.erase(&job);
+    }
+  };
+  list(band.seated, listed && job.seated() > 0);
+  list(band.elastic, listed && job.seated() > 0 && job.members() > job.min_member());
+}
+
+std::vector<Job::Role> CountRoles(const Job& job) {
+  std::vector<Job::Role> roles;
+  if (!job.group) return roles;
+  int64_t sum = 0;
+  for (const auto& [name, minimum] : job.spec().min_role_members) {
+    sum += minimum;
+    const auto members = std::ranges::count_if(
+        job.tasks, [&role = name](const Task* task) { return task->role == role && IsMember(*task); });
+    roles.push_back({name, minimum, static_cast<int32_t>(members)});
+  }
+  if (sum > job.min_member()) roles.clear();
+  return roles;
+}
+
+Demand DemandOf(const Job& job) {
+  Demand demand;
+  if (!job.group) return demand;
+  // A victim's share must not pass to others in the moment before its pods are made again.
+  demand.wanted = job.allocated.total() + job.leaving.total();
+  if (!job.fits_nowhere) demand.wanted += job.waiting.total();
+  if (const std::optional<Resources>& minimum = job.spec().min_resources) {
+    demand.firm = job.allocated.total().Min(*minimum);
+    // Room is promised only to a job that may yet come to use it.
+    const bool incomplete =
+        !job.started || job.Missing() > 0 || job.count(TaskState::kWaiting) + job.count(TaskState::kHeld) > 0;
+    if (job.admitted && incomplete && !job.blocked && !job.fits_nowhere) {
+      demand.promised = minimum->Excess(job.allocated.total());
+    }
+  }
+  return demand;
+}
+
+// A job that could never start, or that is held back by its owner, must not block a whole queue.
+bool BelongsInLine(const Job& job, const Resources& capacity) {
+  if (job.queue == nullptr || !job.queue->info.fifo || job.started || job.finished()) return false;
+  const bool has_minimum = job.MissingWithoutHeld() == 0 && job.members() > job.count(TaskState::kHeld);
+  const bool scaled_to_zero = job.tasks.empty() && job.memory.had_minimum;
+  if (has_minimum || scaled_to_zero || job.fits_nowhere || job.count(TaskState::kGated) > 0) return false;
+  return !job.spec().min_resources.value_or(Resources()).FindFirst([&](ResourceName name, Amount amount) {
+    return amount > std::min(capacity[name], job.queue->info.capability[name]);
+  });
+}
+
+}  // namespace
+
+void Cluster::CountInJob(const Task& task, int sign) {
+  Job& job = *task.job;
+  job.counts[static_cast<size_t>(task.state)] += sign;
+  if (task.seated()) job.allocated.Apply(task.requests(), sign);
+  if (task.state == TaskState::kWaiting) job.waiting.Apply(task.requests(), sign);
+  if (task.presence() == Presence::kLeaving) job.leaving.Apply(task.requests(), sign);
+  if (IsMember(task)) {
+    const auto role = std::ranges::find(job.roles, task.role, &Job::Role::name);
+    if (role != job.roles.end()) role->members += sign;
+  }
+  if (job.queue == nullptr) return;
+  ChargeQueue(*job.queue, job.priority, task, sign);
+  if (IsMember(task)) IndexInBand(job, true);
+}
+
+Job& Cluster::EnsureJob(const JobKey& key) {
+  std::unique_ptr<Job>& job = jobs_[key];
+  if (!job) job = std::make_unique<Job>(Job{.key = key, .revision = ++last_revision_});
+  return *job;
+}
+
+void Cluster::SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t priority) {
+  Queue* const old_queue = job.queue;
+  const bool moves = old_queue == nullptr || !group || group->spec.queue != old_queue->name();
+  const auto show_tasks = [&](int sign) {
+    for (const Task* task : job.tasks) {
+      if (task->node != nullptr && task->node->present) ShowTask(*task, sign);
+    }
+  };
+  if (moves) show_tasks(-1);
+  if (std::exchange(job.in_line, false)) old_queue->line.erase(&job);
+  if (old_queue != nullptr) CountInQueue(job, -1);
+  job.group = std::move(group);
+  job.queue = job.group ? &EnsureQueue(job.spec().queue) : nullptr;
+  job.priority = priority;
+  job.roles = CountRoles(job);
+  job.revision = ++last_revision_;
+  if (job.queue != nullptr) CountInQueue(job, +1);
+  if (moves) show_tasks(+1);
+  if (old_queue != nullptr) Prune(*old_queue);
+}
+
+void Cluster::CountInQueue(Job& job, int sign) {
+  Queue& queue = *job.queue;
+  for (const Task* task : job.tasks) ChargeQueue(queue, job.priority, *task, sign);
+  IndexInBand(job, sign > 0);
+  for (Queue* level = &queue; level != nullptr; level = level->parent) level->demand.Apply(job.demand, sign);
+  ++shares_version_;
+
+  Queue::Band& band = queue.bands[job.priority];
+  band.demand.Apply(job.demand, sign);
+  band.job_count += sign;
+  if (band.job_count == 0) queue.bands.erase(job.priority);
+}
+
+Changes Cluster::UpdateLine(Job& job) const {
+  if (job.in_line == BelongsInLine(job, capacity())) return 0;
+  job.in_line = !job.in_line;
+  if (!job.in_line) {
+    job.queue->line.erase(&job);
+    return kQuotaChanged;
+  }
+  // The job that it displaces at the head has quota to give back.
+  const auto place = job.queue->line.insert(&job).first;
+  return place == job.queue->line.begin() && job.queue->line.size() > 1 ? kQuotaChanged : 0;
+}
+
+Changes Cluster::Settle(Job& job) {
+  const Changes in_line = UpdateLine(job);
+  Demand demand = DemandOf(job);
+  if (demand == job.demand) return in_line;
+  const Demand old = std::exchange(job.demand, std::move(demand));
+  if (job.queue != nullptr) {
+    const auto replace = [&](DemandTotal& total) {
+      total.Apply(old, -1);
+      total.Apply(job.demand, +1);
+    };
+    replace(job.queue->bands[job.priority].demand);
+    for (Queue* level = job.queue; level != nullptr; level = level->parent) replace(level->demand);
+  }
+  if (old.wanted != job.demand.wanted) ++shares_version_;
+  const bool shrank = old.wanted.FirstAbove(job.demand.wanted) ||
+                      (old.firm + old.promised).FirstAbove(job.demand.firm + job.demand.promised);
+  return in_line | (shrank ? kQuotaChanged : 0) |
+         (job.demand.wanted.FirstAbove(old.wanted) ? kDemandGrew : 0);
+}
+
+void Cluster::Prune(Job& job) {
+  if (job.group || !job.tasks.empty()) return;
+  agenda_.Forget(job);
+  jobs_.erase(jobs_.find(job.key));
+}
+
+Queue& Cluster::EnsureQueue(const Symbol& name) {
+  std::unique_ptr<Queue>& queue = queues_[name];
+  if (!queue) queue = std::make_unique<Queue>(Queue{.info = {.name = name}});
+  return *queue;
+}
+
+void Cluster::PutQueue(QueueInfo info) {
+  Queue& queue = EnsureQueue(info.name);
+  const bool moves = !queue.present || queue.info.parent != info.parent;
+  queue.info = std::move(info);
+  queue.present = true;
+  if (queue_tree_ && moves) LinkQueues();
+  ++shares_version_;
+}
+
+void Cluster::RemoveQueue(Queue& queue) {
+  queue.info = QueueInfo{.name = queue.name()};
+  queue.present = false;
+  if (queue_tree_) LinkQueues();
+  ++shares_version_;
+  Prune(queue);
+}
+
+void Cluster::SetQueueTree(bool on) {
+  if (std::exchange(queue_tree_, on) != on) LinkQueues();
+}
+
+void Cluster::LinkQueues() {
+  std::vector<std::pair<Queue*, TreePlace>> places;
+  bool totals_move = false;
+  for (const auto& [name, queue] : queues_) {
+    places.emplace_back(queue.get(), queue_tree_ ? PlaceInTree(*this, *queue) : TreePlace{});
+    const bool counts = !queue->bands.empty() || !queue->children.empty();
+    totals_move |= counts && places.back().second.parent != queue->parent;
+  }
+  const auto count_jobs = [&](int sign) {
+    for (const auto& [key, job] : jobs_) {
+      if (job->queue != nullptr) CountInQueue(*job, sign);
+    }
+  };
+  if (totals_move) count_jobs(-1);
+  for (const auto& [name, queue] : queues_) queue->children.clear();
+  for (auto& [queue, place] : places) {
+    queue->parent = place.parent;
+    queue->tree_fault = std::move(place.fault);
+    if (queue->parent != nullptr) queue->parent->children.push_back(queue);
+  }
+  if (totals_move) count_jobs(+1);
+  ++shares_version_;
+}
+
+void Cluster::Prune(Queue& queue) {
+  if (!queue.present && queue.bands.empty()) queues_.erase(queues_.find(queue.name()));
+}
+
+}  // namespace basalt
