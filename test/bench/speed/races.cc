@@ -22,13 +22,16 @@ std::string NewStem() {
   return absl::StrCat("job", ++last);
 }
 
-// Each round begins with another contestant.
+// A shared machine's speed drifts by more than Basalt differs from the bare client. So those two run twice in
+// a round, in mirrored order on either side of the others, and the round after starts with the other one.
 template <typename Race>
 void TakeTurns(const Settings& settings, Race race) {
   std::vector<std::string> order = settings.contestants;
   for (int round = 0; round < settings.rounds; ++round) {
     for (const std::string& who : order) race(who);
-    std::ranges::rotate(order, order.begin() + 1);
+    std::swap(order[0], order[1]);
+    race(order[0]);
+    race(order[1]);
   }
 }
 
