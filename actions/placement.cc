@@ -166,22 +166,25 @@ class Placement {
   bool held_back_by_queue_ = false;
 };
 
-// Returns the jobs that their queues held back.
-std::vector<Visit*> PlaceInTurns(Session& session, std::vector<Visit*> visits, Workload workload,
+// Returns the jobs that their queues held back, in no meaningful order.
+std::vector<Visit*> PlaceInTurns(Session& session, const std::vector<Visit*>& visits, Workload workload,
                                  Allowance allowance, Chance chance = Chance::kFirst) {
-  absl::flat_hash_map<const Visit*, Placement> placements;
+  absl::flat_hash_map<Visit*, Placement> placements;
   TakeTurns(session, visits, [&](Visit& visit) {
     return placements.try_emplace(&visit, session, visit, workload, allowance, chance)
         .first->second.TakeTurn();
   });
-  std::erase_if(visits, [&](const Visit* visit) { return !placements.at(visit).held_back_by_queue(); });
-  return visits;
+  std::vector<Visit*> held_back;
+  for (const auto& [visit, placement] : placements) {
+    if (placement.held_back_by_queue()) held_back.push_back(visit);
+  }
+  return held_back;
 }
 
 }  // namespace
 
-void PlaceInLentRoom(Session& session, std::vector<Visit*> visits) {
-  PlaceInTurns(session, std::move(visits), Workload::kWithRequests, Allowance::kCeiling, Chance::kSecond);
+void PlaceInLentRoom(Session& session, const std::vector<Visit*>& visits) {
+  PlaceInTurns(session, visits, Workload::kWithRequests, Allowance::kCeiling, Chance::kSecond);
 }
 
 void PlaceJobs(Session& session, Workload workload) {
@@ -201,8 +204,8 @@ void PlaceJobs(Session& session, Workload workload) {
     return false;
   });
 
-  std::vector<Visit*> want_more = PlaceInTurns(session, std::move(visits), workload, Allowance::kShare);
-  PlaceInTurns(session, std::move(want_more), workload, Allowance::kCeiling);
+  const std::vector<Visit*> want_more = PlaceInTurns(session, visits, workload, Allowance::kShare);
+  PlaceInTurns(session, want_more, workload, Allowance::kCeiling);
 }
 
 }  // namespace basalt

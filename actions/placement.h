@@ -21,6 +21,6 @@ enum class Workload : uint8_t {
 void PlaceJobs(Session& session, Workload workload);
 
 // A second chance, in room that is free for these jobs alone. One that fails keeps the reason that it has.
-void PlaceInLentRoom(Session& session, std::vector<Visit*> visits);
+void PlaceInLentRoom(Session& session, const std::vector<Visit*>& visits);
 
 }  // namespace basalt

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "scheduler/session/opening.h"
 
 namespace basalt {
 
-void TakeTurns(const Session& session, const std::vector<Visit*>& visits,
-               absl::FunctionRef<bool(Visit&)> turn) {
+void TakeTurns(Session& session, const std::vector<Visit*>& visits, absl::FunctionRef<bool(Visit&)> turn) {
   // A heap of queues, each a heap of its jobs.
   using Line = std::vector<Visit*>;
   const Rules& rules = session.rules();
@@ -31,10 +31,15 @@ void TakeTurns(const Session& session, const std::vector<Visit*>& visits,
     std::ranges::pop_heap(lines, later_queue);
     Line& line = lines.back();
     std::ranges::pop_heap(line, later_job);
-    if (turn(*line.back())) {
+    Visit& visit = *line.back();
+    if (turn(visit)) {
       std::ranges::push_heap(line, later_job);
     } else {
       line.pop_back();
+    }
+    if (Visit* follower = CallFollower(session, visit)) {
+      line.push_back(follower);
+      std::ranges::push_heap(line, later_job);
     }
     if (line.empty()) {
       lines.pop_back();

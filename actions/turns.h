@@ -9,7 +9,7 @@ namespace basalt {
 
 // Gives the best job of the best queue a turn, again and again, until no job wants another. `turn` says
 // whether its job does. The job and its queue are ranked anew after each turn, which is how shares even out.
-void TakeTurns(const Session& session, const std::vector<Visit*>& visits,
-               absl::FunctionRef<bool(Visit&)> turn);
+// The twins that a job leads join in as they are needed.
+void TakeTurns(Session& session, const std::vector<Visit*>& visits, absl::FunctionRef<bool(Visit&)> turn);
 
 }  // namespace basalt

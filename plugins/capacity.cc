@@ -68,7 +68,8 @@ class Capacity final : public Plugin,
                        public QueueCheck,
                        public AdmissionRule,
                        public ShareRule,
-                       public ReclaimRule {
+                       public ReclaimRule,
+                       public TwinRule {
  public:
   explicit Capacity(Arguments& arguments)
       : tree_(arguments.Hierarchy()), ancestors_in_reclaim_(arguments.Int("ancestorReclaimLevel", 0)) {

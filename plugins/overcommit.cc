@@ -5,7 +5,7 @@
 namespace basalt {
 namespace {
 
-class Overcommit final : public Plugin, public AdmissionRule {
+class Overcommit final : public Plugin, public AdmissionRule, public TwinRule {
  public:
   explicit Overcommit(Arguments& arguments) : factor_(arguments.Number(kFactorKey, kDefaultFactor)) {
     if (factor_ >= 1) return;

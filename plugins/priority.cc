@@ -9,7 +9,8 @@ class Priority final : public Plugin,
                        public JobOrder,
                        public TaskOrder,
                        public StarvationRule,
-                       public PreemptionRule {
+                       public PreemptionRule,
+                       public TwinRule {
  public:
   std::weak_ordering CompareJobs(const SessionView& /*session*/, const Job& a, const Job& b) const override {
     return b.priority <=> a.priority;

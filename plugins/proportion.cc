@@ -44,7 +44,8 @@ class Proportion final : public Plugin,
                          public QueueOrder,
                          public AdmissionRule,
                          public ShareRule,
-                         public ReclaimRule {
+                         public ReclaimRule,
+                         public TwinRule {
  public:
   // By priority, then the queue that has the least of its share.
   std::weak_ordering CompareQueues(const SessionView& session, const Queue& a,

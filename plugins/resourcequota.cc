@@ -37,7 +37,7 @@ struct QuotaCharge {
   Resources limits;
 };
 
-class ResourceQuotas final : public Plugin, public AdmissionRule {
+class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRule {
  public:
   Refusal Admit(const SessionView& session, const Job& job,
                 const Displaceable& /*displaceable*/) const override {

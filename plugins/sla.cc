@@ -35,7 +35,8 @@ class Sla final : public Plugin,
                   public JobOrder,
                   public AdmissionRule,
                   public WaitLimit,
-                  public SettingsCheck {
+                  public SettingsCheck,
+                  public TwinRule {
  public:
   explicit Sla(Arguments& arguments)
       : waiting_time_(arguments.Duration(kWaitingTime, absl::InfiniteDuration())),
@@ -54,6 +55,8 @@ class Sla final : public Plugin,
     const absl::Time since = job.memory.evicted_at != kNever ? job.memory.evicted_at : job.group->created;
     return since + (own != absl::InfiniteDuration() ? own : waiting_time_);
   }
+
+  bool SetsApart(const Job& job) const override { return DueAt(job) != kNever; }
 
   Terms terms() const override { return terms_; }
 

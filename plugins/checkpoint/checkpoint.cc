@@ -27,7 +27,8 @@ class Checkpoints final : public Plugin,
                           public SaveRule,
                           public JobOrder,
                           public Seniority,
-                          public SettingsCheck {
+                          public SettingsCheck,
+                          public TwinRule {
  public:
   explicit Checkpoints(Arguments& arguments)
       : silence_(arguments),
@@ -69,6 +70,8 @@ class Checkpoints final : public Plugin,
     const bool goes_back = AwaitsReturn(job) && !job.memory.reports_checkpoints;
     return goes_back ? job.memory.evicted_at + silent_delay_ : job.group->created;
   }
+
+  bool SetsApart(const Job& job) const override { return AwaitsReturn(job); }
 
   void CheckPod(const PodInfo& pod, std::vector<std::string>& mistakes) const override {
     CheckGrace(pod.annotations, mistakes);

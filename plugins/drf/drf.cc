@@ -9,7 +9,10 @@
 namespace basalt {
 namespace {
 
-class DominantResourceFairness final : public Plugin, public JobOrder, public PreemptionRule {
+class DominantResourceFairness final : public Plugin,
+                                       public JobOrder,
+                                       public PreemptionRule,
+                                       public TwinRule {
  public:
   explicit DominantResourceFairness(Arguments& arguments) {
     if (arguments.Hierarchy()) AddPart(MakeDrfHierarchy());

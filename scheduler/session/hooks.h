@@ -105,6 +105,16 @@ class ShareRule {  // enabledAllocatable
   virtual bool NeedsTree() const { return false; }
 };
 
+// A shortcut, for a plugin with hooks that see a waiting job. It promises to treat alike all jobs that have
+// the same `Likeness`, and to order them by nothing but `Seniority`. Then only the first of such twins is
+// tried when room frees. If one such plugin of the conf does not promise this, every job is tried for itself.
+class TwinRule {
+ public:
+  virtual ~TwinRule() = default;
+  // True for a job that the promise does not cover.
+  virtual bool SetsApart(const Job& /*job*/) const { return false; }
+};
+
 // Gangs.
 
 // Says whether a job's minimum must be placed at once. Otherwise its pods are placed one by one.

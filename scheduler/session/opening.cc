@@ -203,7 +203,10 @@ absl::Time OpenSession(Session& session) {
       ReviewRefusedBinds(session, *visit);
       ReviewVolumeHold(session, *visit);
       ReviewHold(session, *visit);
+      const bool was_hopeless = visit->job.fits_nowhere;
       Screen(session, *visit);
+      // Shares follow from which jobs could fit, so its twins cannot wait for a turn to say that they could.
+      if (visit->job.fits_nowhere != was_hopeless) session.WakeFollowers(visit->job);
       AwaitAnswers(session, *visit);
     }
     for (Visit* visit : std::views::reverse(visits)) {
@@ -214,6 +217,23 @@ absl::Time OpenSession(Session& session) {
     WithdrawOrphans(session);
   } while (session.cluster().agenda().any_awake());
   return next;
+}
+
+Visit* CallFollower(Session& session, const Visit& leader) {
+  Visit* visit = session.VisitFollower(leader.job);
+  if (visit == nullptr) return nullptr;
+  visit->valid = true;
+  Screen(session, *visit);
+  if (visit->job.admitted && visit->placeable) {
+    visit->wait = leader.wait;
+    visit->trigger = leader.trigger;
+    visit->seeks_room = leader.seeks_room;
+    std::string& misfit = visit->wait.misfit.pod;
+    const auto place =
+        std::ranges::find(leader.tasks, misfit, [](const Task* task) { return task->pod.name; });
+    if (place != leader.tasks.end()) misfit = session.TasksOf(*visit)[place - leader.tasks.begin()]->pod.name;
+  }
+  return visit;
 }
 
 }  // namespace basalt

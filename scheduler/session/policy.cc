@@ -49,6 +49,17 @@ void Collect(Plugin& plugin, bool on, EvictionHooks& hooks) {
   Collect(plugin, on, hooks.save_rules);
 }
 
+template <typename... Hook>
+bool HasAnyOf(Plugin& plugin) {
+  return (... || (dynamic_cast<Hook*>(&plugin) != nullptr));
+}
+
+// Filters see waiting pods too, but the session finds out for itself whether they tell twins apart.
+bool SeesWaitingJobs(Plugin& plugin) {
+  return HasAnyOf<JobOrder, Seniority, AdmissionRule, GangRule, StarvationRule, WaitLimit, ClaimGuard,
+                  PreemptionRule, Correspondent>(plugin);
+}
+
 }  // namespace
 
 class Policy::Loader {
@@ -150,6 +161,8 @@ class Policy::Loader {
     Collect(plugin, true, hooks.settings_checks);
     Collect(plugin, true, hooks.observers);
     Collect(plugin, true, hooks.correspondents);
+    Collect(plugin, true, hooks.twin_rules);
+    hooks.may_tell_twins_apart |= SeesWaitingJobs(plugin) && !HasAnyOf<TwinRule>(plugin);
     for (const std::unique_ptr<Plugin>& part : plugin.parts()) CollectHooks(*part, item);
   }
 

@@ -49,6 +49,8 @@ struct Hooks {
   std::vector<const SettingsCheck*> settings_checks;
   std::vector<ClusterObserver*> observers;
   std::vector<Correspondent*> correspondents;
+  std::vector<const TwinRule*> twin_rules;
+  bool may_tell_twins_apart = false;  // Some plugin sees waiting jobs and is no `TwinRule`.
 };
 
 // A scheduler conf made ready to run: its actions and its plugins. It may be loaded on any thread, and

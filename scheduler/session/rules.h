@@ -18,6 +18,7 @@ class Rules {
   bool Before(const Job& a, const Job& b) const;
   bool Before(const Task& a, const Task& b) const;  // Of one job.
   bool QueuesInterlock() const;
+  absl::Time InLineSince(const Job& job) const;  // It has a group.
 
   std::string FaultOf(const Queue& queue) const;  // Empty for a sound one.
   // Whether its queue is first in, first out, and an earlier job has yet to start.
@@ -44,8 +45,6 @@ class Rules {
   bool MayReclaim(const Loan& loan) const;
 
  private:
-  absl::Time InLineSince(const Job& job) const;
-
   const Hooks& hooks_;
   SessionView view_;
 };

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/session/twins.h"
 
 namespace basalt {
 namespace {
@@ -100,11 +101,21 @@ std::vector<Visit*> Session::VisitAwakeJobs() {
   std::vector<Job*> jobs = cluster_.agenda().TakeAwake();
   std::ranges::sort(jobs, {}, [](const Job* job) { return std::tie(job->priority, job->key); });
   std::vector<Visit*> started;
-  for (Job* job : jobs) {
-    started.push_back(&visits_.emplace_back(Visit{.job = *job}));
-    visit_of_.emplace(job, started.back());
-  }
+  started.reserve(jobs.size());
+  for (Job* job : jobs) started.push_back(&StartVisit(*job));
   return started;
+}
+
+Visit* Session::VisitFollower(const Job& leader) {
+  const Job* follower = cluster_.agenda().FollowerOf(leader);
+  if (follower == nullptr || FailsForItsTwins(view(), leader, *follower, policy_.hooks())) return nullptr;
+  return &StartVisit(cluster_.agenda().PassLead(leader));
+}
+
+Visit& Session::StartVisit(Job& job) {
+  Visit& visit = visits_.emplace_back(Visit{.job = job});
+  visit_of_.emplace(&job, &visit);
+  return visit;
 }
 
 std::vector<Visit*> Session::Contenders() {
@@ -255,7 +266,8 @@ void Session::CloseVisit(Visit& visit) {
   } else if (job.started || job.finished()) {
     visit.trigger.changes = 0;
   }
-  cluster_.agenda().Park(job, visit.trigger, ShapesToFindRoomFor(visit));
+  cluster_.agenda().Park(job, {visit.trigger, ShapesToFindRoomFor(visit), LikenessOf(job, policy_.hooks())},
+                         job.group ? rules_.InLineSince(job) : now_);
 }
 
 // Every pod that runs is told, since the one that saves for the gang need not be a victim.

@@ -62,6 +62,10 @@ class Session {
 
   // Starts a visit to each job that has woken since the last call: the lowest priority first, then by name.
   std::vector<Visit*> VisitAwakeJobs();
+  // Starts a visit to the next of the twins that the job leads, if that one could get further. Else null.
+  Visit* VisitFollower(const Job& leader);
+  // For a leader that no longer stands for its twins. They are in time for `VisitAwakeJobs`.
+  void WakeFollowers(const Job& leader) { cluster_.agenda().WakeFollowers(leader); }
   // Wakes the parked jobs that wait for these changes, in time for `VisitAwakeJobs`.
   void AnnounceNow(Changes changes);
   std::deque<Visit>& visits() { return visits_; }
@@ -108,6 +112,7 @@ class Session {
  private:
   friend class Transaction;
 
+  Visit& StartVisit(Job& job);
   std::vector<Seat> NetMoves() const;
   void OfferRoom();
   void CloseMoves();

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "scheduler/session/plugin.h"
 #include "test/property/referee.h"
 #include "test/property/world.h"
 
@@ -14,19 +15,33 @@ constexpr uint32_t kPlainSeeds = 200;  // The rest play under `capacity` and `sl
 constexpr int kSteps = 60;
 constexpr int kMostRoundsToSettle = 20;
 
+// It has no opinion and promises nothing, so every job is tried for itself.
+class Prying final : public Plugin, public JobOrder {
+ public:
+  std::weak_ordering CompareJobs(const SessionView& /*session*/, const Job& /*a*/,
+                                 const Job& /*b*/) const override {
+    return std::weak_ordering::equivalent;
+  }
+};
+BASALT_REGISTER_PLUGIN("prying", Prying);
+
 // A history, with every plan refereed.
 class Game {
  public:
-  explicit Game(uint32_t index)
-      : seed_((Catch::rngSeed() * kSeeds) + index), world_(seed_, conf(), sharing()) {
+  explicit Game(uint32_t index, std::string more_conf = "")
+      : seed_((Catch::rngSeed() * kSeeds) + index),
+        more_conf_(std::move(more_conf)),
+        world_(seed_, conf(), sharing()) {
     cluster().on_plan = [this](const Plan& plan) { Expect(Fouls(cluster(), plan), "fouls"); };
   }
 
   bool sharing() const { return seed_ % kSeeds >= kPlainSeeds; }
   std::string conf() const {
-    if (sharing()) return ShippedConf("capacity", "name: cdp", "name: cdp\n  - name: checkpoint");
-    return ShippedConf(seed_ % 3 == 0 ? "cooldown" : "checkpoint");
+    if (sharing())
+      return ShippedConf("capacity", "name: cdp", "name: cdp\n  - name: checkpoint") + more_conf_;
+    return ShippedConf(seed_ % 3 == 0 ? "cooldown" : "checkpoint") + more_conf_;
   }
+  void BreedTwins() { world_.BreedTwins(); }
   TestCluster& cluster() { return world_.cluster(); }
   const std::string& history() const { return world_.history(); }
 
@@ -41,9 +56,9 @@ class Game {
     return lines;
   }
 
-  void Step() {
+  Lines Step() {
     world_.Stir();
-    Run();
+    return Run();
   }
 
   void Expect(const Lines& none, const char* what) const {
@@ -53,6 +68,7 @@ class Game {
 
  private:
   uint32_t seed_;
+  std::string more_conf_;
   World world_;
 };
 
@@ -97,6 +113,19 @@ TEST_CASE("all that holds with queue trees and reservations too") {
   const uint32_t index = GENERATE(range(kPlainSeeds, kSeeds));
   CheckRulesAndWaking(index);
   CheckSettling(index);
+}
+
+TEST_CASE("trying only the first of twins gives the plans that trying all of them gives") {
+  const uint32_t index = GENERATE(range(0U, kPlainSeeds / 2), range(kPlainSeeds, kPlainSeeds + 20));
+  Game lazy(index);
+  Game plain(index, "  - name: prying\n");
+  lazy.BreedTwins();
+  plain.BreedTwins();
+  for (int step = 0; step < kSteps; ++step) {
+    const Lines expected = plain.Step();
+    if (lazy.Step() != expected) lazy.Expect({absl::StrJoin(expected, "; ")}, "trying all gives");
+  }
+  SUCCEED();
 }
 
 TEST_CASE("the same history gives the same decisions") {

@@ -21,6 +21,10 @@ World::World(uint32_t seed, std::string conf, bool sharing)
 
 void World::Log(absl::string_view line) { absl::StrAppend(&history_, line, "\n"); }
 
+void World::BreedTwins() {
+  for (int kinds = Between(1, 4); kinds > 0; --kinds) kinds_.push_back(random_());
+}
+
 void World::Stir() {
   do {
     Happen();
@@ -30,7 +34,7 @@ void World::Stir() {
 void World::Happen() {
   const int dice = Between(1, 100);
   if (dice <= 27) {
-    AddJob();
+    AddJobs();
   } else if (dice <= 40) {
     Log("terminating pods go and are made again");
     cluster_.FinishAndRecreate();
@@ -100,6 +104,16 @@ void World::AddSharing(MakeJob& job) {
     const absl::Duration limit = absl::Minutes(Between(1, 30));
     job.EditPod([limit](PodInfo& pod) { pod.run_limit = limit; });
     Log(absl::StrCat("  runs for ", absl::FormatDuration(limit)));
+  }
+}
+
+void World::AddJobs() {
+  if (kinds_.empty()) AddJob();
+  for (int jobs = kinds_.empty() ? 0 : Between(1, 3); jobs > 0; --jobs) {
+    const uint32_t kind = kinds_[random_() % kinds_.size()];
+    const std::mt19937 story = std::exchange(random_, std::mt19937(kind));
+    AddJob();
+    random_ = story;
   }
 }
 

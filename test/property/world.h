@@ -2,6 +2,7 @@
 
 #include <random>
 #include <string>
+#include <vector>
 
 #include "test/support/test_cluster.h"
 
@@ -12,6 +13,9 @@ class World {
  public:
   // With `sharing`, queues also have shares, parents and lines, and jobs waiting times and run times.
   World(uint32_t seed, std::string conf, bool sharing);
+
+  // From now on jobs arrive several at a time, and are of a few kinds.
+  void BreedTwins();
 
   // One event, or a few at once. It runs no session.
   void Stir();
@@ -34,6 +38,7 @@ class World {
   void PutQueue(const std::string& name);
   void AddSharing(QueueInfo& queue);
   void AddSharing(MakeJob& job);
+  void AddJobs();
   void AddJob();
   void Describe(MakeJob& job);
   void DisturbPod();
@@ -43,6 +48,7 @@ class World {
   bool sharing_;
   int queues_;
   int jobs_ = 0;
+  std::vector<uint32_t> kinds_;  // The seeds of their descriptions.
   std::string history_;
 };
 
