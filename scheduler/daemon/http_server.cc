@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -192,9 +193,7 @@ class BeastServer final : public HttpServer {
       : options_(std::move(options)),
         shared_(std::make_shared<HttpConnection::Shared>(std::move(handler), io_)) {
     LoadCertificate();
-    const auto found =
-        tcp::resolver(*io_).resolve(address.host, absl::StrCat(address.port), tcp::resolver::passive);
-    acceptor_ = tcp::acceptor(*io_, found.begin()->endpoint());
+    Listen(address);
     Accept();
     thread_ = std::jthread([this] { io_->run(); });
   }
@@ -202,6 +201,21 @@ class BeastServer final : public HttpServer {
   ~BeastServer() override { io_->stop(); }
 
  private:
+  // An address with no host covers IPv6 too, where the machine has it: a pod may have no other.
+  void Listen(const Address& address) {
+    ErrorCode no_ipv6;
+    if (options_.address.starts_with(':') && !acceptor_.open(tcp::v6(), no_ipv6)) {
+      acceptor_.set_option(asio::ip::v6_only(false));
+      acceptor_.set_option(tcp::acceptor::reuse_address(true));
+      acceptor_.bind({tcp::v6(), static_cast<uint16_t>(address.port)});
+      acceptor_.listen();
+      return;
+    }
+    const auto found =
+        tcp::resolver(*io_).resolve(address.host, absl::StrCat(address.port), tcp::resolver::passive);
+    acceptor_ = tcp::acceptor(*io_, found.begin()->endpoint());
+  }
+
   void LoadCertificate() {
     if (options_.certificate_file.empty()) return;
     const std::pair stamp(last_write_time(options_.certificate_file), last_write_time(options_.key_file));
