@@ -25,7 +25,7 @@ bool StillWanted(const Context& context, const Bind& bind) {
 
 void ReportBound(const Context& context, const Bind& bind) {
   log::Debug("bound %s/%s to %s", bind.pod.ns.view(), bind.pod.name, bind.node.view());
-  context.metrics.CountBind(true);
+  context.metrics.CountBound(context.cluster().FindTask(bind.pod.uid));
   context.recorder.Record(PodEvent(bind.pod, kube::Event::Type::kNormal, "Scheduled",
                                    absl::StrCat("Successfully assigned ", bind.pod.ns.view(), "/",
                                                 bind.pod.name, " to ", bind.node.view())));
@@ -34,7 +34,7 @@ void ReportBound(const Context& context, const Bind& bind) {
 void ReportRefused(const Context& context, const Bind& bind, const absl::Status& failure) {
   log::Warning("cannot bind %s/%s to %s: %s", bind.pod.ns.view(), bind.pod.name, bind.node.view(),
                failure.message());
-  context.metrics.CountBind(false);
+  context.metrics.CountBindRefused();
   context.cache.BindRefused(bind.pod.uid, std::string(failure.message()), absl::Now());
   context.on_cache_changed();
 }
@@ -51,8 +51,10 @@ Errand Attempt(const Context& context, Bind bind, int losses) {
     co_await context.api.Turn(Rank::kPlan);
     if (!StillWanted(context, bind)) co_return;
     kube::Request request = codec::BindPod(IdOf(bind.pod), bind.node.view());
+    const absl::Time sent = absl::Now();
     const kube::Reply reply = co_await context.api.Send(request);
     if (reply.ok()) {
+      context.metrics.CountBindRequest(absl::Now() - sent);
       ReportBound(context, bind);
       co_return;
     }

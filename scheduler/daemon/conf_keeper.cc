@@ -40,12 +40,13 @@ void ConfKeeper::OnReading(ConfReading reading) {
   unreported_.clear();
   const absl::StatusOr<std::string>& text = reading_->text;
   if (absl::IsNotFound(text.status())) {
+    context_.metrics.CountConf(Metrics::ConfOutcome::kAbsent);
     log::Info("there is no %s", origin_);
   } else if (const absl::Status refusal = text.ok() ? Apply(*text, origin_) : text.status(); refusal.ok()) {
-    context_.metrics.CountConf(/*accepted=*/true);
+    context_.metrics.CountConf(Metrics::ConfOutcome::kAccepted);
     unstored_ = *text;
   } else {
-    context_.metrics.CountConf(/*accepted=*/false);
+    context_.metrics.CountConf(Metrics::ConfOutcome::kRefused);
     const std::string message = absl::StrCat(origin_, " is refused: ", refusal.message());
     Report(kube::Event::Type::kWarning, "ConfRefused", message);
     if (!status_.ok()) status_ = absl::FailedPreconditionError(message);

@@ -13,6 +13,7 @@
 #include "scheduler/controllers/podgroup_controller.h"
 #include "scheduler/controllers/queue_controller.h"
 #include "scheduler/daemon/binder.h"
+#include "scheduler/daemon/census.h"
 #include "scheduler/daemon/conf_keeper.h"
 #include "scheduler/daemon/dry_run.h"
 #include "scheduler/daemon/endpoints.h"
@@ -73,7 +74,7 @@ class Daemon {
       if (MaySchedule()) Schedule();
       api_.Dispatch();
       route_.Dispatch();
-      Publish(Readiness());
+      endpoints_.SetReadiness(Readiness());
       loop_.RunBatch(MaySchedule() ? wake_at_ - absl::Now() : absl::InfiniteDuration());
     }
     Drain();
@@ -110,8 +111,12 @@ class Daemon {
     if (now < wake_at_) return;
     podgroups_.Settle();
     room_.Settle();
-    Plan plan = scheduler_.RunSession(now);
-    metrics_.CountSession(absl::Now() - now);
+    absl::Time lap = now;
+    Plan plan = scheduler_.RunSession(now, [&](absl::string_view step) {
+      const absl::Time began = std::exchange(lap, absl::Now());
+      metrics_.CountStep(step, lap - began);
+    });
+    metrics_.CountSession(cache_.cluster(), plan, now, absl::Now());
     wake_at_ = plan.wake_at;
     courier_.Send(scheduler_.TakeQuestions(now));
     if (options_.dry_run) {
@@ -145,14 +150,17 @@ class Daemon {
     return conf_.status();
   }
 
-  void Publish(const absl::Status& readiness) {
-    endpoints_.SetReadiness(readiness);
-    metrics_.SetLevels({readiness.ok(), leading(), recorder_.dropped()}, api_);
+  // A standby leaves the cluster out, or a sum over the replicas would count it twice.
+  void TakeCensus(Census& census) const {
+    census.AddProcess({Readiness().ok(), leading() && !options_.dry_run, recorder_.dropped()}, api_, client_);
+    if (leading() && has_queues_ && scheduler_.has_policy()) {
+      census.AddCluster(cache_.cluster(), scheduler_.policy(), absl::Now());
+    }
   }
 
   void Drain() {
     log::Info("stopping");
-    Publish(absl::UnavailableError("stopping"));
+    endpoints_.SetReadiness(absl::UnavailableError("stopping"));
     const absl::Time deadline = absl::Now() + kDrainTime;
     for (api_.Dispatch(); !api_.idle() && absl::Now() < deadline; api_.Dispatch()) {
       loop_.RunBatch(deadline - absl::Now());
@@ -326,7 +334,8 @@ class Daemon {
       {options_.job_controller, options_.cron_controller, options_.scheduler_names.front()}};
   Feeds feeds_{loop_, client_, context_.on_cache_changed};
   WorkloadRoute route_{loop_, client_, cache_.cluster(), feeds_, options_};
-  Endpoints endpoints_{loop_, metrics_};
+  Scraper scraper_{loop_, metrics_, std::bind_front(&Daemon::TakeCensus, this)};
+  Endpoints endpoints_{loop_, scraper_};
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ absl::Status Endpoints::Start(const DaemonOptions& options, kube::Client& client
   for (const std::string& address : options.listen_addresses) {
     auto server = HttpServer::Start(
         {address}, [this](const HttpServer::Request& request, const HttpServer::Respond& respond) {
-          respond(Answer(request));
+          Answer(request, respond);
         });
     if (!server.ok()) return server.status();
     http_.push_back(*std::move(server));
@@ -32,13 +32,16 @@ void Endpoints::SetReadiness(const absl::Status& readiness) {
   readiness_ = readiness;
 }
 
-HttpServer::Response Endpoints::Answer(const HttpServer::Request& request) {
-  if (request.method != "GET") return {405, "only GET is served\n"};
-  if (request.path == "/metrics") return {200, metrics_.Render()};
-  if (request.path != "/healthz" && request.path != "/readyz") return {404, "no such page\n"};
+void Endpoints::Answer(const HttpServer::Request& request, const HttpServer::Respond& respond) {
+  if (request.method != "GET") return respond({405, "only GET is served\n"});
+  if (request.path == "/metrics") {
+    return scraper_.Scrape([respond](const std::string& page) {
+      respond({200, page, "text/plain; version=0.0.4; charset=utf-8"});
+    });
+  }
+  if (request.path != "/healthz" && request.path != "/readyz") return respond({404, "no such page\n"});
   const absl::Status status = request.path == "/healthz" ? Liveness() : Readiness();
-  if (status.ok()) return {200, "ok\n"};
-  return {503, absl::StrCat(status.message(), "\n")};
+  respond({status.ok() ? 200 : 503, absl::StrCat(status.ok() ? "ok" : status.message(), "\n")});
 }
 
 absl::Status Endpoints::Liveness() {

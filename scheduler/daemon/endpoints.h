@@ -7,16 +7,16 @@
 #include "absl/synchronization/mutex.h"
 #include "scheduler/daemon/grpc_server.h"
 #include "scheduler/daemon/http_server.h"
-#include "scheduler/daemon/metrics.h"
 #include "scheduler/daemon/options.h"
+#include "scheduler/daemon/scraper.h"
 #include "scheduler/loop/loop.h"
 
 namespace basalt {
 
-// /healthz, /readyz, /metrics and the gRPC health service. They answer without waiting for the loop.
+// /healthz, /readyz, /metrics and the gRPC health service. They answer even if the loop is stuck.
 class Endpoints {
  public:
-  Endpoints(Loop& loop, const Metrics& metrics) : loop_(loop), metrics_(metrics) {}
+  Endpoints(Loop& loop, Scraper& scraper) : loop_(loop), scraper_(scraper) {}
 
   absl::Status Start(const DaemonOptions& options, kube::Client& client);
 
@@ -24,12 +24,12 @@ class Endpoints {
   void SetReadiness(const absl::Status& readiness);
 
  private:
-  HttpServer::Response Answer(const HttpServer::Request& request);
+  void Answer(const HttpServer::Request& request, const HttpServer::Respond& respond);
   absl::Status Liveness();
   absl::Status Readiness();
 
   Loop& loop_;
-  const Metrics& metrics_;
+  Scraper& scraper_;
   absl::Mutex mutex_;
   absl::Status readiness_ ABSL_GUARDED_BY(mutex_) = absl::UnavailableError("starting");
   absl::Time pinged_at_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();  // While the loop owes an answer.

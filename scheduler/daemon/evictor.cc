@@ -41,7 +41,7 @@ bool WorthRetrying(const absl::Status& failure) {
 
 void Spare(const Context& context, const Eviction& victim, const Occasion& occasion, absl::string_view why) {
   log::Warning("not evicting %s/%s after all: %s", victim.pod.ns.view(), victim.pod.name, why);
-  context.metrics.CountEviction(occasion.cause, /*deleted=*/false);
+  context.metrics.CountEviction(occasion.cause, victim, /*deleted=*/false);
   context.cache.EvictionFailed(victim.pod.uid, absl::Now());
   context.on_cache_changed();
 }
@@ -49,7 +49,7 @@ void Spare(const Context& context, const Eviction& victim, const Occasion& occas
 void ReportEvicted(const Context& context, const Eviction& victim, Occasion& occasion) {
   log::Info("evicted %s/%s from %s %s; it %s", victim.pod.ns.view(), victim.pod.name, victim.node.view(),
             occasion.message, DescribeLoss(victim));
-  context.metrics.CountEviction(occasion.cause, /*deleted=*/true);
+  context.metrics.CountEviction(occasion.cause, victim, /*deleted=*/true);
   const std::string why = absl::StrCat(occasion.cause, ": ", occasion.message);
   context.recorder.Record(
       PodEvent(victim.pod, kube::Event::Type::kWarning, "Evict",
@@ -174,7 +174,6 @@ Errand StoreHold(const Context& context, const StatusWriter& statuses, JobKey ho
 }  // namespace
 
 void CarryOutEvictions(const Context& context, const StatusWriter& statuses, EvictionBatch batch) {
-  context.metrics.CountEvictionBatch(batch.cause);
   const JobKey holder = batch.beneficiary;
   StoreHold(context, statuses, holder, [&context, batch = std::move(batch)](const absl::Status& hold) {
     const auto occasion = std::make_shared<Occasion>(batch.cause, batch.message);

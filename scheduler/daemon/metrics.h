@@ -1,41 +1,52 @@
 #pragma once
 
 #include <memory>
-#include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "scheduler/loop/dispatcher.h"
 
+namespace prometheus {
+struct MetricFamily;
+}  // namespace prometheus
+
 namespace basalt {
 
-// What /metrics shows. Thread-safe. Label values come from fixed sets, never from users.
+class Cluster;
+struct Eviction;
+struct Plan;
+struct Task;
+
+// The counters and histograms of /metrics; census.h has the gauges. It belongs to the loop's thread. Label
+// values come from fixed sets, never from users.
 class Metrics {
  public:
+  enum class ConfOutcome : uint8_t { kAccepted, kRefused, kAbsent };
+
   Metrics();
   ~Metrics();
 
-  void CountSession(absl::Duration took);
-  void CountBind(bool bound);
-  void CountEvictionBatch(absl::string_view cause);
-  void CountEviction(absl::string_view cause, bool deleted);
-  void CountConf(bool accepted);
+  // An empty `action` is the session's opening.
+  void CountStep(absl::string_view action, absl::Duration took);
+  void CountSession(const Cluster& cluster, const Plan& plan, absl::Time began, absl::Time ended);
+  void CountBindRequest(absl::Duration took);
+  void CountBound(const Task* task);  // Null if its pod is gone already.
+  void CountBindRefused();
+  void CountEviction(absl::string_view cause, const Eviction& victim, bool deleted);
+  void CountConf(ConfOutcome outcome);
   void CountReply(Rank rank, const absl::Status& status);
 
-  struct Levels {
-    bool ready = false;
-    bool leading = false;
-    int64_t events_dropped = 0;
-  };
-  void SetLevels(const Levels& levels, const Dispatcher& api);
-
-  // In Prometheus' text format.
-  std::string Render() const;
+  // From any thread.
+  std::vector<prometheus::MetricFamily> Collect() const;
 
  private:
   struct Series;
   const std::unique_ptr<Series> series_;
 };
+
+// As a label's value.
+const char* NameOf(Rank rank);
 
 }  // namespace basalt
