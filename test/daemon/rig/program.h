@@ -34,6 +34,7 @@ class Program {
   // Returns once it has written nothing for longer than it ever puts off a write.
   void AwaitQuiet();
 
+  void Signal(int signal) const { process_->Signal(signal); }
   // These return the exit code.
   int AwaitExit();
   int Stop();

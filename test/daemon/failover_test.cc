@@ -1,0 +1,104 @@
+// Two replicas under load, of which the leader goes away.
+#include <atomic>
+#include <catch2/catch.hpp>
+#include <csignal>
+#include <future>
+#include <iostream>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "test/daemon/rig/scene.h"
+
+namespace basalt::rig {
+namespace {
+
+constexpr char kBindCall[] = "POST /api/v1/namespaces/default/pods/";
+constexpr int kGangs = 12;
+constexpr int kGangSize = 3;
+constexpr size_t kLoadPods = size_t{kGangs} * kGangSize;
+
+Arguments ShortLease() {
+  return {"--leader-elect-lease-duration=5s", "--leader-elect-renew-deadline=4500ms",
+          "--leader-elect-retry-period=1500ms"};
+}
+
+struct FailoverScene : Scene {
+  // Three times as many pods as fit pass through the nodes, so a bind from a stale view would overfill one.
+  // The leader gets the signal in the middle of a round of binds.
+  void FailOver(int signal, const Arguments& flags) {
+    Program& leader = Run(flags);
+    leader.AwaitMetric("basalt_leading", 1);
+    Program& standby = Run(flags);
+    const auto signalled_at = std::make_shared<std::atomic<absl::Time>>(absl::InfinitePast());
+    const auto bound_at = std::make_shared<std::atomic<absl::Time>>(absl::InfinitePast());
+    leader.tap().Inject(kBindCall, {}, 13);
+    leader.tap().Inject(kBindCall, {.before = [&leader, signal, signalled_at] {
+                          *signalled_at = absl::Now();
+                          leader.Signal(signal);
+                        }});
+    standby.tap().Inject(kBindCall, {.before = [bound_at] { *bound_at = absl::Now(); }});
+
+    for (int i = 0; i < kGangs; ++i) {
+      stage::Job job = stage::Gang(absl::StrCat("load-", i), "", kGangSize);
+      job.roles.front().annotations[std::string(sandbox::kRunFor)] = "200ms";
+      stage.Submit(job);
+    }
+    CHECK(standby.tap().Writes().empty());
+    stage.AddNodes(3, 4);
+    stage::Await("the standby binds", [&] { return bound_at->load() != absl::InfinitePast(); });
+
+    const std::vector<std::string> last_writes = leader.tap().Writes();
+    if (signal == SIGSTOP) leader.Signal(SIGCONT);
+    CHECK(leader.AwaitExit() == (signal == SIGTERM ? 0 : signal == SIGSTOP ? 1 : 128 + SIGKILL));
+    journal().Await(Step::kEnded, "load", kLoadPods);
+
+    CHECK(leader.tap().Writes() == last_writes);
+    CHECK(journal().Count(Step::kRunning, "load") == kLoadPods);
+    CHECK(stage.sandbox().kubelets().TakeOverfills() == std::vector<std::string>());
+    CHECK(standby.Metric(R"(volcano_schedule_attempts_total{result="error"})") == 0);
+    // No pod was sent to a node twice.
+    CHECK(leader.tap().Calls(kBindCall).size() + standby.tap().Calls(kBindCall).size() == kLoadPods);
+    CHECK(Read(kube::kLeases, lease).view()["spec"]["leaseTransitions"].Int32() == 1);
+    REQUIRE(signalled_at->load() != absl::InfinitePast());
+    std::cout << absl::StreamFormat("hand-over: %.2f s from signal %d to the standby's first bind\n",
+                                    absl::ToDoubleSeconds(bound_at->load() - signalled_at->load()), signal);
+  }
+
+  const kube::ObjectKey lease{"volcano-system", "volcano"};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(FailoverScene, "the standby takes over from a leader that is killed") {
+  FailOver(SIGKILL, ShortLease());
+}
+
+TEST_CASE_METHOD(FailoverScene, "a leader that was frozen past its Lease writes nothing when it thaws") {
+  FailOver(SIGSTOP, ShortLease());
+}
+
+TEST_CASE_METHOD(FailoverScene, "a leader that is told to stop hands over without waiting for its Lease") {
+  FailOver(SIGTERM, {"--leader-elect-lease-duration=1h"});
+}
+
+TEST_CASE_METHOD(FailoverScene, "each hand-over with the default Lease", "[.failover]") {
+  FailOver(GENERATE(SIGKILL, SIGSTOP, SIGTERM), {});
+}
+
+TEST_CASE_METHOD(FailoverScene, "a leader that stops with a bind unanswered keeps its Lease") {
+  stage.AddNodes(1, 4);
+  Program& leader = Run();
+  std::promise<void> release;
+  const absl::Cleanup answer = [&release] { release.set_value(); };
+  leader.tap().Inject(kBindCall,
+                      {.before = [held = release.get_future().share()] { held.wait(); }, .pass_on = false});
+  CreatePod({.name = "solo"});
+  stage::Await("the bind is under way", [&] { return !leader.tap().Calls(kBindCall).empty(); });
+
+  CHECK(leader.Stop() == 0);
+  CHECK_FALSE(Read(kube::kLeases, lease).view()["spec"]["holderIdentity"].Text().empty());
+}
+
+}  // namespace basalt::rig

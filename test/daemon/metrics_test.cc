@@ -1,0 +1,125 @@
+// What /metrics says of queues, jobs and evictions.
+#include <catch2/catch.hpp>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "scheduler/kube/file.h"
+#include "test/daemon/rig/scene.h"
+#include "test/sandbox/control_plane/source_tree.h"
+
+namespace basalt::rig {
+namespace {
+
+std::set<std::string> MetricsNamedIn(const char* file) {
+  std::string text = Must(ReadSmallFile(sandbox::SourcePath(file)));
+  std::ranges::replace_if(text, [](char c) { return !absl::ascii_isalnum(c) && c != '_'; }, ' ');
+  std::set<std::string> names;
+  for (const absl::string_view word : absl::StrSplit(text, ' ')) {
+    for (const char* prefix : {"basalt_", "volcano_", "process_"}) {
+      if (absl::StartsWith(word, prefix)) names.emplace(word);
+    }
+  }
+  return names;
+}
+
+size_t CountSeries(const std::string& page, absl::string_view start) {
+  return std::vector<absl::string_view>(absl::StrSplit(page, absl::StrCat("\n", start))).size() - 1;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Scene, "the leader reports queues and jobs in Volcano's units, for as long as they exist") {
+  Must(stage.sandbox().AddNode({.name = "node-0", .cpu = "8", .gpus = 4}));
+  Create(kube::kQueues, "",
+         R"({"metadata": {"name": "ml"}, "spec": {"weight": 3, "capability": {"cpu": "4"}}})");
+  Program& basalt = Run();
+  basalt.AwaitMetric("basalt_leading", 1);
+  Program& standby = Run();
+  stage.Submit({.name = "train", .queue = "ml", .min_member = 2, .roles = {{.replicas = 2, .gpus = 1}}});
+  journal().Await(Step::kRunning, "train", 2);
+  stage.Submit({.name = "large", .queue = "ml", .min_member = 3, .roles = {{.replicas = 3}}});
+
+  basalt.AwaitMetric(R"(basalt_jobs_waiting{cause="queue-limit"})", 1);
+  basalt.AwaitMetric(R"(volcano_queue_pod_group_running_count{queue_name="ml"})", 1);
+  const auto of_queue = [&](const char* name) {
+    return basalt.Metric(absl::StrCat("volcano_queue_", name, R"({queue_name="ml"})"));
+  };
+  CHECK(of_queue("allocated_milli_cpu") == 2000);
+  CHECK(of_queue("request_milli_cpu") == 5000);
+  CHECK(of_queue("deserved_milli_cpu") == 4000);
+  CHECK(of_queue("capacity_milli_cpu") == 4000);
+  CHECK(of_queue("real_capacity_milli_cpu") == 4000);
+  CHECK(of_queue("weight") == 3);
+  CHECK(of_queue("share") == 1);  // It has both of the GPUs that it wants.
+  CHECK(of_queue("overused") == 0);
+  CHECK(basalt.Metric(
+            R"(volcano_queue_allocated_scalar_resources{resource="nvidia.com/gpu",queue_name="ml"})") ==
+        2000);
+  CHECK(basalt.Metric(R"(volcano_job_share{job_id="train",job_ns="default"})") == 0.5);
+  CHECK(basalt.Metric(R"(volcano_unschedule_task_count{job_id="large"})") == 3);
+  CHECK(basalt.Metric("volcano_unschedule_job_count") == 1);
+  CHECK(basalt.Metric(R"(basalt_queue_longest_wait_seconds{queue_name="ml"})") > 0);
+  CHECK(basalt.Metric(R"(volcano_task_scheduling_latency_milliseconds_count{stage="Bound"})") == 2);
+  CHECK(basalt.Metric("volcano_e2e_job_scheduling_latency_milliseconds_count") == 1);
+  CHECK_THAT(Must(standby.Get("/metrics")), !Catch::Contains("volcano_queue_"));
+
+  const std::string page = Must(basalt.Get("/metrics"));
+  for (const char* file :
+       {"deploy/chart/monitoring/dashboard.json", "deploy/chart/monitoring/alerts.yaml", "docs/metrics.md"}) {
+    const std::set<std::string> names = MetricsNamedIn(file);
+    CHECK(names.size() > 5);
+    for (const std::string& name : names) {
+      CAPTURE(file, name);
+      const bool is_pattern = name.ends_with('_');
+      const size_t series = is_pattern ? CountSeries(page, name)
+                                       : CountSeries(page, name + " ") + CountSeries(page, name + "{");
+      CHECK(series + CountSeries(page, name + "_bucket{") > 0);
+    }
+  }
+
+  for (const char* pod :
+       {"large-worker-0", "large-worker-1", "large-worker-2", "train-worker-0", "train-worker-1"})
+    DeletePod(pod);
+  for (const char* group : {"large", "train"})
+    stage.Do(kube::Delete(kube::kPodGroups, {"default", group}, "{}"));
+  stage.Do(kube::Delete(kube::kQueues, {"", "ml"}, "{}"));
+  stage::Await("their series are gone", [&] {
+    const std::string later = Must(basalt.Get("/metrics"));
+    return !absl::StrContains(later, "\"ml\"") && !absl::StrContains(later, "\"train\"") &&
+           !absl::StrContains(later, "\"large\"");
+  });
+}
+
+TEST_CASE_METHOD(Scene, "/metrics counts cooldown refusals, evictions, lost work and a refused conf") {
+  stage.AddNodes(1, 1);
+  Program& basalt = Run();
+  stage.Submit({.name = "train", .priority = "low", .roles = {{.annotations = {{stage::kCooldown, "1h"}}}}});
+  journal().Await(Step::kRunning, "train");
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  journal().AwaitExcuse("urgent-worker-0", "cooldown");
+  stage.Annotate("train-worker-0", stage::kCooldown, "2h");  // Another session, in the same spell.
+  CreatePod({.name = "probe", .cpus = 0});
+  journal().Await(Step::kBound, "probe");
+  CHECK(basalt.Metric("basalt_cooldown_refusals_total") == 1);
+
+  stage.Annotate("train-worker-0", stage::kCooldown, "0s");
+  basalt.AwaitMetric(R"(basalt_evictions_total{cause="preempt",result="deleted"})", 1);
+  CHECK(basalt.Metric(R"(basalt_lost_work_seconds_total{cause="preempt"})") > 0);
+  CHECK(basalt.Metric("volcano_total_preemption_attempts") == 1);
+  CHECK(basalt.Metric("volcano_pod_preemption_victims") == 1);
+
+  stage.SetConf("actions: [");
+  basalt.AwaitMetric("basalt_conf_refused", 1);
+  stage.SetConf(stage.cooldown_conf());
+  basalt.AwaitMetric("basalt_conf_refused", 0);
+  CHECK(basalt.Metric(R"(basalt_confs_total{result="refused"})") == 1);
+
+  CHECK(basalt.Metric(R"(basalt_api_errors_total{code="PERMISSION_DENIED"})") == 0);
+  basalt.tap().Inject("PUT /apis/coordination", {.pass_on = false, .answer = 403});
+  basalt.AwaitMetric(R"(basalt_api_errors_total{code="PERMISSION_DENIED"})", 1);
+}
+
+}  // namespace basalt::rig

@@ -1,0 +1,161 @@
+// deploy/chart, and the manifest that is made from it.
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "scheduler/kube/file.h"
+#include "test/sandbox/control_plane/source_tree.h"
+#include "test/stage/stage.h"
+
+namespace basalt::stage {
+namespace {
+
+using Catch::Contains;
+using kube::Json;
+using Flags = std::vector<std::string>;
+
+constexpr absl::Duration kPatience = absl::Minutes(2);
+
+std::string Source(const char* path) { return Must(ReadSmallFile(sandbox::SourcePath(path))); }
+
+struct ToolScene {
+  absl::StatusOr<std::string> Render(Flags flags) const {
+    flags.insert(flags.begin(),
+                 {FindTool(*files, "helm"), "template", "basalt", sandbox::SourcePath("deploy/chart")});
+    return files->Run(std::move(flags), kPatience);
+  }
+
+  const std::unique_ptr<sandbox::Workspace> files = Must(sandbox::Workspace::Create());
+};
+
+struct ChartScene {
+  // The definitions are the chart's to install.
+  static Stage& SharedStage() {
+    static Stage stage({.install_crds = false});
+    return stage;
+  }
+
+  // Runs Basalt as the Deployment would: with its arguments, and its account's token.
+  void Deploy(const Flags& values) {
+    stage.InstallChart(values);
+    stage.Clear();
+    stage.AddNodes(1, 4);
+    Flags arguments = {"--workload-address=127.0.0.1:0"};
+    const Json pod = PodTemplate();
+    for (const kube::JsonView argument : pod.view()["spec"]["containers"].Items().at(0)["args"].Items()) {
+      const std::string text = argument.Text();
+      if (text != "run" && !absl::StartsWith(text, "--workload-address=")) arguments.push_back(text);
+    }
+    stage.StartBasalt(arguments);
+  }
+
+  void CheckNothingWasForbidden() {
+    CHECK(stage.StopBasalt(SIGTERM) == 0);
+    CHECK_THAT(stage.BasaltLog(), !Contains("forbidden"));
+  }
+
+  Json PodTemplate() {
+    const Json deployment =
+        stage.Do({.target = "/apis/apps/v1/namespaces/volcano-system/deployments/basalt"});
+    return Json(deployment.view()["spec"]["template"]);
+  }
+
+  bool May(const char* verb, const char* resource) {
+    return stage.sandbox()
+        .control_plane()
+        .Kubectl({"auth", "can-i", verb, resource, "--as=system:serviceaccount:volcano-system:basalt"})
+        .ok();
+  }
+
+  Stage& stage = SharedStage();
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(ToolScene, "the plain manifest is the chart with its default values") {
+  FindTool(*files, "helm");
+  INFO("run `make manifest`");
+  CHECK(Must(files->RunAloud({sandbox::SourcePath("scripts/render-manifest.sh")}, kPatience)) ==
+        Source("deploy/basalt.yaml"));
+  CHECK_THAT(Source("deploy/chart/Chart.yaml"), Contains("\nappVersion: " BASALT_VERSION "\n"));
+}
+
+TEST_CASE_METHOD(ToolScene, "the chart refuses a value that it does not know, and keeps text as text") {
+  CHECK_THAT(Render({"--set=dryrun=true"}).status().ToString(), Contains("dryrun"));
+  CHECK_THAT(Render({"--set=controllers={jobs}"}).status().ToString(), Contains("controllers"));
+  CHECK_THAT(
+      Must(Render({R"(--set-json=extraArgs=["a: #b\nc"])",
+                   "--set=monitoring.alerts=true,monitoring.serviceMonitor=true"})),
+      Contains(R"(- "a: #b\nc")") && Contains("{{ $labels.code }}") && Contains("kind: ServiceMonitor"));
+}
+
+TEST_CASE_METHOD(ToolScene, "the alerts pass promtool's checks, and fire when they should") {
+  const std::string promtool = FindTool(*files, "promtool");
+  CHECK_NOTHROW(Must(files->Run(
+      {promtool, "check", "rules", sandbox::SourcePath("deploy/chart/monitoring/alerts.yaml")}, kPatience)));
+  CHECK_NOTHROW(Must(files->Run(
+      {promtool, "test", "rules", sandbox::SourcePath("test/install/alerts_test.yaml")}, kPatience)));
+}
+
+TEST_CASE_METHOD(ToolScene, "every query of the dashboard is valid PromQL") {
+  const Json dashboard = Json::Parse(Source("deploy/chart/monitoring/dashboard.json"));
+  Json rules = Json::Array();
+  for (const kube::JsonView panel : dashboard.view()["panels"].Items()) {
+    for (const kube::JsonView target : panel["targets"].Items()) {
+      const std::string query =
+          absl::StrReplaceAll(target["expr"].Text(), {{"$__rate_interval", "5m"}, {"$__range", "6h"}});
+      rules.Append(
+          Json::Object({{"alert", "Panel" + panel["id"].Text() + target["refId"].Text()}, {"expr", query}}));
+    }
+  }
+  REQUIRE(rules.view().Items().size() > 20);
+  const Json file =
+      Json::Object({{"groups", Json::Array({Json::Object({{"name", "panels"}, {"rules", rules}})})}});
+  Must(files->Run({FindTool(*files, "promtool"), "check", "rules", Must(files->Write("rules", file.Dump()))},
+                  kPatience));
+}
+
+TEST_CASE_METHOD(ChartScene, "installed whole, with a conf of its own, Basalt runs a Job") {
+  Deploy(
+      {"--set-file=conf.text=" + sandbox::SourcePath("conf/cooldown.conf").string(), "--set=logFormat=json"});
+  stage.Do(CreateJob(Gang("train", "", 3)));
+  stage.journal().Await(Step::kRunning, "train", 3);
+  CheckNothingWasForbidden();
+  CHECK_THAT(stage.BasaltLog(),
+             Contains(R"("level":"info","message":"using ConfigMap volcano-system/basalt-conf"})"));
+}
+
+TEST_CASE_METHOD(ChartScene, "as a scheduler only, Basalt binds a gang and can read no Secret") {
+  Deploy({"--set-json=controllers=[]"});
+  stage.Submit(Gang("train", "", 3));
+  stage.journal().Await(Step::kRunning, "train", 3);
+  CheckNothingWasForbidden();
+  CHECK(May("delete", "pods"));
+  CHECK_FALSE(May("get", "secrets"));
+  CHECK_FALSE(May("create", "pods"));
+}
+
+TEST_CASE_METHOD(ChartScene, "in a dry run, Basalt decides with no right to write") {
+  Deploy({"--set=dryRun=true"});
+  stage.Submit(Gang("train", "", 3));
+  Await("it has decided",
+        [&] { return absl::StrContains(stage.BasaltLog(), "would bind default/train-worker-2"); });
+  CheckNothingWasForbidden();
+  CHECK_FALSE(May("delete", "pods"));
+}
+
+TEST_CASE_METHOD(ChartScene, "the chart's pods meet the restricted security standard") {
+  stage.InstallChart({"--set=workloadRoute.tlsSecret=a,grpc.tlsSecret=b,monitoring.dashboard=true"});
+  stage.Do(kube::Create(kube::kNamespaces, "", R"({"metadata": {"name": "strict",
+      "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})"));
+  Json pod = PodTemplate();
+  pod.Set("metadata", Json::Object({{"name", "basalt"}}));
+  const Json stored = stage.Do(kube::Create(kube::kPods, "strict", pod.Dump()));
+  const kube::JsonView container = stored.view()["spec"]["containers"].Items().at(0);
+  CHECK(container["securityContext"]["readOnlyRootFilesystem"].Bool() == true);
+  CHECK_THAT(container["args"].Dump(), Contains("--grpc-tls-key=/etc/basalt/grpc/tls.key"));
+  CHECK(container["volumeMounts"].Items().at(0)["mountPath"].Text() == "/etc/basalt/grpc");
+}
+
+}  // namespace basalt::stage
