@@ -49,9 +49,9 @@ absl::Status Run(const Flags& flags) {
 
   CatchInterruptions();
   std::cerr << "The sandbox is up, with " << flags.nodes << " nodes and no scheduler. Ctrl-C removes it.\n"
-            << "A kubectl for it is " << sandbox.control_plane().kubectl_path().string()
-            << ". In another shell, run:\n";
-  std::cout << "export KUBECONFIG=" << sandbox.control_plane().kubeconfig() << std::endl;
+            << "In another shell, run:\n";
+  std::cout << "export PATH=" << sandbox.control_plane().kubectl_path().parent_path() << ":\"$PATH\"\n"
+            << "export KUBECONFIG=" << sandbox.control_plane().kubeconfig() << std::endl;
   while (sem_wait(&interrupted) != 0) {
   }
 
