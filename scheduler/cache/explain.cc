@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "scheduler/model/quantity.h"
 #include "scheduler/model/queue.h"
 #include "scheduler/model/text.h"
 
@@ -68,6 +70,67 @@ std::string ExplainHold(const Hold& hold) {
       FormatEnd(last.deadline), " at the latest.");
 }
 
+std::string FormatRequirement(const Requirement& requirement) {
+  using Operator = Requirement::Operator;
+  const std::string key = requirement.key.str();
+  const std::string values = absl::StrJoin(requirement.values, ",", absl::StreamFormatter());
+  switch (requirement.op) {
+    case Operator::kIn:
+      return requirement.values.size() == 1 ? key + "=" + values : absl::StrCat(key, " in (", values, ")");
+    case Operator::kNotIn:
+      return absl::StrCat(key, " notin (", values, ")");
+    case Operator::kDoesNotExist:
+      return "!" + key;
+    case Operator::kGt:
+      return key + ">" + values;
+    case Operator::kLt:
+      return key + "<" + values;
+    case Operator::kExists:
+      break;
+  }
+  return key;
+}
+
+std::string FormatSelectors(std::initializer_list<const Selector*> selectors) {
+  std::vector<std::string> parts;
+  for (const Selector* selector : selectors)
+    std::ranges::transform(selector->requirements, std::back_inserter(parts), FormatRequirement);
+  return absl::StrJoin(parts, ", ");
+}
+
+std::string NeedsOfQueue(const Job& job, ResourceName resource) {
+  std::string text =
+      absl::StrCat("The job needs ", FormatAmount(resource, NextNeeds(job)[resource]), " ", resource.view());
+  if (job.wait.limit.nodes_help) return text + ", and the cluster has too little left.";
+  for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
+    const Amount capability = queue->info.capability[resource];
+    if (capability == kUnlimited) continue;
+    absl::StrAppend(&text, "; the capability of queue ", Quote(queue->name().view()), " is ",
+                    FormatAmount(resource, capability));
+  }
+  return text + ".";
+}
+
+std::string NeedsOfNode(const Job& job, const Misfit& misfit) {
+  Resources own;
+  bool selects = false;
+  for (const auto& [refusal, nodes] : misfit.nodes) {
+    if (refusal.resource) own.Set(*refusal.resource, misfit.shape->requests[*refusal.resource]);
+    selects |= absl::StrContains(refusal.text, "node affinity/selector");
+  }
+  std::vector<std::string> sentences;
+  if (!own.empty()) {
+    const Resources all = NextNeeds(job);
+    Resources gang;
+    own.ForEach([&](ResourceName resource, Amount /*amount*/) { gang.Set(resource, all[resource]); });
+    const bool alone = job.Missing() <= 1;
+    sentences.push_back(absl::StrCat("The pod needs ", FormatResources(own),
+                                     alone ? "" : "; the gang needs " + FormatResources(gang), "."));
+  }
+  if (selects) sentences.push_back("The pod needs a node with " + FormatNodeRules(*misfit.shape) + ".");
+  return absl::StrJoin(sentences, " ");
+}
+
 }  // namespace
 
 std::string Explain(const Job& job) {
@@ -115,6 +178,40 @@ std::string Explain(const Job& job) {
              "and those without need backfill.";
   }
   return "";
+}
+
+std::string ExplainNeeds(const Job& job) {
+  using Cause = Wait::Cause;
+  const Wait& wait = job.wait;
+  if (!job.group) return "";
+  if (wait.cause == Cause::kNoRoom) return NeedsOfNode(job, wait.misfit);
+  const bool limited = wait.cause == Cause::kNotAdmitted || wait.cause == Cause::kQueueLimit;
+  return limited && wait.limit.resource ? NeedsOfQueue(job, *wait.limit.resource) : "";
+}
+
+Resources NextNeeds(const Job& job) {
+  if (!job.admitted && job.group && job.spec().min_resources) return *job.spec().min_resources;
+  const int32_t pods = std::max(1, job.Missing());
+  if (job.count(TaskState::kWaiting) <= pods) return job.waiting.total();
+  std::vector<Task*> waiting = job.tasks;
+  std::erase_if(waiting, [](const Task* task) { return task->state != TaskState::kWaiting; });
+  std::ranges::nth_element(waiting, waiting.begin() + pods, {},
+                           [](const Task* task) { return std::tie(task->ordinal, task->pod.name); });
+  Resources needs;
+  for (int32_t i = 0; i < pods; ++i) needs += waiting[i]->requests();
+  return needs;
+}
+
+std::string FormatNodeRules(const Shape& shape) {
+  constexpr size_t kLongest = 200;
+  std::string text = FormatSelectors({&shape.node_selector});
+  if (shape.required_nodes) {
+    const auto format = [](std::string* out, const NodeTerm& term) {
+      absl::StrAppend(out, "(", FormatSelectors({&term.labels, &term.fields}), ")");
+    };
+    absl::StrAppend(&text, text.empty() ? "" : " and ", absl::StrJoin(*shape.required_nodes, " or ", format));
+  }
+  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
 }
 
 std::string ExplainRefusedBind(const Setback& setback) {

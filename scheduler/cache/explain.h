@@ -12,6 +12,15 @@ namespace basalt {
 // Whole sentences. Empty for `Wait::Cause::kNone`.
 std::string Explain(const Job& job);
 
+// The amounts and node rules behind that, as far as they stay the same while the job waits. Perhaps empty.
+std::string ExplainNeeds(const Job& job);
+
+// What the job must get to take its next step: admission, its minimum, or one more pod.
+Resources NextNeeds(const Job& job);
+
+// Its node selector and required node affinity, in kubectl's spelling. Empty if it has neither.
+std::string FormatNodeRules(const Shape& shape);
+
 // For a task whose bind was refused: Volcano's message, which has no full stop.
 std::string ExplainRefusedBind(const Setback& setback);
 

@@ -127,7 +127,7 @@ GroupStatus WantedGroupStatus(const Job& job, absl::Time now) {
 
   const int32_t confirmed = job.count(TaskState::kBound) + status.succeeded;
   if (missing > 0) {
-    const std::string why = DescribeWait(job);
+    const std::string why = SummariseWait(job);
     if (why.empty()) return status;  // The next session will say.
     SetCondition(status,
                  {"Unschedulable", true, "NotEnoughResources",
@@ -186,6 +186,12 @@ std::string DescribeWait(const Job& job) {
                     ExplainRefusedBind(*refused->setback), ".");
   }
   return text;
+}
+
+std::string SummariseWait(const Job& job) {
+  const std::string why = DescribeWait(job);
+  const std::string needs = why.empty() ? "" : ExplainNeeds(job);
+  return absl::StrCat(why, needs.empty() ? "" : " ", needs);
 }
 
 Resources QueueAllocated(const Cluster& cluster, const Queue& queue) {

@@ -22,6 +22,9 @@ std::optional<PodWaitStatus> WantedPodStatus(const Task& task);
 // Why the job, or some of its pods, wait, in a sentence or two. Empty when nothing does.
 std::string DescribeWait(const Job& job);
 
+// The same with the amounts behind it, as the PodGroup says it.
+std::string SummariseWait(const Job& job);
+
 // For `status.allocated`: what the bound tasks of the queue and its descendants ask for.
 Resources QueueAllocated(const Cluster& cluster, const Queue& queue);
 

@@ -87,6 +87,13 @@ void StatusWriter::OnGroupRemoved(const JobKey& key) {
 }
 
 void StatusWriter::OnQueue(const codec::DecodedQueue& queue) {
+  // Those that wait for quota name the capability, which can change while their cause stays.
+  const Queue* known = context_.cluster().FindQueue(queue.info.name);
+  if (known != nullptr && known->present && known->info.capability != queue.info.capability) {
+    for (const auto& [key, job] : context_.cluster().jobs()) {
+      if (job->wait.limit && job->queue != nullptr && job->queue->IsWithin(*known)) groups_.Mark(key);
+    }
+  }
   stored_allocations_[queue.info.name] = queue.allocated;
   queues_.Observe(queue.info.name, queue.revision);
   SweepSoon();

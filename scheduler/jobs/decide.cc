@@ -298,10 +298,14 @@ class Round {
       return {"QueueNotOpen", absl::StrCat("spec.queue: ", Quote(job_.queue), " is missing or not open"),
               true};
     }
-    if (!observed_.group || IsAdmitted()) return {};
+    if (!observed_.group) return {};
+    // While its pods are still being made, the scheduler would only say that.
+    const bool pods_wait =
+        status_.pods.pending > 0 && std::ssize(observed_.pods) >= observed_.group->spec.min_member;
     for (const GroupCondition& condition : observed_.group->status.conditions) {
-      if (condition.status && condition.type == "Unschedulable")
-        return {std::string(kNotAdmitted), condition.message, true};
+      if (!condition.status || condition.type != "Unschedulable") continue;
+      if (!IsAdmitted()) return {std::string(kNotAdmitted), condition.message, true};
+      if (pods_wait) return {condition.type, condition.message};  // The pods have the events.
     }
     return {};
   }
