@@ -1,10 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
@@ -18,6 +19,19 @@ using Command = std::function<absl::Status()>;
 // Each declares its flags on `app`, which is its subcommand.
 Command DefineRun(CLI::App& app);
 Command DefineSimulate(CLI::App& app);
+
+// False means that it worked, and its answer is no.
+using ClientCommand = std::function<absl::StatusOr<bool>()>;
+
+// Declares the subcommands that are clients. `after_dashes` is what followed `--`, and must outlive them.
+std::map<const CLI::App*, ClientCommand> DefineClients(CLI::App& program,
+                                                       const std::vector<std::string>& after_dashes);
+
+// The completion of the last of `words`, in the form that kubectl expects of its plugins: a line for each
+// candidate, and then `:0` if the shell should offer files or `:4` if not.
+std::string Complete(const CLI::App& program, const std::vector<std::string>& words);
+// `shell` is bash, zsh or fish.
+std::string CompletionScript(const std::string& shell);
 
 // Volcano's scheduler has no subcommands, so flags alone are its arguments and mean `run --controllers=none`.
 // Any other arguments are returned as they are.

@@ -2,32 +2,116 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
+#include "absl/strings/str_cat.h"
 #include "scheduler/cli/commands.h"
+#include "scheduler/ctl/output.h"
 #include "scheduler/log/log.h"
+#include "scheduler/model/text.h"
 
-int main(int argc, char** argv) {
-  constexpr int kUsageError = 2;
+namespace basalt::cli {
+namespace {
 
-  CLI::App app("A batch scheduler for Kubernetes that takes Volcano's configuration and objects.", "basalt");
-  app.set_version_flag("--version", "basalt " BASALT_VERSION);
-  app.require_subcommand(1);
-  std::map<CLI::App*, basalt::cli::Command> commands;
-  CLI::App* run = app.add_subcommand("run", "Schedule a cluster");
-  commands[run] = basalt::cli::DefineRun(*run);
-  CLI::App* simulate = app.add_subcommand("simulate", "Run manifests on a virtual clock, with no cluster");
-  commands[simulate] = basalt::cli::DefineSimulate(*simulate);
+using Arguments = std::vector<std::string>;
 
-  std::vector<std::string> arguments = basalt::cli::TranslateVolcanoArguments({argv + 1, argv + argc});
+enum ExitCode : uint8_t { kSuccess, kFailure, kUsageError, kAnswerIsNo };
+
+// How many arguments a flag takes up that kubectl's users write before the subcommand. Zero for any other.
+size_t SharedFlagSize(const std::string& argument) {
+  if (argument == "-A" || argument == "--all-namespaces" || argument == "--tls") return 1;
+  for (const std::string flag : {"-n", "-o", "--namespace", "--output", "--context", "--kubeconfig",
+                                 "--address", "--tls-ca", "--tls-server-name", "--token-file", "--timeout"}) {
+    if (argument == flag) return 2;
+    if (argument.starts_with(flag.size() == 2 ? flag : flag + "=")) return 1;
+  }
+  return 0;
+}
+
+// Moves the names of the subcommands to the front, and returns the innermost.
+const CLI::App* PutSubcommandsFirst(const CLI::App& program, Arguments& arguments) {
+  const CLI::App* app = &program;
+  auto names_end = arguments.begin();
+  for (size_t i = 0; i < arguments.size();) {
+    const auto named =
+        app->get_subcommands([&](const CLI::App* each) { return each->get_name() == arguments[i]; });
+    const size_t size = named.empty() ? SharedFlagSize(arguments[i]) : 1;
+    if (size == 0) break;
+    if (!named.empty()) {
+      app = named.front();
+      const auto name = arguments.begin() + static_cast<ptrdiff_t>(i);
+      std::rotate(names_end++, name, name + 1);
+    }
+    i += size;
+  }
+  return app;
+}
+
+// Returns what follows `--`, which the library would split at commas. It also knows no `-n=name`.
+Arguments TakeAfterDashes(Arguments& arguments) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  Arguments after(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  arguments.erase(dashes, arguments.end());
+  for (std::string& argument : arguments) {
+    if (argument.size() > 3 && argument[0] == '-' && argument[1] != '-' && argument[2] == '=')
+      argument.erase(2, 1);
+  }
+  return after;
+}
+
+int RunProgram(const std::string& name, Arguments arguments) {
+  const bool plugin = name.starts_with("kubectl");
+  CLI::App program("A batch scheduler for Kubernetes that takes Volcano's configuration and objects.",
+                   plugin ? "kubectl basalt" : "basalt");
+  program.set_version_flag("--version", "basalt " BASALT_VERSION);
+  program.require_subcommand(1);
+  std::map<const CLI::App*, Command> commands;
+  CLI::App* run = program.add_subcommand("run", "Schedule a cluster");
+  commands[run] = DefineRun(*run);
+  CLI::App* simulate =
+      program.add_subcommand("simulate", "Run manifests on a virtual clock, with no cluster");
+  commands[simulate] = DefineSimulate(*simulate);
+  Arguments after_dashes;
+  const std::map<const CLI::App*, ClientCommand> clients = DefineClients(program, after_dashes);
+
+  if (name.starts_with("kubectl_complete")) arguments.insert(arguments.begin(), "__complete");
+  if (!arguments.empty() && arguments.front() == "__complete")
+    return ctl::Print(Complete(program, {arguments.begin() + 1, arguments.end()})).ok() ? kSuccess : kFailure;
+
+  const CLI::App* chosen = PutSubcommandsFirst(program, arguments);
+  if (clients.contains(chosen)) {
+    after_dashes = TakeAfterDashes(arguments);
+  } else if (const size_t next = chosen == &program ? 0 : 1;
+             !commands.contains(chosen) && next < arguments.size() && !arguments[next].starts_with('-')) {
+    ctl::Remark(absl::StrCat("error: ", Quote(arguments[next]), " is no subcommand of ", chosen->get_name(),
+                             "; --help lists them"));
+    return kUsageError;
+  }
+  if (chosen == &program && !plugin) arguments = TranslateVolcanoArguments(std::move(arguments));
   std::ranges::reverse(arguments);  // The library takes them from the back.
   try {
-    app.parse(arguments);
+    program.parse(arguments);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kUsageError;
+    return program.exit(error) == 0 ? kSuccess : kUsageError;
   }
 
-  const absl::Status status = commands.at(app.get_subcommands().front())();
-  if (!status.ok()) basalt::log::Error("%s", status.message());
-  return status.ok() ? 0 : 1;
+  for (chosen = &program; !chosen->get_subcommands().empty();) chosen = chosen->get_subcommands().front();
+  if (const auto client = clients.find(chosen); client != clients.end()) {
+    const absl::StatusOr<bool> answer = client->second();
+    if (answer.ok()) return *answer ? kSuccess : kAnswerIsNo;
+    if (!answer.status().message().empty()) ctl::Remark(absl::StrCat("error: ", answer.status().message()));
+    return kFailure;
+  }
+  const absl::Status status = commands.at(chosen)();
+  if (!status.ok()) log::Error("%s", status.message());
+  return status.ok() ? kSuccess : kFailure;
+}
+
+}  // namespace
+}  // namespace basalt::cli
+
+int main(int argc, char** argv) {
+  if (argc < 1) return 1;
+  return basalt::cli::RunProgram(std::filesystem::path(argv[0]).filename(), {argv + 1, argv + argc});
 }

@@ -18,7 +18,7 @@
 #include "scheduler/manifests/reader.h"
 #include "scheduler/model/check.h"
 #include "scheduler/model/text.h"
-#include "scheduler/remote/caller.h"
+#include "scheduler/remote/direct_calls.h"
 #include "scheduler/report/formats.h"
 #include "scheduler/simulator/simulation.h"
 
@@ -93,22 +93,6 @@ absl::StatusOr<simulator::Scenario> ReadManifests(const SimulateFlags& flags) {
   return scenario;
 }
 
-// One that gives no reply is not called again: its retries would come without pause.
-class RemotePlugins {
- public:
-  Answer Ask(const Question& question) {
-    const Endpoint* endpoint = question.endpoint.get();
-    if (const auto failure = failures_.find(endpoint); failure != failures_.end()) return failure->second;
-    Answer answer = callers_.try_emplace(endpoint, *endpoint).first->second.Ask(question, {});
-    if (answer.unreachable) failures_[endpoint] = answer;
-    return answer;
-  }
-
- private:
-  std::map<const Endpoint*, remote::Caller> callers_;
-  std::map<const Endpoint*, Answer> failures_;
-};
-
 absl::Status Written(const std::ostream& stream, absl::string_view name) {
   if (stream) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat("cannot write ", name, ": ", std::strerror(errno)));
@@ -128,8 +112,8 @@ absl::Status Simulate(const SimulateFlags& flags) {
     simulator::Options options = flags.options;
     options.record_stays = !flags.report.empty();
     options.on_progress = [&](absl::Duration now, size_t finished) { progress.Show(now, finished); };
-    RemotePlugins plugins;
-    options.ask = [&plugins](const Question& question) { return plugins.Ask(question); };
+    remote::DirectCalls plugins;
+    options.ask = [&plugins](const Question& question) { return plugins.Ask(question, {}); };
     absl::StatusOr<simulator::Outcome> outcome = simulator::Simulate(*scenario, conf.text, options);
     if (!outcome.ok()) return outcome.status();
     runs.push_back(report::Run::Of(*scenario, conf.name, *std::move(outcome)));

@@ -3,7 +3,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "scheduler/kube/json.h"
 #include "scheduler/log/log.h"
 
 namespace basalt {
@@ -32,9 +31,25 @@ bool Stores(kube::JsonView schema, absl::string_view path) {
 
 }  // namespace
 
-Errand WarnOfDroppedFields(Dispatcher& api, kube::Resource resource) {
+std::string DefinitionName(const kube::Resource& resource) {
+  return absl::StrCat(resource.plural, ".", resource.api_version.substr(0, resource.api_version.find('/')));
+}
+
+std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, kube::JsonView definition) {
   const std::pair<std::string, std::string> group_version = absl::StrSplit(resource.api_version, '/');
-  const std::string name = absl::StrCat(resource.plural, ".", group_version.first);
+  std::vector<absl::string_view> dropped;
+  for (const kube::JsonView version : definition["spec"]["versions"].Items()) {
+    if (version["name"].Text() != group_version.second) continue;
+    for (const auto& [kind, path] : kOwnFields) {
+      if (kind == resource.kind && !Stores(version["schema"]["openAPIV3Schema"], path))
+        dropped.push_back(path);
+    }
+  }
+  return dropped;
+}
+
+Errand WarnOfDroppedFields(Dispatcher& api, kube::Resource resource) {
+  const std::string name = DefinitionName(resource);
   co_await api.Turn(Rank::kGroup);
   kube::Request request = kube::Get(kube::kDefinitions, {"", name});
   const kube::Reply reply = co_await api.Send(request);
@@ -43,14 +58,7 @@ Errand WarnOfDroppedFields(Dispatcher& api, kube::Resource resource) {
     co_return;
   }
   const kube::Json definition = kube::Json::Parse(*reply);
-  std::vector<absl::string_view> dropped;
-  for (const kube::JsonView version : definition.view()["spec"]["versions"].Items()) {
-    if (version["name"].Text() != group_version.second) continue;
-    for (const auto& [kind, path] : kOwnFields) {
-      if (kind == resource.kind && !Stores(version["schema"]["openAPIV3Schema"], path))
-        dropped.push_back(path);
-    }
-  }
+  const std::vector<absl::string_view> dropped = DroppedFields(resource, definition.view());
   if (dropped.empty()) co_return;
   log::Warning("the definition %s is not Basalt's, so the API server drops %s; apply deploy/crds", name,
                absl::StrJoin(dropped, ", "));

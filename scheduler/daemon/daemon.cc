@@ -56,7 +56,8 @@ class Daemon {
       : loop_(loop), client_(client), options_(options) {}
 
   absl::Status Run(const std::stop_token& stop) {
-    BASALT_RETURN_IF_ERROR(endpoints_.Start(options_, client_));
+    BASALT_RETURN_IF_ERROR(
+        endpoints_.Start(options_, client_, {loop_, options_.scheduler_names, [this] { return Look(); }}));
     BASALT_RETURN_IF_ERROR(route_.Start());
     const auto conf_source = ConfSource::Start(client_, options_.conf, [this](ConfReading reading) {
       loop_.Post([this, reading = std::move(reading)] { conf_.OnReading(reading); });
@@ -142,6 +143,11 @@ class Daemon {
         recorder_.Record(GroupEvent(*group, type, notice.reason, notice.message));
       }
     }
+  }
+
+  absl::StatusOr<api::Live> Look() const {
+    BASALT_RETURN_IF_ERROR(Readiness());
+    return api::Live{cache_, scheduler_, conf_.text(), leading()};
   }
 
   absl::Status Readiness() const {

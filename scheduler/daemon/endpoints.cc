@@ -11,7 +11,8 @@ constexpr absl::Duration kLongestStall = absl::Minutes(2);
 
 }  // namespace
 
-absl::Status Endpoints::Start(const DaemonOptions& options, kube::Client& client) {
+absl::Status Endpoints::Start(const DaemonOptions& options, kube::Client& client,
+                              const api::Backend& backend) {
   for (const std::string& address : options.listen_addresses) {
     auto server = HttpServer::Start(
         {address}, [this](const HttpServer::Request& request, const HttpServer::Respond& respond) {
@@ -21,7 +22,7 @@ absl::Status Endpoints::Start(const DaemonOptions& options, kube::Client& client
     http_.push_back(*std::move(server));
   }
   if (options.grpc.address.empty()) return absl::OkStatus();
-  auto server = GrpcServer::Start(options.grpc, client);
+  auto server = GrpcServer::Start(options.grpc, client, backend);
   if (server.ok()) grpc_ = std::move(*server);
   return server.status();
 }

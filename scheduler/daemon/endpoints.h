@@ -18,7 +18,7 @@ class Endpoints {
  public:
   Endpoints(Loop& loop, Scraper& scraper) : loop_(loop), scraper_(scraper) {}
 
-  absl::Status Start(const DaemonOptions& options, kube::Client& client);
+  absl::Status Start(const DaemonOptions& options, kube::Client& client, const api::Backend& backend);
 
   // OK, or why the process is not ready.
   void SetReadiness(const absl::Status& readiness);

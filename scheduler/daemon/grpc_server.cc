@@ -1,20 +1,28 @@
 #include "scheduler/daemon/grpc_server.h"
 
-#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/impl/service_type.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/auth_metadata_processor.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
 #include "absl/strings/str_cat.h"
+#include "proto/grpc/health.pb.h"
 #include "scheduler/daemon/address.h"
+#include "scheduler/daemon/api_service.h"
 #include "scheduler/daemon/token_review.h"
 #include "scheduler/kube/file.h"
 #include "scheduler/model/check.h"
 
 namespace basalt {
 namespace {
+
+constexpr int kLargestRequest = 2 << 20;
+// Each call has one, and a stream of reflection or health keeps its own.
+constexpr int kMostThreads = 64;
 
 class TokenCheck final : public grpc::AuthMetadataProcessor {
  public:
@@ -23,9 +31,11 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
   grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
                        OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
     const auto header = metadata.find("authorization");
-    const absl::Status status = ReviewToken(
-        client_,
-        header == metadata.end() ? "" : absl::string_view(header->second.data(), header->second.size()));
+    const absl::Status status =
+        ReviewToken(client_, header == metadata.end()
+                                 ? ""
+                                 : absl::string_view(header->second.data(), header->second.size()))
+            .status();
     if (status.ok()) return grpc::Status::OK;
     return {grpc::StatusCode::UNAUTHENTICATED, std::string(status.message())};
   }
@@ -51,17 +61,25 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const GrpcO
 
 class RunningServer final : public GrpcServer {
  public:
+  RunningServer(const api::Backend& backend, kube::Client* reviewer)
+      : service_(MakeApiService(backend, reviewer, stop_.get_token())) {}
+
   // A watch of the health service never ends by itself, so calls are cancelled rather than waited for.
   ~RunningServer() override {
+    stop_.request_stop();
     if (server_) server_->Shutdown(std::chrono::system_clock::now());
   }
 
   absl::Status Listen(const Address& address, std::shared_ptr<grpc::ServerCredentials> credentials) {
     grpc::EnableDefaultHealthCheckService(true);
+    grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection to find.
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
+    builder.SetMaxReceiveMessageSize(kLargestRequest);
+    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostThreads));
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Else two processes would share the port.
     builder.AddListeningPort(address.ToString(), std::move(credentials));
-    builder.RegisterCallbackGenericService(&unimplemented_);
+    builder.RegisterService(service_.get());
     server_ = builder.BuildAndStart();
     if (!server_) return absl::UnavailableError(absl::StrCat("cannot serve gRPC on ", address.ToString()));
     SetServing(false);
@@ -71,19 +89,22 @@ class RunningServer final : public GrpcServer {
   void SetServing(bool serving) override { server_->GetHealthCheckService()->SetServingStatus(serving); }
 
  private:
-  grpc::CallbackGenericService unimplemented_;  // The library starts no server without a service.
+  std::stop_source stop_;
+  const std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const GrpcOptions& options,
-                                                              kube::Client& client) {
+                                                              kube::Client& client,
+                                                              const api::Backend& backend) {
   const absl::StatusOr<Address> address = GrpcAddress(options);
   if (!address.ok()) return address.status();
   auto credentials = Credentials(options, client);
   if (!credentials.ok()) return credentials.status();
-  auto server = std::make_unique<RunningServer>();
+  auto server =
+      std::make_unique<RunningServer>(backend, options.certificate_file.empty() ? nullptr : &client);
   BASALT_RETURN_IF_ERROR(server->Listen(*address, *std::move(credentials)));
   return server;
 }

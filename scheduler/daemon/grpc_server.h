@@ -3,16 +3,18 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "scheduler/api/backend.h"
 #include "scheduler/daemon/options.h"
 #include "scheduler/kube/client.h"
 
 namespace basalt {
 
-// Serves the standard health service until it is destroyed. Thread-safe.
+// Serves Basalt's API, health and reflection until it is destroyed. Thread-safe.
 class GrpcServer {
  public:
   // `client` checks callers' tokens, and must outlive the server. It starts as not serving.
-  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const GrpcOptions& options, kube::Client& client);
+  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const GrpcOptions& options, kube::Client& client,
+                                                           const api::Backend& backend);
   virtual ~GrpcServer() = default;
 
   virtual void SetServing(bool serving) = 0;

@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "scheduler/kube/json.h"
 #include "scheduler/log/log.h"
 
 namespace basalt {
@@ -59,9 +58,11 @@ absl::StatusOr<kube::ObjectId> ReviewedPod(const kube::Reply& review, absl::stri
   return absl::PermissionDeniedError("the token is not bound to a pod; use one from a projected volume");
 }
 
-absl::Status ReviewToken(kube::Client& client, absl::string_view authorization) {
+absl::StatusOr<kube::Json> ReviewToken(kube::Client& client, absl::string_view authorization,
+                                       const std::stop_token& stop) {
   const absl::StatusOr<kube::Request> request = RequestReview(authorization);
-  return request.ok() ? ReviewedUser(client.Call(*request), "").status() : request.status();
+  if (!request.ok()) return request.status();
+  return ReviewedUser(client.Call(*request, stop), "");
 }
 
 }  // namespace basalt

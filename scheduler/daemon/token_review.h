@@ -3,6 +3,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "scheduler/kube/client.h"
+#include "scheduler/kube/json.h"
 
 // Asks the API server whose bearer token a caller has sent. No error quotes the token.
 namespace basalt {
@@ -14,7 +15,8 @@ absl::StatusOr<kube::Request> RequestReview(absl::string_view authorization, abs
 // a pod's, and Unavailable if it could not be checked.
 absl::StatusOr<kube::ObjectId> ReviewedPod(const kube::Reply& review, absl::string_view audience);
 
-// Whether the API server accepts the token, whoever it belongs to. Blocks.
-absl::Status ReviewToken(kube::Client& client, absl::string_view authorization);
+// The UserInfo of the token's owner, if the API server accepts it. Blocks.
+absl::StatusOr<kube::Json> ReviewToken(kube::Client& client, absl::string_view authorization,
+                                       const std::stop_token& stop = {});
 
 }  // namespace basalt

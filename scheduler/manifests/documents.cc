@@ -19,6 +19,8 @@ namespace {
 
 using kube::Json;
 
+constexpr int kDeepest = 100;
+
 void AddDocument(const std::string& origin, Json json, std::vector<Document>& documents) {
   const auto owner = std::make_shared<const Json>(std::move(json));
   const kube::JsonView object = owner->view();
@@ -38,7 +40,7 @@ absl::Status ReadStream(const std::string& name, std::istream& stream, std::vect
   buffer << stream.rdbuf();
   const std::string text = std::move(buffer).str();
   // The YAML parser is many times slower, and refuses some JSON.
-  if (Json json = Json::Parse(text); json.view()) {
+  if (Json json = ParseShallowJson(text); json.view()) {
     AddDocument(name, std::move(json), documents);
     return absl::OkStatus();
   }
@@ -90,6 +92,27 @@ absl::StatusOr<std::vector<Document>> ReadDocuments(const std::vector<std::strin
     }
   }
   return documents;
+}
+
+absl::StatusOr<std::vector<Document>> ParseDocuments(const std::string& name, const std::string& text) {
+  std::vector<Document> documents;
+  std::istringstream stream(text);
+  BASALT_RETURN_IF_ERROR(ReadStream(name, stream, documents));
+  return documents;
+}
+
+Json ParseShallowJson(absl::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\\') ++i;
+    if (c == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (c == ']' || c == '}') --depth;
+    if ((c == '[' || c == '{') && ++depth > kDeepest) return {};
+  }
+  return Json::Parse(text);
 }
 
 }  // namespace basalt::manifests

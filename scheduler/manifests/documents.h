@@ -20,4 +20,10 @@ struct Document {
 // list gives its items.
 absl::StatusOr<std::vector<Document>> ReadDocuments(const std::vector<std::string>& paths);
 
+// The same of text that is already in memory.
+absl::StatusOr<std::vector<Document>> ParseDocuments(const std::string& name, const std::string& text);
+
+// Null if the text is not JSON, or nests so deeply that walking it could overflow the stack.
+kube::Json ParseShallowJson(absl::string_view text);
+
 }  // namespace basalt::manifests

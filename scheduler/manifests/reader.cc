@@ -15,6 +15,7 @@
 #include "scheduler/manifests/workloads.h"
 #include "scheduler/model/check.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/text.h"
 
 namespace basalt::manifests {
 namespace {
@@ -65,6 +66,7 @@ class ScenarioReader {
     if (scenario_.workloads.empty())
       return absl::InvalidArgumentError("the manifests have no pod or job to simulate");
     SetStart();
+    BASALT_RETURN_IF_ERROR(mistake_);
     for (const auto& [kind, objects] : by_kind_) {
       warnings_.push_back(
           absl::StrCat(objects.front().place(),
@@ -176,6 +178,8 @@ class ScenarioReader {
         }
       }
     }
+    for (const Field& snapshot : Take("Snapshot"))
+      newest = std::max(newest, snapshot["takenAt"].Parsed(ParseTime, newest));
     if (newest != absl::InfinitePast()) scenario_.start = newest;
   }
 

@@ -4,7 +4,6 @@
 
 #include "scheduler/codec/fields.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/model/objects.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/text.h"
 
@@ -233,6 +232,34 @@ k8s::LabelSelector SelectorOnWire(const Field& selector) {
   Fill(selector["matchLabels"], wire.mutable_match_labels());
   Fill(selector["matchExpressions"], wire.mutable_match_expressions());
   return wire;
+}
+
+Labels SchedulingAnnotations(const Field& object) {
+  Labels annotations;
+  for (const auto& [key, value] : object["metadata"]["annotations"].Members()) {
+    if (IsSchedulingAnnotation(key)) annotations.Set(Symbol(key), Symbol(value.Text()));
+  }
+  return annotations;
+}
+
+void CheckClass(const Field& name, const std::vector<PriorityClassInfo>& classes) {
+  if (!name.Text().empty() && std::ranges::count(classes, Symbol(name.Text()), &PriorityClassInfo::name) == 0)
+    name.Refuse("there is no PriorityClass " + Quote(name.Text()));
+}
+
+void AdmitPriority(k8s::Pod& pod, const Field& spec, const std::vector<PriorityClassInfo>& classes) {
+  k8s::PodSpec& wire = *pod.mutable_spec();
+  if (wire.has_priority()) return;
+  CheckClass(spec["priorityClassName"], classes);
+  wire.set_priority(0);
+  for (const PriorityClassInfo& each : classes) {
+    if (wire.priority_class_name().empty() ? !each.global_default
+                                           : each.name.view() != wire.priority_class_name())
+      continue;
+    wire.set_priority_class_name(each.name.str());
+    wire.set_priority(each.value);
+    if (!each.may_preempt) wire.set_preemption_policy("Never");
+  }
 }
 
 void PutEntry(Entries& entries, absl::string_view key, absl::string_view value) {

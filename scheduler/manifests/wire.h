@@ -5,6 +5,7 @@
 
 #include "proto/k8s/core.pb.h"
 #include "scheduler/manifests/field.h"
+#include "scheduler/model/objects.h"
 
 namespace basalt::manifests {
 
@@ -12,6 +13,13 @@ namespace basalt::manifests {
 k8s::Pod PodOnWire(const Field& pod);
 k8s::Node NodeOnWire(const Field& node);
 k8s::LabelSelector SelectorOnWire(const Field& selector);
+
+Labels SchedulingAnnotations(const Field& object);
+
+// Refuses a name that is none of the classes'.
+void CheckClass(const Field& name, const std::vector<PriorityClassInfo>& classes);
+// Gives a pod that has no priority yet that of its class.
+void AdmitPriority(k8s::Pod& pod, const Field& spec, const std::vector<PriorityClassInfo>& classes);
 
 using Entries = google::protobuf::RepeatedPtrField<k8s::StringEntry>;
 void PutEntry(Entries& entries, absl::string_view key, absl::string_view value);

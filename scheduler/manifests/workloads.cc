@@ -16,14 +16,6 @@ namespace {
 
 constexpr int64_t kMostPods = 2'000'000;
 
-Labels SchedulingAnnotations(const Field& object) {
-  Labels annotations;
-  for (const auto& [key, value] : object["metadata"]["annotations"].Members()) {
-    if (IsSchedulingAnnotation(key)) annotations.Set(Symbol(key), Symbol(value.Text()));
-  }
-  return annotations;
-}
-
 // A pod of a Volcano Job's task.
 k8s::Pod TaskPod(const Field& job, const std::string& name, const Field& task, const std::string& role) {
   k8s::Pod pod = PodOnWire(task["template"]);
@@ -57,7 +49,7 @@ Resources MinimumOf(const GroupSpec& spec, const std::vector<PodInfo>& required,
 void WorkloadReader::AddPodGroup(const Field& object) {
   object["spec"]["minMember"].Int();
   for (const auto& [role, minimum] : object["spec"]["minTaskMember"].Members()) minimum.Int();
-  FindClass(object["spec"]["priorityClassName"]);
+  CheckClass(object["spec"]["priorityClassName"], scenario_.priority_classes);
   Script script;
   script.Read(object);
   if (script.copies != 1)
@@ -136,7 +128,7 @@ void WorkloadReader::AddVolcanoJob(const Field& object) {
   const Field spec = object["spec"];
   const std::vector<Field> tasks = spec["tasks"].Items();
   if (tasks.empty()) spec["tasks"].Refuse("is missing");
-  FindClass(spec["priorityClassName"]);
+  CheckClass(spec["priorityClassName"], scenario_.priority_classes);
   Script script;
   script.Read(object);
   for (const Field& task : tasks) script.Read(task["template"]);
@@ -186,36 +178,13 @@ void WorkloadReader::Finish() {
   });
 }
 
-const PriorityClassInfo* WorkloadReader::FindClass(const Field& name) const {
-  const auto& classes = scenario_.priority_classes;
-  const auto found = std::ranges::find(classes, Symbol(name.Text()), &PriorityClassInfo::name);
-  if (found != classes.end()) return &*found;
-  if (!name.Text().empty()) name.Refuse("there is no PriorityClass " + Quote(name.Text()));
-  return nullptr;
-}
-
-void WorkloadReader::SetPriority(k8s::Pod& pod, const Field& spec) const {
-  k8s::PodSpec& wire = *pod.mutable_spec();
-  if (wire.has_priority()) return;
-  FindClass(spec["priorityClassName"]);
-  wire.set_priority(0);
-  for (const PriorityClassInfo& each : scenario_.priority_classes) {
-    if (wire.priority_class_name().empty() ? !each.global_default
-                                           : each.name.view() != wire.priority_class_name())
-      continue;
-    wire.set_priority_class_name(each.name.str());
-    wire.set_priority(each.value);
-    if (!each.may_preempt) wire.set_preemption_policy("Never");
-  }
-}
-
 PodInfo WorkloadReader::Admit(k8s::Pod pod, const Field& source, const JobKey& group,
                               const std::string& name) {
   pod.mutable_metadata()->set_name(name);
   pod.mutable_metadata()->set_namespace_(group.ns.str());
   PutEntry(*pod.mutable_metadata()->mutable_annotations(), codec::kGroupName, group.name.view());
   if (pod.spec().scheduler_name().empty()) pod.mutable_spec()->set_scheduler_name(default_scheduler_);
-  SetPriority(pod, source["spec"]);
+  AdmitPriority(pod, source["spec"], scenario_.priority_classes);
 
   PodInfo info = decoder_.Decode(pod.SerializeAsString()).value().info;
   if (info.node.empty()) return info;

@@ -37,8 +37,6 @@ class WorkloadReader {
     Script script;
   };
 
-  void SetPriority(k8s::Pod& pod, const Field& spec) const;
-  const PriorityClassInfo* FindClass(const Field& name) const;
   PodInfo Admit(k8s::Pod pod, const Field& source, const JobKey& group, const std::string& name);
   void AddPods(const Field& object, const Field& source, const std::string& name, int count,
                const Script& script);

@@ -93,11 +93,12 @@ std::filesystem::path Stage::UseAccount() {
 void Stage::StartBasalt(const std::vector<std::string>& flags, const std::filesystem::path& kubeconfig) {
   const std::vector<int> ports = Must(sandbox::FreeLoopbackPorts(2));
   const std::string http_address = absl::StrCat("127.0.0.1:", ports[0]);
+  grpc_address_ = absl::StrCat("127.0.0.1:", ports[1]);
   sandbox::ControlPlane& control_plane = sandbox_->control_plane();
   std::vector<std::string> command = {
       BuiltProgram("basalt"), "run",
       "--kubeconfig=" + (kubeconfig.empty() ? kubeconfig_ : kubeconfig).string(),
-      "--listen-address=" + http_address, absl::StrCat("--grpc-address=127.0.0.1:", ports[1])};
+      "--listen-address=" + http_address, "--grpc-address=" + grpc_address_};
   command.insert(command.end(), flags.begin(), flags.end());
   sandbox::Process& basalt =
       *basalts_.emplace_back(Must(control_plane.workspace().Start(std::move(command))));

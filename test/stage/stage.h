@@ -33,6 +33,8 @@ class Stage {
   // Returns once it is ready. It has loopback addresses, and unless given a kubeconfig that of the last
   // account that was installed, else an administrator's.
   void StartBasalt(const std::vector<std::string>& flags = {}, const std::filesystem::path& kubeconfig = {});
+  // Of the last one that was started.
+  const std::string& grpc_address() const { return grpc_address_; }
   // Returns its exit code.
   int StopBasalt(int signal);
   // Of every Basalt since the stage was cleared.
@@ -67,6 +69,7 @@ class Stage {
   std::optional<Journal> journal_;
   std::vector<std::unique_ptr<sandbox::Process>> basalts_;  // Only the last can be running.
   std::string cooldown_conf_;
+  std::string grpc_address_;
   std::filesystem::path kubeconfig_;
 };
 

@@ -1,0 +1,1 @@
+basalt_library(basalt_api DEPS basalt_api_proto basalt_cache basalt_loop basalt_manifests basalt_remote basalt_session)

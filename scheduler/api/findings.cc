@@ -1,0 +1,281 @@
+#include "scheduler/api/findings.h"
+
+#include <algorithm>
+#include <map>
+
+#include "scheduler/api/messages.h"
+#include "scheduler/cache/explain.h"
+#include "scheduler/model/quantity.h"
+#include "scheduler/session/action.h"
+#include "scheduler/session/answers.h"
+
+namespace basalt::api {
+namespace {
+
+using Limit = v1::Explanation::Limit;
+
+constexpr int kMostMisfits = 10;
+constexpr int kMostPodNames = 5;
+constexpr size_t kMostProtections = 20;
+
+struct Bound {
+  Limit::Kind kind;
+  absl::string_view name;
+  Amount limit = 0;
+  Amount used = 0;
+};
+
+// True if the bound is exceeded.
+bool AddIfExceeded(const Bound& bound, ResourceName resource, Amount needed, v1::Explanation& explanation) {
+  const Amount total = SaturatingAdd(bound.used, needed);
+  if (needed == 0 || total <= bound.limit) return false;
+  Limit& limit = *explanation.add_limits();
+  limit.set_kind(bound.kind);
+  limit.set_name(std::string(bound.name));
+  limit.set_resource(std::string(resource.view()));
+  limit.set_limit(FormatAmount(resource, bound.limit));
+  limit.set_used(FormatAmount(resource, bound.used));
+  limit.set_needed(FormatAmount(resource, needed));
+  limit.set_short_by(FormatAmount(resource, total - bound.limit));
+  return true;
+}
+
+void FindQuotas(const Cluster& cluster, const Job& job, v1::Explanation& explanation) {
+  const Resources requests = NextNeeds(job);
+  const Resources& limits = job.spec().min_limits;
+  for (const auto& [name, quota] : cluster.quotas().In(job.key.ns)) {
+    for (const ResourceName resource : NamesIn(requests + limits)) {
+      if (!AddIfExceeded({Limit::RESOURCE_QUOTA, name.view(), quota.requests[resource]}, resource,
+                         requests[resource], explanation)) {
+        AddIfExceeded({Limit::RESOURCE_QUOTA, name.view(), quota.limits[resource]}, resource,
+                      limits[resource], explanation);
+      }
+    }
+  }
+}
+
+void AddShortage(const Session& session, const Shape& shape, ResourceName resource,
+                 v1::Explanation::Misfit& message) {
+  Amount most_free = 0;
+  Amount largest = 0;
+  for (const auto& node : session.cluster().nodes()) {
+    const auto rules_out = [&](const NodeFilter* filter) {
+      const Refusal refusal = filter->Filter(shape, *node, Horizon::kNow);
+      return refusal && !refusal.eviction_helps;
+    };
+    if (!node->present || std::ranges::any_of(session.policy().hooks().node_filters, rules_out)) continue;
+    most_free = std::max(most_free, node->Free(resource, Horizon::kNow));
+    largest = std::max(largest, node->info.allocatable[resource]);
+  }
+  v1::Explanation::Misfit::Shortage& shortage = *message.add_shortages();
+  shortage.set_resource(std::string(resource.view()));
+  shortage.set_needed(FormatAmount(resource, shape.requests[resource]));
+  shortage.set_most_free(FormatAmount(resource, most_free));
+  shortage.set_largest(FormatAmount(resource, largest));
+}
+
+void DescribeMisfit(const Session& session, const Misfit& misfit, v1::Explanation::Misfit& message) {
+  const Shape& shape = *misfit.shape;
+  shape.requests.ForEach([&message](ResourceName resource, Amount amount) {
+    if (resource != ResourceName::Pods())
+      (*message.mutable_requests())[std::string(resource.view())] = FormatAmount(resource, amount);
+  });
+  message.set_node_selector(FormatNodeRules(shape));
+  message.set_fault(shape.unsupported.empty()
+                        ? misfit.fault
+                        : "it needs " + shape.unsupported.str() + ", which Basalt cannot check");
+  std::map<std::string, int> by_reason;
+  Resources lacking;
+  for (const auto& [refusal, nodes] : misfit.nodes) {
+    by_reason[refusal.str()] += nodes;
+    if (refusal.resource) lacking.Set(*refusal.resource, 1);
+  }
+  for (const auto& [reason, nodes] : by_reason) {
+    v1::Explanation::Misfit::RuledOut& ruled_out = *message.add_ruled_out();
+    ruled_out.set_reason(reason);
+    ruled_out.set_nodes(nodes);
+  }
+  for (const ResourceName resource : NamesIn(lacking)) AddShortage(session, shape, resource, message);
+}
+
+// Why the pods that stand in a job's way may not be evicted, by the rules that the victim search asks.
+class Protections {
+ public:
+  Protections(const Session& session, const Job& job, const Task& task)
+      : session_(session), job_(job), needs_(NextNeeds(job)), claim_{job, task, needs_} {}
+
+  void Consider(const Task& victim) {
+    if (victim.job == nullptr || victim.job == &job_ || !victim.job->group || !victim.seated()) return;
+    const Verdict verdict = Judge(victim);
+    if (verdict.allowed()) return;
+    Entry& entry = entries_[{victim.job->key, verdict.reason}];
+    ++entry.pods;
+    entry.until = std::min(entry.until, verdict.until);
+  }
+
+  void Report(const Call& call, v1::Explanation& explanation) const {
+    std::vector<std::pair<Key, Entry>> sorted(entries_.begin(), entries_.end());
+    std::ranges::stable_sort(
+        sorted, {}, [](const auto& each) { return std::pair(each.second.until, -each.second.pods); });
+    for (size_t i = 0; i < sorted.size(); ++i) {
+      const auto& [key, entry] = sorted[i];
+      if (i >= kMostProtections) {
+        explanation.set_other_protected_pods(explanation.other_protected_pods() + entry.pods);
+        continue;
+      }
+      v1::Explanation::Protection& protection = *explanation.add_protections();
+      if (call.may_see(key.first.ns)) *protection.mutable_job() = ToMessage(key.first);
+      protection.set_pods(entry.pods);
+      protection.set_reason(std::string(key.second));
+      if (entry.until != kNever) *protection.mutable_until() = ToMessage(CeilToSecond(entry.until));
+    }
+  }
+
+ private:
+  using Key = std::pair<JobKey, absl::string_view>;
+  struct Entry {
+    int32_t pods = 0;
+    absl::Time until = kNever;
+  };
+
+  bool Has(const std::string& action) const {
+    return session_.policy().HasAction(action) || session_.policy().HasAction("gang" + action);
+  }
+
+  Verdict Judge(const Task& victim) const {
+    const Job& rival = *victim.job;
+    const Rules& rules = session_.rules();
+    const bool own_queue = rival.queue == job_.queue;
+    Eligibility eligibility = Eligibility::kYes;
+    if (own_queue) {
+      if (!Has("preempt")) return Verdict::Deny("in the same queue, and the conf has no preempt action");
+      if (rival.priority > job_.priority) return Verdict::Deny("of a higher priority");
+      eligibility = rules.MayPreempt(claim_, victim);
+      if (eligibility == Eligibility::kNo)
+        return Verdict::Deny(rival.priority == job_.priority ? "of the same priority" : "not eligible");
+    } else if (const Verdict loan = JudgeLoan(*rival.queue); !loan.allowed()) {
+      return loan;
+    }
+    const EvictionRules vetoes =
+        rules.ForEviction(own_queue ? EvictionCause::kPreempt : EvictionCause::kReclaim);
+    if (const Verdict verdict = vetoes.MayEvict(job_, victim); !verdict.allowed()) return verdict;
+    if (rival.CanSpare(victim)) return Verdict::Allow();
+    if (eligibility == Eligibility::kSurplusOnly && rival.priority == job_.priority)
+      return Verdict::Deny("of the same priority");
+    const bool stays = eligibility == Eligibility::kSurplusOnly ||
+                       (vetoes.KeepsGangs() && (!vetoes.MayGoWhole(rival) || AnyVetoed(vetoes, rival)));
+    return stays ? Verdict::Deny("needed by a gang that may not go whole") : Verdict::Allow();
+  }
+
+  Verdict JudgeLoan(const Queue& lender) const {
+    if (!Has("reclaim") || session_.policy().hooks().reclaim_rules.empty())
+      return Verdict::Deny("in another queue, and the conf does not reclaim");
+    if (!lender.info.reclaimable) return Verdict::Deny("in a queue that is not reclaimable");
+    const Resources nothing;
+    if (!session_.rules().MayReclaim({*job_.queue, nothing, lender, nothing, job_.waiting.total(), true}))
+      return Verdict::Deny("within their queue's share");
+    if (session_.rules().CheckQuota(*job_.queue, needs_, Allowance::kShare, Horizon::kSoon))
+      return Verdict::Deny("in another queue, and this job would exceed its own queue's share");
+    return Verdict::Allow();
+  }
+
+  bool AnyVetoed(const EvictionRules& vetoes, const Job& rival) const {
+    const auto [known, is_new] = any_vetoed_.try_emplace(&rival);
+    if (is_new) {
+      known->second = std::ranges::any_of(rival.tasks, [&](const Task* task) {
+        return task->seated() && !vetoes.MayEvict(job_, *task).allowed();
+      });
+    }
+    return known->second;
+  }
+
+  const Session& session_;
+  const Job& job_;
+  const Resources needs_;
+  const Claim claim_;
+  std::map<Key, Entry> entries_;
+  mutable absl::flat_hash_map<const Job*, bool> any_vetoed_;
+};
+
+}  // namespace
+
+void FindLimits(const Session& session, const Job& job, v1::Explanation& explanation) {
+  const Cluster& cluster = session.cluster();
+  const Resources needs = NextNeeds(job);
+  Displaceable displaceable;
+  if (!job.admitted && job.spec().min_resources) {
+    for (const Policy::Step& step : session.policy().steps())
+      step.action->AddDisplaceable(session, job, displaceable);
+    if (session.policy().HasPlugin("resourcequota")) FindQuotas(cluster, job, explanation);
+  }
+  const Resources freed = displaceable.firm + displaceable.promised;
+  for (const ResourceName resource : NamesIn(needs)) {
+    bool exceeded = false;
+    for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
+      const Resources claimed = (queue->demand.firm.total() + queue->demand.promised.total()).Excess(freed);
+      const Amount used = job.admitted ? queue->usage.Taken(resource, Horizon::kNow) : claimed[resource];
+      const absl::string_view name = queue->name().view();
+      exceeded |= AddIfExceeded({Limit::CAPABILITY, name, queue->info.capability[resource], used}, resource,
+                                needs[resource], explanation) ||
+                  AddIfExceeded({Limit::GUARANTEES, name, session.rules().Ceiling(*queue, resource), used},
+                                resource, needs[resource], explanation);
+    }
+    if (exceeded || !job.wait.limit.nodes_help) continue;
+    Amount used = cluster.usage().Taken(resource, Horizon::kSoon);
+    for (const auto& [name, queue] : cluster.queues()) {
+      if (queue->parent == nullptr) used = SaturatingAdd(used, queue->demand.promised[resource]);
+    }
+    used = std::max<Amount>(0, used - (freed + displaceable.surplus)[resource]);
+    AddIfExceeded({Limit::CLUSTER, "", cluster.capacity()[resource], used}, resource, needs[resource],
+                  explanation);
+  }
+}
+
+std::vector<const Task*> FindMisfits(Session& session, Job& job, v1::Explanation& explanation) {
+  std::vector<Task*> waiting = job.tasks;
+  std::erase_if(waiting, [](const Task* task) { return task->state != TaskState::kWaiting; });
+  std::ranges::sort(waiting, [&](const Task* a, const Task* b) { return session.rules().Before(*a, *b); });
+
+  const Transaction trial(session);
+  std::vector<const Task*> misfits;
+  for (Task* task : waiting) {
+    const auto alike = [task](const Task* other) { return other->pod.shape == task->pod.shape; };
+    const int index = static_cast<int>(std::ranges::find_if(misfits, alike) - misfits.begin());
+    if (index == explanation.misfits_size()) {
+      const Placer::Choice choice = session.ChooseNode(*task, Horizon::kNow);
+      if (choice.node != nullptr) {
+        session.Move(*task, TaskState::kPlaced, choice.node);
+        explanation.set_fitting_pods(explanation.fitting_pods() + 1);
+        continue;
+      }
+      if (index == kMostMisfits) continue;
+      misfits.push_back(task);
+      DescribeMisfit(session, choice.misfit, *explanation.add_misfits());
+    }
+    v1::Explanation::Misfit& message = *explanation.mutable_misfits(index);
+    message.set_count(message.count() + 1);
+    if (message.pods_size() < kMostPodNames) message.add_pods(task->pod.name);
+  }
+  return misfits;
+}
+
+void FindProtections(const Call& call, const Session& session, const Job& job,
+                     const std::vector<const Task*>& misfits, v1::Explanation& explanation) {
+  const auto waiting = std::ranges::find(job.tasks, TaskState::kWaiting, &Task::state);
+  if (waiting == job.tasks.end()) return;
+  Protections protections(session, job, misfits.empty() ? **waiting : *misfits.front());
+  const bool for_quota = job.wait.cause == Wait::Cause::kQueueLimit;
+  for (const auto& node : session.cluster().nodes()) {
+    const auto could_use = [&](const Task* task) {
+      const Refusal refusal = FilterNode(session.policy().hooks(), task->shape(), *node, Horizon::kNow);
+      return task->shape().unsupported.empty() && (!refusal || refusal.eviction_helps);
+    };
+    if (!node->present || (!for_quota && std::ranges::none_of(misfits, could_use))) continue;
+    for (const Task* task : node->tasks) {
+      if (!for_quota || (task->job != nullptr && task->job->queue == job.queue)) protections.Consider(*task);
+    }
+  }
+  protections.Report(call, explanation);
+}
+
+}  // namespace basalt::api

@@ -1,0 +1,190 @@
+#include "scheduler/ctl/output.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "scheduler/codec/custom_fields.h"
+
+namespace basalt::ctl {
+namespace {
+
+using kube::JsonView;
+
+bool ShowsColour() {
+  const auto variable = [](const char* name) { return absl::NullSafeStringView(std::getenv(name)); };
+  static const bool kShows =
+      isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  return kShows;
+}
+
+std::string Paint(const std::string& text, Tone tone) {
+  constexpr const char* kCodes[] = {"", "1", "32", "33", "31"};
+  if (tone == Tone::kPlain || !ShowsColour()) return text;
+  return absl::StrCat("\x1b[", kCodes[static_cast<size_t>(tone)], "m", text, "\x1b[0m");
+}
+
+size_t Width(const std::string& text) {
+  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; });
+}
+
+// Terminals obey U+0080 to U+009F too.
+bool IsWideControlAt(absl::string_view text, size_t i) {
+  return text[i] == '\xC2' && i + 1 < text.size() &&
+         (static_cast<unsigned char>(text[i + 1]) & 0xE0U) == 0x80U;
+}
+
+// Valid in both JSON and YAML.
+std::string Literal(JsonView value) {
+  const std::string text = value ? value.Dump() : "null";
+  std::string escaped;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (IsWideControlAt(text, i)) {
+      absl::StrAppendFormat(&escaped, "\\u%04x", static_cast<unsigned char>(text[++i]));
+    } else if (text[i] == '\x7f') {
+      escaped += "\\u007f";
+    } else {
+      escaped += text[i];
+    }
+  }
+  return escaped;
+}
+
+// Without quotes only if no version of YAML could take it for anything but text.
+std::string YamlText(const std::string& text) {
+  constexpr absl::string_view kWords[] = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"};
+  const auto harmless = [](char c) {
+    return absl::ascii_isalnum(c) || (c != 0 && std::strchr("-_./", c) != nullptr);
+  };
+  const std::string lower = absl::AsciiStrToLower(text);
+  const bool plain = !text.empty() && absl::ascii_isalpha(text.front()) &&
+                     std::ranges::all_of(text, harmless) &&
+                     std::ranges::count(kWords, absl::string_view(lower)) == 0;
+  return plain ? text : Literal(kube::Json(text).view());
+}
+
+bool HasParts(JsonView value) { return !value.Members().empty() || !value.Items().empty(); }
+
+std::string YamlScalar(JsonView value) { return value.IsString() ? YamlText(value.Text()) : Literal(value); }
+
+void AppendJson(JsonView value, const std::string& margin, std::string& text) {
+  if (!HasParts(value)) {
+    text += Literal(value);
+    return;
+  }
+  const std::string inner = margin + "    ";
+  const char* separator = value.IsArray() ? "[\n" : "{\n";
+  for (const JsonView item : value.Items()) {
+    absl::StrAppend(&text, std::exchange(separator, ",\n"), inner);
+    AppendJson(item, inner, text);
+  }
+  for (const auto& [key, member] : value.Members()) {
+    absl::StrAppend(&text, std::exchange(separator, ",\n"), inner, Literal(kube::Json(key).view()), ": ");
+    AppendJson(member, inner, text);
+  }
+  absl::StrAppend(&text, "\n", margin, value.IsArray() ? "]" : "}");
+}
+
+}  // namespace
+
+void Page::Line(const Cell& line, int indent) {
+  absl::StrAppend(&text_, std::string(indent, ' '), Paint(Printable(line.text), line.tone), "\n");
+}
+
+void Page::Field(absl::string_view label, const Cell& value) {
+  if (value.text.empty()) return;
+  absl::StrAppendFormat(&text_, "%-13s", absl::StrCat(label, ": "));
+  Line(value);
+}
+
+void Page::Heading(const std::string& title) {
+  if (!text_.empty()) text_ += '\n';
+  Line({title, Tone::kBold});
+}
+
+void Page::Table(const std::vector<Row>& rows, int indent) {
+  const auto shown = [](const Cell& cell) { return cell.text.empty() ? "-" : Printable(cell.text); };
+  std::vector<size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(shown(row[i])));
+  }
+  for (const Row& row : rows) {
+    text_.append(indent, ' ');
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string text = shown(row[i]);
+      text_ += Paint(text, row[i].tone);
+      if (i + 1 < row.size()) text_.append(widths[i] - Width(text) + 3, ' ');
+    }
+    text_ += '\n';
+  }
+}
+
+absl::Status Page::Print() const { return ctl::Print(text_); }
+
+std::string Printable(absl::string_view text) {
+  std::string safe;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool wide = IsWideControlAt(text, i);
+    safe += wide || absl::ascii_iscntrl(text[i]) ? '?' : text[i];
+    if (wide) ++i;
+  }
+  return safe;
+}
+
+std::string ToPrettyJson(JsonView value) {
+  std::string text;
+  AppendJson(value, "", text);
+  return text + "\n";
+}
+
+std::string ToYaml(JsonView value, int indent) {
+  const std::string margin(indent, ' ');
+  if (!HasParts(value)) return absl::StrCat(margin, YamlScalar(value), "\n");
+  std::string text;
+  for (const JsonView item : value.Items()) text += ToYaml(item, indent + 2).replace(indent, 1, "-");
+  for (const auto& [key, member] : value.Members()) {
+    absl::StrAppend(&text, margin, YamlText(key), ":");
+    if (HasParts(member)) {
+      absl::StrAppend(&text, "\n", ToYaml(member, member.IsArray() ? indent : indent + 2));
+    } else {
+      absl::StrAppend(&text, " ", YamlScalar(member), "\n");
+    }
+  }
+  return text;
+}
+
+absl::Status Print(absl::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
+    return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat("cannot write standard output: ", std::strerror(errno)));
+}
+
+absl::Status PrintObject(const Options& options, JsonView object) {
+  return Print(options.output == "yaml" ? ToYaml(object) : ToPrettyJson(object));
+}
+
+kube::Json WithoutFieldOwners(JsonView object) { return kube::Json::Parse(codec::RevisionOf(object).body); }
+
+void Remark(absl::string_view text) { absl::FPrintF(stderr, "%s\n", Printable(text)); }
+
+std::string Age(JsonView timestamp) {
+  if (!timestamp) return "";
+  const absl::Time now = absl::Now();
+  const int64_t seconds = std::max<int64_t>(0, absl::ToInt64Seconds(now - codec::DecodeTime(timestamp, now)));
+  if (seconds < 120) return absl::StrCat(seconds, "s");
+  if (seconds / 60 < 180) return absl::StrCat(seconds / 60, "m");
+  return seconds / 3600 < 48 ? absl::StrCat(seconds / 3600, "h") : absl::StrCat(seconds / 86400, "d");
+}
+
+std::string Counted(int count, absl::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+}  // namespace basalt::ctl

@@ -1,0 +1,34 @@
+// basalt version
+#include "scheduler/ctl/connection.h"
+#include "scheduler/ctl/output.h"
+#include "scheduler/ctl/scheduler_client.h"
+
+namespace basalt::ctl {
+
+// What cannot be asked is only remarked on: the command is also how one checks an install.
+absl::Status Version(const Options& options, bool client_only) {
+  kube::Json versions = kube::Json::Object({{"client", BASALT_VERSION}});
+  if (!client_only) {
+    if (const auto scheduler = Ask(options, v1::GetVersionRequest()); scheduler.ok()) {
+      versions.Set("scheduler", scheduler->version());
+    } else {
+      Remark(scheduler.status().message());
+    }
+    const absl::StatusOr<Connection> cluster = Connection::Open(options);
+    const absl::StatusOr<kube::Json> server =
+        cluster.ok() ? cluster->Do({.target = "/version"}) : cluster.status();
+    if (server.ok()) {
+      versions.Set("kubernetes", server->view()["gitVersion"].Text());
+    } else {
+      Remark(server.status().message());
+    }
+  }
+  if (options.structured()) return PrintObject(options, versions.view());
+  Page page;
+  page.Field("Client", versions.view()["client"].Text());
+  page.Field("Scheduler", versions.view()["scheduler"].Text());
+  page.Field("Kubernetes", versions.view()["kubernetes"].Text());
+  return page.Print();
+}
+
+}  // namespace basalt::ctl
