@@ -104,6 +104,8 @@ TEST_CASE_METHOD(CheckpointScene, "a victim with a grace is asked, saves, and on
   const std::string asked = AwaitRequest("train-worker-0");
   CHECK(AwaitRequest("train-worker-1") == asked);
   stage.AwaitEvent({"default", "train"}, "Asked to save within 5m, to make room for default/urgent");
+  // It is written beside the requests, and only a delete waits for it.
+  Await("the hold is stored", [&] { return !StoredHold("urgent").empty(); });
   CHECK_THAT(StoredHold("urgent"), Catch::Contains(asked));
 
   if (GENERATE(false, true)) {
