@@ -42,7 +42,7 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/ctl": STATE + API + ["scheduler/api", "scheduler/controllers", "scheduler/daemon"]
     + ["scheduler/jobs", "scheduler/manifests", "scheduler/report"],
     "scheduler/report": SIMULATION + ["scheduler/kube"],
-    "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/ctl", "scheduler/daemon"]
+    "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/ctl", "scheduler/daemon", "scheduler/jobs"]
     + ["scheduler/remote", "scheduler/simulator", "scheduler/manifests", "scheduler/report"],
 }
 PROJECT_INCLUDE = re.compile(r'#include "((?:actions|conf|plugins|proto|scheduler|test)/[^"]+)"')

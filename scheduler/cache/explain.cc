@@ -72,7 +72,7 @@ std::string ExplainHold(const Hold& hold) {
 
 std::string FormatRequirement(const Requirement& requirement) {
   using Operator = Requirement::Operator;
-  const std::string key = requirement.key.str();
+  std::string key = requirement.key.str();
   const std::string values = absl::StrJoin(requirement.values, ",", absl::StreamFormatter());
   switch (requirement.op) {
     case Operator::kIn:

@@ -60,6 +60,14 @@ Arguments TakeAfterDashes(Arguments& arguments) {
   return after;
 }
 
+// An error without a message has been reported already.
+int RunClient(const ClientCommand& command) {
+  const absl::StatusOr<bool> answer = command();
+  if (answer.ok()) return *answer ? kSuccess : kAnswerIsNo;
+  if (!answer.status().message().empty()) ctl::Remark(absl::StrCat("error: ", answer.status().message()));
+  return kFailure;
+}
+
 int RunProgram(const std::string& name, Arguments arguments) {
   const bool plugin = name.starts_with("kubectl");
   CLI::App program("A batch scheduler for Kubernetes that takes Volcano's configuration and objects.",
@@ -97,12 +105,7 @@ int RunProgram(const std::string& name, Arguments arguments) {
   }
 
   for (chosen = &program; !chosen->get_subcommands().empty();) chosen = chosen->get_subcommands().front();
-  if (const auto client = clients.find(chosen); client != clients.end()) {
-    const absl::StatusOr<bool> answer = client->second();
-    if (answer.ok()) return *answer ? kSuccess : kAnswerIsNo;
-    if (!answer.status().message().empty()) ctl::Remark(absl::StrCat("error: ", answer.status().message()));
-    return kFailure;
-  }
+  if (clients.contains(chosen)) return RunClient(clients.at(chosen));
   const absl::Status status = commands.at(chosen)();
   if (!status.ok()) log::Error("%s", status.message());
   return status.ok() ? kSuccess : kFailure;
