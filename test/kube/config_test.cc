@@ -77,8 +77,8 @@ users:
       with("token: 0123", "token: |-\r\n        0123\r\n      exec: null\r\n      as: ''"),
       "a: &a {server: 'https://k.invalid', insecure-skip-tls-verify: no}\nb: &b {<<: *a}\n" +
           with("server: https://k.invalid", "<<: [{}, *b]"),
-      "{\n\t"
-      R"("current-context": "\u00e9quipe", "note": "\ud83d\ude00",
+      std::string("{\n\t") +
+          R"("current-context": "\u00e9quipe", "note": "\ud83d\ude00",
         "contexts": [{"name": "other", "context": {"cluster": "k"}},
                      {"name": "équipe", "context": {"cluster": "k", "user": "u", "namespace": "ml"}}],
         "clusters": [{"name": "k", "cluster": {"server": "https:\/\/k.invalid", "insecure-skip-tls-verify": true}}],
