@@ -3,6 +3,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -74,6 +75,13 @@ class Reader {
   // Fields without a value are left out. Of two with one key the later counts, and a field of the map
   // itself beats one that is merged in with `<<`.
   std::vector<Field> FieldsOf(const YAML::Node& map, absl::string_view what, int depth = 0) {
+    // Aliases can repeat a map without end, and each key is compared with the others of its map.
+    constexpr size_t kMostKeys = 1000;
+    constexpr size_t kMostKeysInAll = 10'000;
+    key_count_ += 1 + map.size();
+    if (map.size() > kMostKeys || key_count_ > kMostKeysInAll)
+      Refuse(map, absl::StrCat("there are more than ", kMostKeys, " keys in a map, or ", kMostKeysInAll,
+                               " in all"));
     if (map.IsNull()) return {};
     if (!map.IsMap()) Refuse(map, absl::StrCat(what, " must be a map of keys to values"));
     std::vector<Field> fields;
@@ -144,6 +152,9 @@ class Reader {
       conf_.actions.push_back(
           {.name = std::string(absl::StripAsciiWhitespace(name)), .line = LineOf(field.where)});
     }
+    constexpr size_t kMostActions = 100;
+    if (conf_.actions.size() > kMostActions)
+      Refuse(field.where, absl::StrCat("there are more than ", kMostActions, " actions"));
   }
 
   void ReadTier(const YAML::Node& node) {
@@ -221,8 +232,19 @@ class Reader {
   }
 
   Conf conf_;
+  size_t key_count_ = 0;
   int argument_count_ = 0;
 };
+
+YAML::Node OnlyDocument(absl::string_view text) {
+  std::optional<YAML::Node> only;
+  for (const YAML::Node& document : YAML::LoadAll(std::string(text))) {
+    if (document.IsNull()) continue;
+    if (only) Refuse(document, "a second document begins here, but the conf is one; remove the \"---\"");
+    only.emplace(document);
+  }
+  return only.value_or(YAML::Node());
+}
 
 absl::Status Refused(const YAML::Exception& error, absl::string_view message) {
   return absl::InvalidArgumentError(AtLine(std::max(0, error.mark.line) + 1, message));
@@ -231,8 +253,10 @@ absl::Status Refused(const YAML::Exception& error, absl::string_view message) {
 }  // namespace
 
 absl::StatusOr<Conf> Conf::Parse(absl::string_view text) {
+  constexpr size_t kMostBytes = size_t{1} << 20;  // As for a ConfigMap.
+  if (text.size() > kMostBytes) return absl::InvalidArgumentError(AtLine(1, "the conf is larger than 1 MiB"));
   try {
-    return Reader().Read(YAML::Load(std::string(text)));
+    return Reader().Read(OnlyDocument(text));
   } catch (const YAML::RepresentationException& error) {
     return Refused(error, error.msg);
   } catch (const YAML::Exception& error) {

@@ -66,8 +66,40 @@ TEST_CASE("broken syntax and wrong types are refused with their line") {
       {WithPlugin("name: binpack\n    arguments:\n      binpack.weight: heavy"), "line 6: "},
       {WithPlugin("name: cdp\n    arguments:\n      cdp.defaultCooldown: [1m]"), "line 6: "},
       {"&a {actions: allocate, <<: *a}", "line 1: \"<<\" merges too many maps"},
+      {"actions: allocate\n---\ntiers: []", "line 3: a second document"},
   }));
   CHECK_THAT(Refusal(conf), StartsWith(start));
+}
+
+TEST_CASE("a conf means the same however an editor has saved it") {
+  const std::string conf = GENERATE(
+      as<std::string>(),
+      "actions: allocate\r\ntiers:\r\n- plugins:\r\n  - name: gang\r\n    enableJobOrder: false\r\n",
+      "\xEF\xBB\xBF" + WithPlugin("{name: gang, enableJobOrder: False}"),
+      "# Réglé à l'œil\n---\n---\n" + WithPlugin("{name: gang, enableJobOrder: no}  # ça va\n---\n"),
+      WithPlugin("<<: &off {enableJobOrder: 'false'}\n    name: gang"),
+      R"({"actions": "allocate", "tiers": [{"plugins": [{"name": "gang", "enableJobOrder": false}]}]})");
+  CAPTURE(conf);
+  const auto policy = Accepted(conf);
+  CHECK(policy->warnings().empty());
+  CHECK(policy->HasAction("allocate"));
+  CHECK(policy->hooks().job_orders.empty());
+  CHECK(policy->hooks().gang_rules.size() == 1);
+}
+
+TEST_CASE("a conf that is too large, too deep or repeats itself too much is refused") {
+  const auto repeat = [](const std::string& text, int times) {
+    std::string all;
+    while (times-- > 0) all += text;
+    return all;
+  };
+  CHECK_THAT(Refusal("actions: allocate\n" + repeat("#", 1 << 20)), Contains("larger than 1 MiB"));
+  CHECK_THAT(Refusal("actions: " + repeat("allocate,", 101)), Contains("more than 100 actions"));
+  CHECK_THAT(Refusal("actions: allocate\n" + repeat("key: 1\n", 1000)), Contains("more than 1000 keys"));
+  CHECK_THAT(Refusal("tiers: " + repeat("[", 100'000)), StartsWith("line 1: not valid YAML"));
+  const std::string plugins = "[&p {name: gang}" + repeat(", *p", 1000) + "]";
+  CHECK_THAT(Refusal("actions: allocate\ntiers: [&t {plugins: " + plugins + "}" + repeat(", *t", 1000) + "]"),
+             StartsWith("line 2: there are more than"));
 }
 
 TEST_CASE("unknown keys and arguments only warn") {
