@@ -2,6 +2,8 @@
 //
 // Bound at 12:00 and started at 12:03 with a cooldown of 10m, a pod is safe from 12:00 to 12:13. Once a
 // container restarts, the cooldown counts from 12:00 instead, so a crash loop cannot renew it.
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "scheduler/model/text.h"
 #include "scheduler/session/plugin.h"
@@ -12,7 +14,8 @@ namespace {
 class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck {
  public:
   explicit Cooldown(Arguments& arguments)
-      : fallback_(arguments.Duration("cdp.defaultCooldown", absl::Minutes(10))) {}
+      : fallback_(arguments.Duration("cdp.defaultCooldown", absl::Minutes(10))),
+        longest_(arguments.Duration("cdp.maxCooldown", absl::InfiniteDuration())) {}
 
   Verdict MayEvict(const SessionView& session, const Task& victim) const override {
     const Symbol* setting = SettingOf(victim.pod);
@@ -24,10 +27,12 @@ class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck
   void CheckPod(const PodInfo& pod, std::vector<std::string>& mistakes) const override {
     const Symbol* setting = SettingOf(pod);
     if (setting == nullptr) return;
-    if (const absl::Status status = ParseDuration(setting->view()).status(); !status.ok()) {
-      mistakes.push_back(absl::StrCat(key_.view(), ": ", status.message(), "; the pod is protected for ",
-                                      absl::FormatDuration(fallback_), " instead"));
-    }
+    const absl::StatusOr<absl::Duration> asked = ParseDuration(setting->view());
+    if (asked.ok() && *asked <= longest_) return;
+    const std::string fault = asked.ok() ? Quote(setting->view()) + " is more than this cluster allows"
+                                         : std::string(asked.status().message());
+    mistakes.push_back(absl::StrCat(key_.view(), ": ", fault, "; the pod is protected for ",
+                                    absl::FormatDuration(Length(*setting)), " instead"));
   }
 
  private:
@@ -41,13 +46,14 @@ class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck
   absl::Duration Length(const Symbol& setting) const {
     if (last_setting_ != setting) {
       last_setting_ = setting;
-      last_length_ = ParseDuration(setting.view()).value_or(fallback_);
+      last_length_ = std::min(longest_, ParseDuration(setting.view()).value_or(fallback_));
     }
     return last_length_;
   }
 
   const Symbol key_{"volcano.sh/cooldown-time"};
   const absl::Duration fallback_;  // For a value that does not parse.
+  const absl::Duration longest_;
   mutable std::optional<Symbol> last_setting_;
   mutable absl::Duration last_length_;
 };

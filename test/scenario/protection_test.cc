@@ -65,6 +65,19 @@ TEST_CASE("a cooldown that does not parse protects for the default and is report
   CHECK_THAT(notices[0], Contains("train-0") && Contains("volcano.sh/cooldown-time") && Contains("\"600\""));
 }
 
+TEST_CASE("an administrator can cap cooldowns, and the pod that asks for more is told") {
+  TestCluster cluster(ShippedConf("cooldown", "name: cdp", "{name: cdp, arguments: {cdp.maxCooldown: 2m}}"));
+  cluster.Add(MakeNode("n1", "1"));
+  cluster.Add(MakeJob("train").Cooldown(GENERATE("9999h", "for ever")).On("n1"));
+  cluster.Add(MakeJob("urgent").Priority(9));
+  CHECK(cluster.RunFor(absl::Seconds(119)).empty());
+  CHECK(Count(cluster.RunFor(absl::Seconds(1)), "evict") == 1);
+
+  const Lines notices = cluster.TakeNotices();
+  REQUIRE(notices.size() == 1);
+  CHECK_THAT(notices[0], Contains("train-0") && Contains("protected for 2m instead"));
+}
+
 TEST_CASE("vetoes hold whatever the preemptor's priority") {
   TestCluster cluster;
   cluster.Add(MakeNode("n1", "1"));
