@@ -9,6 +9,11 @@ namespace basalt::jobs::test {
 
 using Lines = std::vector<std::string>;
 
+// Parts of specs, and what `TestJob::Run` says when such a Job restarts.
+inline const std::string kPair = "tasks: [{name: ps, replicas: 1}, {name: w, replicas: 2}], ";
+inline const std::string kRestartAll = "Restarting -ps-0 -w-0 -w-1 Pending +ps-0 +w-0 +w-1";
+inline std::string With(const std::string& policy) { return kPair + "policies: [{" + policy + "}], "; }
+
 absl::Time At(absl::string_view rfc3339);
 kube::Json Yaml(const std::string& text);
 
