@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/kube/errors.h"
+#include "scheduler/loop/sorted_keys.h"
 
 namespace basalt {
 namespace {
@@ -13,7 +14,7 @@ constexpr absl::Duration kPatienceWithWatch = absl::Seconds(30);
 
 void CronController::Start() {
   started_ = true;
-  for (const auto& [key, entry] : entries_) Mark(entry);
+  for (const std::string& key : SortedKeys(entries_)) Mark(entries_.at(key));
 }
 
 void CronController::OnCronJob(cron::CronSpec spec, cron::CronStatus status) {

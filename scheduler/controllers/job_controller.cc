@@ -7,6 +7,7 @@
 #include "scheduler/jobs/keys.h"
 #include "scheduler/jobs/redeploy/machine.h"
 #include "scheduler/kube/errors.h"
+#include "scheduler/loop/sorted_keys.h"
 
 namespace basalt {
 namespace {
@@ -47,7 +48,7 @@ JobController::JobController(Dispatcher& api, Recorder& recorder, std::string sc
 
 void JobController::Start() {
   started_ = true;
-  for (const auto& [key, job] : jobs_) Mark(job);
+  for (const std::string& key : SortedKeys(jobs_)) Mark(jobs_.at(key));
 }
 
 void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
@@ -136,7 +137,8 @@ void JobController::OnGroupRemoved(const JobKey& key) {
 
 void JobController::OnQueue(const std::string& name, bool open) {
   if (!(open ? open_queues_.insert(name).second : open_queues_.erase(name) > 0)) return;
-  for (const auto& [key, job] : jobs_) {
+  for (const std::string& key : SortedKeys(jobs_)) {
+    const JobRef& job = jobs_.at(key);
     if (!job->observed.group && job->observed.job.queue == name) Mark(job);
   }
 }

@@ -7,6 +7,7 @@
 #include "scheduler/kube/backoff.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/log/log.h"
+#include "scheduler/loop/sorted_keys.h"
 
 namespace basalt {
 namespace {
@@ -42,7 +43,7 @@ const PodInfo* FindFounder(const Cluster& cluster, const JobKey& key) {
 void PodGroupController::Start() {
   started_ = true;
   for (const auto& [key, group] : groups_) changed_.insert(key);
-  for (const std::string& uid : unnamed_pods_) NameGroupOn(uid);
+  for (const std::string& uid : SortedKeys(unnamed_pods_)) NameGroupOn(uid);
 }
 
 void PodGroupController::OnPod(const codec::DecodedPod& pod) {
@@ -69,7 +70,7 @@ void PodGroupController::OnGroupChanged(const JobKey& key) {
 }
 
 void PodGroupController::Settle() {
-  for (const JobKey& key : std::exchange(changed_, {})) Review(key);
+  for (const JobKey& key : SortedKeys(std::exchange(changed_, {}))) Review(key);
 }
 
 void PodGroupController::Review(const JobKey& key) {

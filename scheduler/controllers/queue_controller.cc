@@ -47,7 +47,7 @@ void QueueController::OnQueueRemoved(const Symbol& name) {
 }
 
 void QueueController::OnGroupsChanged() {
-  for (const Symbol& name : closing_) writer_.Mark(name);
+  for (const Symbol& name : SortedKeys(closing_)) writer_.Mark(name);
 }
 
 // On the watcher's thread.
@@ -142,8 +142,8 @@ bool QueueController::IsClosed(const Symbol& name) const {
 }
 
 void QueueController::MarkChildren(const Symbol& parent) {
-  for (const auto& [name, queue] : queues_) {
-    if (queue.parent == parent) writer_.Mark(name);
+  for (const Symbol& name : SortedKeys(queues_)) {
+    if (queues_.at(name).parent == parent) writer_.Mark(name);
   }
 }
 

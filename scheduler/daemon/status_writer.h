@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
-#include "absl/container/flat_hash_map.h"
 #include "scheduler/codec/pod.h"
 #include "scheduler/codec/queue.h"
 #include "scheduler/daemon/context.h"
@@ -45,7 +45,7 @@ class StatusWriter {
   Reconciler<JobKey> groups_;
   Reconciler<std::string> pods_;  // By UID.
   Reconciler<Symbol> queues_;
-  absl::flat_hash_map<Symbol, std::optional<Resources>> stored_allocations_;
+  absl::btree_map<Symbol, std::optional<Resources>> stored_allocations_;
 
   bool started_ = false;
   bool sweep_due_ = false;

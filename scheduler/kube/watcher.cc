@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <future>
-#include <vector>
+#include <mutex>
+#include <thread>
 
-#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/kube/backoff.h"
 #include "scheduler/kube/errors.h"
+#include "scheduler/kube/mirror.h"
 #include "scheduler/model/check.h"
 
 namespace basalt::kube {
@@ -16,12 +17,6 @@ namespace {
 
 // A watch that ends sooner than this is treated as failing, so a broken server is not hammered.
 constexpr absl::Duration kHealthyWatch = absl::Milliseconds(500);
-
-ObjectKey KeyFromString(const std::string& text) {
-  const size_t slash = text.find('/');
-  if (slash == std::string::npos) return {.name = text};
-  return {text.substr(0, slash), text.substr(slash + 1)};
-}
 
 // Whether resuming from the same version is bound to fail in the same way.
 bool NeedsList(const absl::Status& status) {
@@ -31,14 +26,49 @@ bool NeedsList(const absl::Status& status) {
 
 }  // namespace
 
-Watcher::Watcher(Client& client, WatchOptions options, WatchHandlers handlers)
-    : client_(client),
-      options_(std::move(options)),
-      handlers_(std::move(handlers)),
-      format_(options_.as_json || options_.resource.custom ? JsonFormat() : ProtobufFormat()),
-      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+class Watcher::Driver {
+ public:
+  Driver(Client& client, WatchOptions options, WatchHandlers handlers)
+      : client_(client),
+        options_(std::move(options)),
+        format_(options_.as_json || options_.resource.custom ? JsonFormat() : ProtobufFormat()),
+        mirror_(std::move(handlers)),
+        thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
-void Watcher::Run(const std::stop_token& stop) {
+  void CatchUp(std::function<void()> done);
+
+ private:
+  void Run(const std::stop_token& stop);
+  std::stop_source BeginAttempt();
+  absl::Status ListAll(const std::stop_token& stop);
+  absl::Status Follow(const std::stop_token& stop);
+  Request CollectionRequest() const;
+  Reply FetchPage(const std::string& continue_token, bool may_be_stale, const std::stop_token& stop) const;
+
+  Client& client_;
+  const WatchOptions options_;
+  const WireFormat& format_;
+
+  Mirror mirror_;
+  bool has_tried_ = false;
+  std::string resource_version_;  // Empty when a list is needed.
+  std::function<void()> after_listing_;
+
+  std::mutex mutex_;  // Guards the next two.
+  std::stop_source attempt_;
+  std::function<void()> catch_up_;
+
+  std::jthread thread_;  // Last, so that it stops before the rest is destroyed.
+};
+
+Watcher::Watcher(Client& client, WatchOptions options, WatchHandlers handlers)
+    : driver_(std::make_unique<Driver>(client, std::move(options), std::move(handlers))) {}
+
+Watcher::~Watcher() = default;
+
+void Watcher::CatchUp(std::function<void()> done) { driver_->CatchUp(std::move(done)); }
+
+void Watcher::Driver::Run(const std::stop_token& stop) {
   Backoff backoff(absl::Milliseconds(100), absl::Seconds(5));
   while (!stop.stop_requested()) {
     const std::stop_source attempt = BeginAttempt();
@@ -52,19 +82,19 @@ void Watcher::Run(const std::stop_token& stop) {
     if (lasted) backoff.Reset();
     if (status.ok() && lasted) continue;
 
-    if (!status.ok()) Report(status);
+    if (!status.ok()) mirror_.Report(status);
     if (NeedsList(status)) resource_version_.clear();
     SleepFor(Jittered(std::max(RetryAfter(status), backoff.Next())), stop);
   }
 }
 
-void Watcher::CatchUp(std::function<void()> done) {
+void Watcher::Driver::CatchUp(std::function<void()> done) {
   const std::lock_guard lock(mutex_);
   catch_up_ = std::move(done);
   attempt_.request_stop();
 }
 
-std::stop_source Watcher::BeginAttempt() {
+std::stop_source Watcher::Driver::BeginAttempt() {
   const std::lock_guard lock(mutex_);
   if (catch_up_) {
     after_listing_ = std::exchange(catch_up_, nullptr);
@@ -74,47 +104,43 @@ std::stop_source Watcher::BeginAttempt() {
   return attempt_;
 }
 
-absl::Status Watcher::ListAll(const std::stop_token& stop) {
-  ++listing_;
+absl::Status Watcher::Driver::ListAll(const std::stop_token& stop) {
+  mirror_.BeginList();
+  const bool may_be_stale = options_.may_start_stale && !std::exchange(has_tried_, true);
   PageEnd end;
   std::future<Reply> next;
   // The server makes the next page while this one is decoded.
   const auto on_end = [&](const PageEnd& found) {
     end = found;
     if (!end.continue_token.empty())
-      next = std::async(std::launch::async, &Watcher::FetchPage, this, end.continue_token, stop);
+      next = std::async(std::launch::async, &Driver::FetchPage, this, end.continue_token, false, stop);
   };
-  for (Reply body = FetchPage("", stop);; body = next.get()) {
+  for (Reply body = FetchPage("", may_be_stale, stop);; body = next.get()) {
     if (!body.ok()) return body.status();
     const absl::Status status =
-        format_.ReadPage(*body, on_end, [this](const WireObject& each) { Observe(each); });
-    Pause();
+        format_.ReadPage(*body, on_end, [this](const WireObject& each) { mirror_.Observe(each); });
+    mirror_.Pause();
     BASALT_RETURN_IF_ERROR(status);
     if (end.continue_token.empty()) break;
   }
 
   if (end.resource_version.empty()) return absl::DataLossError("the list has no resourceVersion");
-  ForgetUnlisted();
-  Pause();
+  mirror_.EndList();
   resource_version_ = end.resource_version;
   if (after_listing_) std::exchange(after_listing_, nullptr)();
   return absl::OkStatus();
 }
 
-Reply Watcher::FetchPage(const std::string& continue_token, const std::stop_token& stop) const {
+Reply Watcher::Driver::FetchPage(const std::string& continue_token, bool may_be_stale,
+                                 const std::stop_token& stop) const {
   Request request = CollectionRequest();
   AddQuery(request, "limit", absl::StrCat(options_.page_size));
   AddQuery(request, "continue", continue_token);
-  if (options_.may_start_stale && listing_ == 1 && continue_token.empty())
-    AddQuery(request, "resourceVersion", "0");
+  if (may_be_stale) AddQuery(request, "resourceVersion", "0");
   return client_.Call(request, stop);
 }
 
-void Watcher::Pause() const {
-  if (handlers_.on_pause) handlers_.on_pause();
-}
-
-absl::Status Watcher::Follow(const std::stop_token& stop) {
+absl::Status Watcher::Driver::Follow(const std::stop_token& stop) {
   Request request = CollectionRequest();
   AddQuery(request, "watch", "true");
   AddQuery(request, "allowWatchBookmarks", "true");
@@ -123,61 +149,27 @@ absl::Status Watcher::Follow(const std::stop_token& stop) {
   request.silence_limit = options_.watch_length * 1.25;
 
   const auto apply = [this](EventType type, const WireObject& object) {
-    if (type == EventType::kChanged) Observe(object);
-    if (type == EventType::kDeleted) Forget(object.key);
+    if (type == EventType::kChanged) mirror_.Observe(object);
+    if (type == EventType::kDeleted) mirror_.Forget(object.key);
     resource_version_ = object.resource_version;
   };
   std::string unread;
   return client_.Stream(std::move(request), stop, [&](absl::string_view piece) {
     unread.append(piece.data(), piece.size());
     const absl::StatusOr<size_t> used = format_.ReadEvents(unread, apply);
-    Pause();
+    mirror_.Pause();
     if (!used.ok()) return used.status();
     unread.erase(0, *used);
-    Report(absl::OkStatus());
+    mirror_.Report(absl::OkStatus());
     return absl::OkStatus();
   });
 }
 
-Request Watcher::CollectionRequest() const {
+Request Watcher::Driver::CollectionRequest() const {
   Request request = List(options_.resource, options_.ns);
   AddQuery(request, "labelSelector", options_.label_selector);
   AddQuery(request, "fieldSelector", options_.field_selector);
   return &format_ == &ProtobufFormat() ? AcceptProtobuf(std::move(request)) : request;
-}
-
-void Watcher::Observe(const WireObject& object) {
-  const size_t version_hash = absl::HashOf(object.resource_version);
-  Seen& seen = seen_[object.key.ToString()];
-  seen.listing = listing_;
-  if (seen.uid == object.uid && seen.version_hash == version_hash) return;
-
-  if (seen.uid != object.uid) {
-    if (!seen.uid.empty() && handlers_.on_deleted) handlers_.on_deleted({object.key, seen.uid});
-    seen.uid = object.uid;
-  }
-  seen.version_hash = version_hash;
-  if (handlers_.on_object) handlers_.on_object(object);
-}
-
-void Watcher::Forget(const ObjectKey& key) {
-  const auto gone = seen_.extract(key.ToString());
-  if (gone && handlers_.on_deleted) handlers_.on_deleted({key, gone.mapped().uid});
-}
-
-void Watcher::ForgetUnlisted() {
-  std::vector<ObjectKey> gone;
-  for (const auto& [key, seen] : seen_) {
-    if (seen.listing != listing_) gone.push_back(KeyFromString(key));
-  }
-  std::ranges::sort(gone);
-  for (const ObjectKey& key : gone) Forget(key);
-}
-
-void Watcher::Report(const absl::Status& sync) {
-  if (sync == sync_) return;
-  sync_ = sync;
-  if (handlers_.on_sync) handlers_.on_sync(sync);
 }
 
 }  // namespace basalt::kube

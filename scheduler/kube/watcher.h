@@ -1,11 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
+#include <memory>
 #include <string>
-#include <thread>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "scheduler/kube/client.h"
@@ -41,52 +39,19 @@ struct WatchHandlers {
 };
 
 // Follows a collection on a thread of its own, from construction to destruction: lists it in pages, watches
-// from there, and lists again when the server has forgotten that far back. It keeps each object's identity,
-// to tell what was deleted meanwhile, and nothing of its content. `client` must outlive it.
+// from there, and lists again when the server has forgotten that far back. `client` must outlive it.
 class Watcher {
  public:
   Watcher(Client& client, WatchOptions options, WatchHandlers handlers);
+  ~Watcher();
 
   // A watch can lag unnoticed. This lists again, and calls `done` on the watcher's thread once every change
   // made before this call has been passed on. Call it at most once, from any thread.
   void CatchUp(std::function<void()> done);
 
  private:
-  struct Seen {
-    std::string uid;
-    size_t version_hash = 0;
-    uint32_t listing = 0;  // The last listing at whose time the object existed.
-  };
-
-  void Run(const std::stop_token& stop);
-  std::stop_source BeginAttempt();
-  absl::Status ListAll(const std::stop_token& stop);
-  absl::Status Follow(const std::stop_token& stop);
-  Request CollectionRequest() const;
-  Reply FetchPage(const std::string& continue_token, const std::stop_token& stop) const;
-  void Pause() const;
-
-  void Observe(const WireObject& object);
-  void Forget(const ObjectKey& key);
-  void ForgetUnlisted();
-  void Report(const absl::Status& sync);
-
-  Client& client_;
-  const WatchOptions options_;
-  const WatchHandlers handlers_;
-  const WireFormat& format_;
-
-  absl::flat_hash_map<std::string, Seen> seen_;  // By "namespace/name".
-  uint32_t listing_ = 0;
-  std::string resource_version_;  // Empty when a list is needed.
-  absl::Status sync_ = absl::UnknownError("not listed yet");
-  std::function<void()> after_listing_;
-
-  std::mutex mutex_;  // Guards the next two.
-  std::stop_source attempt_;
-  std::function<void()> catch_up_;
-
-  std::jthread thread_;  // Last, so that it stops before the rest is destroyed.
+  class Driver;
+  const std::unique_ptr<Driver> driver_;
 };
 
 }  // namespace basalt::kube

@@ -8,9 +8,8 @@ namespace {
 // Keeps an endless wait from overflowing the clock.
 constexpr absl::Duration kLongestWait = absl::Hours(24 * 365);
 
-std::chrono::steady_clock::time_point FromNow(absl::Duration delay) {
-  return std::chrono::steady_clock::now() +
-         absl::ToChronoNanoseconds(std::clamp(delay, absl::ZeroDuration(), kLongestWait));
+std::chrono::nanoseconds Bounded(absl::Duration delay) {
+  return absl::ToChronoNanoseconds(std::clamp(delay, absl::ZeroDuration(), kLongestWait));
 }
 
 }  // namespace
@@ -33,22 +32,22 @@ void Loop::Wake() {
 }
 
 void Loop::After(absl::Duration delay, Callback callback) {
-  timers_.emplace(FromNow(delay), std::move(callback));
+  timers_.emplace(Now() + Bounded(delay), std::move(callback));
 }
 
 void Loop::RunBatch(absl::Duration patience) {
-  Clock::time_point deadline = FromNow(patience);
+  Clock::time_point deadline = Now() + Bounded(patience);
   if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first);
   {
     std::unique_lock lock(mutex_);
-    has_posts_.wait_until(lock, deadline, [this] { return woken_; });
+    AwaitPosts(lock, deadline);
     woken_ = false;
     batch_.swap(posted_);
   }
   for (Callback& callback : batch_) std::exchange(callback, nullptr)();
   batch_.clear();
 
-  const Clock::time_point now = Clock::now();
+  const Clock::time_point now = Now();
   while (!timers_.empty() && timers_.begin()->first <= now) timers_.extract(timers_.begin()).mapped()();
 }
 

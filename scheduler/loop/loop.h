@@ -44,6 +44,10 @@ class Loop {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // All that touches real time. They have a source of their own, so that a simulation can replace them.
+  static Clock::time_point Now();
+  void AwaitPosts(std::unique_lock<std::mutex>& lock, Clock::time_point deadline);
+
   std::multimap<Clock::time_point, Callback> timers_;
   std::vector<Callback> batch_;
 

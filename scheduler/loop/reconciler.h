@@ -14,6 +14,7 @@
 #include "scheduler/log/log.h"
 #include "scheduler/loop/dispatcher.h"
 #include "scheduler/loop/recorder.h"
+#include "scheduler/loop/sorted_keys.h"
 
 namespace basalt {
 
@@ -44,7 +45,7 @@ class Reconciler {
   // Until this is called, objects are only remembered.
   void Start() {
     started_ = true;
-    for (const auto& [key, entry] : entries_) Mark(key);
+    for (const Key& key : SortedKeys(entries_)) Mark(key);
   }
 
   void Observe(const Key& key, kube::Revision revision) {
