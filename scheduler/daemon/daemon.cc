@@ -34,6 +34,8 @@ namespace {
 // A leader must read the cluster after it has won the Lease. Waiting this long for the election spares a
 // process that wins at once from reading it twice.
 constexpr absl::Duration kStandbyDelay = absl::Seconds(1);
+// While binds queue for the API server, a new one would only join them, so events gather for this long.
+constexpr absl::Duration kBusyPace = absl::Milliseconds(50);
 // Lets a gang's binds finish, within Kubernetes' default grace period.
 constexpr absl::Duration kDrainTime = absl::Seconds(5);
 // After that nothing more is sent, and this is for the answers.
@@ -76,7 +78,7 @@ class Daemon {
       api_.Dispatch();
       route_.Dispatch();
       endpoints_.SetReadiness(Readiness());
-      loop_.RunBatch(MaySchedule() ? wake_at_ - absl::Now() : absl::InfiniteDuration());
+      loop_.RunBatch(MaySchedule() ? NextSessionAt() - absl::Now() : absl::InfiniteDuration());
     }
     Drain();
     return absl::OkStatus();
@@ -86,6 +88,9 @@ class Daemon {
   bool leading() const { return stage_ == Mandate::Stage::kLeading; }
   bool MaySchedule() const { return leading() && feeds_.sync().ok() && conf_.status().ok(); }
   void RequestSession() { wake_at_ = absl::InfinitePast(); }
+  absl::Time NextSessionAt() const {
+    return api_.waiting(Rank::kPlan) > 0 ? std::max(wake_at_, last_session_ + kBusyPace) : wake_at_;
+  }
 
   void FollowMandate() {
     if (std::exchange(stage_, mandate_.stage()) != stage_) {
@@ -109,7 +114,8 @@ class Daemon {
 
   void Schedule() {
     const absl::Time now = absl::Now();
-    if (now < wake_at_) return;
+    if (now < NextSessionAt()) return;
+    last_session_ = now;
     podgroups_.Settle();
     room_.Settle();
     absl::Time lap = now;
@@ -308,6 +314,7 @@ class Daemon {
   bool writing_statuses_ = false;
   bool watching_quotas_ = false;
   absl::Time wake_at_ = absl::InfinitePast();
+  absl::Time last_session_ = absl::InfinitePast();
 
   Metrics metrics_;
   Cache cache_;
