@@ -211,7 +211,7 @@ std::string FormatNodeRules(const Shape& shape) {
     };
     absl::StrAppend(&text, text.empty() ? "" : " and ", absl::StrJoin(*shape.required_nodes, " or ", format));
   }
-  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
+  return absl::StrCat(text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 
 std::string ExplainRefusedBind(const Setback& setback) {
