@@ -1,0 +1,103 @@
+#include "test/faults/ledger.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace basalt::faults {
+namespace {
+
+Size SizeFrom(const google::protobuf::RepeatedPtrField<k8s::QuantityEntry>& entries) {
+  Size size;
+  for (const k8s::QuantityEntry& entry : entries) {
+    const size_t index = entry.key() == "cpu" ? 0 : entry.key() == "pods" ? 2 : 1;
+    size.amounts.at(index) = std::stoi(entry.value().text());
+  }
+  return size;
+}
+
+}  // namespace
+
+Size Size::Of(const k8s::Pod& pod) {
+  Size size = SizeFrom(pod.spec().containers(0).resources().requests());
+  size.amounts.back() = 1;
+  return size;
+}
+
+Size Size::Of(const k8s::Node& node) { return SizeFrom(node.status().allocatable()); }
+
+Size& Size::operator+=(const Size& other) {
+  std::ranges::transform(amounts, other.amounts, amounts.begin(), std::plus());
+  return *this;
+}
+
+int Size::CountBeside(const Size& taken, const Size& each) const {
+  int count = std::numeric_limits<int>::max();
+  for (size_t index = 0; index < amounts.size(); ++index) {
+    if (each.amounts[index] > 0)
+      count = std::min(count, (amounts[index] - taken.amounts[index]) / each.amounts[index]);
+  }
+  return count;
+}
+
+bool Size::Holds(const Size& taken) const {
+  return std::ranges::equal(amounts, taken.amounts, std::greater_equal());
+}
+
+bool TakesRoom(const k8s::Pod& pod) { return !pod.spec().node_name().empty() && !HasEnded(pod); }
+
+bool IsStopping(const k8s::Pod& pod) { return pod.metadata().has_deletion_timestamp(); }
+
+absl::string_view WhyDisrupted(const k8s::Pod& pod) {
+  const k8s::Condition* mark = ConditionOf(pod, "DisruptionTarget");
+  return mark != nullptr && mark->status() == "True" ? absl::string_view(mark->message()) : "";
+}
+
+std::string GangOf(const k8s::Pod& pod) {
+  const std::string named = AnnotationOf(pod, "scheduling.k8s.io/group-name");
+  return named.empty() ? "podgroup-" + pod.metadata().uid() : named;
+}
+
+Ledger::Ledger(Store& store) : store_(store) {
+  store.Subscribe([this](const Change& change) {
+    if (k8s::Node node; change.object().Is(kube::kNodes) && node.ParseFromString(change.object().bytes))
+      node_sizes_[change.object().id.name] = Size::Of(node);
+  });
+}
+
+Size Ledger::TakenBy(const Test& test) const {
+  Size taken;
+  for (const auto& [key, pod] : store_.All(kube::kPods)) {
+    if (TakesRoom(pod->pod) && test(*pod)) taken += Size::Of(pod->pod);
+  }
+  return taken;
+}
+
+Size Ledger::TakenOn(const std::string& node) const {
+  return TakenBy([&](const Stored& pod) { return pod.pod.spec().node_name() == node; });
+}
+
+Size Ledger::TakenIn(const std::string& queue) const {
+  return TakenBy([&](const Stored& pod) { return QueueOf(pod.pod) == queue; });
+}
+
+std::string Ledger::QueueOf(const k8s::Pod& pod) const {
+  if (pod.metadata().owner_references().empty()) return "default";
+  const Version group = store_.Find(kube::kPodGroups, {"default", GangOf(pod)});
+  return group ? (*group)["spec"]["queue"].Text() : "";
+}
+
+int Ledger::CpuCapability(const std::string& queue) const {
+  const Version stored = store_.Find(kube::kQueues, {"", queue});
+  const std::string limit = stored ? (*stored)["spec"]["capability"]["cpu"].Text() : "";
+  return limit.empty() ? std::numeric_limits<int>::max() : std::stoi(limit);
+}
+
+std::vector<Version> Ledger::PodsOf(const std::string& gang) const {
+  std::vector<Version> pods;
+  for (const auto& [key, pod] : store_.All(kube::kPods)) {
+    if (GangOf(pod->pod) == gang) pods.push_back(pod);
+  }
+  return pods;
+}
+
+}  // namespace basalt::faults

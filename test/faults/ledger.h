@@ -1,0 +1,65 @@
+#pragma once
+
+// The checkers' own reading of the stored objects. It shares no code with the scheduler's.
+
+#include <array>
+#include <functional>
+#include <map>
+#include <stdexcept>
+#include <string>
+
+#include "test/faults/api_server.h"
+
+namespace basalt::faults {
+
+struct Violation : std::runtime_error {
+  template <typename... Words>
+  explicit Violation(const Words&... words) : std::runtime_error(absl::StrCat(words...)) {}
+};
+
+// CPUs, GPUs and pod slots.
+struct Size {
+  static Size Of(const k8s::Pod& pod);
+  static Size Of(const k8s::Node& node);
+
+  Size& operator+=(const Size& other);
+  // How many of `each` fit beside `taken`. Negative if that is too much already.
+  int CountBeside(const Size& taken, const Size& each) const;
+  bool Holds(const Size& taken) const;
+
+  std::array<int, 3> amounts{};
+};
+
+// Has a node and has not ended, though it may be stopping.
+bool TakesRoom(const k8s::Pod& pod);
+bool IsStopping(const k8s::Pod& pod);
+// Empty unless it is marked as a victim.
+absl::string_view WhyDisrupted(const k8s::Pod& pod);
+// The name of its PodGroup, which may not exist.
+std::string GangOf(const k8s::Pod& pod);
+
+class Ledger {
+ public:
+  using Test = std::function<bool(const Stored& pod)>;
+
+  explicit Ledger(Store& store);
+
+  Store& store() const { return store_; }
+  // Of all nodes that there have been.
+  const std::map<std::string, Size>& node_sizes() const { return node_sizes_; }
+
+  // Over the pods that take room and pass the test.
+  Size TakenBy(const Test& test) const;
+  Size TakenOn(const std::string& node) const;
+  Size TakenIn(const std::string& queue) const;
+  // Empty once its PodGroup is gone, since nothing then ties it to one.
+  std::string QueueOf(const k8s::Pod& pod) const;
+  int CpuCapability(const std::string& queue) const;
+  std::vector<Version> PodsOf(const std::string& gang) const;
+
+ private:
+  Store& store_;
+  std::map<std::string, Size> node_sizes_;
+};
+
+}  // namespace basalt::faults

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "test/faults/safety.h"
+
+namespace basalt::faults {
+
+// Judges a cluster in which faults have stopped and Basalt, still running, has long been silent. Throws a
+// `Violation`.
+void JudgeRest(const Ledger& ledger, const Safety& safety);
+
+}  // namespace basalt::faults

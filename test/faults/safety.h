@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "test/faults/ledger.h"
+#include "test/faults/network.h"
+
+namespace basalt::faults {
+
+// What the histories have held, to show that the rules were put to the test.
+struct Counts {
+  int64_t binds = 0;
+  int64_t evictions = 0;
+  int64_t ticks = 0;
+  int64_t crashes = 0;
+};
+
+// Judges each of Basalt's writes as the API server makes it, and throws a `Violation`.
+class Safety {
+ public:
+  Safety(const Timeline& timeline, const Network& network, const Ledger& ledger, Counts& counts);
+
+  // Whether something other than Basalt may have left the gang short of members.
+  bool WasWounded(const std::string& gang) const { return wounded_.contains(gang); }
+
+ private:
+  // A hold, as it was first stored with some victim.
+  struct Promise {
+    Version group;
+    std::vector<Version> members;
+    absl::Duration sent;
+  };
+
+  void OnChange(const Change& change);
+  void NoteWounds(const Change& change);
+  void NoteHold(const Version& group);
+  void JudgePod(const Stored& before, const Version& after);
+  void JudgeBind(const Stored& pod);
+  void JudgeEviction(const Stored& pod);
+  void JudgeVetoes(const Stored& victim, const Promise& promise) const;
+  void JudgePlan(const Stored& victim, const Promise& promise) const;
+
+  const Timeline& timeline_;
+  const Network& network_;
+  const Ledger& ledger_;
+  Counts& counts_;
+
+  std::map<std::string, absl::Duration> bound_at_;                   // By UID.
+  std::map<std::pair<std::string, std::string>, Promise> promises_;  // By the victim's UID and the holder.
+  std::set<std::string> doomed_;                                     // The UIDs of all victims so far.
+  std::set<std::string> ticks_;
+  std::set<std::string> wounded_;
+};
+
+}  // namespace basalt::faults

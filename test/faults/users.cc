@@ -1,0 +1,217 @@
+#include "test/faults/users.h"
+
+#include "absl/strings/str_cat.h"
+#include "proto/k8s/objects.pb.h"
+#include "scheduler/kube/requests.h"
+#include "scheduler/model/check.h"
+
+namespace basalt::faults {
+namespace {
+
+using kube::Json;
+
+constexpr int kPriorities = 3;
+
+Json Named(const std::string& name) { return Json::Object({{"name", name}}); }
+
+Json Manifest(const kube::Resource& resource, Json meta, Json spec) {
+  Json manifest = Json::Object({{"apiVersion", resource.api_version}, {"kind", resource.kind}});
+  return manifest.Set("metadata", std::move(meta)).Set("spec", std::move(spec));
+}
+
+void Offer(k8s::Node& node, const char* resource, int amount) {
+  k8s::QuantityEntry& entry = *node.mutable_status()->add_allocatable();
+  entry.set_key(resource);
+  entry.mutable_value()->set_text(std::to_string(amount));
+}
+
+}  // namespace
+
+Users::Users(Timeline& timeline, Store& store, ApiServer& server, Kubelets& kubelets)
+    : timeline_(timeline), store_(store), server_(server), kubelets_(kubelets) {
+  for (int value = 0; value < kPriorities; ++value) {
+    k8s::PriorityClass priority;
+    priority.mutable_metadata()->set_name(absl::StrCat("p", value));
+    priority.set_value(value);
+    store_.Add(kube::kPriorityClasses, *priority.mutable_metadata(), priority);
+  }
+  for (int index = timeline_.Between(2, 4); index > 0; --index) {
+    k8s::Node node;
+    node.mutable_metadata()->set_name(absl::StrCat("n", index));
+    Offer(node, "cpu", timeline_.Between(2, 6));
+    Offer(node, "nvidia.com/gpu", timeline_.Between(0, 2));
+    Offer(node, "pods", timeline_.OneIn(8) ? 3 : 110);
+    AddNode(node);
+  }
+  queues_ = {"default"};
+  for (int index = timeline_.Between(0, 2); index > 0; --index) AddQueue(absl::StrCat("q", index));
+  RewriteConf();
+  store_.Subscribe([this](const Change& change) { OnChange(change); });
+}
+
+void Users::AddNode(const k8s::Node& node) {
+  k8s::Node fresh = node;
+  fresh.mutable_metadata()->clear_uid();
+  store_.Add(kube::kNodes, *fresh.mutable_metadata(), fresh);
+}
+
+void Users::AddQueue(const std::string& name) {
+  const auto cpus = [this](int least, int most) {
+    return Json::Object({{"cpu", std::to_string(timeline_.Between(least, most))}});
+  };
+  Json spec = Json::Object({{"weight", timeline_.Between(1, 3)}});
+  if (timeline_.OneIn(2)) spec.Set("capability", cpus(4, 8));
+  if (!timeline_.OneIn(4)) spec.Set("deserved", cpus(1, 4));
+  store_.Put(kube::kQueues, Manifest(kube::kQueues, Named(name), std::move(spec)));
+  queues_.push_back(name);
+}
+
+void Users::RewriteConf() {
+  std::string conf = "actions: \"";
+  const auto perhaps = [&](int odds_against, const char* text) {
+    if (!timeline_.OneIn(odds_against)) conf += text;
+  };
+  perhaps(4, "enqueue, ");
+  conf += "allocate, ";
+  perhaps(6, "preempt, ");
+  perhaps(3, "reclaim, ");
+  conf += "backfill\"\ntiers:\n- plugins: [{name: priority}, {name: gang}, {name: conformance}, {name: cdp}";
+  perhaps(3, ", {name: checkpoint}");
+  if (timeline_.OneIn(5)) conf += ", {name: sla, arguments: {sla-waiting-time: 1m}}";
+  conf += "]\n- plugins: [{name: probe}";
+  perhaps(2, ", {name: overcommit}");
+  perhaps(4, ", {name: drf}");
+  conf += timeline_.OneIn(3) ? ", {name: capacity}" : ", {name: proportion}";
+  perhaps(2, ", {name: nodeorder}");
+  perhaps(2, ", {name: binpack}");
+  conf += ", {name: predicates}]\n";
+  const Json meta = Named("volcano-scheduler-configmap").Set("namespace", "volcano-system");
+  store_.Put(kube::kConfigMaps,
+             Json::Object({{"metadata", meta}, {"data", Json::Object({{"volcano-scheduler.conf", conf}})}}));
+}
+
+Users::Terms Users::DrawTerms(bool ends) {
+  Terms terms{.queue = queues_[timeline_.Between(0, static_cast<int>(queues_.size()) - 1)],
+              .priority_class = absl::StrCat("p", timeline_.Between(0, kPriorities - 1)),
+              .replicas = timeline_.Between(1, 4)};
+  terms.minimum = timeline_.OneIn(3) ? timeline_.Between(1, terms.replicas) : terms.replicas;
+  if (timeline_.OneIn(4)) terms.annotations.Set("volcano.sh/cooldown-time", "40s");
+  if (timeline_.OneIn(8)) terms.annotations.Set("volcano.sh/preemptable", "false");
+  if (timeline_.OneIn(3)) terms.annotations.Set("basalt.sh/checkpoint-grace", "20s");
+  if (ends) terms.annotations.Set(kRunSeconds, std::to_string(timeline_.Between(5, 90)));
+  Json requests = Json::Object({{"cpu", std::to_string(timeline_.Between(1, 2))}});
+  if (timeline_.OneIn(5)) requests.Set("nvidia.com/gpu", "1");
+  const Json container =
+      Named("main").Set("image", "work").Set("resources", Json::Object({{"requests", requests}}));
+  terms.spec = Json::Object({{"schedulerName", "volcano"},
+                             {"priorityClassName", terms.priority_class},
+                             {"restartPolicy", "Never"},
+                             {"containers", Json::Array({container})}});
+  return terms;
+}
+
+Json Users::JobSpec(const Terms& terms) {
+  const Json form =
+      Json::Object({{"metadata", Json::Object({{"annotations", terms.annotations}})}, {"spec", terms.spec}});
+  Json spec = Json::Object(
+      {{"queue", terms.queue},
+       {"priorityClassName", terms.priority_class},
+       {"minAvailable", terms.minimum},
+       {"tasks", Json::Array({Named("w").Set("replicas", terms.replicas).Set("template", form)})}});
+  for (const char* event : {"PodEvicted", "PodFailed"}) {
+    if (timeline_.OneIn(3))
+      spec.AppendTo("policies", Json::Object({{"event", event}, {"action", "RestartJob"}}));
+  }
+  return spec;
+}
+
+void Users::Submit() {
+  const std::string name = absl::StrCat("j", ++workloads_);
+  const int dice = timeline_.Between(1, 12);
+  Terms terms = DrawTerms(/*ends=*/dice == 1 || timeline_.OneIn(3));
+  if (dice == 1) {
+    const std::array<const char*, 3> policies = {"Allow", "Forbid", "Replace"};
+    Json spec = Json::Object(
+        {{"schedule", "@every 50s"}, {"concurrencyPolicy", policies.at(timeline_.Between(0, 2))}});
+    spec.Set("successfulJobsHistoryLimit", timeline_.Between(0, 1));
+    spec.Set("jobTemplate", Json::Object({{"spec", JobSpec(terms)}}));
+    Create(kube::kCronJobs, Manifest(kube::kCronJobs, Named(name), std::move(spec)));
+  } else if (dice == 2) {
+    Create(kube::kPods, Manifest(kube::kPods, Named(name).Set("annotations", terms.annotations), terms.spec));
+  } else if (dice <= 7) {
+    Create(kube::kJobs, Manifest(kube::kJobs, Named(name), JobSpec(terms)));
+  } else {
+    SubmitGang(name, std::move(terms));
+  }
+}
+
+void Users::SubmitGang(const std::string& name, Terms terms) {
+  const Json spec = Json::Object(
+      {{"minMember", terms.minimum}, {"queue", terms.queue}, {"priorityClassName", terms.priority_class}});
+  Create(kube::kPodGroups, Manifest(kube::kPodGroups, Named(name), spec));
+  // The group stands for the operator's own object, so that deleting it ends the workload.
+  Json owner =
+      Named(name).Set("apiVersion", "example.com/v1").Set("kind", "Workload").Set("controller", true);
+  owner.Set("uid", store_.Find(kube::kPodGroups, {"default", name})->id.uid);
+  terms.annotations.Set("scheduling.k8s.io/group-name", name);
+  for (int index = 0; index < terms.replicas; ++index) {
+    const std::string pod = absl::StrCat(name, "-", index);
+    const Json meta = Named(pod).Set("annotations", terms.annotations).AppendTo("ownerReferences", owner);
+    Create(kube::kPods, operated_[pod] = Manifest(kube::kPods, meta, terms.spec));
+  }
+}
+
+void Users::OnChange(const Change& change) {
+  const Stored& pod = change.object();
+  if (!pod.Is(kube::kPods) || !operated_.contains(pod.id.name)) return;
+  if (change.after && pod.pod.status().phase() == "Failed")
+    timeline_.After(timeline_.Millis(50, 2000), [this, failed = change.after] { server_.Delete(*failed); });
+  if (change.after) return;
+  timeline_.After(timeline_.Millis(50, 2000), [this, gone = change.before] {
+    if (store_.Exists(gone->pod.metadata().owner_references(0).uid()))
+      Create(kube::kPods, operated_.at(gone->id.name));
+  });
+}
+
+void Users::Withdraw() {
+  const Version workload = AnyOf(timeline_.OneIn(2) ? kube::kJobs : kube::kPodGroups);
+  if (!workload || (*workload)["metadata"]["ownerReferences"]) return;
+  server_.Delete(*workload);
+}
+
+void Users::DeletePod() {
+  if (const Version pod = AnyOf(kube::kPods)) server_.Delete(*pod);
+}
+
+void Users::FailPod() {
+  if (const Version pod = AnyOf(kube::kPods)) kubelets_.End(pod->id, /*succeeds=*/false);
+}
+
+void Users::LoseNode() {
+  const Version lost = AnyOf(kube::kNodes);
+  if (!lost) return;
+  store_.Remove(*lost);
+  k8s::Node node;
+  node.ParseFromString(lost->bytes);
+  timeline_.After(timeline_.Seconds(10, 60), [this, node] { AddNode(node); });
+}
+
+void Users::SuspendCronJobs() {
+  for (const auto& [key, cron] : Store::Objects(store_.All(kube::kCronJobs))) {
+    Json suspended = cron->json;
+    store_.Put(kube::kCronJobs, suspended.Set("spec", Json((*cron)["spec"]).Set("suspend", true)));
+  }
+}
+
+void Users::Create(const kube::Resource& resource, const Json& manifest) {
+  const kube::Request request = kube::Create(resource, "default", manifest.Dump());
+  BASALT_CHECK(server_.Serve(Call(request)).code == 200);
+}
+
+Version Users::AnyOf(const kube::Resource& resource) {
+  const Store::Objects& all = store_.All(resource);
+  if (all.empty()) return nullptr;
+  return std::next(all.begin(), timeline_.Between(0, static_cast<int>(all.size()) - 1))->second;
+}
+
+}  // namespace basalt::faults

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "test/faults/kubelets.h"
+
+namespace basalt::faults {
+
+// Sets up a small cluster at random, and does to it what administrators, users and their operators do.
+//
+// Sizes, capabilities and what protects a pod never change, so Basalt has no excuse in a late watch.
+class Users {
+ public:
+  Users(Timeline& timeline, Store& store, ApiServer& server, Kubelets& kubelets);
+
+  void Submit();
+  void Withdraw();
+  void RewriteConf();
+  // These three take a member from a gang.
+  void DeletePod();
+  void FailPod();
+  void LoseNode();
+  void SuspendCronJobs();
+
+ private:
+  // What all the pods of a workload are like.
+  struct Terms {
+    std::string queue;
+    std::string priority_class;
+    int replicas = 1;
+    int minimum = 1;
+    kube::Json annotations = kube::Json::Object();
+    kube::Json spec;
+  };
+
+  void AddNode(const k8s::Node& node);
+  void AddQueue(const std::string& name);
+  Terms DrawTerms(bool ends);
+  kube::Json JobSpec(const Terms& terms);
+  void SubmitGang(const std::string& name, Terms terms);
+  void OnChange(const Change& change);
+  void Create(const kube::Resource& resource, const kube::Json& manifest);
+  Version AnyOf(const kube::Resource& resource);
+
+  Timeline& timeline_;
+  Store& store_;
+  ApiServer& server_;
+  Kubelets& kubelets_;
+  std::vector<std::string> queues_;
+  int workloads_ = 0;
+  std::map<std::string, kube::Json> operated_;  // The pods that an operator makes again, by name.
+};
+
+}  // namespace basalt::faults
