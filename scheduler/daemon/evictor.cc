@@ -1,5 +1,6 @@
 #include "scheduler/daemon/evictor.h"
 
+#include <map>
 #include <memory>
 
 #include "absl/container/flat_hash_map.h"
@@ -14,7 +15,7 @@
 namespace basalt {
 namespace {
 
-// After this long the decision is too old to act on, and a later session decides again.
+// After this long the decision is too old to begin to act on, and a later session decides again.
 constexpr absl::Duration kPatience = absl::Seconds(30);
 constexpr absl::Duration kJobPoll = absl::Milliseconds(10);
 constexpr kube::Backoff kEvictionBackoff(absl::Milliseconds(10), absl::Seconds(2));
@@ -24,11 +25,15 @@ struct Loss {
   absl::Duration work;
 };
 
+// A job's victims go together or not at all, or its gang could be left split.
+enum class Course : uint8_t { kOpen, kBegun, kCalledOff };
+
 // What the victims of one batch share.
 struct Occasion {
   std::string cause;
   std::string message;
   absl::flat_hash_map<JobKey, Loss> losses;  // Of the jobs whose PodGroup has not had its event.
+  std::map<JobKey, Course> courses;
 };
 
 std::string InSeconds(absl::Duration time) {
@@ -103,9 +108,11 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
   const codec::Disruption disruption{"Pod is evicted, because of " + occasion->cause,
                                      absl::StrCat(codec::kEvictedByBasalt, occasion->message)};
   const absl::Time deadline = absl::Now() + kPatience;
+  Course& course = occasion->courses[victim.job];
   std::optional<codec::PodReading> unmarked;
   bool maybe_deleted = false;
-  for (kube::Backoff backoff = kEvictionBackoff;;) {
+  absl::Status status;
+  for (kube::Backoff backoff = kEvictionBackoff; course != Course::kCalledOff;) {
     co_await context.api.Turn(Rank::kPlan);
     kube::Request request = codec::ReadPod(id);
     kube::Reply reply = co_await context.api.Send(request);
@@ -114,7 +121,7 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
       if (maybe_deleted) ReportEvicted(context, victim, *occasion);
       co_return;
     }
-    absl::Status status = pod.status();
+    status = pod.status();
     if (status.ok()) {
       if (!unmarked) unmarked = *pod;
       co_await context.api.Turn(Rank::kPlan);
@@ -127,6 +134,8 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
     }
     if (status.ok()) {
       co_await context.api.Turn(Rank::kPlan);
+      if (course == Course::kCalledOff) break;
+      course = Course::kBegun;
       request = kube::AcceptProtobuf(kube::DeleteExactly(kube::kPods, id));
       reply = co_await context.api.Send(request);
       status = reply.status();
@@ -136,13 +145,13 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
       ReportEvicted(context, victim, *occasion);
       co_return;
     }
-    if (!(WorthRetrying(status) || absl::IsNotFound(status)) || absl::Now() > deadline) {
-      Spare(context, victim, *occasion, status.message());
-      if (unmarked) Unmark(context, id, *std::move(unmarked));
-      co_return;
-    }
+    const bool too_late = course == Course::kOpen && absl::Now() > deadline;
+    if (too_late || !(WorthRetrying(status) || absl::IsNotFound(status))) break;
     co_await context.api.loop().Sleep(backoff.Next());
   }
+  if (course == Course::kOpen) course = Course::kCalledOff;
+  Spare(context, victim, *occasion, status.ok() ? "another pod of its job stays" : status.message());
+  if (unmarked) Unmark(context, id, *std::move(unmarked));
 }
 
 Errand StoreHold(const Context& context, const StatusWriter& statuses, JobKey holder,
