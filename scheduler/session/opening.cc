@@ -80,11 +80,12 @@ void ReadSettings(Session& session, Job& job) {
 }
 
 // A job with room is admitted by that fact, and one that has lost all of it queues again, unless
-// its controller is only replacing its pods.
+// its controller is only replacing its pods. One that is partly done needs less than it would queue for.
 void UpdateAdmission(const Session& session, Visit& visit) {
   Job& job = visit.job;
   const bool was_admitted = job.admitted;
-  if (job.seated() + job.count(TaskState::kYielding) > 0) {
+  const bool partly_done = job.count(TaskState::kSucceeded) > 0 && job.count(TaskState::kWaiting) > 0;
+  if (job.seated() + job.count(TaskState::kYielding) > 0 || partly_done) {
     job.admitted = true;
   } else if (job.group && KeepsRoom(job.spec())) {
     job.started = false;

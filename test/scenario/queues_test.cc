@@ -135,4 +135,16 @@ TEST_CASE("drf serves the job with the smaller dominant share") {
   CHECK(Count(lines, "bind cpu") == 2);
 }
 
+TEST_CASE("a job that is partly done does not queue again for its whole minimum") {
+  TestCluster cluster;
+  cluster.Add(MakeNode("n1", "8"));
+  cluster.Add(MakeQueue("small").Capability("cpu=2"));
+  cluster.Add(MakeJob("sweep", 3).Min(2).MinResources("cpu=2").Queue("small"));
+  REQUIRE(Count(cluster.Run(), "bind") == 2);
+  cluster.Add(MakeJob("other").Queue("small").On("n1"));
+  for (const char* pod : {"sweep-0", "sweep-1"})
+    cluster.EditPod(pod, [](PodInfo& info) { info.phase = PodPhase::kSucceeded; });
+  CHECK(cluster.Run() == Lines{"bind sweep-2 n1"});
+}
+
 }  // namespace basalt::test
