@@ -28,7 +28,8 @@ struct FlinkAnswer {
 class FlinkCall {
  public:
   // With a body it is a POST.
-  FlinkCall(Loop& loop, kube::Transport& line, std::string target, std::string body)
+  FlinkCall(Loop& loop, kube::Transport& line, std::string target, std::string body,
+            FlinkAgent::Deadline send_by)
       : loop_(loop),
         line_(line),
         request_{.method = body.empty() ? "GET" : "POST",
@@ -36,7 +37,8 @@ class FlinkCall {
                  .content_type = "application/json",
                  .body = std::move(body),
                  .time_limit = kTimeToAnswer,
-                 .most_bytes = kMostAnswerBytes} {}
+                 .most_bytes = kMostAnswerBytes,
+                 .send_by = send_by} {}
 
   bool await_ready() const { return false; }
   void await_suspend(std::coroutine_handle<> errand) {
@@ -172,7 +174,8 @@ Errand FlinkAgent::Watch(JobRef job, kube::Transport& line) {
     observed.flink_busy = true;
     // Nothing is started that is no longer wanted.
     while (!look.done() && (look.body().empty() || job->flink_query == query)) {
-      FlinkCall call(loop_, line, look.target(), look.body());
+      FlinkCall call(loop_, line, look.target(), look.body(),
+                     look.body().empty() ? Deadline::max() : may_write_until_());
       const FlinkAnswer answer = co_await call;
       look.Take(answer);
     }

@@ -16,9 +16,12 @@ namespace basalt {
 class FlinkAgent {
  public:
   using JobRef = std::shared_ptr<TrackedJob>;
+  using Deadline = std::chrono::steady_clock::time_point;
 
-  FlinkAgent(Loop& loop, std::function<void(const JobRef&)> on_news)
-      : loop_(loop), on_news_(std::move(on_news)) {}
+  // No order leaves after `may_write_until()`.
+  FlinkAgent(Loop& loop, std::function<Deadline()> may_write_until,
+             std::function<void(const JobRef&)> on_news)
+      : loop_(loop), may_write_until_(std::move(may_write_until)), on_news_(std::move(on_news)) {}
 
   // Replaces the Job's query. Without one its JobManager is left alone.
   void Follow(const JobRef& job, std::optional<jobs::FlinkQuery> query);
@@ -28,6 +31,7 @@ class FlinkAgent {
   Errand Watch(JobRef job, kube::Transport& line);
 
   Loop& loop_;
+  const std::function<Deadline()> may_write_until_;
   const std::function<void(const JobRef&)> on_news_;
   std::map<JobRef, std::unique_ptr<kube::Transport>> lines_;  // Of the Jobs that are being watched.
 };

@@ -41,7 +41,7 @@ class JobExecutor {
   Dispatcher& api_;
   const std::string scheduler_name_;
   const std::function<void(const JobRef&)> on_progress_;
-  FlinkAgent flink_{api_.loop(), on_progress_};
+  FlinkAgent flink_{api_.loop(), [this] { return api_.may_write_until(); }, on_progress_};
   Worker worker_{api_.loop()};
 };
 

@@ -57,6 +57,8 @@ class Dispatcher {
       : loop_(loop), client_(client), hooks_(std::move(hooks)) {}
 
   Loop& loop() { return loop_; }
+  // For writes to other servers.
+  std::chrono::steady_clock::time_point may_write_until() const { return hooks_.may_write_until(); }
 
   [[nodiscard]] auto Turn(Rank rank) {
     struct Awaiter {

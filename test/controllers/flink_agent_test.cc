@@ -15,10 +15,12 @@ const std::string kJobId(32, 'a');
 const std::string kTrigger(32, 'b');
 
 // What the agent learns from its first look at a JobManager whose job is to be stopped.
-jobs::FlinkReport LookAt(const ScriptedServer& manager) {
+jobs::FlinkReport LookAt(const ScriptedServer& manager,
+                         FlinkAgent::Deadline until = FlinkAgent::Deadline::max()) {
   Loop loop;
   bool has_looked = false;
-  FlinkAgent agent(loop, [&has_looked](const FlinkAgent::JobRef&) { has_looked = true; });
+  FlinkAgent agent(
+      loop, [until] { return until; }, [&has_looked](const FlinkAgent::JobRef&) { has_looked = true; });
   const auto job = std::make_shared<TrackedJob>();
   job->exists = true;
   agent.Follow(job, jobs::FlinkQuery{.pod_uid = "u",
@@ -42,6 +44,16 @@ TEST_CASE("a savepoint that Flink does not know is started, and a refusal is its
   CHECK_THAT(manager.requests().at(3), StartsWith("GET /jobs/" + kJobId + "/savepoints/" + kTrigger));
   CHECK_THAT(manager.requests().at(4),
              StartsWith("POST /jobs/" + kJobId + "/stop") && !Contains("Authorization"));
+}
+
+TEST_CASE("a process that has lost the Lease stops no Flink job") {
+  const auto missing = ScriptedServer::Whole(404, "{}");
+  const ScriptedServer manager(
+      {ScriptedServer::Whole(200, R"({"jobs": [{"state": "RUNNING", "jid": ")" + kJobId + "\"}]}"), missing,
+       missing, missing, ScriptedServer::Whole(202, "{}")});
+  CHECK(LookAt(manager, FlinkAgent::Deadline::min()).savepoint.failure.empty());
+  REQUIRE(manager.requests().size() >= 4);
+  for (const std::string& request : manager.requests()) CHECK_THAT(request, !StartsWith("POST"));
 }
 
 TEST_CASE("the result is read from a JobManager that answers nothing else, and not from elsewhere") {
