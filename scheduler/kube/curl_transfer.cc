@@ -129,6 +129,9 @@ void Transfer::SetTls() {
   Set(CURLOPT_SSL_VERIFYPEER, origin_.verify ? 1L : 0L);
   Set(CURLOPT_SSL_VERIFYHOST, origin_.verify ? 2L : 0L);
   if (!origin_.proxy.empty()) {  // As in kubectl, an https proxy is trusted as the server is.
+    // The library would add these to the store that the two share.
+    Set(CURLOPT_PROXY_CAINFO, nullptr);
+    Set(CURLOPT_PROXY_CAPATH, nullptr);
     Set(CURLOPT_PROXY_SSL_VERIFYPEER, origin_.verify ? 1L : 0L);
     Set(CURLOPT_PROXY_SSL_VERIFYHOST, origin_.verify ? 2L : 0L);
   }
