@@ -7,6 +7,21 @@ kind: Namespace
 metadata:
   name: volcano-system
 ---
+# GKE admits pods of this class outside kube-system only under a quota. It counts Volcano's too.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: "basalt"
+  namespace: "volcano-system"
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+spec:
+  hard: {pods: 1k}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: ["system-cluster-critical"]}
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -86,6 +101,7 @@ rules:
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list, watch]}
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs/status, cronjobs/finalizers], verbs: [update]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [create]}
+  - {apiGroups: [""], resources: [pods], verbs: [create]}  # As dry runs, which check templates.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

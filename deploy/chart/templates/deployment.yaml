@@ -49,7 +49,9 @@ spec:
       {{- end }}
       containers:
         - name: basalt
-          image: {{ print .Values.image.repository ":" (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          {{- $tag := .Values.image.tag | default .Chart.AppVersion }}
+          {{- if kindIs "float64" $tag }}{{ $tag = int64 $tag }}{{ end }}
+          image: {{ printf "%s:%v" .Values.image.repository $tag | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - run
@@ -120,3 +122,16 @@ spec:
   selector:
     matchLabels:
       {{- include "basalt.labels" . | nindent 6 }}
+{{- if hasPrefix "system-" .Values.priorityClassName }}
+---
+# GKE admits pods of this class outside kube-system only under a quota. It counts Volcano's too.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  {{- include "basalt.metadata" . | nindent 2 }}
+spec:
+  hard: {pods: 1k}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [{{ quote .Values.priorityClassName }}]}
+{{- end }}

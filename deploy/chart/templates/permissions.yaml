@@ -72,6 +72,7 @@ rules:
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list, watch]}
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs/status, cronjobs/finalizers], verbs: [update]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [create]}
+  - {apiGroups: [""], resources: [pods], verbs: [create]}  # As dry runs, which check templates.
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
