@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "scheduler/api/answers.h"
 #include "scheduler/api/findings.h"
@@ -130,10 +129,6 @@ v1::Explanation Diagnose(const Call& call, Mirror& mirror, Job& job) {
   Session session(mirror.cluster(), policy, placer, brake, mirror.now(),
                   std::numeric_limits<uint64_t>::max());
 
-  for (const SaveRequest& request : job.memory.hold.requests) {
-    if (!call.may_see(request.job.ns))
-      absl::StrReplaceAll({{request.job.str(), "another job"}}, explanation.mutable_summary());
-  }
   const Wait& wait = job.wait;
   if (job.group && job.queue->present && LacksMinimum(job))
     FindLine(call, session, job, *explanation.mutable_line());

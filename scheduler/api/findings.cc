@@ -215,10 +215,14 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
       const Resources claimed = (queue->demand.firm.total() + queue->demand.promised.total()).Excess(freed);
       const Amount used = job.admitted ? queue->usage.Taken(resource, Horizon::kNow) : claimed[resource];
       const absl::string_view name = queue->name().view();
-      exceeded |= AddIfExceeded({Limit::CAPABILITY, name, queue->info.capability[resource], used}, resource,
-                                needs[resource], explanation) ||
-                  AddIfExceeded({Limit::GUARANTEES, name, session.rules().Ceiling(*queue, resource), used},
-                                resource, needs[resource], explanation);
+      // Then the cluster would be too small without any guarantee.
+      const bool beyond_cluster =
+          job.wait.limit.nodes_help && SaturatingAdd(used, needs[resource]) > cluster.capacity()[resource];
+      const Amount ceiling = beyond_cluster ? kUnlimited : session.rules().Ceiling(*queue, resource);
+      exceeded |=
+          AddIfExceeded({Limit::CAPABILITY, name, queue->info.capability[resource], used}, resource,
+                        needs[resource], explanation) ||
+          AddIfExceeded({Limit::GUARANTEES, name, ceiling, used}, resource, needs[resource], explanation);
     }
     if (exceeded || !job.wait.limit.nodes_help) continue;
     Amount used = cluster.usage().Taken(resource, Horizon::kSoon);

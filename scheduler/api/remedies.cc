@@ -42,11 +42,15 @@ std::string RemedyFor(const Explanation::Limit& limit) {
 std::string RemedyFor(const Explanation::Misfit& misfit, int32_t lacking) {
   if (!misfit.fault().empty()) return absl::StrCat("Mend pod ", misfit.pods(0), ": ", misfit.fault(), ".");
   if (misfit.ruled_out().empty()) return "Add a node.";
+  const auto any = [&misfit](absl::string_view words) {
+    return std::ranges::any_of(misfit.ruled_out(),
+                               [words](const auto& each) { return absl::StrContains(each.reason(), words); });
+  };
   for (const Explanation::Misfit::Shortage& shortage : misfit.shortages()) {
     if (!IsAbove(shortage.needed(), shortage.largest())) continue;
     return absl::StrCat("Add a node with ", shortage.needed(), " ", shortage.resource(),
                         ", or ask for less: the largest that the pod could use has ", shortage.largest(),
-                        ".");
+                        any("taint") ? ". Or tolerate the taints of the other nodes." : ".");
   }
   const int32_t pods = std::clamp(lacking, 1, misfit.count());
   if (!misfit.shortages().empty()) {
@@ -56,15 +60,11 @@ std::string RemedyFor(const Explanation::Misfit& misfit, int32_t lacking) {
     return absl::StrCat("Free or add room for ", pods, pods == 1 ? " pod of " : " pods of ",
                         absl::StrJoin(misfit.shortages(), " and ", format), pods == 1 ? "." : " each.");
   }
-  const auto any = [&misfit](absl::string_view words) {
-    return std::ranges::any_of(misfit.ruled_out(),
-                               [words](const auto& each) { return absl::StrContains(each.reason(), words); });
-  };
   if (any("taint")) return "Tolerate the nodes' taints, or add a node without them.";
-  if (any("unschedulable") || any("not ready")) return "Bring back the nodes that are cordoned or not ready.";
   if (any("node affinity/selector"))
     return absl::StrCat("Add or label a node with ", misfit.node_selector(),
                         ", or change the pod's selector.");
+  if (any("unschedulable") || any("not ready")) return "Bring back the nodes that are cordoned or not ready.";
   return "Add a node that meets the pod's constraints, or relax them.";
 }
 
@@ -116,6 +116,9 @@ void AddRemedies(Explanation& explanation) {
   }
   add(RemedyForCause(explanation));
   for (const Explanation::Limit& limit : explanation.limits()) add(RemedyFor(limit));
+  if (explanation.limits().empty() && absl::StrContains(explanation.summary(), "a ResourceQuota"))
+    add("Raise the namespace's ResourceQuota: what it has left is promised to jobs that were admitted "
+        "earlier.");
   const int32_t has = explanation.placed_pods() + explanation.fitting_pods();
   for (const Explanation::Misfit& misfit : explanation.misfits())
     add(RemedyFor(misfit, explanation.min_member() - has));

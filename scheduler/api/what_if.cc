@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -9,12 +10,16 @@
 #include "scheduler/manifests/submission.h"
 #include "scheduler/model/check.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/text.h"
 #include "scheduler/simulator/outcome.h"
 
 namespace basalt::api {
 namespace {
 
 constexpr int kMostManifests = 1000;
+constexpr int kMostValues = 20'000;
+constexpr size_t kMostKeys = 256;
+constexpr size_t kLongestPlace = 2048;
 constexpr int kMostPods = 10'000;
 constexpr size_t kMostJobs = 100;
 constexpr size_t kLongestConf = size_t{64} << 10U;
@@ -188,6 +193,26 @@ class Rehearsal {
   std::set<std::pair<std::string, JobKey>> seen_;  // A victim's UID, and for whom it goes.
 };
 
+// Reading costs memory for each value, and time with the square of a mapping's size.
+bool IsModest(kube::JsonView value, int& values_left) {
+  const auto members = value.Members();
+  const auto is_modest = [&values_left](kube::JsonView each) { return IsModest(each, values_left); };
+  return --values_left >= 0 && members.size() <= kMostKeys &&
+         std::ranges::all_of(std::views::values(members), is_modest) &&
+         std::ranges::all_of(value.Items(), is_modest);
+}
+
+// The names are repeated in the place of every field.
+absl::Status CheckSize(const std::string& origin, kube::JsonView manifest) {
+  const kube::JsonView meta = manifest["metadata"];
+  if (origin.size() + meta["name"].Text().size() + meta["generateName"].Text().size() > kLongestPlace)
+    return absl::InvalidArgumentError(Quote(origin) + ": its origin or its name is too long");
+  int values_left = kMostValues;
+  if (!manifests::SubmittedResource(manifest) || IsModest(manifest, values_left)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(origin, ": it has more than ", kMostValues, " values, or ", kMostKeys, " in one mapping"));
+}
+
 absl::Status TooMany(absl::string_view what, size_t count, size_t most) {
   return absl::InvalidArgumentError(
       absl::StrCat("the request has ", count, " ", what, ", and the most is ", most));
@@ -209,6 +234,7 @@ absl::StatusOr<Trial> Trial::Of(const v1::WhatIfRequest& request) {
     const auto json = std::make_shared<const kube::Json>(manifests::ParseShallowJson(manifest.json()));
     if (!json->view().IsObject())
       return absl::InvalidArgumentError(origin + ": not a JSON object, or nested too deeply");
+    BASALT_RETURN_IF_ERROR(CheckSize(origin, json->view()));
     trial.documents.push_back({origin, json->view(), json});
   }
   const auto makes_pods = [](const manifests::Document& each) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -58,14 +59,16 @@ std::string ExplainTooFewPods(const Job& job) {
   return text + ".";
 }
 
-std::string ExplainHold(const Hold& hold) {
+std::string ExplainHold(const Job& job) {
+  const Hold& hold = job.memory.hold;
   if (hold.drains())
     return "The job has waited too long, so nodes are held for it until the pods on them end.";
   if (hold.requests.empty()) return "Room is held for the job while other pods leave it.";
   const SaveRequest& last = *std::ranges::max_element(hold.requests, {}, &SaveRequest::deadline);
   const size_t others = hold.requests.size() - 1;
+  // This goes on the job's own objects, whose readers may have no rights in other namespaces.
   return absl::StrCat(
-      "Room is held for the job while ", last.job.str(),
+      "Room is held for the job while ", last.job.ns == job.key.ns ? last.job.str() : "another job",
       others == 0 ? " saves its state" : absl::StrCat(" and ", others, " more save their state"), ", until ",
       FormatEnd(last.deadline), " at the latest.");
 }
@@ -99,6 +102,7 @@ std::string FormatSelectors(std::initializer_list<const Selector*> selectors) {
 }
 
 std::string NeedsOfQueue(const Job& job, ResourceName resource) {
+  if (absl::StrContains(job.wait.limit.text, "ResourceQuota")) return "";
   std::string text =
       absl::StrCat("The job needs ", FormatAmount(resource, NextNeeds(job)[resource]), " ", resource.view());
   if (job.wait.limit.nodes_help) return text + ", and the cluster has too little left.";
@@ -166,7 +170,7 @@ std::string Explain(const Job& job) {
     case Cause::kNoRoom:
       return ExplainMisfit(wait.misfit) + ExplainObstacle(wait.obstacle);
     case Cause::kRoomHeld:
-      return ExplainHold(job.memory.hold);
+      return ExplainHold(job);
     case Cause::kAwaitingVolumes:
       return "Room is held for the job while its volumes are bound or provisioned.";
     case Cause::kBackingOff:
@@ -211,6 +215,7 @@ std::string FormatNodeRules(const Shape& shape) {
     };
     absl::StrAppend(&text, text.empty() ? "" : " and ", absl::StrJoin(*shape.required_nodes, " or ", format));
   }
+  text = absl::CHexEscape(text);  // A cut within a character could never be stored as it is.
   return absl::StrCat(text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 

@@ -104,6 +104,7 @@ TEST_CASE_METHOD(Scene,
   Submit({"lost", 1, "cpu: 1", "queue: nowhere,"}, "QueueNotOpen");
   CHECK_THAT(Ok({"explain", "lost"}), Contains(R"("nowhere" is missing or not open)"));
 
+  Apply(QueueYaml("assured", "guarantee: {resource: {cpu: 1}}"));
   stage.Do(stage::CreatePod({.name = "huge", .cpus = 64}));
   journal.AwaitExcuse("huge");
   CHECK_THAT(Squeezed(Ok({"explain", "huge"})), Contains("size of the cluster cpu 6"));

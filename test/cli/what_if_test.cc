@@ -135,6 +135,9 @@ TEST_CASE_METHOD(Trials, "what-if refuses bad and oversized requests with the ca
   Start();
   const std::string fine = Manifest{"fine"}.Yaml();
   CHECK_THAT(Refusal(Manifest{"vast", 10'001}.Yaml()), Contains("10001 pods, and the most is 10000"));
+  std::string requests = "cpu: 1";
+  for (int index = 0; index < 256; ++index) absl::StrAppend(&requests, ", example.com/r", index, ": 1");
+  CHECK_THAT(Refusal(Manifest{"wordy", 1, requests}.Yaml()), Contains("256 in one mapping"));
   CHECK_THAT(Refusal(Manifest{"odd", 1, "cpu: lots"}.Yaml()), Contains("Job odd") && Contains("lots"));
   CHECK_THAT(Refusal(Manifest{"odd", 1, "cpu: 1", "priorityClassName: none,"}.Yaml()),
              Contains("no PriorityClass"));
