@@ -36,7 +36,7 @@ test-frameworks: configure control-plane ## Run Jobs on real Flink and Ray, whic
 	$(build-targets) frameworks_test
 	scripts/with-frameworks.sh $(BUILD_DIR)/frameworks_test $(ARGS)
 
-bench: configure control-plane ## Measure speed and memory beside kube-scheduler's; about 25 minutes
+bench: configure control-plane ## Measure speed and memory beside kube-scheduler's; about 30 minutes
 	$(build-targets) basalt bench-bare-client bench-speed
 	@$(BUILD_DIR)/bench-speed $(ARGS)
 

@@ -104,11 +104,9 @@ void ClusterCopy::Finish(const Cache& cache) {
     CopyDecisions(*job, copy.job);
     for (size_t i = 0; i < copy.pods.size(); ++i) copy.pods[i].NoteSeat(*job->tasks[i]);
   }
-  for (const Symbol& ns : namespaces_) {
-    namespace_labels_.push_back({ns, cluster.NamespaceLabels(ns)});
-    for (const auto& [name, budget] : cluster.budgets().In(ns)) budgets_.push_back(budget);
-    for (const auto& [name, quota] : cluster.quotas().In(ns)) quotas_.push_back(quota);
-  }
+  for (const Symbol& ns : namespaces_) namespace_labels_.push_back({ns, cluster.NamespaceLabels(ns)});
+  cluster.budgets().ForEach([this](const BudgetInfo& budget) { budgets_.push_back(budget); });
+  cluster.quotas().ForEach([this](const QuotaInfo& quota) { quotas_.push_back(quota); });
   budgets_known_ = cluster.budgets_known();
   for (const auto& [name, queue] : cluster.queues()) {
     if (queue->present) queues_.push_back(queue->info);

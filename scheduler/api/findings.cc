@@ -197,6 +197,13 @@ class Protections {
   mutable absl::flat_hash_map<const Job*, bool> any_vetoed_;
 };
 
+// Guarantees are not to blame where the cluster would be too small without any.
+Amount CeilingToBlame(const Session& session, const Job& job, const Queue& queue, ResourceName resource,
+                      Amount wanted) {
+  const bool beyond_cluster = job.wait.limit.nodes_help && wanted > session.cluster().capacity()[resource];
+  return beyond_cluster ? kUnlimited : session.rules().Ceiling(queue, resource);
+}
+
 }  // namespace
 
 void FindLimits(const Session& session, const Job& job, v1::Explanation& explanation) {
@@ -215,10 +222,8 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
       const Resources claimed = (queue->demand.firm.total() + queue->demand.promised.total()).Excess(freed);
       const Amount used = job.admitted ? queue->usage.Taken(resource, Horizon::kNow) : claimed[resource];
       const absl::string_view name = queue->name().view();
-      // Then the cluster would be too small without any guarantee.
-      const bool beyond_cluster =
-          job.wait.limit.nodes_help && SaturatingAdd(used, needs[resource]) > cluster.capacity()[resource];
-      const Amount ceiling = beyond_cluster ? kUnlimited : session.rules().Ceiling(*queue, resource);
+      const Amount ceiling =
+          CeilingToBlame(session, job, *queue, resource, SaturatingAdd(used, needs[resource]));
       exceeded |=
           AddIfExceeded({Limit::CAPABILITY, name, queue->info.capability[resource], used}, resource,
                         needs[resource], explanation) ||

@@ -102,6 +102,22 @@ bool WaitsForJob(const Context& context, const kube::ObjectId& pod, absl::Time d
   return status.ok();
 }
 
+bool IsGoneOrGoing(const absl::StatusOr<codec::PodReading>& pod) {
+  return pod.ok() ? pod->ending : absl::IsNotFound(pod.status());
+}
+
+bool TriesAgain(const absl::Status& failure, Course course, absl::Time deadline) {
+  return (WorthRetrying(failure) || absl::IsNotFound(failure)) &&
+         (course == Course::kBegun || absl::Now() <= deadline);
+}
+
+// `failure` is OK if it was another pod of the job that failed.
+void CallOff(const Context& context, const Eviction& victim, Occasion& occasion,
+             const absl::Status& failure) {
+  if (Course& course = occasion.courses[victim.job]; course == Course::kOpen) course = Course::kCalledOff;
+  Spare(context, victim, occasion, failure.ok() ? "another pod of its job stays" : failure.message());
+}
+
 // Reads the pod, marks it and deletes it. After a failure it starts over, since the pod may have changed.
 Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> occasion) {
   const kube::ObjectId id = IdOf(victim.pod);
@@ -117,7 +133,7 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
     kube::Request request = codec::ReadPod(id);
     kube::Reply reply = co_await context.api.Send(request);
     const absl::StatusOr<codec::PodReading> pod = codec::DecodeReading(reply, id.uid);
-    if (absl::IsNotFound(pod.status()) || (pod.ok() && pod->ending)) {
+    if (IsGoneOrGoing(pod)) {
       if (maybe_deleted) ReportEvicted(context, victim, *occasion);
       co_return;
     }
@@ -145,12 +161,10 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
       ReportEvicted(context, victim, *occasion);
       co_return;
     }
-    const bool too_late = course == Course::kOpen && absl::Now() > deadline;
-    if (too_late || !(WorthRetrying(status) || absl::IsNotFound(status))) break;
+    if (!TriesAgain(status, course, deadline)) break;
     co_await context.api.loop().Sleep(backoff.Next());
   }
-  if (course == Course::kOpen) course = Course::kCalledOff;
-  Spare(context, victim, *occasion, status.ok() ? "another pod of its job stays" : status.message());
+  CallOff(context, victim, *occasion, status);
   if (unmarked) Unmark(context, id, *std::move(unmarked));
 }
 
