@@ -58,8 +58,9 @@ template <bool kWithGpus>
                                                 size_t row, bool with_pod) {
   const double a = cpu.Fraction(row, with_pod);
   const double b = memory.Fraction(row, with_pod);
-  const bool has_both = Lesser(cpu.size[row], memory.size[row]) > 0;
-  double deviation = has_both ? std::abs(a - b) / 2 : 0;
+  // 1 or 0. With a condition instead, GCC moves the loads under it and leaves the loop scalar.
+  const double has_both = Greater(0, Lesser(1, Lesser(cpu.size[row], memory.size[row])));
+  double deviation = has_both * std::abs(a - b) / 2;
   if constexpr (kWithGpus) {
     const double c = gpus.Fraction(row, with_pod);
     const double mean = (a + b + c) / 3;
@@ -67,7 +68,7 @@ template <bool kWithGpus>
         std::sqrt(((a - mean) * (a - mean) + (b - mean) * (b - mean) + (c - mean) * (c - mean)) / 3);
     const double of_two = std::abs((cpu.size[row] > 0 ? a : b) - c) / 2;
     const double of_fewer = Greater(cpu.size[row], memory.size[row]) > 0 ? of_two : 0;
-    deviation = has_both ? of_three : of_fewer;
+    deviation = has_both > 0 ? of_three : of_fewer;
   }
   return Whole((1 - deviation) * 100);
 }
