@@ -20,7 +20,7 @@ Version Store::FindExactly(const kube::Resource& resource, const kube::ObjectId&
 Version Store::Put(const kube::Resource& resource, Json object) {
   Json meta(object.view()["metadata"]);
   const kube::ObjectKey key{meta.view()["namespace"].Text(), meta.view()["name"].Text()};
-  const Version old = Find(resource, key);
+  Version old = Find(resource, key);
   const std::string uid = old ? old->id.uid : "uid-" + NextVersion();
   const int32_t generation = old ? (*old)["metadata"]["generation"].Int32().value_or(0) : 0;
   const bool same_spec = old && (*old)["spec"].Dump() == object.view()["spec"].Dump();

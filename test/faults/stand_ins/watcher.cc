@@ -98,7 +98,11 @@ class Watcher::Driver {
 
   void Pass(const Change& change) {
     if (const Version& object = change.after) {
-      mirror_.Observe({object->id, object->id.uid, object->version, object->bytes, object->json.view()});
+      mirror_.Observe({{object->id.ns, object->id.name},
+                       object->id.uid,
+                       object->version,
+                       object->bytes,
+                       object->json.view()});
     } else {
       mirror_.Forget(change.before->id);
     }
