@@ -12,6 +12,13 @@ function(basalt_precompile name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE absl::base)
   target_precompile_headers(${name} PRIVATE ${common_headers} ${ARGN})
+  # Else clang would refuse a cached result in another checkout, where the headers have other dates.
+  target_compile_options(${name} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  if(CCACHE)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.dir/cmake_pch.hxx.gch)
+    set_property(TARGET ${name} PROPERTY CXX_COMPILER_LAUNCHER
+      ${PROJECT_SOURCE_DIR}/cmake/precompile.sh ${output} ${CMAKE_CXX_COMPILER_LAUNCHER})
+  endif()
 endfunction()
 
 basalt_precompile(basalt_headers)
