@@ -99,9 +99,9 @@ class Extender final : public RemoteBase {
     if (!absl::StartsWith(address, "http://") && !absl::StartsWith(address, "https://")) {
       arguments.Refuse("extender.urlPrefix", "an http:// or https:// URL is required");
     }
-    if (absl::StrContains(address, '@')) {
+    if (address.find_first_of("@?") != std::string::npos) {
       arguments.Refuse("extender.urlPrefix",
-                       "it may not hold a password, since pods show it when a call fails");
+                       "it may not hold a password or a query, since pods show it when a call fails");
     }
     Configure(arguments, "extender", "httpTimeout",
               {.protocol = Endpoint::Protocol::kExtender, .address = address, .verbs = verbs});

@@ -129,9 +129,10 @@ void AddLeaseFlags(CLI::App& app, DaemonOptions& options) {
               "When a leader that cannot renew stops");
   AddDuration(app, "--leader-elect-retry-period", lease.renew_period, "How often the leader renews");
   app.callback([&lease] {
-    if (lease.renew_period <= absl::ZeroDuration() || lease.renew_period >= lease.renew_deadline ||
+    if (lease.renew_period <= absl::ZeroDuration() || lease.renew_period * 1.2 >= lease.renew_deadline ||
         lease.renew_deadline >= lease.duration) {
-      Refuse("--leader-elect-*", "the times must rise: 0 < retry-period < renew-deadline < lease-duration");
+      Refuse("--leader-elect-*",
+             "the times must rise: 0 < 1.2 x retry-period < renew-deadline < lease-duration");
     }
   });
 }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "scheduler/kube/errors.h"
 #include "scheduler/log/log.h"
 
 namespace basalt {
@@ -11,7 +13,7 @@ namespace {
 
 absl::StatusOr<kube::Json> ReviewedUser(const kube::Reply& reply, absl::string_view audience) {
   if (!reply.ok()) {
-    log::Warning("cannot review a caller's token: %s", reply.status().message());
+    log::Warning("cannot review a caller's token: %s", kube::WithoutEcho(reply.status()).message());
     return absl::UnavailableError("the token could not be checked");
   }
   const kube::Json review = kube::Json::Parse(*reply);
@@ -37,10 +39,11 @@ absl::StatusOr<kube::Request> RequestReview(absl::string_view authorization, abs
   using kube::Json;
   static constexpr kube::Resource kTokenReviews{"authentication.k8s.io/v1", "TokenReview", "tokenreviews"};
 
-  if (!absl::ConsumePrefix(&authorization, "Bearer ") || authorization.empty()) {
+  constexpr absl::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase(authorization, kScheme) || authorization.size() == kScheme.size()) {
     return absl::UnauthenticatedError("send a Kubernetes token as \"authorization: Bearer <token>\"");
   }
-  Json spec = Json::Object({{"token", authorization}});
+  Json spec = Json::Object({{"token", authorization.substr(kScheme.size())}});
   if (!audience.empty()) spec.Set("audiences", Json::Array({audience}));
   return kube::Create(kTokenReviews, "", Json::Object({{"spec", spec}}).Dump());
 }

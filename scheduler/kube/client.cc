@@ -63,7 +63,10 @@ Reply Client::Call(const Request& request, const std::stop_token& stop) {
       return fault.ok() ? status
                         : absl::UnauthenticatedError(absl::StrCat(status.message(), "; ", fault.message()));
     }
-    if (!absl::IsResourceExhausted(status) || attempt >= kAttemptsWhenOverloaded) return status;
+    // A write that met a 5xx may have been made.
+    const bool overloaded = absl::IsResourceExhausted(status) ||
+                            (request.method == "GET" && RetryAfter(status) > absl::ZeroDuration());
+    if (!overloaded || attempt >= kAttemptsWhenOverloaded) return status;
     if (!SleepFor(Jittered(std::max(RetryAfter(status), backoff.Next())), stop)) return status;
   }
 }

@@ -38,10 +38,13 @@ std::chrono::nanoseconds ToChrono(absl::Duration limit) {
 
 absl::StatusOr<Origin> Origin::Of(const ClusterConfig& config) {
   const Url url = Url::Parse(config.server).value_or(Url());
-  if (url.has_password) return absl::InvalidArgumentError("the server's URL must not hold a password");
+  // Errors and logs name the server.
+  if (!url.scheme.empty() && config.server.find_first_of("@?") != std::string::npos)
+    return absl::InvalidArgumentError("the server's URL must not hold a user, a password or a query");
   if (url.scheme != "https" && url.scheme != "http") {
+    const bool may_be_secret = config.server.find_first_of("@?") != std::string::npos;
     return absl::InvalidArgumentError(
-        absl::StrCat("server ", Quote(config.server), " is not an http(s) URL"));
+        absl::StrCat("server ", may_be_secret ? "" : Quote(config.server) + " ", "is not an http(s) URL"));
   }
   absl::StatusOr<std::string> proxy = ProxyForCurl(config.proxy_url);
   if (!proxy.ok()) return proxy.status();

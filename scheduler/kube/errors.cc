@@ -58,6 +58,13 @@ bool IsInvalidObject(const absl::Status& status) {
   return status.GetPayload(kInvalidObjectPayload).has_value();
 }
 
+absl::Status WithoutEcho(const absl::Status& status) {
+  constexpr absl::string_view kVerdict = " denied";  // Kubernetes puts it between the judge and its words.
+  const size_t at = status.message().find(kVerdict);
+  if (at == absl::string_view::npos) return status;
+  return {status.code(), absl::StrCat(status.message().substr(0, at), " denied the request")};
+}
+
 bool OutcomeUnknown(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) ||
          absl::IsInternal(status);

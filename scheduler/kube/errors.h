@@ -23,6 +23,10 @@ absl::Duration RetryAfter(const absl::Status& status);
 // passing denial.
 bool IsInvalidObject(const absl::Status& status);
 
+// For the refusal of a request that held a secret. It leaves out the words of an admission policy or webhook,
+// which may quote the request.
+absl::Status WithoutEcho(const absl::Status& status);
+
 // Whether a write that failed this way might have been carried out all the same.
 bool OutcomeUnknown(const absl::Status& status);
 

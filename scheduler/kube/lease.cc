@@ -4,6 +4,7 @@
 #include "absl/time/clock.h"
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/kube/backoff.h"
+#include "scheduler/kube/errors.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/log/log.h"
 #include "scheduler/model/check.h"
@@ -63,12 +64,16 @@ class LeaderElection::Record {
  private:
   static std::string Encode(const k8s::Lease& lease) { return EncodeProtobuf(kLeases, lease); }
 
+  // One attempt: waiting out an overloaded server could outlast the term, or the time to shut down.
   absl::Status Exchange(Request request, const std::stop_token& stop) {
-    request.silence_limit = options_.renew_deadline / 3;  // Leaves time to try again on a new connection.
-    const Reply reply = client_.Call(request, stop);
-    if (!reply.ok()) return reply.status();
+    request.time_limit = options_.renew_deadline / 3;  // Leaves time to try again on a new connection.
+    std::string body;
+    BASALT_RETURN_IF_ERROR(client_.Stream(std::move(request), stop, [&body](absl::string_view piece) {
+      absl::StrAppend(&body, piece);
+      return absl::OkStatus();
+    }));
     k8s::Lease answer;
-    BASALT_RETURN_IF_ERROR(DecodeProtobuf(*reply, answer));
+    BASALT_RETURN_IF_ERROR(DecodeProtobuf(body, answer));
     if (answer.spec().SerializeAsString() != lease_.spec().SerializeAsString()) changed_at_ = Clock::now();
     lease_ = std::move(answer);
     return absl::OkStatus();
@@ -133,6 +138,7 @@ bool LeaderElection::Campaign(Record& record, const std::stop_token& stop) {
     if (status.ok()) status = Claim(record, stop);
     if (std::exchange(reported, status) != status && !stop.stop_requested()) Report(status);
     if (status.ok()) return true;
+    wait = std::max(wait, RetryAfter(status));
   }
   return false;
 }

@@ -1,5 +1,8 @@
 #include "scheduler/kube/protobuf.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "proto/k8s/meta.pb.h"
@@ -25,20 +28,37 @@ std::string EncodeProtobuf(const Resource& resource, const google::protobuf::Mes
 }
 
 absl::Status DecodeProtobuf(absl::string_view body, google::protobuf::MessageLite& message) {
-  const absl::StatusOr<std::string> bytes = OpenEnvelope(body);
+  const absl::StatusOr<absl::string_view> bytes = OpenEnvelope(body);
   return bytes.ok() ? ParseMessage(*bytes, message) : bytes.status();
 }
 
-absl::StatusOr<std::string> OpenEnvelope(absl::string_view body) {
+absl::StatusOr<absl::string_view> OpenEnvelope(absl::string_view body) {
   if (!IsProtobuf(body)) return absl::DataLossError("the answer is not Kubernetes Protobuf");
-  k8s::Envelope envelope;
-  BASALT_RETURN_IF_ERROR(ParseMessage(body.substr(kMagic.size()), envelope));
-  return std::move(*envelope.mutable_raw());
+  absl::string_view message;
+  BASALT_RETURN_IF_ERROR(ForEachField(body.substr(kMagic.size()), [&](int field, absl::string_view value) {
+    if (field == k8s::Envelope::kRawFieldNumber) message = value;
+  }));
+  return message;
 }
 
 absl::Status ParseMessage(absl::string_view bytes, google::protobuf::MessageLite& message) {
   if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return absl::OkStatus();
   return absl::DataLossError(absl::StrCat("malformed ", message.GetTypeName()));
+}
+
+absl::Status ForEachField(absl::string_view bytes, absl::FunctionRef<void(int, absl::string_view)> read) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                               static_cast<int>(bytes.size()));
+  while (std::cmp_less(input.CurrentPosition(), bytes.size())) {
+    const uint32_t tag = input.ReadTag();
+    const bool sized = Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
+    int size = 0;
+    if (sized ? !input.ReadVarintSizeAsInt(&size) || !input.Skip(size) : !Wire::SkipField(&input, tag))
+      return absl::DataLossError("malformed Protobuf");
+    if (sized) read(Wire::GetTagFieldNumber(tag), bytes.substr(input.CurrentPosition() - size, size));
+  }
+  return absl::OkStatus();
 }
 
 absl::Time FromWire(const k8s::Time& time) {

@@ -24,8 +24,7 @@ std::optional<Url> Url::Parse(const std::string& text) {
   Url url{.scheme = absl::AsciiStrToLower(part(CURLUPART_SCHEME)),
           .host = part(CURLUPART_HOST),
           .port = part(CURLUPART_PORT),
-          .path = part(CURLUPART_PATH),
-          .has_password = !part(CURLUPART_PASSWORD).empty()};
+          .path = part(CURLUPART_PATH)};
   if (url.host.empty()) return std::nullopt;
   if (const std::string zone = part(CURLUPART_ZONEID); !zone.empty()) {
     url.host.insert(url.host.size() - 1, absl::StrCat("%25", zone));

@@ -15,7 +15,6 @@ struct Url {
   std::string host;    // An IPv6 address keeps its brackets.
   std::string port;    // Empty if there is none.
   std::string path;    // Without a final slash.
-  bool has_password = false;
 };
 
 }  // namespace basalt::kube

@@ -21,7 +21,7 @@ constexpr absl::Duration kHealthyWatch = absl::Milliseconds(500);
 // Whether resuming from the same version is bound to fail in the same way.
 bool NeedsList(const absl::Status& status) {
   return absl::IsOutOfRange(status) || absl::IsDataLoss(status) || absl::IsNotFound(status) ||
-         absl::IsInternal(status);  // Includes a version that is ahead of a restored server's.
+         absl::IsInternal(status);
 }
 
 }  // namespace
@@ -51,6 +51,8 @@ class Watcher::Driver {
 
   Mirror mirror_;
   bool has_tried_ = false;
+  bool page_expired_ = false;     // In the last list, which may take too long to be read in pages.
+  bool watch_answered_ = false;   // In the last attempt.
   std::string resource_version_;  // Empty when a list is needed.
   std::function<void()> after_listing_;
 
@@ -83,7 +85,11 @@ void Watcher::Driver::Run(const std::stop_token& stop) {
     if (status.ok() && lasted) continue;
 
     if (!status.ok()) mirror_.Report(status);
-    if (NeedsList(status)) resource_version_.clear();
+    // A server answers a watch before it has sent what was missed, and waits in silence for a version that a
+    // restore has undone. So after an outage only a list can tell that all is known. An overloaded server is
+    // spared that.
+    const bool outage = !watch_answered_ && !absl::IsResourceExhausted(status);
+    if (outage || NeedsList(status)) resource_version_.clear();
     SleepFor(Jittered(std::max(RetryAfter(status), backoff.Next())), stop);
   }
 }
@@ -100,6 +106,7 @@ std::stop_source Watcher::Driver::BeginAttempt() {
     after_listing_ = std::exchange(catch_up_, nullptr);
     resource_version_.clear();
   }
+  watch_answered_ = false;
   attempt_ = std::stop_source();
   return attempt_;
 }
@@ -116,6 +123,7 @@ absl::Status Watcher::Driver::ListAll(const std::stop_token& stop) {
       next = std::async(std::launch::async, &Driver::FetchPage, this, end.continue_token, false, stop);
   };
   for (Reply body = FetchPage("", may_be_stale, stop);; body = next.get()) {
+    page_expired_ = absl::IsOutOfRange(body.status());
     if (!body.ok()) return body.status();
     const absl::Status status =
         format_.ReadPage(*body, on_end, [this](const WireObject& each) { mirror_.Observe(each); });
@@ -134,7 +142,7 @@ absl::Status Watcher::Driver::ListAll(const std::stop_token& stop) {
 Reply Watcher::Driver::FetchPage(const std::string& continue_token, bool may_be_stale,
                                  const std::stop_token& stop) const {
   Request request = CollectionRequest();
-  AddQuery(request, "limit", absl::StrCat(options_.page_size));
+  if (!continue_token.empty() || !page_expired_) AddQuery(request, "limit", absl::StrCat(options_.page_size));
   AddQuery(request, "continue", continue_token);
   if (may_be_stale) AddQuery(request, "resourceVersion", "0");
   return client_.Call(request, stop);
@@ -155,6 +163,7 @@ absl::Status Watcher::Driver::Follow(const std::stop_token& stop) {
   };
   std::string unread;
   return client_.Stream(std::move(request), stop, [&](absl::string_view piece) {
+    watch_answered_ = true;
     unread.append(piece.data(), piece.size());
     const absl::StatusOr<size_t> used = format_.ReadEvents(unread, apply);
     mirror_.Pause();

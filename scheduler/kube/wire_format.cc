@@ -24,15 +24,39 @@ absl::Status ToStatus(const Refusal& refusal) {
 
 absl::Status EventTooLarge() { return absl::DataLossError("a watch event is larger than 64 MiB"); }
 
+absl::StatusOr<WireObject> IdentifyMessage(absl::string_view bytes) {
+  using Meta = k8s::ObjectMeta;
+  absl::string_view meta;
+  BASALT_RETURN_IF_ERROR(ForEachField(bytes, [&meta](int field, absl::string_view value) {
+    if (field == k8s::List::kMetadataFieldNumber) meta = value;  // It comes first in every kind.
+  }));
+  WireObject object{.protobuf = bytes};
+  BASALT_RETURN_IF_ERROR(ForEachField(meta, [&object](int field, absl::string_view value) {
+    if (field == Meta::kNamespaceFieldNumber) object.key.ns = std::string(value);
+    if (field == Meta::kNameFieldNumber) object.key.name = std::string(value);
+    if (field == Meta::kUidFieldNumber) object.uid = std::string(value);
+    if (field == Meta::kResourceVersionFieldNumber) object.resource_version = std::string(value);
+  }));
+  return object;
+}
+
 // A watch is a series of frames: a big-endian length of 4 bytes, then a WatchEvent.
 class Protobuf final : public WireFormat {
  public:
   absl::Status ReadPage(absl::string_view body, EndReader read_end, ObjectReader read) const override {
-    k8s::List list;
-    BASALT_RETURN_IF_ERROR(DecodeProtobuf(body, list));
-    read_end({list.metadata().resource_version(), list.metadata().continue_token()});
-    for (const std::string& item : list.items()) {
-      const absl::StatusOr<WireObject> object = Identify(item);
+    const absl::StatusOr<absl::string_view> list = OpenEnvelope(body);
+    if (!list.ok()) return list.status();
+    absl::string_view meta_bytes;
+    std::vector<absl::string_view> items;
+    BASALT_RETURN_IF_ERROR(ForEachField(*list, [&](int field, absl::string_view value) {
+      if (field == k8s::List::kMetadataFieldNumber) meta_bytes = value;
+      if (field == k8s::List::kItemsFieldNumber) items.push_back(value);
+    }));
+    k8s::List::Meta meta;
+    BASALT_RETURN_IF_ERROR(ParseMessage(meta_bytes, meta));
+    read_end({meta.resource_version(), meta.continue_token()});
+    for (const absl::string_view item : items) {
+      const absl::StatusOr<WireObject> object = IdentifyMessage(item);
       if (!object.ok()) return object.status();
       read(*object);
     }
@@ -60,16 +84,6 @@ class Protobuf final : public WireFormat {
   }
 
  private:
-  static absl::StatusOr<WireObject> Identify(absl::string_view bytes) {
-    k8s::Identified object;
-    BASALT_RETURN_IF_ERROR(ParseMessage(bytes, object));
-    const k8s::Identified::Identity& identity = object.metadata();
-    return WireObject{.key = {identity.namespace_(), identity.name()},
-                      .uid = identity.uid(),
-                      .resource_version = identity.resource_version(),
-                      .protobuf = bytes};
-  }
-
   absl::Status ReadEvent(absl::string_view frame, EventReader read) const {
     k8s::WatchEvent event;
     BASALT_RETURN_IF_ERROR(ParseMessage(frame, event));
@@ -77,9 +91,9 @@ class Protobuf final : public WireFormat {
     const absl::StatusOr<EventType> type = ParseEventType(event.type());
     if (!type.ok()) return type.status();
 
-    const absl::StatusOr<std::string> bytes = OpenEnvelope(event.object().raw());
+    const absl::StatusOr<absl::string_view> bytes = OpenEnvelope(event.object().raw());
     if (!bytes.ok()) return bytes.status();
-    const absl::StatusOr<WireObject> object = Identify(*bytes);
+    const absl::StatusOr<WireObject> object = IdentifyMessage(*bytes);
     if (object.ok()) read(*type, *object);
     return object.status();
   }
@@ -142,8 +156,7 @@ class JsonLines final : public WireFormat {
 
 std::string VersionOf(absl::string_view body) {
   if (!IsProtobuf(body)) return Json::Parse(body).view()["metadata"]["resourceVersion"].Text();
-  k8s::Identified object;
-  return DecodeProtobuf(body, object).ok() ? object.metadata().resource_version() : "";
+  return IdentifyMessage(OpenEnvelope(body).value_or("")).value_or(WireObject()).resource_version;
 }
 
 const WireFormat& ProtobufFormat() {

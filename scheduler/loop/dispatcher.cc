@@ -62,7 +62,7 @@ void Dispatcher::Start(kube::Request request, kube::Reply& reply, Suspended erra
 void Dispatcher::Finish(Rank rank, const absl::Status& status) {
   --(rank == Rank::kPlan ? plan_in_flight_ : others_in_flight_);
   hooks_.on_reply(rank, status);
-  if (!absl::IsResourceExhausted(status)) return;
+  if (kube::RetryAfter(status) == absl::ZeroDuration()) return;
   // An overloaded server hears nothing of this rank or below until the time that it named.
   int& pauses = pauses_[static_cast<size_t>(rank)];
   ++pauses;

@@ -31,7 +31,11 @@ const VolumeInfo* Storage::FindVolumeKeptFor(const ClaimInfo& claim) const {
        kept != kept_volumes_.end() && kept->first == claim.key; ++kept) {
     const VolumeInfo& volume = volumes_.at(kept->second);
     const bool for_this_one = volume.claim_uid.empty() || volume.claim_uid == claim.uid;
-    if (for_this_one && volume.traits.bytes >= claim.traits.bytes) return &volume;
+    const VolumeTraits& offered = volume.traits;
+    if (for_this_one && offered.bytes >= claim.traits.bytes && offered.block == claim.traits.block &&
+        offered.attributes_class == claim.traits.attributes_class) {
+      return &volume;
+    }
   }
   return nullptr;
 }

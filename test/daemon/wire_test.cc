@@ -16,7 +16,7 @@ using enum Requirement::Operator;
 struct WireScene : Scene {
   std::string Bytes(const kube::Resource& resource, const kube::ObjectKey& key) {
     const kube::Request get = kube::AcceptProtobuf(kube::Get(resource, key));
-    return Must(kube::OpenEnvelope(Must(stage.sandbox().client().Call(get))));
+    return std::string(Must(kube::OpenEnvelope(Must(stage.sandbox().client().Call(get)))));
   }
   PodInfo ReadPod() { return Must(codec::PodDecoder({"volcano"}).Decode(Bytes(kube::kPods, key))).info; }
 

@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "scheduler/kube/json.h"
 #include "test/kube/fixture.h"
+#include "test/kube/scripted_server.h"
 
 namespace basalt::kube {
 namespace {
@@ -88,6 +89,22 @@ TEST_CASE("a leader steps down") {
     CHECK_FALSE(candidate.leading());
     MustSucceed(SharedControlPlane().StartApiServer());
   }
+}
+
+TEST_CASE("a leader that an overloaded server keeps turning away gives up at its deadline") {
+  const auto real = Connect();
+  const ObjectKey lease{NewNamespace(*real), "volcano"};
+  REQUIRE(Candidate(lease, "first").Wins());
+  const auto stored = ScriptedServer::Whole(200, Must(real->Call(AcceptProtobuf(Get(kLeases, lease)))));
+  std::vector script(100, ScriptedServer::Whole(429, "", "Retry-After: 600\r\n"));
+  script[0] = script[1] = stored;
+  const ScriptedServer server(script);
+  const auto client = Connect({.server = server.url()});
+  std::atomic<bool> lost = false;
+  const LeaderElection election(*client,
+                                {lease, "first", absl::Seconds(6), absl::Seconds(3), absl::Milliseconds(200)},
+                                [&lost](bool leading) { lost = !leading; });
+  CHECK(Eventually([&lost] { return lost.load(); }));
 }
 
 }  // namespace

@@ -9,13 +9,14 @@
 #include "scheduler/kube/proxy.h"
 #include "scheduler/kube/url.h"
 #include "test/kube/fixture.h"
-#include "test/kube/relay.h"
 #include "test/kube/scripted_server.h"
+#include "test/sandbox/control_plane/relay.h"
 
 namespace basalt::kube {
 namespace {
 
 using Catch::Matchers::Contains;
+using sandbox::Relay;
 
 int ApiServerPort() { return std::stoi(Url::Parse(SharedControlPlane().url()).value().port); }
 
@@ -115,6 +116,14 @@ TEST_CASE("a request whose time to be sent has passed never leaves, even on a ke
   create.send_by = std::chrono::steady_clock::now();
   CHECK(absl::IsCancelled(client->Call(create).status()));
   CHECK(absl::IsNotFound(client->Call(Get(kConfigMaps, {ns, "late"})).status()));
+}
+
+TEST_CASE("a server's URL with a secret in it is refused, and not quoted") {
+  const char* server = GENERATE("https://me:secret@127.0.0.1", "https://secret@127.0.0.1",
+                                "https://me:secret@bad host", "https://127.0.0.1/?token=secret");
+  const absl::Status refusal = Client::Connect({.server = server}).status();
+  CHECK(absl::IsInvalidArgument(refusal));
+  CHECK_THAT(refusal.ToString(), !Catch::Contains("secret"));
 }
 
 }  // namespace

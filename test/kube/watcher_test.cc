@@ -98,7 +98,7 @@ TEST_CASE("a watcher misses nothing across an API server's restart") {
   MustSucceed(SharedControlPlane().StartApiServer());
   Must(client->Call(Delete(kConfigMaps, {ns, "a"})));
 
-  // Whether it resumes or lists again depends on how much the new server remembers.
+  // The new server may have been listed before the deletion.
   std::string entry = journal.Next(1);
   while (entry == "synced" || entry == "lost") entry = journal.Next(1);
   CHECK(entry == "-a");
@@ -151,7 +151,26 @@ TEST_CASE("a list whose next page has expired starts over") {
 
   CHECK(journal.Next(5) == "+a lost +b -a synced");
   CHECK_THAT(server.requests().at(1), Contains("continue=next"));
-  CHECK_THAT(server.requests().at(2), !Contains("continue"));
+  CHECK_THAT(server.requests().at(2), !Contains("continue") && !Contains("limit"));
+}
+
+TEST_CASE("after an outage a watcher lists again, since the server may have been restored") {
+  const ScriptedServer server(
+      {Page(50, {Object("a", 50)}), {}, Page(9, {Object("b", 6)}), ScriptedServer::Unfinished("\n", true)});
+  const auto client = Connect({.server = server.url()});
+  Journal journal;
+  const Watcher watcher(*client, {.resource = kQueues}, journal.Handlers());
+  CHECK(journal.Next(6) == "+a synced lost +b -a synced");
+}
+
+TEST_CASE("a page that the server asks to have asked for again does not restart the list") {
+  const ScriptedServer server({Page(5, {Object("a", 1)}, "next"),
+                               ScriptedServer::Whole(504, "{}", "Retry-After: 1\r\n"),
+                               Page(5, {Object("b", 2)}), ScriptedServer::Unfinished("\n", true)});
+  const auto client = Connect({.server = server.url()});
+  Journal journal;
+  const Watcher watcher(*client, {.resource = kQueues}, journal.Handlers());
+  CHECK(journal.Next(3) == "+a +b synced");
 }
 
 TEST_CASE("a dead connection is dropped, and the watch resumes from its last bookmark") {

@@ -198,6 +198,7 @@ TEST_CASE("mistakes in structured and remote arguments are named") {
       {"extender, arguments: {extender.urlPrefix: 'http://a', extender.jobReadyVerb: r}",
        "does not make this call"},
       {"extender, arguments: {extender.urlPrefix: 'http://me:secret@a'}", "may not hold a password"},
+      {"extender, arguments: {extender.urlPrefix: 'http://a/?token=secret'}", "or a query"},
       {"resource-strategy-fit, arguments: {resources: [cpu]}", "a map of keys to values is expected"},
       {"resource-strategy-fit, arguments: {resources: {cpu: {type: Most}}}",
        "map \"cpu\", argument \"type\""},

@@ -263,4 +263,16 @@ TEST_CASE_METHOD(Zones, "a volume is not kept for a claim that has got another")
   CHECK(Only(cluster.Run(), "match") == Lines{"match y spare"});
 }
 
+TEST_CASE_METHOD(Zones, "a volume that is kept for a claim but could never be bound to it is passed over") {
+  const ClaimInfo claim = MakeClaim("x", "local");
+  VolumeInfo block = MakeVolume("block", "a");
+  block.claim = claim.key;
+  block.traits.block = true;
+  cluster.Store(block);
+  cluster.Store(MakeVolume("spare", "b"));
+  cluster.Store(claim);
+  cluster.Add(Mounting(MakeJob("first"), "x"));
+  CHECK(Only(cluster.Run(), "match") == Lines{"match x spare"});
+}
+
 }  // namespace basalt::test

@@ -1,4 +1,4 @@
-#include "test/kube/relay.h"
+#include "test/sandbox/control_plane/relay.h"
 
 #include <netinet/in.h>
 #include <poll.h>
@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "test/sandbox/control_plane/ports.h"
 
-namespace basalt::kube {
+namespace basalt::sandbox {
 namespace {
 
 std::string ListenOnIpv6(int listener) {
@@ -38,9 +38,8 @@ Relay::Relay(Kind kind, int target_port)
     : kind_(kind),
       target_port_(target_port),
       listener_(socket(kind == Kind::kPlainOnIpv6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)),
-      address_(kind == Kind::kPlainOnIpv6
-                   ? ListenOnIpv6(listener_)
-                   : absl::StrCat("127.0.0.1:", sandbox::ListenOnLoopback(listener_))) {
+      address_(kind == Kind::kPlainOnIpv6 ? ListenOnIpv6(listener_)
+                                          : absl::StrCat("127.0.0.1:", ListenOnLoopback(listener_))) {
   acceptor_ = std::thread([this] {
     for (int caller = 0; (caller = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
       connections_.emplace_back([this, caller](const std::stop_token& stop) {
@@ -84,7 +83,11 @@ void Relay::Carry(int caller, const std::stop_token& stop) const {
                             .sin_addr = {htonl(INADDR_LOOPBACK)}};
   bool open = connect(server, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
   std::array<pollfd, 2> ends = {{{.fd = caller, .events = POLLIN}, {.fd = server, .events = POLLIN}}};
-  while (open && !stop.stop_requested()) {
+  while (open && !stop.stop_requested() && flow_ != Flow::kCut) {
+    if (flow_ == Flow::kStalled) {
+      poll(nullptr, 0, 20);
+      continue;
+    }
     poll(ends.data(), ends.size(), 20);
     for (const pollfd& end : ends) {
       if (end.revents == 0) continue;
@@ -96,4 +99,4 @@ void Relay::Carry(int caller, const std::stop_token& stop) const {
   close(server);
 }
 
-}  // namespace basalt::kube
+}  // namespace basalt::sandbox
