@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "actions/gang_fill.h"
 #include "actions/turns.h"
 #include "actions/victims/lots.h"
 #include "scheduler/session/action.h"
@@ -11,14 +12,24 @@
 namespace basalt {
 namespace {
 
-// Whether `allocate` is about to find that none of its pods fits a node, and take its quota back.
-bool WillBeBlocked(Session& session, const Visit& visit) {
+// Whether `allocate` is about to find that it cannot start, and take its quota back.
+bool WillBeBlocked(Session& session, Visit& visit) {
+  const Transaction trial(session);
+  const Rules& rules = session.rules();
+  const auto seat = [&](Task& task) {
+    if (rules.CheckQuota(*visit.job.queue, task.requests(), Allowance::kCeiling, Horizon::kSoon))
+      return Seating::kRefused;
+    const Placer::Choice choice = session.ChooseNode(task, Horizon::kSoon);
+    if (choice.node == nullptr)
+      return choice.by_cluster_filter ? Seating::kRefusedInContext : Seating::kRefused;
+    session.Move(task, TaskState::kHeld, choice.node);
+    return Seating::kSeated;
+  };
+  if (rules.AwaitsGang(visit.job)) return !FillMinimum(visit.job, session.TasksOf(visit), seat);
   absl::flat_hash_set<const Shape*> tried;
-  return std::ranges::none_of(visit.tasks, [&](const Task* task) {
-    if (!tried.insert(&task->shape()).second) return false;
-    return session.rules().CheckQuota(*visit.job.queue, task->requests(), Allowance::kCeiling,
-                                      Horizon::kNow) ||
-           session.ChooseNode(*task, Horizon::kSoon).node != nullptr;
+  return std::ranges::none_of(visit.tasks, [&](Task* task) {
+    return task->state != TaskState::kWaiting ||
+           (tried.insert(&task->shape()).second && seat(*task) == Seating::kSeated);
   });
 }
 
@@ -55,6 +66,7 @@ class Admissions {
     }
     job.admitted = job.changed = true;
     session_.Settle(job);
+    if (visit.wait.cause == Wait::Cause::kTooFewPods) visit.LookAgainAt(visit.wait.until);
     if (visit.placeable && !visit.tasks.empty() && !job.demand.promised.empty() && !may_evict)
       untried_.push_back(&visit);
   }

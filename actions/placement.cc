@@ -96,7 +96,6 @@ class Placement {
   void NoteWhoFitted(const std::vector<Task*>& tasks) {
     for (Task* task : tasks) {
       if (std::exchange(task->fitted, task->seated()) != task->seated()) job_.changed = true;
-      any_fitted_ |= task->seated();
     }
   }
 
@@ -144,8 +143,7 @@ class Placement {
 
   void Conclude() {
     if (!failure_ || (held_back_by_queue_ && allowance_ == Allowance::kShare)) return;
-    job_.blocked =
-        failure_->cause == Wait::Cause::kNoRoom && !any_fitted_ && job_.count(TaskState::kHeld) == 0;
+    job_.blocked = job_.count(TaskState::kHeld) == 0;
     failure_->obstacle = std::move(visit_.wait.obstacle);
     visit_.wait = *std::move(failure_);
     session_.Settle(job_);
@@ -162,7 +160,6 @@ class Placement {
   size_t next_ = 0;  // Tasks before this one have had their try.
   Refusals refusals_;
   std::optional<Wait> failure_;
-  bool any_fitted_ = false;
   bool held_back_by_queue_ = false;
 };
 

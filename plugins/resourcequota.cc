@@ -79,7 +79,7 @@ class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRul
     absl::erase_if(names->second, [&](const Symbol& name) {
       const Job* job = cluster.FindJob({ns, name});
       if (job == nullptr || !job->admitted || PodsToCome(*job) == 0) return true;
-      charge.Add(*job);
+      if (!job->blocked) charge.Add(*job);
       return false;
     });
     if (names->second.empty()) passed_.erase(names);

@@ -1,3 +1,5 @@
+#include "scheduler/cache/explain.h"
+
 #include <algorithm>
 
 #include "absl/time/clock.h"
@@ -145,7 +147,7 @@ v1::Explanation Diagnose(const Call& call, Mirror& mirror, Job& job) {
     seat.set_pod(task->pod.name);
     seat.set_node(task->node->name().str());
   }
-  if (const absl::Time next = std::min(wait.until, wait.obstacle.until); next != kNever)
+  if (const absl::Time next = NextTry(wait); next != kNever)
     *explanation.mutable_next_try() = ToMessage(CeilToSecond(next));
   AddRemedies(explanation);
   return explanation;

@@ -7,6 +7,7 @@
 #include "scheduler/api/answers.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/mirror.h"
+#include "scheduler/cache/explain.h"
 #include "scheduler/manifests/submission.h"
 #include "scheduler/model/check.h"
 #include "scheduler/model/checkpoint.h"
@@ -168,7 +169,7 @@ class Rehearsal {
     const bool starts = !seated.empty() && job->Missing() == 0 && !job->memory.hold.drains();
     if (!later && (!starts || std::ssize(seated) < forecast.pods()))
       *forecast.mutable_wait() = Diagnose(call_, mirror_, *job);
-    if (!starts) return std::min(job->wait.until, job->wait.obstacle.until);
+    if (!starts) return NextTry(job->wait);
 
     const auto is_bound = [](const Task* task) { return task->state != TaskState::kHeld; };
     const bool at_once = job->MissingWithoutHeld() == 0 && std::ranges::any_of(seated, is_bound);

@@ -223,4 +223,8 @@ std::string ExplainRefusedBind(const Setback& setback) {
   return absl::StrCat("failed to bind to node ", setback.bind_node.view(), ": ", setback.bind_error);
 }
 
+absl::Time NextTry(const Wait& wait) {
+  return wait.cause == Wait::Cause::kBackingOff ? wait.until : wait.obstacle.until;
+}
+
 }  // namespace basalt

@@ -24,4 +24,7 @@ std::string FormatNodeRules(const Shape& shape);
 // For a task whose bind was refused: Volcano's message, which has no full stop.
 std::string ExplainRefusedBind(const Setback& setback);
 
+// When time alone may end the wait. Perhaps `kNever`.
+absl::Time NextTry(const Wait& wait);
+
 }  // namespace basalt

@@ -102,7 +102,7 @@ struct Job {
   bool admitted = false;
   bool started = false;       // It has had its minimum since it was last admitted.
   bool fits_nowhere = false;  // What it waits for could not be placed even in an empty cluster.
-  bool blocked = false;       // None of its waiting tasks fits a node at present.
+  bool blocked = false;       // It cannot start at present, so no quota is kept for it.
   GroupMemory memory;
   Checkpoint checkpoint;               // Its newest.
   std::optional<SaveRequest> request;  // It stands while any of its tasks yields.

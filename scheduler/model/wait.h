@@ -71,7 +71,7 @@ struct Wait {
   Refusal limit;              // For kNotAdmitted and kQueueLimit.
   Misfit misfit;              // For kNoRoom.
   Obstacle obstacle;          // For kNoRoom and kQueueLimit.
-  absl::Time until = kNever;  // For kBackingOff.
+  absl::Time until = kNever;  // For kBackingOff. For kTooFewPods, when it loses its quota.
   std::string fault;          // For kQueueFault, and for kAwaitingPlugin once a call has failed.
 };
 

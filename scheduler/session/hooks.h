@@ -25,7 +25,7 @@ class NodeTable;
 struct SessionView {
   const Cluster& cluster;
   absl::Time now;
-  uint64_t serial = 0;  // Differs from one session to the next, so it can key a cache.
+  uint64_t serial = 0;  // Counts the sessions from 1, so it can key a cache.
 };
 
 // Orders: less goes first, and the first plugin that sees a difference decides.

@@ -16,6 +16,9 @@ namespace {
 
 using Cause = Wait::Cause;
 
+// How long an admitted job keeps its quota from others while its pods do not come.
+constexpr absl::Duration kPatienceWithPods = absl::Minutes(5);
+
 void Restore(Session& session, Job& job) {
   if (!job.group || std::exchange(job.restored, true)) return;
   const GroupPhase phase = job.group->status.phase.value_or(GroupPhase::kPending);
@@ -26,6 +29,8 @@ void Restore(Session& session, Job& job) {
   job.memory.had_minimum |= stored.had_minimum;
   job.memory.marked |= stored.marked;
   job.memory.reports_checkpoints |= stored.reports_checkpoints;
+  // No scheduler wrote these on a group that has appeared since this one began: it is a copy, or a forgery.
+  if (session.view().serial > 1) return;
   job.memory.evicted_at = std::min(job.memory.evicted_at, stored.evicted_at);
   if (job.memory.hold.seats.empty() && !stored.hold.seats.empty()) {
     job.memory.hold = stored.hold;
@@ -133,6 +138,20 @@ bool FitsNowhere(Session& session, const Job& job, std::vector<Task*> waiting) {
   return needs_gang ? job.MissingWith(waiting) > 0 : waiting.empty();
 }
 
+// Returns whether its pods are overdue.
+bool WaitForPods(const Session& session, Visit& visit) {
+  const Job& job = visit.job;
+  Wait wait{.cause = Cause::kTooFewPods};
+  if (job.spec().min_resources) {
+    const bool began_earlier = job.admitted && job.wait.cause == wait.cause && job.wait.until != kNever;
+    wait.until = began_earlier ? job.wait.until : session.now() + kPatienceWithPods;
+  }
+  const bool overdue = wait.until <= session.now();
+  if (job.admitted && !overdue) visit.LookAgainAt(wait.until);
+  visit.Waits(std::move(wait), 0);
+  return overdue;
+}
+
 // Decides which actions may serve the job, and says why if some may not.
 void Screen(Session& session, Visit& visit) {
   Job& job = visit.job;
@@ -148,17 +167,20 @@ void Screen(Session& session, Visit& visit) {
   if (session.now() < job.bind_backoff.until) backing_off = job.bind_backoff.until;
   std::vector<Task*> waiting = visit.tasks;
   std::erase_if(waiting, [](const Task* task) { return task->state != TaskState::kWaiting; });
-  const bool too_few = session.rules().PlacesTogether(job) && job.MissingWith(waiting) > 0;
+  const bool only_promised =
+      job.tasks.empty() && !job.started && !job.spec().min_resources.value_or(Resources()).empty();
+  const bool too_few = only_promised || (session.rules().PlacesTogether(job) && job.MissingWith(waiting) > 0);
   visit.placeable = !too_few && job.bind_backoff.until <= session.now();
+  bool overdue = false;
   if (backing_off != kNever) {
     visit.Waits({.cause = Cause::kBackingOff, .until = backing_off}, 0);
     visit.LookAgainAt(backing_off);
   } else if (too_few && !job.finished()) {
-    visit.Waits({.cause = Cause::kTooFewPods}, 0);
+    overdue = WaitForPods(session, visit);
   }
 
   if (!visit.placeable || waiting.empty())
-    job.blocked = backing_off != kNever || job.count(TaskState::kGated) > 0;
+    job.blocked = overdue || backing_off != kNever || job.count(TaskState::kGated) > 0;
   job.fits_nowhere = FitsNowhere(session, job, std::move(waiting));
 }
 

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/session/eviction.h"
 #include "scheduler/session/twins.h"
 
 namespace basalt {
@@ -164,9 +165,7 @@ void Session::Delete(absl::Span<Task* const> victims, EvictionBatch batch) {
     victim->evicted = true;
     Job& job = *victim->job;
     if (job.Missing() > 0 || job.seated() == 0) job.memory.evicted_at = WholeSeconds(now_);
-    const absl::Time since = UnsavedSince(*victim);
-    batch.victims.push_back({PodRef::Of(victim->pod), victim->node->name(), job.key,
-                             std::max(absl::ZeroDuration(), now_ - since), since == job.checkpoint.at});
+    batch.victims.push_back(EvictionOf(*victim, now_));
   }
   std::ranges::sort(batch.victims, {},
                     [](const Eviction& victim) { return std::tie(victim.job, victim.pod.name); });
@@ -261,8 +260,6 @@ void Session::CloseVisit(Visit& visit) {
     visit.trigger.changes |= kRoomWanted;
   if (holds || job.count(TaskState::kWaiting) > 0) {
     visit.trigger.changes |= kNodesChanged;
-    // It gives its quota back once others have taken the last room that any of its pods fits.
-    if (!job.demand.promised.empty()) visit.trigger.changes |= kTaskSeated;
   } else if (job.started || job.finished()) {
     visit.trigger.changes = 0;
   }

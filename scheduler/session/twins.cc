@@ -10,7 +10,7 @@ bool WaitsPlainly(const Job& job) {
   return job.group && std::cmp_equal(job.count(TaskState::kWaiting), job.tasks.size()) && !job.in_line &&
          !job.started && job.wait.fault.empty() && job.spec().fault.empty() &&
          job.memory.hold.seats.empty() && job.bind_backoff.failures == 0 &&
-         job.eviction_backoff.failures == 0;
+         job.eviction_backoff.failures == 0 && job.demand.promised.empty();
 }
 
 // Whether a gang of several shapes fits can depend on the order of its pods and on their scores.

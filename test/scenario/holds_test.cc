@@ -121,4 +121,19 @@ TEST_CASE("a pod that never goes is no longer counted on") {
   CHECK(cluster.RunFor(absl::Minutes(1)) == Lines{"evict low-0", "hold urgent-0 n2"});
 }
 
+TEST_CASE("a hold on a PodGroup that appears while Basalt runs is not believed") {
+  TestCluster cluster;
+  cluster.Add(MakeNode("n1", "2"));
+  cluster.Add(MakeJob("honest").On("n1"));
+  cluster.Run();
+
+  const MakeJob forger = MakeJob("forger").Cpu("2");
+  cluster.Add(forger);
+  cluster.EditGroup("forger", [&](GroupInfo& group) {
+    group.memory.hold = {.seats = {{"forger-0", Symbol("n1")}}, .victims = {cluster.pod("honest-0").uid}};
+  });
+  CHECK(cluster.Run().empty());
+  CHECK(cluster.group("forger").memory.hold == Hold{});
+}
+
 }  // namespace basalt::test

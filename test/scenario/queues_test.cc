@@ -101,17 +101,34 @@ TEST_CASE("enqueue admits what the queue can hold, and a refusal blocks nobody")
   CHECK(cluster.group("b").status.phase == GroupPhase::kInqueue);
 }
 
-TEST_CASE("a job none of whose pods fits a node gives its quota back") {
+TEST_CASE("a gang that cannot start gives its quota back, even if some of its pods fit") {
   TestCluster cluster(ShippedConf("default"));
   cluster.Add(MakeNode("n1", "5"));
   cluster.Add(MakeJob("large", 2).Cpu("3").MinResources("cpu=5"));
-  cluster.AddGroup(MakeJob("small").MinResources("cpu=1"));
-  cluster.Run();
-  CHECK(cluster.group("small").status.phase == GroupPhase::kPending);
+  cluster.Add(MakeJob("small").MinResources("cpu=1"));
+  CHECK(cluster.Run() == Lines{"bind small-0 n1"});
+}
 
-  cluster.Add(MakeJob("other").Cpu("3").Foreign().On("n1"));
+TEST_CASE("a job that its own queue holds back keeps nothing from other queues") {
+  TestCluster cluster(ShippedConf("default"));
+  cluster.Add(MakeNode("n1", "5"));
+  cluster.Add(MakeQueue("q").Capability("cpu=4"));
+  cluster.Add(MakeJob("running", 3).Queue("q").On("n1"));
+  cluster.Add(MakeJob("capped", 3).Queue("q").MinResources("cpu=3"));
+  CHECK(cluster.Run().empty());
+  cluster.Add(MakeJob("other", 2).MinResources("cpu=2"));
+  CHECK(Count(cluster.Run(), "bind other") == 2);
+}
+
+TEST_CASE("an admitted job whose pods do not come gives its quota back after five minutes") {
+  TestCluster cluster(ShippedConf("default"));
+  cluster.Add(MakeNode("n1", "4"));
+  const int minimum = GENERATE(0, 1);
+  for (const char* name : {"a", "b"}) cluster.AddGroup(MakeJob(name).Min(minimum).MinResources("cpu=2"));
   cluster.Run();
-  CHECK(cluster.group("small").status.phase == GroupPhase::kInqueue);
+  cluster.Add(MakeJob("c").Cpu("4").MinResources("cpu=4"));
+  CHECK(cluster.RunFor(absl::Seconds(299)).empty());
+  CHECK(cluster.RunFor(absl::Seconds(2)) == Lines{"bind c-0 n1"});
 }
 
 TEST_CASE("overcommit admits a fifth more than the cluster has") {
