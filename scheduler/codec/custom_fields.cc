@@ -57,6 +57,8 @@ Json CopyMember(JsonView object, absl::string_view key) {
 }
 
 void SetAnnotation(Json& object, absl::string_view key, const std::optional<std::string>& value) {
+  const JsonView stored = object.view()["metadata"]["annotations"][key];
+  if (value ? stored.IsString() && stored.Text() == *value : !stored) return;
   Json metadata = CopyMember(object.view(), "metadata");
   Json annotations = CopyMember(metadata.view(), "annotations");
   if (value) {

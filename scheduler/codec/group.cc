@@ -11,6 +11,7 @@
 #include "scheduler/codec/group_memory.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/model/quantity.h"
+#include "scheduler/model/resource_names.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::codec {
@@ -41,11 +42,19 @@ std::string FindUnsupported(JsonView spec) {
 
 // Volcano's controllers also write what a ResourceQuota would count, such as `limits.cpu`.
 absl::StatusOr<Resources> DecodeMinResources(JsonView map) {
+  const auto refuse = [](absl::string_view why) {
+    return absl::InvalidArgumentError(absl::StrCat("spec.minResources: ", why));
+  };
+  // Each may come bare, as a request and as a limit.
+  if (map.Members().size() > 3 * kMostResourceKinds)
+    return refuse(absl::StrCat("more than ", 3 * kMostResourceKinds, " entries"));
   Json bare = Json::Object();
   for (const auto& [key, value] : map.Members()) {
     const bool is_quota = absl::StartsWith(key, "count/") || absl::StartsWith(key, "requests.") ||
                           absl::StartsWith(key, "limits.");
-    if (!is_quota) bare.Set(key, Json(value));
+    if (is_quota) continue;
+    if (const auto name = AdmitResourceName(key); !name.ok()) return refuse(name.status().message());
+    bare.Set(key, Json(value));
   }
   return DecodeResources(bare.view(), "spec.minResources");
 }
@@ -56,8 +65,8 @@ Resources DecodeMinLimits(JsonView map) {
   for (const auto& [key, value] : map.Members()) {
     absl::string_view bare = key;
     if (!absl::ConsumePrefix(&bare, "limits.")) continue;
-    const ResourceName name(bare);
-    limits.Set(name, ParseAmount(name, value.Text()).value_or(0));
+    if (const auto name = AdmitResourceName(bare); name.ok())
+      limits.Set(*name, ParseAmount(*name, value.Text()).value_or(0));
   }
   return limits;
 }
@@ -71,6 +80,10 @@ GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
                  .fault = FindUnsupported(wire)};
   for (const auto& [role, minimum] : wire["minTaskMember"].Members()) {
     spec.min_role_members.emplace_back(role, std::max(minimum.Int32().value_or(0), 0));
+  }
+  if (constexpr size_t kMostRoles = 1000; spec.min_role_members.size() > kMostRoles) {
+    spec.min_role_members.clear();
+    spec.fault = absl::StrCat("spec.minTaskMember: more than ", kMostRoles, " entries");
   }
   if (wire["minResources"]) {
     absl::StatusOr<Resources> resources = DecodeMinResources(wire["minResources"]);

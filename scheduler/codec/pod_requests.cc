@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/fields.h"
 #include "scheduler/model/quantity.h"
+#include "scheduler/model/resource_names.h"
 
 namespace basalt::codec {
 namespace {
@@ -141,7 +142,7 @@ class Counter {
     for (const k8s::QuantityEntry& entry : entries) {
       const absl::StatusOr<Millis> millis = ParseQuantity(entry.value().text());
       if (millis.ok()) {
-        quantities[ResourceName(entry.key())] = *millis;
+        if (const std::optional<ResourceName> name = NameOf(entry.key())) quantities[*name] = *millis;
       } else {
         error_.Update(absl::InvalidArgumentError(
             absl::StrCat(entry.key(), " of ", place, ": ", millis.status().message())));
@@ -150,7 +151,27 @@ class Counter {
     return quantities;
   }
 
+  // A pod that has a node takes its room whatever we think of it, so as much of it is counted as can be.
+  std::optional<ResourceName> NameOf(const std::string& text) {
+    if (text == "cpu") return ResourceName::Cpu();
+    if (text == "memory") return ResourceName::Memory();
+    const auto known =
+        std::ranges::find_if(others_, [&text](const auto& each) { return each.first == text; });
+    if (known != others_.end()) return known->second;
+    const bool bound = !pod_.spec().node_name().empty();
+    absl::StatusOr<ResourceName> name;
+    if (const bool few = others_.size() < kMostResourceKinds; few || bound) {
+      name = few && bound ? ResourceName(text) : AdmitResourceName(text);
+    } else {
+      name = absl::InvalidArgumentError(absl::StrCat("more than ", kMostResourceKinds, " kinds of resource"));
+    }
+    if (name.ok()) return others_.emplace_back(text, *name).second;
+    if (!bound) error_.Update(name.status());
+    return std::nullopt;
+  }
+
   const k8s::Pod& pod_;
+  absl::InlinedVector<std::pair<absl::string_view, ResourceName>, 4> others_;
   Peak exact_;
   Peak padded_;
   absl::Status error_;

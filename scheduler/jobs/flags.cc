@@ -8,7 +8,12 @@
 namespace basalt::jobs {
 
 Flags::Flags(kube::JsonView list) {
+  constexpr size_t kMostArguments = 64;
   for (const kube::JsonView argument : list.Items()) unread_.push_back(argument.Text());
+  if (unread_.size() <= kMostArguments) return;
+  unread_.resize(kMostArguments);
+  mistakes_.push_back(
+      absl::StrCat("there are more than ", kMostArguments, " arguments; the rest are ignored"));
 }
 
 std::optional<std::string> Flags::Take(absl::string_view name, const char* bare) {

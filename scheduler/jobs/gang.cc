@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/group_memory.h"
 #include "scheduler/jobs/keys.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/kept_room.h"
@@ -152,6 +153,7 @@ Json NewGroup(const JobSpec& job, const Gang& gang) {
   for (const absl::string_view key : {kCheckpointTimeKey, kVolcanoCheckpointTimeKey, kCheckpointPathKey}) {
     group.annotations.erase(std::string(key));
   }
+  std::erase_if(group.annotations, [](const auto& entry) { return codec::StoresMemory(entry.first); });
   return UpdatedGroup(ChildManifest(group, kube::kJobs, job.meta.id), job, gang);
 }
 

@@ -99,7 +99,16 @@ class SpecReader {
     int32_t minimums = 0;
     int32_t room = kMostReplicas;
     for (const JsonView wire : spec["tasks"].Items()) {
+      if (job_.tasks.size() == kMostTasks) {
+        Refuse("spec.tasks", absl::StrCat("there must be at most ", kMostTasks));
+        break;
+      }
       TaskSpec task = ReadTask(wire);
+      if (const absl::Status size = CheckSize(task); !size.ok()) {
+        Refuse(
+            absl::InvalidArgumentError(absl::StrCat("spec.tasks[", job_.tasks.size(), "].", size.message())));
+        task = {.name = task.name.substr(0, 63), .replicas = task.replicas};
+      }
       if (task.replicas < 0 || task.replicas > room) {
         Refuse("spec.tasks", absl::StrCat("replicas must add up to between 0 and ", kMostReplicas));
         task.replicas = 0;

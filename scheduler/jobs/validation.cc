@@ -92,6 +92,21 @@ absl::Status CheckForCycle(const JobSpec& job) {
 
 }  // namespace
 
+absl::Status CheckSize(const TaskSpec& task) {
+  constexpr size_t kMostContainers = 100;
+  const kube::JsonView pod = task.pod.view()["spec"];
+  if (task.name.size() > kLongestLabel) return Invalid("name: must be at most 63 characters");
+  if (task.depends_on.size() > kMostTasks)
+    return Invalid("dependsOn: must name at most ", kMostTasks, " tasks");
+  for (const char* name : {"hostname", "subdomain"}) {
+    if (pod[name].Text().size() > kLongestLabel)
+      return Invalid("template.spec.", name, ": must be at most 63 characters");
+  }
+  if (pod["containers"].Items().size() + pod["initContainers"].Items().size() > kMostContainers)
+    return Invalid("template.spec: must have at most ", kMostContainers, " containers");
+  return absl::OkStatus();
+}
+
 absl::Status Validate(const JobSpec& job) {
   if (job.name().size() > kLongestLabel) return Invalid("metadata.name: must be at most 63 characters");
   if (job.tasks.empty()) return Invalid("spec.tasks: there must be one");

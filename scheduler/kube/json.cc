@@ -4,6 +4,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "scheduler/kube/json_depth.h"
 #include "scheduler/model/check.h"
 
 namespace basalt::kube {
@@ -59,6 +60,10 @@ std::string JsonView::Dump() const {
 }
 
 Json Json::Parse(absl::string_view text) {
+  // No field lies this deep, and one absurd object must not make a whole list unreadable.
+  constexpr int kDeepest = 200;
+  const std::optional<std::string> shallow = CutDeepValues(text, kDeepest);
+  if (shallow) text = *shallow;
   Json json;
   *json.value_ = nlohmann::json::parse(text.begin(), text.end(), nullptr, /*allow_exceptions=*/false);
   if (json.value_->is_discarded()) *json.value_ = nullptr;

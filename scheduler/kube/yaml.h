@@ -15,7 +15,7 @@ namespace basalt::kube {
 class YamlConverter {
  public:
   // Aliases can make a short text endless, or enormous.
-  explicit YamlConverter(size_t text_size) : values_left_(1'000'000 + 10 * text_size) {}
+  explicit YamlConverter(size_t text_size) : values_left_(1'000'000 + text_size) {}
 
   Json Convert(const YAML::Node& node, int depth = 0);
 

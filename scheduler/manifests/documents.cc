@@ -3,6 +3,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -11,8 +12,10 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/kube/json_depth.h"
 #include "scheduler/kube/yaml.h"
 #include "scheduler/model/check.h"
+#include "scheduler/session/yaml_documents.h"
 
 namespace basalt::manifests {
 namespace {
@@ -20,6 +23,8 @@ namespace {
 using kube::Json;
 
 constexpr int kDeepest = 100;
+constexpr size_t kMostBytes = size_t{512} << 20;
+constexpr size_t kMostYamlBytes = size_t{64} << 20;  // Parsed, it takes a hundred times its size.
 
 void AddDocument(const std::string& origin, Json json, std::vector<Document>& documents) {
   const auto owner = std::make_shared<const Json>(std::move(json));
@@ -36,17 +41,22 @@ void AddDocument(const std::string& origin, Json json, std::vector<Document>& do
 
 absl::Status ReadStream(const std::string& name, std::istream& stream, std::vector<Document>& documents) {
   if (!stream) return absl::NotFoundError(absl::StrCat("cannot read ", name, ": ", std::strerror(errno)));
-  std::ostringstream buffer;
-  buffer << stream.rdbuf();
-  const std::string text = std::move(buffer).str();
+  std::string text;
+  for (std::array<char, 1 << 16> block{}; stream;) {
+    stream.read(block.data(), block.size());
+    text.append(block.data(), stream.gcount());
+    if (text.size() > kMostBytes) return absl::InvalidArgumentError(name + " is larger than 512 MiB");
+  }
   // The YAML parser is many times slower, and refuses some JSON.
   if (Json json = ParseShallowJson(text); json.view()) {
     AddDocument(name, std::move(json), documents);
     return absl::OkStatus();
   }
+  if (text.size() > kMostYamlBytes)
+    return absl::InvalidArgumentError(name + " is larger than 64 MiB, and is not valid JSON");
   try {
     kube::YamlConverter converter(text.size());
-    for (const YAML::Node& node : YAML::LoadAll(text)) {
+    for (const YAML::Node& node : LoadYamlDocuments(text)) {
       AddDocument(absl::StrCat(name, ":", node.Mark().line + 1), converter.Convert(node), documents);
     }
   } catch (const YAML::Exception& error) {
@@ -102,17 +112,7 @@ absl::StatusOr<std::vector<Document>> ParseDocuments(const std::string& name, co
 }
 
 Json ParseShallowJson(absl::string_view text) {
-  int depth = 0;
-  bool quoted = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '\\') ++i;
-    if (c == '"') quoted = !quoted;
-    if (quoted) continue;
-    if (c == ']' || c == '}') --depth;
-    if ((c == '[' || c == '{') && ++depth > kDeepest) return {};
-  }
-  return Json::Parse(text);
+  return kube::CutDeepValues(text, kDeepest) ? Json() : Json::Parse(text);
 }
 
 }  // namespace basalt::manifests

@@ -113,6 +113,9 @@ class ScenarioReader {
     script.Read(object);
     const NodeInfo node = codec::DecodeNode(NodeOnWire(object).SerializeAsString()).value();
     const Symbol hostname("kubernetes.io/hostname");
+    constexpr size_t kMostNodes = 100'000;
+    if (scenario_.nodes.size() + script.copies > kMostNodes)
+      return object.Refuse(absl::StrCat("with it there are more than ", kMostNodes, " nodes"));
     for (int copy = 0; copy < script.copies; ++copy) {
       NodeInfo& each = scenario_.nodes.emplace_back(node);
       each.name = Symbol(script.NameOfCopy(NameOf(object), copy));

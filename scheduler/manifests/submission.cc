@@ -103,6 +103,8 @@ class Expansion {
     const jobs::Surroundings surroundings{group.key.name.str(), to_.scheduler_names.front()};
     for (const jobs::Slot& slot : second.create_pods) {
       const Json manifest = jobs::PodManifest(job, second.status, slot, surroundings);
+      // Plugins can make a pod far larger than its template.
+      if (slot.index == 0 && !AffordBytes(object, manifest.view(), job.FindTask(slot.task)->replicas)) return;
       const Field pod(manifest.view(), absl::StrCat(object.place(), ", task ", slot.task), mistake_);
       submission.pods.push_back(Admit(pod, group.key, slot.PodName(job.name())));
       if (!mistake_.ok()) return;
@@ -167,14 +169,16 @@ class Expansion {
   }
 
   bool Afford(const Field& object, int pods) {
-    constexpr int64_t kMostMebibytes = 256;
-    pods_ += pods;
-    bytes_ += pods * std::ssize(object.view().Dump());
-    if (pods_ > to_.most_pods) {
+    if ((pods_ += pods) > to_.most_pods)
       object.Refuse(absl::StrCat("with it there are ", pods_, " pods, and the most is ", to_.most_pods));
-    } else if (bytes_ >> 20 >= kMostMebibytes) {
+    return AffordBytes(object, object.view(), pods);
+  }
+
+  bool AffordBytes(const Field& object, kube::JsonView each, int pods) {
+    constexpr int64_t kMostMebibytes = 256;
+    bytes_ += pods * std::ssize(each.Dump());
+    if (bytes_ >> 20 >= kMostMebibytes)
       object.Refuse(absl::StrCat("its size times its pods is above ", kMostMebibytes, " MiB"));
-    }
     return mistake_.ok();
   }
 

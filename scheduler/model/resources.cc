@@ -5,6 +5,9 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "scheduler/model/resource_names.h"
+#include "scheduler/model/text.h"
 
 namespace basalt {
 namespace {
@@ -22,6 +25,13 @@ class NameTable {
     const auto id = static_cast<uint32_t>(names_.size());
     ids_.emplace(names_.emplace_back(text), id);
     return id;
+  }
+
+  bool HasRoomFor(absl::string_view text) {
+    constexpr size_t kMostNames = 1000;
+    constexpr size_t kLongestName = 317;  // A domain, a slash and a label.
+    const std::lock_guard lock(mutex_);
+    return ids_.contains(text) || (names_.size() < kMostNames && text.size() <= kLongestName);
   }
 
   absl::string_view Text(uint32_t id) {
@@ -51,6 +61,11 @@ Resources Pairwise(const Resources& a, const Resources& b, Combine combine) {
 }  // namespace
 
 ResourceName::ResourceName(absl::string_view text) : id_(NameTable::Get().Intern(text)) {}
+
+absl::StatusOr<ResourceName> AdmitResourceName(absl::string_view text) {
+  if (NameTable::Get().HasRoomFor(text)) return ResourceName(text);
+  return absl::InvalidArgumentError(absl::StrCat("no node offers ", Quote(text)));
+}
 
 absl::string_view ResourceName::view() const { return NameTable::Get().Text(id_); }
 

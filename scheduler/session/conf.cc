@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "scheduler/model/text.h"
 #include "scheduler/session/spelling.h"
+#include "scheduler/session/yaml_documents.h"
 
 namespace basalt {
 namespace {
@@ -88,6 +89,8 @@ class Reader {
     std::vector<Field> merged;
     for (const auto& pair : map) {
       if (!pair.first.IsScalar()) Refuse(map, absl::StrCat("a key of ", what, " must be plain text"));
+      CountText(pair.first);
+      CountText(pair.second);
       Field field{pair.first.Scalar(), pair.first, pair.second};
       if (field.key == "<<") {
         merged = Merge(field, depth);
@@ -100,6 +103,13 @@ class Reader {
     }
     AddAbsent(fields, merged);
     return fields;
+  }
+
+  // Aliases can repeat one long text.
+  void CountText(const YAML::Node& node) {
+    constexpr size_t kMostText = size_t{4} << 20;
+    if ((text_size_ += node.Scalar().size()) > kMostText)
+      Refuse(node, "with its aliases expanded, the conf is larger than 4 MiB");
   }
 
   std::vector<Field> Merge(const Field& field, int depth) {
@@ -196,6 +206,7 @@ class Reader {
     if (depth > kDeepestArgument || ++argument_count_ > kMostArguments) {
       Refuse(field.where, "\"arguments\" are nested too deeply, or are too many");
     }
+    CountText(field.value);
     Arguments::Entry entry{.key = field.key, .text = field.value.Scalar(), .line = LineOf(field.where)};
     if (field.value.IsSequence()) {
       entry.kind = Arguments::Kind::kList;
@@ -233,12 +244,13 @@ class Reader {
 
   Conf conf_;
   size_t key_count_ = 0;
+  size_t text_size_ = 0;
   int argument_count_ = 0;
 };
 
 YAML::Node OnlyDocument(absl::string_view text) {
   std::optional<YAML::Node> only;
-  for (const YAML::Node& document : YAML::LoadAll(std::string(text))) {
+  for (const YAML::Node& document : LoadYamlDocuments(std::string(text))) {
     if (document.IsNull()) continue;
     if (only) Refuse(document, "a second document begins here, but the conf is one; remove the \"---\"");
     only.emplace(document);

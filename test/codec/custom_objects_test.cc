@@ -162,4 +162,20 @@ TEST_CASE("a queue's allocation comes back as it was stored, beside its state") 
   CHECK(stored.view()["status"]["allocated"]["memory"].Text() == "0");
 }
 
+TEST_CASE("a PodGroup with absurdly many resources or roles is refused") {
+  Json many = Json::Object();
+  for (int index = 0; index < 1001; ++index) many.Set("example.com/r" + std::to_string(index), 1);
+  CHECK(GroupOf(R"({"minResources": )" + many.Dump() + "}").fault ==
+        "spec.minResources: more than 192 entries");
+  CHECK(GroupOf(R"({"minTaskMember": )" + many.Dump() + "}").fault ==
+        "spec.minTaskMember: more than 1000 entries");
+}
+
+TEST_CASE("what lies absurdly deep in an object is left out, and the rest is read") {
+  const std::string deep = std::string(1'000'000, '[') + std::string(1'000'000, ']');
+  const Json object = Json::Parse(R"({"a": )" + deep + R"(, "b": "\"[[", "c": )" + deep + "}");
+  CHECK(object.view()["b"].Text() == "\"[[");
+  CHECK(Json(object).view()["c"].Dump() == std::string(199, '[') + "null" + std::string(199, ']'));
+}
+
 }  // namespace basalt::codec

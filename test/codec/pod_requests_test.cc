@@ -133,4 +133,23 @@ TEST_CASE("a request that does not parse makes the pod wait, and names the field
   CHECK(Requests(pod) == "pods 1");
 }
 
+// It fills the process's table of names, so it runs only by itself, as CTest runs it.
+TEST_CASE("tenants cannot make up resource names without end") {
+  const auto made_up = [](int first, int count) {
+    Amounts amounts = {{"nvidia.com/gpu", "1"}};
+    while (count-- > 0) amounts["example.com/r" + std::to_string(first++)] = "1";
+    return TestPod().Container(amounts);
+  };
+  CHECK(made_up(0, 63).Decode().info.shape->unsupported.empty());
+  TestPod greedy = made_up(0, 64);
+  CHECK_THAT(greedy.Decode().info.shape->unsupported.str(),
+             Catch::Contains("more than 64 kinds of resource"));
+  greedy.spec()->set_node_name("n1");
+  CHECK(greedy.Decode().info.shape->requests[ResourceName("nvidia.com/gpu")] == 1);
+
+  for (int first = 0; first < 1000; first += 50) made_up(first, 50).Decode();
+  CHECK_THAT(made_up(2000, 1).Decode().info.shape->unsupported.str(), Catch::Contains("no node offers"));
+  CHECK(made_up(0, 1).Decode().info.shape->unsupported.empty());
+}
+
 }  // namespace basalt::codec

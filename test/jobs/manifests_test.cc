@@ -4,6 +4,7 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
 #include "scheduler/jobs/pod_draft.h"
 #include "scheduler/jobs/ssh_keys.h"
 #include "scheduler/jobs/supplies.h"
@@ -93,6 +94,30 @@ TEST_CASE("a mistake in the spec is named with its field") {
       {"plugins: {svc: []}, tasks: [{replicas: 11, name: " + std::string(59, 'a') + "}]", "longer than 63"},
   }));
   CHECK_THAT(Spec(spec).fault, Contains(fault));
+}
+
+TEST_CASE("a Job that would cost too much to work with is refused") {
+  const auto list = [](const std::string& item, int count) {
+    return "[" + absl::StrJoin(std::vector(count, item), ",") + "]";
+  };
+  const std::string many = "plugins: {svc: []}, tasks: [{name: w, replicas: 100000";
+  CHECK_THAT(Spec(many + "}]").fault, Contains("do not fit the 1 MiB"));
+  CHECK_THAT(Spec("tasks: " + list("{}", 129)).fault, Contains("spec.tasks: there must be at most 128"));
+  CHECK_THAT(Spec("tasks: [{template: {spec: {containers: " + list("{}", 101) + "}}}]").fault,
+             Contains("spec.tasks[0].template.spec: must have at most 100 containers"));
+  CHECK(Spec(kTeam + "plugins: {env: " + list("x", 1000) + "}").warnings.size() == 65);
+
+  const JobSpec long_names =
+      Spec(many + ", template: {spec: {subdomain: " + std::string(100'000, 'a') + "}}}]");
+  CHECK_THAT(long_names.fault, Contains("template.spec.subdomain: must be at most 63"));
+  // Its objects are still listed, to clean up after it.
+  CHECK(PluginSupplies(long_names).front().data.at("w.host").size() < 2'000'000);
+}
+
+TEST_CASE("what Basalt stores on a PodGroup is never taken from its Job") {
+  const JobSpec job = Spec(
+      kTeam, "annotations: {basalt.sh/hold: a, basalt.sh/evicted-at: b, basalt.sh/kept-room: c, own: d}");
+  CHECK(NewGroup(job, {}).view()["metadata"]["annotations"].Dump() == R"({"own":"d"})");
 }
 
 TEST_CASE("a pod has Volcano's names and marks, and all of its template") {

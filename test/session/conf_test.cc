@@ -100,6 +100,10 @@ TEST_CASE("a conf that is too large, too deep or repeats itself too much is refu
   const std::string plugins = "[&p {name: gang}" + repeat(", *p", 1000) + "]";
   CHECK_THAT(Refusal("actions: allocate\ntiers: [&t {plugins: " + plugins + "}" + repeat(", *t", 1000) + "]"),
              StartsWith("line 2: there are more than"));
+  CHECK_THAT(Refusal(WithPlugin("{name: gang, arguments: {a: [&t " + repeat("x", 900'000) +
+                                repeat(", *t", 9000) + "]}}")),
+             Contains("larger than 4 MiB"));
+  CHECK_THAT(Refusal("actions: allocate\n---\n,"), StartsWith("line 3: not valid YAML"));
 }
 
 TEST_CASE("unknown keys and arguments only warn") {

@@ -279,6 +279,8 @@ TEST_CASE_METHOD(Simulator, "a mistake is named with its file, object, field and
        {"just words", "must be a mapping"},
        {"kind: Pod\nkind: Pod", "standard input:4: not valid YAML or JSON: the key kind comes twice"},
        {"a: [", "not valid YAML"},
+       {",", "standard input:3: not valid YAML"},
+       {Object("Node", Meta("n", "~copies: 100000"), "status: {capacity: {}}"), "more than 100000 nodes"},
        {"a: &a [*a]", "repeats itself too much"},
        {"", "no pod or job"}}));
   const Result result = Call({"-f", "-"}, kNode + manifest);
@@ -298,6 +300,34 @@ TEST_CASE_METHOD(Simulator, "a bad path, conf or flag ends it before any run") {
       Contains("bad.conf: line 1"));
   CHECK(Call({"-f", "-", "--until=soon"}).code == 2);
   CHECK(Call({}).code == 2);
+}
+
+TEST_CASE_METHOD(Simulator,
+                 "input that never ends, or that multiplies itself, is refused in bounded memory") {
+  std::string bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n";
+  for (int level = 1; level < 12; ++level) {
+    absl::SubstituteAndAppend(&bomb, "a$0: &a$0 [*a$1, *a$1, *a$1, *a$1, *a$1, *a$1, *a$1, *a$1]\n", level,
+                              level - 1);
+  }
+  const std::string deep = std::string(1'000'000, '[') + std::string(1'000'000, ']');
+  const auto [arguments, input, message] = GENERATE_COPY(table<std::string, std::string, std::string>({
+      {"simulate -f /dev/zero", "", "larger than 512 MiB"},
+      {"simulate -f $1", bomb, "repeats itself too much"},
+      {"simulate -f $1", deep, "not valid YAML"},
+      {"conf check /dev/zero", "", "above 16 MiB"},
+      {"conf check $1", ",", "not valid YAML"},
+      {"queue list --kubeconfig $1", bomb, "repeats itself too much"},
+      {"queue list --kubeconfig $1", deep, "nests"},
+  }));
+  CAPTURE(arguments);
+  // A sanitizer reserves terabytes of addresses.
+  const std::string cap = BASALT_SANITIZED ? "" : "ulimit -v 3000000 && ulimit -t 60 && ";
+  const absl::Status outcome = workspace
+                                   ->Run({"sh", "-c", cap + "exec \"$0\" " + arguments,
+                                          BuiltProgram("basalt"), Must(workspace->Write("input", input))},
+                                         absl::Minutes(4))
+                                   .status();
+  CHECK_THAT(std::string(outcome.message()), Contains(message));
 }
 
 TEST_CASE_METHOD(Simulator, "a name in the report is data, never markup") {

@@ -21,9 +21,16 @@ class Svc final : public JobPlugin {
         inject_hosts_(flags.Bool("inject-hosts-env", true)) {}
 
   absl::Status Amend(JobSpec& job) const override {
+    constexpr size_t kLargestConfigMap = size_t{1} << 20;
+    size_t listed = 0;
     for (const TaskSpec& task : job.tasks) {
+      const bool shared = !task.pod.view()["spec"]["hostname"].Text().empty();
+      // Each name is listed twice, and none is shorter than the first.
+      listed += 2 * (shared ? 1 : task.replicas) * (HostOf(job, task, 0).size() + 1);
+      if (listed > kLargestConfigMap)
+        return absl::InvalidArgumentError("the names of its pods do not fit the 1 MiB of a ConfigMap");
       const std::string longest = Slot{task.name, std::max(task.replicas - 1, 0)}.PodName(job.name());
-      if (longest.size() > 63 && task.pod.view()["spec"]["hostname"].Text().empty()) {
+      if (longest.size() > 63 && !shared) {
         return absl::InvalidArgumentError(
             absl::StrCat("the hostname ", longest, " is longer than 63 characters"));
       }
