@@ -79,7 +79,7 @@ rules:
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues/status], verbs: [update]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [create]}
   # The podgroup and job controllers.
-  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [create, delete]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, delete]}
   # The queue controller.
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [update]}
   # The queue and job controllers.
@@ -232,3 +232,67 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           terminationMessagePolicy: FallbackToLogsOnError
+---
+# Basalt trusts what it has stored on a PodGroup, so only a scheduler may write that.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "basalt-holds"
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+    app.kubernetes.io/component: permissions
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [scheduling.volcano.sh], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [podgroups]}
+  validations:
+    - expression: >-
+        !has(object.metadata.annotations) ||
+        ['basalt.sh/hold', 'basalt.sh/kept-room', 'basalt.sh/evicted-at'].all(key,
+          !(key in object.metadata.annotations) ||
+          (oldObject != null && has(oldObject.metadata.annotations) && key in oldObject.metadata.annotations &&
+           oldObject.metadata.annotations[key] == object.metadata.annotations[key])) ||
+        authorizer.group('').resource('pods').subresource('binding').check('create').allowed()
+      message: only a scheduler may set basalt.sh/hold, basalt.sh/kept-room or basalt.sh/evicted-at
+      reason: Forbidden
+---
+# A Command in any namespace can name a Queue.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "basalt-commands"
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+    app.kubernetes.io/component: permissions
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [bus.volcano.sh], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [commands]}
+  validations:
+    - expression: >-
+        !has(object.target) || object.target.kind != 'Queue' ||
+        authorizer.group('scheduling.volcano.sh').resource('queues').name(object.target.name).check('update').allowed()
+      message: a Command for a Queue takes the right to update that Queue
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "basalt-holds"
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+    app.kubernetes.io/component: permissions
+spec: {policyName: "basalt-holds", validationActions: [Deny]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "basalt-commands"
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+    app.kubernetes.io/component: permissions
+spec: {policyName: "basalt-commands", validationActions: [Deny]}

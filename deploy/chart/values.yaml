@@ -12,6 +12,8 @@ schedulerNames: [volcano, basalt]
 controllers: [job, cron, podgroup, queue]
 # Decide and log, with no right to write.
 dryRun: false
+# Admission policies that keep tenants from forging holds and closing queues. They need Kubernetes 1.30.
+guards: true
 logFormat: text
 extraArgs: []
 

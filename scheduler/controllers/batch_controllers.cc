@@ -56,7 +56,7 @@ void BatchControllers::Begin(Watch& watch, const kube::Resource& resource,
 
 Loop::Callback BatchControllers::ReadJob(JsonView object) {
   return [this, spec = jobs::DecodeJob(object), status = jobs::DecodeStatus(object["status"]),
-          owner = jobs::ControllerOf(object, kube::kCronJobs).uid]() mutable {
+          owner = jobs::ControllerOf(object, kube::kCronJobs)]() mutable {
     if (options_.cron) crons_.OnJob(owner, cron::Run::Of(spec.meta, status));
     if (options_.job) jobs_.OnJob(std::move(spec), std::move(status));
   };

@@ -31,8 +31,8 @@ void CronController::OnCronJobRemoved(const kube::ObjectId& id) {
   ForgetIfUnused(jobs::OwnerKey(id));
 }
 
-void CronController::OnJob(const std::string& owner_uid, cron::Run run) {
-  const std::string owner = jobs::OwnerKey(run.id.ns, owner_uid);
+void CronController::OnJob(const jobs::Controller& named, cron::Run run) {
+  const std::string owner = jobs::OwnerKey(run.id.ns, named);
   const auto before = owners_.find(run.id.uid);
   if (before != owners_.end() && before->second != owner) OnJobRemoved(run.id);
   if (owner.empty()) return;

@@ -110,8 +110,11 @@ void JobController::OnPodRemoved(const std::string& uid) {
 }
 
 void JobController::OnGroup(const GroupInfo& group, const kube::Revision& revision,
-                            const std::string& job_uid) {
-  const std::string owner = jobs::OwnerKey(group.key.ns.view(), job_uid);
+                            const jobs::Controller& named) {
+  // Under any other name it is somebody's copy. Volcano once left out the UID.
+  const absl::string_view name = group.key.name.view();
+  const bool genuine = name == named.name || name == named.name + "-" + named.uid;
+  const std::string owner = genuine ? jobs::OwnerKey(group.key.ns.view(), named) : "";
   const auto before = groups_.find(group.key);
   if (before != groups_.end() && before->second != owner) OnGroupRemoved(group.key);
   if (owner.empty()) return;

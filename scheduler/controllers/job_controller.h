@@ -26,7 +26,7 @@ class JobController {
   void OnPod(const std::string& uid, std::optional<jobs::OwnedPod> owned);
   void OnPodRemoved(const std::string& uid);
   // `job_uid` is empty unless a Job controls the group.
-  void OnGroup(const GroupInfo& group, const kube::Revision& revision, const std::string& job_uid);
+  void OnGroup(const GroupInfo& group, const kube::Revision& revision, const jobs::Controller& named);
   void OnGroupRemoved(const JobKey& key);
   void OnQueue(const std::string& name, bool open);
   void OnPriorityClass(const std::string& name, int32_t value) { priorities_[name] = value; }

@@ -7,6 +7,7 @@
 #include "scheduler/jobs/keys.h"
 #include "scheduler/jobs/pod_draft.h"
 #include "scheduler/jobs/supplies.h"
+#include "scheduler/kube/errors.h"
 
 namespace basalt {
 namespace {
@@ -194,8 +195,10 @@ Errand JobExecutor::Provide(JobRef job) {
       reply = co_await api_.Send(request);
     }
     if (reply.ok() || absl::IsAlreadyExists(reply.status())) continue;
-    job->stocking.Fail(supply.is_claim() ? "PVCError" : "PluginError",
-                       absl::StrCat("provide ", supply.resource.kind, " ", supply.name), reply.status());
+    job->stocking.Fail(
+        supply.is_claim() ? "PVCError" : "PluginError",
+        absl::StrCat("provide ", supply.resource.kind, " ", supply.name),
+        supply.resource.kind == kube::kSecrets.kind ? kube::WithoutEcho(reply.status()) : reply.status());
     Finish(job, job->stocking);
     co_return;
   }

@@ -1,5 +1,7 @@
 #include "scheduler/controllers/podgroup_controller.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/pod_writes.h"
@@ -22,6 +24,12 @@ bool IsLive(const PodInfo& pod) {
 }
 
 bool IsStored(const Job& job) { return job.group != nullptr && !job.group->uid.empty(); }
+
+bool IsOwnedBy(const std::string& object, const std::string& uid) {
+  const kube::Json parsed = kube::Json::Parse(object);
+  return std::ranges::any_of(parsed.view()["metadata"]["ownerReferences"].Items(),
+                             [&uid](kube::JsonView owner) { return owner["uid"].Text() == uid; });
+}
 
 // The oldest live pod of a job that has no PodGroup object. Null if there is none.
 const PodInfo* FindFounder(const Cluster& cluster, const JobKey& key) {
@@ -77,7 +85,7 @@ void PodGroupController::Review(const JobKey& key) {
   const std::shared_ptr<Group> group = groups_.at(key);
   const Job* job = cache_.cluster().FindJob(key);
   if (job == nullptr || job->tasks.empty()) {
-    if (started_) Retire(key);
+    if (started_) Retire(key, group->owner.uid);
     groups_.erase(key);
   } else if (IsStored(*job)) {
     group->manifest = std::string();
@@ -140,15 +148,23 @@ Errand PodGroupController::Create(JobKey key, std::string manifest) {
 
 // A group without pods would keep its share of the queue for as long as its owner exists: a workload that is
 // scaled to zero, say, or a suspended Job.
-Errand PodGroupController::Retire(JobKey key) {
+Errand PodGroupController::Retire(JobKey key, std::string owner_uid) {
   co_await api_.loop().Sleep(kRetirementDelay);
   for (kube::Backoff backoff = kBackoff;;) {
     co_await api_.Turn(Rank::kGroup);
     const Job* job = cache_.cluster().FindJob(key);
     if (job == nullptr || !IsStored(*job) || !job->tasks.empty()) co_return;
     const kube::ObjectId group{{key.ns.str(), key.name.str()}, job->group->uid};
-    kube::Request request = kube::DeleteExactly(kube::kPodGroups, group);
-    const kube::Reply reply = co_await api_.Send(request);
+    kube::Request request = kube::Get(kube::kPodGroups, group);
+    kube::Reply reply = co_await api_.Send(request);
+    if (reply.ok()) {
+      if (!IsOwnedBy(*reply, owner_uid)) co_return;
+      co_await api_.Turn(Rank::kGroup);
+      job = cache_.cluster().FindJob(key);
+      if (job != nullptr && !job->tasks.empty()) co_return;
+      request = kube::DeleteExactly(kube::kPodGroups, group);
+      reply = co_await api_.Send(request);
+    }
     if (reply.ok() || absl::IsNotFound(reply.status())) co_return;
     if (!kube::IsTransient(reply.status())) {
       log::Warning("cannot delete PodGroup %s: %s", group.ToString(), reply.status().message());

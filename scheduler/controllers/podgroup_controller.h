@@ -46,7 +46,7 @@ class PodGroupController {
   void CreateIfStarted(const JobKey& key, Group& group);
   Errand Imply(JobKey key, std::shared_ptr<Group> group);
   Errand Create(JobKey key, std::string manifest);
-  Errand Retire(JobKey key);
+  Errand Retire(JobKey key, std::string owner_uid);
   Errand NameGroupOn(std::string pod_uid);
   void Warn(const JobKey& key, const std::string& message);
 

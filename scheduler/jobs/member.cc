@@ -71,7 +71,8 @@ std::optional<OwnedPod> DecodeMember(const k8s::Pod& pod, const PodInfo& info) {
   member.failed_first =
       info.phase == PodPhase::kFailed &&
       (!member.terminating || (member.finished > absl::UnixEpoch() && member.finished < deleted));
-  return OwnedPod{OwnerKey(info.ns.view(), owner->uid()), *std::move(slot), std::move(member)};
+  return OwnedPod{OwnerKey(info.ns.view(), {owner->name(), owner->uid()}), *std::move(slot),
+                  std::move(member)};
 }
 
 }  // namespace basalt::jobs

@@ -33,8 +33,8 @@ Controller ControllerOf(JsonView object, const kube::Resource& kind) {
   return {};
 }
 
-std::string OwnerKey(absl::string_view ns, absl::string_view uid) {
-  return uid.empty() ? "" : absl::StrCat(ns, "/", uid);
+std::string OwnerKey(absl::string_view ns, const Controller& owner) {
+  return owner.uid.empty() ? "" : absl::StrCat(ns, "/", owner.uid, "/", owner.name);
 }
 
 Metadata Metadata::Of(JsonView object) {

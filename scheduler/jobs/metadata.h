@@ -22,10 +22,12 @@ struct Controller {
 };
 Controller ControllerOf(kube::JsonView object, const kube::Resource& kind);
 
-// What an owner and its children are matched by. A child can name any UID, so its namespace counts too. Empty
-// without a UID.
-std::string OwnerKey(absl::string_view ns, absl::string_view uid);
-inline std::string OwnerKey(const kube::ObjectId& owner) { return OwnerKey(owner.ns, owner.uid); }
+// What an owner and its children are matched by. A child can name any UID, so its namespace and the owner's
+// name count too. Empty without a UID.
+std::string OwnerKey(absl::string_view ns, const Controller& owner);
+inline std::string OwnerKey(const kube::ObjectId& owner) {
+  return OwnerKey(owner.ns, {owner.name, owner.uid});
+}
 
 struct Metadata {
   static Metadata Of(kube::JsonView object);

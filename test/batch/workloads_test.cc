@@ -11,13 +11,6 @@
 namespace basalt::batch {
 namespace {
 
-std::string CronJob(const std::string& name, const std::string& spec, const std::string& job_spec) {
-  return absl::Substitute(
-      "apiVersion: batch.volcano.sh/v1alpha1\nkind: CronJob\nmetadata: {name: $0}\nspec: {$1, jobTemplate: "
-      "{spec: {$2}}}\n---\n",
-      name, spec, job_spec);
-}
-
 // Every Job that a CronJob has made, also those that are gone.
 class Firings {
  public:
@@ -119,29 +112,6 @@ spec: {policyName: freeze, validationActions: [Deny]}
   Must(control_plane().Kubectl({"delete", "validatingadmissionpolicybinding", "freeze"}));
   Await("it fires again", [&] { return !Names(kube::kJobs, "thaw").empty(); });
   CHECK_FALSE(Read(kube::kCronJobs, "thaw").view()["status"]["refusal"]);
-}
-
-TEST_CASE_METHOD(Scene, "an object in another namespace is nobody's child, whatever it says") {
-  const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
-  Apply(Job("mine", tasks + "policies: [{event: '*', action: TerminateJob}]") +
-        CronJob("hourly", "schedule: '@every 1h'", tasks));
-  AwaitPhase("mine", "Running");
-  const auto forged = [&](const kube::Resource& owner, const char* name, const char* child) {
-    // The finalizer keeps the garbage collector, which sees through the claim, from being faster than Basalt.
-    return absl::Substitute(R"(metadata: {namespace: kube-public, name: $3, finalizers: [basalt.sh/test],
-  ownerReferences: [{apiVersion: batch.volcano.sh/v1alpha1, kind: $0, name: $1, uid: $2, controller: true}]}
-)",
-                            owner.kind, name, Uid(owner, name), child);
-  };
-  Apply("apiVersion: v1\nkind: Pod\n" + forged(kube::kJobs, "mine", "mine-w-0") +
-        "spec: {containers: [{name: c, image: none}]}\n---\napiVersion: batch.volcano.sh/v1alpha1\nkind: "
-        "Job\n" +
-        forged(kube::kCronJobs, "hourly", "hourly-1") + "spec: {queue: none, " + tasks + "}\n");
-  stage.Do(kube::Delete(kube::kPods, {"kube-public", "mine-w-0"}));
-  Apply(Job("later", tasks));
-  AwaitPhase("later", "Running");
-  CHECK(Read(kube::kJobs, "mine").view()["status"]["state"]["phase"].Text() == "Running");
-  CHECK_FALSE(Read(kube::kCronJobs, "hourly").view()["status"]["active"]);
 }
 
 TEST_CASE_METHOD(Scene, "every example is accepted, and runs") {

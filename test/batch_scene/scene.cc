@@ -144,4 +144,11 @@ target: {apiVersion: batch.volcano.sh/v1alpha1, kind: Job, name: $1}
                           action, job);
 }
 
+std::string CronJob(const std::string& name, const std::string& spec, const std::string& job_spec) {
+  return absl::Substitute(
+      "apiVersion: batch.volcano.sh/v1alpha1\nkind: CronJob\nmetadata: {name: $0}\nspec: {$1, jobTemplate: "
+      "{spec: {$2}}}\n---\n",
+      name, spec, job_spec);
+}
+
 }  // namespace basalt::batch

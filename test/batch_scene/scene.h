@@ -55,6 +55,7 @@ class Scene {
 std::string Task(const std::string& name, int replicas, const std::string& more = "",
                  const std::string& annotations = "");
 std::string Job(const std::string& name, const std::string& spec, const std::string& annotations = "");
+std::string CronJob(const std::string& name, const std::string& spec, const std::string& job_spec);
 std::string Command(const std::string& action, const std::string& job);
 
 }  // namespace basalt::batch

@@ -40,7 +40,7 @@ rules:
   {{- end }}
   {{- if or (has "podgroup" $controllers) (has "job" $controllers) }}
   # The podgroup and job controllers.
-  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [create, delete]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, delete]}
   {{- end }}
   {{- if has "queue" $controllers }}
   # The queue controller.
