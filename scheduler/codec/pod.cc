@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "proto/k8s/core.pb.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/fields.h"
 #include "scheduler/codec/pod_shape.h"
+#include "scheduler/codec/pod_writes.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/check.h"
 #include "scheduler/model/checkpoint.h"
@@ -78,6 +80,17 @@ void ReadStatus(const k8s::PodStatus& status, PodInfo& info) {
   }
 }
 
+Symbol EvictedFor(const k8s::PodStatus& status) {
+  for (const k8s::Condition& condition : status.conditions()) {
+    absl::string_view why = condition.message();
+    if (condition.type() == "DisruptionTarget" && condition.status() == "True" &&
+        absl::ConsumePrefix(&why, kEvictedByBasalt)) {
+      return Symbol(why);
+    }
+  }
+  return {};
+}
+
 void ReadClaims(const k8s::PodSpec& spec, PodInfo& info) {
   for (const k8s::Volume& volume : spec.volumes()) {
     const bool ephemeral = volume.source().has_ephemeral();
@@ -135,6 +148,7 @@ absl::StatusOr<DecodedPod> PodDecoder::Decode(absl::string_view bytes) {
   ReadMetadata(pod_->metadata(), info);
   ReadClaims(spec, info);
   ReadStatus(pod_->status(), info);
+  pod.evicted_for = EvictedFor(pod_->status());
   if (ours) ReadGroup(pod_->metadata(), pod);
   if (seeks_node) pod.revision = TakeRevision(*pod_);
   return pod;

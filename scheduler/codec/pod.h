@@ -31,6 +31,7 @@ struct DecodedPod {
   PodInfo info;
   bool names_group = false;    // It has the group annotation.
   std::optional<Owner> owner;  // Set when `info.group` is the one that the podgroup controller gives it.
+  Symbol evicted_for;          // Why Basalt has marked it as a victim, if it has.
   // For `UpdateWaitStatus`. Set while it is ours and has no node.
   std::optional<kube::Revision> revision;
 };

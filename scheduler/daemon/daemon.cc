@@ -20,11 +20,13 @@
 #include "scheduler/daemon/evictor.h"
 #include "scheduler/daemon/feeds.h"
 #include "scheduler/daemon/mandate.h"
+#include "scheduler/daemon/remnants.h"
 #include "scheduler/daemon/signaller.h"
 #include "scheduler/daemon/standard_queues.h"
 #include "scheduler/daemon/status_writer.h"
 #include "scheduler/daemon/volumes.h"
 #include "scheduler/daemon/workload_route.h"
+#include "scheduler/kube/errors.h"
 #include "scheduler/model/check.h"
 #include "scheduler/remote/courier.h"
 
@@ -38,13 +40,17 @@ constexpr absl::Duration kStandbyDelay = absl::Seconds(1);
 constexpr absl::Duration kBusyPace = absl::Milliseconds(50);
 // Lets a gang's binds finish, within Kubernetes' default grace period.
 constexpr absl::Duration kDrainTime = absl::Seconds(5);
+// A victim that waits for the rest of its gang sends nothing for a moment.
+constexpr absl::Duration kSettlingTime = absl::Milliseconds(50);
 // After that nothing more is sent, and this is for the answers.
 constexpr absl::Duration kAnswerTime = absl::Seconds(2);
+// A bind that was answered with a time-out may still be made for this long.
+constexpr absl::Duration kLateLanding = absl::Seconds(5);
 
 struct DecodedGroup {
   GroupInfo info;
   kube::Revision revision;
-  std::string job_uid;
+  jobs::Controller job;
 };
 
 struct WatchedPod {
@@ -117,6 +123,10 @@ class Daemon {
     if (now < NextSessionAt()) return;
     last_session_ = now;
     podgroups_.Settle();
+    if (!options_.dry_run) {
+      for (EvictionBatch& batch : remnants_.Evict(cache_.cluster(), now))
+        CarryOutEvictions(context_, statuses_, std::move(batch));
+    }
     room_.Settle();
     absl::Time lap = now;
     Plan plan = scheduler_.RunSession(now, [&](absl::string_view step) {
@@ -174,12 +184,19 @@ class Daemon {
     log::Info("stopping");
     endpoints_.SetReadiness(absl::UnavailableError("stopping"));
     const absl::Time deadline = absl::Now() + kDrainTime;
-    for (api_.Dispatch(); !api_.idle() && absl::Now() < deadline; api_.Dispatch()) {
-      loop_.RunBatch(deadline - absl::Now());
+    for (absl::Time busy_at = absl::Now(); absl::Now() < std::min(deadline, busy_at + kSettlingTime);) {
+      api_.Dispatch();
+      loop_.RunBatch(kSettlingTime / 2);
+      if (!api_.idle()) busy_at = absl::Now();
     }
     const absl::Time last_answer = deadline + kAnswerTime;
     while (api_.in_flight() > 0 && absl::Now() < last_answer) loop_.RunBatch(last_answer - absl::Now());
-    if (api_.in_flight() > 0) mandate_.KeepLeaseOnExit();
+    if (api_.in_flight() > 0 || absl::Now() < last_doubt_ + kLateLanding) mandate_.KeepLeaseOnExit();
+  }
+
+  void OnReply(Rank rank, const absl::Status& status) {
+    metrics_.CountReply(rank, status);
+    if (rank == Rank::kPlan && kube::OutcomeUnknown(status)) last_doubt_ = absl::Now();
   }
 
   void StartFeeds() {
@@ -209,7 +226,7 @@ class Daemon {
         kube::kPodGroups,
         [](Object group) -> absl::StatusOr<DecodedGroup> {
           return DecodedGroup{codec::DecodeGroup(group.json), codec::RevisionOf(group.json),
-                              jobs::ControllerOf(group.json, kube::kJobs).uid};
+                              jobs::ControllerOf(group.json, kube::kJobs)};
         },
         [this](DecodedGroup group) { PutGroup(std::move(group)); },
         [this](Id group) { RemoveGroup({Symbol(group.ns), Symbol(group.name)}); });
@@ -259,6 +276,7 @@ class Daemon {
   void PutPod(codec::DecodedPod pod) {
     podgroups_.OnPod(pod);
     route_.OnPod(pod.info);
+    remnants_.OnPod(pod);
     statuses_.OnPod(pod.info, std::move(pod.revision));
     cache_.PutPod(std::move(pod.info));
   }
@@ -267,12 +285,13 @@ class Daemon {
     batch_.jobs().OnPodRemoved(uid);
     podgroups_.OnPodRemoved(uid);
     statuses_.OnPodRemoved(uid);
+    remnants_.OnPodRemoved(uid);
     cache_.RemovePod(uid);
     queues_.OnGroupsChanged();  // An implied group goes with its last pod.
   }
 
   void PutGroup(DecodedGroup group) {
-    if (options_.job_controller) batch_.jobs().OnGroup(group.info, group.revision, group.job_uid);
+    if (options_.job_controller) batch_.jobs().OnGroup(group.info, group.revision, group.job);
     podgroups_.OnGroupChanged(group.info.key);
     statuses_.OnGroup(group.info.key, std::move(group.revision));
     room_.Keep(group.info.key, codec::DecodeKeptRoom(group.info.spec));
@@ -315,6 +334,7 @@ class Daemon {
   bool watching_quotas_ = false;
   absl::Time wake_at_ = absl::InfinitePast();
   absl::Time last_session_ = absl::InfinitePast();
+  absl::Time last_doubt_ = absl::InfinitePast();
 
   Metrics metrics_;
   Cache cache_;
@@ -322,11 +342,10 @@ class Daemon {
   Scheduler scheduler_{cache_.cluster(), options_.scheduler};
   remote::Courier courier_{std::bind_front(&Daemon::Deliver, this)};
   Mandate mandate_{loop_, client_, options_};
-  Dispatcher api_{
-      loop_,
-      client_,
-      {.may_write_until = [this] { return mandate_.may_write_until(); },
-       .on_reply = [this](Rank rank, const absl::Status& status) { metrics_.CountReply(rank, status); }}};
+  Dispatcher api_{loop_,
+                  client_,
+                  {.may_write_until = [this] { return mandate_.may_write_until(); },
+                   .on_reply = std::bind_front(&Daemon::OnReply, this)}};
   Recorder recorder_{api_, options_.scheduler_names.front()};
   const Context context_{cache_,
                          api_,
@@ -338,6 +357,7 @@ class Daemon {
   StatusWriter statuses_{context_};
   Signaller signaller_{context_};
   DryRun dry_run_;
+  Remnants remnants_;
   PodGroupController podgroups_{cache_, api_, recorder_, context_.on_cache_changed};
   QueueController queues_{cache_.cluster(), client_, api_, recorder_};
   BatchControllers batch_{

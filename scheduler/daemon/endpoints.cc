@@ -8,16 +8,17 @@ namespace {
 
 // Far longer than any session, so that only a loop that is stuck gets the process restarted.
 constexpr absl::Duration kLongestStall = absl::Minutes(2);
+// Each may hold a copy of the metrics.
+constexpr size_t kMostConnections = 256;
 
 }  // namespace
 
 absl::Status Endpoints::Start(const DaemonOptions& options, kube::Client& client,
                               const api::Backend& backend) {
   for (const std::string& address : options.listen_addresses) {
-    auto server = HttpServer::Start(
-        {address}, [this](const HttpServer::Request& request, const HttpServer::Respond& respond) {
-          Answer(request, respond);
-        });
+    auto server = HttpServer::Start({.address = address, .most_connections = kMostConnections},
+                                    [this](const HttpServer::Request& request,
+                                           const HttpServer::Respond& respond) { Answer(request, respond); });
     if (!server.ok()) return server.status();
     http_.push_back(*std::move(server));
   }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/codec/group.h"
@@ -28,12 +29,18 @@ struct Loss {
 // A job's victims go together or not at all, or its gang could be left split.
 enum class Course : uint8_t { kOpen, kBegun, kCalledOff };
 
+// None of them is deleted until all are marked, so that a process which takes over can tell who is left.
+struct Progress {
+  Course course = Course::kOpen;
+  absl::flat_hash_set<std::string> unready;  // By UID.
+};
+
 // What the victims of one batch share.
 struct Occasion {
   std::string cause;
   std::string message;
   absl::flat_hash_map<JobKey, Loss> losses;  // Of the jobs whose PodGroup has not had its event.
-  std::map<JobKey, Course> courses;
+  std::map<JobKey, Progress> jobs;
 };
 
 std::string InSeconds(absl::Duration time) {
@@ -102,6 +109,10 @@ bool WaitsForJob(const Context& context, const kube::ObjectId& pod, absl::Time d
   return status.ok();
 }
 
+bool AwaitsOthers(const Progress& progress) {
+  return progress.course == Course::kOpen && !progress.unready.empty();
+}
+
 bool IsGoneOrGoing(const absl::StatusOr<codec::PodReading>& pod) {
   return pod.ok() ? pod->ending : absl::IsNotFound(pod.status());
 }
@@ -114,7 +125,7 @@ bool TriesAgain(const absl::Status& failure, Course course, absl::Time deadline)
 // `failure` is OK if it was another pod of the job that failed.
 void CallOff(const Context& context, const Eviction& victim, Occasion& occasion,
              const absl::Status& failure) {
-  if (Course& course = occasion.courses[victim.job]; course == Course::kOpen) course = Course::kCalledOff;
+  if (Course& course = occasion.jobs[victim.job].course; course == Course::kOpen) course = Course::kCalledOff;
   Spare(context, victim, occasion, failure.ok() ? "another pod of its job stays" : failure.message());
 }
 
@@ -124,7 +135,8 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
   const codec::Disruption disruption{"Pod is evicted, because of " + occasion->cause,
                                      absl::StrCat(codec::kEvictedByBasalt, occasion->message)};
   const absl::Time deadline = absl::Now() + kPatience;
-  Course& course = occasion->courses[victim.job];
+  Progress& progress = occasion->jobs[victim.job];
+  Course& course = progress.course;
   std::optional<codec::PodReading> unmarked;
   bool maybe_deleted = false;
   absl::Status status;
@@ -134,6 +146,7 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
     kube::Reply reply = co_await context.api.Send(request);
     const absl::StatusOr<codec::PodReading> pod = codec::DecodeReading(reply, id.uid);
     if (IsGoneOrGoing(pod)) {
+      progress.unready.erase(id.uid);
       if (maybe_deleted) ReportEvicted(context, victim, *occasion);
       co_return;
     }
@@ -149,6 +162,8 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
       co_await context.api.loop().Sleep(kJobPoll);
     }
     if (status.ok()) {
+      progress.unready.erase(id.uid);
+      while (AwaitsOthers(progress)) co_await context.api.loop().Sleep(kJobPoll);
       co_await context.api.Turn(Rank::kPlan);
       if (course == Course::kCalledOff) break;
       course = Course::kBegun;
@@ -204,6 +219,9 @@ void CarryOutEvictions(const Context& context, const StatusWriter& statuses, Evi
       Loss& loss = occasion->losses[victim.job];
       ++loss.pods;
       loss.work += victim.lost_work;
+      Progress& progress = occasion->jobs[victim.job];
+      progress.unready.insert(victim.pod.uid);
+      if (batch.cause == kResumed) progress.course = Course::kBegun;
     }
     for (const Eviction& victim : batch.victims) {
       if (hold.ok()) {

@@ -6,6 +6,9 @@
 
 namespace basalt {
 
+// The cause of a batch that an earlier process had begun. It is never called off.
+inline constexpr char kResumed[] = "resumed";
+
 // Stores the beneficiary's hold, and only then marks and deletes the victims, so that a process which takes
 // over knows whom the room is for. The cache is told of each victim that is spared after all.
 void CarryOutEvictions(const Context& context, const StatusWriter& statuses, EvictionBatch batch);

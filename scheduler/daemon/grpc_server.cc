@@ -9,6 +9,9 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include <atomic>
+
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "proto/grpc/health.pb.h"
 #include "scheduler/daemon/address.h"
@@ -23,6 +26,18 @@ namespace {
 constexpr int kLargestRequest = 2 << 20;
 // Each call has one, and a stream of reflection or health keeps its own.
 constexpr int kMostThreads = 64;
+constexpr int kMostReviews = 16;
+constexpr size_t kMostMemory = size_t{256} << 20;
+
+// So that no caller keeps a connection, or a thread, for good.
+void LimitConnections(grpc::ServerBuilder& builder) {
+  constexpr int kSecond = 1000;
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 16);
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10 * kSecond);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 30 * kSecond);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 300 * kSecond);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_GRACE_MS, 120 * kSecond);
+}
 
 class TokenCheck final : public grpc::AuthMetadataProcessor {
  public:
@@ -30,6 +45,9 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
 
   grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
                        OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
+    const absl::Cleanup leave = [this] { --reviews_; };
+    if (++reviews_ > kMostReviews)
+      return {grpc::StatusCode::RESOURCE_EXHAUSTED, "too many tokens are being checked; try again"};
     const auto header = metadata.find("authorization");
     const absl::Status status =
         ReviewToken(client_, header == metadata.end()
@@ -42,6 +60,7 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
 
  private:
   kube::Client& client_;
+  std::atomic<int> reviews_ = 0;
 };
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const GrpcOptions& options,
@@ -76,7 +95,8 @@ class RunningServer final : public GrpcServer {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     builder.SetMaxReceiveMessageSize(kLargestRequest);
-    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostThreads));
+    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostThreads).Resize(kMostMemory));
+    LimitConnections(builder);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Else two processes would share the port.
     builder.AddListeningPort(address.ToString(), std::move(credentials));
     builder.RegisterService(service_.get());

@@ -10,6 +10,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <list>
 #include <optional>
 #include <thread>
 
@@ -19,6 +20,7 @@
 #include "absl/strings/str_split.h"
 #include "scheduler/daemon/address.h"
 #include "scheduler/log/log.h"
+#include "scheduler/loop/ration.h"
 
 namespace basalt {
 namespace {
@@ -29,7 +31,7 @@ using asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 
 constexpr uint32_t kMostRequestBytes = 16 << 10;  // Of its headers, and of its body.
-constexpr std::chrono::seconds kTimeToAsk(30);
+constexpr std::chrono::seconds kTimeToAsk(30);    // Also to read the answer.
 constexpr std::chrono::seconds kTimeToAnswer(120);
 
 std::string Unescape(absl::string_view text) {
@@ -58,6 +60,38 @@ HttpServer::Request ToRequest(http::request<http::string_body> message) {
   return request;
 }
 
+class HttpConnection;
+
+// The open connections, by the address that they come from and then by age.
+class Callers {
+ public:
+  using Place = std::list<HttpConnection*>::iterator;
+
+  size_t size() const { return size_; }
+
+  Place Add(const std::string& address, HttpConnection* connection) {
+    ++size_;
+    std::list<HttpConnection*>& own = by_address_[address];
+    return own.insert(own.end(), connection);
+  }
+
+  void Remove(const std::string& address, Place place) {
+    --size_;
+    const auto own = by_address_.find(address);
+    own->second.erase(place);
+    if (own->second.empty()) by_address_.erase(own);
+  }
+
+  HttpConnection& OldestOfTheGreediest() const {
+    const auto count = [](const auto& entry) { return entry.second.size(); };
+    return *std::ranges::max_element(by_address_, {}, count)->second.front();
+  }
+
+ private:
+  std::map<std::string, std::list<HttpConnection*>> by_address_;
+  size_t size_ = 0;
+};
+
 // Lives while an operation or its deadline is pending.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
@@ -65,17 +99,29 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   struct Shared {
     HttpServer::Handler handler;
     std::weak_ptr<asio::io_context> io;
+    Callers callers;
+    Ration requests{1000, absl::Seconds(5)};
   };
 
-  HttpConnection(tcp::socket socket, std::shared_ptr<const Shared> shared, asio::ssl::context* tls)
+  HttpConnection(tcp::socket socket, std::shared_ptr<Shared> shared, asio::ssl::context* tls)
       : shared_(std::move(shared)), socket_(std::move(socket)), deadline_(socket_.get_executor()) {
     if (tls != nullptr) tls_.emplace(socket_, *tls);
   }
 
   void Start() {
+    ErrorCode ignored;
+    address_ = socket_.remote_endpoint(ignored).address().to_string();
+    place_ = shared_->callers.Add(address_, this);
     if (!tls_) return Listen();
     CloseAfter(kTimeToAsk);
     tls_->async_handshake(asio::ssl::stream_base::server, Then(&HttpConnection::Listen));
+  }
+
+  void Close() {
+    if (place_) shared_->callers.Remove(address_, *std::exchange(place_, std::nullopt));
+    ErrorCode ignored;
+    socket_.close(ignored);
+    deadline_.cancel();
   }
 
  private:
@@ -120,6 +166,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   void Handle() {
+    if (!shared_->requests.Take(address_)) return Refuse({429, "more than 1000 requests in 5 s\n"});
     CloseAfter(kTimeToAnswer);
     keep_alive_ = parser_->keep_alive() && parser_->get().method() != http::verb::head;
     shared_->handler(ToRequest(parser_->release()), [io = shared_->io,
@@ -127,8 +174,10 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
       const auto running = io.lock();
       if (!running) return;
       asio::post(*running, [weak, response = std::move(response)] {
-        if (const auto self = weak.lock())
-          self->Write(response, self->keep_alive_ ? &HttpConnection::Listen : &HttpConnection::Close);
+        const auto self = weak.lock();
+        if (!self) return;
+        self->CloseAfter(kTimeToAsk);
+        self->Write(response, self->keep_alive_ ? &HttpConnection::Listen : &HttpConnection::Close);
       });
     });
   }
@@ -163,14 +212,10 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     });
   }
 
-  void Close() {
-    ErrorCode ignored;
-    socket_.close(ignored);
-    deadline_.cancel();
-  }
-
-  const std::shared_ptr<const Shared> shared_;
+  const std::shared_ptr<Shared> shared_;
   tcp::socket socket_;
+  std::string address_;
+  std::optional<Callers::Place> place_;  // Until it is closed.
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
   asio::steady_timer deadline_;
   std::optional<http::request_parser<http::string_body>> parser_;
@@ -181,10 +226,10 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
 };
 
 // Callers must not take the descriptors that the connections to the API server need.
-int64_t MostConnections() {
+size_t SpareDescriptors() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
-  return static_cast<int64_t>(std::min<rlim_t>(files.rlim_cur / 4, 10'000));
+  return files.rlim_cur / 4;
 }
 
 class BeastServer final : public HttpServer {
@@ -234,7 +279,7 @@ class BeastServer final : public HttpServer {
         return pause_.async_wait([this](ErrorCode /*error*/) { Accept(); });
       }
       Accept();
-      if (shared_.use_count() > most_connections_) return;
+      if (shared_->callers.size() >= most_connections_) shared_->callers.OldestOfTheGreediest().Close();
       try {
         LoadCertificate();
       } catch (const std::exception& failure) {
@@ -246,7 +291,7 @@ class BeastServer final : public HttpServer {
   }
 
   const Options options_;
-  const int64_t most_connections_ = MostConnections();
+  const size_t most_connections_ = std::min(options_.most_connections, SpareDescriptors());
   std::optional<asio::ssl::context> tls_;
   std::pair<std::filesystem::file_time_type, std::filesystem::file_time_type> stamp_;
   const std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);

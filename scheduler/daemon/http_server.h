@@ -11,7 +11,7 @@
 namespace basalt {
 
 // Serves HTTP/1.1 on a thread of its own until it is destroyed. What a caller can cost is bounded: the size
-// of a request, the time to send it, and the number of connections.
+// of a request, the time to send it and to read its answer, the rate of requests, and the connections.
 class HttpServer {
  public:
   struct Options {
@@ -19,6 +19,7 @@ class HttpServer {
     // PEM files, for TLS. They are read again when they change.
     std::filesystem::path certificate_file;
     std::filesystem::path key_file;
+    size_t most_connections = 10'000;  // Beyond that, the address that has the most loses its oldest.
   };
 
   struct Request {

@@ -24,6 +24,19 @@ std::optional<PodWaitStatus> StatusToWrite(const Task* task) {
   return wanted == task->pod.wait_status ? std::nullopt : wanted;
 }
 
+bool OnlyRewords(const PodWaitStatus& wanted, const PodWaitStatus& stored) {
+  return wanted.reason == stored.reason && wanted.nominated_node == stored.nominated_node;
+}
+
+bool OnlyRewords(const GroupStatus& wanted, const GroupStatus& stored) {
+  const auto counts = [](const GroupStatus& status) {
+    return std::tie(status.phase, status.running, status.succeeded, status.failed);
+  };
+  const auto gist = [](const GroupCondition& each) { return std::tie(each.type, each.status, each.reason); };
+  return counts(wanted) == counts(stored) &&
+         std::ranges::equal(wanted.conditions, stored.conditions, {}, gist, gist);
+}
+
 std::vector<kube::Event> GroupEvents(const GroupInfo& group, const GroupStatus& wanted) {
   std::vector<kube::Event> events;
   for (const GroupCondition& condition : wanted.conditions) {
@@ -63,6 +76,7 @@ void StatusWriter::Start() {
 void StatusWriter::OnPod(const PodInfo& pod, std::optional<kube::Revision> revision) {
   if (!revision) {
     pods_.Forget(pod.uid);
+    reworded_pods_.Forget(pod.uid);
     return;
   }
   pods_.Observe(pod.uid, *std::move(revision));
@@ -72,6 +86,7 @@ void StatusWriter::OnPod(const PodInfo& pod, std::optional<kube::Revision> revis
 
 void StatusWriter::OnPodRemoved(const std::string& uid) {
   pods_.Forget(uid);
+  reworded_pods_.Forget(uid);
   const Task* task = context_.cluster().FindTask(uid);
   if (task != nullptr && task->job != nullptr) SweepSoon();
 }
@@ -83,6 +98,7 @@ void StatusWriter::OnGroup(const JobKey& key, kube::Revision revision) {
 
 void StatusWriter::OnGroupRemoved(const JobKey& key) {
   groups_.Forget(key);
+  reworded_groups_.Forget(key);
   SweepSoon();
 }
 
@@ -130,18 +146,23 @@ void StatusWriter::Sweep() {
   }
 }
 
-std::optional<Update> StatusWriter::PrepareGroup(const JobKey& key, const kube::Revision& revision) const {
+std::optional<Update> StatusWriter::PrepareGroup(const JobKey& key, const kube::Revision& revision) {
   const Job* job = context_.cluster().FindJob(key);
   if (job == nullptr || !job->group || !job->restored) return std::nullopt;
   const GroupStatus wanted = WantedGroupStatus(*job, absl::Now());
-  if (wanted == job->group->status && job->memory == job->group->memory) return std::nullopt;
+  const GroupStatus& stored = job->group->status;
+  if (job->memory == job->group->memory &&
+      (wanted == stored || (OnlyRewords(wanted, stored) && !reworded_groups_.Admit(key)))) {
+    return std::nullopt;
+  }
   return Update{codec::UpdateGroup(revision, wanted, job->memory), GroupEvents(*job->group, wanted)};
 }
 
-std::optional<Update> StatusWriter::PreparePod(const std::string& uid, const kube::Revision& revision) const {
+std::optional<Update> StatusWriter::PreparePod(const std::string& uid, const kube::Revision& revision) {
   const Task* task = context_.cluster().FindTask(uid);
   const std::optional<PodWaitStatus> wanted = StatusToWrite(task);
-  if (!wanted) return std::nullopt;
+  if (!wanted || (OnlyRewords(*wanted, task->pod.wait_status) && !reworded_pods_.Admit(uid)))
+    return std::nullopt;
   Update update{codec::UpdateWaitStatus(revision, *wanted, absl::Now())};
   if (!wanted->message.empty()) {
     update.events.push_back(PodEvent(PodRef::Of(task->pod), kube::Event::Type::kWarning, "FailedScheduling",

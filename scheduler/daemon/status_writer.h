@@ -9,6 +9,7 @@
 #include "scheduler/codec/pod.h"
 #include "scheduler/codec/queue.h"
 #include "scheduler/daemon/context.h"
+#include "scheduler/daemon/rewordings.h"
 #include "scheduler/loop/reconciler.h"
 
 namespace basalt {
@@ -37,14 +38,17 @@ class StatusWriter {
  private:
   void SweepSoon();
   void Sweep();
-  std::optional<Update> PrepareGroup(const JobKey& key, const kube::Revision& revision) const;
-  std::optional<Update> PreparePod(const std::string& uid, const kube::Revision& revision) const;
+  std::optional<Update> PrepareGroup(const JobKey& key, const kube::Revision& revision);
+  std::optional<Update> PreparePod(const std::string& uid, const kube::Revision& revision);
   std::optional<Resources> AllocationToWrite(const Symbol& queue) const;
 
   const Context& context_;
   Reconciler<JobKey> groups_;
   Reconciler<std::string> pods_;  // By UID.
   Reconciler<Symbol> queues_;
+  Rewordings<JobKey> reworded_groups_{context_.api.loop(), [this](const JobKey& key) { groups_.Mark(key); }};
+  Rewordings<std::string> reworded_pods_{context_.api.loop(),
+                                         [this](const std::string& uid) { pods_.Mark(uid); }};
   absl::btree_map<Symbol, std::optional<Resources>> stored_allocations_;
 
   bool started_ = false;

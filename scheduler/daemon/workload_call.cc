@@ -90,8 +90,8 @@ HttpServer::Response PollAnswer(absl::Time requested) {
 HttpServer::Response ErrorAnswer(const absl::Status& error) {
   using enum absl::StatusCode;
   static constexpr std::pair<absl::StatusCode, int> kCodes[] = {
-      {kInvalidArgument, 400}, {kUnauthenticated, 401}, {kPermissionDenied, 403},
-      {kNotFound, 404},        {kUnimplemented, 405},   {kAborted, 409}};
+      {kInvalidArgument, 400}, {kUnauthenticated, 401}, {kPermissionDenied, 403}, {kNotFound, 404},
+      {kUnimplemented, 405},   {kAborted, 409},         {kResourceExhausted, 429}};
   const auto* found = std::ranges::find(kCodes, error.code(), &std::pair<absl::StatusCode, int>::first);
   return JsonAnswer(found == std::end(kCodes) ? 503 : found->second, "error", error.message());
 }

@@ -64,6 +64,8 @@ Errand WorkloadRoute::Serve(HttpServer::Request request, HttpServer::Respond res
 Errand WorkloadRoute::Report(kube::ObjectId pod, CheckpointReport report, HttpServer::Respond respond) {
   if (options_.dry_run)
     co_return respond(ErrorAnswer(absl::UnavailableError("this is a dry run, which writes nothing")));
+  if (!reports_.Take(pod.uid))
+    co_return respond(ErrorAnswer(absl::ResourceExhaustedError("more than 120 reports in a minute")));
   co_await api_.Turn(kReportRank);
   if (const Task* task = cluster_.FindTask(pod.uid); task != nullptr && report.dated) {
     std::vector<std::string> ignored;

@@ -8,6 +8,7 @@
 #include "scheduler/daemon/options.h"
 #include "scheduler/daemon/workload_call.h"
 #include "scheduler/loop/dispatcher.h"
+#include "scheduler/loop/ration.h"
 #include "scheduler/model/cluster.h"
 
 namespace basalt {
@@ -48,6 +49,7 @@ class WorkloadRoute {
   const DaemonOptions& options_;
   std::multimap<std::string, Waiter> waiters_;  // By UID, the oldest first.
   uint64_t polls_ = 0;
+  Ration reports_{120, absl::Minutes(1)};
   std::unique_ptr<HttpServer> server_;  // Last, so that it stops first.
 };
 

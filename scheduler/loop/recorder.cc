@@ -16,6 +16,7 @@ constexpr int kAttempts = 5;
 }  // namespace
 
 void Recorder::Record(kube::Event event) {
+  if (!repeats_.Take(event.object.name, event.uid, event.reason)) return;
   // Warnings are rarer and say more, so some room is kept for them.
   const int limit = event.type == kube::Event::Type::kWarning ? kMostPending : kMostPending * 3 / 4;
   if (pending_ >= limit) {

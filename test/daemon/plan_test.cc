@@ -1,5 +1,6 @@
 // Binds and evictions, when the API server or the way to it misbehaves.
 #include <catch2/catch.hpp>
+#include <csignal>
 
 #include "scheduler/kube/file.h"
 #include "test/daemon/rig/scene.h"
@@ -152,6 +153,27 @@ TEST_CASE_METHOD(FullCluster, "a victim that may not be deleted is not left mark
   CHECK_THAT(Condition(spared, "Ready"), Catch::StartsWith("True"));
   CHECK_THAT(Condition(spared, "DisruptionTarget"), !Catch::StartsWith("True"));
   CHECK(journal().Count(Step::kDeleted) == 0);
+}
+
+TEST_CASE_METHOD(Scene,
+                 "a gang that a crash leaves half evicted goes whole, even once its preemptor has gone") {
+  stage.AddNodes(1, 2);
+  stage.Submit(stage::Gang("old", "low", 2));
+  Program& first = Run({"--leader-elect=false"});
+  journal().Await(Step::kRunning, "old", 2);
+  first.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {.pass_on = false, .answer = 500},
+                     4);
+  first.tap().Inject(kDeleteVictim, {.pass_on = false, .answer = 500}, 1000);
+  stage.Submit(stage::Gang("urgent", "high", 1));
+  journal().Await(Step::kDeleted, "old-worker-1");
+  first.Signal(SIGKILL);
+  first.AwaitExit();
+  DeletePod("urgent-worker-0");
+  stage.Do(kube::Delete(kube::kPodGroups, {"default", "urgent"}));
+
+  Run({"--leader-elect=false"});
+  stage.AwaitEvent({"default", "old-worker-0"}, "because of resumed: to make room for default/urgent");
+  journal().Await(Step::kGone, "old", 2);
 }
 
 TEST_CASE_METHOD(FullCluster, "a pod without a group can preempt") {

@@ -1,6 +1,8 @@
 // What Basalt says on pods, PodGroups and Queues, and that it says it once.
 #include <catch2/catch.hpp>
 
+#include "absl/strings/match.h"
+#include "absl/time/clock.h"
 #include "test/daemon/rig/scene.h"
 
 namespace basalt::rig {
@@ -89,6 +91,30 @@ TEST_CASE_METHOD(Scene, "nothing is written while nothing changes, not even afte
   Program& second = Run();
   second.AwaitQuiet();
   CHECK(second.tap().Writes() == Lines{"POST /api/v1/namespaces/volcano-system/events"});  // ConfLoaded.
+}
+
+TEST_CASE_METHOD(Scene,
+                 "a new node changes the messages of waiting pods at ten a second, behind every bind") {
+  constexpr int kPods = 20;
+  stage.AddNodes(1, 1);
+  stage.Submit({.name = "giant", .roles = {{.replicas = kPods, .cpus = 100}}});
+  CreatePod({.name = "heir", .cpus = 2});
+  Program& basalt = Run();
+  journal().AwaitExcuse("heir");
+  basalt.AwaitQuiet();
+
+  const size_t before = basalt.tap().Writes().size();
+  const absl::Time added = absl::Now();
+  Must(stage.sandbox().AddNode({.name = "new", .cpu = "2"}));
+  for (int pod = 0; pod < kPods; ++pod)
+    journal().AwaitExcuse("giant-worker-" + std::to_string(pod), "0/2 nodes");
+  CHECK(absl::Now() - added >= absl::Milliseconds(100) * (kPods - 1));
+  const Lines writes = basalt.tap().Writes();
+  const auto first = [&](const char* words) {
+    return std::find_if(writes.begin() + static_cast<ptrdiff_t>(before), writes.end(),
+                        [&](const std::string& line) { return absl::StrContains(line, words); });
+  };
+  CHECK(first("/heir/binding") < first("/pods/giant"));
 }
 
 TEST_CASE_METHOD(Scene, "a status write that fails is made again") {

@@ -164,6 +164,17 @@ TEST_CASE_METHOD(RouteScene, "the route refuses other tokens and bad calls, says
   CHECK(basalt.Stop() == 0);
 }
 
+TEST_CASE_METHOD(RouteScene, "a pod that reports without pause is turned away, and its neighbour is not") {
+  Serve();
+  const std::string token = Token("mine");
+  stage::Await("it is turned away", [&] {
+    std::vector<std::future<std::string>> answers(20);
+    for (auto& answer : answers) answer = std::async(std::launch::async, [&] { return Report(token); });
+    return absl::StartsWith(answers.back().get(), "429 {\"error\":\"more than 120 reports");
+  });
+  CHECK_THAT(Report(Token("other")), Catch::StartsWith("200"));
+}
+
 TEST_CASE_METHOD(RouteScene, "a renewed certificate is used without a restart, and half of one is not") {
   sandbox::Workspace& workspace = control_plane().workspace();
   const sandbox::Credentials& old = control_plane().credentials();
