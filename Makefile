@@ -4,12 +4,14 @@ BUILD_DIR ?= build
 BUILD_TYPE ?= Release
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
-# Extra arguments for ctest, the sandbox, the demo, the benchmark or the linter.
+SANITIZER ?= address
+# Extra arguments for ctest, the sandbox, the demo, the benchmark, the fuzzers or the linter.
 ARGS ?=
 
 build-targets = cmake --build $(BUILD_DIR) --parallel $(JOBS) --target
+sanitized = $(BUILD_DIR)-$(SANITIZER)
 
-.PHONY: build install package manifest test test-frameworks bench demo sandbox lint format help configure control-plane lint-tools
+.PHONY: build install package manifest test test-frameworks chaos sanitize fuzz bench demo sandbox lint format help configure configure-sanitized control-plane lint-tools
 .NOTPARALLEL:
 
 build: configure ## Build the scheduler, build/basalt
@@ -35,6 +37,21 @@ test-frameworks: configure control-plane ## Run Jobs on real Flink and Ray, whic
 	@scripts/install-packages.sh frameworks
 	$(build-targets) frameworks_test
 	scripts/with-frameworks.sh $(BUILD_DIR)/frameworks_test $(ARGS)
+
+chaos: configure control-plane ## Run Jobs for 15 minutes through outages and crashes, then look for write storms
+	$(build-targets) chaos_test daemon_test
+	$(BUILD_DIR)/chaos_test $(ARGS)
+	$(BUILD_DIR)/daemon_test '[slow-callers]'
+
+sanitize: configure-sanitized control-plane ## Run the tests under ASan and UBSan, or with SANITIZER=thread under TSan
+	@scripts/find-control-plane.sh helm promtool >/dev/null
+	cmake --build $(sanitized) --parallel $(JOBS)
+	scripts/run-sanitized.sh ctest --test-dir $(sanitized) --parallel $(JOBS) --output-on-failure $(ARGS)
+
+fuzz: override SANITIZER = address
+fuzz: configure-sanitized ## Fuzz each parser for ten minutes; ARGS gives other seconds, and then targets
+	cmake --build $(sanitized) --parallel $(JOBS) --target basalt-fuzz
+	JOBS=$(JOBS) scripts/fuzz.sh $(sanitized) $(ARGS)
 
 bench: configure control-plane ## Measure speed and memory beside kube-scheduler's; about 30 minutes
 	$(build-targets) basalt bench-bare-client bench-speed
@@ -67,6 +84,12 @@ help: ## List these targets
 configure:
 	@scripts/install-packages.sh build
 	cmake -S . -B $(BUILD_DIR) -G Ninja -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) --log-level=WARNING
+
+configure-sanitized:
+	@scripts/install-packages.sh build
+	@scripts/install-packages.sh sanitize
+	cmake -S . -B $(sanitized) -G Ninja -DCMAKE_BUILD_TYPE=Dev -DBASALT_SANITIZER=$(SANITIZER) \
+	  -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DBASALT_WERROR=OFF --log-level=WARNING
 
 control-plane:
 	@scripts/install-packages.sh sandbox

@@ -20,6 +20,21 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-ffp-contract=off)
 endif()
 
+set(BASALT_SANITIZER "" CACHE STRING "address, which includes UBSan and needs clang, or thread")
+if(BASALT_SANITIZER STREQUAL "address")
+  # With the counters that libFuzzer steers by, so that one build serves the tests and the fuzzers.
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+elseif(BASALT_SANITIZER STREQUAL "thread")
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+elseif(BASALT_SANITIZER)
+  message(FATAL_ERROR "BASALT_SANITIZER is ${BASALT_SANITIZER}, but must be address or thread")
+endif()
+if(BASALT_SANITIZER)
+  add_compile_options(-gline-tables-only -fno-omit-frame-pointer)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let checkouts in different folders share results. The rest admits precompiled headers,

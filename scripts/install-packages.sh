@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that a task needs, and does nothing if they are all there.
 #
-#   scripts/install-packages.sh build|package|sandbox|frameworks|lint
+#   scripts/install-packages.sh build|package|sandbox|frameworks|sanitize|lint
 set -euo pipefail
 
 case ${1:-} in
@@ -18,9 +18,10 @@ case ${1:-} in
   package) packages=(dpkg-dev file) ;;
   sandbox) packages=(ca-certificates curl python3 python3-grpcio python3-protobuf) ;;
   frameworks) packages=(iproute2 mount util-linux) ;;
+  sanitize) packages=(clang-19 libclang-rt-19-dev llvm-19) ;;
   lint) packages=(clang-format-19 clang-tidy-19 clang-tools-19 git mypy python3 shellcheck) ;;
   *)
-    echo "usage: $0 build|package|sandbox|frameworks|lint" >&2
+    echo "usage: $0 build|package|sandbox|frameworks|sanitize|lint" >&2
     exit 2
     ;;
 esac

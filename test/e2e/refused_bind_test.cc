@@ -1,50 +1,15 @@
 #include <catch2/catch.hpp>
 
-#include "absl/strings/match.h"
 #include "test/e2e/scene.h"
 #include "test/sandbox/cluster/pod_status.h"
+#include "test/stage/bind_ban.h"
 
 namespace basalt::stage {
 namespace {
 
-// While it exists, the API server refuses to bind the pods whose names end in "-5".
-class BindBan {
- public:
-  explicit BindBan(Stage& stage) : stage_(stage) {
-    Must(stage.sandbox().control_plane().Apply(R"yaml(
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: ban}
-spec:
-  matchConstraints:
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding]}]
-  validations: [{expression: "!request.name.endsWith('-5')", message: this pod is banned}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: ban}
-spec: {policyName: ban, validationActions: [Deny]}
-)yaml"));
-    // The pod does not exist, so this binds nothing.
-    const kube::Request bind =
-        kube::Post(kube::kPods, {"default", "nobody-5"}, "binding",
-                   R"({"metadata": {"name": "nobody-5"}, "target": {"name": "node-0"}})");
-    Await("the ban is in force", [&] {
-      return absl::StrContains(stage.sandbox().client().Call(bind).status().message(), "banned");
-    });
-  }
-
-  ~BindBan() {
-    CHECK(stage_.sandbox().control_plane().Kubectl({"delete", "validatingadmissionpolicybinding/ban"}).ok());
-  }
-
- private:
-  Stage& stage_;
-};
-
 TEST_CASE_METHOD(Scene, "a refused bind keeps its room and is sent again") {
   {
-    const BindBan ban(stage);
+    const BindBan ban(stage, "-5");
     stage.Submit(Gang("gang", "", 6));
     journal.AwaitExcuse("gang-worker-5", "this pod is banned");
     CHECK(sandbox::FindCondition(journal.Pod("gang-worker-5").view(), "PodScheduled")["reason"].Text() ==
@@ -58,7 +23,7 @@ TEST_CASE_METHOD(Scene, "a refused bind keeps its room and is sent again") {
 }
 
 TEST_CASE_METHOD(Scene, "a gang refused for a minute gives its room back, unless it once ran", "[slow]") {
-  const BindBan ban(stage);
+  const BindBan ban(stage, "-5");
   const Job veteran = Gang("veteran", "", 2);
   Run(veteran);
   stage.Annotate("veteran-worker-1", sandbox::kExitCode, "1");

@@ -29,4 +29,14 @@ std::vector<Sample> Scrape(kube::Client& server, absl::string_view prefix) {
   return samples;
 }
 
+int64_t CountWrites(kube::Client& server) {
+  int64_t writes = 0;
+  for (const Sample& sample : Scrape(server, "apiserver_request_total")) {
+    const std::string verb = sample.Label("verb");
+    if (verb != "GET" && verb != "LIST" && verb != "WATCH" && sample.Label("resource") != "leases")
+      writes += static_cast<int64_t>(sample.value);
+  }
+  return writes;
+}
+
 }  // namespace basalt::stage

@@ -18,4 +18,7 @@ struct Sample {
 // The samples of the server's /metrics whose names start with `prefix`.
 std::vector<Sample> Scrape(kube::Client& server, absl::string_view prefix);
 
+// All that an API server has been asked to make since it started, except to Leases.
+int64_t CountWrites(kube::Client& server);
+
 }  // namespace basalt::stage

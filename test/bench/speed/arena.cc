@@ -156,17 +156,7 @@ void Arena::CheckRoom(const Gangs& gangs) {
   }
 }
 
-int64_t Arena::CountWrites() {
-  int64_t writes = 0;
-  for (const stage::Sample& sample : stage::Scrape(*client_, "apiserver_request_total")) {
-    const std::string verb = sample.Label("verb");
-    // The API server renews a Lease of its own.
-    if (verb != "GET" && verb != "LIST" && verb != "WATCH" && sample.Label("resource") != "leases") {
-      writes += static_cast<int64_t>(sample.value);
-    }
-  }
-  return writes;
-}
+int64_t Arena::CountWrites() { return stage::CountWrites(*client_); }
 
 void Arena::AwaitNoWrites() {
   for (int64_t before = -1, now = CountWrites(); now != before; before = std::exchange(now, CountWrites())) {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <random>
+#include <set>
+#include <string>
+
+#include "test/chaos/witness.h"
+#include "test/stage/stage.h"
+
+namespace basalt::chaos {
+
+// Keeps the cluster oversubscribed with short Jobs of every kind, and a CronJob.
+class Tenants {
+ public:
+  Tenants(stage::Stage& stage, const Witness& witness, std::mt19937& random);
+
+  // Submits a Job if there are few. It bears with an outage.
+  void Churn();
+  void SuspendCronJob();
+  // A gang that nothing may evict. It runs for a second, unless it `stays`.
+  void SubmitGang(const std::string& name, int pods, bool stays = false);
+
+  int submitted() const { return submitted_; }
+
+ private:
+  bool OneIn(int odds) { return Between(1, odds) == 1; }
+  int Between(int least, int most) { return std::uniform_int_distribution(least, most)(random_); }
+  kube::Json DrawSpec();
+
+  stage::Stage& stage_;
+  const Witness& witness_;
+  std::mt19937& random_;
+  int submitted_ = 0;
+};
+
+}  // namespace basalt::chaos

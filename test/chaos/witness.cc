@@ -1,0 +1,186 @@
+#include "test/chaos/witness.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "scheduler/model/text.h"
+#include "test/sandbox/cluster/pod_status.h"
+
+namespace basalt::chaos {
+namespace {
+
+using kube::Json;
+using kube::JsonView;
+using sandbox::FindCondition;
+
+// etcd numbers all writes in one series.
+int64_t RevisionOf(JsonView object) { return std::stoll(object["metadata"]["resourceVersion"].Text()); }
+
+Json HoldOf(JsonView group) { return Json::Parse(group["metadata"]["annotations"]["basalt.sh/hold"].Text()); }
+
+absl::Time TimeOf(JsonView condition) { return ParseTime(condition["lastTransitionTime"].Text()).value(); }
+
+std::function<void(const absl::Status&)> Setting(std::atomic<bool>& in_step) {
+  return [&in_step](const absl::Status& sync) { in_step = sync.ok(); };
+}
+
+}  // namespace
+
+Witness::Witness(kube::Client& client)
+    : pod_watcher_(client, {.resource = kube::kPods, .ns = kNamespace, .as_json = true},
+                   {.on_object = std::bind_front(&Witness::OnPod, this),
+                    .on_deleted =
+                        [this](const kube::ObjectId& pod) {
+                          const std::lock_guard lock(mutex_);
+                          pods_.erase(pod.uid);
+                        },
+                    .on_sync = Setting(pods_in_step_)}),
+      group_watcher_(
+          client, {.resource = kube::kPodGroups, .ns = kNamespace},
+          {.on_object = std::bind_front(&Witness::OnGroup, this), .on_sync = Setting(groups_in_step_)}),
+      job_watcher_(client, {.resource = kube::kJobs, .ns = kNamespace},
+                   {.on_object = std::bind_front(&Witness::OnJob, this),
+                    .on_deleted =
+                        [this](const kube::ObjectId& job) {
+                          const std::lock_guard lock(mutex_);
+                          jobs_.erase(job.name);
+                        },
+                    .on_sync = Setting(jobs_in_step_)}) {}
+
+Witness::Counts Witness::counts() const {
+  const std::lock_guard lock(mutex_);
+  return counts_;
+}
+
+std::map<std::string, std::string> Witness::jobs() const {
+  const std::lock_guard lock(mutex_);
+  return jobs_;
+}
+
+void Witness::OnPod(const kube::WireObject& object) {
+  const std::lock_guard lock(mutex_);
+  const JsonView annotations = object.json["metadata"]["annotations"];
+  const std::string phase = object.json["status"]["phase"].Text();
+  const std::string node = object.json["spec"]["nodeName"].Text();
+  Pod& pod = pods_[object.uid];
+  pod.group = annotations["scheduling.k8s.io/group-name"].Text();
+  pod.queue = annotations["volcano.sh/queue-name"].Text();
+  pod.node = phase == "Succeeded" || phase == "Failed" ? "" : node;
+  if (object.json["metadata"]["deletionTimestamp"] && !std::exchange(pod.stopping, true) && pod.marked)
+    NoteDeletion(object.key.name, pod);
+
+  if (!node.empty() && pod.bound_in == 0) {
+    pod.bound_in = RevisionOf(object.json);
+    ++counts_.binds;
+    ever_bound_[pod.group].insert(object.key.name);
+    const auto capped = [](const auto& each) {
+      return !each.second.node.empty() && each.second.queue == kCappedQueue;
+    };
+    // While it lists again, it still counts pods that have gone.
+    if (pods_in_step_ && std::ranges::count_if(pods_, capped) > kCapability)
+      faults_.push_back("binding " + object.key.name + " took its queue past its capability");
+  }
+  const JsonView mark = FindCondition(object.json, "DisruptionTarget");
+  const bool marked = mark["status"].Text() == "True";
+  if (!std::exchange(pod.marked, marked) && marked) NoteEviction(object, mark);
+}
+
+void Witness::NoteEviction(const kube::WireObject& object, JsonView mark) {
+  const std::string message = mark["message"].Text();
+  absl::string_view why = message;
+  if (!absl::ConsumePrefix(&why, absl::StrCat("Evicted by Basalt to make room for ", kNamespace, "/"))) {
+    ++counts_.releases;
+    doomed_.insert(object.uid);
+    if (!absl::StartsWith(object.key.name, "banned"))
+      faults_.push_back(absl::StrCat(object.key.name, " was ", message));
+    return;
+  }
+  ++counts_.evictions;
+  const JsonView annotations = object.json["metadata"]["annotations"];
+  if (annotations["volcano.sh/preemptable"].Text() == "false")
+    faults_.push_back(object.key.name + " was evicted, though it is not preemptable");
+  if (annotations["volcano.sh/cooldown-time"] &&
+      TimeOf(mark) < TimeOf(FindCondition(object.json, "PodScheduled")) + kCooldown) {
+    faults_.push_back(object.key.name + " was evicted in its cooldown");
+  }
+  evictions_.push_back({.victim = object.uid,
+                        .holder = std::string(why.substr(0, why.find(' '))),
+                        .description = absl::StrCat(object.key.name, " was ", message),
+                        .marked_in = RevisionOf(object.json),
+                        .of_high_priority = object.json["spec"]["priorityClassName"].Text() == "high",
+                        .cluster = pods_});
+}
+
+// A gang gives up its surplus, or goes whole.
+void Witness::NoteDeletion(const std::string& name, const Pod& victim) {
+  int staying = 0;
+  int members = 0;
+  for (const auto& [uid, pod] : pods_) {
+    if (pod.group != victim.group || pod.bound_in == 0 || pod.marked || pod.stopping) continue;
+    ++members;
+    staying += pod.node.empty() ? 0 : 1;
+  }
+  if (pods_in_step_ && staying > 0 && members < minimums_[victim.group])
+    faults_.push_back("deleting " + name + " split its gang");
+}
+
+void Witness::OnGroup(const kube::WireObject& object) {
+  const std::lock_guard lock(mutex_);
+  minimums_[object.key.name] = object.json["spec"]["minMember"].Int32().value_or(0);
+  const Json hold = HoldOf(object.json);
+  for (const JsonView victim : hold.view()["victims"].Items()) {
+    doomed_.insert(victim.Text());
+    holds_.try_emplace({victim.Text(), object.key.name}, object.json);
+  }
+}
+
+void Witness::OnJob(const kube::WireObject& object) {
+  const std::lock_guard lock(mutex_);
+  jobs_[object.key.name] = object.json["status"]["state"]["phase"].Text();
+  if (!object.json["metadata"]["ownerReferences"]) return;
+  const auto [tick, is_new] = ticks_.try_emplace(object.key.name, object.uid);
+  counts_.ticks += is_new ? 1 : 0;
+  if (std::exchange(tick->second, object.uid) != object.uid)
+    faults_.push_back("the tick " + object.key.name + " fired twice");
+}
+
+// Two watches do not keep each other's order, so plans are judged afterwards.
+std::string Witness::FaultOfPlan(const Eviction& eviction) const {
+  const auto stored = holds_.find({eviction.victim, eviction.holder});
+  if (stored == holds_.end() || RevisionOf(stored->second.view()) > eviction.marked_in)
+    return "no hold had been stored";
+  const JsonView group = stored->second.view();
+  if (eviction.of_high_priority && group["spec"]["priorityClassName"].Text() == "low" &&
+      group["spec"]["queue"].Text() == eviction.cluster.at(eviction.victim).queue) {
+    return "that has a lower priority";
+  }
+  const Json hold = HoldOf(group);
+  std::map<std::string, int> load;
+  // Its other members' binds may have been on their way.
+  const auto bound = ever_bound_.find(eviction.holder);
+  std::set<std::string> members = bound == ever_bound_.end() ? std::set<std::string>() : bound->second;
+  for (const auto& [pod, node] : hold.view()["seats"].Members()) {
+    ++load[node.Text()];
+    members.insert(pod);
+  }
+  for (const auto& [uid, pod] : eviction.cluster) {
+    if (pod.node.empty() || pod.bound_in > RevisionOf(group) || pod.stopping || doomed_.contains(uid))
+      continue;
+    if (++load[pod.node] > kCpusOfANode) return "its seats do not fit " + pod.node;
+  }
+  return std::ssize(members) < group["spec"]["minMember"].Int32() ? "its seats are short of its minimum" : "";
+}
+
+std::vector<std::string> Witness::Verdict() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> faults = faults_;
+  for (const Eviction& eviction : evictions_) {
+    if (const std::string fault = FaultOfPlan(eviction); !fault.empty())
+      faults.push_back(absl::StrCat(eviction.description, ", but ", fault));
+  }
+  return faults;
+}
+
+}  // namespace basalt::chaos

@@ -1,0 +1,280 @@
+#include "test/fuzz/targets.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "proto/k8s/core.pb.h"
+#include "scheduler/cache/cache.h"
+#include "scheduler/cache/explain.h"
+#include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/group.h"
+#include "scheduler/codec/kept_room.h"
+#include "scheduler/codec/pod.h"
+#include "scheduler/codec/queue.h"
+#include "scheduler/cron/decide.h"
+#include "scheduler/jobs/decide.h"
+#include "scheduler/jobs/pod_draft.h"
+#include "scheduler/jobs/redeploy/machine.h"
+#include "scheduler/kube/config.h"
+#include "scheduler/kube/file.h"
+#include "scheduler/kube/protobuf.h"
+#include "scheduler/kube/wire_format.h"
+#include "scheduler/manifests/reader.h"
+#include "scheduler/manifests/submission.h"
+#include "scheduler/manifests/wire.h"
+#include "scheduler/model/check.h"
+#include "scheduler/model/quantity.h"
+#include "scheduler/model/text.h"
+#include "scheduler/session/scheduler.h"
+#include "test/sandbox/control_plane/source_tree.h"
+
+namespace basalt::fuzz {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+constexpr absl::Time kNow = absl::FromUnixSeconds(1'800'000'000);
+
+bool RunQuantity(absl::string_view text) {
+  for (const ResourceName name : {ResourceName::Cpu(), ResourceName::Memory()}) {
+    const absl::StatusOr<Amount> amount = ParseAmount(name, text);
+    if (!amount.ok()) return false;
+    BASALT_CHECK(ParseAmount(name, FormatAmount(name, *amount)) == amount);
+  }
+  return true;
+}
+
+bool RunDuration(absl::string_view text) {
+  const absl::StatusOr<absl::Duration> duration = ParseDuration(text);
+  BASALT_CHECK(!duration.ok() || ParseDuration(absl::FormatDuration(*duration)) == duration);
+  return duration.ok();
+}
+
+bool RunTime(absl::string_view text) {
+  const absl::StatusOr<absl::Time> time = ParseTime(text);
+  if (!time.ok()) return false;
+  BASALT_CHECK(ParseTime(codec::ExactTime(*time)) == time);
+  BASALT_CHECK(kube::FromWire(kube::ToWire(WholeSeconds(*time))) == WholeSeconds(*time));
+  return true;
+}
+
+// A zone, and a schedule on the next line.
+bool RunCron(absl::string_view text) {
+  const std::pair<absl::string_view, absl::string_view> lines =
+      absl::StrSplit(text, absl::MaxSplits('\n', 1));
+  const auto schedule =
+      cron::Schedule::Parse(lines.second, cron::LoadZone(lines.first).value_or(absl::UTCTimeZone()));
+  if (!schedule.ok()) return false;
+  const absl::Time tick = schedule->Next(kNow);
+  BASALT_CHECK(tick > kNow);
+  if (tick == kNever) return true;
+  BASALT_CHECK(schedule->Latest(kNow, tick) == tick);
+  BASALT_CHECK(!schedule->Latest(kNow, tick - absl::Seconds(1)));
+  return true;
+}
+
+// A pod in Protobuf, whose selectors are tried on its own labels.
+bool RunSelectors(absl::string_view bytes) {
+  const absl::StatusOr<codec::DecodedPod> pod = codec::PodDecoder({"volcano"}).Decode(bytes);
+  if (!pod.ok()) return false;
+  const Shape& shape = *pod->info.shape;
+  std::vector<Selector> selectors = {shape.node_selector};
+  for (const NodeTerm& term : shape.required_nodes.value_or(std::vector<NodeTerm>()))
+    selectors.insert(selectors.end(), {term.labels, term.fields});
+  for (const PodTerm& term : shape.anti_affinity.required)
+    selectors.push_back(term.selector.value_or(Selector()));
+  for (const Spread& spread : shape.spread) selectors.push_back(spread.selector.value_or(Selector()));
+  for (Selector& selector : selectors) {
+    const bool matched = selector.Matches(pod->info.labels);
+    if (!selector.requirements.empty()) selector.requirements.pop_back();
+    BASALT_CHECK(!matched || selector.Matches(pod->info.labels));
+  }
+  FormatNodeRules(shape);
+  return true;
+}
+
+// As each of the kinds that tenants write, and as far as the first pod.
+void UseCustomObject(kube::JsonView object) {
+  codec::DecodeKeptRoom(codec::DecodeGroup(object).spec);
+  codec::DecodeQueue(object);
+  cron::Decide({.cron = cron::DecodeCronJob(object), .status = cron::DecodeCronStatus(object["status"])},
+               kNow);
+
+  jobs::Observed observed{.job = jobs::DecodeJob(object),
+                          .status = jobs::DecodeStatus(object["status"]),
+                          .stock = jobs::Stock::kProvided};
+  jobs::ApplyRevisionInForce(observed.job, observed.status);
+  const jobs::Changes changes = jobs::Decide(observed, kNow);
+  jobs::EncodeStatus(changes.status);
+  if (changes.group) codec::DecodeGroup(jobs::NewGroup(observed.job, *changes.group).view());
+  if (observed.job.fault.empty())
+    jobs::PodManifest(observed.job, changes.status, {observed.job.tasks.front().name, 0},
+                      {"group", "volcano"});
+}
+
+// How a stream is cut into pieces must make no difference.
+bool ReadsAlike(const kube::WireFormat& format, absl::string_view stream) {
+  Texts whole;
+  const absl::StatusOr<size_t> used =
+      format.ReadEvents(stream, [&](kube::EventType, const kube::WireObject& each) {
+        whole.push_back(each.key.ToString());
+        if (each.json) UseCustomObject(each.json);
+      });
+  format.ReadPage(stream, [](const kube::PageEnd&) {}, [](const kube::WireObject&) {}).IgnoreError();
+  format.ReadRefusal(stream);
+  if (!used.ok()) return false;
+
+  Texts pieces;
+  const auto note = [&](kube::EventType, const kube::WireObject& each) {
+    pieces.push_back(each.key.ToString());
+  };
+  const size_t first = format.ReadEvents(stream.substr(0, stream.size() / 2), note).value();
+  BASALT_CHECK(first + format.ReadEvents(stream.substr(first), note).value() == *used && pieces == whole);
+  return !whole.empty();
+}
+
+bool RunWatch(absl::string_view stream) {
+  kube::VersionOf(stream);
+  const bool as_protobuf = ReadsAlike(kube::ProtobufFormat(), stream);
+  return ReadsAlike(kube::JsonFormat(), stream) || as_protobuf;
+}
+
+bool RunConf(absl::string_view text) {
+  absl::StatusOr<std::unique_ptr<Policy>> policy = Policy::Load(text);
+  if (!policy.ok()) {
+    BASALT_CHECK(absl::StartsWith(policy.status().message(), "line "));
+    return false;
+  }
+  const Resources size = {{ResourceName::Cpu(), 1000}, {ResourceName::Pods(), 1}};
+  Cache cache;
+  cache.PutQueue({.name = Symbol("default")});
+  cache.PutNode({.name = Symbol("node"), .allocatable = size});
+  for (const char* name : {"a", "b"}) {
+    cache.PutPod(
+        {.uid = name, .name = name, .shape = Shape::Intern({.requests = size}), .group = Symbol(name)});
+    cache.PutGroup(
+        {.key = {{}, Symbol(name)}, .uid = name, .spec = {.min_member = 1, .queue = Symbol("default")}});
+  }
+  Scheduler scheduler(cache.cluster(), {});
+  scheduler.SetPolicy(*std::move(policy));
+  BASALT_CHECK(scheduler.RunSession(kNow).binds.size() <= 1);
+  return true;
+}
+
+// Loading runs no credential plugin, and connects to nothing.
+bool RunKubeconfig(absl::string_view text) {
+  const int file = memfd_create("kubeconfig", MFD_CLOEXEC);
+  BASALT_CHECK(std::cmp_equal(write(file, text.data(), text.size()), text.size()));
+  const bool loaded = kube::LoadKubeconfig({absl::StrCat("/dev/fd/", file)}).ok();
+  close(file);
+  return loaded;
+}
+
+bool RunManifests(absl::string_view text) {
+  const auto documents = manifests::ParseDocuments("input", std::string(text));
+  if (!documents.ok()) return false;
+  Texts warnings;
+  const Cluster cluster;
+  manifests::Expand(*documents, {cluster, {}, {"volcano"}, "default", kNow, 100}, warnings).IgnoreError();
+  manifests::ReadScenario(*documents, {"volcano"}, warnings).IgnoreError();
+  return true;
+}
+
+Texts FilesIn(const char* folder, const char* extension) {
+  Texts texts;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(sandbox::SourcePath(folder))) {
+    if (file.path().extension() == extension) texts.push_back(ReadSmallFile(file).value());
+  }
+  return texts;
+}
+
+k8s::Pod ChoosyPod() {
+  const kube::Json manifest = kube::Json::Parse(R"({
+    "metadata": {"name": "a", "labels": {"size": "4", "job": "a"}},
+    "spec": {
+      "schedulerName": "volcano", "nodeSelector": {"job": "a"}, "tolerations": [{"operator": "Exists"}],
+      "containers": [{"resources": {"limits": {"cpu": "1", "a.io/gpu": "2"}}, "ports": [{"hostPort": 80}]}],
+      "initContainers": [{"restartPolicy": "Always", "resources": {"requests": {"memory": "1Gi"}}}],
+      "topologySpreadConstraints": [{"topologyKey": "zone", "labelSelector": {}, "matchLabelKeys": ["job"]}],
+      "affinity": {
+        "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [
+          {"matchExpressions": [{"key": "size", "operator": "Gt", "values": ["2"]}]}]}},
+        "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "host",
+          "labelSelector": {"matchExpressions": [{"key": "job", "operator": "NotIn", "values": ["b"]}]}}]}}}})");
+  absl::Status mistake;
+  return manifests::PodOnWire(manifests::Field(manifest.view(), "seed", mistake));
+}
+
+Texts WatchSeeds() {
+  k8s::WatchEvent event;
+  event.set_type("ADDED");
+  event.mutable_object()->set_raw(kube::EncodeProtobuf(kube::kPods, ChoosyPod()));
+  const size_t size = event.ByteSizeLong();
+  Texts seeds = {std::string{0, 0, static_cast<char>(size >> 8U), static_cast<char>(size)} +
+                 event.SerializeAsString()};
+  const auto add = [&seeds](kube::Json object) {
+    seeds.push_back(kube::Json::Object({{"type", "MODIFIED"}, {"object", std::move(object)}}).Dump() + "\n");
+  };
+  for (const std::string& text : FilesIn("deploy/examples", ".yaml")) {
+    const auto documents = manifests::ParseDocuments("seed", text).value();
+    kube::Json object(documents.front().object);
+    const jobs::Changes first = jobs::Decide({.job = jobs::DecodeJob(object.view())}, kNow);
+    add(object.Set("status", jobs::EncodeStatus(first.status)));
+  }
+  add(kube::Json::Parse(R"({"spec": {"minMember": 2, "minResources": {"cpu": "1", "limits.cpu": "2"}},
+    "metadata": {"annotations": {"basalt.sh/hold": "{\"seats\":{\"a\":\"n\"},\"victims\":[\"u\"],\"requests\":[{}]}"}}})"));
+  return seeds;
+}
+
+constexpr char kKubeconfigSeed[] = R"(current-context: a
+contexts: [{name: a, context: {cluster: a, user: a, namespace: ml}}]
+clusters:
+  - name: a
+    cluster: &cluster {server: "https://127.0.0.1", insecure-skip-tls-verify: true, tls-server-name: b}
+  - {name: b, cluster: {<<: *cluster, certificate-authority-data: YQ==}}
+users:
+  - {name: b, user: {token: t, client-certificate-data: YQ==, client-key-data: YQ==}}
+  - name: a
+    user:
+      exec: {apiVersion: client.authentication.k8s.io/v1, command: login, args: [a], interactiveMode: Never,
+             env: [{name: A, value: b}], provideClusterInfo: true}
+)";
+
+constexpr char kConfSeed[] = R"(actions: "enqueue, allocate, gangpreempt, reclaim"
+tiers:
+- plugins:
+  - &first {name: priority, enableJobOrder: yes}
+  - {<<: *first, name: task-topology, arguments: {task-topology.weight: "10"}}
+  - {name: nodegroup, arguments: {strict: false}}
+  - {name: overcommit, arguments: {overcommit-factor: 1.5}}
+  - name: resource-strategy-fit
+    arguments: {resources: {cpu: {type: MostAllocated, weight: 2}}}
+configurations: [{name: allocate, arguments: {predicateErrorCacheEnable: true}}]
+)";
+
+}  // namespace
+
+const std::vector<Target>& Targets() {
+  static const std::vector<Target> kTargets = [] {
+    Texts confs = FilesIn("conf", ".conf");
+    confs.emplace_back(kConfSeed);
+    return std::vector<Target>{
+        {"quantity", RunQuantity, {"500m", "1.5Gi", "+12e-3", "9E"}},
+        {"duration", RunDuration, {"1h30m", " 500µs", "-1.5s"}},
+        {"time", RunTime, {"2030-01-31T12:00:00Z", "2030-01-31T12:00:00.25+02:00"}},
+        {"cron",
+         RunCron,
+         {"Europe/Oslo\n30 2 * * *", "UTC\n*/5 1-3,7 29 feb mon", "\n@every 90s", "\n@daily"}},
+        {"selectors", RunSelectors, {ChoosyPod().SerializeAsString()}},
+        {"watch", RunWatch, WatchSeeds()},
+        {"conf", RunConf, confs},
+        {"kubeconfig", RunKubeconfig, {kKubeconfigSeed}},
+        {"manifests", RunManifests, FilesIn("deploy/examples", ".yaml")},
+    };
+  }();
+  return kTargets;
+}
+
+}  // namespace basalt::fuzz
