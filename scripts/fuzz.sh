@@ -4,7 +4,7 @@
 #   scripts/fuzz.sh BUILD [SECONDS [TARGET...]]
 set -euo pipefail
 
-fuzzer=$(realpath "$1/basalt-fuzz")
+fuzzer=$(realpath -e "$1/basalt-fuzz")
 mkdir -p "$1/fuzz"
 cd "$1/fuzz"
 seconds=${2:-600}
