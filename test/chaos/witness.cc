@@ -139,6 +139,8 @@ void Witness::OnGroup(const kube::WireObject& object) {
 void Witness::OnJob(const kube::WireObject& object) {
   const std::lock_guard lock(mutex_);
   jobs_[object.key.name] = object.json["status"]["state"]["phase"].Text();
+  // The rest is up to Kubernetes' garbage collector, which can lose track of one across an outage.
+  if (object.json["metadata"]["deletionTimestamp"]) jobs_.erase(object.key.name);
   if (!object.json["metadata"]["ownerReferences"]) return;
   const auto [tick, is_new] = ticks_.try_emplace(object.key.name, object.uid);
   counts_.ticks += is_new ? 1 : 0;

@@ -33,7 +33,7 @@ class Witness {
 
   bool in_step() const { return pods_in_step_ && groups_in_step_ && jobs_in_step_; }
   Counts counts() const;
-  // The Jobs that exist, with their phases.
+  // The Jobs that have not been deleted, with their phases.
   std::map<std::string, std::string> jobs() const;
   // One line for each broken rule so far.
   std::vector<std::string> Verdict() const;

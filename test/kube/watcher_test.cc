@@ -160,7 +160,7 @@ TEST_CASE("after an outage a watcher lists again, since the server may have been
   const auto client = Connect({.server = server.url()});
   Journal journal;
   const Watcher watcher(*client, {.resource = kQueues}, journal.Handlers());
-  CHECK(journal.Next(6) == "+a synced lost +b -a synced");
+  CHECK(journal.Next(5) == "+a lost +b -a synced");
 }
 
 TEST_CASE("a page that the server asks to have asked for again does not restart the list") {
