@@ -76,11 +76,9 @@ class Expansion {
   // Two rounds of the Job controller: one makes the PodGroup, and the next the pods, once that is admitted.
   void AddVolcanoJob(const Field& object) {
     CheckClass(object["spec"]["priorityClassName"], to_.priority_classes);
-    jobs::Observed observed{.job = jobs::DecodeJob(object.view()), .stock = jobs::Stock::kProvided};
-    observed.priority = [this](const std::string& name) {
-      const auto found = std::ranges::find(to_.priority_classes, Symbol(name), &PriorityClassInfo::name);
-      return found == to_.priority_classes.end() ? 0 : found->value;
-    };
+    jobs::Observed observed{.job = jobs::DecodeJob(object.view()),
+                            .stock = jobs::Stock::kProvided,
+                            .priority = PrioritiesOf(to_.priority_classes)};
     const jobs::JobSpec& job = observed.job;
     if (!job.fault.empty()) return object.Refuse(job.fault);
     if (!Afford(object, job.replicas())) return;

@@ -247,6 +247,13 @@ void CheckClass(const Field& name, const std::vector<PriorityClassInfo>& classes
     name.Refuse("there is no PriorityClass " + Quote(name.Text()));
 }
 
+std::function<int32_t(const std::string&)> PrioritiesOf(const std::vector<PriorityClassInfo>& classes) {
+  return [&classes](const std::string& name) {
+    const auto found = std::ranges::find(classes, Symbol(name), &PriorityClassInfo::name);
+    return found == classes.end() ? 0 : found->value;
+  };
+}
+
 void AdmitPriority(k8s::Pod& pod, const Field& spec, const std::vector<PriorityClassInfo>& classes) {
   k8s::PodSpec& wire = *pod.mutable_spec();
   if (wire.has_priority()) return;

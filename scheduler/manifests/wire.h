@@ -3,6 +3,8 @@
 // Manifests as the API server would send them, with its defaults, so that the daemon's codec gives them their
 // meaning.
 
+#include <functional>
+
 #include "proto/k8s/core.pb.h"
 #include "scheduler/manifests/field.h"
 #include "scheduler/model/objects.h"
@@ -18,6 +20,8 @@ Labels SchedulingAnnotations(const Field& object);
 
 // Refuses a name that is none of the classes'.
 void CheckClass(const Field& name, const std::vector<PriorityClassInfo>& classes);
+// The value of a class by its name, or 0. `classes` must outlive it.
+std::function<int32_t(const std::string&)> PrioritiesOf(const std::vector<PriorityClassInfo>& classes);
 // Gives a pod that has no priority yet that of its class.
 void AdmitPriority(k8s::Pod& pod, const Field& spec, const std::vector<PriorityClassInfo>& classes);
 

@@ -5,9 +5,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/annotations.h"
-#include "scheduler/codec/fields.h"
+#include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/controllers/implied_group.h"
+#include "scheduler/jobs/gang.h"
+#include "scheduler/jobs/pod_draft.h"
+#include "scheduler/jobs/policies.h"
 #include "scheduler/manifests/wire.h"
 #include "scheduler/model/text.h"
 
@@ -15,34 +18,6 @@ namespace basalt::manifests {
 namespace {
 
 constexpr int64_t kMostPods = 2'000'000;
-
-// A pod of a Volcano Job's task.
-k8s::Pod TaskPod(const Field& job, const std::string& name, const Field& task, const std::string& role) {
-  k8s::Pod pod = PodOnWire(task["template"]);
-  k8s::ObjectMeta& meta = *pod.mutable_metadata();
-  PutEntry(*meta.mutable_labels(), "volcano.sh/job-name", name);
-  PutEntry(*meta.mutable_labels(), "volcano.sh/task-spec", role);
-  PutEntry(*meta.mutable_annotations(), "volcano.sh/task-spec", role);
-  for (const char* key : {"volcano.sh/preemptable", "volcano.sh/cooldown-time"}) {
-    if (const Field value = job["metadata"]["annotations"][key])
-      PutEntry(*meta.mutable_annotations(), key, value.Text());
-    if (const Field value = job["metadata"]["labels"][key])
-      PutEntry(*meta.mutable_labels(), key, value.Text());
-  }
-  k8s::PodSpec& spec = *pod.mutable_spec();
-  if (spec.scheduler_name().empty()) spec.set_scheduler_name(job["spec"]["schedulerName"].Text());
-  if (spec.priority_class_name().empty())
-    spec.set_priority_class_name(job["spec"]["priorityClassName"].Text());
-  return pod;
-}
-
-// The pods that the roles' minimums name count first.
-Resources MinimumOf(const GroupSpec& spec, const std::vector<PodInfo>& required, std::vector<PodInfo> spare) {
-  spare.insert(spare.begin(), required.begin(), required.end());
-  Resources minimum;
-  for (int i = 0; i < spec.min_member && i < std::ssize(spare); ++i) minimum += spare[i].shape->requests;
-  return minimum;
-}
 
 }  // namespace
 
@@ -131,43 +106,44 @@ void WorkloadReader::AddVolcanoJob(const Field& object) {
   CheckClass(spec["priorityClassName"], scenario_.priority_classes);
   Script script;
   script.Read(object);
-  for (const Field& task : tasks) script.Read(task["template"]);
+  for (const Field& task : tasks) {
+    script.Read(task["template"]);
+    PodOnWire(task["template"]);  // Only here can a mistake be named with its field.
+    task["replicas"].Count(0);
+    task["minAvailable"].Count(0);
+  }
+  spec["minAvailable"].Count(0);
 
   for (int copy = 0; copy < script.copies; ++copy, script.arrival += script.arrival_interval) {
     const std::string name = script.NameOfCopy(NameOf(object), copy);
-    GroupInfo group{.key = FreeKey(object, name),
-                    .spec = {.queue = Symbol(spec["queue"].Text("default")),
-                             .priority_class = Symbol(spec["priorityClassName"].Text()),
-                             .labels = codec::DecodeGroup(object.view()).spec.labels,
-                             .annotations = SchedulingAnnotations(object),
-                             .fault = codec::DecodeGroup(object.view()).spec.fault}};
-    std::vector<PodInfo> required;
-    std::vector<PodInfo> spare;
-    for (const Field& task : tasks) {
-      const std::string role = task["name"].Text(absl::StrCat("default", group.spec.min_role_members.size()));
-      const int replicas = task["replicas"].Count(0);
-      const int minimum = task["minAvailable"].Count(replicas);
-      if ((pods_ += replicas) > kMostPods) return object.Refuse("there are more than 2000000 pods");
-      group.spec.min_role_members.emplace_back(role, minimum);
-      k8s::Pod wire = TaskPod(object, name, task, role);
-      wire.mutable_metadata()->add_owner_references()->set_controller(true);
-      PodInfo pod = Admit(std::move(wire), task["template"], group.key, name);
+    const JobKey key = FreeKey(object, name);
+    kube::Json named(object.view());
+    named.Set("metadata",
+              codec::CopyMember(object.view(), "metadata").Set("name", name).Set("namespace", key.ns.view()));
+    const jobs::JobSpec job = jobs::DecodeJob(named.view());
+    if (!job.fault.empty()) return object.Refuse(job.fault);
+    if ((pods_ += job.replicas()) > kMostPods) return object.Refuse("there are more than 2000000 pods");
+
+    std::vector<PodInfo> pods;
+    // The tasks that plugins add come last, and have no script.
+    for (size_t index = 0; index < tasks.size(); ++index) {
+      const jobs::TaskSpec& task = job.tasks[index];
+      const kube::Json manifest =
+          jobs::PodManifest(job, {}, {task.name, 0}, {key.name.str(), default_scheduler_});
+      absl::Status named_above;
+      PodInfo pod =
+          Admit(PodOnWire(Field(manifest.view(), "", named_above)), tasks[index]["template"], key, name);
       if (pod.group.empty())
         return warnings_.push_back(object.place() + " is left out: it is for another scheduler");
-      for (int i = 0; i < replicas; ++i) {
-        pod.name = absl::StrCat(name, "-", role, "-", i);
-        (i < minimum ? required : spare).push_back(pod);
+      for (jobs::Slot slot{task.name, 0}; slot.index < task.replicas; ++slot.index) {
+        pod.name = slot.PodName(name);
+        pods.push_back(pod);
       }
     }
-    std::ranges::sort(group.spec.min_role_members);
-    const int minimum = spec["minAvailable"].Count(0);
-    if (minimum > std::ssize(required) + std::ssize(spare))
-      spec["minAvailable"].Refuse("is more than the tasks' replicas");
-    group.spec.min_member = minimum > 0 ? minimum : static_cast<int32_t>(required.size());
-    group.spec.min_resources = MinimumOf(group.spec, required, spare);
-    Open(std::move(group), script);
-    required.insert(required.end(), spare.begin(), spare.end());
-    scenario_.workloads.back().pods = std::move(required);
+    jobs::Gang gang = jobs::WorkingGang(job, {}, PrioritiesOf(scenario_.priority_classes));
+    gang.no_surplus = jobs::HasNoSurplus(job);
+    Open({.key = key, .spec = codec::DecodeGroup(jobs::NewGroup(job, gang).view()).spec}, script);
+    scenario_.workloads.back().pods = std::move(pods);
   }
 }
 
