@@ -8,12 +8,6 @@
 namespace basalt {
 namespace {
 
-// Whether seating the rest of its gang could make a node acceptable.
-bool MayFitLater(const Task& task, Seating how) {
-  return how == Seating::kRefusedInContext && (!task.shape().affinity.required.empty() ||
-                                               !task.shape().spread.empty() || !task.pod.claims.empty());
-}
-
 // Fewer nodes that could take the shape, and then a larger share of the cluster, make it harder.
 std::vector<Task*> HardestFirst(const Session& session, std::vector<Task*> tasks) {
   const Cluster& cluster = session.cluster();
@@ -28,6 +22,10 @@ std::vector<Task*> HardestFirst(const Session& session, std::vector<Task*> tasks
 }
 
 }  // namespace
+
+bool DependsOnPeers(const Task& task) {
+  return !task.shape().affinity.required.empty() || !task.shape().spread.empty() || !task.pod.claims.empty();
+}
 
 bool Refusals::Cover(const Task& task) const {
   return std::ranges::any_of(refused_, [&task](const auto& entry) {
@@ -55,7 +53,7 @@ bool FillMinimum(const Job& job, std::vector<Task*> tasks, absl::FunctionRef<Sea
         continue;
       }
       if (!known) refusals.Add(task, how);
-      if (MayFitLater(task, how)) later.push_back(&task);
+      if (how == Seating::kRefusedInContext && DependsOnPeers(task)) later.push_back(&task);
     }
     tasks = std::move(later);
   }

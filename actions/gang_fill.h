@@ -16,6 +16,9 @@ enum class Seating : uint8_t {
   kRefusedInContext  // Its labels, or where other tasks are, may have played a part.
 };
 
+// Whether seating the rest of its gang could make a node acceptable to it.
+bool DependsOnPeers(const Task& task);
+
 // Remembers refused tasks, so that their like are not tried until something has changed.
 class Refusals {
  public:

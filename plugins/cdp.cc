@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/model/names.h"
 #include "scheduler/model/text.h"
+#include "scheduler/session/phrases.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -21,7 +23,7 @@ class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck
     const Symbol* setting = SettingOf(victim.pod);
     if (setting == nullptr || victim.tentative()) return Verdict::Allow();
     const absl::Time ends = victim.first_ran() + Length(*setting);
-    return session.now < ends ? Verdict::NotBefore(ends, "in cooldown") : Verdict::Allow();
+    return session.now < ends ? Verdict::NotBefore(ends, kInCooldown) : Verdict::Allow();
   }
 
   void CheckPod(const PodInfo& pod, std::vector<std::string>& mistakes) const override {
@@ -51,7 +53,7 @@ class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck
     return last_length_;
   }
 
-  const Symbol key_{"volcano.sh/cooldown-time"};
+  const Symbol key_{kCooldownKey};
   const absl::Duration fallback_;  // For a value that does not parse.
   const absl::Duration longest_;
   mutable std::optional<Symbol> last_setting_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "scheduler/model/names.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -109,7 +110,7 @@ class NodeGroups final : public Plugin,
   }
 
   const NodeGroupRules& AffinityOf(const Cluster& cluster, const Queue& queue) const {
-    static const Symbol kRoot("root");
+    static const Symbol kRoot(kRootQueue);
     // The parents may form a cycle.
     const Queue* step = &queue;
     for (size_t depth = 0; inherits_ && step != nullptr && depth < cluster.queues().size(); ++depth) {

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "scheduler/session/phrases.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -53,10 +54,10 @@ class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRul
     };
     for (const auto& [name, quota] : quotas) {
       if (const auto short_of = first_above(own.requests, earlier.requests, quota.requests)) {
-        return {"a ResourceQuota of its namespace leaves too little", short_of};
+        return {kQuotaLeavesTooLittle, short_of};
       }
       if (const auto short_of = first_above(own.limits, earlier.limits, quota.limits)) {
-        return {"a ResourceQuota of its namespace leaves too little for the limits on", short_of};
+        return {kQuotaLeavesTooLittleForLimits, short_of};
       }
     }
     passed_[job.key.ns].insert(job.key.name);

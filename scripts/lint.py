@@ -31,7 +31,7 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/kube": ["proto", "scheduler/log", "scheduler/model"],
     "scheduler/codec": ["proto", "scheduler/model", "scheduler/kube"],
     "scheduler/loop": ["scheduler/log", "scheduler/model", "scheduler/kube"],
-    "scheduler/remote": CORE + ["proto", "scheduler/log", "scheduler/kube"],
+    "scheduler/remote": CORE + ["proto", "scheduler/log", "scheduler/kube", "scheduler/codec"],
     "scheduler/jobs": ["proto", "scheduler/model", "scheduler/kube", "scheduler/codec"],
     "scheduler/cron": ["scheduler/model", "scheduler/kube", "scheduler/codec", "scheduler/jobs"],
     "scheduler/controllers": STATE + API + ["scheduler/jobs", "scheduler/cron"],

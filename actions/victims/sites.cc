@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actions/gang_fill.h"
 #include "actions/victims/lots.h"
 
 namespace basalt {
@@ -50,8 +51,7 @@ std::optional<Price> Sites::Estimate(const Node& node) const {
 
 Node* Sites::FindCheapest(const Task& task, absl::FunctionRef<std::optional<Price>(Node&)> evaluate) {
   // A node that cannot be cleared for this task may be for the next.
-  const bool may_fit_later =
-      !shape_.affinity.required.empty() || !shape_.spread.empty() || !task.pod.claims.empty();
+  const bool may_fit_later = DependsOnPeers(task);
   std::optional<Site> best;
   std::vector<Site> evaluated;
   int clearings = 0;

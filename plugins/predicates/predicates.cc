@@ -5,6 +5,7 @@
 #include "plugins/constraints/node_match.h"
 #include "plugins/predicates/neighbour_rules.h"
 #include "plugins/predicates/volumes/volumes.h"
+#include "scheduler/session/phrases.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -74,7 +75,7 @@ class Predicates final : public Plugin,
   Refusal Filter(const Shape& shape, const Node& node, Horizon horizon) const override {
     if (const Refusal refusal = CheckNodeState(shape, node.info)) return refusal;
     if (node_affinity_ && !MatchesRequiredNodes(shape.node_selector, shape.required_nodes, node.info)) {
-      return Refusal::Regardless("node(s) didn't match Pod's node affinity/selector");
+      return Refusal::Regardless(kSelectorMismatch);
     }
     if (taints_ && !ToleratesHardTaints(shape.tolerations, node.info)) {
       return Refusal::Regardless("node(s) had untolerated taint(s)");

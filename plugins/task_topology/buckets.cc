@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
+#include "scheduler/model/pod_life.h"
 
 namespace basalt {
 namespace {
@@ -26,11 +27,6 @@ bool HasEveryRole(const Job& job, const RoleRelations& relations) {
   absl::flat_hash_set<Symbol> roles;
   for (const Task* task : job.tasks) roles.insert(task->role);
   return std::ranges::all_of(relations.Roles(), [&](const Symbol& role) { return roles.contains(role); });
-}
-
-bool IsLive(const PodInfo& pod) {
-  return pod.deletion_deadline == kNever && pod.phase != PodPhase::kSucceeded &&
-         pod.phase != PodPhase::kFailed;
 }
 
 // Bound ones first, so that the others can join them.

@@ -16,7 +16,6 @@ using Limit = v1::Explanation::Limit;
 
 constexpr int kMostMisfits = 10;
 constexpr int kMostPodNames = 5;
-constexpr size_t kMostProtections = 20;
 
 struct Bound {
   Limit::Kind kind;
@@ -98,105 +97,6 @@ void DescribeMisfit(const Session& session, const Misfit& misfit, v1::Explanatio
   for (const ResourceName resource : NamesIn(lacking)) AddShortage(session, shape, resource, message);
 }
 
-// Why the pods that stand in a job's way may not be evicted, by the rules that the victim search asks.
-class Protections {
- public:
-  Protections(const Session& session, const Job& job, const Task& task)
-      : session_(session), job_(job), needs_(NextNeeds(job)), claim_{job, task, needs_} {}
-
-  void Consider(const Task& victim) {
-    if (victim.job == nullptr || victim.job == &job_ || !victim.job->group || !victim.seated()) return;
-    const Verdict verdict = Judge(victim);
-    if (verdict.allowed()) return;
-    Entry& entry = entries_[{victim.job->key, verdict.reason}];
-    ++entry.pods;
-    entry.until = std::min(entry.until, verdict.until);
-  }
-
-  void Report(const Call& call, v1::Explanation& explanation) const {
-    std::vector<std::pair<Key, Entry>> sorted(entries_.begin(), entries_.end());
-    std::ranges::stable_sort(
-        sorted, {}, [](const auto& each) { return std::pair(each.second.until, -each.second.pods); });
-    for (size_t i = 0; i < sorted.size(); ++i) {
-      const auto& [key, entry] = sorted[i];
-      if (i >= kMostProtections) {
-        explanation.set_other_protected_pods(explanation.other_protected_pods() + entry.pods);
-        continue;
-      }
-      v1::Explanation::Protection& protection = *explanation.add_protections();
-      if (call.may_see(key.first.ns)) *protection.mutable_job() = ToMessage(key.first);
-      protection.set_pods(entry.pods);
-      protection.set_reason(std::string(key.second));
-      if (entry.until != kNever) *protection.mutable_until() = ToMessage(CeilToSecond(entry.until));
-    }
-  }
-
- private:
-  using Key = std::pair<JobKey, absl::string_view>;
-  struct Entry {
-    int32_t pods = 0;
-    absl::Time until = kNever;
-  };
-
-  bool Has(const std::string& action) const {
-    return session_.policy().HasAction(action) || session_.policy().HasAction("gang" + action);
-  }
-
-  Verdict Judge(const Task& victim) const {
-    const Job& rival = *victim.job;
-    const Rules& rules = session_.rules();
-    const bool own_queue = rival.queue == job_.queue;
-    Eligibility eligibility = Eligibility::kYes;
-    if (own_queue) {
-      if (!Has("preempt")) return Verdict::Deny("in the same queue, and the conf has no preempt action");
-      if (rival.priority > job_.priority) return Verdict::Deny("of a higher priority");
-      eligibility = rules.MayPreempt(claim_, victim);
-      if (eligibility == Eligibility::kNo)
-        return Verdict::Deny(rival.priority == job_.priority ? "of the same priority" : "not eligible");
-    } else if (const Verdict loan = JudgeLoan(*rival.queue); !loan.allowed()) {
-      return loan;
-    }
-    const EvictionRules vetoes =
-        rules.ForEviction(own_queue ? EvictionCause::kPreempt : EvictionCause::kReclaim);
-    if (const Verdict verdict = vetoes.MayEvict(job_, victim); !verdict.allowed()) return verdict;
-    if (rival.CanSpare(victim)) return Verdict::Allow();
-    if (eligibility == Eligibility::kSurplusOnly && rival.priority == job_.priority)
-      return Verdict::Deny("of the same priority");
-    const bool stays = eligibility == Eligibility::kSurplusOnly ||
-                       (vetoes.KeepsGangs() && (!vetoes.MayGoWhole(rival) || AnyVetoed(vetoes, rival)));
-    return stays ? Verdict::Deny("needed by a gang that may not go whole") : Verdict::Allow();
-  }
-
-  Verdict JudgeLoan(const Queue& lender) const {
-    if (!Has("reclaim") || session_.policy().hooks().reclaim_rules.empty())
-      return Verdict::Deny("in another queue, and the conf does not reclaim");
-    if (!lender.info.reclaimable) return Verdict::Deny("in a queue that is not reclaimable");
-    const Resources nothing;
-    if (!session_.rules().MayReclaim({*job_.queue, nothing, lender, nothing, job_.waiting.total(), true}))
-      return Verdict::Deny("within their queue's share");
-    if (session_.rules().CheckQuota(*job_.queue, needs_, Allowance::kShare, Horizon::kSoon))
-      return Verdict::Deny("in another queue, and this job would exceed its own queue's share");
-    return Verdict::Allow();
-  }
-
-  bool AnyVetoed(const EvictionRules& vetoes, const Job& rival) const {
-    const auto [known, is_new] = any_vetoed_.try_emplace(&rival);
-    if (is_new) {
-      known->second = std::ranges::any_of(rival.tasks, [&](const Task* task) {
-        return task->seated() && !vetoes.MayEvict(job_, *task).allowed();
-      });
-    }
-    return known->second;
-  }
-
-  const Session& session_;
-  const Job& job_;
-  const Resources needs_;
-  const Claim claim_;
-  std::map<Key, Entry> entries_;
-  mutable absl::flat_hash_map<const Job*, bool> any_vetoed_;
-};
-
 // Guarantees are not to blame where the cluster would be too small without any.
 Amount CeilingToBlame(const Session& session, const Job& job, const Queue& queue, ResourceName resource,
                       Amount wanted) {
@@ -266,25 +166,6 @@ std::vector<const Task*> FindMisfits(Session& session, Job& job, v1::Explanation
     if (message.pods_size() < kMostPodNames) message.add_pods(task->pod.name);
   }
   return misfits;
-}
-
-void FindProtections(const Call& call, const Session& session, const Job& job,
-                     const std::vector<const Task*>& misfits, v1::Explanation& explanation) {
-  const auto waiting = std::ranges::find(job.tasks, TaskState::kWaiting, &Task::state);
-  if (waiting == job.tasks.end()) return;
-  Protections protections(session, job, misfits.empty() ? **waiting : *misfits.front());
-  const bool for_quota = job.wait.cause == Wait::Cause::kQueueLimit;
-  for (const auto& node : session.cluster().nodes()) {
-    const auto could_use = [&](const Task* task) {
-      const Refusal refusal = FilterNode(session.policy().hooks(), task->shape(), *node, Horizon::kNow);
-      return task->shape().unsupported.empty() && (!refusal || refusal.eviction_helps);
-    };
-    if (!node->present || (!for_quota && std::ranges::none_of(misfits, could_use))) continue;
-    for (const Task* task : node->tasks) {
-      if (!for_quota || (task->job != nullptr && task->job->queue == job.queue)) protections.Consider(*task);
-    }
-  }
-  protections.Report(call, explanation);
 }
 
 }  // namespace basalt::api

@@ -2,26 +2,10 @@
 
 #include <algorithm>
 
+#include "scheduler/codec/queue.h"
 #include "scheduler/model/quantity.h"
 
 namespace basalt::api {
-namespace {
-
-const char* SpellState(QueueState state) {
-  switch (state) {
-    case QueueState::kOpen:
-      return "Open";
-    case QueueState::kClosing:
-      return "Closing";
-    case QueueState::kClosed:
-      return "Closed";
-    case QueueState::kUnknown:
-      break;
-  }
-  return "Unknown";
-}
-
-}  // namespace
 
 google::protobuf::Timestamp ToMessage(absl::Time time) {
   // The type ends with the year 9999, and a cooldown need not.
@@ -54,8 +38,9 @@ absl::Duration FromMessage(const google::protobuf::Duration& span) { return absl
 v1::Queue ToMessage(const QueueInfo& queue) {
   v1::Queue message;
   message.set_name(queue.name.str());
-  if (queue.name.view() != "root") message.set_parent(queue.parent.empty() ? "root" : queue.parent.str());
-  message.set_state(SpellState(queue.state));
+  if (queue.name.view() != kRootQueue)
+    message.set_parent(queue.parent.empty() ? std::string(kRootQueue) : queue.parent.str());
+  message.set_state(std::string(codec::NameOf(queue.state)));
   message.set_weight(queue.weight);
   message.set_priority(queue.priority);
   message.set_reclaimable(queue.reclaimable);

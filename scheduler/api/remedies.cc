@@ -8,6 +8,7 @@
 #include "scheduler/api/messages.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/text.h"
+#include "scheduler/session/phrases.h"
 
 namespace basalt::api {
 namespace {
@@ -61,7 +62,7 @@ std::string RemedyFor(const Explanation::Misfit& misfit, int32_t lacking) {
                         absl::StrJoin(misfit.shortages(), " and ", format), pods == 1 ? "." : " each.");
   }
   if (any("taint")) return "Tolerate the nodes' taints, or add a node without them.";
-  if (any("node affinity/selector"))
+  if (any(kSelectorMismatch))
     return absl::StrCat("Add or label a node with ", misfit.node_selector(),
                         ", or change the pod's selector.");
   if (any("unschedulable") || any("not ready")) return "Bring back the nodes that are cordoned or not ready.";
@@ -116,7 +117,7 @@ void AddRemedies(Explanation& explanation) {
   }
   add(RemedyForCause(explanation));
   for (const Explanation::Limit& limit : explanation.limits()) add(RemedyFor(limit));
-  if (explanation.limits().empty() && absl::StrContains(explanation.summary(), "a ResourceQuota"))
+  if (explanation.limits().empty() && absl::StrContains(explanation.summary(), kQuotaLeavesTooLittle))
     add("Raise the namespace's ResourceQuota: what it has left is promised to jobs that were admitted "
         "earlier.");
   const int32_t has = explanation.placed_pods() + explanation.fitting_pods();

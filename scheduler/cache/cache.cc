@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/pod_life.h"
 
 namespace basalt {
 namespace {
@@ -12,10 +13,6 @@ namespace {
 constexpr absl::Duration kFirstBindRetry = absl::Seconds(1);
 constexpr int kMostBindRetryDoublings = 3;
 constexpr absl::Duration kRestAfterFailedEviction = absl::Seconds(30);
-
-bool HasEnded(const PodInfo& pod) {
-  return pod.phase == PodPhase::kSucceeded || pod.phase == PodPhase::kFailed;
-}
 
 // The API server's word counts, except where it cannot know of Basalt's decisions yet. `known` may be null.
 TaskState StateOf(const PodInfo& pod, const Task* known) {

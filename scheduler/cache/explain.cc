@@ -10,6 +10,7 @@
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/queue.h"
 #include "scheduler/model/text.h"
+#include "scheduler/session/phrases.h"
 
 namespace basalt {
 namespace {
@@ -45,7 +46,7 @@ std::string ExplainObstacle(const Obstacle& obstacle) {
   for (const auto& [reason, pods] : obstacle.protections) {
     absl::StrAppend(&text, "; ", pods, pods == 1 ? " pod is " : " pods are ", reason);
   }
-  if (obstacle.until != kNever) absl::StrAppend(&text, "; the next try is at ", FormatEnd(obstacle.until));
+  if (obstacle.until != kNever) absl::StrAppend(&text, "; ", kNextTryIsAt, FormatEnd(obstacle.until));
   return text + ".";
 }
 
@@ -102,7 +103,7 @@ std::string FormatSelectors(std::initializer_list<const Selector*> selectors) {
 }
 
 std::string NeedsOfQueue(const Job& job, ResourceName resource) {
-  if (absl::StrContains(job.wait.limit.text, "ResourceQuota")) return "";
+  if (absl::StrContains(job.wait.limit.text, kQuotaLeavesTooLittle)) return "";
   std::string text =
       absl::StrCat("The job needs ", FormatAmount(resource, NextNeeds(job)[resource]), " ", resource.view());
   if (job.wait.limit.nodes_help) return text + ", and the cluster has too little left.";
@@ -120,7 +121,7 @@ std::string NeedsOfNode(const Job& job, const Misfit& misfit) {
   bool selects = false;
   for (const auto& [refusal, nodes] : misfit.nodes) {
     if (refusal.resource) own.Set(*refusal.resource, misfit.shape->requests[*refusal.resource]);
-    selects |= absl::StrContains(refusal.text, "node affinity/selector");
+    selects |= absl::StrContains(refusal.text, kSelectorMismatch);
   }
   std::vector<std::string> sentences;
   if (!own.empty()) {
@@ -176,7 +177,7 @@ std::string Explain(const Job& job) {
     case Cause::kBackingOff:
       return absl::StrCat(job.volumes_timed_out ? "Its volumes were not bound in time"
                                                 : "The API server kept refusing a bind",
-                          "; the next try is at ", FormatEnd(wait.until), ".");
+                          "; ", kNextTryIsAt, FormatEnd(wait.until), ".");
     case Cause::kNoAction:
       return "The scheduler's conf has no action that places such pods: those with requests need allocate, "
              "and those without need backfill.";

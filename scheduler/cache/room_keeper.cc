@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/model/names.h"
 
 namespace basalt {
 namespace {
@@ -69,7 +70,7 @@ void RoomKeeper::PutStandIn(const Job& job, const std::string& pod, const KeptSe
       .uid = StandInUid(job.key, pod), .ns = group.ns, .name = pod, .group = group.name, .node = seat.node};
   if (cache_.cluster().FindTask(stand_in.uid) != nullptr) return;
   stand_in.shape = Shape::Intern({.requests = seat.requests});
-  stand_in.annotations.Set(Symbol("volcano.sh/preemptable"), Symbol("false"));
+  stand_in.annotations.Set(Symbol(kPreemptableKey), Symbol("false"));
   cache_.PutPod(std::move(stand_in));
   cache_.ImplyGroup(
       {.key = group, .spec = {.queue = job.spec().queue, .priority_class = job.spec().priority_class}});

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/cache/explain.h"
+#include "scheduler/model/names.h"
 
 namespace basalt {
 namespace {
@@ -101,7 +102,7 @@ const char* ReasonOf(const Wait& wait) {
 }
 
 bool IsWithin(const Cluster& cluster, const Queue& queue, const Queue& ancestor) {
-  static const Symbol kRoot("root");
+  static const Symbol kRoot(kRootQueue);
   if (ancestor.name() == kRoot) return true;
   // The parents may form a cycle.
   const Queue* step = &queue;

@@ -41,7 +41,7 @@ absl::StatusOr<bool> Done(const absl::Status& status) {
 
 CLI::Validator NamespacedName() {
   return {[](const std::string& text) {
-            const Names parts = absl::StrSplit(text.substr(0, text.find(':')), '/');
+            const Names parts = absl::StrSplit(text, '/');
             const bool fits = text.empty() || (parts.size() == 2 && !parts[0].empty() && !parts[1].empty());
             return fits ? "" : Quote(text) + " is not NAMESPACE/NAME";
           },
@@ -268,8 +268,8 @@ class ClientDefinitions {
         .add_option("--service-account", targets.service_account, "Whose rights to check; '' for your own")
         ->check(NamespacedName())
         ->capture_default_str();
-    preflight.add_option("--scheduler-configmap", targets.config_map, "As for run")->check(NamespacedName());
-    preflight.add_option("--scheduler-conf", targets.conf_file, "As for run")->type_name("FILE");
+    AddConfigMapFlag(preflight, targets.conf);
+    preflight.add_option("--scheduler-conf", targets.conf.file, "As for run")->type_name("FILE");
     AddClusterFlags(preflight);
 
     CLI::App& version =

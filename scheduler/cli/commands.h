@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "scheduler/daemon/options.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
@@ -19,6 +20,9 @@ using Command = std::function<absl::Status()>;
 // Each declares its flags on `app`, which is its subcommand.
 Command DefineRun(CLI::App& app);
 Command DefineSimulate(CLI::App& app);
+
+// `--scheduler-configmap`.
+void AddConfigMapFlag(CLI::App& app, ConfOptions& conf);
 
 // False means that it worked, and its answer is no.
 using ClientCommand = std::function<absl::StatusOr<bool>()>;

@@ -23,7 +23,7 @@ struct Flags {
   std::string kubeconfig;
   std::string context;
   std::string log_format = "text";
-  std::string listen_address = ":8080";
+  std::string listen_address = daemon.listen_addresses.front();
   bool enable_healthz = false;
   std::string healthz_address = ":11251";
   bool debug = false;
@@ -94,10 +94,7 @@ void AddSchedulingFlags(CLI::App& app, Flags& flags) {
       ->delimiter(',')
       ->check(NameCheck())
       ->allow_extra_args(false);
-  app.add_option_function<std::string>(
-         "--scheduler-configmap", [&options](Text text) { ParseConfigMap(text, options.conf); },
-         "Where the conf is, as NAMESPACE/NAME:KEY")
-      ->default_str(absl::StrCat(options.conf.config_map.ToString(), ":", options.conf.key));
+  AddConfigMapFlag(app, options.conf);
   app.add_option_function<std::string>(
       "--scheduler-conf", [&options](Text path) { options.conf.file = path; },
       "Read the conf from this file instead");
@@ -216,6 +213,13 @@ absl::Status Run(Flags flags) {
 }
 
 }  // namespace
+
+void AddConfigMapFlag(CLI::App& app, ConfOptions& conf) {
+  app.add_option_function<std::string>(
+         "--scheduler-configmap", [&conf](Text text) { ParseConfigMap(text, conf); },
+         "Where the conf is, as NAMESPACE/NAME:KEY")
+      ->default_str(absl::StrCat(conf.config_map.ToString(), ":", conf.key));
+}
 
 Command DefineRun(CLI::App& app) {
   const auto flags = std::make_shared<Flags>();

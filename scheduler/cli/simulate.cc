@@ -28,7 +28,7 @@ namespace {
 struct SimulateFlags {
   std::vector<std::string> manifests;
   std::vector<std::string> confs;
-  std::vector<std::string> scheduler_names = {"volcano", "basalt"};
+  std::vector<std::string> scheduler_names = DaemonOptions().scheduler_names;
   std::string output = "table";
   std::string report;
   bool every_job = false;

@@ -123,6 +123,8 @@ DecodedQueue DecodeQueue(JsonView object) {
   return queue;
 }
 
+absl::string_view NameOf(QueueState state) { return kStates[static_cast<size_t>(state)]; }
+
 Json StandardQueue(absl::string_view name) {
   return Json::Object({{"apiVersion", kube::kQueues.api_version},
                        {"kind", kube::kQueues.kind},
@@ -140,7 +142,7 @@ kube::Request UpdateAllocated(const kube::Revision& queue, const Resources& allo
 }
 
 kube::Request UpdateState(const kube::Revision& queue, QueueState state) {
-  return ReplaceStatus(WithField(queue, "status", "state", kStates[static_cast<size_t>(state)]));
+  return ReplaceStatus(WithField(queue, "status", "state", NameOf(state)));
 }
 
 kube::Request UpdateParent(const kube::Revision& queue, absl::string_view parent) {

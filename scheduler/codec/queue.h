@@ -5,11 +5,11 @@
 #include "scheduler/kube/json.h"
 #include "scheduler/kube/resource.h"
 #include "scheduler/kube/transport.h"
+#include "scheduler/model/names.h"
 #include "scheduler/model/objects.h"
 
 namespace basalt::codec {
 
-inline constexpr absl::string_view kRootQueue = "root";
 inline constexpr absl::string_view kDefaultQueue = "default";
 
 struct DecodedQueue {
@@ -22,6 +22,9 @@ struct DecodedQueue {
 
 // What is wrong with the spec becomes its `fault`.
 DecodedQueue DecodeQueue(kube::JsonView object);
+
+// As the API spells it.
+absl::string_view NameOf(QueueState state);
 
 // `root` or `default`, as it is created when it is missing.
 kube::Json StandardQueue(absl::string_view name);

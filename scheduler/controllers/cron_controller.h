@@ -20,7 +20,7 @@ class CronController {
 
   void OnCronJob(cron::CronSpec spec, cron::CronStatus status);
   void OnCronJobRemoved(const kube::ObjectId& id);
-  // `owner_uid` is empty unless a CronJob controls the Job.
+  // `named` is empty unless a CronJob controls the Job.
   void OnJob(const jobs::Controller& named, cron::Run run);
   void OnJobRemoved(const kube::ObjectId& id);
 

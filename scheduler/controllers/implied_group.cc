@@ -8,16 +8,17 @@
 #include "scheduler/codec/queue.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/check.h"
+#include "scheduler/model/names.h"
 
 namespace basalt {
 namespace {
 
 using kube::Json;
 
-constexpr absl::string_view kInheritedLabels[] = {"volcano.sh/preemptable", "volcano.sh/cooldown-time"};
+constexpr absl::string_view kInheritedLabels[] = {kPreemptableKey, kCooldownKey};
 constexpr absl::string_view kInheritedAnnotations[] = {
-    "volcano.sh/preemptable", "volcano.sh/cooldown-time", "volcano.sh/revocable-zone",
-    "volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable"};
+    kPreemptableKey, kCooldownKey, "volcano.sh/revocable-zone", "volcano.sh/jdb-min-available",
+    "volcano.sh/jdb-max-unavailable"};
 
 bool IsA(const codec::Owner& owner, const kube::Resource& resource) {
   return owner.api_version == resource.api_version && owner.kind == resource.kind;

@@ -25,7 +25,7 @@ class JobController {
   // `owned` is empty unless a Job controls the pod.
   void OnPod(const std::string& uid, std::optional<jobs::OwnedPod> owned);
   void OnPodRemoved(const std::string& uid);
-  // `job_uid` is empty unless a Job controls the group.
+  // `named` is empty unless a Job controls the group.
   void OnGroup(const GroupInfo& group, const kube::Revision& revision, const jobs::Controller& named);
   void OnGroupRemoved(const JobKey& key);
   void OnQueue(const std::string& name, bool open);

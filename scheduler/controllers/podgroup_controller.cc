@@ -10,6 +10,7 @@
 #include "scheduler/kube/errors.h"
 #include "scheduler/log/log.h"
 #include "scheduler/loop/sorted_keys.h"
+#include "scheduler/model/pod_life.h"
 
 namespace basalt {
 namespace {
@@ -17,11 +18,6 @@ namespace {
 constexpr kube::Backoff kBackoff(absl::Milliseconds(200), absl::Minutes(1));
 // Time for the owner to replace its last pod, or for the garbage collector to take the group.
 constexpr absl::Duration kRetirementDelay = absl::Seconds(2);
-
-bool IsLive(const PodInfo& pod) {
-  return pod.deletion_deadline == kNever && pod.phase != PodPhase::kSucceeded &&
-         pod.phase != PodPhase::kFailed;
-}
 
 bool IsStored(const Job& job) { return job.group != nullptr && !job.group->uid.empty(); }
 
@@ -78,7 +74,7 @@ void PodGroupController::OnGroupChanged(const JobKey& key) {
 }
 
 void PodGroupController::Settle() {
-  for (const JobKey& key : SortedKeys(std::exchange(changed_, {}))) Review(key);
+  for (const JobKey& key : std::exchange(changed_, {})) Review(key);
 }
 
 void PodGroupController::Review(const JobKey& key) {

@@ -81,7 +81,7 @@ Errand QueueController::Obey(kube::ObjectId command, Symbol queue, Order order) 
   const char* refusal = nullptr;
   if (known == queues_.end()) {
     refusal = "there is no such queue";
-  } else if (order == Order::kClose && queue.view() == codec::kRootQueue) {
+  } else if (order == Order::kClose && queue.view() == kRootQueue) {
     refusal = "the root queue cannot be closed";
   } else if (order == Order::kOpen && IsClosed(known->second.parent)) {
     refusal = "a queue cannot be opened while its parent is closed";
@@ -103,11 +103,11 @@ Errand QueueController::Obey(kube::ObjectId command, Symbol queue, Order order) 
 // a queue from which the rest follows.
 std::optional<kube::Request> QueueController::NextStep(const Symbol& name, const kube::Revision& revision) {
   Known& queue = queues_.at(name);
-  if (name.view() == codec::kRootQueue) {
+  if (name.view() == kRootQueue) {
     if (queue.state == QueueState::kOpen) return std::nullopt;
     return codec::UpdateState(revision, QueueState::kOpen);
   }
-  if (queue.parent.empty()) return codec::UpdateParent(revision, codec::kRootQueue);
+  if (queue.parent.empty()) return codec::UpdateParent(revision, kRootQueue);
 
   QueueState wanted = IsClosed(name) ? ClosedState(name, queue) : queue.state.value_or(QueueState::kOpen);
   if (queue.order == Order::kClose) {
@@ -137,7 +137,7 @@ QueueState QueueController::ClosedState(const Symbol& name, const Known& queue) 
 
 bool QueueController::IsClosed(const Symbol& name) const {
   const auto known = queues_.find(name);
-  return known != queues_.end() && name.view() != codec::kRootQueue &&
+  return known != queues_.end() && name.view() != kRootQueue &&
          (known->second.state == QueueState::kClosing || known->second.state == QueueState::kClosed);
 }
 

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "scheduler/daemon/options.h"
 
 namespace basalt::ctl {
 
@@ -26,7 +27,7 @@ struct Options {
   absl::Duration timeout = absl::Seconds(70);
 
   // The scheduler's gRPC port.
-  std::string address = "127.0.0.1:9090";
+  std::string address = GrpcOptions().address;
   bool tls = false;
   std::string tls_ca;
   std::string tls_server_name;
@@ -76,8 +77,7 @@ absl::Status Version(const Options& options, bool client_only);
 
 struct PreflightTargets {
   std::string service_account = "volcano-system/basalt";  // Empty for the caller's own rights.
-  std::string config_map;                                 // As for `run`. Empty for its default.
-  std::string conf_file;
+  ConfOptions conf;
 };
 // Whether nothing failed.
 absl::StatusOr<bool> Preflight(const Options& options, const PreflightTargets& targets);

@@ -9,6 +9,7 @@
 #include "scheduler/ctl/connection.h"
 #include "scheduler/ctl/explanation_text.h"
 #include "scheduler/model/text.h"
+#include "scheduler/session/phrases.h"
 
 namespace basalt::ctl {
 namespace {
@@ -120,7 +121,7 @@ void ReadGroup(JsonView group, Explanation& explanation) {
 
 void ReadNextTry(Explanation& explanation) {
   const std::pair<absl::string_view, absl::string_view> parts =
-      absl::StrSplit(explanation.summary(), absl::MaxSplits("the next try is at ", 1));
+      absl::StrSplit(explanation.summary(), absl::MaxSplits(kNextTryIsAt, 1));
   if (const auto time = ParseTime(parts.second.substr(0, parts.second.find('.'))); time.ok())
     *explanation.mutable_next_try() = api::ToMessage(*time);
 }

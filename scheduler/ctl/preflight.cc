@@ -78,8 +78,8 @@ std::vector<kube::Access> NeededRights(const std::string& ns) {
 
 class Inspection {
  public:
-  Inspection(const Connection& cluster, const PreflightTargets& targets, ConfOptions conf)
-      : cluster_(cluster), targets_(targets), conf_(std::move(conf)) {}
+  Inspection(const Connection& cluster, const PreflightTargets& targets)
+      : cluster_(cluster), targets_(targets) {}
 
   std::vector<Finding> Run(const std::string& version) && {
     findings_.push_back({"kubernetes", Grade::kOk, "the API server answers, and is " + version});
@@ -270,7 +270,7 @@ class Inspection {
 
   const Connection& cluster_;
   const PreflightTargets& targets_;
-  const ConfOptions conf_;
+  const ConfOptions& conf_ = targets_.conf;
   const char* check_ = "";
   std::vector<Finding> findings_;
 };
@@ -300,19 +300,12 @@ absl::Status PrintFindings(const Options& options, const std::vector<Finding>& f
 }  // namespace
 
 absl::StatusOr<bool> Preflight(const Options& options, const PreflightTargets& targets) {
-  ConfOptions conf{.file = targets.conf_file};
-  if (!targets.config_map.empty()) {
-    const std::pair<std::string, std::string> object_and_key = absl::StrSplit(targets.config_map, ':');
-    const std::pair<std::string, std::string> name = absl::StrSplit(object_and_key.first, '/');
-    conf.config_map = {name.first, name.second};
-    if (!object_and_key.second.empty()) conf.key = object_and_key.second;
-  }
   const absl::StatusOr<Connection> cluster = Connection::Open(options);
   if (!cluster.ok()) return cluster.status();
   const absl::StatusOr<Json> version = cluster->Do({.target = "/version"});
   if (!version.ok()) return version.status();
   const std::vector<Finding> findings =
-      Inspection(*cluster, targets, conf).Run(version->view()["gitVersion"].Text());
+      Inspection(*cluster, targets).Run(version->view()["gitVersion"].Text());
   const bool ready = std::ranges::count(findings, Grade::kFailure, &Finding::grade) == 0;
   BASALT_RETURN_IF_ERROR(PrintFindings(options, findings, ready));
   return ready;

@@ -71,7 +71,7 @@ bool IsOverShare(const v1::Queue::Resource& resource) {
 // A share of memory is seldom a round number of bytes.
 std::string Rounded(const std::string& resource, const std::string& amount) {
   constexpr Amount kMebibyte = 1 << 20;
-  if (resource != "memory" && resource != "ephemeral-storage") return amount;
+  if (!IsInBytes(resource)) return amount;
   const Amount bytes = ParseAmount(ResourceName::Memory(), amount).value_or(0);
   const Amount unit = bytes >= 10'240 * kMebibyte ? 1024 * kMebibyte : kMebibyte;
   return bytes < kMebibyte ? amount : FormatAmount(ResourceName::Memory(), bytes / unit * unit);
@@ -144,8 +144,7 @@ absl::Status SetOpen(const Options& options, const std::string& name, bool open)
   if (!cluster.ok()) return cluster.status();
   const absl::StatusOr<Json> queue = cluster->Get(kube::kQueues, {"", name});
   if (!queue.ok()) return queue.status();
-  if (!open && name == codec::kRootQueue)
-    return absl::FailedPreconditionError("the root queue cannot be closed");
+  if (!open && name == kRootQueue) return absl::FailedPreconditionError("the root queue cannot be closed");
   if (const std::string parent = queue->view()["spec"]["parent"].Text(); open && !parent.empty()) {
     const absl::StatusOr<Json> above = cluster->Get(kube::kQueues, {"", parent});
     if (above.ok() && !IsOpen(above->view()))

@@ -3,29 +3,16 @@
 #include <memory>
 
 #include "absl/time/clock.h"
-#include "scheduler/cache/room_keeper.h"
-#include "scheduler/codec/cluster_objects.h"
-#include "scheduler/codec/custom_fields.h"
-#include "scheduler/codec/group.h"
-#include "scheduler/codec/kept_room.h"
-#include "scheduler/codec/quota.h"
-#include "scheduler/controllers/batch_controllers.h"
-#include "scheduler/controllers/podgroup_controller.h"
-#include "scheduler/controllers/queue_controller.h"
 #include "scheduler/daemon/binder.h"
 #include "scheduler/daemon/census.h"
 #include "scheduler/daemon/conf_keeper.h"
-#include "scheduler/daemon/dry_run.h"
 #include "scheduler/daemon/endpoints.h"
 #include "scheduler/daemon/evictor.h"
-#include "scheduler/daemon/feeds.h"
+#include "scheduler/daemon/intake.h"
 #include "scheduler/daemon/mandate.h"
-#include "scheduler/daemon/remnants.h"
 #include "scheduler/daemon/signaller.h"
 #include "scheduler/daemon/standard_queues.h"
-#include "scheduler/daemon/status_writer.h"
 #include "scheduler/daemon/volumes.h"
-#include "scheduler/daemon/workload_route.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/model/check.h"
 #include "scheduler/remote/courier.h"
@@ -46,17 +33,6 @@ constexpr absl::Duration kSettlingTime = absl::Milliseconds(50);
 constexpr absl::Duration kAnswerTime = absl::Seconds(2);
 // A bind that was answered with a time-out may still be made for this long.
 constexpr absl::Duration kLateLanding = absl::Seconds(5);
-
-struct DecodedGroup {
-  GroupInfo info;
-  kube::Revision revision;
-  jobs::Controller job;
-};
-
-struct WatchedPod {
-  codec::DecodedPod pod;
-  std::optional<jobs::OwnedPod> owned;
-};
 
 class Daemon {
  public:
@@ -79,7 +55,7 @@ class Daemon {
         return absl::AbortedError("lost Lease " + options_.lease.lease.ToString());
       }
       FollowMandate();
-      WatchQuotasIfNeeded();
+      if (scheduler_.has_policy() && scheduler_.policy().HasPlugin("resourcequota")) intake_.WatchQuotas();
       if (MaySchedule()) Schedule();
       api_.Dispatch();
       route_.Dispatch();
@@ -101,10 +77,10 @@ class Daemon {
   void FollowMandate() {
     if (std::exchange(stage_, mandate_.stage()) != stage_) {
       if (!leading()) {
-        loop_.After(kStandbyDelay, [this] { StartFeeds(); });
+        loop_.After(kStandbyDelay, [this] { intake_.Start(); });
       } else {
         feeds_.CatchUp();  // A standby's watches may not yet show the last leader's binds.
-        StartFeeds();
+        intake_.Start();
         if (!options_.dry_run) conf_.Start();
       }
     }
@@ -199,128 +175,12 @@ class Daemon {
     if (rank == Rank::kPlan && kube::OutcomeUnknown(status)) last_doubt_ = absl::Now();
   }
 
-  void StartFeeds() {
-    if (!feeds_.empty()) return;
-    AddStorageFeeds(feeds_, cache_);
-    using Id = const kube::ObjectId&;
-    using Object = const kube::WireObject&;
-    const auto pods = std::make_shared<codec::PodDecoder>(options_.scheduler_names);
-    feeds_.Add(
-        kube::kPods,
-        [pods, for_jobs = options_.job_controller](Object object) -> absl::StatusOr<WatchedPod> {
-          absl::StatusOr<codec::DecodedPod> pod = pods->Decode(object.protobuf);
-          if (!pod.ok()) return pod.status();
-          auto owned = for_jobs ? jobs::DecodeMember(pods->wire(), pod->info) : std::nullopt;
-          return WatchedPod{*std::move(pod), std::move(owned)};
-        },
-        [this](WatchedPod watched) {
-          batch_.jobs().OnPod(watched.pod.info.uid, std::move(watched.owned));
-          PutPod(std::move(watched.pod));
-        },
-        [this](Id pod) { RemovePod(pod.uid); });
-    feeds_.Add(
-        kube::kNodes, [](Object node) { return codec::DecodeNode(node.protobuf); },
-        [this](NodeInfo node) { cache_.PutNode(std::move(node)); },
-        [this](Id node) { cache_.RemoveNode(Symbol(node.name)); });
-    feeds_.Add(
-        kube::kPodGroups,
-        [](Object group) -> absl::StatusOr<DecodedGroup> {
-          return DecodedGroup{codec::DecodeGroup(group.json), codec::RevisionOf(group.json),
-                              jobs::ControllerOf(group.json, kube::kJobs)};
-        },
-        [this](DecodedGroup group) { PutGroup(std::move(group)); },
-        [this](Id group) { RemoveGroup({Symbol(group.ns), Symbol(group.name)}); });
-    feeds_.Add(
-        kube::kQueues,
-        [](Object queue) -> absl::StatusOr<codec::DecodedQueue> { return codec::DecodeQueue(queue.json); },
-        [this](const codec::DecodedQueue& queue) { PutQueue(queue); },
-        [this](Id queue) { RemoveQueue(Symbol(queue.name)); });
-    feeds_.Add(
-        kube::kPriorityClasses, [](Object each) { return codec::DecodePriorityClass(each.protobuf); },
-        [this](PriorityClassInfo each) {
-          batch_.jobs().OnPriorityClass(each.name.str(), each.value);
-          cache_.PutPriorityClass(std::move(each));
-        },
-        [this](Id each) { cache_.RemovePriorityClass(Symbol(each.name)); });
-    feeds_.Add(
-        kube::kNamespaces, [](Object each) { return codec::DecodeNamespace(each.protobuf); },
-        [this](NamespaceInfo each) { cache_.PutNamespace(std::move(each)); },
-        [this](Id each) { cache_.RemoveNamespace(Symbol(each.name)); });
-    feeds_.Add(
-        kube::kBudgets, [](Object each) { return codec::DecodeBudget(each.protobuf); },
-        [this](BudgetInfo each) { cache_.PutBudget(std::move(each)); },
-        [this](Id each) { cache_.RemoveBudget(Symbol(each.ns), Symbol(each.name)); });
-    feeds_.MakeOptional(kube::kBudgets, [this](bool usable) { cache_.SetBudgetsKnown(usable); });
-  }
-
-  // Only one plugin reads them, and their status changes with every pod.
-  void WatchQuotasIfNeeded() {
-    const bool needed =
-        !feeds_.empty() && scheduler_.has_policy() && scheduler_.policy().HasPlugin("resourcequota");
-    if (!needed || std::exchange(watching_quotas_, true)) return;
-    feeds_.Add(
-        kube::kQuotas, [](const kube::WireObject& each) { return codec::DecodeQuota(each.protobuf); },
-        [this](QuotaInfo each) { cache_.PutQuota(std::move(each)); },
-        [this](const kube::ObjectId& each) { cache_.RemoveQuota(Symbol(each.ns), Symbol(each.name)); });
-    feeds_.MakeOptional(kube::kQuotas, [](bool /*usable*/) {});
-  }
-
   // On one of the courier's threads.
   void Deliver(Question question, Answer answer) {
     loop_.Post([this, question = std::move(question), answer = std::move(answer)] {
       scheduler_.OnAnswer(question, answer, absl::Now());
       RequestSession();
     });
-  }
-
-  void PutPod(codec::DecodedPod pod) {
-    podgroups_.OnPod(pod);
-    route_.OnPod(pod.info);
-    remnants_.OnPod(pod);
-    statuses_.OnPod(pod.info, std::move(pod.revision));
-    cache_.PutPod(std::move(pod.info));
-  }
-
-  void RemovePod(const std::string& uid) {
-    batch_.jobs().OnPodRemoved(uid);
-    podgroups_.OnPodRemoved(uid);
-    statuses_.OnPodRemoved(uid);
-    remnants_.OnPodRemoved(uid);
-    cache_.RemovePod(uid);
-    queues_.OnGroupsChanged();  // An implied group goes with its last pod.
-  }
-
-  void PutGroup(DecodedGroup group) {
-    if (options_.job_controller) batch_.jobs().OnGroup(group.info, group.revision, group.job);
-    podgroups_.OnGroupChanged(group.info.key);
-    statuses_.OnGroup(group.info.key, std::move(group.revision));
-    room_.Keep(group.info.key, codec::DecodeKeptRoom(group.info.spec));
-    cache_.PutGroup(std::move(group.info));
-    queues_.OnGroupsChanged();
-  }
-
-  void RemoveGroup(const JobKey& key) {
-    batch_.jobs().OnGroupRemoved(key);
-    podgroups_.OnGroupChanged(key);
-    statuses_.OnGroupRemoved(key);
-    room_.Keep(key, {});
-    cache_.RemoveGroup(key);
-    queues_.OnGroupsChanged();
-    dry_run_.Forget(key);
-  }
-
-  void PutQueue(const codec::DecodedQueue& queue) {
-    batch_.jobs().OnQueue(queue.info.name.str(), queue.info.state == QueueState::kOpen);
-    statuses_.OnQueue(queue);
-    queues_.OnQueue(queue);
-    cache_.PutQueue(queue.info);
-  }
-
-  void RemoveQueue(const Symbol& name) {
-    batch_.jobs().OnQueue(name.str(), /*open=*/false);
-    statuses_.OnQueueRemoved(name);
-    queues_.OnQueueRemoved(name);
-    cache_.RemoveQueue(name);
   }
 
   Loop& loop_;
@@ -331,7 +191,6 @@ class Daemon {
   bool has_queues_ = false;
   bool controlling_ = false;
   bool writing_statuses_ = false;
-  bool watching_quotas_ = false;
   absl::Time wake_at_ = absl::InfinitePast();
   absl::Time last_session_ = absl::InfinitePast();
   absl::Time last_doubt_ = absl::InfinitePast();
@@ -367,6 +226,8 @@ class Daemon {
       {options_.job_controller, options_.cron_controller, options_.scheduler_names.front()}};
   Feeds feeds_{loop_, client_, context_.on_cache_changed};
   WorkloadRoute route_{loop_, client_, cache_.cluster(), feeds_, options_};
+  Intake intake_{
+      feeds_, options_, {cache_, room_, remnants_, statuses_, dry_run_, podgroups_, queues_, batch_, route_}};
   Scraper scraper_{loop_, metrics_, std::bind_front(&Daemon::TakeCensus, this)};
   Endpoints endpoints_{loop_, scraper_};
 };

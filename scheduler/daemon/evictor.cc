@@ -12,6 +12,7 @@
 #include "scheduler/kube/backoff.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/log/log.h"
+#include "scheduler/model/text.h"
 
 namespace basalt {
 namespace {
@@ -42,10 +43,6 @@ struct Occasion {
   absl::flat_hash_map<JobKey, Loss> losses;  // Of the jobs whose PodGroup has not had its event.
   std::map<JobKey, Progress> jobs;
 };
-
-std::string InSeconds(absl::Duration time) {
-  return time < absl::Seconds(1) ? "0s" : absl::FormatDuration(absl::Trunc(time, absl::Seconds(1)));
-}
 
 bool WorthRetrying(const absl::Status& failure) {
   return kube::IsTransient(failure) || absl::IsAborted(failure);

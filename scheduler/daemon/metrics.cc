@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "scheduler/model/cluster.h"
+#include "scheduler/session/phrases.h"
 #include "scheduler/session/plan.h"
 
 namespace basalt {
@@ -33,7 +34,7 @@ void Observe(Histogram& histogram, absl::Duration time) {
 
 bool WaitsOutCooldown(const Job* job) {
   return job != nullptr && std::ranges::any_of(job->wait.obstacle.protections, [](const auto& protection) {
-           return absl::StrContains(protection.first, "cooldown");
+           return absl::string_view(protection.first) == kInCooldown;
          });
 }
 

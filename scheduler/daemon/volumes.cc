@@ -3,26 +3,9 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/storage.h"
 #include "scheduler/kube/errors.h"
+#include "scheduler/log/log.h"
 
 namespace basalt {
-
-void AddStorageFeeds(Feeds& feeds, Cache& cache) {
-  using Id = const kube::ObjectId&;
-  using Object = const kube::WireObject&;
-  const auto put = [&cache](auto object) { cache.ChangeStorage().Put(std::move(object)); };
-  feeds.Add(
-      kube::kClaims, [](Object each) { return codec::DecodeClaim(each.protobuf); }, put,
-      [&cache](Id each) { cache.ChangeStorage().RemoveClaim({Symbol(each.ns), Symbol(each.name)}); });
-  feeds.Add(
-      kube::kVolumes, [](Object each) { return codec::DecodeVolume(each.protobuf); }, put,
-      [&cache](Id each) { cache.ChangeStorage().RemoveVolume(Symbol(each.name)); });
-  feeds.Add(
-      kube::kStorageClasses, [](Object each) { return codec::DecodeStorageClass(each.protobuf); }, put,
-      [&cache](Id each) { cache.ChangeStorage().RemoveClass(Symbol(each.name)); });
-  feeds.Add(
-      kube::kCsiNodes, [](Object each) { return codec::DecodeCsiNode(each.protobuf); }, put,
-      [&cache](Id each) { cache.ChangeStorage().RemoveLimits(Symbol(each.name)); });
-}
 
 Errand CarryOutVolumeOrder(const Context& context, VolumeOrder order) {
   co_await context.api.Turn(Rank::kPlan);

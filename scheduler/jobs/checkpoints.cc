@@ -31,8 +31,7 @@ Checkpoint Report::Read(absl::Time now, std::vector<std::string>& mistakes) cons
   const Symbol* path = annotations.Find(kPath);
   const absl::Time time = NewestReport(annotations, condition, now, mistakes);
   // In whole seconds, as it is stored, or it would seem newer than itself.
-  return {time == absl::InfinitePast() ? time : absl::FromUnixSeconds(absl::ToUnixSeconds(time)),
-          path == nullptr ? "" : path->str()};
+  return {time == absl::InfinitePast() ? time : WholeSeconds(time), path == nullptr ? "" : path->str()};
 }
 
 Checkpoint Newest(Checkpoint known, const Checkpoint& reported) {

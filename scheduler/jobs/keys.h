@@ -1,6 +1,7 @@
 #pragma once
 
 #include "absl/strings/string_view.h"
+#include "scheduler/model/names.h"
 
 // The labels, annotations and variables that the Job controller writes.
 namespace basalt::jobs {
@@ -9,7 +10,6 @@ namespace basalt::jobs {
 inline constexpr absl::string_view kJobNameKey = "volcano.sh/job-name";
 inline constexpr absl::string_view kJobNamespaceKey = "volcano.sh/job-namespace";
 inline constexpr absl::string_view kQueueKey = "volcano.sh/queue-name";
-inline constexpr absl::string_view kTaskKey = "volcano.sh/task-spec";
 inline constexpr absl::string_view kIndexKey = "volcano.sh/task-index";
 inline constexpr absl::string_view kPartitionKey = "volcano.sh/partition-id";
 inline constexpr absl::string_view kVersionKey = "volcano.sh/job-version";

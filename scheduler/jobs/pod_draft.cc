@@ -11,6 +11,7 @@
 #include "scheduler/jobs/keys.h"
 #include "scheduler/jobs/plugin.h"
 #include "scheduler/jobs/redeploy/driver.h"
+#include "scheduler/model/names.h"
 
 namespace basalt::jobs {
 namespace {
@@ -44,7 +45,7 @@ void LabelPod(const JobSpec& job, const JobStatus& status, PodDraft& pod) {
   if (!pod.task.topology_policy.empty()) set(pod.annotations, codec::kNumaPolicy, pod.task.topology_policy);
   pod.annotations.erase(std::string(kOutOfSyncKey));
 
-  for (const char* key : {"volcano.sh/preemptable", "volcano.sh/cooldown-time"}) {
+  for (const std::string& key : {std::string(kPreemptableKey), std::string(kCooldownKey)}) {
     Inherit(job.meta.labels, key, pod.labels);
     Inherit(job.meta.annotations, key, pod.annotations);
   }

@@ -101,7 +101,7 @@ Json EncodeCheckpoint(const Checkpoint& checkpoint) {
 
 void JobStatus::Enter(Phase next, absl::Time now, Note why) {
   phase = next;
-  since = absl::FromUnixSeconds(absl::ToUnixSeconds(now));
+  since = WholeSeconds(now);
   reason = std::move(why.reason);
   message = std::move(why.message);
   std::erase_if(history, [next](const auto& entry) { return entry.first == next; });

@@ -27,4 +27,15 @@ absl::StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path) {
   return content;
 }
 
+absl::Status ReadIfNamed(const std::filesystem::path& file, std::string& text) {
+  if (file.empty()) return absl::OkStatus();
+  absl::StatusOr<std::string> content = ReadSmallFile(file);
+  if (!content.ok()) return content.status();
+  if (content->find_first_not_of(" \t\r\n") == std::string::npos) {
+    return absl::InvalidArgumentError(absl::StrCat(file.string(), " is empty"));
+  }
+  text = *std::move(content);
+  return absl::OkStatus();
+}
+
 }  // namespace basalt

@@ -11,4 +11,7 @@ namespace basalt {
 // there is no such file. Files above 16 MiB are refused.
 absl::StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path);
 
+// For a credential: a blank file is an error. Leaves `text` alone if no file is named.
+absl::Status ReadIfNamed(const std::filesystem::path& file, std::string& text);
+
 }  // namespace basalt

@@ -26,18 +26,6 @@ bool UsesFiles(const ClusterConfig& config) {
   return !config.token_file.empty() || !config.client_certificate_file.empty();
 }
 
-// Leaves `text` alone if no file is named.
-absl::Status ReadIfNamed(const std::filesystem::path& file, std::string& text) {
-  if (file.empty()) return absl::OkStatus();
-  absl::StatusOr<std::string> content = ReadSmallFile(file);
-  if (!content.ok()) return content.status();
-  if (content->find_first_not_of(" \t\r\n") == std::string::npos) {
-    return absl::InvalidArgumentError(absl::StrCat(file.string(), " is empty"));
-  }
-  text = *std::move(content);
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Credential> Obtain(const ClusterConfig& config, const std::stop_token& stop) {
   if (UsesPlugin(config)) return RunExecPlugin(*config.exec, stop);
   std::string token = config.token;

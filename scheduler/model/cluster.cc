@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "scheduler/model/check.h"
+#include "scheduler/model/names.h"
 
 namespace basalt {
 namespace {
@@ -83,7 +84,7 @@ void Cluster::Move(Task& task, TaskState state, Node* node) {
 }
 
 Task& Cluster::PutTask(PodInfo pod) {
-  static const Symbol kRoleKey("volcano.sh/task-spec");
+  static const Symbol kRoleKey(kTaskKey);
 
   // The table's key points into the pod that is about to be replaced.
   auto entry = tasks_.extract(pod.uid);

@@ -1,6 +1,7 @@
 #include "scheduler/model/preemptable.h"
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/model/names.h"
 #include "scheduler/model/text.h"
 
 namespace basalt {
@@ -8,7 +9,7 @@ namespace {
 
 template <typename Object>
 const Symbol* MarkOf(const Object& object) {
-  static const Symbol kKey("volcano.sh/preemptable");
+  static const Symbol kKey(kPreemptableKey);
   const Symbol* mark = object.annotations.Find(kKey);
   return mark != nullptr ? mark : object.labels.Find(kKey);
 }

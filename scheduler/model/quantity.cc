@@ -107,13 +107,15 @@ absl::StatusOr<Amount> ParseAmount(ResourceName name, absl::string_view text) {
   return ToAmount(name, *quantity);
 }
 
+bool IsInBytes(absl::string_view resource) {
+  return resource == "memory" || resource == "ephemeral-storage" || absl::StartsWith(resource, "hugepages-");
+}
+
 std::string FormatAmount(ResourceName name, Amount amount) {
   if (name == ResourceName::Cpu()) {
     return amount % 1000 == 0 ? absl::StrCat(amount / 1000) : absl::StrCat(amount, "m");
   }
-  const absl::string_view text = name.view();
-  const bool in_bytes =
-      text == "memory" || text == "ephemeral-storage" || absl::StartsWith(text, "hugepages-");
+  const bool in_bytes = IsInBytes(name.view());
   size_t suffix = 0;
   for (; in_bytes && amount != 0 && amount % 1024 == 0; ++suffix) amount /= 1024;
   return absl::StrCat(amount, kBinarySuffixes[suffix]);

@@ -22,6 +22,8 @@ Amount ToAmount(ResourceName name, Millis quantity);
 // Both steps at once, for a value that is not summed. A negative quantity is an error.
 absl::StatusOr<Amount> ParseAmount(ResourceName name, absl::string_view text);
 
+bool IsInBytes(absl::string_view resource);
+
 // The shortest usual spelling: `500m`, `2`, `4Gi`.
 std::string FormatAmount(ResourceName name, Amount amount);
 

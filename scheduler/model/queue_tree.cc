@@ -1,12 +1,13 @@
 #include "scheduler/model/queue_tree.h"
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/model/names.h"
 #include "scheduler/model/text.h"
 
 namespace basalt {
 
 TreePlace PlaceInTree(const Cluster& cluster, const Queue& queue) {
-  static const Symbol kRoot("root");
+  static const Symbol kRoot(kRootQueue);
   if (!queue.present || queue.name() == kRoot) return {};
   const auto find = [&cluster](const Symbol& name) {
     Queue* found = cluster.FindQueue(name.empty() ? kRoot : name);

@@ -49,6 +49,10 @@ std::string FormatTime(absl::Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
 }
 
+std::string InSeconds(absl::Duration time) {
+  return time < absl::Seconds(1) ? "0s" : absl::FormatDuration(absl::Trunc(time, absl::Seconds(1)));
+}
+
 std::string Quote(absl::string_view text) {
   constexpr size_t kLongest = 80;
   size_t length = std::min(text.size(), kLongest);

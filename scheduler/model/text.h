@@ -22,6 +22,9 @@ absl::StatusOr<bool> ParseBool(absl::string_view text);
 // RFC 3339 in UTC and whole seconds, as Kubernetes writes times.
 std::string FormatTime(absl::Time time);
 
+// Rounded down, as in `4m10s`.
+std::string InSeconds(absl::Duration time);
+
 // Users' text for a message: in quotes, escaped, and cut if it is long.
 std::string Quote(absl::string_view text);
 

@@ -9,20 +9,6 @@
 #include "scheduler/model/text.h"
 
 namespace basalt::remote {
-namespace {
-
-absl::Status ReadIfNamed(const std::string& path, std::string& contents) {
-  if (path.empty()) return absl::OkStatus();
-  absl::StatusOr<std::string> text = ReadSmallFile(path);
-  if (!text.ok()) return text.status();
-  // An empty one would turn TLS off.
-  if (text->empty()) return absl::InvalidArgumentError(absl::StrCat(path, " is empty"));
-  contents = *std::move(text);
-  return absl::OkStatus();
-}
-
-}  // namespace
-
 absl::StatusOr<std::shared_ptr<Channel>> Caller::Open() {
   const std::lock_guard lock(mutex_);
   if (channel_) return channel_;

@@ -1,5 +1,6 @@
 #include "scheduler/remote/extender_objects.h"
 
+#include "scheduler/codec/custom_fields.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/text.h"
 
@@ -25,13 +26,6 @@ Json VolcanoAmounts(const Resources& resources) {
                        {"ScalarResources", std::move(scalars)}});
 }
 
-Json Quantities(const Resources& resources) {
-  Json map = Json::Object();
-  resources.ForEach(
-      [&map](ResourceName name, Amount amount) { map.Set(name.view(), FormatAmount(name, amount)); });
-  return map;
-}
-
 Json StringMap(const Labels& labels) {
   Json map = Json::Object();
   for (const auto& [key, value] : labels) map.Set(key.view(), value.view());
@@ -51,9 +45,10 @@ Json Metadata(const Symbol& ns, absl::string_view name, const std::string& uid, 
 Json PodSpec(const PodInfo& pod) {
   Resources requests = pod.shape->requests;
   requests.Set(ResourceName::Pods(), 0);
-  const Json container = Json::Object(
-      {{"name", "pod"},
-       {"resources", Json::Object({{"requests", Quantities(requests)}, {"limits", Quantities(requests)}})}});
+  const Json container =
+      Json::Object({{"name", "pod"},
+                    {"resources", Json::Object({{"requests", codec::EncodeResources(requests)},
+                                                {"limits", codec::EncodeResources(requests)}})}});
   return Json::Object({{"nodeName", pod.node.view()},
                        {"priority", pod.priority},
                        {"priorityClassName", pod.priority_class.view()},
@@ -88,7 +83,7 @@ Json ExtenderNode(const NodeFacts& node) {
   const Json object = Json::Object(
       {{"metadata", Json::Object({{"name", info.name.view()}, {"labels", StringMap(info.labels)}})},
        {"spec", Json::Object({{"unschedulable", info.cordoned}})},
-       {"status", Json::Object({{"allocatable", Quantities(info.allocatable)}})}});
+       {"status", Json::Object({{"allocatable", codec::EncodeResources(info.allocatable)}})}});
   return Json::Object({{"Name", info.name.view()},
                        {"Node", object},
                        {"Idle", VolcanoAmounts(info.allocatable.Excess(node.used))},
@@ -103,10 +98,11 @@ Json ExtenderJob(const JobFacts& job) {
   const GroupSpec& spec = job.spec;
   const Json group = Json::Object(
       {{"metadata", Metadata(job.key.ns, job.key.name.view(), job.uid, spec.labels, spec.annotations)},
-       {"spec", Json::Object({{"minMember", spec.min_member},
-                              {"queue", spec.queue.view()},
-                              {"priorityClassName", spec.priority_class.view()},
-                              {"minResources", Quantities(spec.min_resources.value_or(Resources()))}})}});
+       {"spec",
+        Json::Object({{"minMember", spec.min_member},
+                      {"queue", spec.queue.view()},
+                      {"priorityClassName", spec.priority_class.view()},
+                      {"minResources", codec::EncodeResources(spec.min_resources.value_or(Resources()))}})}});
   return Json::Object({{"UID", job.key.str()},
                        {"Name", job.key.name.view()},
                        {"Namespace", job.key.ns.view()},

@@ -7,6 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "scheduler/model/quantity.h"
+#include "scheduler/model/text.h"
 
 namespace basalt::report {
 namespace {
@@ -27,10 +29,6 @@ simulator::ResourceHours Demand(const simulator::Scenario& scenario) {
   }
   demand.erase("pods");
   return demand;
-}
-
-bool IsInBytes(const std::string& resource) {
-  return resource == "memory" || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
 }
 
 }  // namespace
@@ -106,9 +104,6 @@ Table Compare(const std::vector<Run>& runs) {
   return table;
 }
 
-std::string FormatSpan(absl::Duration span) {
-  if (span == kDidNotHappen) return "-";
-  return span < absl::Seconds(1) ? "0s" : absl::FormatDuration(absl::Trunc(span, absl::Seconds(1)));
-}
+std::string FormatSpan(absl::Duration span) { return span == kDidNotHappen ? "-" : InSeconds(span); }
 
 }  // namespace basalt::report

@@ -76,6 +76,8 @@ class Policy {
   const std::vector<Step>& steps() const { return steps_; }
   const Hooks& hooks() const { return hooks_; }
   bool HasAction(absl::string_view name) const;
+  bool Preempts() const { return HasAction("preempt") || HasAction("gangpreempt"); }
+  bool Reclaims() const { return HasAction("reclaim") || HasAction("gangreclaim"); }
   bool HasPlugin(absl::string_view name) const;
   // False when the conf names a plugin that would veto evictions and that Basalt lacks.
   bool may_evict() const { return may_evict_; }

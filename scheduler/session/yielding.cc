@@ -27,9 +27,6 @@ EvictionRules RulesBetween(const Session& session, const Job& holder, const Job&
                                                                   : EvictionCause::kReclaim);
 }
 
-bool Preempts(const Policy& policy) { return policy.HasAction("preempt") || policy.HasAction("gangpreempt"); }
-bool Reclaims(const Policy& policy) { return policy.HasAction("reclaim") || policy.HasAction("gangreclaim"); }
-
 bool YieldsTo(const Task& task, const Job& holder) {
   return task.state == TaskState::kYielding && task.setback->yields_to == holder.key;
 }
@@ -103,7 +100,7 @@ void Delete(Session& session, const Job& holder, Tasks victims) {
 bool CouldPreempt(const Session& session, const Task& claimant, const Tasks& victims) {
   const Job& job = *claimant.job;
   const Claim claim{job, claimant, claimant.requests()};
-  return Preempts(session.policy()) && job.may_preempt && claimant.pod.may_preempt && job.Missing() == 0 &&
+  return session.policy().Preempts() && job.may_preempt && claimant.pod.may_preempt && job.Missing() == 0 &&
          std::ranges::all_of(victims, [&](const Task* victim) {
            return victim->job->queue == job.queue &&
                   session.rules().MayPreempt(claim, *victim) == Eligibility::kYes &&
@@ -261,7 +258,7 @@ bool ReviewYielding(Session& session, Visit& visit) {
   if (!visit.valid || (holder.Missing() > 0 && session.rules().PlacesTogether(holder))) return false;
   if (session.EvictionsPermittedAt(1) == kNever || SplitsAnyGang(session, holder)) return false;
   const auto action_is_gone = [&](const Task* victim) {
-    return !(victim->job->queue == holder.queue ? Preempts(session.policy()) : Reclaims(session.policy()));
+    return !(victim->job->queue == holder.queue ? session.policy().Preempts() : session.policy().Reclaims());
   };
   if (std::ranges::any_of(YieldingTo(session, holder), action_is_gone)) return false;
 

@@ -74,18 +74,6 @@ void Scene::AwaitGone(const kube::Resource& resource, const kube::ObjectKey& key
                [&] { return !Read(resource, key).view(); });
 }
 
-std::vector<std::string> Scene::Events(const kube::ObjectKey& object) {
-  kube::Request list = kube::List(kube::kEvents, object.ns);
-  kube::AddQuery(list, "fieldSelector", "involvedObject.name=" + object.name);
-  const Json events = stage.Do(list);  // Listed by name, which ends in the time.
-  std::vector<std::string> lines;
-  for (const kube::JsonView event : events.view()["items"].Items()) {
-    lines.push_back(
-        absl::StrCat(event["type"].Text(), " ", event["reason"].Text(), ": ", event["message"].Text()));
-  }
-  return lines;
-}
-
 Json Scene::Create(const kube::Resource& resource, absl::string_view ns, absl::string_view object) {
   Json whole = Json::Parse(object);
   whole.Set("apiVersion", resource.api_version).Set("kind", resource.kind);

@@ -31,8 +31,6 @@ class Scene {
   Json AwaitField(const kube::Resource& resource, const kube::ObjectKey& key, absl::string_view path,
                   absl::string_view text);
   void AwaitGone(const kube::Resource& resource, const kube::ObjectKey& key);
-  // Each as "<type> <reason>: <message>", the oldest first.
-  std::vector<std::string> Events(const kube::ObjectKey& object);
 
   // `object` is JSON, and needs no kind.
   Json Create(const kube::Resource& resource, absl::string_view ns, absl::string_view object);

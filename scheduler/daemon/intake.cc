@@ -1,0 +1,152 @@
+#include "scheduler/daemon/intake.h"
+
+#include <memory>
+
+#include "scheduler/codec/cluster_objects.h"
+#include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/group.h"
+#include "scheduler/codec/kept_room.h"
+#include "scheduler/codec/quota.h"
+#include "scheduler/codec/storage.h"
+
+namespace basalt {
+namespace {
+
+using Id = const kube::ObjectId&;
+using Object = const kube::WireObject&;
+
+struct WatchedPod {
+  codec::DecodedPod pod;
+  std::optional<jobs::OwnedPod> owned;
+};
+
+void AddStorageFeeds(Feeds& feeds, Cache& cache) {
+  const auto put = [&cache](auto object) { cache.ChangeStorage().Put(std::move(object)); };
+  feeds.Add(
+      kube::kClaims, [](Object each) { return codec::DecodeClaim(each.protobuf); }, put,
+      [&cache](Id each) { cache.ChangeStorage().RemoveClaim({Symbol(each.ns), Symbol(each.name)}); });
+  feeds.Add(
+      kube::kVolumes, [](Object each) { return codec::DecodeVolume(each.protobuf); }, put,
+      [&cache](Id each) { cache.ChangeStorage().RemoveVolume(Symbol(each.name)); });
+  feeds.Add(
+      kube::kStorageClasses, [](Object each) { return codec::DecodeStorageClass(each.protobuf); }, put,
+      [&cache](Id each) { cache.ChangeStorage().RemoveClass(Symbol(each.name)); });
+  feeds.Add(
+      kube::kCsiNodes, [](Object each) { return codec::DecodeCsiNode(each.protobuf); }, put,
+      [&cache](Id each) { cache.ChangeStorage().RemoveLimits(Symbol(each.name)); });
+}
+
+}  // namespace
+
+void Intake::Start() {
+  if (!feeds_.empty()) return;
+  AddStorageFeeds(feeds_, to_.cache);
+  const auto pods = std::make_shared<codec::PodDecoder>(options_.scheduler_names);
+  feeds_.Add(
+      kube::kPods,
+      [pods, for_jobs = options_.job_controller](Object object) -> absl::StatusOr<WatchedPod> {
+        absl::StatusOr<codec::DecodedPod> pod = pods->Decode(object.protobuf);
+        if (!pod.ok()) return pod.status();
+        auto owned = for_jobs ? jobs::DecodeMember(pods->wire(), pod->info) : std::nullopt;
+        return WatchedPod{*std::move(pod), std::move(owned)};
+      },
+      [this](WatchedPod watched) {
+        to_.batch.jobs().OnPod(watched.pod.info.uid, std::move(watched.owned));
+        PutPod(std::move(watched.pod));
+      },
+      [this](Id pod) { RemovePod(pod.uid); });
+  feeds_.Add(
+      kube::kNodes, [](Object node) { return codec::DecodeNode(node.protobuf); },
+      [this](NodeInfo node) { to_.cache.PutNode(std::move(node)); },
+      [this](Id node) { to_.cache.RemoveNode(Symbol(node.name)); });
+  feeds_.Add(
+      kube::kPodGroups,
+      [](Object group) -> absl::StatusOr<DecodedGroup> {
+        return DecodedGroup{codec::DecodeGroup(group.json), codec::RevisionOf(group.json),
+                            jobs::ControllerOf(group.json, kube::kJobs)};
+      },
+      [this](DecodedGroup group) { PutGroup(std::move(group)); },
+      [this](Id group) { RemoveGroup({Symbol(group.ns), Symbol(group.name)}); });
+  feeds_.Add(
+      kube::kQueues,
+      [](Object queue) -> absl::StatusOr<codec::DecodedQueue> { return codec::DecodeQueue(queue.json); },
+      [this](const codec::DecodedQueue& queue) { PutQueue(queue); },
+      [this](Id queue) { RemoveQueue(Symbol(queue.name)); });
+  feeds_.Add(
+      kube::kPriorityClasses, [](Object each) { return codec::DecodePriorityClass(each.protobuf); },
+      [this](PriorityClassInfo each) {
+        to_.batch.jobs().OnPriorityClass(each.name.str(), each.value);
+        to_.cache.PutPriorityClass(std::move(each));
+      },
+      [this](Id each) { to_.cache.RemovePriorityClass(Symbol(each.name)); });
+  feeds_.Add(
+      kube::kNamespaces, [](Object each) { return codec::DecodeNamespace(each.protobuf); },
+      [this](NamespaceInfo each) { to_.cache.PutNamespace(std::move(each)); },
+      [this](Id each) { to_.cache.RemoveNamespace(Symbol(each.name)); });
+  feeds_.Add(
+      kube::kBudgets, [](Object each) { return codec::DecodeBudget(each.protobuf); },
+      [this](BudgetInfo each) { to_.cache.PutBudget(std::move(each)); },
+      [this](Id each) { to_.cache.RemoveBudget(Symbol(each.ns), Symbol(each.name)); });
+  feeds_.MakeOptional(kube::kBudgets, [this](bool usable) { to_.cache.SetBudgetsKnown(usable); });
+}
+
+void Intake::WatchQuotas() {
+  if (feeds_.empty() || std::exchange(watching_quotas_, true)) return;
+  feeds_.Add(
+      kube::kQuotas, [](Object each) { return codec::DecodeQuota(each.protobuf); },
+      [this](QuotaInfo each) { to_.cache.PutQuota(std::move(each)); },
+      [this](Id each) { to_.cache.RemoveQuota(Symbol(each.ns), Symbol(each.name)); });
+  feeds_.MakeOptional(kube::kQuotas, [](bool /*usable*/) {});
+}
+
+void Intake::PutPod(codec::DecodedPod pod) {
+  to_.podgroups.OnPod(pod);
+  to_.route.OnPod(pod.info);
+  to_.remnants.OnPod(pod);
+  to_.statuses.OnPod(pod.info, std::move(pod.revision));
+  to_.cache.PutPod(std::move(pod.info));
+}
+
+void Intake::RemovePod(const std::string& uid) {
+  to_.batch.jobs().OnPodRemoved(uid);
+  to_.podgroups.OnPodRemoved(uid);
+  to_.statuses.OnPodRemoved(uid);
+  to_.remnants.OnPodRemoved(uid);
+  to_.cache.RemovePod(uid);
+  to_.queues.OnGroupsChanged();  // An implied group goes with its last pod.
+}
+
+void Intake::PutGroup(DecodedGroup group) {
+  if (options_.job_controller) to_.batch.jobs().OnGroup(group.info, group.revision, group.job);
+  to_.podgroups.OnGroupChanged(group.info.key);
+  to_.statuses.OnGroup(group.info.key, std::move(group.revision));
+  to_.room.Keep(group.info.key, codec::DecodeKeptRoom(group.info.spec));
+  to_.cache.PutGroup(std::move(group.info));
+  to_.queues.OnGroupsChanged();
+}
+
+void Intake::RemoveGroup(const JobKey& key) {
+  to_.batch.jobs().OnGroupRemoved(key);
+  to_.podgroups.OnGroupChanged(key);
+  to_.statuses.OnGroupRemoved(key);
+  to_.room.Keep(key, {});
+  to_.cache.RemoveGroup(key);
+  to_.queues.OnGroupsChanged();
+  to_.dry_run.Forget(key);
+}
+
+void Intake::PutQueue(const codec::DecodedQueue& queue) {
+  to_.batch.jobs().OnQueue(queue.info.name.str(), queue.info.state == QueueState::kOpen);
+  to_.statuses.OnQueue(queue);
+  to_.queues.OnQueue(queue);
+  to_.cache.PutQueue(queue.info);
+}
+
+void Intake::RemoveQueue(const Symbol& name) {
+  to_.batch.jobs().OnQueue(name.str(), /*open=*/false);
+  to_.statuses.OnQueueRemoved(name);
+  to_.queues.OnQueueRemoved(name);
+  to_.cache.RemoveQueue(name);
+}
+
+}  // namespace basalt
