@@ -2,6 +2,7 @@
 #include "scheduler/model/cluster.h"
 
 #include <algorithm>
+#include <span>
 
 #include "absl/strings/numbers.h"
 #include "scheduler/model/check.h"
@@ -9,6 +10,13 @@
 
 namespace basalt {
 namespace {
+
+// Tens of thousands of nodes outgrow the processor's cache, and it cannot guess which one is read next.
+void Prefetch(const Node& node) {
+  constexpr size_t kCacheLine = 64;
+  for (size_t offset = 0; offset < sizeof(Node); offset += kCacheLine)
+    __builtin_prefetch(std::as_bytes(std::span(&node, 1)).data() + offset);
+}
 
 void ListTask(std::vector<Task*>& tasks, Task& task, uint32_t Task::* slot, int sign) {
   if (sign > 0) {
@@ -55,8 +63,10 @@ void Cluster::ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(c
     for (const auto& node : nodes_) visit(*node);  // Memory is read faster in this order.
     return;
   }
-  for (const Node* node = newest_node_; node != nullptr && node->version > version; node = node->older)
+  for (const Node* node = newest_node_; node != nullptr && node->version > version; node = node->older) {
+    if (node->older != nullptr) Prefetch(*node->older);
     visit(*node);
+  }
 }
 
 void Cluster::ForEachNodeRedefinedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const {

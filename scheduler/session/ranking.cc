@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 namespace basalt {
 namespace {
@@ -49,8 +50,19 @@ void NodeRanking::Refresh(const Cluster& cluster, const Hooks& hooks,
     cluster.ForEachNodeChangedSince(version_, [&](const Node& node) {
       Ask(node, hooks);
       const size_t heat = node.index / kHeatSize;
-      RunHeat(heat);
-      for (size_t match = (heats() + heat) / 2; match > 0; match /= 2) Play(match);
+      for (size_t match = heats() + heat; match > 0; match /= 2) {
+        const Winner before = winners_[match];
+        if (match >= heats()) {
+          RunHeat(heat);
+        } else {
+          Play(match);
+        }
+        // Where another node wins as it did, the matches above have the players that they had.
+        const Winner& after = winners_[match];
+        if (after.row == before.row && after.score == before.score &&
+            std::cmp_not_equal(after.row, node.index))
+          break;
+      }
     });
   }
   version_ = cluster.nodes_version();

@@ -1,6 +1,7 @@
 #include "scheduler/session/session.h"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
@@ -206,7 +207,8 @@ Plan Session::Close() && {
 // Where each task that has ended up elsewhere began, in the order of their first moves.
 std::vector<Session::Seat> Session::NetMoves() const {
   std::vector<Seat> moves;
-  absl::flat_hash_set<const Task*> seen;
+  moves.reserve(undo_log_.size());
+  absl::flat_hash_set<const Task*> seen(undo_log_.size());
   for (const Seat& before : undo_log_) {
     const bool first = seen.insert(before.task).second;
     if (first && (before.state != before.task->state || before.node != before.task->node))
@@ -216,19 +218,21 @@ std::vector<Session::Seat> Session::NetMoves() const {
 }
 
 void Session::CloseMoves() {
-  std::vector<Task*> placed;
+  const std::vector<Seat> moves = NetMoves();
+  std::vector<std::vector<Task*>> gangs;
   absl::flat_hash_map<const Job*, size_t> turn_of;
-  for (const Seat& before : NetMoves()) {
+  for (const Seat& before : moves) {
     Task& task = *before.task;
     announcements_ |= ChangesBy(before);
     if (task.job == nullptr) continue;
     task.job->changed = true;
     if (task.state != TaskState::kPlaced) continue;
-    placed.push_back(&task);
-    turn_of.emplace(task.job, turn_of.size());
+    const auto [turn, is_first] = turn_of.try_emplace(task.job, gangs.size());
+    if (is_first) gangs.emplace_back();
+    gangs[turn->second].push_back(&task);
   }
-  std::ranges::stable_sort(placed, {}, [&](const Task* task) { return turn_of[task->job]; });
-  for (Task* task : placed) {
+  plan_.binds.reserve(plan_.binds.size() + moves.size());
+  for (Task* task : gangs | std::views::join) {
     task->setback.reset();
     task->fitted = false;
     task->job->eviction_backoff = {};
