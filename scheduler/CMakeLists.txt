@@ -1,4 +1,5 @@
 add_subdirectory(model)
+add_subdirectory(yaml)
 add_subdirectory(session)
 add_subdirectory(cache)
 add_subdirectory(simulator)

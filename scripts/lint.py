@@ -22,13 +22,14 @@ SIMULATION = ["scheduler/model", "scheduler/simulator"]
 LAYERS: dict[str, list[str]] = {
     "conf": [],
     "scheduler/model": [],
-    "scheduler/session": ["scheduler/model", "conf"],
+    "scheduler/yaml": [],
+    "scheduler/session": ["scheduler/model", "scheduler/yaml", "conf"],
     "scheduler/cache": CORE,
     "actions": CORE,
     "plugins": CORE,
     "scheduler/simulator": STATE,
     "scheduler/log": [],
-    "scheduler/kube": ["proto", "scheduler/log", "scheduler/model"],
+    "scheduler/kube": ["proto", "scheduler/log", "scheduler/model", "scheduler/yaml"],
     "scheduler/codec": ["proto", "scheduler/model", "scheduler/kube"],
     "scheduler/loop": ["scheduler/log", "scheduler/model", "scheduler/kube"],
     "scheduler/remote": CORE + ["proto", "scheduler/log", "scheduler/kube", "scheduler/codec"],
@@ -37,7 +38,7 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/controllers": STATE + API + ["scheduler/jobs", "scheduler/cron"],
     "scheduler/daemon": STATE + API + ["conf", "scheduler/remote", "scheduler/jobs", "scheduler/controllers"]
     + ["scheduler/api", "scheduler/manifests"],
-    "scheduler/manifests": API + SIMULATION + ["scheduler/controllers", "scheduler/jobs"],
+    "scheduler/manifests": API + SIMULATION + ["scheduler/controllers", "scheduler/jobs", "scheduler/yaml"],
     "scheduler/api": STATE + API + ["scheduler/remote", "scheduler/simulator", "scheduler/manifests"],
     "scheduler/ctl": STATE + API + ["scheduler/api", "scheduler/controllers", "scheduler/daemon"]
     + ["scheduler/jobs", "scheduler/manifests", "scheduler/report"],

@@ -11,6 +11,7 @@
 #include "scheduler/kube/file.h"
 #include "scheduler/kube/yaml.h"
 #include "scheduler/model/text.h"
+#include "scheduler/yaml/documents.h"
 
 namespace basalt::kube {
 namespace {
@@ -207,7 +208,10 @@ void ReadUser(const Fields& user, const Fields& cluster, ClusterConfig& config) 
 
 YAML::Node ParseYamlOrJson(const std::string& text) {
   try {
-    return YAML::Load(text);
+    for (const YAML::Node& document : LoadYamlDocuments(text)) {
+      if (!document.IsNull()) return document;
+    }
+    return {};
   } catch (const YAML::Exception&) {
     // The parser refuses some JSON, such as escaped surrogate pairs. It comes first for its line numbers.
     const Json json = Json::Parse(text);

@@ -15,7 +15,7 @@
 #include "scheduler/kube/json_depth.h"
 #include "scheduler/kube/yaml.h"
 #include "scheduler/model/check.h"
-#include "scheduler/session/yaml_documents.h"
+#include "scheduler/yaml/documents.h"
 
 namespace basalt::manifests {
 namespace {
@@ -56,7 +56,7 @@ absl::Status ReadStream(const std::string& name, std::istream& stream, std::vect
     return absl::InvalidArgumentError(name + " is larger than 64 MiB, and is not valid JSON");
   try {
     kube::YamlConverter converter(text.size());
-    for (const YAML::Node& node : LoadYamlDocuments(text)) {
+    for (const YAML::Node& node : LoadYamlDocuments(std::move(text))) {
       AddDocument(absl::StrCat(name, ":", node.Mark().line + 1), converter.Convert(node), documents);
     }
   } catch (const YAML::Exception& error) {

@@ -12,7 +12,7 @@
 #include "absl/strings/strip.h"
 #include "scheduler/model/text.h"
 #include "scheduler/session/spelling.h"
-#include "scheduler/session/yaml_documents.h"
+#include "scheduler/yaml/documents.h"
 
 namespace basalt {
 namespace {

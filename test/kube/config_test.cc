@@ -70,6 +70,8 @@ users:
       clean,
       utf16,
       "\xEF\xBB\xBF" + with("\n", "\r\n"),
+      "# settings\r" + with("\n", "\r"),
+      "---\n---\n" + clean,
       "# réglages\n---\n" + with("\n", "  # note\n\n"),
       with("true", "True"),
       with("true", "yes"),

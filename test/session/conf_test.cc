@@ -75,6 +75,7 @@ TEST_CASE("a conf means the same however an editor has saved it") {
   const std::string conf = GENERATE(
       as<std::string>(),
       "actions: allocate\r\ntiers:\r\n- plugins:\r\n  - name: gang\r\n    enableJobOrder: false\r\n",
+      "# Old Mac\ractions: allocate\rtiers:\r- plugins:\r  - name: gang\r    enableJobOrder: false\r",
       "\xEF\xBB\xBF" + WithPlugin("{name: gang, enableJobOrder: False}"),
       "# Réglé à l'œil\n---\n---\n" + WithPlugin("{name: gang, enableJobOrder: no}  # ça va\n---\n"),
       WithPlugin("<<: &off {enableJobOrder: 'false'}\n    name: gang"),

@@ -1,4 +1,4 @@
-#include "scheduler/session/yaml_documents.h"
+#include "scheduler/yaml/documents.h"
 
 #include <yaml-cpp/eventhandler.h>
 
@@ -31,9 +31,17 @@ class ProgressCheck final : public YAML::EventHandler {
   int last_start_ = -1;
 };
 
+void EndLinesAtLoneReturns(std::string& text) {
+  if (text.find('\0') != std::string::npos) return;  // In UTF-16, such a byte may be half of any character.
+  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
+}
+
 }  // namespace
 
-std::vector<YAML::Node> LoadYamlDocuments(const std::string& text) {
+std::vector<YAML::Node> LoadYamlDocuments(std::string text) {
+  EndLinesAtLoneReturns(text);
   std::istringstream stream(text);
   YAML::Parser parser(stream);
   for (ProgressCheck check; parser.HandleNextDocument(check);) {

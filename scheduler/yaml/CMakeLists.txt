@@ -1,0 +1,1 @@
+basalt_library(basalt_yaml DEPS yaml-cpp)
