@@ -3,6 +3,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/substitute.h"
+#include "absl/time/clock.h"
 #include "test/batch_scene/scene.h"
 
 namespace basalt::batch {
@@ -67,6 +68,24 @@ TEST_CASE_METHOD(Scene, "an object in another namespace is nobody's child, whate
   AwaitPhase("later", "Running");
   CHECK(Read(kube::kJobs, "mine").view()["status"]["state"]["phase"].Text() == "Running");
   CHECK_FALSE(Read(kube::kCronJobs, "hourly").view()["status"]["active"]);
+}
+
+TEST_CASE_METHOD(Scene, "a CronJob leaves alone another's Job that has the name of its tick") {
+  const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
+  const int64_t minute = absl::ToUnixSeconds(absl::Now()) / 60;
+  const std::vector<std::string> names = {absl::StrCat("beat-", minute), absl::StrCat("beat-", minute + 1)};
+  for (const std::string& name : names) Apply(Job(name, tasks));
+  const std::string uid = Uid(kube::kJobs, names[0]);
+  Apply(CronJob("beat", "schedule: '* * * * *', concurrencyPolicy: Replace", tasks));
+  // So that a tick is due at once.
+  stage.Do(kube::PatchStatus(kube::kCronJobs, {"default", "beat"}, kube::PatchType::kMerge,
+                             R"({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}})"));
+  stage.AwaitEvent({"default", "beat"}, "already exists");
+  CHECK(WarningReasons("beat").back() == "ForeignJob");
+  CHECK(Uid(kube::kJobs, names[0]) == uid);
+  for (const std::string& name : names)
+    CHECK_FALSE(Read(kube::kJobs, name).view()["metadata"]["ownerReferences"]);
+  CHECK_FALSE(Read(kube::kCronJobs, "beat").view()["status"]["active"]);
 }
 
 TEST_CASE_METHOD(Scene, "a Job leaves alone what only looks like its own") {

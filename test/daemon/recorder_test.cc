@@ -1,0 +1,32 @@
+#include "scheduler/loop/recorder.h"
+
+#include <catch2/catch.hpp>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "test/daemon/rig/scene.h"
+
+namespace basalt::rig {
+
+TEST_CASE_METHOD(Scene, "an object that repeats itself gets 25 events, and takes none from others") {
+  Loop loop;
+  Dispatcher api(loop, stage.sandbox().client(), {});
+  Recorder recorder(api, "recorder-test");
+  const auto record = [&](const std::string& pod, const char* reason) {
+    recorder.Record({.resource = kube::kPods, .object = {"default", pod}, .uid = pod, .reason = reason});
+  };
+  for (int repeat = 0; repeat < 100; ++repeat) record("noisy", "Again");
+  record("noisy", "Other");
+  record("quiet", "Again");
+  for (api.Dispatch(); !api.idle(); api.Dispatch()) loop.RunBatch(absl::Seconds(1));
+
+  const Json events = stage.Do(kube::List(kube::kEvents, "default"));
+  std::map<std::string, int> counts;
+  for (const kube::JsonView event : events.view()["items"].Items()) {
+    if (event["source"]["component"].Text() != "recorder-test") continue;
+    ++counts[absl::StrCat(event["involvedObject"]["name"].Text(), " ", event["reason"].Text())];
+  }
+  CHECK(counts == std::map<std::string, int>{{"noisy Again", 25}, {"noisy Other", 1}, {"quiet Again", 1}});
+}
+
+}  // namespace basalt::rig
