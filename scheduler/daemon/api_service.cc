@@ -15,6 +15,7 @@
 #include "scheduler/daemon/token_review.h"
 #include "scheduler/kube/access.h"
 #include "scheduler/log/log.h"
+#include "scheduler/loop/ration.h"
 #include "scheduler/manifests/submission.h"
 #include "scheduler/model/check.h"
 
@@ -142,6 +143,8 @@ class ApiService final : public v1::Scheduler::Service {
       return {grpc::StatusCode::RESOURCE_EXHAUSTED,
               absl::StrCat("the scheduler is answering ", kMostCalls, " calls already; try again")};
     }
+    if (!WithinRation(context.peer()))
+      return {grpc::StatusCode::RESOURCE_EXHAUSTED, "more than 1000 calls in 5 s from this address"};
     Rights rights(reviewer_, stop_);
     const api::Call call{backend_, stop_, [&context] { return context.IsCancelled(); },
                          absl::Now() + kLongestCall,
@@ -152,6 +155,11 @@ class ApiService final : public v1::Scheduler::Service {
     constexpr size_t kLongestMessage = 1500;
     return {static_cast<grpc::StatusCode>(status.code()),
             std::string(status.message().substr(0, kLongestMessage))};
+  }
+
+  bool WithinRation(const std::string& peer) {
+    const std::lock_guard lock(rationing_);
+    return ration_.Take(peer.substr(0, peer.rfind(':')));
   }
 
   // One copy of the cluster at a time, so that calls can take at most one core and double the memory.
@@ -167,6 +175,8 @@ class ApiService final : public v1::Scheduler::Service {
   kube::Client* const reviewer_;
   const std::stop_token stop_;
   std::atomic<int> calls_ = 0;
+  std::mutex rationing_;
+  Ration ration_{1000, absl::Seconds(5)};
   std::timed_mutex copying_;
 };
 

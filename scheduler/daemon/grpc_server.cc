@@ -10,14 +10,19 @@
 #include <grpcpp/server_builder.h>
 
 #include <atomic>
+#include <mutex>
+#include <optional>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "proto/grpc/health.pb.h"
 #include "scheduler/daemon/address.h"
 #include "scheduler/daemon/api_service.h"
+#include "scheduler/daemon/gate.h"
 #include "scheduler/daemon/token_review.h"
 #include "scheduler/kube/file.h"
+#include "scheduler/kube/tls.h"
+#include "scheduler/loop/ration.h"
 #include "scheduler/model/check.h"
 
 namespace basalt {
@@ -27,6 +32,7 @@ constexpr int kLargestRequest = 2 << 20;
 // Each call has one, and a stream of reflection or health keeps its own.
 constexpr int kMostThreads = 64;
 constexpr int kMostReviews = 16;
+constexpr size_t kMostConnections = 256;
 constexpr size_t kMostMemory = size_t{256} << 20;
 
 // So that no caller keeps a connection, or a thread, for good.
@@ -46,7 +52,7 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
   grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
                        OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
     const absl::Cleanup leave = [this] { --reviews_; };
-    if (++reviews_ > kMostReviews)
+    if (++reviews_ > kMostReviews || !WithinRation())
       return {grpc::StatusCode::RESOURCE_EXHAUSTED, "too many tokens are being checked; try again"};
     const auto header = metadata.find("authorization");
     const absl::Status status =
@@ -59,7 +65,15 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
   }
 
  private:
+  // gRPC does not say here who calls, so all share it. It spares the API server.
+  bool WithinRation() {
+    const std::lock_guard lock(mutex_);
+    return ration_.Take();
+  }
+
   kube::Client& client_;
+  std::mutex mutex_;
+  Ration ration_{1000, absl::Seconds(5)};
   std::atomic<int> reviews_ = 0;
 };
 
@@ -70,6 +84,12 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const GrpcO
   if (!certificate.ok()) return certificate.status();
   const absl::StatusOr<std::string> key = ReadSmallFile(options.key_file);
   if (!key.ok()) return key.status();
+
+  // gRPC would start all the same, and then neither serve nor close a connection.
+  if (!kube::CheckCertificate({*certificate, *key}).ok()) {
+    return absl::InvalidArgumentError(
+        "--grpc-tls-cert and --grpc-tls-key must be a PEM certificate and its key, without a password");
+  }
 
   grpc::SslServerCredentialsOptions tls;
   tls.pem_key_cert_pairs.push_back({*key, *certificate});
@@ -85,6 +105,7 @@ class RunningServer final : public GrpcServer {
 
   // A watch of the health service never ends by itself, so calls are cancelled rather than waited for.
   ~RunningServer() override {
+    gate_.reset();
     stop_.request_stop();
     if (server_) server_->Shutdown(std::chrono::system_clock::now());
   }
@@ -97,12 +118,21 @@ class RunningServer final : public GrpcServer {
     builder.SetMaxReceiveMessageSize(kLargestRequest);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostThreads).Resize(kMostMemory));
     LimitConnections(builder);
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Else two processes would share the port.
-    builder.AddListeningPort(address.ToString(), std::move(credentials));
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, std::move(credentials));
     builder.RegisterService(service_.get());
     server_ = builder.BuildAndStart();
-    if (!server_) return absl::UnavailableError(absl::StrCat("cannot serve gRPC on ", address.ToString()));
+    const auto failure = [&](absl::string_view cause) {
+      return absl::UnavailableError(absl::StrCat("cannot serve gRPC on ", address.ToString(), ": ", cause));
+    };
+    if (!server_) return failure("the server does not start");
     SetServing(false);
+    const absl::StatusOr<ListeningSocket> listener = ListenOn(address);
+    if (!listener.ok()) return failure(listener.status().message());
+    gate_.emplace(*listener, kMostConnections, [this](int socket) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{.fd = socket};
+      acceptor_->HandleNewConnection(&connection);
+    });
     return absl::OkStatus();
   }
 
@@ -112,6 +142,8 @@ class RunningServer final : public GrpcServer {
   std::stop_source stop_;
   const std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::optional<Gate> gate_;
 };
 
 }  // namespace

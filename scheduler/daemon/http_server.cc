@@ -1,16 +1,12 @@
 // The HttpServer on Boost.Beast. The library's exceptions end here.
 #include "scheduler/daemon/http_server.h"
 
-#include <sys/resource.h>
-
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <list>
 #include <optional>
 #include <thread>
 
@@ -18,7 +14,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "scheduler/daemon/address.h"
+#include "scheduler/daemon/listening.h"
 #include "scheduler/log/log.h"
 #include "scheduler/loop/ration.h"
 
@@ -60,38 +56,6 @@ HttpServer::Request ToRequest(http::request<http::string_body> message) {
   return request;
 }
 
-class HttpConnection;
-
-// The open connections, by the address that they come from and then by age.
-class Callers {
- public:
-  using Place = std::list<HttpConnection*>::iterator;
-
-  size_t size() const { return size_; }
-
-  Place Add(const std::string& address, HttpConnection* connection) {
-    ++size_;
-    std::list<HttpConnection*>& own = by_address_[address];
-    return own.insert(own.end(), connection);
-  }
-
-  void Remove(const std::string& address, Place place) {
-    --size_;
-    const auto own = by_address_.find(address);
-    own->second.erase(place);
-    if (own->second.empty()) by_address_.erase(own);
-  }
-
-  HttpConnection& OldestOfTheGreediest() const {
-    const auto count = [](const auto& entry) { return entry.second.size(); };
-    return *std::ranges::max_element(by_address_, {}, count)->second.front();
-  }
-
- private:
-  std::map<std::string, std::list<HttpConnection*>> by_address_;
-  size_t size_ = 0;
-};
-
 // Lives while an operation or its deadline is pending.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
@@ -99,7 +63,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   struct Shared {
     HttpServer::Handler handler;
     std::weak_ptr<asio::io_context> io;
-    Callers callers;
+    Callers<HttpConnection*> callers;
     Ration requests{1000, absl::Seconds(5)};
   };
 
@@ -215,7 +179,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   const std::shared_ptr<Shared> shared_;
   tcp::socket socket_;
   std::string address_;
-  std::optional<Callers::Place> place_;  // Until it is closed.
+  std::optional<Callers<HttpConnection*>::Place> place_;  // Until it is closed.
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
   asio::steady_timer deadline_;
   std::optional<http::request_parser<http::string_body>> parser_;
@@ -225,20 +189,13 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   bool keep_alive_ = false;
 };
 
-// Callers must not take the descriptors that the connections to the API server need.
-size_t SpareDescriptors() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  return files.rlim_cur / 4;
-}
-
 class BeastServer final : public HttpServer {
  public:
-  BeastServer(const Address& address, Options options, Handler handler)
+  BeastServer(ListeningSocket listener, Options options, Handler handler)
       : options_(std::move(options)),
         shared_(std::make_shared<HttpConnection::Shared>(std::move(handler), io_)) {
+    acceptor_.assign(listener.ipv6 ? tcp::v6() : tcp::v4(), listener.descriptor);
     LoadCertificate();
-    Listen(address);
     Accept();
     thread_ = std::jthread([this] { io_->run(); });
   }
@@ -246,21 +203,6 @@ class BeastServer final : public HttpServer {
   ~BeastServer() override { io_->stop(); }
 
  private:
-  // An address with no host covers IPv6 too, where the machine has it: a pod may have no other.
-  void Listen(const Address& address) {
-    ErrorCode no_ipv6;
-    if (options_.address.starts_with(':') && !acceptor_.open(tcp::v6(), no_ipv6)) {
-      acceptor_.set_option(asio::ip::v6_only(false));
-      acceptor_.set_option(tcp::acceptor::reuse_address(true));
-      acceptor_.bind({tcp::v6(), static_cast<uint16_t>(address.port)});
-      acceptor_.listen();
-      return;
-    }
-    const auto found =
-        tcp::resolver(*io_).resolve(address.host, absl::StrCat(address.port), tcp::resolver::passive);
-    acceptor_ = tcp::acceptor(*io_, found.begin()->endpoint());
-  }
-
   void LoadCertificate() {
     if (options_.certificate_file.empty()) return;
     const std::pair stamp(last_write_time(options_.certificate_file), last_write_time(options_.key_file));
@@ -279,7 +221,7 @@ class BeastServer final : public HttpServer {
         return pause_.async_wait([this](ErrorCode /*error*/) { Accept(); });
       }
       Accept();
-      if (shared_->callers.size() >= most_connections_) shared_->callers.OldestOfTheGreediest().Close();
+      if (shared_->callers.size() >= most_connections_) shared_->callers.OldestOfTheGreediest()->Close();
       try {
         LoadCertificate();
       } catch (const std::exception& failure) {
@@ -291,7 +233,7 @@ class BeastServer final : public HttpServer {
   }
 
   const Options options_;
-  const size_t most_connections_ = std::min(options_.most_connections, SpareDescriptors());
+  const size_t most_connections_ = AffordableConnections(options_.most_connections);
   std::optional<asio::ssl::context> tls_;
   std::pair<std::filesystem::file_time_type, std::filesystem::file_time_type> stamp_;
   const std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);
@@ -306,10 +248,15 @@ class BeastServer final : public HttpServer {
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Options& options, Handler handler) {
   const absl::StatusOr<Address> address = Address::Parse(options.address);
   if (!address.ok()) return address.status();
+  const auto failure = [&](absl::string_view cause) {
+    return absl::UnavailableError(absl::StrCat("cannot listen on ", options.address, ": ", cause));
+  };
+  const absl::StatusOr<ListeningSocket> listener = ListenOn(*address);
+  if (!listener.ok()) return failure(listener.status().message());
   try {
-    return std::make_unique<BeastServer>(*address, options, std::move(handler));
+    return std::make_unique<BeastServer>(*listener, options, std::move(handler));
   } catch (const std::exception& error) {
-    return absl::UnavailableError(absl::StrCat("cannot listen on ", options.address, ": ", error.what()));
+    return failure(error.what());
   }
 }
 

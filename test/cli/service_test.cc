@@ -115,6 +115,22 @@ TEST_CASE("a ninth call at once is refused, and the others end when the schedule
   stuck.RunBatch(absl::ZeroDuration());  // Their turns come too late, and must do nothing.
 }
 
+TEST_CASE("a caller that calls without pause is refused") {
+  Loop loop;
+  const auto service = MakeApiService({loop}, nullptr, {});
+  const auto call = [&] {
+    grpc::ServerContext context;
+    api::v1::Explanation response;
+    return dynamic_cast<api::v1::Scheduler::Service&>(*service)
+        .Explain(&context, &api::v1::ExplainRequest::default_instance(), &response)
+        .error_code();
+  };
+  int answered = 0;
+  while (answered < 100'000 && call() == grpc::INVALID_ARGUMENT) ++answered;
+  CHECK(answered >= 1000);
+  CHECK(answered < 100'000);
+}
+
 TEST_CASE("a manifest that nests too deeply is refused before it is walked") {
   api::v1::WhatIfRequest request;
   request.add_manifests()->set_json(

@@ -110,6 +110,15 @@ TEST_CASE_METHOD(Scene, "gRPC over TLS takes only callers with a Kubernetes toke
   CHECK(AskHealth(basalt.grpc_address(), tls, secrets.admin_token) == "serving");
   CHECK(AskHealth(basalt.grpc_address(), tls, "wrong") == "the API server does not accept the token");
   CHECK_THAT(AskHealth(basalt.grpc_address(), tls), Catch::StartsWith("send a Kubernetes token"));
+  CHECK_THAT(basalt.Log(), !Catch::Contains(secrets.admin_token));
+}
+
+TEST_CASE_METHOD(Scene, "a gRPC key that is not the certificate's ends Basalt with the cause") {
+  const std::filesystem::path folder = control_plane().workspace().folder();
+  Program& basalt =
+      Launch({"run", "--grpc-tls-cert", folder / "ca.crt", "--grpc-tls-key", folder / "server.key"});
+  CHECK(basalt.AwaitExit() == 1);
+  CHECK_THAT(basalt.Log(), Catch::Contains("must be a PEM certificate and its key"));
 }
 
 TEST_CASE_METHOD(Scene, "an address that is in use ends Basalt with the cause") {

@@ -1,13 +1,16 @@
-// What a greedy or slow caller can take from an HTTP listener.
+// What a greedy or slow caller can take from a listener.
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <catch2/catch.hpp>
 #include <list>
 
 #include "absl/strings/match.h"
+#include "scheduler/daemon/gate.h"
 #include "scheduler/daemon/http_server.h"
 #include "test/daemon/rig/scene.h"
 
@@ -40,6 +43,17 @@ class Caller {
     const ssize_t size = read(socket_, block.data(), block.size());
     if (size > 0) return {block.data(), static_cast<size_t>(size)};
     return size < 0 && errno == EAGAIN ? "silence" : "closed";
+  }
+
+  std::string HearOut() const {
+    std::string heard = Hear();
+    while (heard != "closed" && heard != "silence") heard = Hear();
+    return heard;
+  }
+
+  bool IsCutOff() const {
+    pollfd end{socket_, POLLRDHUP};
+    return poll(&end, 1, 0) == 1;
   }
 
   std::string Ask() const {
@@ -79,6 +93,48 @@ TEST_CASE_METHOD(Listener, "a caller that asks without pause is refused, and oth
   CHECK_THAT(Caller(address, 3).Ask(), StartsWith("HTTP/1.1 200"));
 }
 
+TEST_CASE("a listener on a name can be reached over IPv4") {
+  const std::string address = FreeAddress();
+  const ListeningSocket listener =
+      Must(ListenOn(Must(Address::Parse("localhost" + address.substr(address.find(':'))))));
+  CHECK_FALSE(Caller(address, 2).IsCutOff());
+  close(listener.descriptor);
+}
+
+TEST_CASE("a gate counts only open connections, and cuts those of the address that hoards them") {
+  const std::string address = FreeAddress();
+  std::vector<int> kept;
+  std::atomic<bool> keep = true;
+  {
+    const Gate gate(Must(ListenOn(Must(Address::Parse(address)))), 8, [&](int socket) {
+      if (!keep) return static_cast<void>(close(socket));
+      kept.push_back(socket);
+      send(socket, "hello", 5, MSG_NOSIGNAL);
+    });
+    const Caller old(address, 2);
+    CHECK(old.Hear() == "hello");
+    keep = false;
+    for (uint32_t host = 10; host < 30; ++host) CHECK(Caller(address, host).Hear() == "closed");
+    keep = true;
+    std::list<Caller> hoard;
+    while (hoard.size() < 20) hoard.emplace_back(address, 3);
+    const Caller late(address, 4);
+    CHECK(late.Hear() == "hello");
+    CHECK(hoard.front().HearOut() == "closed");
+    CHECK_FALSE(hoard.back().IsCutOff());
+    CHECK_FALSE(old.IsCutOff());
+  }
+  for (const int socket : kept) close(socket);
+}
+
+TEST_CASE_METHOD(Scene, "a caller that hoards gRPC connections keeps only so many") {
+  const std::string address = Run({}).grpc_address();
+  std::list<Caller> hoard;
+  while (hoard.size() < 400) hoard.emplace_back(address, 3);
+  CHECK(Caller(address, 4).Hear() != "closed");  // The server speaks first.
+  CHECK(std::ranges::count_if(hoard, &Caller::IsCutOff) >= 400 - 256);
+}
+
 // It waits for 30 s, so `make chaos` runs it.
 TEST_CASE_METHOD(Scene, "every listener closes a connection that never finishes a request",
                  "[.slow-callers]") {
@@ -89,11 +145,7 @@ TEST_CASE_METHOD(Scene, "every listener closes a connection that never finishes 
   for (const std::string& address : {route, health})
     slow.emplace_back(address, 2).Say("GET / HTTP/1.1\r\nHost");
   slow.emplace_back(basalt.grpc_address(), 2).Say("PRI * HTTP/2.0");
-  for (const Caller& caller : slow) {
-    std::string heard = caller.Hear();
-    while (heard != "closed" && heard != "silence") heard = caller.Hear();
-    CHECK(heard == "closed");
-  }
+  for (const Caller& caller : slow) CHECK(caller.HearOut() == "closed");
 }
 
 }  // namespace basalt::rig
