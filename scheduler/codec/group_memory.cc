@@ -40,7 +40,7 @@ Hold DecodeHold(const std::string& text) {
     if (const std::string name = node.Text(); !name.empty()) hold.seats.push_back({pod, Symbol(name)});
   }
   if (hold.seats.empty()) return hold;
-  for (const JsonView victim : wire["victims"].Items()) hold.victims.push_back(victim.Text());
+  hold.victims = wire["victims"].Texts();
   std::ranges::sort(hold.victims);
   hold.free_since = DecodeTime(wire["freeSince"], kNever);
   hold.draining_since = DecodeTime(wire["drainingSince"], kNever);

@@ -40,17 +40,11 @@ struct Finding {
   std::string fix;
 };
 
-Names TextsOf(JsonView list) {
-  Names texts;
-  for (const JsonView item : list.Items()) texts.push_back(item.Text());
-  return texts;
-}
-
 void AddRights(JsonView rule, const std::string& ns, std::vector<kube::Access>& rights) {
-  const Names names = rule["resourceNames"] ? TextsOf(rule["resourceNames"]) : Names{""};
-  for (const std::string& group : TextsOf(rule["apiGroups"])) {
-    for (const std::string& resource : TextsOf(rule["resources"])) {
-      for (const std::string& verb : TextsOf(rule["verbs"])) {
+  const Names names = rule["resourceNames"] ? rule["resourceNames"].Texts() : Names{""};
+  for (const std::string& group : rule["apiGroups"].Texts()) {
+    for (const std::string& resource : rule["resources"].Texts()) {
+      for (const std::string& verb : rule["verbs"].Texts()) {
         for (const std::string& name : names) rights.push_back({verb, group, resource, {ns, name}});
       }
     }

@@ -7,9 +7,8 @@
 
 namespace basalt::jobs {
 
-Flags::Flags(kube::JsonView list) {
+Flags::Flags(kube::JsonView list) : unread_(list.Texts()) {
   constexpr size_t kMostArguments = 64;
-  for (const kube::JsonView argument : list.Items()) unread_.push_back(argument.Text());
   if (unread_.size() <= kMostArguments) return;
   unread_.resize(kMostArguments);
   mistakes_.push_back(

@@ -46,7 +46,7 @@ Metadata Metadata::Of(JsonView object) {
                   .deleting = static_cast<bool>(meta["deletionTimestamp"]),
                   .labels = DecodeStrings(meta["labels"]),
                   .annotations = DecodeStrings(meta["annotations"])};
-  for (const JsonView finalizer : meta["finalizers"].Items()) result.finalizers.push_back(finalizer.Text());
+  result.finalizers = meta["finalizers"].Texts();
   // As large as the object itself, and true of no child.
   result.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
   return result;

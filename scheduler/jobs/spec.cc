@@ -26,12 +26,6 @@ std::string TextOr(JsonView value, absl::string_view fallback) {
 // Volcano's clients cannot tell zero from absent.
 int32_t PositiveOr(JsonView value, int32_t fallback) { return value.Int32() > 0 ? *value.Int32() : fallback; }
 
-std::vector<std::string> Texts(JsonView list) {
-  std::vector<std::string> texts;
-  for (const JsonView item : list.Items()) texts.push_back(item.Text());
-  return texts;
-}
-
 // Reads on past a mistake, so that a Job with one can still be stopped and cleaned up.
 class SpecReader {
  public:
@@ -130,7 +124,7 @@ class SpecReader {
         .max_retry = PositiveOr(wire["maxRetry"], kDefaultMaxRetry),
         .pod = Json(wire["template"]),
         .policies = ReadPolicies(wire["policies"], absl::StrCat("spec.tasks[", position, "].policies")),
-        .depends_on = Texts(wire["dependsOn"]["name"]),
+        .depends_on = wire["dependsOn"]["name"].Texts(),
         .needs_all = wire["dependsOn"]["iteration"].Text() != "any",
         .topology_policy = wire["topologyPolicy"].Text()};
     int64_t minimum = task.replicas;
@@ -169,7 +163,7 @@ class SpecReader {
                                      Word(rule["policy"], kField, Deletion::kNone),
                                      absl::Seconds(PositiveOr(rule["ttlSeconds"], 0))});
     }
-    job_.head_tasks = Texts(wire["headTasks"]);
+    job_.head_tasks = wire["headTasks"].Texts();
   }
 
   void ReadRedeploy(JsonView object) {

@@ -45,6 +45,12 @@ std::vector<JsonView> JsonView::Items() const {
   return items;
 }
 
+std::vector<std::string> JsonView::Texts() const {
+  std::vector<std::string> texts;
+  for (const JsonView item : Items()) texts.push_back(item.Text());
+  return texts;
+}
+
 std::vector<std::pair<std::string, JsonView>> JsonView::Members() const {
   std::vector<std::pair<std::string, JsonView>> members;
   if (value_ == nullptr || !value_->is_object()) return members;

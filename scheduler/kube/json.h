@@ -34,6 +34,8 @@ class JsonView {
   std::optional<int32_t> Int32() const;
   std::optional<bool> Bool() const;
   std::vector<JsonView> Items() const;
+  // The Text() of each item.
+  std::vector<std::string> Texts() const;
   // In the order of their keys.
   std::vector<std::pair<std::string, JsonView>> Members() const;
 

@@ -3,8 +3,12 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <charconv>
+#include <optional>
 
-#include "absl/strings/numbers.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 
 namespace basalt::kube {
 namespace {
@@ -12,12 +16,34 @@ namespace {
 // A long text costs as much as several values, so that aliases cannot multiply it for nothing.
 constexpr size_t kBytesPerValue = 64;
 
+// As kubectl reads them: a file mode of 0400 is octal.
+std::optional<int64_t> ParseInteger(absl::string_view text) {
+  const bool negative = absl::ConsumePrefix(&text, "-");
+  if (!negative) absl::ConsumePrefix(&text, "+");
+  if (text.empty() || !absl::ascii_isdigit(text.front())) return std::nullopt;
+  int base = 10;
+  if (absl::ConsumePrefix(&text, "0x")) {
+    base = 16;
+  } else if (absl::ConsumePrefix(&text, "0b")) {
+    base = 2;
+  } else if (absl::ConsumePrefix(&text, "0o") ||
+             (text.front() == '0' && text.find_first_of("89") == absl::string_view::npos)) {
+    base = 8;
+  }
+  std::string digits(text);
+  std::erase(digits, '_');
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
+  if (error != std::errc() || end != digits.data() + digits.size() || number < 0) return std::nullopt;
+  return negative ? -number : number;
+}
+
 // Other numbers are quantities, which are read from their text.
 Json ScalarToJson(const YAML::Node& node) {
   const std::string& text = node.Scalar();
   if (node.Tag() != "?") return text;
   if (bool flag = false; text.size() > 1 && YAML::convert<bool>::decode(node, flag)) return flag;
-  if (int32_t number = 0; absl::SimpleAtoi(text, &number)) return number;
+  if (const std::optional<int64_t> number = ParseInteger(text)) return Json::Parse(absl::StrCat(*number));
   return text;
 }
 

@@ -63,7 +63,7 @@ class Expansion {
   }
 
   void AddPodGroup(const Field& object) {
-    object["spec"]["minMember"].Int();
+    CheckGroupTypes(object);
     CheckClass(object["spec"]["priorityClassName"], to_.priority_classes);
     GroupInfo group = codec::DecodeGroup(object.view());
     group.memory = {};
@@ -75,6 +75,7 @@ class Expansion {
 
   // Two rounds of the Job controller: one makes the PodGroup, and the next the pods, once that is admitted.
   void AddVolcanoJob(const Field& object) {
+    CheckJobTypes(object);
     CheckClass(object["spec"]["priorityClassName"], to_.priority_classes);
     jobs::Observed observed{.job = jobs::DecodeJob(object.view()),
                             .stock = jobs::Stock::kProvided,

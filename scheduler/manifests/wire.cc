@@ -242,6 +242,32 @@ Labels SchedulingAnnotations(const Field& object) {
   return annotations;
 }
 
+void CheckJobTypes(const Field& job) {
+  const Field spec = job["spec"];
+  const auto check = [](const Field& part, std::initializer_list<const char*> numbers) {
+    for (const char* key : numbers) part[key].Int();
+    for (const Field& policy : part["policies"].Items()) policy["exitCode"].Int();
+  };
+  check(spec, {"minAvailable", "minSuccess", "maxRetry", "ttlSecondsAfterFinished"});
+  spec["minAvailable"].Count(0);
+  for (const Field& task : spec["tasks"].Items()) {
+    check(task, {"replicas", "minAvailable", "maxRetry"});
+    task["replicas"].Count(0);
+    task["minAvailable"].Count(0);
+    check(task["partitionPolicy"], {"totalPartitions", "partitionSize", "minPartitions"});
+  }
+}
+
+void CheckGroupTypes(const Field& group) {
+  const Field spec = group["spec"];
+  spec["minMember"].Int();
+  for (const auto& [role, minimum] : spec["minTaskMember"].Members()) minimum.Int();
+  for (const Field& policy : spec["subGroupPolicy"].Items()) {
+    policy["subGroupSize"].Int();
+    policy["minSubGroups"].Int();
+  }
+}
+
 void CheckClass(const Field& name, const std::vector<PriorityClassInfo>& classes) {
   if (!name.Text().empty() && std::ranges::count(classes, Symbol(name.Text()), &PriorityClassInfo::name) == 0)
     name.Refuse("there is no PriorityClass " + Quote(name.Text()));

@@ -18,6 +18,10 @@ k8s::LabelSelector SelectorOnWire(const Field& selector);
 
 Labels SchedulingAnnotations(const Field& object);
 
+// The codecs take a value of the wrong type, such as a number in quotes, for absent. These refuse it.
+void CheckJobTypes(const Field& job);
+void CheckGroupTypes(const Field& group);
+
 // Refuses a name that is none of the classes'.
 void CheckClass(const Field& name, const std::vector<PriorityClassInfo>& classes);
 // The value of a class by its name, or 0. `classes` must outlive it.

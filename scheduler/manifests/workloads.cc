@@ -22,8 +22,7 @@ constexpr int64_t kMostPods = 2'000'000;
 }  // namespace
 
 void WorkloadReader::AddPodGroup(const Field& object) {
-  object["spec"]["minMember"].Int();
-  for (const auto& [role, minimum] : object["spec"]["minTaskMember"].Members()) minimum.Int();
+  CheckGroupTypes(object);
   CheckClass(object["spec"]["priorityClassName"], scenario_.priority_classes);
   Script script;
   script.Read(object);
@@ -109,10 +108,8 @@ void WorkloadReader::AddVolcanoJob(const Field& object) {
   for (const Field& task : tasks) {
     script.Read(task["template"]);
     PodOnWire(task["template"]);  // Only here can a mistake be named with its field.
-    task["replicas"].Count(0);
-    task["minAvailable"].Count(0);
   }
-  spec["minAvailable"].Count(0);
+  CheckJobTypes(object);
 
   for (int copy = 0; copy < script.copies; ++copy, script.arrival += script.arrival_interval) {
     const std::string name = script.NameOfCopy(NameOf(object), copy);

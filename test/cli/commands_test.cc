@@ -1,5 +1,6 @@
 // job, queue, conf, version, preflight, and the habits that they share with kubectl.
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "scheduler/controllers/definitions.h"
 #include "scheduler/ctl/output.h"
 #include "scheduler/manifests/documents.h"
@@ -55,6 +56,23 @@ TEST_CASE_METHOD(Scene, "a Job is run, listed, viewed, suspended, resumed and de
   Stop();
   CHECK_THAT(Basalt({"job", "suspend", "far", "-n", "other", "--timeout=2s"}).err,
              Contains("is not suspended after 2s"));
+}
+
+TEST_CASE_METHOD(Scene, "a manifest's numbers mean to `job run` what they mean to kubectl") {
+  const auto manifest = [](const std::string& name) {
+    return Manifest{name, 1, "cpu: 0.5, memory: 8589934592", "maxRetry: +1_0, ttlSecondsAfterFinished: 0x1F,",
+                    "terminationGracePeriodSeconds: 09, activeDeadlineSeconds: 0b11, hostPID: yes, volumes: ["
+                    "{name: a, secret: {defaultMode: 0400}}, {name: b, secret: {defaultMode: 0o644}}],"}
+        .Yaml();
+  };
+  // The CRD takes no fraction without quotes from kubectl.
+  Apply(absl::StrReplaceAll(manifest("theirs"), {{"0.5", "'0.5'"}}));
+  Ok({"job", "run", "-f", Write("ours.yaml", manifest("ours"))});
+  const auto spec = [this](const char* name) {
+    return stage.Do(kube::Get(kube::kJobs, {"default", name})).view()["spec"].Dump();
+  };
+  CHECK(spec("ours") == spec("theirs"));
+  CHECK_THAT(spec("ours"), Contains(R"("defaultMode":256)"));
 }
 
 TEST_CASE_METHOD(Scene, "queues show as a tree with usage against share, and close and open") {

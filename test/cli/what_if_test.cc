@@ -139,6 +139,7 @@ TEST_CASE_METHOD(Trials, "what-if refuses bad and oversized requests with the ca
   for (int index = 0; index < 256; ++index) absl::StrAppend(&requests, ", example.com/r", index, ": 1");
   CHECK_THAT(Refusal(Manifest{"wordy", 1, requests}.Yaml()), Contains("256 in one mapping"));
   CHECK_THAT(Refusal(Manifest{"odd", 1, "cpu: lots"}.Yaml()), Contains("Job odd") && Contains("lots"));
+  CHECK_THAT(Refusal(Manifest{"odd", 1, "cpu: 1", "minAvailable: '1',"}.Yaml()), Contains("without quotes"));
   CHECK_THAT(Refusal(Manifest{"odd", 1, "cpu: 1", "priorityClassName: none,"}.Yaml()),
              Contains("no PriorityClass"));
   CHECK_THAT(Refusal(Manifest{"odd", 1, "cpu: 1", "schedulerName: another,"}.Yaml()),
@@ -163,10 +164,12 @@ TEST_CASE_METHOD(Trials, "a snapshot has no secrets, and the simulator replays i
   Apply(QueueYaml("small", "capability: {cpu: 1}"));
   Start();
   const auto with_secrets = [](const std::string& name, const std::string& spec) {
-    return absl::StrCat("apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\nmetadata: {name: ", name, R"(,
+    return absl::StrCat(
+        "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\nmetadata: {name: ", name, R"(,
   annotations: {note: hunter2}}
 spec: {)",
-                        spec, R"(, plugins: {env: []}, tasks: [{name: w, replicas: 4, template: {
+        spec,
+        R"(, plugins: {env: [], ssh: [--ssh-private-key=hunter2]}, tasks: [{name: w, replicas: 4, template: {
   metadata: {annotations: {note: hunter2, basalt.sh/last-checkpoint-path: "s3://b?sig=hunter2"}},
   spec: {restartPolicy: Never, imagePullSecrets: [{name: hunter2}], volumes: [{name: v, secret: {secretName: hunter2}}],
     initContainers: [{name: i, image: none, args: [hunter2]}],

@@ -193,6 +193,7 @@ TEST_CASE("a corrupt stream is an error, and an unfinished event waits for its e
   CHECK(absl::IsDataLoss(read(ProtobufFormat(), "\x7f\xff\xff\xff").status()));
   CHECK(absl::IsDataLoss(read(ProtobufFormat(), {"\0\0\0\2\xff\xff", 6}).status()));
   CHECK(Must(read(JsonFormat(), "{\"type\":")) == 0);
+  CHECK_THAT(read(JsonFormat(), std::string(65 << 20, ' ')).status().ToString(), Contains("64 MiB"));
   CHECK(absl::IsDataLoss(read(JsonFormat(), "<html>\n").status()));
   CHECK(absl::IsDataLoss(read(JsonFormat(), Line("RENAMED", "{}")).status()));
 }

@@ -20,6 +20,7 @@ TEST_CASE("durations have Go's syntax") {
 
 TEST_CASE("times are RFC 3339") {
   CHECK(basalt::FormatTime(ParseTime("2026-01-01T14:00:00.75+02:00").value()) == "2026-01-01T12:00:00Z");
+  CHECK(basalt::FormatTime(ParseTime(" 2026-01-01T12:00:00Z\n").value()) == "2026-01-01T12:00:00Z");
   for (const char* text : {"", "2026-01-01", "2026-01-01T12:00:00", "infinite-future", "1767268800"}) {
     CAPTURE(text);
     CHECK_FALSE(ParseTime(text).ok());

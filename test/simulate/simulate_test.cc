@@ -39,6 +39,11 @@ std::string Object(const std::string& kind, const std::string& meta, const std::
   return absl::Substitute("{kind: $0, $1, $2}\n---\n", kind, meta, rest);
 }
 
+std::string VolcanoJob(const std::string& task, const std::string& spec = "") {
+  return Object("Job", "apiVersion: batch.volcano.sh/v1alpha1, " + Meta("j"),
+                absl::Substitute("spec: {$0 tasks: [{name: w, $1, template: {$2}}]}", spec, task, Spec("1")));
+}
+
 double NumberAt(JsonView value) { return value ? std::stod(value.Text()) : -1; }
 
 struct Simulator {
@@ -253,6 +258,16 @@ TEST_CASE_METHOD(Simulator, "a folder's YAML and JSON are read, as editors save 
                                 Contains("Pod c is left out: it is for the scheduler \"other\""));
 }
 
+TEST_CASE_METHOD(Simulator, "accents, and each spelling of true, are read as Kubernetes reads them") {
+  const std::string yes = GENERATE("true", "True", "yes", "on");
+  CHECK(Jobs(absl::StrCat(
+            "# Nœuds\n", kNode,
+            Object("Node", Meta("n2", "note: café"),
+                   "spec: {unschedulable: " + yes + "}, status: {capacity: {cpu: 4}}"),
+            Object("Pod", Meta("p", "~copies: '2', ~run-time: ' 1m ', équipe: Zoë"), Spec("'4'")))) ==
+        Lines{"default/p-0 x1 0+0..60 evicted 0", "default/p-1 x1 0+60..120 evicted 0"});
+}
+
 TEST_CASE_METHOD(Simulator, "a mistake is named with its file, object, field and cause") {
   const auto [manifest, message] = GENERATE(table<std::string, std::string>(
       {{Object("Pod", Meta("p"), Spec("lots")),
@@ -272,6 +287,10 @@ TEST_CASE_METHOD(Simulator, "a mistake is named with its file, object, field and
        {Object("Pod", Meta("p"), Spec("1", "tolerations: {key: a}")), "spec.tolerations: must be a list"},
        {Object("Deployment", Meta("d"), "spec: {}"),
         "Deployment d: spec.template.spec.containers: is missing"},
+       {VolcanoJob("replicas: '2'"), "Job j: spec.tasks[0].replicas: must be a whole number, without quotes"},
+       {VolcanoJob("replicas: 2", "minSuccess: '2',"), "spec.minSuccess: must be a whole number, without"},
+       {Object("Deployment", Meta("d"), "spec: {replicas: 100001}"),
+        "must be a whole number from 0 to 100000"},
        {Object("Queue", Meta("q"), "spec: {capability: {cpu: all}}"), "Queue q: spec.capability"},
        {Object("Node", Meta("n2"), "spec: {}"), "Node n2: status.allocatable: is missing"},
        {kNode, "Node n1: it is also defined at standard input:1"},
@@ -309,11 +328,16 @@ TEST_CASE_METHOD(Simulator,
     absl::SubstituteAndAppend(&bomb, "a$0: &a$0 [*a$1, *a$1, *a$1, *a$1, *a$1, *a$1, *a$1, *a$1]\n", level,
                               level - 1);
   }
+  const std::string flow_bomb = absl::StrReplaceAll(bomb, {{"\n", ", "}});
   const std::string deep = std::string(1'000'000, '[') + std::string(1'000'000, ']');
   const auto [arguments, input, message] = GENERATE_COPY(table<std::string, std::string, std::string>({
       {"simulate -f /dev/zero", "", "larger than 512 MiB"},
       {"simulate -f $1", bomb, "repeats itself too much"},
       {"simulate -f $1", deep, "not valid YAML"},
+      {"simulate -f $1", std::string(65 << 20, '#'), "larger than 64 MiB"},
+      {"simulate -f $1", kNode + VolcanoJob("replicas: 2000000000"), "from 0 to 100000"},
+      {"conf check $1",
+       "actions: allocate\ntiers: [{plugins: [{name: gang, arguments: {" + flow_bomb + "}}]}]", "too many"},
       {"conf check /dev/zero", "", "above 16 MiB"},
       {"conf check $1", ",", "not valid YAML"},
       {"queue list --kubeconfig $1", bomb, "repeats itself too much"},
