@@ -48,7 +48,7 @@ sanitize: configure-sanitized control-plane ## Run the tests under ASan and UBSa
 	cmake --build $(sanitized) --parallel $(JOBS)
 	scripts/run-sanitized.sh ctest --test-dir $(sanitized) --parallel $(JOBS) --output-on-failure $(ARGS)
 
-fuzz: override SANITIZER = fuzzer
+fuzz: override SANITIZER = address
 fuzz: configure-sanitized ## Fuzz each parser for ten minutes; ARGS gives other seconds, and then targets
 	cmake --build $(sanitized) --parallel $(JOBS) --target basalt-fuzz
 	JOBS=$(JOBS) scripts/fuzz.sh $(sanitized) $(ARGS)
