@@ -71,13 +71,13 @@ TEST_CASE("a group's status and memory come back as they were stored, and nothin
       .evicted_at = GENERATE_COPY(noon + absl::Milliseconds(1), kNever),
       .hold = {.seats = {{"a-10", Symbol("n2")}, {"a-2", Symbol("n1")}},
                .victims = {"uid-1", "uid-2"},
-               .free_since = GENERATE_COPY(noon, kNever),
+               .free_since = GENERATE(true, false) ? noon : kNever,
                .requests = {{{Symbol("ml"), Symbol("b")},
                              noon,
                              noon - absl::Nanoseconds(1),
                              noon + absl::Milliseconds(1500)},
                             {{Symbol("ml"), Symbol("c")}, noon, absl::InfinitePast(), noon}},
-               .draining_since = GENERATE_COPY(noon, kNever)}};
+               .draining_since = GENERATE(true, false) ? noon : kNever}};
 
   const kube::Request update = UpdateGroup(RevisionOf(original.view()), status, memory);
   CHECK(update.target == "/apis/scheduling.volcano.sh/v1beta1/namespaces/ml/podgroups/a");

@@ -10,7 +10,7 @@
 namespace basalt::bench {
 
 std::string Figure(double value) {
-  if (value == 0) return "0";
+  if (value == 0 || !std::isfinite(value)) return absl::StrFormat("%g", value);
   const int decimals = std::clamp(2 - static_cast<int>(std::floor(std::log10(std::abs(value)))), 0, 3);
   return absl::StrFormat("%.*f", decimals, value);
 }
