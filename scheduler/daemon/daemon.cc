@@ -100,8 +100,7 @@ class Daemon {
     last_session_ = now;
     podgroups_.Settle();
     if (!options_.dry_run) {
-      for (EvictionBatch& batch : remnants_.Evict(cache_.cluster(), now))
-        CarryOutEvictions(context_, statuses_, std::move(batch));
+      for (EvictionBatch& batch : remnants_.Evict(cache_.cluster(), now)) evictor_.CarryOut(std::move(batch));
     }
     room_.Settle();
     absl::Time lap = now;
@@ -120,7 +119,7 @@ class Daemon {
   }
 
   void CarryOut(Plan plan) {
-    for (EvictionBatch& batch : plan.evictions) CarryOutEvictions(context_, statuses_, std::move(batch));
+    for (EvictionBatch& batch : plan.evictions) evictor_.CarryOut(std::move(batch));
     StoreWaitingHolds(context_, statuses_, plan.changed_jobs);
     for (const SaveSignal& signal : plan.signals) signaller_.Send(signal);
     for (VolumeOrder& order : plan.volume_orders) CarryOutVolumeOrder(context_, std::move(order));
@@ -214,6 +213,7 @@ class Daemon {
                          [this](const std::string& pod) { return batch_.MayEvict(pod); }};
   ConfKeeper conf_{context_, scheduler_, options_.conf};
   StatusWriter statuses_{context_};
+  Evictor evictor_{context_, statuses_};
   Signaller signaller_{context_};
   DryRun dry_run_;
   Remnants remnants_;

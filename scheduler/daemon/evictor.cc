@@ -1,6 +1,6 @@
 #include "scheduler/daemon/evictor.h"
 
-#include <map>
+#include <algorithm>
 #include <memory>
 
 #include "absl/container/flat_hash_map.h"
@@ -19,7 +19,7 @@ namespace {
 
 // After this long the decision is too old to begin to act on, and a later session decides again.
 constexpr absl::Duration kPatience = absl::Seconds(30);
-constexpr absl::Duration kJobPoll = absl::Milliseconds(10);
+constexpr absl::Duration kPoll = absl::Milliseconds(10);
 constexpr kube::Backoff kEvictionBackoff(absl::Milliseconds(10), absl::Seconds(2));
 
 struct Loss {
@@ -27,22 +27,23 @@ struct Loss {
   absl::Duration work;
 };
 
-// A job's victims go together or not at all, or its gang could be left split.
 enum class Course : uint8_t { kOpen, kBegun, kCalledOff };
 
-// None of them is deleted until all are marked, so that a process which takes over can tell who is left.
-struct Progress {
-  Course course = Course::kOpen;
-  absl::flat_hash_set<std::string> unready;  // By UID.
-};
+}  // namespace
 
 // What the victims of one batch share.
-struct Occasion {
-  std::string cause;
-  std::string message;
+struct Evictor::Occasion {
+  EvictionBatch batch;
+  Course course = Course::kOpen;
+  // By UID. None is deleted until all are marked, so that a process which takes over can tell who is left.
+  absl::flat_hash_set<std::string> unready;
   absl::flat_hash_map<JobKey, Loss> losses;  // Of the jobs whose PodGroup has not had its event.
-  std::map<JobKey, Progress> jobs;
 };
+
+namespace {
+
+using Occasion = Evictor::Occasion;
+using Occasions = std::vector<std::shared_ptr<const Occasion>>;
 
 bool WorthRetrying(const absl::Status& failure) {
   return kube::IsTransient(failure) || absl::IsAborted(failure);
@@ -50,16 +51,16 @@ bool WorthRetrying(const absl::Status& failure) {
 
 void Spare(const Context& context, const Eviction& victim, const Occasion& occasion, absl::string_view why) {
   log::Warning("not evicting %s/%s after all: %s", victim.pod.ns.view(), victim.pod.name, why);
-  context.metrics.CountEviction(occasion.cause, victim, /*deleted=*/false);
+  context.metrics.CountEviction(occasion.batch.cause, victim, /*deleted=*/false);
   context.cache.EvictionFailed(victim.pod.uid, absl::Now());
   context.on_cache_changed();
 }
 
 void ReportEvicted(const Context& context, const Eviction& victim, Occasion& occasion) {
   log::Info("evicted %s/%s from %s %s; it %s", victim.pod.ns.view(), victim.pod.name, victim.node.view(),
-            occasion.message, DescribeLoss(victim));
-  context.metrics.CountEviction(occasion.cause, victim, /*deleted=*/true);
-  const std::string why = absl::StrCat(occasion.cause, ": ", occasion.message);
+            occasion.batch.message, DescribeLoss(victim));
+  context.metrics.CountEviction(occasion.batch.cause, victim, /*deleted=*/true);
+  const std::string why = absl::StrCat(occasion.batch.cause, ": ", occasion.batch.message);
   context.recorder.Record(
       PodEvent(victim.pod, kube::Event::Type::kWarning, "Evict",
                absl::StrCat("Pod is evicted, because of ", why, "; it ", DescribeLoss(victim))));
@@ -106,8 +107,8 @@ bool WaitsForJob(const Context& context, const kube::ObjectId& pod, absl::Time d
   return status.ok();
 }
 
-bool AwaitsOthers(const Progress& progress) {
-  return progress.course == Course::kOpen && !progress.unready.empty();
+bool AwaitsOthers(const Occasion& occasion) {
+  return occasion.course == Course::kOpen && !occasion.unready.empty();
 }
 
 bool IsGoneOrGoing(const absl::StatusOr<codec::PodReading>& pod) {
@@ -119,21 +120,20 @@ bool TriesAgain(const absl::Status& failure, Course course, absl::Time deadline)
          (course == Course::kBegun || absl::Now() <= deadline);
 }
 
-// `failure` is OK if it was another pod of the job that failed.
+// `failure` is OK if it was another victim that failed.
 void CallOff(const Context& context, const Eviction& victim, Occasion& occasion,
              const absl::Status& failure) {
-  if (Course& course = occasion.jobs[victim.job].course; course == Course::kOpen) course = Course::kCalledOff;
-  Spare(context, victim, occasion, failure.ok() ? "another pod of its job stays" : failure.message());
+  if (occasion.course == Course::kOpen) occasion.course = Course::kCalledOff;
+  Spare(context, victim, occasion, failure.ok() ? "another victim stays" : failure.message());
 }
 
 // Reads the pod, marks it and deletes it. After a failure it starts over, since the pod may have changed.
 Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> occasion) {
   const kube::ObjectId id = IdOf(victim.pod);
-  const codec::Disruption disruption{"Pod is evicted, because of " + occasion->cause,
-                                     absl::StrCat(codec::kEvictedByBasalt, occasion->message)};
+  const codec::Disruption disruption{"Pod is evicted, because of " + occasion->batch.cause,
+                                     absl::StrCat(codec::kEvictedByBasalt, occasion->batch.message)};
   const absl::Time deadline = absl::Now() + kPatience;
-  Progress& progress = occasion->jobs[victim.job];
-  Course& course = progress.course;
+  Course& course = occasion->course;
   std::optional<codec::PodReading> unmarked;
   bool maybe_deleted = false;
   absl::Status status;
@@ -143,27 +143,27 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
     kube::Reply reply = co_await context.api.Send(request);
     const absl::StatusOr<codec::PodReading> pod = codec::DecodeReading(reply, id.uid);
     if (IsGoneOrGoing(pod)) {
-      progress.unready.erase(id.uid);
+      occasion->unready.erase(id.uid);
       if (maybe_deleted) ReportEvicted(context, victim, *occasion);
       co_return;
     }
     status = pod.status();
     if (status.ok()) {
-      if (!unmarked) unmarked = *pod;
+      unmarked = unmarked.value_or(*pod);  // As it was before the first attempt.
       co_await context.api.Turn(Rank::kPlan);
       request = codec::MarkDisrupted(*pod, disruption, absl::Now());
       reply = co_await context.api.Send(request);
       status = reply.status();
     }
     while (WaitsForJob(context, id, deadline, status)) {
-      co_await context.api.loop().Sleep(kJobPoll);
+      co_await context.api.loop().Sleep(kPoll);
     }
     if (status.ok()) {
-      progress.unready.erase(id.uid);
-      while (AwaitsOthers(progress)) co_await context.api.loop().Sleep(kJobPoll);
-      co_await context.api.Turn(Rank::kPlan);
+      occasion->unready.erase(id.uid);
+      while (AwaitsOthers(*occasion)) co_await context.api.loop().Sleep(kPoll);
       if (course == Course::kCalledOff) break;
       course = Course::kBegun;
+      co_await context.api.Turn(Rank::kPlan);
       request = kube::AcceptProtobuf(kube::DeleteExactly(kube::kPods, id));
       reply = co_await context.api.Send(request);
       status = reply.status();
@@ -180,14 +180,21 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
   if (unmarked) Unmark(context, id, *std::move(unmarked));
 }
 
+bool Names(const Hold& hold, const std::vector<Eviction>& victims) {
+  return !hold.seats.empty() && std::ranges::all_of(victims, [&hold](const Eviction& victim) {
+    return std::ranges::binary_search(hold.victims, victim.pod.uid);
+  });
+}
+
+// It fails once the hold has ended, or has made way for one that is not about these victims.
 Errand StoreHold(const Context& context, const StatusWriter& statuses, JobKey holder,
-                 std::function<void(const absl::Status&)> then) {
+                 std::vector<Eviction> victims, std::function<void(const absl::Status&)> then) {
   const absl::Time deadline = absl::Now() + kPatience;
   absl::Status hold;
-  for (kube::Backoff backoff = kEvictionBackoff; !holder.name.empty();) {
+  for (kube::Backoff backoff = kEvictionBackoff;;) {
     co_await context.api.Turn(Rank::kPlan);
     const Job* job = context.cluster().FindJob(holder);
-    if (job == nullptr || !job->group || job->memory.hold.seats.empty()) {
+    if (job == nullptr || !job->group || !Names(job->memory.hold, victims)) {
       hold = absl::FailedPreconditionError("the room is no longer needed");
       break;
     }
@@ -206,29 +213,87 @@ Errand StoreHold(const Context& context, const StatusWriter& statuses, JobKey ho
   then(hold);
 }
 
+void EvictAll(const Context& context, const std::shared_ptr<Occasion>& occasion) {
+  for (const Eviction& victim : occasion->batch.victims) Evict(context, victim, occasion);
+}
+
+void SpareAll(const Context& context, Occasion& occasion, absl::string_view why) {
+  occasion.course = Course::kCalledOff;
+  for (const Eviction& victim : occasion.batch.victims) Spare(context, victim, occasion, why);
+}
+
+// Unavailable while it is too early to tell. `missing` is what the plan left the holder short of its minimum.
+absl::Status CheckPremises(const Job* holder, int32_t missing, const Occasions& earlier) {
+  const auto is_open = [](const auto& other) { return AwaitsOthers(*other); };
+  const auto is_off = [](const auto& other) { return other->course == Course::kCalledOff; };
+  if (holder == nullptr || holder->Missing() > missing)
+    return absl::FailedPreconditionError("the job that it was to make room for has lost members or seats");
+  if (std::ranges::any_of(earlier, is_off))
+    return absl::FailedPreconditionError("the room also needs an eviction that was called off");
+  if (std::ranges::any_of(earlier, is_open))
+    return absl::UnavailableError("the room also needs an eviction that has not begun");
+  if (holder->count(TaskState::kBinding) > 0)
+    return absl::UnavailableError("other members of the job that it was to make room for cannot be bound");
+  return absl::OkStatus();
+}
+
+Errand MakeRoom(const Context& context, const StatusWriter& statuses, std::shared_ptr<Occasion> occasion,
+                Occasions earlier) {
+  const JobKey holder = occasion->batch.beneficiary;
+  const absl::Time deadline = absl::Now() + kPatience;
+  const Job* job = context.cluster().FindJob(holder);
+  const int32_t missing = job != nullptr ? job->Missing() : 0;
+  absl::Status premises = CheckPremises(job, missing, earlier);
+  while (absl::IsUnavailable(premises) && absl::Now() <= deadline) {
+    co_await context.api.loop().Sleep(kPoll);
+    premises = CheckPremises(context.cluster().FindJob(holder), missing, earlier);
+  }
+  if (!premises.ok()) {
+    SpareAll(context, *occasion, premises.message());
+    co_return;
+  }
+  StoreHold(context, statuses, holder, occasion->batch.victims,
+            [&context, occasion, holder, missing](absl::Status hold) {
+              if (!hold.ok())
+                return SpareAll(context, *occasion,
+                                absl::StrCat("no hold is stored for ", holder.str(), ": ", hold.message()));
+              hold = CheckPremises(context.cluster().FindJob(holder), missing, {});
+              if (absl::IsFailedPrecondition(hold)) return SpareAll(context, *occasion, hold.message());
+              EvictAll(context, occasion);
+            });
+}
+
+bool FreesRoomFor(const EvictionBatch& batch, const Job& holder, const absl::flat_hash_set<Symbol>& nodes) {
+  return batch.beneficiary == holder.key ||
+         std::ranges::any_of(batch.victims,
+                             [&nodes](const Eviction& victim) { return nodes.contains(victim.node); });
+}
+
 }  // namespace
 
-void CarryOutEvictions(const Context& context, const StatusWriter& statuses, EvictionBatch batch) {
-  const JobKey holder = batch.beneficiary;
-  StoreHold(context, statuses, holder, [&context, batch = std::move(batch)](const absl::Status& hold) {
-    const auto occasion = std::make_shared<Occasion>(batch.cause, batch.message);
-    for (const Eviction& victim : batch.victims) {
-      Loss& loss = occasion->losses[victim.job];
-      ++loss.pods;
-      loss.work += victim.lost_work;
-      Progress& progress = occasion->jobs[victim.job];
-      progress.unready.insert(victim.pod.uid);
-      if (batch.cause == kResumed) progress.course = Course::kBegun;
+void Evictor::CarryOut(EvictionBatch batch) {
+  const auto occasion = std::make_shared<Occasion>(std::move(batch));
+  for (const Eviction& victim : occasion->batch.victims) {
+    Loss& loss = occasion->losses[victim.job];
+    ++loss.pods;
+    loss.work += victim.lost_work;
+    occasion->unready.insert(victim.pod.uid);
+  }
+  if (occasion->batch.cause == kResumed) occasion->course = Course::kBegun;
+  std::erase_if(undecided_,
+                [](const auto& other) { return other.expired() || other.lock()->course != Course::kOpen; });
+
+  Occasions earlier;
+  if (const Job* holder = context_.cluster().FindJob(occasion->batch.beneficiary)) {
+    absl::flat_hash_set<Symbol> nodes;
+    for (const Hold::Seat& seat : holder->memory.hold.seats) nodes.insert(seat.node);
+    for (const auto& other : undecided_) {
+      if (FreesRoomFor(other.lock()->batch, *holder, nodes)) earlier.push_back(other.lock());
     }
-    for (const Eviction& victim : batch.victims) {
-      if (hold.ok()) {
-        Evict(context, victim, occasion);
-      } else {
-        Spare(context, victim, *occasion,
-              absl::StrCat("no hold is stored for ", batch.beneficiary.str(), ": ", hold.message()));
-      }
-    }
-  });
+  }
+  undecided_.push_back(occasion);
+  if (occasion->batch.beneficiary.name.empty()) return EvictAll(context_, occasion);
+  MakeRoom(context_, statuses_, occasion, std::move(earlier));
 }
 
 void StoreWaitingHolds(const Context& context, const StatusWriter& statuses,
@@ -238,7 +303,7 @@ void StoreWaitingHolds(const Context& context, const StatusWriter& statuses,
     if (job == nullptr || !job->group || job->memory.hold.requests.empty()) continue;
     // After a failure it is left to the status writer, which never gives up.
     if (job->group->memory.hold != job->memory.hold)
-      StoreHold(context, statuses, key, [](const absl::Status&) {});
+      StoreHold(context, statuses, key, {}, [](const absl::Status&) {});
   }
 }
 

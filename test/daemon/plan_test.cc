@@ -176,6 +176,37 @@ TEST_CASE_METHOD(Scene,
   journal().Await(Step::kGone, "old", 2);
 }
 
+TEST_CASE_METHOD(Scene, "nobody is evicted when one of the victims cannot be") {
+  stage.AddNodes(2, 1);
+  for (const char* name : {"old", "other"}) stage.Submit(stage::Gang(name, "low", 1));
+  Program& basalt = Run();
+  for (const char* name : {"old", "other"}) journal().Await(Step::kRunning, name);
+  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {.pass_on = false, .answer = 403},
+                      1000);
+  stage.Submit(stage::Gang("urgent", "high", 2));
+  basalt.AwaitLog("not evicting default/other-worker-0 after all: another victim stays");
+  CHECK(basalt.tap().Calls("DELETE").empty());
+}
+
+TEST_CASE_METHOD(Scene, "an eviction that counts on an earlier one is called off with it") {
+  stage.AddNodes(1, 4);
+  stage.Submit(stage::Gang("old", "low", 3));
+  Program& basalt = Run();
+  journal().Await(Step::kRunning, "old", 3);
+  // `first` leaves one of the three CPUs that `old` frees. `second` needs that one, and `young`'s.
+  const auto meanwhile = [&] {
+    stage.Submit(stage::Gang("young", "low", 1));
+    journal().Await(Step::kRunning, "young");
+    CreatePod({.name = "second", .priority = "high", .cpus = 2});
+    AwaitField(kube::kPods, {"default", "second"}, "status.nominatedNodeName", "node-0");
+  };
+  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0",
+                      {meanwhile, /*pass_on=*/false, 403});
+  CreatePod({.name = "first", .priority = "high", .cpus = 2});
+  basalt.AwaitLog("not evicting default/young-worker-0 after all");
+  CHECK(basalt.tap().Calls("DELETE").empty());
+}
+
 TEST_CASE_METHOD(FullCluster, "a pod without a group can preempt") {
   CreatePod({.name = "solo", .priority = "high"});
   CHECK(journal().Await(Step::kEnded, "old").position < journal().Await(Step::kBound, "solo").position);

@@ -26,6 +26,11 @@ Safety::Safety(const Timeline& timeline, const Network& network, const Ledger& l
 
 void Safety::OnChange(const Change& change) {
   const Stored& object = change.object();
+  if (object.Is(kube::kPodGroups) && !change.after) {
+    for (const Version& pod : ledger_.PodsOf(object.id.name)) {
+      if (TakesRoom(pod->pod)) orphans_.insert(pod->id.uid);
+    }
+  }
   if (!network_.serving_since()) {
     NoteWounds(change);
   } else if (object.Is(kube::kPods) && change.before) {
@@ -76,7 +81,10 @@ void Safety::JudgeBind(const Stored& pod) {
   if (!ledger_.node_sizes().at(node).Holds(ledger_.TakenOn(node)))
     throw Violation("binding ", pod.id.name, " overfilled ", node);
   const std::string queue = ledger_.QueueOf(pod.pod);
-  if (ledger_.TakenIn(queue).amounts.front() > ledger_.CpuCapability(queue))
+  const Size taken = ledger_.TakenBy([&](const Stored& other) {
+    return ledger_.QueueOf(other.pod) == queue && !orphans_.contains(other.id.uid);
+  });
+  if (taken.amounts.front() > ledger_.CpuCapability(queue))
     throw Violation("binding ", pod.id.name, " took queue ", queue, " past its capability");
 }
 
@@ -133,8 +141,11 @@ void Safety::JudgePlan(const Stored& victim, const Promise& promise) const {
     if (!ledger_.node_sizes().at(node).Holds(taken))
       throw Violation(victim.id.name, " was evicted for ", holder, ", whose seats do not fit ", node);
   }
-  for (const Version& pod : promise.members) {
-    if (!pod->pod.spec().node_name().empty()) members.insert(pod->id.name);
+  // A plan may bind some members and evict for others, and its writes land in any order.
+  for (const std::vector<Version>& pods : {promise.members, ledger_.PodsOf(holder)}) {
+    for (const Version& pod : pods) {
+      if (!pod->pod.spec().node_name().empty()) members.insert(pod->id.name);
+    }
   }
   if (std::ssize(members) < (*promise.group)["spec"]["minMember"].Int32() && !WasWounded(holder))
     throw Violation(victim.id.name, " was evicted for ", holder, ", whose seats are short of its minimum");

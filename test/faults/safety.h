@@ -50,6 +50,7 @@ class Safety {
   std::map<std::string, absl::Duration> bound_at_;                   // By UID.
   std::map<std::pair<std::string, std::string>, Promise> promises_;  // By the victim's UID and the holder.
   std::set<std::string> doomed_;                                     // The UIDs of all victims so far.
+  std::set<std::string> orphans_;  // Of bound pods that have outlived their PodGroup, and so their queue.
   std::set<std::string> ticks_;
   std::set<std::string> wounded_;
 };
