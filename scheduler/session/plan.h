@@ -39,7 +39,7 @@ struct EvictionBatch {
   // Whom the room is for. Its `Job::memory`, which has the hold, must be stored before any victim is
   // deleted. The name is empty when the room is for nobody.
   JobKey beneficiary;
-  std::string cause;    // For metrics and events: `preempt`, `reclaim`, `bind-refused` or `resumed`.
+  std::string cause;    // For metrics and events, such as `preempt`. docs/metrics.md has them all.
   std::string message;  // For whom and why, as in "to make room for ml/urgent (priority 1000)".
   std::vector<Eviction> victims;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/session/holds.h"
 
 namespace basalt {
 namespace {
@@ -11,27 +12,33 @@ constexpr absl::Duration kPatience = absl::Seconds(60);
 constexpr absl::Duration kFirstBackoff = absl::Seconds(30);
 constexpr absl::Duration kLongestBackoff = absl::Minutes(10);
 
-void ReleaseBoundMembers(Session& session, Job& job, const Task& refused) {
+std::vector<Task*> ReplaceableMembers(const Job& job) {
   std::vector<Task*> members;
   std::ranges::copy_if(job.tasks, std::back_inserter(members), [](const Task* task) {
     return task->state == TaskState::kBound && task->pod.has_controller;
   });
+  return members;
+}
+
+bool NeverStarted(const Session& session, const Job& job) {
+  return job.group && !job.memory.had_minimum && session.rules().AwaitsGang(job);
+}
+
+void Release(Session& session, const std::vector<Task*>& members, const char* cause, absl::string_view why) {
   if (session.EvictionsPermittedAt(static_cast<int>(members.size())) > session.now()) return;
   for (Task* member : members) session.Evict(*member);
   session.CountAgainstBrake(static_cast<int>(members.size()));
-  session.Delete(members, {.cause = "bind-refused",
-                           .message = absl::StrCat("because its gang cannot start: the API server keeps "
-                                                   "refusing to bind ",
-                                                   refused.pod.name)});
+  session.Delete(members, {.cause = cause, .message = absl::StrCat("because its gang cannot start: ", why)});
 }
 
 void GiveUp(Session& session, Job& job, const std::vector<Task*>& refused) {
   for (Task* task : refused) session.Unseat(*task);
   job.volumes_timed_out = false;
-  const bool gang_fails = job.group && !job.memory.had_minimum && session.rules().AwaitsGang(job);
+  const bool gang_fails = NeverStarted(session, job);
   if (gang_fails) {
     job.bind_backoff.Extend(session.now(), kFirstBackoff, kLongestBackoff);
-    ReleaseBoundMembers(session, job, *refused.front());
+    Release(session, ReplaceableMembers(job), "bind-refused",
+            "the API server keeps refusing to bind " + refused.front()->pod.name);
   }
   for (Task* task : refused) {
     task->setback->not_placed_before = gang_fails ? job.bind_backoff.until : session.now() + kFirstBackoff;
@@ -68,6 +75,25 @@ void ReviewRefusedBinds(Session& session, Visit& visit) {
     }
     visit.LookAgainAt(task->setback->retry_at);
   }
+}
+
+void ReleaseStrandedGang(Session& session, Visit& visit) {
+  Job& job = visit.job;
+  if (job.count(TaskState::kBound) == 0 || !visit.placeable || !NeverStarted(session, job)) return;
+  const bool room_comes = job.count(TaskState::kHeld) > 0 && !job.memory.hold.drains();
+  if (room_comes || job.count(TaskState::kBinding) + job.count(TaskState::kYielding) > 0) return;
+  const std::vector<Task*> members = ReplaceableMembers(job);
+  if (members.empty()) return;
+
+  absl::Time due = session.EvictionsPermittedAt(static_cast<int>(members.size()));
+  for (const Task* member : members) {
+    due = std::max(due, member->bound_at + kPatience);
+    if (member->setback) due = std::max(due, member->setback->not_evicted_before);
+  }
+  if (session.now() < due) return visit.LookAgainAt(due);
+  ReleaseRoom(session, job);
+  Release(session, members, "stranded", "its other members have found no room for a minute");
+  session.Displace(job);
 }
 
 }  // namespace basalt

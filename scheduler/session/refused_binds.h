@@ -10,4 +10,8 @@ namespace basalt {
 // deleted if a controller will make them again, and it backs off. Otherwise only the refused pods back off.
 void ReviewRefusedBinds(Session& session, Visit& visit);
 
+// After the actions. Such a gang is also released if its other members have found no room a minute after the
+// last bind, as when a crash has cost them their seats. Two of them could else wait on each other for ever.
+void ReleaseStrandedGang(Session& session, Visit& visit);
+
 }  // namespace basalt

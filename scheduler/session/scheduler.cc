@@ -6,6 +6,7 @@
 #include "scheduler/session/late_binding.h"
 #include "scheduler/session/opening.h"
 #include "scheduler/session/question.h"
+#include "scheduler/session/refused_binds.h"
 #include "scheduler/session/yielding.h"
 
 namespace basalt {
@@ -39,6 +40,7 @@ Plan Scheduler::RunSession(absl::Time now, absl::FunctionRef<void(absl::string_v
     WithdrawOrphans(session);
     on_step(step.name);
   }
+  for (Visit& visit : session.visits()) ReleaseStrandedGang(session, visit);
   AwaitVolumes(session);
   Plan plan = std::move(session).Close();
   plan.wake_at = std::min(plan.wake_at, next_opening);

@@ -93,7 +93,10 @@ void Witness::NoteEviction(const kube::WireObject& object, JsonView mark) {
   if (!absl::ConsumePrefix(&why, absl::StrCat("Evicted by Basalt to make room for ", kNamespace, "/"))) {
     ++counts_.releases;
     doomed_.insert(object.uid);
-    if (!absl::StartsWith(object.key.name, "banned"))
+    const std::string& gang = pods_.at(object.uid).group;
+    const bool stranded =
+        absl::StrContains(why, "no room") && std::ssize(ever_bound_[gang]) < minimums_[gang];
+    if (!stranded && !absl::StartsWith(object.key.name, "banned"))
       faults_.push_back(absl::StrCat(object.key.name, " was ", message));
     return;
   }

@@ -191,4 +191,30 @@ TEST_CASE("a gang whose bind is refused for a minute is released, unless it once
   }
 }
 
+TEST_CASE("a gang that a crash has left half bound, and with no room, is released after a minute") {
+  TestCluster cluster(ShippedConf("default"));
+  cluster.Add(MakeNode("n1", "2"));
+  cluster.Add(MakeJob("gang", 2));
+  cluster.refused_binds = {"gang-1"};
+  REQUIRE(cluster.Run() == Lines{"bind gang-0 n1"});
+  cluster.refused_binds = {};
+  cluster.Restart();
+  cluster.Add(MakeJob("squatter").On("n1"));
+  CHECK(cluster.RunFor(absl::Seconds(59)).empty());
+
+  SECTION("no room comes") {
+    CHECK(cluster.RunFor(absl::Seconds(1)) == Lines{"evict gang-0"});
+    cluster.FinishAndRecreate();
+    CHECK(cluster.RunFor(absl::Minutes(10)).empty());
+    cluster.RemoveJob("squatter");
+    CHECK(cluster.Run() == Lines{"bind gang-0 n1", "bind gang-1 n1"});
+  }
+  SECTION("room is on its way") {
+    cluster.Terminate("squatter-0");
+    CHECK(cluster.RunFor(absl::Minutes(2)) == Lines{"hold gang-1 n1"});
+    cluster.FinishEvictions();
+    CHECK(cluster.Run() == Lines{"bind gang-1 n1"});
+  }
+}
+
 }  // namespace basalt::test
