@@ -12,7 +12,6 @@ namespace {
 
 constexpr absl::Duration kFirstBindRetry = absl::Seconds(1);
 constexpr int kMostBindRetryDoublings = 3;
-constexpr absl::Duration kRestAfterFailedEviction = absl::Seconds(30);
 
 // The API server's word counts, except where it cannot know of Basalt's decisions yet. `known` may be null.
 TaskState StateOf(const PodInfo& pod, const Task* known) {
@@ -150,11 +149,11 @@ void Cache::BindAbandoned(absl::string_view uid) {
   JobChanged(task->job);
 }
 
-void Cache::EvictionFailed(absl::string_view uid, absl::Time now) {
+void Cache::EvictionFailed(absl::string_view uid, absl::Time rest_until) {
   Task* task = cluster_.FindTask(uid);
   if (task == nullptr || !task->terminating() || task->pod.deletion_deadline != kNever) return;
   task->evicted = false;
-  task->EnsureSetback().not_evicted_before = now + kRestAfterFailedEviction;
+  task->EnsureSetback().not_evicted_before = rest_until;
   Reseat(*task, TaskState::kBound, task->node);
   JobChanged(task->job);
 }

@@ -64,7 +64,7 @@ class Cache {
   // The bind is known not to have happened and will not be sent again. The task is placed anew.
   void BindAbandoned(absl::string_view uid);
   // The pod was not deleted and will not be. It counts as running again, and is left alone for a while.
-  void EvictionFailed(absl::string_view uid, absl::Time now);
+  void EvictionFailed(absl::string_view uid, absl::Time rest_until);
 
  private:
   // These may free the node or the job that is left empty.

@@ -19,6 +19,9 @@ namespace {
 
 // After this long the decision is too old to begin to act on, and a later session decides again.
 constexpr absl::Duration kPatience = absl::Seconds(30);
+// How long a spared victim is left alone. One that was to blame rests longer, so that others get their turn.
+constexpr absl::Duration kRest = absl::Seconds(30);
+constexpr absl::Duration kCulpritsRest = absl::Seconds(60);
 constexpr absl::Duration kPoll = absl::Milliseconds(10);
 constexpr kube::Backoff kEvictionBackoff(absl::Milliseconds(10), absl::Seconds(2));
 
@@ -35,6 +38,7 @@ enum class Course : uint8_t { kOpen, kBegun, kCalledOff };
 struct Evictor::Occasion {
   EvictionBatch batch;
   Course course = Course::kOpen;
+  int32_t missing = 0;  // What the plan left the beneficiary short of its minimum.
   // By UID. None is deleted until all are marked, so that a process which takes over can tell who is left.
   absl::flat_hash_set<std::string> unready;
   absl::flat_hash_map<JobKey, Loss> losses;  // Of the jobs whose PodGroup has not had its event.
@@ -49,11 +53,28 @@ bool WorthRetrying(const absl::Status& failure) {
   return kube::IsTransient(failure) || absl::IsAborted(failure);
 }
 
-void Spare(const Context& context, const Eviction& victim, const Occasion& occasion, absl::string_view why) {
+void Spare(const Context& context, const Eviction& victim, const Occasion& occasion, absl::string_view why,
+           absl::Duration rest) {
   log::Warning("not evicting %s/%s after all: %s", victim.pod.ns.view(), victim.pod.name, why);
   context.metrics.CountEviction(occasion.batch.cause, victim, /*deleted=*/false);
-  context.cache.EvictionFailed(victim.pod.uid, absl::Now());
+  context.cache.EvictionFailed(victim.pod.uid, absl::Now() + rest);
   context.on_cache_changed();
+}
+
+// All at once, or a session in between would count on the room of the rest.
+void SpareAll(const Context& context, Occasion& occasion, absl::string_view why,
+              absl::string_view except = "") {
+  occasion.course = Course::kCalledOff;
+  for (const Eviction& victim : occasion.batch.victims) {
+    if (victim.pod.uid != except) Spare(context, victim, occasion, why, kRest);
+  }
+}
+
+void CallOffIfInVain(const Context& context, Occasion& occasion) {
+  if (occasion.course != Course::kOpen || occasion.batch.beneficiary.name.empty()) return;
+  const Job* holder = context.cluster().FindJob(occasion.batch.beneficiary);
+  if (holder == nullptr || holder->Missing() > occasion.missing)
+    SpareAll(context, occasion, "the job that it was to make room for has lost members or seats");
 }
 
 void ReportEvicted(const Context& context, const Eviction& victim, Occasion& occasion) {
@@ -100,9 +121,9 @@ Errand Unmark(const Context& context, kube::ObjectId id, codec::PodReading befor
 }
 
 // A marked victim stays until its Job's status is ready for that. Past the deadline, `status` says so.
-bool WaitsForJob(const Context& context, const kube::ObjectId& pod, absl::Time deadline,
-                 absl::Status& status) {
-  if (!status.ok() || context.may_evict(pod.uid)) return false;
+bool WaitsForJob(const Context& context, const kube::ObjectId& pod, const Occasion& occasion,
+                 absl::Time deadline, absl::Status& status) {
+  if (!status.ok() || occasion.course == Course::kCalledOff || context.may_evict(pod.uid)) return false;
   if (absl::Now() > deadline) status = absl::DeadlineExceededError("its Job's status cannot be stored");
   return status.ok();
 }
@@ -120,11 +141,10 @@ bool TriesAgain(const absl::Status& failure, Course course, absl::Time deadline)
          (course == Course::kBegun || absl::Now() <= deadline);
 }
 
-// `failure` is OK if it was another victim that failed.
-void CallOff(const Context& context, const Eviction& victim, Occasion& occasion,
-             const absl::Status& failure) {
-  if (occasion.course == Course::kOpen) occasion.course = Course::kCalledOff;
-  Spare(context, victim, occasion, failure.ok() ? "another victim stays" : failure.message());
+void GiveUp(const Context& context, const Eviction& victim, Occasion& occasion, const absl::Status& failure) {
+  if (occasion.course == Course::kCalledOff) return;
+  Spare(context, victim, occasion, failure.message(), kCulpritsRest);
+  if (occasion.course == Course::kOpen) SpareAll(context, occasion, "another victim stays", victim.pod.uid);
 }
 
 // Reads the pod, marks it and deletes it. After a failure it starts over, since the pod may have changed.
@@ -155,12 +175,11 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
       reply = co_await context.api.Send(request);
       status = reply.status();
     }
-    while (WaitsForJob(context, id, deadline, status)) {
-      co_await context.api.loop().Sleep(kPoll);
-    }
+    while (WaitsForJob(context, id, *occasion, deadline, status)) co_await context.api.loop().Sleep(kPoll);
     if (status.ok()) {
       occasion->unready.erase(id.uid);
       while (AwaitsOthers(*occasion)) co_await context.api.loop().Sleep(kPoll);
+      CallOffIfInVain(context, *occasion);
       if (course == Course::kCalledOff) break;
       course = Course::kBegun;
       co_await context.api.Turn(Rank::kPlan);
@@ -176,7 +195,7 @@ Errand Evict(const Context& context, Eviction victim, std::shared_ptr<Occasion> 
     if (!TriesAgain(status, course, deadline)) break;
     co_await context.api.loop().Sleep(backoff.Next());
   }
-  CallOff(context, victim, *occasion, status);
+  GiveUp(context, victim, *occasion, status);
   if (unmarked) Unmark(context, id, *std::move(unmarked));
 }
 
@@ -214,25 +233,20 @@ Errand StoreHold(const Context& context, const StatusWriter& statuses, JobKey ho
 }
 
 void EvictAll(const Context& context, const std::shared_ptr<Occasion>& occasion) {
+  CallOffIfInVain(context, *occasion);
+  if (occasion->course == Course::kCalledOff) return;
   for (const Eviction& victim : occasion->batch.victims) Evict(context, victim, occasion);
 }
 
-void SpareAll(const Context& context, Occasion& occasion, absl::string_view why) {
-  occasion.course = Course::kCalledOff;
-  for (const Eviction& victim : occasion.batch.victims) Spare(context, victim, occasion, why);
-}
-
-// Unavailable while it is too early to tell. `missing` is what the plan left the holder short of its minimum.
-absl::Status CheckPremises(const Job* holder, int32_t missing, const Occasions& earlier) {
+// Whether what the plan took for done is done. Unavailable while it is too early to tell.
+absl::Status CheckPremises(const Job& holder, const Occasions& earlier) {
   const auto is_open = [](const auto& other) { return AwaitsOthers(*other); };
   const auto is_off = [](const auto& other) { return other->course == Course::kCalledOff; };
-  if (holder == nullptr || holder->Missing() > missing)
-    return absl::FailedPreconditionError("the job that it was to make room for has lost members or seats");
   if (std::ranges::any_of(earlier, is_off))
     return absl::FailedPreconditionError("the room also needs an eviction that was called off");
   if (std::ranges::any_of(earlier, is_open))
     return absl::UnavailableError("the room also needs an eviction that has not begun");
-  if (holder->count(TaskState::kBinding) > 0)
+  if (holder.count(TaskState::kBinding) > 0)
     return absl::UnavailableError("other members of the job that it was to make room for cannot be bound");
   return absl::OkStatus();
 }
@@ -241,32 +255,32 @@ Errand MakeRoom(const Context& context, const StatusWriter& statuses, std::share
                 Occasions earlier) {
   const JobKey holder = occasion->batch.beneficiary;
   const absl::Time deadline = absl::Now() + kPatience;
-  const Job* job = context.cluster().FindJob(holder);
-  const int32_t missing = job != nullptr ? job->Missing() : 0;
-  absl::Status premises = CheckPremises(job, missing, earlier);
-  while (absl::IsUnavailable(premises) && absl::Now() <= deadline) {
+  while (true) {
+    CallOffIfInVain(context, *occasion);
+    if (occasion->course == Course::kCalledOff) co_return;
+    const absl::Status premises = CheckPremises(*context.cluster().FindJob(holder), earlier);
+    if (premises.ok()) break;
+    if (!absl::IsUnavailable(premises) || absl::Now() > deadline) {
+      SpareAll(context, *occasion, premises.message());
+      co_return;
+    }
     co_await context.api.loop().Sleep(kPoll);
-    premises = CheckPremises(context.cluster().FindJob(holder), missing, earlier);
-  }
-  if (!premises.ok()) {
-    SpareAll(context, *occasion, premises.message());
-    co_return;
   }
   StoreHold(context, statuses, holder, occasion->batch.victims,
-            [&context, occasion, holder, missing](absl::Status hold) {
-              if (!hold.ok())
-                return SpareAll(context, *occasion,
-                                absl::StrCat("no hold is stored for ", holder.str(), ": ", hold.message()));
-              hold = CheckPremises(context.cluster().FindJob(holder), missing, {});
-              if (absl::IsFailedPrecondition(hold)) return SpareAll(context, *occasion, hold.message());
-              EvictAll(context, occasion);
+            [&context, occasion, holder](const absl::Status& hold) {
+              if (hold.ok()) return EvictAll(context, occasion);
+              SpareAll(context, *occasion,
+                       absl::StrCat("no hold is stored for ", holder.str(), ": ", hold.message()));
             });
 }
 
-bool FreesRoomFor(const EvictionBatch& batch, const Job& holder, const absl::flat_hash_set<Symbol>& nodes) {
-  return batch.beneficiary == holder.key ||
-         std::ranges::any_of(batch.victims,
-                             [&nodes](const Eviction& victim) { return nodes.contains(victim.node); });
+// A later plan may count on its room, or take the rest of a gang for the whole.
+bool Underlies(const EvictionBatch& earlier, const Occasion& later,
+               const absl::flat_hash_set<Symbol>& seats) {
+  return earlier.beneficiary == later.batch.beneficiary ||
+         std::ranges::any_of(earlier.victims, [&](const Eviction& victim) {
+           return seats.contains(victim.node) || later.losses.contains(victim.job);
+         });
 }
 
 }  // namespace
@@ -285,10 +299,11 @@ void Evictor::CarryOut(EvictionBatch batch) {
 
   Occasions earlier;
   if (const Job* holder = context_.cluster().FindJob(occasion->batch.beneficiary)) {
+    occasion->missing = holder->Missing();
     absl::flat_hash_set<Symbol> nodes;
     for (const Hold::Seat& seat : holder->memory.hold.seats) nodes.insert(seat.node);
     for (const auto& other : undecided_) {
-      if (FreesRoomFor(other.lock()->batch, *holder, nodes)) earlier.push_back(other.lock());
+      if (Underlies(other.lock()->batch, *occasion, nodes)) earlier.push_back(other.lock());
     }
   }
   undecided_.push_back(occasion);

@@ -188,6 +188,19 @@ TEST_CASE_METHOD(Scene, "nobody is evicted when one of the victims cannot be") {
   CHECK(basalt.tap().Calls("DELETE").empty());
 }
 
+TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor goes while it is being marked") {
+  const auto meanwhile = [&] {
+    DeletePod("urgent");
+    CreatePod({.name = "later", .cpus = 0});  // Its bind shows that Basalt has seen the other go.
+    journal().Await(Step::kBound, "later");
+  };
+  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
+  CreatePod({.name = "urgent", .priority = "high"});
+  basalt.AwaitLog(
+      "not evicting default/old-worker-0 after all: the job that it was to make room for has lost");
+  CHECK(basalt.tap().Calls(kDeleteVictim).empty());
+}
+
 TEST_CASE_METHOD(Scene, "an eviction that counts on an earlier one is called off with it") {
   stage.AddNodes(1, 4);
   stage.Submit(stage::Gang("old", "low", 3));
