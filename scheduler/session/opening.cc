@@ -38,12 +38,22 @@ void Restore(Session& session, Job& job) {
   }
 }
 
+// Whether it was bound other than as a member of this gang: by another scheduler, under a conf without gangs,
+// or for an earlier PodGroup of the same name. One that a controller has made for it may be a little younger.
+bool MayBeAtWork(const Session& session, const Task& task) {
+  if (task.state != TaskState::kBound) return false;
+  if (!task.pod.placed_by_basalt) return true;
+  const Job& job = *task.job;
+  if (!job.group) return false;
+  return !session.rules().PlacesTogether(job) || task.bound_at + absl::Minutes(1) < job.group->created;
+}
+
 // Notes what must not be forgotten when pods go.
-void Remember(Job& job) {
+void Remember(const Session& session, Job& job) {
   if (!job.changed) return;
   for (const Task* task : job.tasks) {
     job.memory.marked |= IsMarkedPreemptable(task->pod);
-    job.memory.had_minimum |= task->state == TaskState::kBound && !task->pod.placed_by_basalt;
+    job.memory.had_minimum = job.memory.had_minimum || MayBeAtWork(session, *task);
   }
   const int32_t confirmed = job.count(TaskState::kBound) + job.count(TaskState::kSucceeded);
   if (job.group && confirmed >= std::max(1, job.min_member()) && job.MissingWithoutHeld() == 0) {
@@ -215,7 +225,7 @@ absl::Time OpenSession(Session& session) {
     const std::vector<Visit*> visits = session.VisitAwakeJobs();
     for (Visit* visit : visits) {
       Restore(session, visit->job);
-      Remember(visit->job);
+      Remember(session, visit->job);
       ReadSettings(session, visit->job);
     }
     next = GiveUpOnStuckTasks(session);

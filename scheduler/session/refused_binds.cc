@@ -46,6 +46,22 @@ void GiveUp(Session& session, Job& job, const std::vector<Task*>& refused) {
   session.AnnounceNow(kRoomFreed);
 }
 
+bool IsStranded(const Session& session, const Visit& visit) {
+  const Job& job = visit.job;
+  if (job.count(TaskState::kBound) == 0 || !visit.placeable || !NeverStarted(session, job)) return false;
+  const bool room_comes = job.count(TaskState::kHeld) > 0 && !job.memory.hold.drains();
+  return !room_comes && job.count(TaskState::kBinding) + job.count(TaskState::kYielding) == 0;
+}
+
+absl::Time ReleaseTime(const Session& session, const std::vector<Task*>& members) {
+  absl::Time due = session.EvictionsPermittedAt(static_cast<int>(members.size()));
+  for (const Task* member : members) {
+    due = std::max(due, member->bound_at + kPatience);
+    if (member->setback) due = std::max(due, member->setback->not_evicted_before);
+  }
+  return due;
+}
+
 }  // namespace
 
 void ReviewRefusedBinds(Session& session, Visit& visit) {
@@ -77,23 +93,21 @@ void ReviewRefusedBinds(Session& session, Visit& visit) {
   }
 }
 
-void ReleaseStrandedGang(Session& session, Visit& visit) {
-  Job& job = visit.job;
-  if (job.count(TaskState::kBound) == 0 || !visit.placeable || !NeverStarted(session, job)) return;
-  const bool room_comes = job.count(TaskState::kHeld) > 0 && !job.memory.hold.drains();
-  if (room_comes || job.count(TaskState::kBinding) + job.count(TaskState::kYielding) > 0) return;
-  const std::vector<Task*> members = ReplaceableMembers(job);
-  if (members.empty()) return;
-
-  absl::Time due = session.EvictionsPermittedAt(static_cast<int>(members.size()));
-  for (const Task* member : members) {
-    due = std::max(due, member->bound_at + kPatience);
-    if (member->setback) due = std::max(due, member->setback->not_evicted_before);
+void ReleaseStrandedGangs(Session& session) {
+  absl::Time not_before = session.now();
+  for (Visit& visit : session.visits()) {
+    if (!IsStranded(session, visit)) continue;
+    const std::vector<Task*> members = ReplaceableMembers(visit.job);
+    if (members.empty()) continue;
+    if (const absl::Time due = std::max(not_before, ReleaseTime(session, members)); session.now() < due) {
+      visit.LookAgainAt(due);
+      continue;
+    }
+    ReleaseRoom(session, visit.job);
+    Release(session, members, "stranded", "its other members have found no room for a minute");
+    session.Displace(visit.job);
+    not_before = session.now() + absl::Seconds(1);  // The next may need no more than this one's room.
   }
-  if (session.now() < due) return visit.LookAgainAt(due);
-  ReleaseRoom(session, job);
-  Release(session, members, "stranded", "its other members have found no room for a minute");
-  session.Displace(job);
 }
 
 }  // namespace basalt

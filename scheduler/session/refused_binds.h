@@ -12,6 +12,6 @@ void ReviewRefusedBinds(Session& session, Visit& visit);
 
 // After the actions. Such a gang is also released if its other members have found no room a minute after the
 // last bind, as when a crash has cost them their seats. Two of them could else wait on each other for ever.
-void ReleaseStrandedGang(Session& session, Visit& visit);
+void ReleaseStrandedGangs(Session& session);
 
 }  // namespace basalt

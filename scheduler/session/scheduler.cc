@@ -40,7 +40,7 @@ Plan Scheduler::RunSession(absl::Time now, absl::FunctionRef<void(absl::string_v
     WithdrawOrphans(session);
     on_step(step.name);
   }
-  for (Visit& visit : session.visits()) ReleaseStrandedGang(session, visit);
+  ReleaseStrandedGangs(session);
   AwaitVolumes(session);
   Plan plan = std::move(session).Close();
   plan.wake_at = std::min(plan.wake_at, next_opening);

@@ -209,12 +209,45 @@ TEST_CASE("a gang that a crash has left half bound, and with no room, is release
     cluster.RemoveJob("squatter");
     CHECK(cluster.Run() == Lines{"bind gang-0 n1", "bind gang-1 n1"});
   }
+  SECTION("it may be at work, for an earlier PodGroup of its name") {
+    const GroupInfo old = cluster.group("gang");
+    cluster.Advance(absl::Hours(1));
+    cluster.cache().RemoveGroup(old.key);
+    cluster.EditGroup("gang", [&](GroupInfo& group) {
+      group.uid = "another";
+      group.created = cluster.now();
+    });
+    CHECK(cluster.RunFor(absl::Minutes(10)).empty());
+  }
   SECTION("room is on its way") {
     cluster.Terminate("squatter-0");
     CHECK(cluster.RunFor(absl::Minutes(2)) == Lines{"hold gang-1 n1"});
     cluster.FinishEvictions();
     CHECK(cluster.Run() == Lines{"bind gang-1 n1"});
   }
+}
+
+TEST_CASE("of two half-bound gangs that wait on each other, one is released") {
+  TestCluster cluster(ShippedConf("default"));
+  cluster.Add(MakeNode("n1", "4"));
+  for (const char* name : {"a", "b"}) cluster.Add(MakeJob(name, 2));
+  cluster.refused_binds = {"a-1", "b-1"};
+  REQUIRE(cluster.Run() == Lines{"bind a-0 n1", "bind b-0 n1"});
+  cluster.refused_binds = {};
+  cluster.Advance(absl::Minutes(5));
+  cluster.Restart();
+  cluster.Add(MakeJob("squatter", 2).On("n1"));
+  const Lines lines = cluster.RunFor(absl::Minutes(1));
+  CHECK((lines == Lines{"evict a-0", "hold b-1 n1"} || lines == Lines{"evict b-0", "hold a-1 n1"}));
+}
+
+TEST_CASE("pods that were bound under a conf without gangs are not released under one with them") {
+  TestCluster cluster("actions: allocate\ntiers:\n- plugins:\n  - name: predicates\n");
+  cluster.Add(MakeNode("n1", "1"));
+  cluster.Add(MakeJob("job", 2));
+  REQUIRE(cluster.RunFor(absl::Hours(1)) == Lines{"bind job-0 n1"});
+  cluster.SetConf(ShippedConf("default"));
+  CHECK(cluster.RunFor(absl::Minutes(10)).empty());
 }
 
 }  // namespace basalt::test
