@@ -238,14 +238,27 @@ void EvictAll(const Context& context, const std::shared_ptr<Occasion>& occasion)
   for (const Eviction& victim : occasion->batch.victims) Evict(context, victim, occasion);
 }
 
+// Whether a pod on the holder's nodes saves for another job, of which a new process would know nothing.
+bool CountsOnUnstoredHold(const Cluster& cluster, const Job& holder) {
+  return std::ranges::any_of(cluster.yielding(), [&](const Task* victim) {
+    const Job* other = cluster.FindJob(victim->setback->yields_to);
+    if (other == nullptr || other == &holder || !other->group) return false;
+    const auto is_its_node = [victim](const Hold::Seat& seat) { return seat.node == victim->node->name(); };
+    return !std::ranges::binary_search(other->group->memory.hold.victims, victim->pod.uid) &&
+           std::ranges::any_of(holder.memory.hold.seats, is_its_node);
+  });
+}
+
 // Whether what the plan took for done is done. Unavailable while it is too early to tell.
-absl::Status CheckPremises(const Job& holder, const Occasions& earlier) {
+absl::Status CheckPremises(const Cluster& cluster, const Job& holder, const Occasions& earlier) {
   const auto is_open = [](const auto& other) { return AwaitsOthers(*other); };
   const auto is_off = [](const auto& other) { return other->course == Course::kCalledOff; };
   if (std::ranges::any_of(earlier, is_off))
     return absl::FailedPreconditionError("the room also needs an eviction that was called off");
   if (std::ranges::any_of(earlier, is_open))
     return absl::UnavailableError("the room also needs an eviction that has not begun");
+  if (CountsOnUnstoredHold(cluster, holder))
+    return absl::UnavailableError("the room also needs the victims of a hold that cannot be stored");
   if (holder.count(TaskState::kBinding) > 0)
     return absl::UnavailableError("other members of the job that it was to make room for cannot be bound");
   return absl::OkStatus();
@@ -258,7 +271,8 @@ Errand MakeRoom(const Context& context, const StatusWriter& statuses, std::share
   while (true) {
     CallOffIfInVain(context, *occasion);
     if (occasion->course == Course::kCalledOff) co_return;
-    const absl::Status premises = CheckPremises(*context.cluster().FindJob(holder), earlier);
+    const absl::Status premises =
+        CheckPremises(context.cluster(), *context.cluster().FindJob(holder), earlier);
     if (premises.ok()) break;
     if (!absl::IsUnavailable(premises) || absl::Now() > deadline) {
       SpareAll(context, *occasion, premises.message());

@@ -220,6 +220,26 @@ TEST_CASE_METHOD(Scene, "an eviction that counts on an earlier one is called off
   CHECK(basalt.tap().Calls("DELETE").empty());
 }
 
+TEST_CASE_METHOD(Scene, "an eviction waits until another job's hold that it counts on is stored") {
+  stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
+  stage.AddNodes(1, 4);
+  CreatePod(
+      {.name = "old", .priority = "low", .cpus = 3, .annotations = {{"basalt.sh/checkpoint-grace", "5m"}}});
+  Program& basalt = Run();
+  basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 403}, 1000);
+  journal().Await(Step::kRunning, "old");
+  // `urgent` leaves one of the three CPUs that `old` will free. `second` needs that one, and `young`'s.
+  stage.Submit(stage::Gang("young", "low", 1));
+  journal().Await(Step::kRunning, "young");
+  stage.Submit(stage::Gang("urgent", "high", 2));
+  basalt.AwaitLog("asked default/old to save");
+  CreatePod({.name = "second", .priority = "high", .cpus = 2});
+  AwaitField(kube::kPods, {"default", "second"}, "status.nominatedNodeName", "node-0");
+  CreatePod({.name = "later", .cpus = 0});
+  journal().Await(Step::kRunning, "later");
+  CHECK(basalt.tap().Calls("PUT /api/v1/namespaces/default/pods/young").empty());
+}
+
 TEST_CASE_METHOD(FullCluster, "a pod without a group can preempt") {
   CreatePod({.name = "solo", .priority = "high"});
   CHECK(journal().Await(Step::kEnded, "old").position < journal().Await(Step::kBound, "solo").position);

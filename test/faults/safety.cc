@@ -17,6 +17,13 @@ bool IsOfAJob(const k8s::Pod& pod) {
   return std::ranges::count(pod.metadata().owner_references(), "Job", &k8s::OwnerReference::kind) > 0;
 }
 
+std::set<std::string> VictimsOf(const Stored& group) {
+  const Json hold = HoldOf(group);
+  std::set<std::string> victims;
+  for (const kube::JsonView victim : hold.view()["victims"].Items()) victims.insert(victim.Text());
+  return victims;
+}
+
 }  // namespace
 
 Safety::Safety(const Timeline& timeline, const Network& network, const Ledger& ledger, Counts& counts)
@@ -57,12 +64,13 @@ void Safety::NoteWounds(const Change& change) {
 }
 
 void Safety::NoteHold(const Version& group) {
-  const Json hold = HoldOf(*group);
-  for (const kube::JsonView victim : hold.view()["victims"].Items()) {
-    doomed_.insert(victim.Text());
-    promises_[{victim.Text(), group->id.name}] = {group, ledger_.PodsOf(group->id.name),
-                                                  *network_.serving_since()};
+  const std::set<std::string> victims = VictimsOf(*group);
+  for (const std::string& victim : victims) {
+    doomed_.insert(victim);
+    promises_[{victim, group->id.name}] = {group, ledger_.PodsOf(group->id.name), *network_.serving_since()};
   }
+  std::erase_if(justified_[group->id.name],
+                [&victims](const std::string& uid) { return !victims.contains(uid); });
 }
 
 void Safety::JudgePod(const Stored& before, const Version& after) {
@@ -100,7 +108,9 @@ void Safety::JudgeEviction(const Stored& pod) {
   if (promise == promises_.end())
     throw Violation(pod.id.name, " was evicted with no hold stored for ", holder);
   JudgeVetoes(pod, promise->second);
+  if (justified_[holder].contains(pod.id.uid)) return;
   JudgePlan(pod, promise->second);
+  justified_[holder] = VictimsOf(*promise->second.group);
 }
 
 void Safety::JudgeVetoes(const Stored& victim, const Promise& promise) const {

@@ -51,6 +51,8 @@ class Safety {
   std::map<std::pair<std::string, std::string>, Promise> promises_;  // By the victim's UID and the holder.
   std::set<std::string> doomed_;                                     // The UIDs of all victims so far.
   std::set<std::string> orphans_;  // Of bound pods that have outlived their PodGroup, and so their queue.
+  // By holder. Victims go together, so they are judged by the plan that stood when the first of them went.
+  std::map<std::string, std::set<std::string>> justified_;
   std::set<std::string> ticks_;
   std::set<std::string> wounded_;
 };
