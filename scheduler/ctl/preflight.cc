@@ -1,11 +1,12 @@
 // basalt preflight
 #include <algorithm>
+#include <future>
+#include <mutex>
 #include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "absl/synchronization/notification.h"
 #include "scheduler/controllers/definitions.h"
 #include "scheduler/ctl/connection.h"
 #include "scheduler/ctl/output.h"
@@ -157,17 +158,17 @@ class Inspection {
   }
 
   absl::Status CheckVolcano() {
-    Clearance clearance;
-    absl::Notification told;
+    std::promise<Clearance> first;
+    std::future<Clearance> answer = first.get_future();
     {
-      const VolcanoWatch watch(cluster_.client(), "", [&](const Clearance& first) {
-        if (told.HasBeenNotified()) return;
-        clearance = first;
-        told.Notify();
+      std::once_flag told;
+      const VolcanoWatch watch(cluster_.client(), "", [&](const Clearance& latest) {
+        std::call_once(told, [&] { first.set_value(latest); });
       });
-      if (!told.WaitForNotificationWithTimeout(absl::Minutes(1)))
+      if (answer.wait_for(std::chrono::minutes(1)) != std::future_status::ready)
         return absl::DeadlineExceededError("the API server does not list the pods");
     }
+    const Clearance clearance = answer.get();
     if (absl::IsUnavailable(clearance.scheduler)) return clearance.scheduler;
     const auto fact = [](const absl::Status& status) {
       return std::string(status.message().substr(0, status.message().find(';')));
@@ -236,7 +237,7 @@ class Inspection {
       const absl::StatusOr<Json> map = cluster_.Get(kube::kConfigMaps, conf_.config_map);
       if (absl::IsNotFound(map.status())) {
         Note(Grade::kOk,
-             absl::StrCat("there is no ", origin, ", so the built-in conf applies; it never evicts"), "");
+             absl::StrCat("there is no ", origin, ", so the built-in conf applies; it never preempts"), "");
         return absl::OkStatus();
       }
       if (!map.ok()) return map.status();

@@ -29,7 +29,7 @@ absl::Status Endpoints::Start(const DaemonOptions& options, kube::Client& client
 }
 
 void Endpoints::SetReadiness(const absl::Status& readiness) {
-  const absl::MutexLock lock(&mutex_);
+  const std::scoped_lock lock(mutex_);
   if (grpc_ && readiness.ok() != readiness_.ok()) grpc_->SetServing(readiness.ok());
   readiness_ = readiness;
 }
@@ -47,12 +47,12 @@ void Endpoints::Answer(const HttpServer::Request& request, const HttpServer::Res
 }
 
 absl::Status Endpoints::Liveness() {
-  const absl::MutexLock lock(&mutex_);
+  const std::scoped_lock lock(mutex_);
   if (absl::Now() - pinged_at_ > kLongestStall) return absl::InternalError("the scheduling loop is stuck");
   if (pinged_at_ == absl::InfiniteFuture()) {
     pinged_at_ = absl::Now();
     loop_.Post([this] {
-      const absl::MutexLock answering(&mutex_);
+      const std::scoped_lock answering(mutex_);
       pinged_at_ = absl::InfiniteFuture();
     });
   }
@@ -60,7 +60,7 @@ absl::Status Endpoints::Liveness() {
 }
 
 absl::Status Endpoints::Readiness() {
-  const absl::MutexLock lock(&mutex_);
+  const std::scoped_lock lock(mutex_);
   return readiness_;
 }
 

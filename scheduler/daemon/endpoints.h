@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/synchronization/mutex.h"
 #include "scheduler/daemon/grpc_server.h"
 #include "scheduler/daemon/http_server.h"
 #include "scheduler/daemon/options.h"
@@ -30,9 +30,9 @@ class Endpoints {
 
   Loop& loop_;
   Scraper& scraper_;
-  absl::Mutex mutex_;
-  absl::Status readiness_ ABSL_GUARDED_BY(mutex_) = absl::UnavailableError("starting");
-  absl::Time pinged_at_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();  // While the loop owes an answer.
+  std::mutex mutex_;  // Of the next two.
+  absl::Status readiness_ = absl::UnavailableError("starting");
+  absl::Time pinged_at_ = absl::InfiniteFuture();  // While the loop owes an answer.
 
   // Last, so that they stop before the rest is destroyed.
   std::vector<std::unique_ptr<HttpServer>> http_;

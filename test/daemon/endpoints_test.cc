@@ -4,7 +4,6 @@
 #include <grpcpp/security/credentials.h>
 
 #include <catch2/catch.hpp>
-#include <future>
 
 #include "absl/strings/match.h"
 #include "test/daemon/rig/scene.h"
@@ -25,10 +24,15 @@ std::string AskHealth(
   const grpc::Slice nothing;
   const grpc::ByteBuffer request(&nothing, 1);
   grpc::ByteBuffer response;
-  std::promise<grpc::Status> done;
-  stub.UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &response,
-                 [&](const grpc::Status& status) { done.set_value(status); });
-  if (const grpc::Status status = done.get_future().get(); !status.ok()) return status.error_message();
+  grpc::Status status;
+  grpc::CompletionQueue done;
+  const auto call = stub.PrepareUnaryCall(&context, "/grpc.health.v1.Health/Check", request, &done);
+  call->StartCall();
+  call->Finish(&response, &status, &done);
+  void* tag = nullptr;
+  bool finished = false;
+  REQUIRE(done.Next(&tag, &finished));
+  if (!status.ok()) return status.error_message();
 
   grpc::Slice bytes;
   REQUIRE(response.DumpToSingleSlice(&bytes).ok());

@@ -35,7 +35,7 @@ ScriptedServer::~ScriptedServer() {
 std::string ScriptedServer::url() const { return absl::StrCat("http://127.0.0.1:", port_); }
 
 std::vector<std::string> ScriptedServer::requests() const {
-  const absl::MutexLock lock(&mutex_);
+  const std::scoped_lock lock(mutex_);
   return requests_;
 }
 
@@ -46,7 +46,7 @@ void ScriptedServer::Serve(const std::vector<Answer>& script) {
     std::string head;
     for (char c = 0; !absl::EndsWith(head, "\r\n\r\n") && read(connection, &c, 1) == 1;) head += c;
     {
-      const absl::MutexLock lock(&mutex_);
+      const std::scoped_lock lock(mutex_);
       requests_.push_back(head);
     }
     const Answer answer = turn < script.size() ? script[turn] : Answer{.then_hang = true};

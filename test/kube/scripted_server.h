@@ -1,10 +1,9 @@
 #pragma once
 
+#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
-
-#include "absl/synchronization/mutex.h"
 
 namespace basalt::kube {
 
@@ -35,8 +34,8 @@ class ScriptedServer {
   int listener_;
   int port_ = 0;
   std::vector<int> hanging_;
-  mutable absl::Mutex mutex_;
-  std::vector<std::string> requests_ ABSL_GUARDED_BY(mutex_);
+  mutable std::mutex mutex_;
+  std::vector<std::string> requests_;
   std::thread thread_;
 };
 

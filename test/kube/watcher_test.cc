@@ -1,6 +1,7 @@
 #include "scheduler/kube/watcher.h"
 
 #include <catch2/catch.hpp>
+#include <mutex>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -25,10 +26,10 @@ class Journal {
   // Takes the next `count` entries.
   std::string Next(size_t count) {
     const bool arrived = Eventually([&] {
-      const absl::MutexLock lock(&mutex_);
+      const std::scoped_lock lock(mutex_);
       return entries_.size() >= count;
     });
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     const auto end = arrived ? entries_.begin() + static_cast<ptrdiff_t>(count) : entries_.end();
     std::string text = absl::StrJoin(entries_.begin(), end, " ");
     entries_.erase(entries_.begin(), end);
@@ -37,12 +38,12 @@ class Journal {
 
  private:
   void Add(const std::string& entry) {
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     if (entry != "lost" || last_ != "lost") entries_.push_back(entry);
     last_ = entry;
   }
 
-  absl::Mutex mutex_;
+  std::mutex mutex_;
   std::vector<std::string> entries_;
   std::string last_;
 };
