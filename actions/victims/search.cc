@@ -106,6 +106,15 @@ class Search {
       Fail({.text = "the limit on evictions per minute is reached", .until = permitted}, attempt.helpful());
       return false;
     }
+    // Its victims would be spared if it lost a seat now, and the room would never be made.
+    const auto is_making_room = [this](const Taking& taking) {
+      return taking.price.tentative > 0 && AwaitsDeletes(session_, *taking.job);
+    };
+    if (std::ranges::any_of(attempt.takings(), is_making_room)) {
+      Fail({.text = "it can take the room that is being made for another job, once those pods are deleted"},
+           kVictimsChanged | kRoomFreed);
+      return false;
+    }
     transaction.Commit();
     CarryOut(attempt.takings());
     return true;

@@ -46,6 +46,7 @@ Changes ChangesOnNode(const Cluster& cluster, const Task& task, const PodInfo& p
   if (task.requests().FirstAbove(pod.shape->requests)) changes |= kRoomFreed;
   if (task.requests() != pod.shape->requests || task.pod.labels != pod.labels)
     changes |= kTaskSeated | kVictimsChanged;
+  if (task.state == TaskState::kLeaving && IsLive(task.pod) && !IsLive(pod)) changes |= kVictimsChanged;
   // Whoever waits for a bind to be confirmed has set a timer.
   if (task.state != TaskState::kBound && task.state != TaskState::kYielding) return changes;
   if (task.pod.ready != pod.ready && !cluster.budgets().In(pod.ns).empty()) changes |= kVictimsChanged;

@@ -99,9 +99,7 @@ class Daemon {
     if (now < NextSessionAt()) return;
     last_session_ = now;
     podgroups_.Settle();
-    if (!options_.dry_run) {
-      for (EvictionBatch& batch : remnants_.Evict(cache_.cluster(), now)) evictor_.CarryOut(std::move(batch));
-    }
+    if (!options_.dry_run) evictor_.CarryOut(remnants_.Evict(cache_.cluster(), now));
     room_.Settle();
     absl::Time lap = now;
     Plan plan = scheduler_.RunSession(now, [&](absl::string_view step) {
@@ -119,7 +117,7 @@ class Daemon {
   }
 
   void CarryOut(Plan plan) {
-    for (EvictionBatch& batch : plan.evictions) evictor_.CarryOut(std::move(batch));
+    evictor_.CarryOut(std::move(plan.evictions));
     StoreWaitingHolds(context_, statuses_, plan.changed_jobs);
     for (const SaveSignal& signal : plan.signals) signaller_.Send(signal);
     for (VolumeOrder& order : plan.volume_orders) CarryOutVolumeOrder(context_, std::move(order));

@@ -2,7 +2,7 @@
 
 #include "scheduler/cache/explain.h"
 #include "scheduler/cache/status.h"
-#include "scheduler/daemon/evictor.h"
+#include "scheduler/daemon/victim.h"
 #include "scheduler/log/log.h"
 
 namespace basalt {

@@ -1,6 +1,6 @@
 #include "scheduler/daemon/remnants.h"
 
-#include "scheduler/daemon/evictor.h"
+#include "scheduler/daemon/occasion.h"
 #include "scheduler/session/eviction.h"
 
 namespace basalt {

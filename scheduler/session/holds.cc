@@ -53,7 +53,21 @@ bool RoomIsFree(const Session& session, const Job& job) {
                              [](const Task* task) { return task->node->usage.leaving.total().empty(); });
 }
 
+// One that the executor has spared would keep the hold from ending, and be deleted after a restart.
+void ForgetSparedVictims(const Session& session, Job& job) {
+  job.changed |= std::erase_if(job.memory.hold.victims, [&session](const std::string& uid) {
+                   const Task* victim = session.cluster().FindTask(uid);
+                   return victim != nullptr && victim->state == TaskState::kBound;
+                 }) > 0;
+}
+
 }  // namespace
+
+bool AwaitsDeletes(const Session& session, const Job& job) {
+  return std::ranges::any_of(RemainingVictims(session, job), [](const Task* victim) {
+    return victim->state == TaskState::kLeaving && victim->pod.deletion_deadline == kNever;
+  });
+}
 
 void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims) {
   Hold& hold = job.memory.hold;
@@ -188,6 +202,7 @@ absl::Time GiveUpOnStuckTasks(Session& session) {
 void ReviewHold(Session& session, Visit& visit) {
   Job& job = visit.job;
   const Hold& hold = job.memory.hold;
+  ForgetSparedVictims(session, job);
   if (hold.seats.empty() || job.count(TaskState::kHeld) == 0) {
     ReleaseRoom(session, job);
   } else if (hold.drains()) {

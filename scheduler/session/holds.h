@@ -13,6 +13,9 @@
 
 namespace basalt {
 
+// Whether the hold has victims whose deletes are decided and not yet seen.
+bool AwaitsDeletes(const Session& session, const Job& job);
+
 // Makes the hold on the job's held tasks firm, and dismisses the victims, which are evicted already.
 void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims);
 

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "scheduler/kube/file.h"
+#include "scheduler/model/text.h"
 #include "test/daemon/rig/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
@@ -201,6 +202,35 @@ TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor goes while 
   CHECK(basalt.tap().Calls(kDeleteVictim).empty());
 }
 
+TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor finds other room meanwhile") {
+  const auto meanwhile = [&] {
+    Must(stage.sandbox().AddNode({.name = "spare", .cpu = "1"}));
+    journal().Await(Step::kBound, "urgent");
+  };
+  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
+  CreatePod({.name = "urgent", .priority = "high"});
+  basalt.AwaitLog("not evicting default/old-worker-0 after all: the room is no longer needed");
+  CHECK(basalt.tap().Calls(kDeleteVictim).empty());
+}
+
+TEST_CASE_METHOD(Scene, "an eviction is not called off by a job that wants the preemptor's seat") {
+  Create(kube::kPriorityClasses, "", R"({"metadata": {"name": "middle"}, "value": 500})");
+  stage.AwaitPriorityClass("middle");
+  stage.AddNodes(1, 1);
+  stage.Submit(stage::Gang("old", "low", 1));
+  Program& basalt = Run();
+  journal().Await(Step::kRunning, "old");
+  const auto meanwhile = [&] {
+    CreatePod({.name = "second", .priority = "high"});
+    CreatePod({.name = "later", .cpus = 0});  // Its bind shows that Basalt has seen the other come.
+    journal().Await(Step::kBound, "later");
+  };
+  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
+  CreatePod({.name = "first", .priority = "middle"});
+  journal().Await(Step::kBound, "second");
+  CHECK(basalt.Metric(R"(basalt_evictions_total{cause="preempt",result="spared"})") <= 0);
+}
+
 TEST_CASE_METHOD(Scene, "an eviction that counts on an earlier one is called off with it") {
   stage.AddNodes(1, 4);
   stage.Submit(stage::Gang("old", "low", 3));
@@ -226,7 +256,7 @@ TEST_CASE_METHOD(Scene, "an eviction waits until another job's hold that it coun
   CreatePod(
       {.name = "old", .priority = "low", .cpus = 3, .annotations = {{"basalt.sh/checkpoint-grace", "5m"}}});
   Program& basalt = Run();
-  basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 403}, 1000);
+  basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 503}, 1000);
   journal().Await(Step::kRunning, "old");
   // `urgent` leaves one of the three CPUs that `old` will free. `second` needs that one, and `young`'s.
   stage.Submit(stage::Gang("young", "low", 1));
@@ -235,6 +265,9 @@ TEST_CASE_METHOD(Scene, "an eviction waits until another job's hold that it coun
   basalt.AwaitLog("asked default/old to save");
   CreatePod({.name = "second", .priority = "high", .cpus = 2});
   AwaitField(kube::kPods, {"default", "second"}, "status.nominatedNodeName", "node-0");
+  const bool saved = GENERATE(false, true);
+  CAPTURE(saved);
+  if (saved) stage.Annotate("old", "basalt.sh/last-checkpoint-time", basalt::FormatTime(absl::Now()));
   CreatePod({.name = "later", .cpus = 0});
   journal().Await(Step::kRunning, "later");
   CHECK(basalt.tap().Calls("PUT /api/v1/namespaces/default/pods/young").empty());

@@ -96,6 +96,39 @@ TEST_CASE("evictions that a crash cut short are finished, and no others are made
   CHECK(cluster.Run() == Lines{"evict gang-1"});
 }
 
+TEST_CASE("a holder keeps its seat until its victims' deletes are seen") {
+  TestCluster cluster;
+  cluster.Add(MakeNode("n1", "1"));
+  cluster.Add(MakeJob("low").On("n1"));
+  cluster.Add(MakeJob("urgent").Priority(5));
+  cluster.lost_evictions = {"low-0"};
+  REQUIRE(cluster.Run() == Lines{"hold urgent-0 n1"});
+
+  cluster.Add(MakeJob("top").Priority(9));
+  CHECK(cluster.Run().empty());
+  CHECK_THAT(cluster.WhyPending("top"), Contains("once those pods are deleted"));
+
+  cluster.Terminate("low-0");
+  CHECK(Only(cluster.Run(), "hold") == Lines{"hold top-0 n1"});
+}
+
+TEST_CASE("a spared victim that the hold can do without is not evicted after a restart") {
+  TestCluster cluster;
+  cluster.Add(MakeNode("n1", "3"));
+  cluster.Add(MakeJob("low", 2).Min(1).On("n1"));
+  cluster.Add(MakeJob("other").Priority(5).On("n1"));
+  cluster.Add(MakeJob("urgent").Priority(5));
+  cluster.lost_evictions = {"low-1"};
+  REQUIRE(cluster.Run() == Lines{"hold urgent-0 n1"});
+
+  cluster.Terminate("other-0");
+  cluster.cache().EvictionFailed(cluster.pod("low-1").uid, absl::InfinitePast());
+  cluster.lost_evictions = {};
+  CHECK(Count(cluster.Run(), "evict") == 0);
+  cluster.Restart();
+  CHECK(Count(cluster.Run(), "evict") == 0);
+}
+
 TEST_CASE("room that cannot be used is given up a minute after it is free") {
   TestCluster cluster;
   cluster.Add(MakeNode("n1", "2"));
