@@ -84,7 +84,8 @@ void Tick(const Observed& observed, absl::Time now, Changes& changes) {
 }  // namespace
 
 void Observed::Put(Run run, absl::Time now) {
-  if (run.tick <= now) fired = std::max(fired, run.tick);
+  // A stamp from the future proves nothing, unless the clock has been set back since the Job was made.
+  if (run.tick <= std::max(now, run.created)) fired = std::max(fired, run.tick);
   if (run.phase == Phase::kCompleted) succeeded = std::max(succeeded, run.since);
   const std::string name = run.id.name;
   runs[name] = std::move(run);

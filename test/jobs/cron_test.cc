@@ -307,4 +307,24 @@ TEST_CASE("a CronJob that cannot work warns once, and waits for a change") {
   CHECK_FALSE(cron.observed.status.refusal);
 }
 
+TEST_CASE("a tick that was not stored is known by its Job, although the clock has been set back") {
+  TestCron cron("schedule: '* * * * *', concurrencyPolicy: Replace");
+  REQUIRE(cron.RunAt("2030-01-01T00:05:00") == "+00:05:00");
+  const Run run = cron.observed.runs.begin()->second;
+  cron.observed = {.cron = cron.observed.cron};
+  cron.observed.Put(run, At("2030-01-01T00:03:30Z"));
+  CHECK(cron.RunAt("2030-01-01T00:03:30").empty());
+  CHECK(cron.RunAt("2030-01-01T00:05:00").empty());
+  CHECK(cron.RunAt("2030-01-01T00:06:00") == "-00:05:00 +00:06:00");
+}
+
+TEST_CASE("a Job that is stamped with a tick far ahead does not stop its CronJob") {
+  TestCron cron("schedule: '* * * * *'");
+  const absl::Time now = At("2030-01-01T00:00:30Z");
+  Run run = Run::Of(jobs::Metadata::Of(JobManifest(cron.observed.cron, now + absl::Hours(24)).view()), {});
+  run.created = now;
+  cron.observed.Put(run, now);
+  CHECK(cron.RunAt("2030-01-01T00:01:00") == "+00:01:00");
+}
+
 }  // namespace basalt::cron
