@@ -140,6 +140,8 @@ void Session::Settle(Job& job) { announcements_ |= cluster_.Settle(job); }
 void Session::Displace(Job& job) {
   if (const auto visit = visit_of_.find(&job); visit != visit_of_.end()) visit->second->displaced = true;
   displaced_.push_back(&job);
+  // Seats that it took and lost in this session are no net move, yet others may have been refused for them.
+  announcements_ |= kRoomFreed;
   Settle(job);
 }
 

@@ -129,6 +129,20 @@ TEST_CASE("a spared victim that the hold can do without is not evicted after a r
   CHECK(Count(cluster.Run(), "evict") == 0);
 }
 
+TEST_CASE("seats that a gang loses in the session that restores them are offered to others") {
+  TestCluster cluster;
+  cluster.Add(MakeNode("n1", "4"));
+  cluster.Add(MakeJob("low").Cpu("4").On("n1"));
+  cluster.Add(MakeJob("gang", 2).Cpu("2").Priority(5));
+  REQUIRE(Only(cluster.Run(), "evict") == Lines{"evict low-0"});
+
+  cluster.FinishEvictions();
+  cluster.Add(MakeJob("top").Priority(9));
+  cluster.Add(MakeJob("small"));
+  cluster.Restart();
+  CHECK(Only(cluster.Run(), "bind") == Lines{"bind small-0 n1", "bind top-0 n1"});
+}
+
 TEST_CASE("room that cannot be used is given up a minute after it is free") {
   TestCluster cluster;
   cluster.Add(MakeNode("n1", "2"));
