@@ -19,6 +19,12 @@ constexpr int kLanes = 8;
 // After this a write that no watch has shown is made again.
 constexpr absl::Duration kWatchPatience = absl::Seconds(10);
 
+void FailToProvide(TrackedJob& job, const jobs::Supply& supply, const absl::Status& failure) {
+  job.stocking.Fail(supply.is_claim() ? "PVCError" : "PluginError",
+                    absl::StrCat("provide ", supply.resource.kind, " ", supply.name),
+                    supply.resource.kind == kube::kSecrets.kind ? kube::WithoutEcho(failure) : failure);
+}
+
 kube::Request GroupWrite(const TrackedJob& job, const jobs::Gang& gang) {
   const jobs::Observed& observed = job.observed;
   if (!observed.group)
@@ -195,10 +201,7 @@ Errand JobExecutor::Provide(JobRef job) {
       reply = co_await api_.Send(request);
     }
     if (reply.ok() || absl::IsAlreadyExists(reply.status())) continue;
-    job->stocking.Fail(
-        supply.is_claim() ? "PVCError" : "PluginError",
-        absl::StrCat("provide ", supply.resource.kind, " ", supply.name),
-        supply.resource.kind == kube::kSecrets.kind ? kube::WithoutEcho(reply.status()) : reply.status());
+    FailToProvide(*job, supply, reply.status());
     Finish(job, job->stocking);
     co_return;
   }
