@@ -243,7 +243,7 @@ void ResumeYielding(Session& session, Job& holder) {
 void SpareTheNeedless(Session& session, Job& holder) {
   if (holder.memory.hold.requests.empty() || holder.count(TaskState::kHeld) == 0) return;
   for (const auto& [key, victims] : GroupByJob(YieldingTo(session, holder))) {
-    if (victims.front()->job->Missing() > 0) {
+    if (victims.front()->job->MissingWithoutHeld() > 0) {
       SpareIfNeedless(session, holder, victims);
       continue;
     }

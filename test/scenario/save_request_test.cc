@@ -207,6 +207,21 @@ TEST_CASE("a member with no grace of its own waits while its job saves") {
   CHECK(cluster.RunFor(absl::Seconds(1)) == Lines{"evict train-ps-0", "evict train-worker-0"});
 }
 
+TEST_CASE("a gang that saves is not taken for whole because its waiting pods have seats held") {
+  TestCluster cluster(ShippedConf("checkpoint", "  - name: proportion\n",
+                                  "  - {name: sla, arguments: {sla-waiting-time: 1m}}\n"));
+  cluster.Add(MakeNode("n1", "1").With("nvidia.com/gpu=1"));
+  cluster.Add(MakeNode("n2", "2"));
+  cluster.Add(MakeJob("other").Priority(9).On("n2"));
+  cluster.Add(MakeJob("train", 4).Min(2).Annotation(kCheckpointGraceKey, "2m"));
+  REQUIRE(Count(cluster.Run(), "bind") == 2);
+  cluster.Advance(absl::Hours(1));
+  cluster.Add(MakeJob("urgent").Priority(5).Requests("cpu=1,nvidia.com/gpu=1"));
+  const Lines lines = cluster.RunFor(absl::Minutes(2));
+  CHECK(Count(lines, "unask") == 0);
+  CHECK(Count(lines, "evict train") == 2);
+}
+
 TEST_CASE("a victim is passed on while another of its job yields to a holder that is gone") {
   TestCluster cluster(ShippedConf("checkpoint"));
   for (const char* name : {"n1", "n2", "n3"}) cluster.Add(MakeNode(name, "2"));
