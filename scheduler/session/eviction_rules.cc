@@ -7,13 +7,22 @@
 namespace basalt {
 namespace {
 
-Verdict BuiltInVeto(const Job& claimant, const Task& victim, absl::Time now) {
+// Its room is free, so whoever took it would start at once and evict nobody, and the gang would stay split.
+bool CompletesGang(const Task& task) {
+  const Job& job = *task.job;
+  if (task.state != TaskState::kPlaced || job.count(TaskState::kBound) == 0) return false;
+  const int32_t sure = job.members() - job.count(TaskState::kPlaced) - job.count(TaskState::kHeld);
+  return sure < job.min_member() || !job.CanSpare(task);
+}
+
+Verdict BuiltInVeto(const Job& claimant, const Task& victim, bool keeps_gangs, absl::Time now) {
   if (victim.job->queue == claimant.queue && victim.job->priority > claimant.priority) {
     return Verdict::Deny("of a higher priority");
   }
   if (const Verdict marks = JudgeByMarks(victim); !marks.allowed()) return marks;
   // Its bind may still fail, and when it was bound is not known yet.
-  if (victim.state == TaskState::kBinding) return Verdict::NotBefore(now + absl::Seconds(1), "being bound");
+  if (victim.state == TaskState::kBinding || (keeps_gangs && CompletesGang(victim)))
+    return Verdict::NotBefore(now + absl::Seconds(1), "being bound");
   if (victim.setback && now < victim.setback->not_evicted_before) {
     return Verdict::NotBefore(victim.setback->not_evicted_before, "left alone after a failed eviction");
   }
@@ -23,7 +32,7 @@ Verdict BuiltInVeto(const Job& claimant, const Task& victim, absl::Time now) {
 }  // namespace
 
 Verdict EvictionRules::MayEvict(const Job& claimant, const Task& victim) const {
-  Verdict longest = BuiltInVeto(claimant, victim, view_.now);
+  Verdict longest = BuiltInVeto(claimant, victim, KeepsGangs(), view_.now);
   if (victim.state == TaskState::kBinding) return longest;
   for (const EvictionGuard* guard : hooks_.guards) {
     const Verdict verdict = guard->MayEvict(view_, victim);

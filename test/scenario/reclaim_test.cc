@@ -35,6 +35,14 @@ TEST_CASE_METHOD(TwoQueues, "two equal queues with 2-CPU pods on 11 CPUs settle 
   CHECK(cluster.group("b").status.running == 2);
 }
 
+TEST_CASE_METHOD(TwoQueues, "the member that completes a split gang is bound before the gang may go") {
+  cluster.Add(MakeJob("half").Role("a", 10).On("n1").Role("b", 1));
+  cluster.Add(MakeJob("b").Queue("other"));
+  const Lines lines = cluster.Run();
+  CHECK(Only(lines, "bind") == Lines{"bind half-b-0 n1"});
+  CHECK(Count(lines, "evict") == 11);
+}
+
 TEST_CASE_METHOD(TwoQueues, "a cooldown holds against reclaim") {
   cluster.Add(MakeJob("a", 11).Min(1).Cooldown("10m").On("n1"));
   cluster.Add(MakeJob("b").Queue("other"));
