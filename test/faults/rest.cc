@@ -5,7 +5,9 @@
 #include "absl/strings/match.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/pod.h"
+#include "scheduler/model/text.h"
 #include "scheduler/session/plugin.h"
+#include "test/faults/api_server.h"
 
 namespace basalt::faults {
 namespace {
@@ -67,17 +69,25 @@ bool Fits(const Ledger& ledger, const k8s::Pod& pod, int count) {
          ledger.TakenIn(queue).amounts[0] + (count * each.amounts[0]) <= ledger.CpuCapability(queue);
 }
 
+// After the clock is set back, a member can seem to have been bound for an earlier PodGroup, and is kept.
+bool SeemsOlderThan(const Stored& group, const k8s::Pod& pod) {
+  const k8s::Condition* bound = ConditionOf(pod, "PodScheduled");
+  return TakesRoom(pod) && absl::FromUnixSeconds(bound->last_transition_time().seconds()) + absl::Minutes(1) <
+                               *ParseTime(group["metadata"]["creationTimestamp"].Text());
+}
+
 void JudgeGang(const Ledger& ledger, const Safety& safety, const Stored& group, bool any_reservation) {
   int running = 0;
   int missing = group["spec"]["minMember"].Int32().value_or(0);
   std::vector<Version> waiting;
+  bool excused = safety.WasWounded(group.id.name);
   for (const Version& pod : ledger.PodsOf(group.id.name)) {
+    excused |= SeemsOlderThan(group, pod->pod);
     running += TakesRoom(pod->pod) ? 1 : 0;
     missing -= TakesRoom(pod->pod) || pod->pod.status().phase() == "Succeeded" ? 1 : 0;
     if (pod->pod.spec().node_name().empty()) waiting.push_back(pod);
   }
-  if (running > 0 && missing > 0 && !safety.WasWounded(group.id.name))
-    throw Violation(group.id.name, " stays split");
+  if (running > 0 && missing > 0 && !excused) throw Violation(group.id.name, " stays split");
   const int needed = std::max(1, missing);
   if (!any_reservation && std::ssize(waiting) >= needed && Fits(ledger, waiting.front()->pod, needed))
     throw Violation(group.id.name, " fits, and waits");
