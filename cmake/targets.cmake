@@ -29,12 +29,17 @@ function(basalt_test name)
   add_executable(${name} ${sources})
   basalt_leave_unoptimised(${name})
   target_link_libraries(${name} PRIVATE basalt_catch_main ${ARG_DEPS})
+  # Sanitized, the property tests run about eight times as long.
+  set(timeout 300)
+  if(BASALT_SANITIZER)
+    set(timeout 1800)
+  endif()
   if(ARG_ONE_PROCESS)
     add_test(NAME ${name} COMMAND ${name} --durations yes)
     # A cost starts it early, so that the short tests run while it waits.
     set_tests_properties(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 900 COST 60)
   else()
-    catch_discover_tests(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 300)
+    catch_discover_tests(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT ${timeout})
   endif()
 endfunction()
 
