@@ -8,4 +8,4 @@ target_link_libraries(bench-speed PRIVATE basalt_actions basalt_plugins basalt_c
 
 # The trials check their own results, so a small run keeps them working. No time is judged.
 add_test(NAME bench_speed_runs COMMAND bench-speed sessions growth churn --rounds 1 --percent 5)
-set_tests_properties(bench_speed_runs PROPERTIES LABELS unit TIMEOUT 300)
+set_tests_properties(bench_speed_runs PROPERTIES LABELS unit TIMEOUT ${BASALT_SHORT_TIMEOUT})
