@@ -2,6 +2,7 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
+#include "absl/strings/match.h"
 #include "scheduler/kube/file.h"
 #include "scheduler/model/text.h"
 #include "test/daemon/rig/scene.h"
@@ -77,10 +78,14 @@ TEST_CASE_METHOD(Scene, "a bind that meets an overloaded server is sent again, a
 TEST_CASE_METHOD(Scene, "a bind does not land on a pod that has taken the name") {
   stage.AddNodes(1, 1);
   Program& basalt = Run();
-  basalt.tap().Inject(kBindSolo, {.before = [&] {
-                        DeletePod("solo");
-                        CreatePod({.name = "solo", .cpus = 2});
-                      }});
+  const auto replace = [&] {
+    // So that Basalt's patch of the old pod cannot race with the deletion.
+    stage::Await("solo names its group",
+                 [&] { return absl::StrContains(journal().Pod("solo").Dump(), "group-name"); });
+    DeletePod("solo");
+    CreatePod({.name = "solo", .cpus = 2});
+  };
+  basalt.tap().Inject(kBindSolo, {replace});
   CreatePod({.name = "solo"});
   journal().AwaitExcuse("solo");
   CreatePod({.name = "tail"});
