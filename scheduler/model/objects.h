@@ -169,7 +169,7 @@ struct Hold {
 struct GroupMemory {
   bool operator==(const GroupMemory&) const = default;
 
-  bool had_minimum = false;  // The gang has had its minimum bound.
+  bool had_minimum = false;  // The gang has had its minimum bound, or has a member that may be at work.
   bool marked = false;       // Some pod is or was marked preemptable, so the unmarked ones are protected.
   bool reports_checkpoints = false;
   absl::Time evicted_at = kNever;  // When it lost its minimum to an eviction, until it has it again.

@@ -65,7 +65,7 @@ class Policy {
   // The error of a refused conf starts with its line, and offers the nearest valid name for an unknown one.
   static absl::StatusOr<std::unique_ptr<Policy>> Load(absl::string_view conf);
 
-  // The text of the conf that is used when there is no other. It never evicts.
+  // The text of the conf that is used when there is no other. It never preempts.
   static absl::string_view BuiltInConf();
 
   ~Policy();
