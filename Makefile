@@ -9,9 +9,10 @@ SANITIZER ?= address
 ARGS ?=
 
 build-targets = cmake --build $(BUILD_DIR) --parallel $(JOBS) --target
+unit-tests = model_test session_test cache_test scenario_test plugins_test property_test
 sanitized = $(BUILD_DIR)-$(SANITIZER)
 
-.PHONY: build install package manifest test test-frameworks chaos sanitize fuzz bench demo sandbox lint format help configure configure-sanitized control-plane lint-tools
+.PHONY: build install package manifest test test-unit test-frameworks chaos sanitize fuzz bench demo sandbox lint format help configure configure-sanitized control-plane lint-tools
 .NOTPARALLEL:
 
 build: configure ## Build the scheduler, build/basalt
@@ -32,6 +33,10 @@ test: configure control-plane ## Run the unit, scenario and end-to-end tests
 	@scripts/find-control-plane.sh helm promtool >/dev/null
 	$(build-targets) all
 	ctest --test-dir $(BUILD_DIR) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
+
+test-unit: configure ## Run only the tests of the model, sessions and plugins, which need no server
+	$(build-targets) $(unit-tests)
+	set -e; for test in $(unit-tests); do $(BUILD_DIR)/$$test $(ARGS); done
 
 test-frameworks: configure control-plane ## Run Jobs on real Flink and Ray, which it installs from conda-forge
 	@scripts/install-packages.sh frameworks

@@ -1,15 +1,16 @@
-# Two thirds of the time to compile a typical source go into the same few headers, so they are compiled once
-# for optimised code and once for tests. Sources still include what they use: the linter reads them without this.
+# Every source reads the same few headers of libraries, so they are compiled once for optimised code and once for
+# tests. None of the project's is here: an edit of it would rebuild everything.
 
 set(common_headers
   <algorithm> <chrono> <deque> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges> <set>
   <string> <thread> <vector> <absl/status/statusor.h> <absl/strings/str_cat.h> <absl/strings/str_format.h>
-  <scheduler/model/cluster.h>)
+  <absl/container/btree_map.h> <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>
+  <absl/container/inlined_vector.h>)
 
 function(basalt_precompile name)
   file(CONFIGURE OUTPUT ${name}.cc CONTENT "")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(${name} PRIVATE absl::base)
   target_precompile_headers(${name} PRIVATE ${common_headers} ${ARGN})
   # Else clang would refuse a cached result in another checkout, where the headers have other dates.

@@ -63,6 +63,13 @@ function(basalt_optimise_lightly program)
   basalt_use_headers(${program} basalt_headers)
 endfunction()
 
+# basalt_let_tests_replace(<sources>...)
+#
+# The fault simulation links its own versions of these, which works only if each is an object file of its own.
+function(basalt_let_tests_replace)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # Seconds until a test counts as hung. Sanitized, those that only compute run ten to thirty times as long.
 if(BASALT_SANITIZER)
   set(BASALT_SHORT_TIMEOUT 1800)

@@ -11,6 +11,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# Most of a small source's time goes into headers, so a target's sources are compiled several at a time.
+# Two sources of one target therefore cannot both have a private name.
+option(CMAKE_UNITY_BUILD "Compile several sources as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+
 option(BASALT_WERROR "Treat compiler warnings as errors" ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${BASALT_WERROR}>:-Werror>)
 # Designated initializers leave out fields on purpose.

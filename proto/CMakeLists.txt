@@ -40,3 +40,8 @@ pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)
 
 add_library(basalt_api_proto STATIC ${api_sources})
 target_link_libraries(basalt_api_proto PUBLIC basalt_proto PRIVATE PkgConfig::GRPC)
+
+# protoc gives private names of different files the same spelling.
+set_target_properties(basalt_proto basalt_api_proto PROPERTIES UNITY_BUILD OFF)
+# No pod or node passes through these messages.
+target_compile_options(basalt_api_proto PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -22,7 +22,7 @@ from typing import TypedDict
 from tidy_batch import TIDY, Batch, Report
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "basalt" / "clang-tidy"
-BUILD_TYPE_FLAGS = ("-O", "-g", "-DNDEBUG")
+BUILD_TYPE_FLAGS = ("-O", "-g", "-DNDEBUG", "-fno-math-errno", "-fno-trapping-math")
 PRECOMPILED_HEADER_FLAGS = re.compile(r" -W\S*invalid-pch| -include (\S*cmake_pch\.hxx|\"[^\"]*cmake_pch\.hxx\")")
 UNUSED_RESULT_LIFETIME_SECONDS = 30 * 24 * 3600
 
@@ -47,13 +47,21 @@ def generate_headers(build_dir: Path) -> None:
     subprocess.run(["ninja", "-C", build_dir, "--quiet", "build.ninja", *headers], check=True)
 
 
+def sources_of(compiled: str) -> list[str]:
+    """In a unity build, CMake compiles files of its own that only include the sources."""
+    if Path(compiled).parent.name != "Unity":
+        return [compiled]
+    return re.findall(r'#include "(.+)"', Path(compiled).read_text(encoding="utf-8"))
+
+
 def compile_commands(build_dir: Path) -> dict[str, CompileCommand]:
     """Each file's command, less precompiled headers, and less the build type's flags so that all share results."""
     commands: dict[str, CompileCommand] = {}
     for entry in json.loads((build_dir / "compile_commands.json").read_text(encoding="utf-8")):
         command = PRECOMPILED_HEADER_FLAGS.sub("", entry["command"])
         words = [word for word in shlex.split(command) if not word.startswith(BUILD_TYPE_FLAGS)]
-        commands[entry["file"]] = {"directory": entry["directory"], "file": entry["file"], "arguments": words}
+        for source in sources_of(entry["file"]):
+            commands[source] = {"directory": entry["directory"], "file": source, "arguments": [*words[:-1], source]}
     return commands
 
 
@@ -151,6 +159,5 @@ def check(files: list[str], root: Path, build_dir: Path, jobs: int) -> bool:
         return report.passed
 
     with ThreadPoolExecutor(jobs) as pool:
-        batches = [batch for parts in pool.map(Batch.without_clashes, batches_of(stale)) for batch in parts]
-        passed = list(pool.map(check_batch, batches))
+        passed = list(pool.map(check_batch, batches_of(stale)))
     return all(passed) and not unbuilt

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TIDY = ["clang-tidy-19", "--quiet"]
-PARSER = ["clang++-19", "-fsyntax-only", "-w", "-ferror-limit=0"]
 # readability-duplicate-include starts afresh at any change of a macro.
 SEPARATOR = "\n#define BASALT_NEXT_SOURCE\n#undef BASALT_NEXT_SOURCE\n"
 EXCERPT_LINE_NUMBER = re.compile(r"^ *\d* \|", re.MULTILINE)
@@ -36,24 +35,7 @@ class Batch:
     sources: Sequence[str]
     flags: Sequence[str]
 
-    def without_clashes(self) -> list["Batch"]:
-        """Two sources may each have a private name that is the same. The later one goes to another batch."""
-        if len(self.sources) == 1 or (report := self._run(PARSER, self.flags)).passed:
-            return [self]
-        blamed = report.files_with_errors()
-        parts = [
-            [source for source in self.sources if source not in blamed],
-            [source for source in self.sources if source in blamed],
-        ]
-        if not all(parts):
-            middle = len(self.sources) // 2
-            parts = [list(self.sources[:middle]), list(self.sources[middle:])]
-        return [batch for part in parts for batch in Batch(part, self.flags).without_clashes()]
-
     def tidy(self, config: Path) -> Report:
-        return self._run([*TIDY, f"--config-file={config}"], ["--", *self.flags])
-
-    def _run(self, before: Sequence[str], after: Sequence[str]) -> Report:
         text = b""
         first_lines = []
         for source in self.sources:
@@ -63,9 +45,8 @@ class Batch:
         with tempfile.TemporaryDirectory() as folder:
             pasted = Path(folder) / "batch.cc"
             pasted.write_bytes(text)
-            run = subprocess.run(
-                [*before, pasted, *after], check=False, capture_output=True, text=True, errors="replace"
-            )
+            command = [*TIDY, f"--config-file={config}", str(pasted), "--", *self.flags]
+            run = subprocess.run(command, check=False, capture_output=True, text=True, errors="replace")
 
         def true_place(place: re.Match[str]) -> str:
             index = bisect.bisect_right(first_lines, int(place[1])) - 1

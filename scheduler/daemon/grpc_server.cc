@@ -32,7 +32,7 @@ constexpr int kLargestRequest = 2 << 20;
 // Each call has one, and a stream of reflection or health keeps its own.
 constexpr int kMostThreads = 64;
 constexpr int kMostReviews = 16;
-constexpr size_t kMostConnections = 256;
+constexpr size_t kMostGrpcConnections = 256;
 constexpr size_t kMostMemory = size_t{256} << 20;
 
 // So that no caller keeps a connection, or a thread, for good.
@@ -129,7 +129,7 @@ class RunningServer final : public GrpcServer {
     SetServing(false);
     const absl::StatusOr<ListeningSocket> listener = ListenOn(address);
     if (!listener.ok()) return failure(listener.status().message());
-    gate_.emplace(*listener, kMostConnections, [this](int socket) {
+    gate_.emplace(*listener, kMostGrpcConnections, [this](int socket) {
       grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{.fd = socket};
       acceptor_->HandleNewConnection(&connection);
     });

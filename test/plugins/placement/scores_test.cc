@@ -7,7 +7,7 @@ namespace {
 
 using Scores = std::vector<double>;
 
-const Labels kWeb = {{"app", "web"}};
+const Labels kWebLabels = {{"app", "web"}};
 
 Pod Asking(Resources requests) { return {.shape = {.requests = std::move(requests)}}; }
 
@@ -105,18 +105,18 @@ TEST_CASE("preferred pod affinity counts in both directions", "[nodeorder]") {
   rig.AddOn("n0", {.labels = {{"app", "db"}}});
   rig.AddOn("n2", {.shape = {.anti_affinity = {.preferred = {{20, App("web", kZone)}}}}});
 
-  CHECK(rig.Scores(rig.AddWaiting({.labels = kWeb})) == Scores{100, 100, 0, 100});
-  const Pod wants_db = {.labels = kWeb, .shape = {.affinity = {.preferred = {{30, App("db", kZone)}}}}};
+  CHECK(rig.Scores(rig.AddWaiting({.labels = kWebLabels})) == Scores{100, 100, 0, 100});
+  const Pod wants_db = {.labels = kWebLabels, .shape = {.affinity = {.preferred = {{30, App("db", kZone)}}}}};
   CHECK(rig.Scores(rig.AddWaiting(wants_db)) == Scores{100, 100, 0, 25});
 }
 
 TEST_CASE("soft spread favours the emptiest domain", "[nodeorder]") {
   Rig rig = Only("podtopologyspread");
   rig.PutNodesInZones({"a", "a", "b", ""});
-  for (const char* node : {"n0", "n0", "n1", "n2"}) rig.AddOn(node, {.labels = kWeb});
+  for (const char* node : {"n0", "n0", "n1", "n2"}) rig.AddOn(node, {.labels = kWebLabels});
   const auto scores = [&](const char* key) {
     const Spread spread = {.selector = Select("app", "web"), .topology_key = Symbol(key), .required = false};
-    return rig.Scores(rig.AddWaiting({.labels = kWeb, .shape = {.spread = {spread}}}));
+    return rig.Scores(rig.AddWaiting({.labels = kWebLabels, .shape = {.spread = {spread}}}));
   };
   CHECK(scores(kZone) == Scores{25, 25, 100, 0});  // 3 ln 4 rounds to 4, and ln 4 to 1.
   CHECK(scores(kHost) == Scores{0, 50, 50, 100});  // 2 ln 6 rounds to 4, and ln 6 to 2.
