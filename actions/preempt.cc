@@ -31,7 +31,7 @@ class PreemptionTerms final : public EvictionTerms {
   }
 
   // A queue that has borrowed may swap its jobs, but not borrow more by evicting.
-  Amount QueueLimit(ResourceName resource) const override {
+  Amount QueueLimit(const ResourceName& resource) const override {
     return std::min(queue_.info.capability[resource],
                     std::max(rules_.Share(queue_, resource), used_before_[resource]));
   }

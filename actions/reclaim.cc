@@ -59,7 +59,7 @@ class ReclaimTerms final : public EvictionTerms {
     return rules_.MayReclaim({queue_, claim.unseated, *rival.queue, loss, relief, is_held});
   }
 
-  Amount QueueLimit(ResourceName resource) const override { return rules_.Share(queue_, resource); }
+  Amount QueueLimit(const ResourceName& resource) const override { return rules_.Share(queue_, resource); }
 
  private:
   const Rules& rules_;
@@ -94,11 +94,12 @@ class Reclaim : public Action {
     const Resources has = job.queue->allocated();
     const Resources claims = has + job.queue->demand.promised.total();
     Resources owed;
-    const auto too_much = job.spec().min_resources->FindFirst([&](ResourceName resource, Amount amount) {
-      const Amount share = session.rules().FullShare(*job.queue, resource);
-      owed.Set(resource, share - has[resource]);
-      return SaturatingAdd(claims[resource], amount) > share;
-    });
+    const auto too_much =
+        job.spec().min_resources->FindFirst([&](const ResourceName& resource, Amount amount) {
+          const Amount share = session.rules().FullShare(*job.queue, resource);
+          owed.Set(resource, share - has[resource]);
+          return SaturatingAdd(claims[resource], amount) > share;
+        });
     if (too_much) return;
     Resources lent;
     for (const Queue* queue : LendersTo(session.cluster(), job)) {
@@ -114,7 +115,7 @@ class Reclaim : public Action {
     visit.trigger.changes |= kQuotaChanged | kRoomFreed | kDemandGrew;
     const Rules& rules = session.rules();
     // An ancestor's limit is no bar: the queues beside this one may be what fills it.
-    const auto over_share = [&](ResourceName resource, Amount amount) {
+    const auto over_share = [&](const ResourceName& resource, Amount amount) {
       return SaturatingAdd(job.queue->usage.Taken(resource, Horizon::kSoon), amount) >
              rules.Share(*job.queue, resource);
     };

@@ -71,7 +71,7 @@ class Binpack final : public Plugin, public NodeScorer {
     double weight = 0;
   };
 
-  void AddResource(Arguments& arguments, ResourceName name, absl::string_view key) {
+  void AddResource(Arguments& arguments, const ResourceName& name, absl::string_view key) {
     if (std::ranges::find(resources_, name, &WeightedResource::name) != resources_.end()) return;
     int64_t weight = arguments.Int(key, 1);
     if (weight < 0) {

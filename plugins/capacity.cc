@@ -13,7 +13,7 @@ namespace basalt {
 namespace {
 
 // `kUnlimited` if the share does not name the resource.
-Amount Deserved(const Queue& queue, ResourceName resource) {
+Amount Deserved(const Queue& queue, const ResourceName& resource) {
   const Amount deserved = queue.info.deserved[resource];
   const Amount guarantee = queue.info.guarantee[resource];
   return deserved == kUnlimited && guarantee > 0 ? guarantee : std::max(deserved, guarantee);
@@ -22,7 +22,7 @@ Amount Deserved(const Queue& queue, ResourceName resource) {
 bool HasShare(const Queue& queue) { return queue.info.deserved != Limits() || !queue.info.guarantee.empty(); }
 
 bool NamesAny(const Queue& queue, const Resources& resources) {
-  const auto named = [&](ResourceName name, Amount /*amount*/) {
+  const auto named = [&](const ResourceName& name, Amount /*amount*/) {
     return Deserved(queue, name) != kUnlimited;
   };
   return resources.FindFirst(named).has_value();
@@ -31,7 +31,7 @@ bool NamesAny(const Queue& queue, const Resources& resources) {
 // The largest fraction of its share that it uses. A queue with no share counts as full.
 double UsedPart(const Queue& queue) {
   double part = HasShare(queue) ? 0 : 1;
-  queue.allocated().ForEach([&](ResourceName resource, Amount amount) {
+  queue.allocated().ForEach([&](const ResourceName& resource, Amount amount) {
     const Amount deserved = Deserved(queue, resource);
     if (deserved == kUnlimited) return;
     part = std::max(part, deserved == 0 ? 1 : static_cast<double>(amount) / static_cast<double>(deserved));
@@ -50,10 +50,10 @@ std::pair<const Queue*, const Queue*> WherePathsSplit(const Queue& a, const Queu
 
 // Whether the victims' room in `queue`, which is the lender or an ancestor of it, is borrowed.
 bool IsBorrowed(const Queue& queue, const Loan& loan) {
-  const auto over_share = [&](ResourceName resource, Amount /*amount*/) {
+  const auto over_share = [&](const ResourceName& resource, Amount /*amount*/) {
     return loan.UsedBy(queue, resource) > Deserved(queue, resource);
   };
-  const auto unnamed_and_used = [&](ResourceName resource, Amount /*amount*/) {
+  const auto unnamed_and_used = [&](const ResourceName& resource, Amount /*amount*/) {
     // Every pod has a slot, so slots alone would make a lender of every queue.
     if (loan.loss.empty() && resource == ResourceName::Pods()) return false;
     return Deserved(queue, resource) == kUnlimited && loan.UsedBy(queue, resource) > 0;
@@ -108,7 +108,8 @@ class Capacity final : public Plugin,
       const bool own = queue == job.queue;
       const Resources needed = (queue->demand.firm.total() + queue->demand.promised.total()).Excess(freed) +
                                *job.spec().min_resources;
-      const auto short_of = job.spec().min_resources->FindFirst([&](ResourceName name, Amount /*amount*/) {
+      const auto short_of = job.spec().min_resources->FindFirst([&](const ResourceName& name,
+                                                                    Amount /*amount*/) {
         return needed[name] > (own ? Room(session.cluster, *queue, name)
                                    : std::min(queue->info.capability[name], Ceiling(session, *queue, name)));
       });
@@ -124,16 +125,18 @@ class Capacity final : public Plugin,
     return {};
   }
 
-  Amount Share(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+  Amount Share(const SessionView& session, const Queue& queue, const ResourceName& resource) const override {
     return std::min(Deserved(queue, resource), Ceiling(session, queue, resource));
   }
 
-  Amount FullShare(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+  Amount FullShare(const SessionView& session, const Queue& queue,
+                   const ResourceName& resource) const override {
     return Share(session, queue, resource);
   }
 
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
-  Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+  Amount Ceiling(const SessionView& session, const Queue& queue,
+                 const ResourceName& resource) const override {
     Refresh(session.cluster);
     return Withheld(queue, resource) > 0 ? Room(session.cluster, queue, resource) : kUnlimited;
   }
@@ -143,7 +146,7 @@ class Capacity final : public Plugin,
   }
 
   bool MayReclaim(const SessionView& /*session*/, const Loan& loan) const override {
-    const auto below_guarantee = [&](ResourceName resource, Amount /*amount*/) {
+    const auto below_guarantee = [&](const ResourceName& resource, Amount /*amount*/) {
       return loan.loss[resource] > 0 &&
              loan.UsedBy(loan.lender, resource) - loan.loss[resource] < loan.lender.info.guarantee[resource];
     };
@@ -157,19 +160,19 @@ class Capacity final : public Plugin,
   }
 
  private:
-  Amount Room(const Cluster& cluster, const Queue& queue, ResourceName resource) const {
+  Amount Room(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
     Refresh(cluster);
     return RoomIn(cluster.capacity()[resource], queue, resource);
   }
 
   // The most that it can have of `total`: what its parent can, less its siblings' guarantees.
-  Amount RoomIn(Amount total, const Queue& queue, ResourceName resource) const {
+  Amount RoomIn(Amount total, const Queue& queue, const ResourceName& resource) const {
     const Amount above = queue.parent != nullptr ? RoomIn(total, *queue.parent, resource) : total;
     const Amount room = std::max(GuaranteeOf(queue)[resource], above - Withheld(queue, resource));
     return std::min(queue.info.capability[resource], room);
   }
 
-  Amount Withheld(const Queue& queue, ResourceName resource) const {
+  Amount Withheld(const Queue& queue, const ResourceName& resource) const {
     const auto siblings = guaranteed_below_.find(queue.parent);
     if (siblings == guaranteed_below_.end()) return 0;
     return std::max<Amount>(0, siblings->second[resource] - GuaranteeOf(queue)[resource]);

@@ -66,7 +66,7 @@ class NodeGroups final : public Plugin,
     std::vector<Symbol> full;
     for (const auto& entry : queue.info.node_groups.limits) {
       const auto usage = usage_.find(std::pair(queue.name(), entry.first));
-      const auto over_limit = [&](ResourceName resource, Amount amount) {
+      const auto over_limit = [&](const ResourceName& resource, Amount amount) {
         const Amount taken = usage == usage_.end() ? 0 : usage->second.Taken(resource, horizon);
         return SaturatingAdd(taken, amount) > entry.second[resource];
       };

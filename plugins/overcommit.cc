@@ -21,10 +21,11 @@ class Overcommit final : public Plugin, public AdmissionRule, public TwinRule {
     }
     claimed = claimed.Excess(displaceable.firm + displaceable.surplus + displaceable.promised);
 
-    const auto overused = job.spec().min_resources->FindFirst([&](ResourceName resource, Amount amount) {
-      return static_cast<double>(SaturatingAdd(claimed[resource], amount)) >
-             static_cast<double>(cluster.capacity()[resource]) * factor_;
-    });
+    const auto overused =
+        job.spec().min_resources->FindFirst([&](const ResourceName& resource, Amount amount) {
+          return static_cast<double>(SaturatingAdd(claimed[resource], amount)) >
+                 static_cast<double>(cluster.capacity()[resource]) * factor_;
+        });
     if (!overused) return {};
     return {.text = "resource in cluster is overused: overused", .resource = overused, .nodes_help = true};
   }

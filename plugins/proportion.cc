@@ -60,9 +60,10 @@ class Proportion final : public Plugin,
     const Queue& queue = *job.queue;
     const Resources claimed = (queue.demand.firm.total() + queue.demand.promised.total())
                                   .Excess(displaceable.firm + displaceable.promised);
-    const auto short_of = job.spec().min_resources->FindFirst([&](ResourceName resource, Amount amount) {
-      return SaturatingAdd(claimed[resource], amount) > MostFor(session.cluster, queue, resource);
-    });
+    const auto short_of =
+        job.spec().min_resources->FindFirst([&](const ResourceName& resource, Amount amount) {
+          return SaturatingAdd(claimed[resource], amount) > MostFor(session.cluster, queue, resource);
+        });
     if (!short_of) return {};
     const Amount needed = SaturatingAdd(claimed[*short_of], (*job.spec().min_resources)[*short_of]);
     return {.text = "queue resource quota insufficient: insufficient",
@@ -70,25 +71,27 @@ class Proportion final : public Plugin,
             .nodes_help = needed <= queue.info.capability[*short_of]};
   }
 
-  Amount Share(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+  Amount Share(const SessionView& session, const Queue& queue, const ResourceName& resource) const override {
     Refresh(session.cluster);
     return shares_[&queue][resource];
   }
 
-  Amount FullShare(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+  Amount FullShare(const SessionView& session, const Queue& queue,
+                   const ResourceName& resource) const override {
     const std::vector<Stake> stakes = StakesIn(session.cluster, resource, &queue);
     const auto own = std::ranges::find(stakes, &queue, &Stake::queue);
     return own == stakes.end() ? 0 : own->At(HighestLevel(stakes, session.cluster.capacity()[resource]));
   }
 
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
-  Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const override {
+  Amount Ceiling(const SessionView& session, const Queue& queue,
+                 const ResourceName& resource) const override {
     const bool withheld = Guaranteed(session.cluster)[resource] > queue.info.guarantee[resource];
     return withheld ? MostFor(session.cluster, queue, resource) : kUnlimited;
   }
 
   bool MayReclaim(const SessionView& session, const Loan& loan) const override {
-    const auto over_share = [&](ResourceName resource, Amount /*amount*/) {
+    const auto over_share = [&](const ResourceName& resource, Amount /*amount*/) {
       return loan.UsedBy(loan.lender, resource) >
              std::min(loan.lender.info.capability[resource], Share(session, loan.lender, resource));
     };
@@ -104,7 +107,7 @@ class Proportion final : public Plugin,
     return guaranteed_;
   }
 
-  Amount MostFor(const Cluster& cluster, const Queue& queue, ResourceName resource) const {
+  Amount MostFor(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
     const Amount unreserved =
         std::max<Amount>(0, cluster.capacity()[resource] - Guaranteed(cluster)[resource]);
     return std::min(queue.info.capability[resource],
@@ -115,7 +118,7 @@ class Proportion final : public Plugin,
   double Fullness(const Queue& queue) const {
     const Resources& share = shares_[&queue];
     double fullness = 0;
-    queue.allocated().ForEach([&](ResourceName resource, Amount amount) {
+    queue.allocated().ForEach([&](const ResourceName& resource, Amount amount) {
       // Every queue gets the pod slots that it wants, so they would only show how much of it waits.
       if (resource == ResourceName::Pods()) return;
       const Amount whole = share[resource];
@@ -126,7 +129,8 @@ class Proportion final : public Plugin,
   }
 
   // `greedy`, if it is not null, counts as wanting all that it may have.
-  std::vector<Stake> StakesIn(const Cluster& cluster, ResourceName resource, const Queue* greedy) const {
+  std::vector<Stake> StakesIn(const Cluster& cluster, const ResourceName& resource,
+                              const Queue* greedy) const {
     std::vector<Stake> stakes;
     for (const auto& [name, queue] : cluster.queues()) {
       const Amount least = queue->info.guarantee[resource];
@@ -141,7 +145,7 @@ class Proportion final : public Plugin,
   void Refresh(const Cluster& cluster) const {
     if (std::exchange(shares_version_, cluster.shares_version()) == cluster.shares_version()) return;
     shares_.clear();
-    cluster.capacity().ForEach([&](ResourceName resource, Amount total) {
+    cluster.capacity().ForEach([&](const ResourceName& resource, Amount total) {
       const std::vector<Stake> stakes = StakesIn(cluster, resource, nullptr);
       const absl::int128 level = HighestLevel(stakes, total);
       for (const Stake& stake : stakes) shares_[stake.queue].Set(resource, stake.At(level));

@@ -21,7 +21,7 @@ int32_t PodsToCome(const Job& job) {
 // The part of `whole`, which is for the job's minimum, that falls to its pods to come.
 Resources PartToCome(const Job& job, const Resources& whole) {
   Resources part;
-  whole.ForEach([&](ResourceName resource, Amount amount) {
+  whole.ForEach([&](const ResourceName& resource, Amount amount) {
     part.Set(resource,
              static_cast<Amount>(absl::int128(amount) * PodsToCome(job) / std::max(1, job.min_member())));
   });
@@ -48,7 +48,7 @@ class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRul
     own.Add(job);
     const QuotaCharge earlier = ChargeOfAdmitted(session.cluster, job.key.ns);
     const auto first_above = [](const Resources& asked, const Resources& promised, const Limits& left) {
-      return asked.FindFirst([&](ResourceName name, Amount amount) {
+      return asked.FindFirst([&](const ResourceName& name, Amount amount) {
         return SaturatingAdd(amount, promised[name]) > left[name];
       });
     };

@@ -130,7 +130,7 @@ class DrainTrial {
 // A queue that is too full drains too, but for one holder at a time.
 bool QueuesCanDrain(const Session& session, const Job& job, const Resources& more) {
   for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
-    const auto too_much = [&](ResourceName resource, Amount amount) {
+    const auto too_much = [&](const ResourceName& resource, Amount amount) {
       const bool alone = queue->usage.arriving[resource] == 0;
       const Amount kept = alone ? job.allocated[resource] : queue->usage.Taken(resource, Horizon::kSoon);
       return SaturatingAdd(kept, amount) > session.rules().Ceiling(*queue, resource);
@@ -185,7 +185,7 @@ bool SeatOnDrainingNodes(Session& session, Visit& visit, absl::Duration lasting)
 
 std::optional<absl::Time> NeededAt(Session& session, const Job& job) {
   for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
-    const auto too_much = [&](ResourceName name, Amount amount) {
+    const auto too_much = [&](const ResourceName& name, Amount amount) {
       return amount > session.rules().Ceiling(*queue, name);
     };
     if (job.allocated.total().FindFirst(too_much)) return std::nullopt;

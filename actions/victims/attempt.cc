@@ -100,7 +100,7 @@ bool EvictionAttempt::ClearQueue(const Queue& queue) {
 
 Resources EvictionAttempt::QueueExcess(const Queue& queue) const {
   Resources excess;
-  gained_.ForEach([&](ResourceName resource, Amount /*amount*/) {
+  gained_.ForEach([&](const ResourceName& resource, Amount /*amount*/) {
     const Amount limit =
         &queue == job_.queue ? terms_.QueueLimit(resource) : session_.rules().Ceiling(queue, resource);
     excess.Set(resource, std::max<Amount>(0, queue.usage.Taken(resource, Horizon::kSoon) - limit));

@@ -86,7 +86,7 @@ Order ByValue(Order order, const Resources& lack) {
   for (const Lot* lot : order) {
     // Whole millionths, so that the order of the resources cannot matter.
     double relief = 1;
-    lack.ForEach([&](ResourceName resource, Amount amount) {
+    lack.ForEach([&](const ResourceName& resource, Amount amount) {
       relief += std::round(1e6 * static_cast<double>(std::min(lot->frees[resource], amount)) /
                            static_cast<double>(amount));
     });
@@ -101,7 +101,7 @@ Order ByValue(Order order, const Resources& lack) {
 }  // namespace
 
 bool Relieves(const Resources& freed, const Resources& lack) {
-  return lack.FindFirst([&](ResourceName resource, Amount /*amount*/) { return freed[resource] > 0; })
+  return lack.FindFirst([&](const ResourceName& resource, Amount /*amount*/) { return freed[resource] > 0; })
       .has_value();
 }
 

@@ -23,7 +23,7 @@ Price Rival::Amortised(Price whole) const {
 
 bool Rival::Amortise(const Resources& requests, int32_t wanted) {
   Amount seats = may_go_whole_ ? wanted : 1;
-  requests.ForEach([&](ResourceName resource, Amount amount) {
+  requests.ForEach([&](const ResourceName& resource, Amount amount) {
     seats = std::min(seats, job_.allocated[resource] / amount);
   });
   seats_ = static_cast<int32_t>(std::max<Amount>(1, seats));

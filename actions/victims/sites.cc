@@ -17,7 +17,7 @@ constexpr auto kDearer = [](const auto& a, const auto& b) { return b < a; };
 
 Resources LackOn(const Node& node, const Resources& requests) {
   Resources lack;
-  requests.ForEach([&](ResourceName resource, Amount amount) {
+  requests.ForEach([&](const ResourceName& resource, Amount amount) {
     lack.Set(resource, std::max<Amount>(0, SaturatingAdd(amount, -node.Free(resource, Horizon::kSoon))));
   });
   return lack;

@@ -29,7 +29,7 @@ class EvictionTerms {
     return true;
   }
   // The most that the claimant's queue may have once the victims have gone.
-  virtual Amount QueueLimit(ResourceName resource) const = 0;
+  virtual Amount QueueLimit(const ResourceName& resource) const = 0;
 
  private:
   bool whole_gangs_;

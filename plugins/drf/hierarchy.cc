@@ -87,7 +87,7 @@ std::pair<const Branch*, const Branch*> SiblingsAbove(const Branch* a, const Bra
 
 bool IsSaturated(const Cluster& cluster, const Queue& queue) {
   const Resources more = queue.demand.wanted.total().Excess(queue.allocated());
-  return more.empty() || more.FindFirst([&cluster](ResourceName resource, Amount /*amount*/) {
+  return more.empty() || more.FindFirst([&cluster](const ResourceName& resource, Amount /*amount*/) {
     return cluster.usage().Taken(resource, Horizon::kSoon) >= cluster.capacity()[resource];
   });
 }
@@ -95,7 +95,7 @@ bool IsSaturated(const Cluster& cluster, const Queue& queue) {
 // In billionths of the cluster, so that a count of GPUs can be scaled down.
 Resources PartsOf(const Resources& used, const Resources& capacity) {
   Resources parts;
-  capacity.ForEach([&](ResourceName resource, Amount total) {
+  capacity.ForEach([&](const ResourceName& resource, Amount total) {
     parts.Set(resource,
               static_cast<Amount>(absl::int128(std::min(used[resource], total)) * 1'000'000'000 / total));
   });
@@ -114,13 +114,13 @@ void Weigh(const Cluster& cluster, Branch& branch) {
   }
   for (const auto& [key, child] : branch.children) {
     const double scale = child->saturated || child->share == 0 ? 1 : poorest / child->share;
-    child->parts.ForEach([&](ResourceName resource, Amount part) {
+    child->parts.ForEach([&](const ResourceName& resource, Amount part) {
       branch.parts.Set(resource, branch.parts[resource] + std::llround(static_cast<double>(part) * scale));
     });
   }
   Amount dominant = 0;
   branch.parts.ForEach(
-      [&dominant](ResourceName /*resource*/, Amount part) { dominant = std::max(dominant, part); });
+      [&dominant](const ResourceName& /*resource*/, Amount part) { dominant = std::max(dominant, part); });
   branch.share = static_cast<double>(dominant) / branch.weight;
 }
 
@@ -166,7 +166,7 @@ class DrfHierarchy final : public Plugin, public QueueOrder, public QueueCheck, 
       return gap(has, lends) > kRounding && gap(has + loan.gain, lends.Excess(loan.loss)) >= -kRounding;
     };
     const Resources& capacity = session.cluster.capacity();
-    return evens_out(capacity) && loan.relief.FindFirst([&](ResourceName resource, Amount /*amount*/) {
+    return evens_out(capacity) && loan.relief.FindFirst([&](const ResourceName& resource, Amount /*amount*/) {
       return evens_out({{resource, capacity[resource]}});
     });
   }

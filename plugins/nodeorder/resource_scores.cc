@@ -19,7 +19,7 @@ template <typename Score>
 int64_t MeanOverCpuAndMemory(const Shape& shape, const Node& node, Score score) {
   int64_t sum = 0;
   int64_t count = 0;
-  for (const ResourceName name : {ResourceName::Cpu(), ResourceName::Memory()}) {
+  for (const ResourceName& name : {ResourceName::Cpu(), ResourceName::Memory()}) {
     const Amount size = node.info.allocatable[name];
     if (size <= 0) continue;
     const Amount others = SaturatingAdd(node.usage.Taken(name, Horizon::kSoon), node.scoring_padding[name]);
@@ -67,7 +67,7 @@ int64_t BalanceScore(const Shape& shape, const Node& node) {
   Fractions before;
   Fractions after;
   bool asks_for_any = false;
-  for (const ResourceName name : {ResourceName::Cpu(), ResourceName::Memory(), kGpu}) {
+  for (const ResourceName& name : {ResourceName::Cpu(), ResourceName::Memory(), kGpu}) {
     const Amount request = shape.requests[name];
     asks_for_any = asks_for_any || request > 0;
     const Amount size = node.info.allocatable[name];

@@ -17,7 +17,7 @@ double Whole(double percent) { return static_cast<int32_t>(percent); }
 
 // One resource's columns, beside what the pod asks of it.
 struct Lane {
-  Lane(const Shape& shape, const NodeTable& table, ResourceName resource)
+  Lane(const Shape& shape, const NodeTable& table, const ResourceName& resource)
       : size(table[resource].size.data()),
         used(table[resource].used.data()),
         fullness(table[resource].fullness.data()),

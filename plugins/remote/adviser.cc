@@ -26,7 +26,7 @@ const char* KeepForEver(std::string text) {
 
 bool Adviser::Manages(const Resources& requests) const {
   return managed.empty() ||
-         std::ranges::any_of(managed, [&requests](ResourceName each) { return requests[each] > 0; });
+         std::ranges::any_of(managed, [&requests](const ResourceName& each) { return requests[each] > 0; });
 }
 
 absl::Time Adviser::RenewalOf(const Answer& answer, absl::Time now) const {

@@ -27,7 +27,7 @@ class ScarceResourceAvoidance final : public Plugin, public NodeScorer {
  public:
   explicit ScarceResourceAvoidance(Arguments& arguments) : weight_(NotNegative(arguments, "weight")) {
     Arguments& weights = arguments.Map("resourceWeight");
-    for (const ResourceName name : ListedResources(arguments))
+    for (const ResourceName& name : ListedResources(arguments))
       scarce_.emplace_back(name, NotNegative(weights, name.view()));
   }
 
@@ -59,7 +59,7 @@ class ReserveTest final : public NodeTest {
       : reserves_(reserves), requests_(requests), horizon_(horizon) {}
 
   Refusal Check(const Node& node) const override {
-    const auto left = [&](ResourceName name) {
+    const auto left = [&](const ResourceName& name) {
       return static_cast<double>(node.Free(name, horizon_) - requests_[name]);
     };
     for (const auto& [name, millicores, bytes] : reserves_) {
@@ -85,7 +85,7 @@ class ProportionalReserve final : public Plugin, public ClusterFilter {
  public:
   explicit ProportionalReserve(Arguments& arguments) {
     Arguments& ratios = arguments.Map("resourceProportion");
-    for (const ResourceName name : ListedResources(arguments)) {
+    for (const ResourceName& name : ListedResources(arguments)) {
       reserves_.push_back({name, 1e3 * NotNegative(ratios, absl::StrCat(name.view(), ".cpu")),
                            1e9 * NotNegative(ratios, absl::StrCat(name.view(), ".memory"))});
     }

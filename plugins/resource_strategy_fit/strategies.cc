@@ -90,7 +90,7 @@ void Strategies::Add(std::string pattern, bool packs, double weight) {
 double Strategies::Score(const Shape& shape, const Node& node) const {
   double sum = 0;
   double weights = 0;
-  shape.requests.ForEach([&](ResourceName resource, Amount amount) {
+  shape.requests.ForEach([&](const ResourceName& resource, Amount amount) {
     const auto strategy = std::ranges::find_if(strategies_, [name = resource.view()](const Strategy& each) {
       return each.is_prefix ? absl::StartsWith(name, each.name) : name == each.name;
     });

@@ -12,7 +12,7 @@ namespace {
 // Volcano's measure: a core, a device and about a GiB weigh the same.
 Amount Bulk(const Resources& requests) {
   Amount bulk = 0;
-  requests.ForEach([&](ResourceName name, Amount amount) {
+  requests.ForEach([&](const ResourceName& name, Amount amount) {
     if (name == ResourceName::Memory()) {
       amount >>= 20;
     } else if (name != ResourceName::Cpu() && name != ResourceName::Pods()) {

@@ -27,7 +27,7 @@ std::vector<Resources> GrowingRequests(const Task& task, const Bucket& bucket) {
 int64_t HowManyFit(const std::vector<Resources>& growing_requests, const Node& node) {
   const auto fits = [&](const Resources& requests) {
     return !requests.FindFirst(
-        [&](ResourceName name, Amount amount) { return amount > node.Free(name, Horizon::kSoon); });
+        [&](const ResourceName& name, Amount amount) { return amount > node.Free(name, Horizon::kSoon); });
   };
   return std::ranges::partition_point(growing_requests, fits) - growing_requests.begin();
 }

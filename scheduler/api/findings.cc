@@ -25,7 +25,8 @@ struct Bound {
 };
 
 // True if the bound is exceeded.
-bool AddIfExceeded(const Bound& bound, ResourceName resource, Amount needed, v1::Explanation& explanation) {
+bool AddIfExceeded(const Bound& bound, const ResourceName& resource, Amount needed,
+                   v1::Explanation& explanation) {
   const Amount total = SaturatingAdd(bound.used, needed);
   if (needed == 0 || total <= bound.limit) return false;
   Limit& limit = *explanation.add_limits();
@@ -43,7 +44,7 @@ void FindQuotas(const Cluster& cluster, const Job& job, v1::Explanation& explana
   const Resources requests = NextNeeds(job);
   const Resources& limits = job.spec().min_limits;
   for (const auto& [name, quota] : cluster.quotas().In(job.key.ns)) {
-    for (const ResourceName resource : NamesIn(requests + limits)) {
+    for (const ResourceName& resource : NamesIn(requests + limits)) {
       if (!AddIfExceeded({Limit::RESOURCE_QUOTA, name.view(), quota.requests[resource]}, resource,
                          requests[resource], explanation)) {
         AddIfExceeded({Limit::RESOURCE_QUOTA, name.view(), quota.limits[resource]}, resource,
@@ -53,7 +54,7 @@ void FindQuotas(const Cluster& cluster, const Job& job, v1::Explanation& explana
   }
 }
 
-void AddShortage(const Session& session, const Shape& shape, ResourceName resource,
+void AddShortage(const Session& session, const Shape& shape, const ResourceName& resource,
                  v1::Explanation::Misfit& message) {
   Amount most_free = 0;
   Amount largest = 0;
@@ -75,7 +76,7 @@ void AddShortage(const Session& session, const Shape& shape, ResourceName resour
 
 void DescribeMisfit(const Session& session, const Misfit& misfit, v1::Explanation::Misfit& message) {
   const Shape& shape = *misfit.shape;
-  shape.requests.ForEach([&message](ResourceName resource, Amount amount) {
+  shape.requests.ForEach([&message](const ResourceName& resource, Amount amount) {
     if (resource != ResourceName::Pods())
       (*message.mutable_requests())[std::string(resource.view())] = FormatAmount(resource, amount);
   });
@@ -94,12 +95,12 @@ void DescribeMisfit(const Session& session, const Misfit& misfit, v1::Explanatio
     ruled_out.set_reason(reason);
     ruled_out.set_nodes(nodes);
   }
-  for (const ResourceName resource : NamesIn(lacking)) AddShortage(session, shape, resource, message);
+  for (const ResourceName& resource : NamesIn(lacking)) AddShortage(session, shape, resource, message);
 }
 
 // Guarantees are not to blame where the cluster would be too small without any.
-Amount CeilingToBlame(const Session& session, const Job& job, const Queue& queue, ResourceName resource,
-                      Amount wanted) {
+Amount CeilingToBlame(const Session& session, const Job& job, const Queue& queue,
+                      const ResourceName& resource, Amount wanted) {
   const bool beyond_cluster = job.wait.limit.nodes_help && wanted > session.cluster().capacity()[resource];
   return beyond_cluster ? kUnlimited : session.rules().Ceiling(queue, resource);
 }
@@ -116,7 +117,7 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
     if (session.policy().HasPlugin("resourcequota")) FindQuotas(cluster, job, explanation);
   }
   const Resources freed = displaceable.firm + displaceable.promised;
-  for (const ResourceName resource : NamesIn(needs)) {
+  for (const ResourceName& resource : NamesIn(needs)) {
     bool exceeded = false;
     for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
       const Resources claimed = (queue->demand.firm.total() + queue->demand.promised.total()).Excess(freed);

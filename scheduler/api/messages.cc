@@ -49,7 +49,7 @@ v1::Queue ToMessage(const QueueInfo& queue) {
   return message;
 }
 
-v1::Queue::Resource& AddResource(v1::Queue& message, const QueueInfo& queue, ResourceName resource,
+v1::Queue::Resource& AddResource(v1::Queue& message, const QueueInfo& queue, const ResourceName& resource,
                                  Amount used, Amount share) {
   v1::Queue::Resource& row = *message.add_resources();
   row.set_name(std::string(resource.view()));
@@ -63,8 +63,8 @@ v1::Queue::Resource& AddResource(v1::Queue& message, const QueueInfo& queue, Res
 
 std::vector<ResourceName> NamesIn(const Resources& resources) {
   std::vector<ResourceName> names;
-  resources.ForEach([&names](ResourceName name, Amount /*amount*/) { names.push_back(name); });
-  std::ranges::sort(names, {}, [](ResourceName name) {
+  resources.ForEach([&names](const ResourceName& name, Amount /*amount*/) { names.push_back(name); });
+  std::ranges::sort(names, {}, [](const ResourceName& name) {
     return std::tuple(name == ResourceName::Pods(), name != ResourceName::Cpu(),
                       name != ResourceName::Memory(), name.view());
   });

@@ -25,7 +25,7 @@ absl::Duration FromMessage(const google::protobuf::Duration& span);
 v1::Queue ToMessage(const QueueInfo& queue);
 
 // Adds a row with the amount that is used, and the queue's own limits. An unlimited share is left out.
-v1::Queue::Resource& AddResource(v1::Queue& message, const QueueInfo& queue, ResourceName resource,
+v1::Queue::Resource& AddResource(v1::Queue& message, const QueueInfo& queue, const ResourceName& resource,
                                  Amount used, Amount share);
 
 // Those with an amount: cpu, memory, then the others by name. Pod slots come last.

@@ -28,7 +28,7 @@ v1::Queue DescribeQueue(const Cluster& cluster, const Rules& rules, const Queue&
       if (other->parent == nullptr && other.get() != &queue) wanted += other->demand.wanted.total();
     }
   }
-  for (const ResourceName resource : NamesIn(cluster.capacity() + used + wanted + queue.info.guarantee)) {
+  for (const ResourceName& resource : NamesIn(cluster.capacity() + used + wanted + queue.info.guarantee)) {
     const Amount share = root ? cluster.capacity()[resource] : rules.Share(queue, resource);
     AddResource(message, queue.info, resource, used[resource], share)
         .set_wanted(FormatAmount(resource, wanted[resource]));

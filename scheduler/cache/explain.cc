@@ -102,7 +102,7 @@ std::string FormatSelectors(std::initializer_list<const Selector*> selectors) {
   return absl::StrJoin(parts, ", ");
 }
 
-std::string NeedsOfQueue(const Job& job, ResourceName resource) {
+std::string NeedsOfQueue(const Job& job, const ResourceName& resource) {
   if (absl::StrContains(job.wait.limit.text, kQuotaLeavesTooLittle)) return "";
   std::string text =
       absl::StrCat("The job needs ", FormatAmount(resource, NextNeeds(job)[resource]), " ", resource.view());
@@ -127,7 +127,7 @@ std::string NeedsOfNode(const Job& job, const Misfit& misfit) {
   if (!own.empty()) {
     const Resources all = NextNeeds(job);
     Resources gang;
-    own.ForEach([&](ResourceName resource, Amount /*amount*/) { gang.Set(resource, all[resource]); });
+    own.ForEach([&](const ResourceName& resource, Amount /*amount*/) { gang.Set(resource, all[resource]); });
     const bool alone = job.Missing() <= 1;
     sentences.push_back(absl::StrCat("The pod needs ", FormatResources(own),
                                      alone ? "" : "; the gang needs " + FormatResources(gang), "."));

@@ -34,7 +34,7 @@ absl::StatusOr<Resources> DecodeResources(JsonView map, absl::string_view field)
 Json EncodeResources(const Resources& resources) {
   Json map = Json::Object();
   resources.ForEach(
-      [&](ResourceName name, Amount amount) { map.Set(name.view(), FormatAmount(name, amount)); });
+      [&](const ResourceName& name, Amount amount) { map.Set(name.view(), FormatAmount(name, amount)); });
   return map;
 }
 

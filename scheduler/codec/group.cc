@@ -11,7 +11,6 @@
 #include "scheduler/codec/group_memory.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/resource_names.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::codec {
@@ -52,9 +51,9 @@ absl::StatusOr<Resources> DecodeMinResources(JsonView map) {
   for (const auto& [key, value] : map.Members()) {
     const bool is_quota = absl::StartsWith(key, "count/") || absl::StartsWith(key, "requests.") ||
                           absl::StartsWith(key, "limits.");
-    if (is_quota) continue;
-    if (const auto name = AdmitResourceName(key); !name.ok()) return refuse(name.status().message());
-    bare.Set(key, Json(value));
+    if (constexpr size_t kLongestName = 317; !is_quota && key.size() > kLongestName)  // As in Kubernetes.
+      return refuse(absl::StrCat(Quote(key), " is longer than ", kLongestName, " characters"));
+    if (!is_quota) bare.Set(key, Json(value));
   }
   return DecodeResources(bare.view(), "spec.minResources");
 }
@@ -65,8 +64,8 @@ Resources DecodeMinLimits(JsonView map) {
   for (const auto& [key, value] : map.Members()) {
     absl::string_view bare = key;
     if (!absl::ConsumePrefix(&bare, "limits.")) continue;
-    if (const auto name = AdmitResourceName(bare); name.ok())
-      limits.Set(*name, ParseAmount(*name, value.Text()).value_or(0));
+    const ResourceName name(bare);
+    limits.Set(name, ParseAmount(name, value.Text()).value_or(0));
   }
   return limits;
 }

@@ -7,20 +7,22 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/fields.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/resource_names.h"
 
 namespace basalt::codec {
 namespace {
 
 constexpr int64_t kAssumedCpuMillis = 100;
 constexpr int64_t kAssumedMemoryMillis = (int64_t{200} << 20) * 1000;
+constexpr size_t kMostKindsWhenBound = 1000;
 
 // Quantities before rounding. Unlike `Resources`, it tells a request of zero from none.
 class Quantities {
  public:
-  bool Has(ResourceName name) const { return std::ranges::find(entries_, name, &Entry::first) != end(); }
+  bool Has(const ResourceName& name) const {
+    return std::ranges::find(entries_, name, &Entry::first) != end();
+  }
 
-  Millis& operator[](ResourceName name) {
+  Millis& operator[](const ResourceName& name) {
     auto* const found = std::ranges::find(entries_, name, &Entry::first);
     return found != entries_.end() ? found->second : entries_.emplace_back(name, 0).second;
   }
@@ -74,7 +76,7 @@ bool ResizeIsInfeasible(const k8s::PodStatus& status) {
   });
 }
 
-bool CountsAtPodLevel(ResourceName name) {
+bool CountsAtPodLevel(const ResourceName& name) {
   return name == ResourceName::Cpu() || name == ResourceName::Memory() ||
          absl::StartsWith(name.view(), "hugepages-");
 }
@@ -159,14 +161,12 @@ class Counter {
         std::ranges::find_if(others_, [&text](const auto& each) { return each.first == text; });
     if (known != others_.end()) return known->second;
     const bool bound = !pod_.spec().node_name().empty();
-    absl::StatusOr<ResourceName> name;
-    if (const bool few = others_.size() < kMostResourceKinds; few || bound) {
-      name = few && bound ? ResourceName(text) : AdmitResourceName(text);
-    } else {
-      name = absl::InvalidArgumentError(absl::StrCat("more than ", kMostResourceKinds, " kinds of resource"));
+    if (others_.size() < (bound ? kMostKindsWhenBound : kMostResourceKinds))
+      return others_.emplace_back(text, ResourceName(text)).second;
+    if (!bound) {
+      error_.Update(
+          absl::InvalidArgumentError(absl::StrCat("more than ", kMostResourceKinds, " kinds of resource")));
     }
-    if (name.ok()) return others_.emplace_back(text, *name).second;
-    if (!bound) error_.Update(name.status());
     return std::nullopt;
   }
 

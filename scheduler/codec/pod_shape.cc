@@ -67,7 +67,7 @@ void AddHostPorts(const k8s::Container& container, std::vector<HostPort>& ports)
   }
 }
 
-bool IsSharedGpu(ResourceName name, Amount /*amount*/) {
+bool IsSharedGpu(const ResourceName& name, Amount /*amount*/) {
   return absl::StartsWith(name.view(), "volcano.sh/gpu-") ||
          absl::StartsWith(name.view(), "volcano.sh/vgpu-");
 }

@@ -135,7 +135,7 @@ Json StandardQueue(absl::string_view name) {
 kube::Request UpdateAllocated(const kube::Revision& queue, const Resources& allocated) {
   Json amounts = EncodeResources(allocated);
   // Volcano always writes these two, and its tools count on them.
-  for (const ResourceName name : {ResourceName::Cpu(), ResourceName::Memory()}) {
+  for (const ResourceName& name : {ResourceName::Cpu(), ResourceName::Memory()}) {
     if (allocated[name] == 0) amounts.Set(name.view(), "0");
   }
   return ReplaceStatus(WithField(queue, "status", "allocated", std::move(amounts)));

@@ -26,7 +26,7 @@ v1::Queue FromObject(JsonView object) {
   Resources named = used + queue.info.guarantee;
   for (const char* field : {"deserved", "capability"})
     named += codec::DecodeResources(object["spec"][field], field).value_or(Resources());
-  for (const ResourceName resource : api::NamesIn(named))
+  for (const ResourceName& resource : api::NamesIn(named))
     api::AddResource(message, queue.info, resource, used[resource], queue.info.deserved[resource]);
   return message;
 }

@@ -47,8 +47,9 @@ absl::Time WaitingSince(const Job& job) {
 
 // Volcano's names and units: thousandths, except of memory and pods. `amount` may answer kUnlimited for none.
 void AddAmounts(Census& census, const Cluster& cluster, const Queue& queue, absl::string_view what,
-                absl::string_view help, absl::FunctionRef<Amount(ResourceName)> amount) {
-  const auto add = [&](ResourceName resource, absl::string_view unit, double factor, Census::Labels labels) {
+                absl::string_view help, absl::FunctionRef<Amount(const ResourceName&)> amount) {
+  const auto add = [&](const ResourceName& resource, absl::string_view unit, double factor,
+                       Census::Labels labels) {
     const Amount value = amount(resource);
     labels.push_back({"queue_name", queue.name().str()});
     census.Add(absl::StrCat("volcano_queue_", what, "_", unit), help, std::move(labels),
@@ -57,7 +58,7 @@ void AddAmounts(Census& census, const Cluster& cluster, const Queue& queue, absl
   add(ResourceName::Cpu(), "milli_cpu", 1, {});
   add(ResourceName::Memory(), "memory_bytes", 1, {});
   // Only what nodes have, since a pod can ask for a resource of any name.
-  cluster.capacity().ForEach([&](ResourceName resource, Amount /*total*/) {
+  cluster.capacity().ForEach([&](const ResourceName& resource, Amount /*total*/) {
     if (resource == ResourceName::Cpu() || resource == ResourceName::Memory()) return;
     add(resource, "scalar_resources", resource == ResourceName::Pods() ? 1 : 1000,
         {{"resource", std::string(resource.view())}});

@@ -45,11 +45,11 @@ void ChargeMinimum(Gang& gang, const JobSpec& job,
 // Under bare names, and also as a ResourceQuota counts them.
 Json MinResources(const Gang& gang) {
   Json wire = codec::EncodeResources(gang.requests);
-  gang.requests.ForEach([&wire](ResourceName name, Amount amount) {
+  gang.requests.ForEach([&wire](const ResourceName& name, Amount amount) {
     wire.Set(absl::StrCat(name == ResourceName::Pods() ? "count/" : "requests.", name.view()),
              FormatAmount(name, amount));
   });
-  gang.limits.ForEach([&wire](ResourceName name, Amount amount) {
+  gang.limits.ForEach([&wire](const ResourceName& name, Amount amount) {
     wire.Set(absl::StrCat("limits.", name.view()), FormatAmount(name, amount));
   });
   return wire;

@@ -192,6 +192,7 @@ void Cluster::PutNode(NodeInfo info) {
   Node& node = EnsureNode(info.name);
   if (node.present) SetPresent(node, false);
   node.info = std::move(info);
+  node.info.allocatable.ForEach([](const ResourceName& name, Amount /*amount*/) { name.Pin(); });
   SetPresent(node, true);
 }
 

@@ -69,9 +69,11 @@ bool BelongsInLine(const Job& job, const Resources& capacity) {
   const bool has_minimum = job.MissingWithoutHeld() == 0 && job.members() > job.count(TaskState::kHeld);
   const bool scaled_to_zero = job.tasks.empty() && job.memory.had_minimum;
   if (has_minimum || scaled_to_zero || job.fits_nowhere || job.count(TaskState::kGated) > 0) return false;
-  return !job.spec().min_resources.value_or(Resources()).FindFirst([&](ResourceName name, Amount amount) {
-    return amount > std::min(capacity[name], job.queue->info.capability[name]);
-  });
+  return !job.spec()
+              .min_resources.value_or(Resources())
+              .FindFirst([&](const ResourceName& name, Amount amount) {
+                return amount > std::min(capacity[name], job.queue->info.capability[name]);
+              });
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ struct Node {
   const Symbol& name() const { return info.name; }
 
   // Negative on a node that has shrunk below its pods.
-  Amount Free(ResourceName resource, Horizon horizon) const {
+  Amount Free(const ResourceName& resource, Horizon horizon) const {
     return info.allocatable[resource] - usage.Taken(resource, horizon);
   }
 

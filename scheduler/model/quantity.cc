@@ -95,12 +95,12 @@ absl::StatusOr<Millis> ParseQuantity(absl::string_view text) {
   return negative ? -value : value;
 }
 
-Amount ToAmount(ResourceName name, Millis quantity) {
+Amount ToAmount(const ResourceName& name, Millis quantity) {
   const Millis units = name == ResourceName::Cpu() ? quantity : (quantity + 999) / 1000;
   return static_cast<Amount>(std::clamp<Millis>(units, 0, kUnlimited));
 }
 
-absl::StatusOr<Amount> ParseAmount(ResourceName name, absl::string_view text) {
+absl::StatusOr<Amount> ParseAmount(const ResourceName& name, absl::string_view text) {
   const absl::StatusOr<Millis> quantity = ParseQuantity(text);
   if (!quantity.ok()) return quantity.status();
   if (*quantity < 0) return Invalid(text, "is negative");
@@ -111,7 +111,7 @@ bool IsInBytes(absl::string_view resource) {
   return resource == "memory" || resource == "ephemeral-storage" || absl::StartsWith(resource, "hugepages-");
 }
 
-std::string FormatAmount(ResourceName name, Amount amount) {
+std::string FormatAmount(const ResourceName& name, Amount amount) {
   if (name == ResourceName::Cpu()) {
     return amount % 1000 == 0 ? absl::StrCat(amount / 1000) : absl::StrCat(amount, "m");
   }
@@ -123,7 +123,7 @@ std::string FormatAmount(ResourceName name, Amount amount) {
 
 std::string FormatResources(const Resources& resources) {
   std::vector<std::string> parts;
-  resources.ForEach([&](ResourceName name, Amount amount) {
+  resources.ForEach([&](const ResourceName& name, Amount amount) {
     parts.push_back(absl::StrCat(name.view(), " ", FormatAmount(name, amount)));
   });
   std::ranges::sort(parts);

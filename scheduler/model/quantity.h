@@ -17,15 +17,15 @@ using Millis = absl::int128;
 absl::StatusOr<Millis> ParseQuantity(absl::string_view text);
 
 // Rounds up to the resource's unit, saturating. Anything negative is zero.
-Amount ToAmount(ResourceName name, Millis quantity);
+Amount ToAmount(const ResourceName& name, Millis quantity);
 
 // Both steps at once, for a value that is not summed. A negative quantity is an error.
-absl::StatusOr<Amount> ParseAmount(ResourceName name, absl::string_view text);
+absl::StatusOr<Amount> ParseAmount(const ResourceName& name, absl::string_view text);
 
 bool IsInBytes(absl::string_view resource);
 
 // The shortest usual spelling: `500m`, `2`, `4Gi`.
-std::string FormatAmount(ResourceName name, Amount amount);
+std::string FormatAmount(const ResourceName& name, Amount amount);
 
 // For example `cpu 2, memory 4Gi, pods 1`, sorted by name.
 std::string FormatResources(const Resources& resources);

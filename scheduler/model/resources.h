@@ -12,6 +12,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/numeric/int128.h"
 #include "absl/strings/string_view.h"
+#include "scheduler/model/symbol.h"
 
 namespace basalt {
 
@@ -25,30 +26,39 @@ inline Amount SaturatingAdd(Amount a, Amount b) {
   return sum;
 }
 
-// A resource's name as a small integer. Usable on any thread. Names are kept for the life of the
-// process: a cluster has a handful.
+// In one pod or one minimum. Sums take time with the square of it.
+inline constexpr size_t kMostResourceKinds = 64;
+
+// A resource's name. Usable on any thread. Its text is freed with its last copy, so the names that one tenant
+// makes up cost the others nothing.
 class ResourceName {
  public:
-  constexpr ResourceName() = default;  // cpu
+  ResourceName() = default;  // cpu
   explicit ResourceName(absl::string_view text);
 
-  static constexpr ResourceName Cpu() { return ResourceName(0U); }
-  static constexpr ResourceName Memory() { return ResourceName(1U); }
-  static constexpr ResourceName Pods() { return ResourceName(2U); }
+  static ResourceName Cpu() { return ResourceName(0U); }
+  static ResourceName Memory() { return ResourceName(1U); }
+  static ResourceName Pods() { return ResourceName(2U); }
 
-  absl::string_view view() const;
+  absl::string_view view() const { return index_ < kCommon ? kCommonNames[index_] : other_.view(); }
+  // For a name that a node offers: there are few, and they are copied all the time.
+  void Pin() const { other_.Pin(); }
 
   bool operator==(const ResourceName&) const = default;
   template <typename H>
-  friend H AbslHashValue(H state, ResourceName name) {
-    return H::combine(std::move(state), name.id_);
+  friend H AbslHashValue(H state, const ResourceName& name) {
+    return H::combine(std::move(state), name.index_, name.other_);
   }
 
  private:
   friend class Resources;
-  explicit constexpr ResourceName(uint32_t id) : id_(id) {}
+  static constexpr uint32_t kCommon = 3;
+  static constexpr std::array<absl::string_view, kCommon> kCommonNames = {"cpu", "memory", "pods"};
 
-  uint32_t id_ = 0;
+  explicit ResourceName(uint32_t index) : index_(index) {}
+
+  uint32_t index_ = 0;  // In `kCommonNames`, or `kCommon` for any other name.
+  Symbol other_;
 };
 
 // An amount of each resource; one that is not listed is zero. Arithmetic saturates.
@@ -57,18 +67,18 @@ class Resources {
   Resources() = default;
   Resources(std::initializer_list<std::pair<ResourceName, Amount>> amounts);
 
-  Amount operator[](ResourceName name) const {
-    if (name.id_ < kCommon) return common_[name.id_];
-    for (const auto& [id, amount] : others_) {
-      if (id == name.id_) return amount;
+  Amount operator[](const ResourceName& name) const {
+    if (name.index_ < kCommon) return common_[name.index_];
+    for (const auto& [other, amount] : others_) {
+      if (other.other_ == name.other_) return amount;
     }
     return 0;
   }
-  void Set(ResourceName name, Amount amount) {
-    if (name.id_ < kCommon) {
-      common_[name.id_] = amount;
+  void Set(const ResourceName& name, Amount amount) {
+    if (name.index_ < kCommon) {
+      common_[name.index_] = amount;
     } else {
-      SetOther(name.id_, amount);
+      SetOther(name, amount);
     }
   }
 
@@ -79,7 +89,7 @@ class Resources {
     for (uint32_t id = 0; id < kCommon; ++id) {
       if (common_[id] != 0) visit(ResourceName(id), common_[id]);
     }
-    for (const auto& [id, amount] : others_) visit(ResourceName(id), amount);
+    for (const auto& [name, amount] : others_) visit(name, amount);
   }
 
   // The first resource with an amount for which `test(name, amount)` holds: cpu, memory, pods, then the
@@ -90,8 +100,7 @@ class Resources {
       if (common_[id] != 0 && test(ResourceName(id), common_[id])) return ResourceName(id);
     }
     std::optional<ResourceName> first;
-    for (const auto& [id, amount] : others_) {
-      const ResourceName name(id);
+    for (const auto& [name, amount] : others_) {
       if (test(name, amount) && (!first || name.view() < first->view())) first = name;
     }
     return first;
@@ -123,19 +132,19 @@ class Resources {
   }
 
  private:
-  static constexpr uint32_t kCommon = 3;
+  static constexpr uint32_t kCommon = ResourceName::kCommon;
 
-  void SetOther(uint32_t id, Amount amount);
+  void SetOther(const ResourceName& name, Amount amount);
 
   std::array<Amount, kCommon> common_{};
-  absl::InlinedVector<std::pair<uint32_t, Amount>, 1> others_;  // Sorted by id, with no zeros.
+  absl::InlinedVector<std::pair<ResourceName, Amount>, 1> others_;  // Sorted by address, with no zeros.
 };
 
 // Upper limits. Unlike in `Resources`, a resource that is not listed is unlimited and zero is a limit.
 class Limits {
  public:
-  void Set(ResourceName name, Amount limit);
-  Amount operator[](ResourceName name) const;
+  void Set(const ResourceName& name, Amount limit);
+  Amount operator[](const ResourceName& name) const;
 
   bool operator==(const Limits&) const = default;
 
@@ -153,7 +162,7 @@ class Tally {
   void Apply(const Resources& resources, int sign) { sign > 0 ? Add(resources) : Subtract(resources); }
 
   const Resources& total() const { return total_; }
-  Amount operator[](ResourceName name) const { return total_[name]; }
+  Amount operator[](const ResourceName& name) const { return total_[name]; }
 
  private:
   Resources total_;

@@ -23,7 +23,7 @@ Symbol::Symbol(absl::string_view text) {
   const std::lock_guard lock(table.mutex);
   if (const auto found = table.entries.find(text); found != table.entries.end()) {
     entry_ = found->second;
-    entry_->references.fetch_add(1, std::memory_order_relaxed);
+    if (counted()) entry_->references.fetch_add(1, std::memory_order_relaxed);
     return;
   }
   entry_ = new Entry{1, std::string(text)};

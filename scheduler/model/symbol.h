@@ -3,6 +3,7 @@
 #include <atomic>
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <ostream>
 #include <string>
 #include <utility>
@@ -21,7 +22,7 @@ class Symbol {
   Symbol() = default;
   explicit Symbol(absl::string_view text);
   Symbol(const Symbol& other) : entry_(other.entry_) {
-    if (entry_ != nullptr) entry_->references.fetch_add(1, std::memory_order_relaxed);
+    if (counted()) entry_->references.fetch_add(1, std::memory_order_relaxed);
   }
   Symbol(Symbol&& other) noexcept : entry_(std::exchange(other.entry_, nullptr)) {}
   Symbol& operator=(Symbol other) noexcept {
@@ -29,12 +30,19 @@ class Symbol {
     return *this;
   }
   ~Symbol() {
-    if (entry_ != nullptr) Release();
+    if (counted()) Release();
   }
 
   bool empty() const { return entry_ == nullptr; }
   absl::string_view view() const { return empty() ? absl::string_view() : entry_->text; }
   std::string str() const { return std::string(view()); }
+
+  // Keeps the text for the life of the process, which makes copies of it cheaper.
+  void Pin() const {
+    if (counted()) entry_->references.fetch_or(kPinned | (kPinned >> 1U), std::memory_order_relaxed);
+  }
+  // An order that is quick to compute, and differs between processes.
+  bool AddressBefore(const Symbol& other) const { return std::less()(entry_, other.entry_); }
 
   // How many different texts are alive in the process.
   static size_t LiveCount();
@@ -56,6 +64,13 @@ class Symbol {
   };
   struct Table;
 
+  // `Pin` sets the next bit too, so that releases which race with it cannot clear this one.
+  static constexpr uint32_t kPinned = 1U << 31U;
+
+  // Neither empty nor pinned.
+  bool counted() const {
+    return entry_ != nullptr && entry_->references.load(std::memory_order_relaxed) < kPinned;
+  }
   void Release();
 
   Entry* entry_ = nullptr;

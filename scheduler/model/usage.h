@@ -12,7 +12,7 @@ struct Usage {
   // What is not available to a newcomer. Arriving tasks move into the room of leaving ones, so the two
   // overlap: with 4 CPUs leaving and 6 arriving, 6 are taken now and soon; with 6 leaving and 4
   // arriving, 6 now and 4 soon.
-  Amount Taken(ResourceName name, Horizon horizon) const {
+  Amount Taken(const ResourceName& name, Horizon horizon) const {
     const Amount passing =
         horizon == Horizon::kNow ? std::max(leaving[name], arriving[name]) : arriving[name];
     return SaturatingAdd(staying[name], passing);

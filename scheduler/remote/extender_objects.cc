@@ -17,7 +17,7 @@ constexpr int32_t kRunningBit = 32;
 // All but cpu, memory and pods are in thousandths.
 Json VolcanoAmounts(const Resources& resources) {
   Json scalars = Json::Object();
-  resources.ForEach([&scalars](ResourceName name, Amount amount) {
+  resources.ForEach([&scalars](const ResourceName& name, Amount amount) {
     if (name == ResourceName::Cpu() || name == ResourceName::Memory()) return;
     scalars.Set(name.view(), Json(static_cast<double>(amount) * (name == ResourceName::Pods() ? 1 : 1000)));
   });

@@ -24,7 +24,8 @@ void Fill(const Labels& labels, google::protobuf::Map<std::string, std::string>*
 }
 
 void Fill(const Resources& resources, google::protobuf::Map<std::string, int64_t>* map) {
-  resources.ForEach([map](ResourceName name, Amount amount) { (*map)[std::string(name.view())] = amount; });
+  resources.ForEach(
+      [map](const ResourceName& name, Amount amount) { (*map)[std::string(name.view())] = amount; });
 }
 
 void Fill(const PodFacts& facts, wire::Pod* pod) {

@@ -8,7 +8,7 @@
 namespace basalt {
 namespace {
 
-Refusal Insufficient(ResourceName resource, bool eviction_helps) {
+Refusal Insufficient(const ResourceName& resource, bool eviction_helps) {
   if (resource == ResourceName::Pods()) return {"node(s) pod number exceeded", std::nullopt, eviction_helps};
   return {"Insufficient", resource, eviction_helps};
 }
@@ -34,7 +34,7 @@ struct Want {
 // In the order of `Resources::FindFirst`.
 absl::InlinedVector<Want, 4> WantsOf(Resources requests, const NodeTable& table, Horizon horizon) {
   absl::InlinedVector<Want, 4> wants;
-  while (const auto resource = requests.FindFirst([](ResourceName, Amount) { return true; })) {
+  while (const auto resource = requests.FindFirst([](const ResourceName&, Amount) { return true; })) {
     const NodeTable::Column& column = table[*resource];
     wants.push_back({*resource, requests[*resource], column.allocatable.data(), column.free(horizon).data()});
     requests.Set(*resource, 0);
@@ -63,7 +63,7 @@ Refusal FilterNode(const Hooks& hooks, const Shape& shape, const Node& node, Hor
   const Refusal refusal = AskFilters(hooks, shape, node, horizon);
   if (refusal && !refusal.eviction_helps) return refusal;
   const std::optional<ResourceName> short_of = shape.requests.FindFirst(
-      [&](ResourceName resource, Amount amount) { return amount > node.Free(resource, horizon); });
+      [&](const ResourceName& resource, Amount amount) { return amount > node.Free(resource, horizon); });
   if (!short_of) return refusal;
   const std::optional<ResourceName> too_small = shape.requests.FirstAbove(node.info.allocatable);
   return Insufficient(too_small.value_or(*short_of), !too_small);

@@ -36,7 +36,7 @@ bool SeatHolds(Session& session, Task& task) {
 }
 
 bool RoomIsLost(Session& session, const Job& job) {
-  const auto over_capability = [&job](ResourceName resource, Amount /*amount*/) {
+  const auto over_capability = [&job](const ResourceName& resource, Amount /*amount*/) {
     for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
       if (queue->usage.Taken(resource, Horizon::kSoon) > queue->info.capability[resource]) return true;
     }
@@ -136,7 +136,7 @@ Resources OwedByVictims(const Session& session, const Job& job) {
 Refusal CheckBesideVictims(const Session& session, const Task& task, const Resources& owed) {
   if (owed.empty()) return {};
   Resources more;
-  task.requests().ForEach([&](ResourceName resource, Amount amount) {
+  task.requests().ForEach([&](const ResourceName& resource, Amount amount) {
     if (owed[resource] > 0) more.Set(resource, SaturatingAdd(amount, owed[resource]));
   });
   return session.rules().CheckQuota(*task.job->queue, more, Allowance::kCeiling, Horizon::kSoon);

@@ -96,11 +96,14 @@ class ShareRule {  // enabledAllocatable
  public:
   virtual ~ShareRule() = default;
   // What the queue may use before others are served.
-  virtual Amount Share(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
+  virtual Amount Share(const SessionView& session, const Queue& queue,
+                       const ResourceName& resource) const = 0;
   // What its share would be if it wanted all that it can get.
-  virtual Amount FullShare(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
+  virtual Amount FullShare(const SessionView& session, const Queue& queue,
+                           const ResourceName& resource) const = 0;
   // What it may use when no other queue wants the room.
-  virtual Amount Ceiling(const SessionView& session, const Queue& queue, ResourceName resource) const = 0;
+  virtual Amount Ceiling(const SessionView& session, const Queue& queue,
+                         const ResourceName& resource) const = 0;
   // Whether queues are linked by `spec.parent`. The capability and ceiling of every ancestor then hold too.
   virtual bool NeedsTree() const { return false; }
 };
@@ -273,7 +276,7 @@ class PreemptionRule {  // enablePreemptable
 // Room that `reclaim` would take from one queue for another.
 struct Loan {
   // What the lender, or an ancestor of it, has. Room that is only held justifies no running pod's eviction.
-  Amount UsedBy(const Queue& queue, ResourceName resource) const {
+  Amount UsedBy(const Queue& queue, const ResourceName& resource) const {
     return is_held ? queue.usage.Taken(resource, Horizon::kSoon) : queue.usage.staying[resource];
   }
 

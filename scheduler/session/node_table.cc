@@ -13,7 +13,7 @@ void Resize(NodeTable::Column& column, size_t rows) {
   for (auto* numbers : {&column.size, &column.used, &column.fullness, &column.padding}) numbers->resize(rows);
 }
 
-void ReadRow(const Node& node, ResourceName resource, NodeTable::Column& column) {
+void ReadRow(const Node& node, const ResourceName& resource, NodeTable::Column& column) {
   const size_t row = node.index;
   column.allocatable[row] = node.info.allocatable[resource];
   column.free_now[row] = node.Free(resource, Horizon::kNow);
@@ -48,13 +48,13 @@ void NodeTable::Refresh(const Cluster& cluster) {
   version_ = cluster.nodes_version();
 }
 
-const NodeTable::Column& NodeTable::operator[](ResourceName resource) const {
+const NodeTable::Column& NodeTable::operator[](const ResourceName& resource) const {
   const auto found = std::ranges::find(columns_, resource, &std::pair<ResourceName, Column>::first);
   return found == columns_.end() ? zeros_ : found->second;
 }
 
 void NodeTable::AddColumnsFor(const Node& node) {
-  node.info.allocatable.ForEach([this](ResourceName resource, Amount /*amount*/) {
+  node.info.allocatable.ForEach([this](const ResourceName& resource, Amount /*amount*/) {
     if (&(*this)[resource] == &zeros_) columns_.emplace_back(resource, zeros_);
   });
 }

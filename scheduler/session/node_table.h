@@ -44,7 +44,7 @@ class NodeTable {
 
   size_t rows() const { return names_.size(); }
   // All zeros for a resource that no node has.
-  const Column& operator[](ResourceName resource) const;
+  const Column& operator[](const ResourceName& resource) const;
   // Whether the first node's name sorts before the second's.
   bool NamedBefore(size_t a, size_t b) const { return name_ranks_[a] < name_ranks_[b]; }
   // By row, how many names sort before the node's. `RowRanked` is the inverse.

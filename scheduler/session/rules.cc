@@ -15,7 +15,7 @@ std::weak_ordering FirstDifference(const std::vector<const Hook*>& hooks, Compar
 }
 
 // Under a capability, guarantees divide that, however many nodes there are.
-bool FollowsClusterSize(const Queue& queue, ResourceName resource) {
+bool FollowsClusterSize(const Queue& queue, const ResourceName& resource) {
   for (const Queue* above = queue.parent; above != nullptr; above = above->parent) {
     if (above->info.capability[resource] != kUnlimited) return false;
   }
@@ -89,21 +89,21 @@ Changes Rules::HelpsAdmission() const {
   return changes;
 }
 
-Amount Rules::Ceiling(const Queue& queue, ResourceName resource) const {
+Amount Rules::Ceiling(const Queue& queue, const ResourceName& resource) const {
   Amount ceiling = queue.info.capability[resource];
   for (const ShareRule* rule : hooks_.share_rules)
     ceiling = std::min(ceiling, rule->Ceiling(view_, queue, resource));
   return ceiling;
 }
 
-Amount Rules::Share(const Queue& queue, ResourceName resource) const {
+Amount Rules::Share(const Queue& queue, const ResourceName& resource) const {
   Amount share = queue.info.capability[resource];
   for (const ShareRule* rule : hooks_.share_rules)
     share = std::min(share, rule->Share(view_, queue, resource));
   return share;
 }
 
-Amount Rules::FullShare(const Queue& queue, ResourceName resource) const {
+Amount Rules::FullShare(const Queue& queue, const ResourceName& resource) const {
   Amount share = queue.info.capability[resource];
   for (const ShareRule* rule : hooks_.share_rules) {
     share = std::min(share, rule->FullShare(view_, queue, resource));
@@ -114,12 +114,12 @@ Amount Rules::FullShare(const Queue& queue, ResourceName resource) const {
 Refusal Rules::CheckQuota(const Queue& queue, const Resources& more, Allowance allowance,
                           Horizon horizon) const {
   const auto first_above = [&](const Queue& level, Horizon when, auto limit) {
-    return more.FindFirst([&](ResourceName resource, Amount amount) {
+    return more.FindFirst([&](const ResourceName& resource, Amount amount) {
       return SaturatingAdd(level.usage.Taken(resource, when), amount) > limit(resource);
     });
   };
   for (const Queue* level = &queue; level != nullptr; level = level->parent) {
-    const auto capability = [level](ResourceName name) { return level->info.capability[name]; };
+    const auto capability = [level](const ResourceName& name) { return level->info.capability[name]; };
     if (auto short_of = first_above(*level, horizon, capability)) {
       return {level == &queue ? "its capability leaves too little"
                               : "the capability of a queue above it leaves too little",
@@ -128,7 +128,7 @@ Refusal Rules::CheckQuota(const Queue& queue, const Resources& more, Allowance a
   }
   if (allowance == Allowance::kCapability) return {};
   for (const Queue* level = &queue; level != nullptr; level = level->parent) {
-    const auto ceiling = [&](ResourceName name) { return Ceiling(*level, name); };
+    const auto ceiling = [&](const ResourceName& name) { return Ceiling(*level, name); };
     if (auto short_of = first_above(*level, Horizon::kSoon, ceiling)) {
       return {.text = "the guarantees of other queues leave too little",
               .resource = short_of,
@@ -138,7 +138,7 @@ Refusal Rules::CheckQuota(const Queue& queue, const Resources& more, Allowance a
   }
   if (allowance == Allowance::kCeiling) return {};
   if (auto short_of =
-          first_above(queue, Horizon::kSoon, [&](ResourceName name) { return Share(queue, name); })) {
+          first_above(queue, Horizon::kSoon, [&](const ResourceName& name) { return Share(queue, name); })) {
     return {"its share leaves too little", short_of, true};
   }
   return {};

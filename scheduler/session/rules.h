@@ -26,9 +26,9 @@ class Rules {
   Refusal Admit(const Job& job, const Displaceable& displaceable) const;
   Changes HelpsAdmission() const;
   // The most that it may use, even when no other queue wants the room.
-  Amount Ceiling(const Queue& queue, ResourceName resource) const;
-  Amount Share(const Queue& queue, ResourceName resource) const;
-  Amount FullShare(const Queue& queue, ResourceName resource) const;
+  Amount Ceiling(const Queue& queue, const ResourceName& resource) const;
+  Amount Share(const Queue& queue, const ResourceName& resource) const;
+  Amount FullShare(const Queue& queue, const ResourceName& resource) const;
   // Whether the queue and its ancestors may have `more`. Only `capability` counts pods that are still
   // leaving, at kNow.
   Refusal CheckQuota(const Queue& queue, const Resources& more, Allowance allowance, Horizon horizon) const;

@@ -153,7 +153,7 @@ void SpareIfNeedless(Session& session, Job& holder, const Tasks& victims) {
   const Tasks held = HeldTasks(session, holder);
   if (!Reseat(session, held) || !SeatsHold(session, held)) return;
   // They may be going for the queue's limit rather than for a node.
-  const auto over_share = [&](ResourceName resource, Amount /*amount*/) {
+  const auto over_share = [&](const ResourceName& resource, Amount /*amount*/) {
     return holder.queue->usage.Taken(resource, Horizon::kSoon) >
            session.rules().Share(*holder.queue, resource);
   };

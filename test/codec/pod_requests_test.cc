@@ -133,8 +133,7 @@ TEST_CASE("a request that does not parse makes the pod wait, and names the field
   CHECK(Requests(pod) == "pods 1");
 }
 
-// It fills the process's table of names, so it runs only by itself, as CTest runs it.
-TEST_CASE("tenants cannot make up resource names without end") {
+TEST_CASE("resource names that a tenant makes up are freed, and keep nobody else's out") {
   const auto made_up = [](int first, int count) {
     Amounts amounts = {{"nvidia.com/gpu", "1"}};
     while (count-- > 0) amounts["example.com/r" + std::to_string(first++)] = "1";
@@ -147,9 +146,16 @@ TEST_CASE("tenants cannot make up resource names without end") {
   greedy.spec()->set_node_name("n1");
   CHECK(greedy.Decode().info.shape->requests[ResourceName("nvidia.com/gpu")] == 1);
 
-  for (int first = 0; first < 1000; first += 50) made_up(first, 50).Decode();
-  CHECK_THAT(made_up(2000, 1).Decode().info.shape->unsupported.str(), Catch::Contains("no node offers"));
-  CHECK(made_up(0, 1).Decode().info.shape->unsupported.empty());
+  const size_t symbols = Symbol::LiveCount();
+  {
+    std::vector<PodInfo> pods;
+    for (int first = 0; first < 2000; first += 50) pods.push_back(made_up(first, 50).Decode().info);
+    const PodInfo other = TestPod().Container({{"amd.com/gpu", "2"}}).Decode().info;
+    CHECK(other.shape->unsupported.empty());
+    CHECK(other.shape->requests[ResourceName("amd.com/gpu")] == 2);
+    CHECK(Symbol::LiveCount() > symbols + 2000);
+  }
+  CHECK(Symbol::LiveCount() == symbols);
 }
 
 }  // namespace basalt::codec

@@ -38,7 +38,7 @@ using Texts = std::vector<std::string>;
 constexpr absl::Time kNow = absl::FromUnixSeconds(1'800'000'000);
 
 bool RunQuantity(absl::string_view text) {
-  for (const ResourceName name : {ResourceName::Cpu(), ResourceName::Memory()}) {
+  for (const ResourceName& name : {ResourceName::Cpu(), ResourceName::Memory()}) {
     const absl::StatusOr<Amount> amount = ParseAmount(name, text);
     if (!amount.ok()) return false;
     BASALT_CHECK(ParseAmount(name, FormatAmount(name, *amount)) == amount);

@@ -87,7 +87,7 @@ class Referee {
     const Resources in_parent = Sum([&](const PodInfo& other) { return parent_of(other) == parent_of(pod); });
     const Limits parent_limit =
         parent_of(pod).empty() ? Limits() : cluster_.queues().at(parent_of(pod).str()).capability;
-    pod.shape->requests.ForEach([&](ResourceName resource, Amount /*amount*/) {
+    pod.shape->requests.ForEach([&](const ResourceName& resource, Amount /*amount*/) {
       Require(in_parent[resource] <= parent_limit[resource], pod,
               "exceeds the capability of its queue's parent");
       Require(on_node[resource] <= node.allocatable[resource], pod, "overfills its node");
