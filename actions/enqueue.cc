@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "actions/gang_fill.h"
+#include "actions/kept_quota.h"
 #include "actions/turns.h"
 #include "actions/victims/lots.h"
 #include "scheduler/session/action.h"
@@ -17,7 +18,7 @@ bool WillBeBlocked(Session& session, Visit& visit) {
   const Transaction trial(session);
   const Rules& rules = session.rules();
   const auto seat = [&](Task& task) {
-    if (rules.CheckQuota(*visit.job.queue, task.requests(), Allowance::kCeiling, Horizon::kSoon))
+    if (CheckQuotaFor(session, visit.job, task.requests(), Allowance::kCeiling, Horizon::kSoon))
       return Seating::kRefused;
     const Placer::Choice choice = session.ChooseNode(task, Horizon::kSoon);
     if (choice.node == nullptr)

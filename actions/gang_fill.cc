@@ -60,6 +60,20 @@ bool FillMinimum(const Job& job, std::vector<Task*> tasks, absl::FunctionRef<Sea
   return job.Missing() == 0;
 }
 
+Resources GoalOf(const Job& job, const std::vector<Task*>& order) {
+  Resources goal = job.allocated.total();
+  std::vector<Job::Role> roles = job.roles;
+  int32_t of_any_role = job.Missing();
+  for (const Job::Role& role : roles) of_any_role -= std::max(0, role.minimum - role.members);
+  for (const Task* task : order) {
+    if (task->state != TaskState::kWaiting) continue;
+    const auto role = std::ranges::find(roles, task->role, &Job::Role::name);
+    const bool for_role = role != roles.end() && role->members++ < role->minimum;
+    if (for_role || of_any_role-- > 0) goal += task->requests();
+  }
+  return goal;
+}
+
 bool TryOrders(const Session& session, const Job& job, const std::vector<Task*>& tasks,
                absl::FunctionRef<bool(const std::vector<Task*>&)> attempt) {
   if (attempt(tasks)) return true;

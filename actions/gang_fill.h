@@ -33,6 +33,9 @@ class Refusals {
 // seated: call it in a transaction.
 bool FillMinimum(const Job& job, std::vector<Task*> tasks, absl::FunctionRef<Seating(Task&)> seat);
 
+// What the job has once `FillMinimum` has seated these tasks, if none is refused.
+Resources GoalOf(const Job& job, const std::vector<Task*>& order);
+
 // Calls `attempt` with the tasks in their own order, and then in others while it fails and they could help.
 //
 // The hardest go first next, so that a small member does not sit on the only node that a large one fits. If

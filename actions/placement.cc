@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "actions/gang_fill.h"
+#include "actions/kept_quota.h"
 #include "actions/turns.h"
 #include "scheduler/session/holds.h"
 
@@ -79,13 +80,9 @@ class Placement {
     }
     const bool filled = TryOrders(session_, job_, tasks, [&](const std::vector<Task*>& order) {
       Transaction attempt(session_);
-      const bool first = !failure_ && chance_ == Chance::kFirst;
-      if (FillMinimum(job_, order, [&](Task& task) { return Seat(task, horizon); })) {
-        attempt.Commit();
-        return true;
-      }
-      if (first) NoteWhoFitted(tasks);
-      return false;
+      if (!FillMinimum(job_, order, [&](Task& task) { return Seat(task, horizon); })) return false;
+      attempt.Commit();
+      return true;
     });
     if (!filled) return false;
     transaction.Commit();
@@ -93,18 +90,11 @@ class Placement {
     return true;
   }
 
-  void NoteWhoFitted(const std::vector<Task*>& tasks) {
-    for (Task* task : tasks) {
-      if (std::exchange(task->fitted, task->seated()) != task->seated()) job_.changed = true;
-    }
-  }
-
   bool PlaceNextTask() {
     const std::vector<Task*>& tasks = session_.TasksOf(visit_);
     while (next_ < tasks.size()) {
       Task& task = *tasks[next_++];
       if (task.state != TaskState::kWaiting || !Serves(task)) continue;
-      task.fitted = false;
       if (refusals_.Cover(task)) continue;
       const Seating how = Seat(task, Horizon::kNow);
       if (how == Seating::kSeated) return true;
@@ -114,7 +104,7 @@ class Placement {
   }
 
   Seating Seat(Task& task, Horizon horizon) {
-    Refusal limit = session_.rules().CheckQuota(*job_.queue, task.requests(), allowance_, horizon);
+    Refusal limit = CheckQuotaFor(session_, job_, task.requests(), allowance_, horizon);
     if (!limit && horizon == Horizon::kNow) limit = CheckBesideVictims(session_, task, owed_);
     if (limit) {
       held_back_by_queue_ = true;
@@ -141,8 +131,22 @@ class Placement {
     visit_.trigger.changes |= helpful;
   }
 
+  // A gang can run out of nodes at an earlier member than it would run out of quota. Nodes would not help it.
+  void BlameQuotaFirst() {
+    if (failure_->cause != Wait::Cause::kNoRoom || job_.Missing() < 2 ||
+        !session_.rules().PlacesTogether(job_) || !failure_->misfit.shape->unsupported.empty()) {
+      return;
+    }
+    const Resources needs = GoalOf(job_, session_.TasksOf(visit_)) - job_.allocated.total();
+    const Refusal limit = CheckQuotaFor(session_, job_, needs, Allowance::kCeiling, Horizon::kSoon);
+    if (!limit || limit.nodes_help) return;
+    failure_ = Wait{.cause = Wait::Cause::kQueueLimit, .limit = limit};
+    visit_.trigger.changes |= kQuotaChanged | kRoomFreed;
+  }
+
   void Conclude() {
     if (!failure_ || (held_back_by_queue_ && allowance_ == Allowance::kShare)) return;
+    BlameQuotaFirst();
     job_.blocked = job_.count(TaskState::kHeld) == 0;
     failure_->obstacle = std::move(visit_.wait.obstacle);
     visit_.wait = *std::move(failure_);
@@ -182,6 +186,10 @@ std::vector<Visit*> PlaceInTurns(Session& session, const std::vector<Visit*>& vi
 
 void PlaceInLentRoom(Session& session, const std::vector<Visit*>& visits) {
   PlaceInTurns(session, visits, Workload::kWithRequests, Allowance::kCeiling, Chance::kSecond);
+}
+
+void CompleteInLentRoom(Session& session, Visit& visit) {
+  Placement(session, visit, Workload::kWithRequests, Allowance::kCeiling, Chance::kSecond).TakeTurn();
 }
 
 void PlaceJobs(Session& session, Workload workload) {

@@ -22,5 +22,7 @@ void PlaceJobs(Session& session, Workload workload);
 
 // A second chance, in room that is free for these jobs alone. One that fails keeps the reason that it has.
 void PlaceInLentRoom(Session& session, const std::vector<Visit*>& visits);
+// The same for the rest of one gang's minimum, and no more.
+void CompleteInLentRoom(Session& session, Visit& visit);
 
 }  // namespace basalt

@@ -15,6 +15,7 @@ class PreemptionTerms final : public EvictionTerms {
       : EvictionTerms(session, EvictionCause::kPreempt, whole_gangs),
         rules_(session.rules()),
         queue_(*job.queue),
+        priority_(job.priority),
         used_before_(queue_.allocated()) {
     for (const auto& [priority, band] : queue_.bands) {
       if (priority > job.priority) break;
@@ -36,9 +37,20 @@ class PreemptionTerms final : public EvictionTerms {
                     std::max(rules_.Share(queue_, resource), used_before_[resource]));
   }
 
+  Displaceable Overridden(const Queue& /*level*/) const override {
+    Displaceable lower;
+    for (const auto& [priority, band] : queue_.bands) {
+      if (priority >= priority_) break;
+      lower.firm += band.demand.firm.total();
+      lower.promised += band.demand.kept.total();
+    }
+    return lower;
+  }
+
  private:
   const Rules& rules_;
   const Queue& queue_;
+  const int32_t priority_;
   const Resources used_before_;
   std::vector<Job*> rivals_;
 };

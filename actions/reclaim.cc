@@ -61,6 +61,12 @@ class ReclaimTerms final : public EvictionTerms {
 
   Amount QueueLimit(const ResourceName& resource) const override { return rules_.Share(queue_, resource); }
 
+  // A share comes before what other queues' jobs have or keep under a common parent.
+  Displaceable Overridden(const Queue& level) const override {
+    return {.firm = level.demand.firm.total().Excess(queue_.demand.firm.total()),
+            .promised = level.demand.kept.total().Excess(queue_.demand.kept.total())};
+  }
+
  private:
   const Rules& rules_;
   const Queue& queue_;
@@ -124,8 +130,8 @@ class Reclaim : public Action {
     });
     if (!has_share || !rules.MayClaim(*job.queue, job.allocated.total() + job.waiting.total())) return false;
     visit.trigger.changes |= kTaskSeated;
-    const ReclaimTerms terms(session, job, whole_gangs_);
-    return !terms.Rivals().empty() && MakeRoom(session, visit, terms);
+    ReclaimTerms terms(session, job, whole_gangs_);
+    return !terms.Rivals().empty() && MakeRoom(session, visit, std::move(terms));
   }
 
   bool whole_gangs_;

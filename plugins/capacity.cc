@@ -6,7 +6,7 @@
 // that asks for nothing that is named has only borrowed its room.
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
+#include "plugins/shares/guarantees.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -104,12 +104,16 @@ class Capacity final : public Plugin,
   // What runs beyond a job's `minResources` is not counted, since it can be taken back.
   Refusal Admit(const SessionView& session, const Job& job, const Displaceable& displaceable) const override {
     Resources freed = displaceable.firm + displaceable.promised;
+    const Resources own_needs =
+        job.queue->demand.firm.total() + job.queue->demand.promised.total() + *job.spec().min_resources;
     for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
       const bool own = queue == job.queue;
       const Resources needed = (queue->demand.firm.total() + queue->demand.promised.total()).Excess(freed) +
                                *job.spec().min_resources;
       const auto short_of = job.spec().min_resources->FindFirst([&](const ResourceName& name,
                                                                     Amount /*amount*/) {
+        // What its siblings were promised beyond their guarantees, they will not be given.
+        if (!own && own_needs[name] <= guarantees_.Of(session.cluster, *job.queue, name)) return false;
         return needed[name] > (own ? Room(session.cluster, *queue, name)
                                    : std::min(queue->info.capability[name], Ceiling(session, *queue, name)));
       });
@@ -117,7 +121,7 @@ class Capacity final : public Plugin,
         return {.text = own ? "queue resource quota insufficient: insufficient"
                             : "queue resource quota insufficient in a queue above it: insufficient",
                 .resource = short_of,
-                .nodes_help = needed[*short_of] <= RoomIn(kUnlimited, *queue, *short_of)};
+                .nodes_help = needed[*short_of] <= RoomIn(session.cluster, kUnlimited, *queue, *short_of)};
       }
       // What it could reclaim may be what fills the ancestors.
       if (own) freed += displaceable.surplus;
@@ -137,8 +141,13 @@ class Capacity final : public Plugin,
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
   Amount Ceiling(const SessionView& session, const Queue& queue,
                  const ResourceName& resource) const override {
-    Refresh(session.cluster);
-    return Withheld(queue, resource) > 0 ? Room(session.cluster, queue, resource) : kUnlimited;
+    const bool withheld = guarantees_.Beside(session.cluster, queue, resource) > 0;
+    return withheld ? Room(session.cluster, queue, resource) : kUnlimited;
+  }
+
+  Amount Unreserved(const SessionView& session, const Queue& queue, const ResourceName& resource,
+                    Amount size) const override {
+    return guarantees_.Unreserved(session.cluster, queue, resource, size);
   }
 
   bool MayClaim(const SessionView& /*session*/, const Queue& queue, const Resources& wanted) const override {
@@ -161,49 +170,21 @@ class Capacity final : public Plugin,
 
  private:
   Amount Room(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
-    Refresh(cluster);
-    return RoomIn(cluster.capacity()[resource], queue, resource);
+    return RoomIn(cluster, cluster.capacity()[resource], queue, resource);
   }
 
   // The most that it can have of `total`: what its parent can, less its siblings' guarantees.
-  Amount RoomIn(Amount total, const Queue& queue, const ResourceName& resource) const {
-    const Amount above = queue.parent != nullptr ? RoomIn(total, *queue.parent, resource) : total;
-    const Amount room = std::max(GuaranteeOf(queue)[resource], above - Withheld(queue, resource));
+  Amount RoomIn(const Cluster& cluster, Amount total, const Queue& queue,
+                const ResourceName& resource) const {
+    const Amount above = queue.parent != nullptr ? RoomIn(cluster, total, *queue.parent, resource) : total;
+    const Amount room = std::max(guarantees_.Of(cluster, queue, resource),
+                                 above - guarantees_.Beside(cluster, queue, resource));
     return std::min(queue.info.capability[resource], room);
-  }
-
-  Amount Withheld(const Queue& queue, const ResourceName& resource) const {
-    const auto siblings = guaranteed_below_.find(queue.parent);
-    if (siblings == guaranteed_below_.end()) return 0;
-    return std::max<Amount>(0, siblings->second[resource] - GuaranteeOf(queue)[resource]);
-  }
-
-  // A parent keeps at least what its children are guaranteed.
-  Resources GuaranteeOf(const Queue& queue) const {
-    const auto below = guaranteed_below_.find(&queue);
-    return below == guaranteed_below_.end() ? queue.info.guarantee : queue.info.guarantee.Max(below->second);
-  }
-
-  void CountGuarantee(const Queue& queue) const {
-    for (const Queue* child : queue.children) CountGuarantee(*child);
-    const Resources guarantee = GuaranteeOf(queue);
-    if (!guarantee.empty()) guaranteed_below_[queue.parent] += guarantee;
-  }
-
-  void Refresh(const Cluster& cluster) const {
-    if (std::exchange(version_, cluster.shares_version()) == cluster.shares_version()) return;
-    guaranteed_below_.clear();
-    for (const auto& [name, queue] : cluster.queues()) {
-      if (queue->parent == nullptr && queue->tree_fault.empty()) CountGuarantee(*queue);
-    }
   }
 
   const bool tree_;
   const int64_t ancestors_in_reclaim_;
-
-  mutable std::optional<uint64_t> version_;
-  // The sum over each queue's children; under null, over the queues that have no parent.
-  mutable absl::flat_hash_map<const Queue*, Resources> guaranteed_below_;
+  Guarantees guarantees_;
 };
 
 BASALT_REGISTER_PLUGIN("capacity", Capacity);

@@ -6,25 +6,48 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "plugins/constraints/node_match.h"
 #include "scheduler/model/names.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
 namespace {
 
-const Symbol* NodeGroupOf(const Node& node) {
+const Symbol& NodeGroupKey() {
   static const Symbol kKey("volcano.sh/nodegroup-name");
-  return node.info.labels.Find(kKey);
+  return kKey;
 }
+
+const Symbol* NodeGroupOf(const Node& node) { return node.info.labels.Find(NodeGroupKey()); }
 
 bool Lists(const std::vector<Symbol>& groups, const Symbol& group) {
   return std::ranges::count(groups, group) > 0;
 }
 
+// Whether a new node of the group could suit the shape. The nodes that it has tell what a new one would be
+// like.
+bool CouldGrowFor(const Cluster& cluster, const Symbol& group, const Shape& shape) {
+  bool has_nodes = false;
+  for (const auto& node : cluster.nodes()) {
+    const Symbol* own = NodeGroupOf(*node);
+    if (own == nullptr || *own != group) continue;
+    has_nodes = true;
+    if (MatchesRequiredNodes(shape.node_selector, shape.required_nodes, node->info) &&
+        !shape.requests.FirstAbove(node->info.allocatable)) {
+      return true;
+    }
+  }
+  return !has_nodes &&
+         std::ranges::all_of(shape.node_selector.requirements, [&group](const Requirement& each) {
+           return each.key != NodeGroupKey() || each.Admits(&group);
+         });
+}
+
 class NodeGroupTest final : public NodeTest {
  public:
-  NodeGroupTest(const NodeGroupRules& affinity, bool strict, std::vector<Symbol> full)
-      : affinity_(affinity), strict_(strict), full_(std::move(full)) {}
+  NodeGroupTest(const Cluster& cluster, const Shape& shape, const NodeGroupRules& affinity, bool strict,
+                std::vector<Symbol> full)
+      : cluster_(cluster), shape_(shape), affinity_(affinity), strict_(strict), full_(std::move(full)) {}
 
   Refusal Check(const Node& node) const override {
     const Symbol* group = NodeGroupOf(node);
@@ -32,16 +55,30 @@ class NodeGroupTest final : public NodeTest {
       return strict_ || affinity_.has_affinity() ? Refusal::Regardless("node(s) were in no node group")
                                                  : Refusal{};
     }
-    const bool wanted = Lists(affinity_.required, *group) || Lists(affinity_.preferred, *group);
-    if (!Lists(affinity_.avoided, *group) && (!wanted || Lists(affinity_.forbidden, *group))) {
-      return Refusal::Regardless("node(s) didn't match the queue's node group affinity");
-    }
+    if (!Allows(*group)) return Refusal::Regardless("node(s) didn't match the queue's node group affinity");
     return Lists(full_, *group)
                ? Refusal::WhileOccupied("node(s) were in a node group where the queue is at its limit")
                : Refusal{};
   }
 
+  bool OverQuota() const override {
+    if (std::ranges::none_of(full_, [this](const Symbol& group) { return Allows(group); })) return false;
+    const auto could_help = [this](const Symbol& group) {
+      return Allows(group) && !Lists(full_, group) && CouldGrowFor(cluster_, group, shape_);
+    };
+    return std::ranges::none_of(affinity_.required, could_help) &&
+           std::ranges::none_of(affinity_.preferred, could_help) &&
+           std::ranges::none_of(affinity_.avoided, could_help);
+  }
+
  private:
+  bool Allows(const Symbol& group) const {
+    const bool wanted = Lists(affinity_.required, group) || Lists(affinity_.preferred, group);
+    return Lists(affinity_.avoided, group) || (wanted && !Lists(affinity_.forbidden, group));
+  }
+
+  const Cluster& cluster_;
+  const Shape& shape_;
   const NodeGroupRules& affinity_;
   bool strict_;
   std::vector<Symbol> full_;
@@ -72,7 +109,8 @@ class NodeGroups final : public Plugin,
       };
       if (task.requests().FindFirst(over_limit)) full.push_back(entry.first);
     }
-    return std::make_unique<NodeGroupTest>(AffinityOf(session.cluster, queue), strict_, std::move(full));
+    return std::make_unique<NodeGroupTest>(session.cluster, task.shape(), AffinityOf(session.cluster, queue),
+                                           strict_, std::move(full));
   }
 
   bool Scores(const SessionView& session, const Task& task) const override {
@@ -105,8 +143,8 @@ class NodeGroups final : public Plugin,
 
   static std::optional<QueueAndGroup> KeyOf(const Task& task) {
     const Symbol* group = NodeGroupOf(*task.node);
-    if (group == nullptr || task.job == nullptr || task.job->queue == nullptr) return std::nullopt;
-    return QueueAndGroup(task.job->queue->name(), *group);
+    if (group == nullptr || task.job == nullptr || task.job->charged_queue() == nullptr) return std::nullopt;
+    return QueueAndGroup(task.job->charged_queue()->name(), *group);
   }
 
   const NodeGroupRules& AffinityOf(const Cluster& cluster, const Queue& queue) const {

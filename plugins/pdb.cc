@@ -15,7 +15,7 @@ namespace {
 // The pods on nodes that one selector matches.
 struct Covered {
   void Count(const Task& task, int sign) {
-    if (!selector.Matches(task.pod.labels) || task.tentative()) return;
+    if (!selector.Matches(task.pod.labels) || task.tentative() || task.state == TaskState::kNominated) return;
     if (task.seated()) {
       healthy += task.pod.ready ? sign : 0;
     } else {

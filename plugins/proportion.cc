@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "plugins/shares/guarantees.h"
+#include "plugins/shares/shareable.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -80,14 +82,20 @@ class Proportion final : public Plugin,
                    const ResourceName& resource) const override {
     const std::vector<Stake> stakes = StakesIn(session.cluster, resource, &queue);
     const auto own = std::ranges::find(stakes, &queue, &Stake::queue);
-    return own == stakes.end() ? 0 : own->At(HighestLevel(stakes, session.cluster.capacity()[resource]));
+    return own == stakes.end() ? 0
+                               : own->At(HighestLevel(stakes, room_.ForAnyPod(session.cluster)[resource]));
   }
 
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
   Amount Ceiling(const SessionView& session, const Queue& queue,
                  const ResourceName& resource) const override {
-    const bool withheld = Guaranteed(session.cluster)[resource] > queue.info.guarantee[resource];
+    const bool withheld = guarantees_.Beside(session.cluster, queue, resource) > 0;
     return withheld ? MostFor(session.cluster, queue, resource) : kUnlimited;
+  }
+
+  Amount Unreserved(const SessionView& session, const Queue& queue, const ResourceName& resource,
+                    Amount size) const override {
+    return guarantees_.Unreserved(session.cluster, queue, resource, size);
   }
 
   bool MayReclaim(const SessionView& session, const Loan& loan) const override {
@@ -99,19 +107,10 @@ class Proportion final : public Plugin,
   }
 
  private:
-  const Resources& Guaranteed(const Cluster& cluster) const {
-    if (std::exchange(guaranteed_version_, cluster.shares_version()) != cluster.shares_version()) {
-      guaranteed_ = {};
-      for (const auto& [name, queue] : cluster.queues()) guaranteed_ += queue->info.guarantee;
-    }
-    return guaranteed_;
-  }
-
   Amount MostFor(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
-    const Amount unreserved =
-        std::max<Amount>(0, cluster.capacity()[resource] - Guaranteed(cluster)[resource]);
+    const Amount left = cluster.capacity()[resource] - guarantees_.Beside(cluster, queue, resource);
     return std::min(queue.info.capability[resource],
-                    SaturatingAdd(unreserved, queue.info.guarantee[resource]));
+                    std::max(left, guarantees_.Of(cluster, queue, resource)));
   }
 
   // A queue that uses what it has no share of counts as full.
@@ -133,7 +132,7 @@ class Proportion final : public Plugin,
                               const Queue* greedy) const {
     std::vector<Stake> stakes;
     for (const auto& [name, queue] : cluster.queues()) {
-      const Amount least = queue->info.guarantee[resource];
+      const Amount least = guarantees_.Of(cluster, *queue, resource);
       const Amount wanted = std::min(queue.get() == greedy ? kUnlimited : queue->demand.wanted[resource],
                                      MostFor(cluster, *queue, resource));
       if ((least == 0 && wanted == 0) || !queue->children.empty()) continue;
@@ -145,15 +144,16 @@ class Proportion final : public Plugin,
   void Refresh(const Cluster& cluster) const {
     if (std::exchange(shares_version_, cluster.shares_version()) == cluster.shares_version()) return;
     shares_.clear();
-    cluster.capacity().ForEach([&](const ResourceName& resource, Amount total) {
+    const Resources& shareable = room_.ForWaitingPods(cluster);
+    cluster.capacity().ForEach([&](const ResourceName& resource, Amount /*amount*/) {
       const std::vector<Stake> stakes = StakesIn(cluster, resource, nullptr);
-      const absl::int128 level = HighestLevel(stakes, total);
+      const absl::int128 level = HighestLevel(stakes, shareable[resource]);
       for (const Stake& stake : stakes) shares_[stake.queue].Set(resource, stake.At(level));
     });
   }
 
-  mutable std::optional<uint64_t> guaranteed_version_;
-  mutable Resources guaranteed_;
+  Guarantees guarantees_;
+  mutable ShareableRoom room_;
   mutable std::optional<uint64_t> shares_version_;
   mutable absl::flat_hash_map<const Queue*, Resources> shares_;
 };

@@ -26,7 +26,7 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/session": ["scheduler/model", "scheduler/yaml", "conf"],
     "scheduler/cache": CORE,
     "actions": CORE,
-    "plugins": CORE,
+    "plugins": CORE + ["actions"],
     "scheduler/simulator": STATE,
     "scheduler/log": [],
     "scheduler/kube": ["proto", "scheduler/log", "scheduler/model", "scheduler/yaml"],

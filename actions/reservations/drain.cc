@@ -137,7 +137,12 @@ bool QueuesCanDrain(const Session& session, const Job& job, const Resources& mor
     };
     if (more.FindFirst(too_much)) return false;
   }
-  return true;
+  // So does the room that idle guarantees leave.
+  return !more.FindFirst([&](const ResourceName& resource, Amount amount) {
+    return session.cluster().usage().arriving[resource] > 0 &&
+           SaturatingAdd(job.queue->usage.Taken(resource, Horizon::kSoon), amount) >
+               session.rules().Unreserved(*job.queue, resource);
+  });
 }
 
 // A pod that declares no end may end at any moment.

@@ -88,10 +88,15 @@ bool Reserve(Session& session, Overdue& overdue, absl::Span<Overdue> later, absl
   const bool seated = visit.job.Missing() == 0 || SeatOnDrainingNodes(session, visit, timeout) ||
                       SeatInPlaceOf(session, visit, later, timeout);
   if (!seated) return false;
+  // The next review would end it, and the session after that make it again.
+  overdue.needed_at = NeededAt(session, visit.job);
+  if (!overdue.needed_at) {
+    ReleaseRoom(session, visit.job);
+    return false;
+  }
   ReserveRoom(session, visit.job);
   visit.job.blocked = false;
   session.Settle(visit.job);
-  overdue.needed_at = NeededAt(session, visit.job).value_or(session.now());
   return true;
 }
 
@@ -99,6 +104,36 @@ absl::Duration DeclaredRunTime(const Visit& visit) {
   absl::Duration longest;
   for (const Task* task : visit.tasks) longest = std::max(longest, task->pod.run_limit);
   return longest;
+}
+
+std::vector<Session::Seat> Lift(Session& session, const Job& holder) {
+  std::vector<Session::Seat> seats;
+  for (Task* task : HeldTasks(session, holder)) {
+    seats.push_back(Session::Seat::Of(*task));
+    session.Unseat(*task);
+  }
+  return seats;
+}
+
+void PutBack(Session& session, const std::vector<Session::Seat>& seats) {
+  for (const Session::Seat& seat : seats) session.Move(*seat.task, TaskState::kHeld, seat.node);
+}
+
+// A gang that has lost a member may not end until it has it back, and the holder may be waiting for that end.
+void LendToSplitGangs(Session& session, const std::vector<Overdue>& holders) {
+  if (std::ranges::none_of(holders, [](const Overdue& each) { return each.needed_at.has_value(); })) return;
+  for (Visit* visit : session.Contenders()) {
+    const Job& job = visit->job;
+    if (job.count(TaskState::kBound) == 0 || !session.rules().AwaitsGang(job)) continue;
+    if (job.count(TaskState::kHeld) > 0 && !job.memory.hold.drains()) continue;
+    std::vector<Session::Seat> lifted;
+    for (const Overdue& holder : holders) {
+      if (holder.visit != visit && holder.job().memory.hold.drains())
+        std::ranges::copy(Lift(session, holder.job()), std::back_inserter(lifted));
+    }
+    if (!lifted.empty()) CompleteInLentRoom(session, *visit);
+    PutBack(session, lifted);
+  }
 }
 
 // With every reservation lifted, the jobs that end before the first is needed are placed. Then that one is
@@ -120,18 +155,13 @@ void LendUntilNeeded(Session& session, std::vector<Overdue> holders) {
   if (waiting.empty()) return;
 
   std::vector<std::vector<Session::Seat>> lifted;
-  for (const Overdue& holder : holders) {
-    lifted.emplace_back();
-    for (Task* task : HeldTasks(session, holder.job())) {
-      lifted.back().push_back(Session::Seat::Of(*task));
-      session.Unseat(*task);
-    }
-  }
+  lifted.reserve(holders.size());
+  for (const Overdue& holder : holders) lifted.push_back(Lift(session, holder.job()));
   for (size_t i = 0; i < holders.size(); ++i) {
     const auto longer = std::ranges::partition(waiting, ends_by(*holders[i].needed_at)).begin();
     PlaceInLentRoom(session, {waiting.begin(), longer});
     waiting.erase(waiting.begin(), longer);
-    for (const Session::Seat& seat : lifted[i]) session.Move(*seat.task, TaskState::kHeld, seat.node);
+    PutBack(session, lifted[i]);
   }
 }
 
@@ -163,6 +193,7 @@ void ServeOverdueJobs(Session& session) {
   for (const Overdue& each : overdue) {
     if (!each.needed_at) each.visit->trigger.changes |= kRoomFreed;
   }
+  LendToSplitGangs(session, overdue);
   LendUntilNeeded(session, std::move(overdue));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actions/kept_quota.h"
 #include "scheduler/session/holds.h"
 
 namespace basalt {
@@ -10,6 +11,15 @@ namespace {
 constexpr const char* kNeverPreempts = "a pod's preemptionPolicy is Never";
 
 }  // namespace
+
+EvictionAttempt::EvictionAttempt(Session& session, const EvictionTerms& terms, Job& job, Resources goal,
+                                 Pricing pricing)
+    : session_(session),
+      terms_(terms),
+      job_(job),
+      goal_(std::move(goal)),
+      pricing_(pricing),
+      beyond_unreserved_before_(BeyondUnreserved(job.waiting.total())) {}
 
 Seating EvictionAttempt::Seat(Task& task) {
   Node* node = FindFreeNode(task);
@@ -70,14 +80,15 @@ Node* EvictionAttempt::ClearNode(const Task& task) {
 
 bool EvictionAttempt::Finish() {
   for (const Queue* queue = job_.queue; queue != nullptr; queue = queue->parent) {
-    if (!ClearQueue(*queue)) return false;
+    if (!ClearQueue(queue)) return false;
   }
+  if (!ClearQueue(nullptr)) return false;
   SpareTheNeedless();
   // A later victim may be the very pod that an earlier seat has an affinity to.
   return SeatsHold(session_, seated_);
 }
 
-bool EvictionAttempt::ClearQueue(const Queue& queue) {
+bool EvictionAttempt::ClearQueue(const Queue* queue) {
   const Resources excess = QueueExcess(queue);
   if (excess.empty()) return true;
   helpful_ |= kQuotaChanged | kTaskSeated;  // The limit may follow what the queue uses.
@@ -98,21 +109,35 @@ bool EvictionAttempt::ClearQueue(const Queue& queue) {
   return true;
 }
 
-Resources EvictionAttempt::QueueExcess(const Queue& queue) const {
+Resources EvictionAttempt::QueueExcess(const Queue* queue) const {
+  if (queue == nullptr) return BeyondUnreserved(gained_).Excess(beyond_unreserved_before_);
+  const Displaceable overridden =
+      queue->demand.kept.total().empty() ? Displaceable{} : terms_.Overridden(*queue);
   Resources excess;
   gained_.ForEach([&](const ResourceName& resource, Amount /*amount*/) {
-    const Amount limit =
-        &queue == job_.queue ? terms_.QueueLimit(resource) : session_.rules().Ceiling(queue, resource);
-    excess.Set(resource, std::max<Amount>(0, queue.usage.Taken(resource, Horizon::kSoon) - limit));
+    const Amount limit = std::min(
+        queue == job_.queue ? terms_.QueueLimit(resource) : session_.rules().Ceiling(*queue, resource),
+        queue->info.capability[resource] - KeptFrom(job_, *queue, resource, 0, overridden));
+    excess.Set(resource,
+               std::max<Amount>(0, SaturatingAdd(queue->usage.Taken(resource, Horizon::kSoon), -limit)));
   });
   return excess;
 }
 
+Resources EvictionAttempt::BeyondUnreserved(const Resources& resources) const {
+  Resources beyond;
+  resources.ForEach([&](const ResourceName& resource, Amount /*amount*/) {
+    const Amount taken = job_.queue->usage.Taken(resource, Horizon::kSoon);
+    beyond.Set(resource, std::max<Amount>(0, taken - session_.rules().Unreserved(*job_.queue, resource)));
+  });
+  return beyond;
+}
+
 bool EvictionAttempt::QueuesFit() const {
   for (const Queue* queue = job_.queue; queue != nullptr; queue = queue->parent) {
-    if (!QueueExcess(*queue).empty()) return false;
+    if (!QueueExcess(queue).empty()) return false;
   }
-  return true;
+  return QueueExcess(nullptr).empty();
 }
 
 // A gang that went whole for a late task frees room all over the cluster, often enough for the early ones.

@@ -18,8 +18,7 @@ enum class Pricing : uint8_t { kPlain, kAmortised };
 class EvictionAttempt {
  public:
   // `goal` is what the job will have if all goes well, as far as can be told beforehand.
-  EvictionAttempt(Session& session, const EvictionTerms& terms, Job& job, Resources goal, Pricing pricing)
-      : session_(session), terms_(terms), job_(job), goal_(std::move(goal)), pricing_(pricing) {}
+  EvictionAttempt(Session& session, const EvictionTerms& terms, Job& job, Resources goal, Pricing pricing);
 
   // In free room if there is any, and otherwise on the node that is cheapest to clear.
   Seating Seat(Task& task);
@@ -37,8 +36,10 @@ class EvictionAttempt {
  private:
   Node* FindFreeNode(const Task& task);
   Node* ClearNode(const Task& task);
-  bool ClearQueue(const Queue& queue);
-  Resources QueueExcess(const Queue& queue) const;  // For the job's queue or an ancestor.
+  // `queue` is the job's or an ancestor. Null stands for the room that other queues' guarantees leave.
+  bool ClearQueue(const Queue* queue);
+  Resources QueueExcess(const Queue* queue) const;
+  Resources BeyondUnreserved(const Resources& resources) const;
   bool QueuesFit() const;
   void SpareTheNeedless();
   bool ReseatAround(const Taking& returned);
@@ -51,6 +52,8 @@ class EvictionAttempt {
   Job& job_;
   const Resources goal_;
   const Pricing pricing_;
+  // Nobody is evicted for a guarantee that was short before.
+  const Resources beyond_unreserved_before_;
 
   std::optional<VictimPool> pool_;
   absl::node_hash_map<const Shape*, Sites> sites_;

@@ -52,7 +52,7 @@ void VictimPool::Consider(const EvictionTerms& terms, const Claim& claim, Job& j
     const Eligibility eligibility = terms.MayTake(claim, *task);
     may_go_whole &= eligibility == Eligibility::kYes;
     if (eligibility == Eligibility::kNo) continue;
-    if (const Verdict verdict = rules.MayEvict(claim.job, *task); !verdict.allowed()) {
+    if (const Verdict verdict = terms.MayEvict(claim.job, *task); !verdict.allowed()) {
       may_go_whole = false;
       NoteProtection(verdict);
       continue;
@@ -82,10 +82,10 @@ void VictimPool::NoteProtection(const Verdict& verdict) {
   protections_.until = std::min(protections_.until, verdict.until);
 }
 
-std::vector<const Candidate*> VictimPool::In(const Queue& queue) const {
+std::vector<const Candidate*> VictimPool::In(const Queue* queue) const {
   std::vector<const Candidate*> members;
   for (const Candidate& candidate : candidates_) {
-    if (candidate.rival->job().queue->IsWithin(queue)) members.push_back(&candidate);
+    if (queue == nullptr || candidate.rival->job().queue->IsWithin(*queue)) members.push_back(&candidate);
   }
   return members;
 }

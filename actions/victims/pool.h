@@ -49,7 +49,7 @@ class VictimPool {
 
   bool empty() const { return candidates_.empty(); }
   absl::Span<const Candidate* const> On(const Node& node) const { return by_node_[node.index]; }
-  std::vector<const Candidate*> In(const Queue& queue) const;
+  std::vector<const Candidate*> In(const Queue* queue) const;  // Null for the whole cluster.
 
   // For every rival that may go whole. True if it lowers a price.
   bool Amortise(const Resources& requests, int32_t wanted);

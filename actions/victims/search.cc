@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actions/kept_quota.h"
 #include "actions/victims/attempt.h"
 #include "scheduler/session/holds.h"
 #include "scheduler/session/yielding.h"
@@ -9,34 +10,38 @@
 namespace basalt {
 namespace {
 
-// What the job has once `FillMinimum` has seated these tasks, if none is refused.
-Resources GoalOf(const Job& job, const std::vector<Task*>& order) {
-  Resources goal = job.allocated.total();
-  std::vector<Job::Role> roles = job.roles;
-  int32_t of_any_role = job.Missing();
-  for (const Job::Role& role : roles) of_any_role -= std::max(0, role.minimum - role.members);
-  for (const Task* task : order) {
-    if (task->state != TaskState::kWaiting) continue;
-    const auto role = std::ranges::find(roles, task->role, &Job::Role::name);
-    const bool for_role = role != roles.end() && role->members++ < role->minimum;
-    if (for_role || of_any_role-- > 0) goal += task->requests();
-  }
-  return goal;
-}
-
 class Search {
  public:
-  Search(Session& session, Visit& visit, const EvictionTerms& terms)
+  Search(Session& session, Visit& visit, EvictionTerms& terms)
       : session_(session), visit_(visit), job_(visit.job), terms_(terms) {}
 
   bool Run() {
-    if (Barred()) return false;
-    const bool for_gang = session_.rules().PlacesTogether(job_) && job_.Missing() > 0;
-    return for_gang ? SeatGang() : SeatOneTask();
+    if (!Barred() && SeatNext()) return true;
+    if (obstacle_) Report(*std::move(obstacle_));
+    return false;
   }
 
  private:
   using Seater = absl::FunctionRef<bool(EvictionAttempt&)>;
+
+  bool SeatNext() {
+    const bool for_gang = session_.rules().PlacesTogether(job_) && job_.Missing() > 0;
+    return for_gang ? SeatGang() : SeatOneTask();
+  }
+
+  static bool Defers(const Obstacle& obstacle) {
+    return obstacle.until != kNever && !obstacle.protections.empty();
+  }
+
+  // Autoscalers add no node for a job that only waits for protections to end, so that must be true.
+  void Report(Obstacle obstacle) {
+    if (Defers(obstacle)) {
+      terms_.OverlookDelays();
+      is_trial_ = true;
+      if (!SeatNext()) obstacle.until = kNever;
+    }
+    if (Defers(obstacle) || !Defers(visit_.wait.obstacle)) visit_.wait.obstacle = std::move(obstacle);
+  }
 
   bool Barred() {
     if (!job_.may_preempt) {
@@ -48,8 +53,11 @@ class Search {
            0);
     } else if (terms_.Rivals().empty()) {
       Fail({.text = "no job has pods that it may take"}, kVictimsChanged);
+    } else if (CheckLaterPods(session_, job_,
+                              [this](const Queue& level) { return terms_.Overridden(level); })) {
+      Fail({.text = "no eviction would leave the job its minResources"}, kVictimsChanged | kQuotaChanged);
     }
-    return failed_;
+    return obstacle_.has_value();
   }
 
   bool SeatGang() {
@@ -79,6 +87,7 @@ class Search {
       Transaction transaction(session_);
       EvictionAttempt attempt(session_, terms_, job_, goal, Pricing::kPlain);
       if (!Succeeds(attempt, seat)) return false;
+      if (is_trial_) return true;
       if (!attempt.pricing_matters()) return Conclude(attempt, transaction);
       plain = PriceOf(attempt.takings());
     }
@@ -129,6 +138,7 @@ class Search {
       if (taking.price.tentative > 0) InheritVictims(session_, job_, *taking.job);
       session_.Displace(*taking.job);
     }
+    job_.memory.hold.ends_deadlock = terms_.rules().cause() == EvictionCause::kSplitGang;
     HoldRoom(session_, job_, victims);
     PlaceHeld(session_, job_);
     job_.blocked = false;
@@ -139,21 +149,24 @@ class Search {
   // The first failure is the one that users are told of.
   void Fail(Obstacle obstacle, Changes helpful) {
     visit_.trigger.Add({helpful, obstacle.until});
-    if (!std::exchange(failed_, true)) visit_.wait.obstacle = std::move(obstacle);
+    if (!obstacle_ && !is_trial_) obstacle_ = std::move(obstacle);
   }
 
   Session& session_;
   Visit& visit_;
   Job& job_;
-  const EvictionTerms& terms_;
-  bool failed_ = false;
+  EvictionTerms& terms_;
+  std::optional<Obstacle> obstacle_;
+  bool is_trial_ = false;  // Nothing is kept, even if it succeeds.
 };
 
 }  // namespace
 
-bool MakeRoom(Session& session, Visit& visit, const EvictionTerms& terms) {
+bool MakeRoom(Session& session, Visit& visit, EvictionTerms&& terms) {
   // The next session looks at a job that has just lost seats, and knows what it still has.
   if (visit.displaced || visit.job.fits_nowhere || Rules::WaitsInLine(visit.job)) return false;
+  // A hold's victims all go for one cause.
+  if (visit.job.memory.hold.ends_deadlock) return false;
   return Search(session, visit, terms).Run();
 }
 

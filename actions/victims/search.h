@@ -13,6 +13,6 @@ namespace basalt {
 
 // Makes room for the job's minimum, or if it has that, for one more task. On failure the visit says why, and
 // when it is worth trying again.
-bool MakeRoom(Session& session, Visit& visit, const EvictionTerms& terms);
+bool MakeRoom(Session& session, Visit& visit, EvictionTerms&& terms);
 
 }  // namespace basalt

@@ -75,7 +75,7 @@ class Taker {
   bool MayGo(const Task& task, bool with_whole_job) const {
     const EvictionRules& rules = terms_.rules();
     const Eligibility eligibility = terms_.MayTake(claim_, task);
-    if (eligibility == Eligibility::kNo || !rules.MayEvict(claim_.job, task).allowed()) return false;
+    if (eligibility == Eligibility::kNo || !terms_.MayEvict(claim_.job, task).allowed()) return false;
     if (eligibility == Eligibility::kYes && (with_whole_job || !rules.KeepsGangs())) return true;
     return !with_whole_job && task.job->CanSpare(task);
   }

@@ -14,6 +14,13 @@ class EvictionTerms {
   virtual ~EvictionTerms() = default;
 
   const EvictionRules& rules() const { return eviction_rules_; }
+  // The vetoes.
+  Verdict MayEvict(const Job& claimant, const Task& victim) const {
+    const Verdict verdict = rules().MayEvict(claimant, victim);
+    return overlooks_delays_ && verdict.until != kNever ? Verdict::Allow() : verdict;
+  }
+  // For a trial of what could be done once the vetoes that end by themselves have ended.
+  void OverlookDelays() { overlooks_delays_ = true; }
   bool MayGoWhole(const Job& job) const {
     return whole_gangs_ && rules().KeepsGangs() && rules().MayGoWhole(job);
   }
@@ -30,9 +37,12 @@ class EvictionTerms {
   }
   // The most that the claimant's queue may have once the victims have gone.
   virtual Amount QueueLimit(const ResourceName& resource) const = 0;
+  // What other jobs have or keep under the limit of `level`, and the claimant need not leave to them.
+  virtual Displaceable Overridden(const Queue& /*level*/) const { return {}; }
 
  private:
   bool whole_gangs_;
+  bool overlooks_delays_ = false;
   EvictionRules eviction_rules_;
 };
 

@@ -11,6 +11,7 @@ void CopyDecisions(const Job& from, Job& to) {
   to.restored = from.restored;
   to.admitted = from.admitted;
   to.started = from.started;
+  to.completed = from.completed;
   to.fits_nowhere = from.fits_nowhere;
   to.blocked = from.blocked;
   to.memory = from.memory;
@@ -102,6 +103,7 @@ void ClusterCopy::Finish(const Cache& cache) {
     JobCopy& copy = CopyJob(*job);
     copy.exists = true;
     CopyDecisions(*job, copy.job);
+    if (job->former_queue != nullptr) copy.former_queue = job->former_queue->name();
     for (size_t i = 0; i < copy.pods.size(); ++i) copy.pods[i].NoteSeat(*job->tasks[i]);
   }
   for (const Symbol& ns : namespaces_) namespace_labels_.push_back({ns, cluster.NamespaceLabels(ns)});
@@ -131,6 +133,7 @@ void ClusterCopy::Fill(Cache& cache) && {
     if (!copy->exists) continue;
     Job& job = cluster.EnsureJob(key);
     cluster.SetGroup(job, std::move(copy->job.group), copy->job.priority);
+    cluster.SetFormerQueue(job, copy->former_queue);
     CopyDecisions(copy->job, job);
     for (PodCopy& pod : copy->pods) pod.Restore(cluster);
     copy.reset();

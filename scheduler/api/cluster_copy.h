@@ -38,7 +38,8 @@ class ClusterCopy {
   struct JobCopy {
     Job job;                    // With its group and revision, but no tasks or totals.
     std::vector<PodCopy> pods;  // In the order of the job's tasks, which only a new revision changes.
-    bool exists = false;        // At the last step.
+    Symbol former_queue;
+    bool exists = false;  // At the last step.
   };
   struct NodeCopy {
     uint64_t version = 0;

@@ -102,7 +102,10 @@ void DescribeMisfit(const Session& session, const Misfit& misfit, v1::Explanatio
 Amount CeilingToBlame(const Session& session, const Job& job, const Queue& queue,
                       const ResourceName& resource, Amount wanted) {
   const bool beyond_cluster = job.wait.limit.nodes_help && wanted > session.cluster().capacity()[resource];
-  return beyond_cluster ? kUnlimited : session.rules().Ceiling(queue, resource);
+  if (beyond_cluster) return kUnlimited;
+  const Amount ceiling = session.rules().Ceiling(queue, resource);
+  return job.admitted && &queue == job.queue ? std::min(ceiling, session.rules().Unreserved(queue, resource))
+                                             : ceiling;
 }
 
 }  // namespace
@@ -121,7 +124,10 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
     bool exceeded = false;
     for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
       const Resources claimed = (queue->demand.firm.total() + queue->demand.promised.total()).Excess(freed);
-      const Amount used = job.admitted ? queue->usage.Taken(resource, Horizon::kNow) : claimed[resource];
+      const Amount used = job.admitted
+                              ? SaturatingAdd(queue->usage.Taken(resource, Horizon::kNow),
+                                              queue->demand.kept[resource] - job.demand.kept[resource])
+                              : claimed[resource];
       const absl::string_view name = queue->name().view();
       const Amount ceiling =
           CeilingToBlame(session, job, *queue, resource, SaturatingAdd(used, needs[resource]));

@@ -15,8 +15,13 @@ constexpr int kMostBindRetryDoublings = 3;
 
 // The API server's word counts, except where it cannot know of Basalt's decisions yet. `known` may be null.
 TaskState StateOf(const PodInfo& pod, const Task* known) {
-  if (HasEnded(pod)) return pod.phase == PodPhase::kSucceeded ? TaskState::kSucceeded : TaskState::kFailed;
   const bool deleted = pod.deletion_deadline != kNever;
+  if (HasEnded(pod)) {
+    // A pod that saves and quits on SIGTERM exits with 0, yet its gang has lost it.
+    if (deleted) return TaskState::kDiscarded;
+    return pod.phase == PodPhase::kSucceeded ? TaskState::kSucceeded : TaskState::kFailed;
+  }
+  if (IsNominated(pod)) return TaskState::kNominated;
   if (!pod.node.empty()) {
     if (known != nullptr && known->terminating()) return known->state;
     if (deleted) return TaskState::kLeaving;
@@ -66,8 +71,8 @@ Changes ChangesOnNode(const Cluster& cluster, const Task& task, const PodInfo& p
 // Pods.
 
 void Cache::PutPod(PodInfo pod) {
-  // Another scheduler's pod matters only while it has room.
-  if (pod.group.empty() && (pod.node.empty() || HasEnded(pod))) {
+  // Another scheduler's pod matters only while it has room, or room is cleared for it.
+  if (pod.group.empty() && (pod.node.empty() || HasEnded(pod)) && !IsNominated(pod)) {
     RemovePod(pod.uid);
     return;
   }
@@ -75,7 +80,8 @@ void Cache::PutPod(PodInfo pod) {
   if (known != nullptr) {
     // A pod never loses its node, so such an event is from a lagging list.
     const bool stale = pod.node.empty() && !known->pod.node.empty();
-    if (stale || UpdateWaitStatusAlone(*known, pod)) return;
+    const bool nominated = known->state == TaskState::kNominated;
+    if (stale || (nominated ? known->pod == pod : UpdateWaitStatusAlone(*known, pod))) return;
     if (known->node != nullptr) cluster_.agenda().Announce(ChangesOnNode(cluster_, *known, pod));
     if (known->pod.labels != pod.labels || !SameButForRequest(known->pod.annotations, pod.annotations) ||
         known->pod.checkpointed != pod.checkpointed) {
@@ -86,11 +92,18 @@ void Cache::PutPod(PodInfo pod) {
 
   const TaskState state = StateOf(pod, known);
   Node* node = nullptr;
-  if (PresenceOf(state) != Presence::kNone)
+  if (state == TaskState::kNominated) {
+    node = &cluster_.EnsureNode(pod.wait_status.nominated_node);
+  } else if (PresenceOf(state) != Presence::kNone) {
     node = pod.node.empty() ? known->node : &cluster_.EnsureNode(pod.node);
+  }
   Job* const old_job = known != nullptr ? known->job : nullptr;
 
+  const uint64_t shapes = cluster_.pending_shapes().version();
   Task& task = cluster_.PutTask(std::move(pod));
+  if (cluster_.pending_shapes().version() != shapes) cluster_.agenda().Announce(kDemandGrew);
+  if (task.job != nullptr && task.job->charged_queue() == nullptr && !task.pod.node.empty())
+    cluster_.SetFormerQueue(*task.job, task.pod.queue);
   if (!task.pod.node.empty())
     task.bound_at = task.pod.scheduled != kNever ? task.pod.scheduled : task.pod.created;
   Reseat(task, state, node);
@@ -111,7 +124,9 @@ void Cache::RemovePod(absl::string_view uid) {
   if (task == nullptr) return;
   Job* const job = task->job;
   Reseat(*task, TaskState::kDiscarded, nullptr);
+  const uint64_t shapes = cluster_.pending_shapes().version();
   cluster_.RemoveTask(*task);
+  if (cluster_.pending_shapes().version() != shapes) cluster_.agenda().Announce(kDemandGrew);
   JobChanged(job);
 }
 
@@ -120,6 +135,9 @@ void Cache::Reseat(Task& task, TaskState state, Node* node) {
   Node* const old_node = task.node;
   const bool confirmed = task.state == TaskState::kBinding && state == TaskState::kBound && node == old_node;
   cluster_.Move(task, state, node);
+  // Those that the first session finds may be in the stored sum already.
+  if (state == TaskState::kSucceeded && task.job->restored && task.job->spec().min_resources)
+    task.job->memory.succeeded += task.requests();
 
   Changes changes = 0;
   if (old_node != nullptr && (node != old_node || state == TaskState::kLeaving)) changes |= kRoomFreed;
@@ -194,7 +212,10 @@ void Cache::PutGroup(GroupInfo group) {
   if (!job.group || job.group->uid != group.uid) {
     if (job.group && !job.group->uid.empty()) ForgetGroup(job);
     job.restored = false;
+  } else if (job.spec().min_resources != group.spec.min_resources) {
+    job.memory.succeeded = {};  // Its controller knows what is still to run.
   }
+  if (!job.restored) job.completed = group.status.phase == GroupPhase::kCompleted;
   SetGroup(job, std::make_unique<GroupInfo>(std::move(group)));
   JobChanged(&job);
 }
@@ -232,8 +253,10 @@ void Cache::ForgetGroup(Job& job) {
   for (Task* task : job.tasks) {
     if (task->state == TaskState::kHeld) Reseat(*task, TaskState::kWaiting, nullptr);
   }
+  const Symbol queue = job.spec().queue;
   SetGroup(job, nullptr);
-  job.restored = job.admitted = job.started = job.blocked = false;
+  cluster_.SetFormerQueue(job, queue);
+  job.restored = job.admitted = job.started = job.completed = job.blocked = false;
   job.memory = {};
   job.checkpoint = {};
   for (Task* task : job.tasks) task->checked = false;
@@ -243,6 +266,7 @@ void Cache::ForgetGroup(Job& job) {
 void Cache::JobChanged(Job* job) {
   if (job == nullptr) return;
   if (job->tasks.empty() && job->group && job->group->uid.empty()) ForgetGroup(*job);
+  job->completed = job->group && job->finished();  // Its pods may be gone before the next session.
   job->changed = true;
   cluster_.agenda().Wake(*job);
   cluster_.agenda().Announce(cluster_.Settle(*job));

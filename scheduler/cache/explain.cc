@@ -37,7 +37,8 @@ std::string ExplainMisfit(const Misfit& misfit) {
     absl::StrAppend(out, entry.second, " ", entry.first);
   };
   return absl::StrCat("0/", nodes, " nodes are available for pod ", misfit.pod, ": ",
-                      absl::StrJoin(by_text, ", ", format), ".");
+                      absl::StrJoin(by_text, ", ", format), ".",
+                      misfit.over_quota ? " Its queue is at its limit on all nodes that it may use." : "");
 }
 
 std::string ExplainObstacle(const Obstacle& obstacle) {
@@ -195,7 +196,8 @@ std::string ExplainNeeds(const Job& job) {
 }
 
 Resources NextNeeds(const Job& job) {
-  if (!job.admitted && job.group && job.spec().min_resources) return *job.spec().min_resources;
+  const bool for_all_pods = !job.admitted || job.wait.limit.for_later_pods;
+  if (for_all_pods && job.group && job.spec().min_resources) return *job.spec().min_resources;
   const int32_t pods = std::max(1, job.Missing());
   if (job.count(TaskState::kWaiting) <= pods) return job.waiting.total();
   std::vector<Task*> waiting = job.tasks;

@@ -67,14 +67,15 @@ GroupPhase PhaseOf(const Job& job, const GroupStatus& counts, bool unschedulable
 }
 
 // Autoscalers add nodes for pods that are `Unschedulable`, so a pod that no node would help has another
-// reason.
+// reason. They know no gangs, and need to see every member of one to count the nodes that it lacks.
 const char* ReasonOf(const Wait& wait) {
   using Cause = Wait::Cause;
   const bool victims_soon = wait.obstacle.until != kNever && !wait.obstacle.protections.empty();
   switch (wait.cause) {
     case Cause::kNoRoom:
       if (!wait.misfit.shape->unsupported.empty()) return "Unsupported";
-      return victims_soon ? "EvictionDeferred" : "Unschedulable";
+      if (victims_soon) return "EvictionDeferred";
+      return wait.misfit.over_quota ? "WaitingForQuota" : "Unschedulable";
     case Cause::kNotAdmitted:
     case Cause::kQueueLimit:
       return wait.limit.nodes_help ? "Unschedulable" : "WaitingForQuota";
@@ -169,10 +170,6 @@ std::optional<PodWaitStatus> WantedPodStatus(const Task& task) {
 
   const std::string why = Explain(*task.job);
   if (why.empty()) return std::nullopt;
-  if (task.fitted && task.job->wait.cause == Wait::Cause::kNoRoom) {
-    return PodWaitStatus{
-        kSchedulable, Symbol(absl::StrCat("The pod fits a node, but the rest of its gang does not. ", why))};
-  }
   return PodWaitStatus{Symbol(ReasonOf(task.job->wait)), Symbol(why)};
 }
 

@@ -13,6 +13,8 @@ inline constexpr absl::string_view kNumaPolicy = "volcano.sh/numa-topology-polic
 inline constexpr absl::string_view kTopologyMode = "volcano.sh/network-topology-mode";
 inline constexpr absl::string_view kTopologyTier = "volcano.sh/network-topology-highest-tier";
 inline constexpr absl::string_view kPlaced = "basalt.sh/placed";
+inline constexpr absl::string_view kBoundInQueue = "basalt.sh/queue";
+inline constexpr absl::string_view kJobQueueName = "volcano.sh/queue-name";
 
 // On the workloads that own pods.
 inline constexpr absl::string_view kGroupMinMember = "scheduling.volcano.sh/group-min-member";
@@ -23,6 +25,7 @@ inline constexpr absl::string_view kHadMinimum = "basalt.sh/had-minimum";
 inline constexpr absl::string_view kMarked = "basalt.sh/marked-preemptable";
 inline constexpr absl::string_view kReportsCheckpoints = "basalt.sh/reports-checkpoints";
 inline constexpr absl::string_view kEvictedAt = "basalt.sh/evicted-at";
+inline constexpr absl::string_view kSucceeded = "basalt.sh/succeeded-requests";
 inline constexpr absl::string_view kHold = "basalt.sh/hold";
 
 // On Queues.

@@ -30,7 +30,7 @@ Json EncodeRequest(const SaveRequest& request) {
 
 // {"seats": {"urgent-0": "node-1"}, "victims": ["<uid>"], "freeSince": "2030-01-31T12:00:00Z",
 //  "requests": [{"namespace": "ml", "name": "train", "askedAt": ..., "known": ..., "deadline": ...}],
-//  "drainingSince": ...}
+//  "drainingSince": ..., "endsDeadlock": true}
 Hold DecodeHold(const std::string& text) {
   Hold hold;
   if (text.empty()) return hold;
@@ -44,6 +44,7 @@ Hold DecodeHold(const std::string& text) {
   std::ranges::sort(hold.victims);
   hold.free_since = DecodeTime(wire["freeSince"], kNever);
   hold.draining_since = DecodeTime(wire["drainingSince"], kNever);
+  hold.ends_deadlock = wire["endsDeadlock"].Bool().value_or(false);
   for (const JsonView request : wire["requests"].Items()) hold.requests.push_back(DecodeRequest(request));
   return hold;
 }
@@ -57,10 +58,19 @@ std::optional<std::string> EncodeHold(const Hold& hold) {
   Json wire = Json::Object({{"seats", seats}, {"victims", victims}});
   if (hold.free_since != kNever) wire.Set("freeSince", ExactTime(hold.free_since));
   if (hold.drains()) wire.Set("drainingSince", ExactTime(hold.draining_since));
+  if (hold.ends_deadlock) wire.Set("endsDeadlock", true);
   Json requests;
   for (const SaveRequest& request : hold.requests) requests.Append(EncodeRequest(request));
   if (requests.view()) wire.Set("requests", std::move(requests));
   return wire.Dump();
+}
+
+// {"cpu": "2", "pods": "1"}
+Resources DecodeSucceeded(const std::string& text) {
+  if (text.empty()) return {};
+  const Json document = Json::Parse(text);
+  if (document.view().Members().size() > kMostResourceKinds) return {};
+  return DecodeResources(document.view(), kSucceeded).value_or(Resources());
 }
 
 std::optional<std::string> EncodeFlag(bool flag) {
@@ -71,7 +81,7 @@ std::optional<std::string> EncodeFlag(bool flag) {
 
 bool StoresMemory(absl::string_view annotation) {
   return annotation == kHadMinimum || annotation == kMarked || annotation == kReportsCheckpoints ||
-         annotation == kEvictedAt || annotation == kHold;
+         annotation == kEvictedAt || annotation == kSucceeded || annotation == kHold;
 }
 
 GroupMemory DecodeMemory(JsonView annotations) {
@@ -79,6 +89,7 @@ GroupMemory DecodeMemory(JsonView annotations) {
           .marked = annotations[kMarked].Text() == "true",
           .reports_checkpoints = annotations[kReportsCheckpoints].Text() == "true",
           .evicted_at = DecodeTime(annotations[kEvictedAt], kNever),
+          .succeeded = DecodeSucceeded(annotations[kSucceeded].Text()),
           .hold = DecodeHold(annotations[kHold].Text())};
 }
 
@@ -88,6 +99,9 @@ void EncodeMemory(const GroupMemory& memory, Json& object) {
   SetAnnotation(object, kReportsCheckpoints, EncodeFlag(memory.reports_checkpoints));
   SetAnnotation(object, kEvictedAt,
                 memory.evicted_at == kNever ? std::nullopt : std::optional(ExactTime(memory.evicted_at)));
+  SetAnnotation(
+      object, kSucceeded,
+      memory.succeeded.empty() ? std::nullopt : std::optional(EncodeResources(memory.succeeded).Dump()));
   SetAnnotation(object, kHold, EncodeHold(memory.hold));
 }
 

@@ -39,10 +39,18 @@ void ReadMetadata(const k8s::ObjectMeta& meta, PodInfo& info) {
   for (const k8s::StringEntry& entry : meta.annotations()) {
     if (entry.key() == kPlaced) {
       info.placed_by_basalt = !info.node.empty();  // Else it came with a copy of another pod.
-    } else if (IsSchedulingAnnotation(entry.key())) {
+    } else if (IsSchedulingAnnotation(entry.key()) && entry.key() != kBoundInQueue) {
       info.annotations.Set(Symbol(entry.key()), Symbol(entry.value()));
     }
   }
+}
+
+// Pods that Volcano bound have only what their controller or their author wrote.
+Symbol QueueOf(const k8s::ObjectMeta& meta) {
+  for (const absl::string_view key : {kBoundInQueue, kJobQueueName, kQueueName}) {
+    if (const std::string* queue = FindValue(meta.annotations(), key)) return Symbol(*queue);
+  }
+  return {};
 }
 
 int32_t PriorityOf(const k8s::Pod& pod) {
@@ -65,6 +73,10 @@ void ReadStatus(const k8s::PodStatus& status, PodInfo& info) {
     const bool holds = condition.status() == "True";
     if (condition.type() == "Ready") info.ready = holds;
     if (condition.type() == kCheckpointedCondition && holds) info.checkpointed = LastSet(condition);
+    // A node that shuts down stops its pods without deleting them, and keeps the exit code of 0.
+    const bool stopped =
+        holds && condition.type() == "DisruptionTarget" && condition.reason() == "TerminationByKubelet";
+    if (stopped && info.phase == PodPhase::kSucceeded) info.phase = PodPhase::kFailed;
     if (condition.type() != "PodScheduled") continue;
     if (holds) {
       info.scheduled = DecodeTime(condition.last_transition_time());
@@ -142,6 +154,8 @@ absl::StatusOr<DecodedPod> PodDecoder::Decode(absl::string_view bytes) {
   info.shape = Shape::Intern(DecodeShape(*pod_, seeks_node));
   info.priority_class = Symbol(spec.priority_class_name());
   info.priority = PriorityOf(*pod_);
+  info.spec_priority = spec.priority();
+  if (ours && !seeks_node) info.queue = QueueOf(pod_->metadata());
   if (spec.active_deadline_seconds() > 0) info.run_limit = absl::Seconds(spec.active_deadline_seconds());
   info.gated = !spec.scheduling_gates().empty();
   info.may_preempt = spec.preemption_policy() != "Never";

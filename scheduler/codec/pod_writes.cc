@@ -65,15 +65,18 @@ kube::Request Annotate(const kube::ObjectId& pod, const kube::Json& annotations)
 
 }  // namespace
 
-kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node) {
+kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node, absl::string_view queue) {
   k8s::Binding binding;
   k8s::ObjectMeta& meta = *binding.mutable_metadata();
   meta.set_name(pod.name);
   meta.set_uid(pod.uid);
   // The API server copies a Binding's annotations to the pod, in the same write.
-  k8s::StringEntry& mark = *meta.add_annotations();
-  mark.set_key(std::string(kPlaced));
-  mark.set_value("true");
+  for (const auto& [key, value] :
+       {std::pair(kPlaced, absl::string_view("true")), std::pair(kBoundInQueue, queue)}) {
+    k8s::StringEntry& annotation = *meta.add_annotations();
+    annotation.set_key(std::string(key));
+    annotation.set_value(std::string(value));
+  }
   binding.mutable_target()->set_kind("Node");
   binding.mutable_target()->set_name(std::string(node));
   return kube::Post(kube::kPods, pod, "binding", kube::EncodeProtobuf(kBindings, binding));

@@ -16,7 +16,7 @@
 namespace basalt::codec {
 
 // Also marks the pod as placed by Basalt.
-kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node);
+kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node, absl::string_view queue);
 
 kube::Request UpdateWaitStatus(const kube::Revision& pod, const PodWaitStatus& status, absl::Time now);
 

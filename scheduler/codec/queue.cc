@@ -27,11 +27,16 @@ QueueState DecodeState(absl::string_view text) {
   return state == kStates.end() ? QueueState::kUnknown : static_cast<QueueState>(state - kStates.begin());
 }
 
-absl::Status DecodeLimits(JsonView map, absl::string_view field, Limits& limits) {
+// In a Queue's spec, Volcano takes a cpu or memory of 0 for no limit.
+enum class Zero : uint8_t { kIsLimit, kIsUnsetForCpuAndMemory };
+
+absl::Status DecodeLimits(JsonView map, absl::string_view field, Limits& limits,
+                          Zero zero = Zero::kIsUnsetForCpuAndMemory) {
   const absl::StatusOr<NamedAmounts> amounts = DecodeAmounts(map, field);
   if (!amounts.ok()) return amounts.status();
   for (const auto& [name, limit] : *amounts) {
-    const bool zero_is_unset = name == ResourceName::Cpu() || name == ResourceName::Memory();
+    const bool zero_is_unset =
+        zero != Zero::kIsLimit && (name == ResourceName::Cpu() || name == ResourceName::Memory());
     if (limit > 0 || !zero_is_unset) limits.Set(name, limit);
   }
   return absl::OkStatus();
@@ -66,7 +71,8 @@ absl::Status DecodeGroupLimits(const std::string& text, NodeGroupRules& rules) {
   }
   for (const auto& [group, amounts] : groups) {
     Limits& limits = rules.limits.emplace_back(Symbol(group), Limits()).second;
-    BASALT_RETURN_IF_ERROR(DecodeLimits(amounts, absl::StrCat(field, "[", Quote(group), "]"), limits));
+    BASALT_RETURN_IF_ERROR(
+        DecodeLimits(amounts, absl::StrCat(field, "[", Quote(group), "]"), limits, Zero::kIsLimit));
   }
   return absl::OkStatus();
 }

@@ -50,7 +50,7 @@ Errand Attempt(const Context& context, Bind bind, int losses) {
   for (kube::Backoff backoff(absl::Milliseconds(50), absl::Seconds(5));;) {
     co_await context.api.Turn(Rank::kPlan);
     if (!StillWanted(context, bind)) co_return;
-    kube::Request request = codec::BindPod(IdOf(bind.pod), bind.node.view());
+    kube::Request request = codec::BindPod(IdOf(bind.pod), bind.node.view(), bind.queue.view());
     const absl::Time sent = absl::Now();
     const kube::Reply reply = co_await context.api.Send(request);
     if (reply.ok()) {

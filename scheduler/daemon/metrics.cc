@@ -51,7 +51,7 @@ struct Metrics::Series {
     for (size_t rank = 0; rank < kRankCount; ++rank) {
       successes[rank] = &requests.Add({{"rank", NameOf(static_cast<Rank>(rank))}, {"result", "OK"}});
     }
-    for (const char* cause : {"preempt", "reclaim", "bind-refused", "stranded", "resumed"}) {
+    for (const char* cause : {"preempt", "reclaim", "deadlock", "bind-refused", "stranded", "resumed"}) {
       batches.Add({{"action", cause}});
       lost_work.Add({{"cause", cause}});
       for (const char* result : {"deleted", "spared"}) evictions.Add({{"cause", cause}, {"result", result}});

@@ -26,7 +26,8 @@ std::vector<EvictionBatch> Remnants::Evict(Cluster& cluster, absl::Time now) {
   for (const auto& [key, tasks] : running) {
     Job& job = *tasks.front()->job;
     if (job.Missing() == 0 || job.count(TaskState::kBound) > std::ssize(tasks)) continue;
-    job.memory.evicted_at = WholeSeconds(now);
+    // Else it was being released, which costs it no place in line.
+    if (job.group && job.group->memory.had_minimum) job.memory.evicted_at = WholeSeconds(now);
     std::vector<std::string> mistakes;  // The first session reports them.
     for (const Task* task : tasks)
       NoteReport(job, NewestReport(task->pod.annotations, task->pod.checkpointed, now, mistakes), now);

@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "scheduler/model/check.h"
 #include "scheduler/model/names.h"
+#include "scheduler/model/pod_life.h"
 
 namespace basalt {
 namespace {
@@ -34,10 +35,7 @@ int32_t OrdinalOf(absl::string_view name) {
   return absl::SimpleAtoi(name.substr(name.rfind('-') + 1), &ordinal) ? ordinal : -1;
 }
 
-Resources UsableCapacity(const Node& node) {
-  if (node.info.ready && !node.info.cordoned) return node.info.allocatable;
-  return node.info.allocatable.Min(node.usage.staying.total());
-}
+bool IsPending(const PodInfo& pod) { return !pod.group.empty() && pod.node.empty(); }
 
 template <typename Map, typename Key>
 auto* FindOwned(const Map& map, const Key& key) {
@@ -98,12 +96,17 @@ Task& Cluster::PutTask(PodInfo pod) {
 
   // The table's key points into the pod that is about to be replaced.
   auto entry = tasks_.extract(pod.uid);
+  const bool entry_existed = !entry.empty();
   std::unique_ptr<Task> owned = entry ? std::move(entry.mapped()) : std::make_unique<Task>();
   Task& task = *owned;
   Count(task, -1);
   if (task.job != nullptr) ListInJob(task, -1);
 
+  // The new pod is counted first, so that a shape which only it has does not go and come.
+  if (IsPending(pod)) shares_version_ += pending_shapes_.Count(pod.shape, +1) ? 1 : 0;
+  if (entry_existed) Unlist(task);
   task.pod = std::move(pod);
+  if (IsNominated(task.pod)) nominated_.emplace(task.pod.spec_priority, &task);
   const Symbol* role = task.pod.Setting(kRoleKey);
   task.role = role != nullptr ? *role : Symbol();
   task.ordinal = OrdinalOf(task.pod.name);
@@ -118,7 +121,26 @@ Task& Cluster::PutTask(PodInfo pod) {
 void Cluster::RemoveTask(Task& task) {
   Count(task, -1);
   if (task.job != nullptr) ListInJob(task, -1);
+  Unlist(task);
   tasks_.erase(tasks_.find(task.pod.uid));
+}
+
+void Cluster::Unlist(Task& task) {
+  if (IsPending(task.pod)) shares_version_ += pending_shapes_.Count(task.pod.shape, -1) ? 1 : 0;
+  if (IsNominated(task.pod)) nominated_.erase({task.pod.spec_priority, &task});
+}
+
+void Cluster::MoveNominated(int32_t priority) {
+  const int32_t before = std::exchange(nominated_from_, priority);
+  for (auto each = nominated_.lower_bound({std::min(before, priority), nullptr});
+       each != nominated_.end() && each->first < std::max(before, priority); ++each) {
+    Task& task = *each->second;
+    if (priority < before) {
+      Move(task, TaskState::kNominated, FindNode(task.pod.wait_status.nominated_node));
+    } else {
+      Move(task, TaskState::kDiscarded, nullptr);
+    }
+  }
 }
 
 void Cluster::ListInJob(Task& task, int sign) {
@@ -155,6 +177,7 @@ void Cluster::CountOnNode(Task& task, int sign) {
   node.usage[task.presence()].Apply(task.requests(), sign);
   if (task.presence() != Presence::kLeaving) node.scoring_padding.Apply(task.shape().scoring_padding, sign);
   if (node.present) usage_[task.presence()].Apply(task.requests(), sign);
+  if (task.job == nullptr && task.presence() == Presence::kStaying) ++shares_version_;
   Touch(node);
 
   if (capacity_follows_use) CountCapacity(node, +1);
@@ -219,7 +242,7 @@ void Cluster::SetPresent(Node& node, bool present) {
 }
 
 void Cluster::CountCapacity(const Node& node, int sign) {
-  capacity_.Apply(UsableCapacity(node), sign);
+  capacity_.Apply(node.UsableCapacity(), sign);
   ++shares_version_;
 }
 

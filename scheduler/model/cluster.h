@@ -12,6 +12,7 @@
 #include "scheduler/model/by_namespace.h"
 #include "scheduler/model/job.h"
 #include "scheduler/model/node.h"
+#include "scheduler/model/pending_shapes.h"
 #include "scheduler/model/queue.h"
 #include "scheduler/model/storage.h"
 #include "scheduler/model/task.h"
@@ -64,7 +65,10 @@ class Cluster {
   const Resources& capacity() const { return capacity_.total(); }
   const Usage& usage() const { return usage_; }  // Over the present nodes.
 
-  // Grows when `capacity()`, a queue's spec, or what a queue's jobs want changes.
+  const PendingShapes& pending_shapes() const { return pending_shapes_; }
+
+  // Grows when `capacity()`, `pending_shapes()`, a queue's spec, what a queue's jobs want, or what other
+  // schedulers use changes.
   uint64_t shares_version() const { return shares_version_; }
   // Grows when anything about a node changes, the tasks on it included.
   uint64_t nodes_version() const { return nodes_version_; }
@@ -94,6 +98,13 @@ class Cluster {
   // `node` is null unless the state has a presence.
   void Move(Task& task, TaskState state, Node* node);
 
+  // Takes the nominated tasks below this priority off their nodes, and puts the others on. Between sessions
+  // all are on.
+  void CountNominatedFrom(int32_t priority) {
+    if (priority != nominated_from_) MoveNominated(priority);
+  }
+  static constexpr int32_t kAnyPriority = std::numeric_limits<int32_t>::min();
+
   // A new task is kDiscarded until it is moved. An update keeps the task's state and node.
   Task& PutTask(PodInfo pod);
   void RemoveTask(Task& task);
@@ -104,6 +115,9 @@ class Cluster {
 
   Job& EnsureJob(const JobKey& key);
   void SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t priority);  // `group` may be null.
+
+  // For a job with no group. An empty name means none.
+  void SetFormerQueue(Job& job, const Symbol& name);
 
   void PutQueue(QueueInfo info);
   void RemoveQueue(Queue& queue);
@@ -126,6 +140,10 @@ class Cluster {
   void CountOnNode(Task& task, int sign);
   static void CountInJob(const Task& task, int sign);
   void CountInQueue(Job& job, int sign);
+  void CountInFormerQueue(Job& job, int sign);
+  void Unlist(Task& task);  // From `pending_shapes_` and `nominated_`.
+  void MoveNominated(int32_t priority);
+  void ShowTasks(const Job& job, int sign);
   void CountCapacity(const Node& node, int sign);
   void ListInJob(Task& task, int sign);
   void ShowTask(const Task& task, int sign);
@@ -150,6 +168,9 @@ class Cluster {
   absl::flat_hash_map<Symbol, Labels> namespaces_;
   absl::btree_set<std::pair<absl::Time, Task*>> deadlines_;
   absl::flat_hash_set<Task*> yielding_;
+  PendingShapes pending_shapes_;
+  absl::btree_set<std::pair<int32_t, Task*>> nominated_;  // By priority.
+  int32_t nominated_from_ = kAnyPriority;
   ByNamespace<BudgetInfo> budgets_;
   bool budgets_known_ = true;
   ByNamespace<QuotaInfo> quotas_;

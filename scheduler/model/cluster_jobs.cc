@@ -9,13 +9,17 @@ namespace {
 
 bool IsMember(const Task& task) { return task.seated() || task.state == TaskState::kSucceeded; }
 
-void ChargeQueue(Queue& queue, int32_t priority, const Task& task, int sign) {
-  if (task.seated()) queue.bands[priority].allocated.Apply(task.requests(), sign);
+void ChargeUsage(Queue& queue, const Task& task, int sign) {
   // A stuck task is no longer its queue's doing, but must not lift the queue over its capability.
   const Presence presence = task.terminating() ? Presence::kLeaving : task.presence();
   if (presence == Presence::kNone) return;
   for (Queue* level = &queue; level != nullptr; level = level->parent)
     level->usage[presence].Apply(task.requests(), sign);
+}
+
+void ChargeQueue(Queue& queue, int32_t priority, const Task& task, int sign) {
+  if (task.seated()) queue.bands[priority].allocated.Apply(task.requests(), sign);
+  ChargeUsage(queue, task, sign);
 }
 
 void IndexInBand(Job& job, bool listed) {
@@ -45,27 +49,45 @@ std::vector<Job::Role> CountRoles(const Job& job) {
   return roles;
 }
 
-Demand DemandOf(const Job& job) {
+// The part of `minResources` that is for pods which wait or have yet to come.
+Resources StillToUse(const Job& job, const Resources& capacity) {
+  const Resources unused = job.spec().min_resources->Excess(job.allocated.total());
+  if (unused.empty()) return unused;
+  const Resources to_use =
+      unused.Excess(job.memory.succeeded + job.failed.total()).Max(unused.Min(job.waiting.total()));
+  // Made-up names would swell the queue's totals, and slow everyone down.
+  Resources known;
+  to_use.ForEach([&](const ResourceName& name, Amount amount) {
+    if (capacity[name] > 0 || job.queue->info.capability[name] != kUnlimited) known.Set(name, amount);
+  });
+  return known;
+}
+
+Demand DemandOf(const Job& job, const Resources& capacity) {
   Demand demand;
-  if (!job.group) return demand;
+  if (job.charged_queue() == nullptr) return demand;
   // A victim's share must not pass to others in the moment before its pods are made again.
   demand.wanted = job.allocated.total() + job.leaving.total();
+  if (!job.group) {
+    demand.firm = job.allocated.total();
+    return demand;
+  }
   if (!job.fits_nowhere) demand.wanted += job.waiting.total();
-  if (const std::optional<Resources>& minimum = job.spec().min_resources) {
-    demand.firm = job.allocated.total().Min(*minimum);
-    // Room is promised only to a job that may yet come to use it.
-    const bool incomplete =
-        !job.started || job.Missing() > 0 || job.count(TaskState::kWaiting) + job.count(TaskState::kHeld) > 0;
-    if (job.admitted && incomplete && !job.blocked && !job.fits_nowhere) {
-      demand.promised = minimum->Excess(job.allocated.total());
-    }
+  if (!job.spec().min_resources) return demand;
+  demand.firm = job.allocated.total().Min(*job.spec().min_resources);
+  // Tasks that wait for room which frees by itself compete for it anew in each session.
+  const bool only_in_line = job.seated() == job.count(TaskState::kHeld) && job.memory.hold.seats.empty();
+  if (job.at_work() && (!only_in_line || job.count(TaskState::kYielding) > 0)) {
+    demand.promised = demand.kept = StillToUse(job, capacity);
+  } else if (job.admitted && !job.blocked && !job.fits_nowhere && !job.expects_no_pods()) {
+    demand.promised = StillToUse(job, capacity);
   }
   return demand;
 }
 
 // A job that could never start, or that is held back by its owner, must not block a whole queue.
 bool BelongsInLine(const Job& job, const Resources& capacity) {
-  if (job.queue == nullptr || !job.queue->info.fifo || job.started || job.finished()) return false;
+  if (job.queue == nullptr || !job.queue->info.fifo || job.started || job.expects_no_pods()) return false;
   const bool has_minimum = job.MissingWithoutHeld() == 0 && job.members() > job.count(TaskState::kHeld);
   const bool scaled_to_zero = job.tasks.empty() && job.memory.had_minimum;
   if (has_minimum || scaled_to_zero || job.fits_nowhere || job.count(TaskState::kGated) > 0) return false;
@@ -84,10 +106,12 @@ void Cluster::CountInJob(const Task& task, int sign) {
   if (task.seated()) job.allocated.Apply(task.requests(), sign);
   if (task.state == TaskState::kWaiting) job.waiting.Apply(task.requests(), sign);
   if (task.presence() == Presence::kLeaving) job.leaving.Apply(task.requests(), sign);
+  if (task.state == TaskState::kFailed) job.failed.Apply(task.requests(), sign);
   if (IsMember(task)) {
     const auto role = std::ranges::find(job.roles, task.role, &Job::Role::name);
     if (role != job.roles.end()) role->members += sign;
   }
+  if (job.former_queue != nullptr) ChargeUsage(*job.former_queue, task, sign);
   if (job.queue == nullptr) return;
   ChargeQueue(*job.queue, job.priority, task, sign);
   if (IsMember(task)) IndexInBand(job, true);
@@ -100,14 +124,10 @@ Job& Cluster::EnsureJob(const JobKey& key) {
 }
 
 void Cluster::SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t priority) {
+  SetFormerQueue(job, Symbol());
   Queue* const old_queue = job.queue;
   const bool moves = old_queue == nullptr || !group || group->spec.queue != old_queue->name();
-  const auto show_tasks = [&](int sign) {
-    for (const Task* task : job.tasks) {
-      if (task->node != nullptr && task->node->present) ShowTask(*task, sign);
-    }
-  };
-  if (moves) show_tasks(-1);
+  if (moves) ShowTasks(job, -1);
   if (std::exchange(job.in_line, false)) old_queue->line.erase(&job);
   if (old_queue != nullptr) CountInQueue(job, -1);
   job.group = std::move(group);
@@ -116,8 +136,33 @@ void Cluster::SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t prior
   job.roles = CountRoles(job);
   job.revision = ++last_revision_;
   if (job.queue != nullptr) CountInQueue(job, +1);
-  if (moves) show_tasks(+1);
+  if (moves) ShowTasks(job, +1);
   if (old_queue != nullptr) Prune(*old_queue);
+}
+
+void Cluster::SetFormerQueue(Job& job, const Symbol& name) {
+  Queue* const old_queue = job.former_queue;
+  if (name == (old_queue != nullptr ? old_queue->name() : Symbol())) return;
+  ShowTasks(job, -1);
+  if (old_queue != nullptr) CountInFormerQueue(job, -1);
+  job.former_queue = name.empty() ? nullptr : &EnsureQueue(name);
+  if (job.former_queue != nullptr) CountInFormerQueue(job, +1);
+  ShowTasks(job, +1);
+  if (old_queue != nullptr) Prune(*old_queue);
+}
+
+void Cluster::ShowTasks(const Job& job, int sign) {
+  for (const Task* task : job.tasks) {
+    if (task->node != nullptr && task->node->present) ShowTask(*task, sign);
+  }
+}
+
+void Cluster::CountInFormerQueue(Job& job, int sign) {
+  Queue& queue = *job.former_queue;
+  for (const Task* task : job.tasks) ChargeUsage(queue, *task, sign);
+  for (Queue* level = &queue; level != nullptr; level = level->parent) level->demand.Apply(job.demand, sign);
+  queue.former_jobs += sign;
+  ++shares_version_;
 }
 
 void Cluster::CountInQueue(Job& job, int sign) {
@@ -147,26 +192,26 @@ Changes Cluster::UpdateLine(Job& job) const {
 
 Changes Cluster::Settle(Job& job) {
   const Changes in_line = UpdateLine(job);
-  Demand demand = DemandOf(job);
+  Demand demand = DemandOf(job, capacity());
   if (demand == job.demand) return in_line;
   const Demand old = std::exchange(job.demand, std::move(demand));
-  if (job.queue != nullptr) {
-    const auto replace = [&](DemandTotal& total) {
-      total.Apply(old, -1);
-      total.Apply(job.demand, +1);
-    };
-    replace(job.queue->bands[job.priority].demand);
-    for (Queue* level = job.queue; level != nullptr; level = level->parent) replace(level->demand);
-  }
+  const auto replace = [&](DemandTotal& total) {
+    total.Apply(old, -1);
+    total.Apply(job.demand, +1);
+  };
+  if (job.queue != nullptr) replace(job.queue->bands[job.priority].demand);
+  for (Queue* level = job.charged_queue(); level != nullptr; level = level->parent) replace(level->demand);
   if (old.wanted != job.demand.wanted) ++shares_version_;
   const bool shrank = old.wanted.FirstAbove(job.demand.wanted) ||
-                      (old.firm + old.promised).FirstAbove(job.demand.firm + job.demand.promised);
+                      (old.firm + old.promised).FirstAbove(job.demand.firm + job.demand.promised) ||
+                      (!old.kept.empty() && !job.at_work());
   return in_line | (shrank ? kQuotaChanged : 0) |
          (job.demand.wanted.FirstAbove(old.wanted) ? kDemandGrew : 0);
 }
 
 void Cluster::Prune(Job& job) {
   if (job.group || !job.tasks.empty()) return;
+  SetFormerQueue(job, Symbol());
   agenda_.Forget(job);
   jobs_.erase(jobs_.find(job.key));
 }
@@ -203,12 +248,13 @@ void Cluster::LinkQueues() {
   bool totals_move = false;
   for (const auto& [name, queue] : queues_) {
     places.emplace_back(queue.get(), queue_tree_ ? PlaceInTree(*this, *queue) : TreePlace{});
-    const bool counts = !queue->bands.empty() || !queue->children.empty();
+    const bool counts = !queue->bands.empty() || queue->former_jobs > 0 || !queue->children.empty();
     totals_move |= counts && places.back().second.parent != queue->parent;
   }
   const auto count_jobs = [&](int sign) {
     for (const auto& [key, job] : jobs_) {
       if (job->queue != nullptr) CountInQueue(*job, sign);
+      if (job->former_queue != nullptr) CountInFormerQueue(*job, sign);
     }
   };
   if (totals_move) count_jobs(-1);
@@ -223,7 +269,8 @@ void Cluster::LinkQueues() {
 }
 
 void Cluster::Prune(Queue& queue) {
-  if (!queue.present && queue.bands.empty()) queues_.erase(queues_.find(queue.name()));
+  if (!queue.present && queue.bands.empty() && queue.former_jobs == 0)
+    queues_.erase(queues_.find(queue.name()));
 }
 
 }  // namespace basalt

@@ -22,6 +22,7 @@ struct Demand {
 
   Resources wanted;    // What it has or is losing, and what its waiting tasks ask for.
   Resources promised;  // The part of `minResources` that it was admitted for and does not have yet.
+  Resources kept;      // `promised`, once the job has a task on a node. Other jobs may not use it either.
   Resources firm;      // What it has, up to `minResources`.
 };
 
@@ -72,15 +73,27 @@ struct Job {
   bool partly_bound() const {
     return Missing() > 0 && count(TaskState::kBinding) + count(TaskState::kBound) > 0;
   }
-  // Its pods have run, and none is left to run.
-  bool finished() const {
-    return seated() + count(TaskState::kWaiting) + count(TaskState::kGated) == 0 &&
-           count(TaskState::kSucceeded) + count(TaskState::kFailed) >= std::max(1, min_member());
+  bool at_work() const { return seated() + count(TaskState::kYielding) > 0; }
+  bool has_live_pods() const {
+    return at_work() || count(TaskState::kWaiting) + count(TaskState::kGated) > 0;
   }
+  // Its pods have run, and none is left to run. It stays so when they are deleted.
+  bool finished() const {
+    return !has_live_pods() && (completed || count(TaskState::kSucceeded) + count(TaskState::kFailed) >=
+                                                 std::max(1, min_member()));
+  }
+  // Finished, or probably so: some pods succeeded and its operator deleted the rest, as MPI's does.
+  bool expects_no_pods() const {
+    const bool any_succeeded = count(TaskState::kSucceeded) > 0 || !memory.succeeded.empty();
+    return finished() || (!has_live_pods() && any_succeeded && memory.evicted_at == kNever);
+  }
+  // Null if no queue pays for its tasks.
+  Queue* charged_queue() const { return queue != nullptr ? queue : former_queue; }
 
   JobKey key;
   std::unique_ptr<GroupInfo> group;  // The PodGroup, or the one that its pods imply. Null when unknown.
   Queue* queue = nullptr;            // Set exactly when `group` is.
+  Queue* former_queue = nullptr;     // Instead, the queue of a group that its pods have outlived.
   int32_t priority = 0;
   bool may_preempt = true;
   bool changed = true;  // Its group or tasks have changed since a session last looked at it.
@@ -92,6 +105,7 @@ struct Job {
   Tally allocated;  // Of its seated tasks.
   Tally waiting;    // Of its waiting tasks.
   Tally leaving;    // Of its yielding and leaving tasks.
+  Tally failed;     // Of its failed tasks.
   // Changes when its group changes or a pod comes, goes or changes, but not when a task moves. No two jobs
   // ever share a value, so it can key a cache.
   uint64_t revision = 0;
@@ -101,6 +115,7 @@ struct Job {
   bool checked = false;  // Mistakes in its group's labels and annotations have been reported.
   bool admitted = false;
   bool started = false;       // It has had its minimum since it was last admitted.
+  bool completed = false;     // It has finished, and no pod has come since.
   bool fits_nowhere = false;  // What it waits for could not be placed even in an empty cluster.
   bool blocked = false;       // It cannot start at present, so no quota is kept for it.
   GroupMemory memory;

@@ -33,6 +33,8 @@ struct Likeness {
   Wait::Cause cause = Wait::Cause::kNone;
   std::vector<Refusal> refusals;  // The queue's, and the nodes'.
   const char* obstacle = nullptr;
+  bool eviction_deferred = false;
+  bool over_quota = false;
 
   BASALT_HASHABLE(Likeness, queue, ns, priority, missing, min_resources, shape, cause)
 };

@@ -18,6 +18,11 @@ struct Node {
     return info.allocatable[resource] - usage.Taken(resource, horizon);
   }
 
+  // Of a cordoned or unready node, only what is in use.
+  Resources UsableCapacity() const {
+    return info.ready && !info.cordoned ? info.allocatable : info.allocatable.Min(usage.staying.total());
+  }
+
   NodeInfo info;
   // False while pods name a node that the API server does not have. Their usage is kept for its return.
   bool present = false;

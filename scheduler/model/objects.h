@@ -75,9 +75,12 @@ struct PodInfo {
   // The PodGroup: the one in the annotation, else the one that the podgroup controller gives it. Empty
   // exactly when the pod belongs to another scheduler.
   Symbol group;
+  // The queue that the pod itself says it is in. It is charged there while its PodGroup is missing.
+  Symbol queue;
   Symbol node;
   Symbol priority_class;
-  int32_t priority = 1;  // Annotation `volcano.sh/task-priority`, else `spec.priority`, else 1.
+  int32_t spec_priority = 0;  // What other schedulers go by.
+  int32_t priority = 1;       // Annotation `volcano.sh/task-priority`, else `spec.priority`, else 1.
   PodPhase phase = PodPhase::kPending;
   bool gated = false;
   bool may_preempt = true;  // False for `preemptionPolicy: Never`.
@@ -163,16 +166,19 @@ struct Hold {
   absl::Time free_since = kNever;      // In whole seconds.
   std::vector<SaveRequest> requests;   // Those that victims are still waiting on.
   absl::Time draining_since = kNever;  // In whole seconds.
+  bool ends_deadlock = false;          // It is for a split gang, and its victims are split gangs too.
 };
 
 // What the scheduler must still know of a job after a restart. It is stored on the PodGroup.
 struct GroupMemory {
   bool operator==(const GroupMemory&) const = default;
 
-  bool had_minimum = false;  // The gang has had its minimum bound, or has a member that may be at work.
-  bool marked = false;       // Some pod is or was marked preemptable, so the unmarked ones are protected.
+  // The gang has had its minimum bound since it last lost every member, or has one that may be at work.
+  bool had_minimum = false;
+  bool marked = false;  // Some pod is or was marked preemptable, so the unmarked ones are protected.
   bool reports_checkpoints = false;
   absl::Time evicted_at = kNever;  // When it lost its minimum to an eviction, until it has it again.
+  Resources succeeded;             // What its pods that have succeeded asked for, if it has `minResources`.
   Hold hold;
 };
 

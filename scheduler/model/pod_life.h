@@ -11,4 +11,9 @@ inline bool HasEnded(const PodInfo& pod) {
 // It has neither ended nor been deleted.
 inline bool IsLive(const PodInfo& pod) { return pod.deletion_deadline == kNever && !HasEnded(pod); }
 
+// Another scheduler's pod, which waits for room that that scheduler has cleared for it.
+inline bool IsNominated(const PodInfo& pod) {
+  return pod.group.empty() && pod.node.empty() && !pod.wait_status.nominated_node.empty() && IsLive(pod);
+}
+
 }  // namespace basalt

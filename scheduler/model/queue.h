@@ -19,11 +19,13 @@ struct DemandTotal {
   void Apply(const Demand& demand, int sign) {
     wanted.Apply(demand.wanted, sign);
     promised.Apply(demand.promised, sign);
+    kept.Apply(demand.kept, sign);
     firm.Apply(demand.firm, sign);
   }
 
   Tally wanted;
   Tally promised;
+  Tally kept;
   Tally firm;
 };
 
@@ -67,6 +69,7 @@ struct Queue {
   Usage usage;         // Follows every move.
   DemandTotal demand;  // As of the last `Cluster::Settle`.
   absl::btree_map<int32_t, Band> bands;
+  int32_t former_jobs = 0;  // How many jobs have it as their `former_queue`. They are in no band.
   // If it is first in, first out: the jobs that have yet to start, by priority and then by age.
   absl::btree_set<const Job*, ByArrival> line;
 };

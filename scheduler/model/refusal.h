@@ -25,7 +25,8 @@ struct Refusal {
   const char* text = nullptr;
   std::optional<ResourceName> resource;
   bool eviction_helps = false;
-  bool nodes_help = false;  // For a queue's: it follows from the cluster's size.
+  bool nodes_help = false;      // For a queue's: it follows from the cluster's size.
+  bool for_later_pods = false;  // For a queue's: the pods at hand would fit, but not all of `minResources`.
 };
 
 // Whether a task may be evicted. A default one allows it.

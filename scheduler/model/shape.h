@@ -113,4 +113,10 @@ struct Shape {
                   required_nodes, preferred_nodes, tolerations, spread, images, unsupported)
 };
 
+// Whether the nodes' labels and taints let both go to the same nodes.
+inline bool SelectAlike(const Shape& a, const Shape& b) {
+  return a.node_selector == b.node_selector && a.required_nodes == b.required_nodes &&
+         a.tolerations == b.tolerations;
+}
+
 }  // namespace basalt

@@ -22,7 +22,8 @@ enum class TaskState : uint8_t {
   kYielding,   // A victim that runs on while it, or another, saves. It can still be spared.
   kLeaving,    // Evicted or being deleted: uses its room, but not for long.
   kStuck,      // Still there long after its grace period, so nobody counts on its room.
-  kDiscarded,  // Being deleted without ever having had a node.
+  kNominated,  // Another scheduler's pod, for which that scheduler has cleared room on a node.
+  kDiscarded,  // Counts for nothing: it is being deleted, and has ended or never had a node.
   kSucceeded,
   kFailed,
 };
@@ -42,6 +43,7 @@ enum class Horizon : uint8_t { kNow, kSoon };
 constexpr Presence PresenceOf(TaskState state) {
   switch (state) {
     case TaskState::kHeld:
+    case TaskState::kNominated:
       return Presence::kArriving;
     case TaskState::kPlaced:
     case TaskState::kBinding:
@@ -100,7 +102,6 @@ struct Task {
 
   absl::Time bound_at = kNever;
   bool evicted = false;  // Chosen as a victim, whether or not the API server shows it yet.
-  bool fitted = false;   // Found a node when its gang last failed to.
   bool checked = false;  // Mistakes in its labels and annotations have been reported.
   std::unique_ptr<Setback> setback;
 

@@ -34,6 +34,7 @@ struct Misfit {
   std::shared_ptr<const Shape> shape;
   std::vector<std::pair<Refusal, int>> nodes;  // How many nodes gave each refusal; together, all of them.
   std::string fault;                           // Instead, what keeps it from every node.
+  bool over_quota = false;                     // Its queue could not use a new node either.
 };
 
 // Why evicting did not make room. A default one means that it was not tried.
@@ -42,7 +43,7 @@ struct Obstacle {
 
   const char* text = nullptr;
   std::vector<std::pair<const char*, int>> protections;  // How many possible victims each reason protects.
-  absl::Time until = kNever;                             // When the first of them ends.
+  absl::Time until = kNever;  // When the first of them ends, if the job could start once all have.
 };
 
 struct Wait {

@@ -29,7 +29,15 @@ Verdict BuiltInVeto(const Job& claimant, const Task& victim, bool keeps_gangs, a
   return Verdict::Allow();
 }
 
+const EvictionHooks& HooksFor(const Hooks& hooks, EvictionCause cause) {
+  if (cause == EvictionCause::kSplitGang) return hooks.split_gangs;
+  return cause == EvictionCause::kPreempt ? hooks.preempt : hooks.reclaim;
+}
+
 }  // namespace
+
+EvictionRules::EvictionRules(const Hooks& hooks, EvictionCause cause, const SessionView& view)
+    : hooks_(HooksFor(hooks, cause)), cause_(cause), view_(view) {}
 
 Verdict EvictionRules::MayEvict(const Job& claimant, const Task& victim) const {
   Verdict longest = BuiltInVeto(claimant, victim, KeepsGangs(), view_.now);
@@ -45,6 +53,7 @@ Verdict EvictionRules::MayEvict(const Job& claimant, const Task& victim) const {
 }
 
 bool EvictionRules::MayGoWhole(const Job& job) const {
+  if (cause_ == EvictionCause::kSplitGang) return true;  // It is broken already.
   return std::ranges::all_of(hooks_.gang_rules,
                              [&](const GangEvictionRule* rule) { return rule->MayGoWhole(job); });
 }

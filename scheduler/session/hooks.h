@@ -104,6 +104,12 @@ class ShareRule {  // enabledAllocatable
   // What it may use when no other queue wants the room.
   virtual Amount Ceiling(const SessionView& session, const Queue& queue,
                          const ResourceName& resource) const = 0;
+  // What it may use beside what the others use now, and leave idle guarantees whole, if the cluster had
+  // `size` of the resource. `kUnlimited` while no such guarantee stands in its way.
+  virtual Amount Unreserved(const SessionView& /*session*/, const Queue& /*queue*/,
+                            const ResourceName& /*resource*/, Amount /*size*/) const {
+    return kUnlimited;
+  }
   // Whether queues are linked by `spec.parent`. The capability and ceiling of every ancestor then hold too.
   virtual bool NeedsTree() const { return false; }
 };
@@ -185,6 +191,8 @@ class NodeTest {
   virtual Refusal Check(const Node& node) const = 0;
   // Why it refuses every node, if that lies with the pod, as in `persistentvolumeclaim "data" not found`.
   virtual std::string Fault() const { return ""; }
+  // Whether a limit of the pod's queue would keep it from a new node too. Asked only when no node takes it.
+  virtual bool OverQuota() const { return false; }
 };
 
 class ClusterFilter {  // enablePredicate

@@ -29,6 +29,7 @@ void Restore(Session& session, Job& job) {
   job.memory.had_minimum |= stored.had_minimum;
   job.memory.marked |= stored.marked;
   job.memory.reports_checkpoints |= stored.reports_checkpoints;
+  job.memory.succeeded = job.memory.succeeded.Max(stored.succeeded);
   // No scheduler wrote these on a group that has appeared since this one began: it is a copy, or a forgery.
   if (session.view().serial > 1) return;
   job.memory.evicted_at = std::min(job.memory.evicted_at, stored.evicted_at);
@@ -48,9 +49,32 @@ bool MayBeAtWork(const Session& session, const Task& task) {
   return !session.rules().PlacesTogether(job) || task.bound_at + absl::Minutes(1) < job.group->created;
 }
 
+// A job whose pods all wait has begun again, and its earlier run counts for nothing.
+void ForgetEarlierRun(Job& job) {
+  const int32_t new_pods = job.count(TaskState::kWaiting) + job.count(TaskState::kGated);
+  if (new_pods == 0 || job.at_work() || job.count(TaskState::kSucceeded) > 0) return;
+  job.memory.had_minimum = false;
+  job.memory.succeeded = {};
+}
+
+void RememberSuccesses(Job& job) {
+  if (!job.group || !job.spec().min_resources || job.finished()) {
+    job.memory.succeeded = {};
+    return;
+  }
+  if (job.count(TaskState::kSucceeded) == 0) return;
+  Resources succeeded;
+  for (const Task* task : job.tasks) {
+    if (task->state == TaskState::kSucceeded) succeeded += task->requests();
+  }
+  job.memory.succeeded = job.memory.succeeded.Max(succeeded);
+}
+
 // Notes what must not be forgotten when pods go.
 void Remember(const Session& session, Job& job) {
   if (!job.changed) return;
+  ForgetEarlierRun(job);
+  RememberSuccesses(job);
   for (const Task* task : job.tasks) {
     job.memory.marked |= IsMarkedPreemptable(task->pod);
     job.memory.had_minimum = job.memory.had_minimum || MayBeAtWork(session, *task);
@@ -100,7 +124,7 @@ void UpdateAdmission(const Session& session, Visit& visit) {
   Job& job = visit.job;
   const bool was_admitted = job.admitted;
   const bool partly_done = job.count(TaskState::kSucceeded) > 0 && job.count(TaskState::kWaiting) > 0;
-  if (job.seated() + job.count(TaskState::kYielding) > 0 || partly_done) {
+  if (job.at_work() || partly_done) {
     job.admitted = true;
   } else if (job.group && KeepsRoom(job.spec())) {
     job.started = false;

@@ -73,8 +73,12 @@ Placer::Choice Placer::Choose(const SessionView& view, const Task& task, Horizon
   const bool by_cluster_filter = !refusals.empty();
   for (const auto& [refusal, nodes] : ranking.answers().refusals()) Count(refusals, refusal, nodes);
   Sort(refusals);
-  return {.misfit = {task.pod.name, task.pod.shape, std::move(refusals)},
-          .by_cluster_filter = by_cluster_filter};
+  const bool over_quota = std::ranges::any_of(tests, &NodeTest::OverQuota);
+  return {.misfit = {.pod = task.pod.name,
+                     .shape = task.pod.shape,
+                     .nodes = std::move(refusals),
+                     .over_quota = over_quota},
+          .by_cluster_filter = by_cluster_filter || over_quota};
 }
 
 // The nodes that pass, or only the best of each kind if the scorers tell no more apart than that.

@@ -24,6 +24,7 @@ struct Bind {
   PodRef pod;
   Symbol node;
   JobKey job;
+  Symbol queue;
 };
 
 struct Eviction {

@@ -152,6 +152,7 @@ class Policy::Loader {
     Collect(plugin, item.IsOn("NodeOrder"), hooks.cluster_scorers);
     Collect(plugin, item.IsOn("Preemptable"), hooks.preempt);
     Collect(plugin, item.IsOn("Reclaimable"), hooks.reclaim);
+    Collect(plugin, item.IsOn("Preemptable") || item.IsOn("Reclaimable"), hooks.split_gangs);
     // Reclaiming by shares that do not bind the claimant could go back and forth.
     const bool shares_are_off = dynamic_cast<ShareRule*>(&plugin) != nullptr && !item.IsOn("Allocatable");
     Collect(plugin, item.IsOn("Reclaimable") && !shares_are_off, hooks.reclaim_rules);
@@ -162,6 +163,7 @@ class Policy::Loader {
     Collect(plugin, true, hooks.observers);
     Collect(plugin, true, hooks.correspondents);
     Collect(plugin, true, hooks.twin_rules);
+    Collect(plugin, true, hooks.actions);
     hooks.may_tell_twins_apart |= SeesWaitingJobs(plugin) && !HasAnyOf<TwinRule>(plugin);
     for (const std::unique_ptr<Plugin>& part : plugin.parts()) CollectHooks(*part, item);
   }

@@ -44,13 +44,15 @@ struct Hooks {
   std::vector<const LateBinder*> late_binders;
   EvictionHooks preempt;
   EvictionHooks reclaim;
+  EvictionHooks split_gangs;  // Either switch turns these on.
   std::vector<const ReclaimRule*> reclaim_rules;
   Tiers<PreemptionRule> preemption_rules;
   std::vector<const SettingsCheck*> settings_checks;
   std::vector<ClusterObserver*> observers;
   std::vector<Correspondent*> correspondents;
   std::vector<const TwinRule*> twin_rules;
-  bool may_tell_twins_apart = false;  // Some plugin sees waiting jobs and is no `TwinRule`.
+  std::vector<const Action*> actions;  // The plugins' own, which run after the conf's.
+  bool may_tell_twins_apart = false;   // Some plugin sees waiting jobs and is no `TwinRule`.
 };
 
 // A scheduler conf made ready to run: its actions and its plugins. It may be loaded on any thread, and

@@ -24,6 +24,21 @@ bool NeverStarted(const Session& session, const Job& job) {
   return job.group && !job.memory.had_minimum && session.rules().AwaitsGang(job);
 }
 
+// A pod whose containers have not started has no work to protect.
+Verdict MayRelease(Session& session, const std::vector<Task*>& members) {
+  const EvictionRules rules = session.rules().ForEviction(EvictionCause::kSplitGang);
+  const Transaction trial(session);  // A disruption budget counts the earlier members.
+  Verdict longest;
+  for (Task* member : members) {
+    if (member->pod.phase == PodPhase::kRunning) {
+      const Verdict verdict = rules.MayEvict(*member->job, *member);
+      if (!verdict.allowed() && (longest.allowed() || verdict.until > longest.until)) longest = verdict;
+    }
+    session.Evict(*member);
+  }
+  return longest;
+}
+
 void Release(Session& session, const std::vector<Task*>& members, const char* cause, absl::string_view why) {
   if (session.EvictionsPermittedAt(static_cast<int>(members.size())) > session.now()) return;
   for (Task* member : members) session.Evict(*member);
@@ -37,8 +52,10 @@ void GiveUp(Session& session, Job& job, const std::vector<Task*>& refused) {
   const bool gang_fails = NeverStarted(session, job);
   if (gang_fails) {
     job.bind_backoff.Extend(session.now(), kFirstBackoff, kLongestBackoff);
-    Release(session, ReplaceableMembers(job), "bind-refused",
-            "the API server keeps refusing to bind " + refused.front()->pod.name);
+    if (const std::vector<Task*> members = ReplaceableMembers(job); MayRelease(session, members).allowed()) {
+      Release(session, members, "bind-refused",
+              "the API server keeps refusing to bind " + refused.front()->pod.name);
+    }
   }
   for (Task* task : refused) {
     task->setback->not_placed_before = gang_fails ? job.bind_backoff.until : session.now() + kFirstBackoff;
@@ -101,6 +118,10 @@ void ReleaseStrandedGangs(Session& session) {
     if (members.empty()) continue;
     if (const absl::Time due = std::max(not_before, ReleaseTime(session, members)); session.now() < due) {
       visit.LookAgainAt(due);
+      continue;
+    }
+    if (const Verdict veto = MayRelease(session, members); !veto.allowed()) {
+      visit.trigger.Add({kVictimsChanged, veto.until});
       continue;
     }
     ReleaseRoom(session, visit.job);

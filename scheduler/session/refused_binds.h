@@ -7,7 +7,8 @@ namespace basalt {
 // Sends the job's refused binds again when they are due, and gives up on them after a minute.
 //
 // A gang that has never had its minimum then does no work and only takes up room, so its bound members are
-// deleted if a controller will make them again, and it backs off. Otherwise only the refused pods back off.
+// deleted if a controller will make them again and no veto protects one that runs, and it backs off.
+// Otherwise only the refused pods back off.
 void ReviewRefusedBinds(Session& session, Visit& visit);
 
 // After the actions. Such a gang is also released if its other members have found no room a minute after the

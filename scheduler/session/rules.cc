@@ -14,14 +14,6 @@ std::weak_ordering FirstDifference(const std::vector<const Hook*>& hooks, Compar
   return std::weak_ordering::equivalent;
 }
 
-// Under a capability, guarantees divide that, however many nodes there are.
-bool FollowsClusterSize(const Queue& queue, const ResourceName& resource) {
-  for (const Queue* above = queue.parent; above != nullptr; above = above->parent) {
-    if (above->info.capability[resource] != kUnlimited) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 bool Rules::Before(const Queue& a, const Queue& b) const {
@@ -71,12 +63,16 @@ Refusal Rules::Admit(const Job& job, const Displaceable& displaceable) const {
   if (!job.spec().min_resources) return {};
   for (const auto& tier : hooks_.admission_rules) {
     bool judged = false;
+    Refusal first;
     for (const AdmissionRule* rule : tier) {
       if (!rule->Judges(view_, job)) continue;
-      if (const Refusal refusal = rule->Admit(view_, job, displaceable)) return refusal;
+      Refusal refusal = rule->Admit(view_, job, displaceable);
+      // An autoscaler must not be told that nodes would help, if another rule would still refuse.
+      if (refusal && !refusal.nodes_help) return refusal;
+      if (!first) first = std::move(refusal);
       judged = true;
     }
-    if (judged) break;
+    if (judged) return first;
   }
   return {};
 }
@@ -94,6 +90,13 @@ Amount Rules::Ceiling(const Queue& queue, const ResourceName& resource) const {
   for (const ShareRule* rule : hooks_.share_rules)
     ceiling = std::min(ceiling, rule->Ceiling(view_, queue, resource));
   return ceiling;
+}
+
+Amount Rules::Unreserved(const Queue& queue, const ResourceName& resource, Amount cluster_size) const {
+  Amount unreserved = kUnlimited;
+  for (const ShareRule* rule : hooks_.share_rules)
+    unreserved = std::min(unreserved, rule->Unreserved(view_, queue, resource, cluster_size));
+  return unreserved;
 }
 
 Amount Rules::Share(const Queue& queue, const ResourceName& resource) const {
@@ -127,14 +130,18 @@ Refusal Rules::CheckQuota(const Queue& queue, const Resources& more, Allowance a
     }
   }
   if (allowance == Allowance::kCapability) return {};
-  for (const Queue* level = &queue; level != nullptr; level = level->parent) {
-    const auto ceiling = [&](const ResourceName& name) { return Ceiling(*level, name); };
-    if (auto short_of = first_above(*level, Horizon::kSoon, ceiling)) {
-      return {.text = "the guarantees of other queues leave too little",
-              .resource = short_of,
-              .eviction_helps = true,
-              .nodes_help = FollowsClusterSize(*level, *short_of)};
-    }
+  std::optional<ResourceName> withheld =
+      first_above(queue, Horizon::kSoon, [&](const ResourceName& name) { return Unreserved(queue, name); });
+  for (const Queue* level = &queue; level != nullptr && !withheld; level = level->parent) {
+    withheld =
+        first_above(*level, Horizon::kSoon, [&](const ResourceName& name) { return Ceiling(*level, name); });
+  }
+  if (withheld) {
+    const auto on_any_cluster = [&](const ResourceName& name) { return Unreserved(queue, name, kUnlimited); };
+    return {.text = "the guarantees of other queues leave too little",
+            .resource = withheld,
+            .eviction_helps = true,
+            .nodes_help = !first_above(queue, Horizon::kSoon, on_any_cluster)};
   }
   if (allowance == Allowance::kCeiling) return {};
   if (auto short_of =

@@ -29,6 +29,11 @@ class Rules {
   Amount Ceiling(const Queue& queue, const ResourceName& resource) const;
   Amount Share(const Queue& queue, const ResourceName& resource) const;
   Amount FullShare(const Queue& queue, const ResourceName& resource) const;
+  // What it may use at present: `kUnlimited`, unless guarantees that others leave idle set a limit.
+  Amount Unreserved(const Queue& queue, const ResourceName& resource) const {
+    return Unreserved(queue, resource, view_.cluster.capacity()[resource]);
+  }
+  Amount Unreserved(const Queue& queue, const ResourceName& resource, Amount cluster_size) const;
   // Whether the queue and its ancestors may have `more`. Only `capability` counts pods that are still
   // leaving, at kNow.
   Refusal CheckQuota(const Queue& queue, const Resources& more, Allowance allowance, Horizon horizon) const;

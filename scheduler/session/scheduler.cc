@@ -40,6 +40,10 @@ Plan Scheduler::RunSession(absl::Time now, absl::FunctionRef<void(absl::string_v
     WithdrawOrphans(session);
     on_step(step.name);
   }
+  for (const Action* action : policy_->hooks().actions) {
+    action->Run(session);
+    WithdrawOrphans(session);
+  }
   ReleaseStrandedGangs(session);
   AwaitVolumes(session);
   Plan plan = std::move(session).Close();

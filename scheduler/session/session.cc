@@ -167,7 +167,9 @@ void Session::Delete(absl::Span<Task* const> victims, EvictionBatch batch) {
   for (Task* victim : victims) {
     victim->evicted = true;
     Job& job = *victim->job;
-    if (job.Missing() > 0 || job.seated() == 0) job.memory.evicted_at = WholeSeconds(now_);
+    // A gang that is released for nobody never ran, and keeps its place in line.
+    const bool loses_minimum = !batch.beneficiary.name.empty() && (job.Missing() > 0 || job.seated() == 0);
+    if (loses_minimum) job.memory.evicted_at = WholeSeconds(now_);
     batch.victims.push_back(EvictionOf(*victim, now_));
   }
   std::ranges::sort(batch.victims, {},
@@ -181,10 +183,13 @@ void Session::Order(const VolumeOrder& order) {
 }
 
 void Session::BindAgain(const Task& task) {
-  plan_.binds.push_back({PodRef::Of(task.pod), task.node->name(), task.job->key});
+  const Queue* queue = task.job->charged_queue();
+  plan_.binds.push_back(
+      {PodRef::Of(task.pod), task.node->name(), task.job->key, queue != nullptr ? queue->name() : Symbol()});
 }
 
 Plan Session::Close() && {
+  cluster_.CountNominatedFrom(Cluster::kAnyPriority);
   CloseMoves();
   for (Visit& visit : visits_) CloseVisit(visit);
   Agenda& agenda = cluster_.agenda();
@@ -236,7 +241,6 @@ void Session::CloseMoves() {
   plan_.binds.reserve(plan_.binds.size() + moves.size());
   for (Task* task : gangs | std::views::join) {
     task->setback.reset();
-    task->fitted = false;
     task->job->eviction_backoff = {};
     cluster_.Move(*task, TaskState::kBinding, task->node);
     BindAgain(*task);

@@ -51,6 +51,9 @@ class Session {
 
   Session(Cluster& cluster, const Policy& policy, Placer& placer, EvictionBrake& brake, absl::Time now,
           uint64_t serial);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() { cluster_.CountNominatedFrom(Cluster::kAnyPriority); }
 
   const Cluster& cluster() const { return cluster_; }
   const Policy& policy() const { return policy_; }
@@ -80,10 +83,13 @@ class Session {
 
   // Tasks.
 
+  // As in Kubernetes, another scheduler's nominated pod keeps its room from all but higher priorities.
   Placer::Choice ChooseNode(const Task& task, Horizon horizon) {
+    cluster_.CountNominatedFrom(task.pod.spec_priority);
     return placer_.Choose(view(), task, horizon);
   }
   Refusal CheckNode(const Task& task, const Node& node, Horizon horizon) const {
+    cluster_.CountNominatedFrom(task.pod.spec_priority);
     return placer_.Check(view(), task, node, horizon);
   }
   int CountNodesFor(const Task& task) const { return placer_.CountNodesFor(cluster_, task); }

@@ -10,7 +10,7 @@ bool WaitsPlainly(const Job& job) {
   return job.group && std::cmp_equal(job.count(TaskState::kWaiting), job.tasks.size()) && !job.in_line &&
          !job.started && job.wait.fault.empty() && job.spec().fault.empty() &&
          job.memory.hold.seats.empty() && job.bind_backoff.failures == 0 &&
-         job.eviction_backoff.failures == 0 && job.demand.promised.empty();
+         job.eviction_backoff.failures == 0 && job.demand.promised.empty() && job.memory.succeeded.empty();
 }
 
 // Whether a gang of several shapes fits can depend on the order of its pods and on their scores.
@@ -43,7 +43,9 @@ std::optional<Likeness> LikenessOf(const Job& job, const Hooks& hooks) {
                     .fits_nowhere = job.fits_nowhere,
                     .cause = job.wait.cause,
                     .refusals = {job.wait.limit},
-                    .obstacle = job.wait.obstacle.text};
+                    .obstacle = job.wait.obstacle.text,
+                    .eviction_deferred = job.wait.obstacle.until != kNever,
+                    .over_quota = job.wait.misfit.over_quota};
   for (const auto& [refusal, nodes] : job.wait.misfit.nodes) likeness.refusals.push_back(refusal);
   if (!job.tasks.empty()) {
     const PodInfo& pod = job.tasks.front()->pod;

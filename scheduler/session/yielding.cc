@@ -23,6 +23,7 @@ TasksByJob GroupByJob(absl::Span<Task* const> tasks) {
 }
 
 EvictionRules RulesBetween(const Session& session, const Job& holder, const Job& victim) {
+  if (holder.memory.hold.ends_deadlock) return session.rules().ForEviction(EvictionCause::kSplitGang);
   return session.rules().ForEviction(holder.queue == victim.queue ? EvictionCause::kPreempt
                                                                   : EvictionCause::kReclaim);
 }
@@ -87,9 +88,13 @@ void Ask(Session& session, Job& holder, const Tasks& victims) {
 }
 
 void Delete(Session& session, const Job& holder, Tasks victims) {
+  const std::string purpose = absl::StrCat("to make room for ", holder.key.str());
+  if (holder.memory.hold.ends_deadlock) {
+    session.Delete(victims, {holder.key, "deadlock", purpose + " (neither gang could regain its minimum)"});
+    return;
+  }
   const auto reclaimed = std::ranges::stable_partition(
       victims, [&holder](const Task* victim) { return victim->job->queue == holder.queue; });
-  const std::string purpose = absl::StrCat("to make room for ", holder.key.str());
   session.Delete(Tasks(victims.begin(), reclaimed.begin()),
                  {holder.key, "preempt", absl::StrCat(purpose, " (priority ", holder.priority, ")")});
   session.Delete(
@@ -147,18 +152,29 @@ void SpareOrPassOn(Session& session, const Tasks& victims) {
   session.Displace(*heir);
 }
 
+// Victims may be going for a limit of the holder's queue or an ancestor, rather than for a node.
+bool IsOverLimitWith(const Session& session, const Job& holder, const Job& spared) {
+  const Rules& rules = session.rules();
+  const auto over_limit = [&](const ResourceName& resource, Amount /*amount*/) {
+    const Amount taken = holder.queue->usage.Taken(resource, Horizon::kSoon);
+    if (spared.queue == holder.queue && taken > rules.Share(*holder.queue, resource)) return true;
+    if (spared.allocated[resource] == 0 || spared.queue == nullptr) return false;
+    for (const Queue* above = holder.queue->parent; above != nullptr; above = above->parent) {
+      if (spared.queue->IsWithin(*above) &&
+          above->usage.Taken(resource, Horizon::kSoon) > rules.Ceiling(*above, resource))
+        return true;
+    }
+    return taken > rules.Unreserved(*holder.queue, resource);
+  };
+  return holder.allocated.total().FindFirst(over_limit).has_value();
+}
+
 void SpareIfNeedless(Session& session, Job& holder, const Tasks& victims) {
   Transaction transaction(session);
   for (Task* victim : victims) TakeBack(session, *victim);
   const Tasks held = HeldTasks(session, holder);
   if (!Reseat(session, held) || !SeatsHold(session, held)) return;
-  // They may be going for the queue's limit rather than for a node.
-  const auto over_share = [&](const ResourceName& resource, Amount /*amount*/) {
-    return holder.queue->usage.Taken(resource, Horizon::kSoon) >
-           session.rules().Share(*holder.queue, resource);
-  };
-  Job& job = *victims.front()->job;
-  if (job.queue == holder.queue && holder.allocated.total().FindFirst(over_share)) return;
+  if (IsOverLimitWith(session, holder, *victims.front()->job)) return;
   transaction.Commit();
   for (const Task* victim : victims) std::erase(holder.memory.hold.victims, victim->pod.uid);
   holder.changed = true;
@@ -258,6 +274,7 @@ bool ReviewYielding(Session& session, Visit& visit) {
   if (!visit.valid || (holder.Missing() > 0 && session.rules().PlacesTogether(holder))) return false;
   if (session.EvictionsPermittedAt(1) == kNever || SplitsAnyGang(session, holder)) return false;
   const auto action_is_gone = [&](const Task* victim) {
+    if (holder.memory.hold.ends_deadlock) return !session.rules().PlacesTogether(holder);
     return !(victim->job->queue == holder.queue ? session.policy().Preempts() : session.policy().Reclaims());
   };
   if (std::ranges::any_of(YieldingTo(session, holder), action_is_gone)) return false;

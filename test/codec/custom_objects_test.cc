@@ -136,6 +136,7 @@ TEST_CASE("a Queue's line and node groups are read, and bad limits for a group a
   CHECK(queue.node_groups.limits.at(0).second[ResourceName::Cpu()] == 2000);
 
   CHECK(with_limits("{").fault.empty());
+  CHECK(with_limits(R"({"a": {"cpu": "0"}})").node_groups.limits.at(0).second[ResourceName::Cpu()] == 0);
   CHECK_THAT(with_limits(R"({"a": 2})").node_groups.fault, Catch::Contains("is not a JSON map"));
   CHECK_THAT(with_limits(R"({"a": {"cpu": "x"}})").node_groups.fault,
              StartsWith(R"(annotation volcano.sh/nodegroup-resource-limits["a"]["cpu"]: "x")"));

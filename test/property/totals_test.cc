@@ -64,10 +64,11 @@ bool QueueAddsUp(const Cluster& cluster, const Queue& queue) {
     demand.wanted += job->allocated.total() + job->leaving.total();
     if (!job->fits_nowhere) demand.wanted += job->waiting.total();
     demand.promised += job->demand.promised;
+    demand.kept += job->demand.kept;
     demand.firm += job->allocated.total().Min(job->spec().min_resources.value_or(Resources()));
   }
-  return demand ==
-             Demand{queue.demand.wanted.total(), queue.demand.promised.total(), queue.demand.firm.total()} &&
+  return demand == Demand{queue.demand.wanted.total(), queue.demand.promised.total(),
+                          queue.demand.kept.total(), queue.demand.firm.total()} &&
          UsageAddsUp(
              cluster, queue.usage, [&](const Task& task) { return is_within(*task.job); },
              /*stuck_is_leaving=*/true);

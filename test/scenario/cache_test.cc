@@ -81,7 +81,7 @@ TEST_CASE("a group's status follows its pods") {
   CHECK(status().phase == GroupPhase::kInqueue);
   CHECK(condition("Unschedulable").reason == "NotEnoughResources");
   CHECK_THAT(condition("Unschedulable").message, Contains("2/2 tasks in gang unschedulable"));
-  CHECK(cluster.pod("job-0").wait_status.reason.view() == "Schedulable");
+  CHECK(cluster.pod("job-0").wait_status.reason.view() == "Unschedulable");
   CHECK(cluster.pod("job-1").wait_status.reason.view() == "Unschedulable");
 
   const GroupStatus waiting = status();

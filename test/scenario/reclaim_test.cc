@@ -77,7 +77,7 @@ TEST_CASE_METHOD(TwoQueues, "nothing is reclaimed") {
 TEST_CASE_METHOD(TwoQueues, "reclaim takes only what a queue has too much of and the pod is short of") {
   cluster.Add(MakeJob("cpu", 8).Min(1).On("n1"));
   SECTION("over its share of CPUs alone, it keeps its GPU") {
-    cluster.Add(MakeNode("n2", "1").With("nvidia.com/gpu=2").Tainted());
+    cluster.Add(MakeNode("n2", "500m").With("nvidia.com/gpu=2"));
     cluster.Add(MakeJob("gpu", 2).Min(1).Requests("cpu=1,nvidia.com/gpu=1").On("n1"));
     cluster.Add(MakeJob("wants-cpu", 9).Queue("other").Cpu("4"));
     cluster.Add(MakeJob("b").Queue("other").Requests("cpu=1,nvidia.com/gpu=1"));

@@ -15,6 +15,10 @@ inline int Count(const Lines& lines, absl::string_view prefix) {
       std::ranges::count_if(lines, [prefix](const auto& line) { return absl::StartsWith(line, prefix); }));
 }
 
+inline absl::string_view ReasonOf(const TestCluster& cluster, const std::string& pod) {
+  return cluster.pod(pod).wait_status.reason.view();
+}
+
 inline Lines Only(Lines lines, absl::string_view prefix) {
   std::erase_if(lines, [prefix](const auto& line) { return !absl::StartsWith(line, prefix); });
   return lines;

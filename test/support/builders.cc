@@ -172,6 +172,7 @@ std::vector<PodInfo> MakeJob::BuildPods() const {
       pod.ns = group_.key.ns;
       pod.name = absl::StrCat(group_.key.name.view(), "-", set.role, set.role.empty() ? "" : "-", i);
       pod.shape = Shape::Intern(set.shape);
+      pod.spec_priority = priority_;
       if (!foreign_) pod.group = group_.key.name;
       if (!set.nodes.empty()) pod.node = Symbol(set.nodes[i % set.nodes.size()]);
     }

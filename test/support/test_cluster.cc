@@ -86,6 +86,10 @@ void TestCluster::RemoveJob(const std::string& name) {
   for (const auto& [pod_name, pod] : std::map(pods_)) {
     if (pod.group.view() == name) RemovePod(pod_name);
   }
+  RemoveGroup(name);
+}
+
+void TestCluster::RemoveGroup(const std::string& name) {
   cache_->RemoveGroup(groups_.at(name).key);
   groups_.erase(name);
 }
@@ -107,6 +111,10 @@ void TestCluster::Terminate(const std::string& name) {
   });
 }
 
+void TestCluster::Exit(const std::string& name, PodPhase phase) {
+  EditPod(name, [phase](PodInfo& pod) { pod.phase = phase; });
+}
+
 void TestCluster::FinishEvictions() {
   for (const auto& [name, pod] : std::map(pods_)) {
     if (pod.deletion_deadline != kNever) RemovePod(name);
@@ -116,7 +124,7 @@ void TestCluster::FinishEvictions() {
 void TestCluster::FinishAndRecreate() {
   for (auto [name, pod] : std::map(pods_)) {
     if (pod.deletion_deadline == kNever) continue;
-    pod.node = {};
+    pod.node = pod.queue = {};
     pod.phase = PodPhase::kPending;
     pod.scheduled = pod.started = pod.deletion_deadline = kNever;
     pod.placed_by_basalt = pod.restarted = pod.ready = false;
@@ -186,6 +194,7 @@ void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
     EditPod(bind.pod.name, [&](PodInfo& pod) {
       pod.node = bind.node;
       pod.placed_by_basalt = true;
+      pod.queue = bind.queue;
       Start(pod, now_);
     });
   }

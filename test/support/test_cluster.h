@@ -46,11 +46,14 @@ class TestCluster {
   void EditGroup(const std::string& name, const std::function<void(GroupInfo&)>& edit);
   void RemovePod(const std::string& name);
   void RemoveJob(const std::string& name);
+  // Its pods stay.
+  void RemoveGroup(const std::string& name);
   void RemoveNode(const std::string& name);
   // The pod says that its gang has saved at this time.
   void Report(const std::string& name, absl::Time time);
   // The pod begins its grace period.
   void Terminate(const std::string& name);
+  void Exit(const std::string& name, PodPhase phase);
   // Terminating pods go. With `Recreate` a waiting pod of the same name follows each.
   void FinishEvictions();
   void FinishAndRecreate();

@@ -44,7 +44,7 @@ class BareClient {
   Errand BindInTurn(kube::ObjectId pod) {
     co_await api_.Turn(Rank::kPlan);
     const std::string node = nodes_[turn_++ % nodes_.size()];
-    kube::Request request = codec::BindPod(pod, node);
+    kube::Request request = codec::BindPod(pod, node, "default");
     const kube::Reply reply = co_await api_.Send(request);
     if (!reply.ok()) co_return;
     recorder_.Record({kube::kPods,

@@ -1,5 +1,6 @@
 // A job's minimum is placed at once or not at all, and is taken away likewise: a gang gives up its surplus,
 // or goes whole. Only the minimum preempts, and jobs that lack theirs are served first.
+#include "plugins/gang/deadlocks.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -12,7 +13,9 @@ class Gang final : public Plugin,
                    public GangEvictionRule,
                    public TwinRule {
  public:
-  explicit Gang(Arguments& arguments) : evict_whole_(arguments.Bool("gang.evictWhole", true)) {}
+  explicit Gang(Arguments& arguments) : evict_whole_(arguments.Bool("gang.evictWhole", true)) {
+    AddPart(MakeDeadlockBreaker(arguments.Duration("gang.deadlockTimeout", absl::Minutes(5))));
+  }
 
   std::weak_ordering CompareJobs(const SessionView& /*session*/, const Job& a, const Job& b) const override {
     return (b.Missing() > 0) <=> (a.Missing() > 0);

@@ -1,0 +1,80 @@
+#include "actions/kept_quota.h"
+
+#include <algorithm>
+
+namespace basalt {
+namespace {
+
+// As of the last `Settle`, so the moves of a gang that is being tried do not count.
+bool WasAtWork(const Job& job) { return !job.demand.firm.empty() || !job.demand.kept.empty(); }
+
+// What the queue is guaranteed, the queues beside it cannot keep from it.
+bool IsWithinGuarantee(const Queue& queue, const ResourceName& resource, Amount more) {
+  const Amount claimed =
+      SaturatingAdd(queue.usage.Taken(resource, Horizon::kSoon), queue.demand.kept[resource]);
+  return SaturatingAdd(claimed, more) <= queue.info.guarantee[resource];
+}
+
+Amount LimitOf(const Rules& rules, const Job& job, const Queue& level, const ResourceName& resource) {
+  const Amount capability = level.info.capability[resource];
+  return &level == job.queue ? std::min(capability, rules.Unreserved(level, resource)) : capability;
+}
+
+}  // namespace
+
+Amount KeptFrom(const Job& job, const Queue& level, const ResourceName& resource, Amount more,
+                const Displaceable& overridden) {
+  const Amount kept = level.demand.kept[resource] - job.demand.kept[resource] - overridden.promised[resource];
+  if (kept <= 0 || (&level != job.queue && IsWithinGuarantee(*job.queue, resource, more))) return 0;
+  // If more is kept than there is, jobs that gave way to each other would all wait.
+  const Amount own = SaturatingAdd(job.demand.firm[resource], job.demand.kept[resource]);
+  return SaturatingAdd(job.allocated[resource], more) <= own ? 0 : kept;
+}
+
+Refusal CheckLaterPods(const Session& session, const Job& job,
+                       absl::FunctionRef<Displaceable(const Queue&)> overridden) {
+  if (!job.spec().min_resources || WasAtWork(job)) return {};
+  const Resources needs = job.spec().min_resources->Excess(job.memory.succeeded + job.failed.total());
+  const Resources later = needs.Excess(job.allocated.total() + job.waiting.total());
+  const Rules& rules = session.rules();
+  for (const Queue* level = job.queue; level != nullptr && !later.empty(); level = level->parent) {
+    const Displaceable taken = overridden(*level);
+    const auto total = [&](const ResourceName& name) {
+      const Amount others = SaturatingAdd(level->demand.firm[name], level->demand.kept[name]) -
+                            taken.firm[name] - taken.promised[name];
+      return SaturatingAdd(std::max<Amount>(0, others), needs[name]);
+    };
+    const auto short_of = later.FindFirst([&](const ResourceName& name, Amount /*amount*/) {
+      if (level != job.queue && IsWithinGuarantee(*job.queue, name, needs[name])) return false;
+      // A conf may admit a job that could never have its `minResources`, and waiting would not help that one.
+      const Amount most = std::min(rules.Ceiling(*level, name), session.cluster().capacity()[name]);
+      return needs[name] <= most && total(name) > std::min(most, LimitOf(rules, job, *level, name));
+    });
+    if (!short_of) continue;
+    const Amount on_any_cluster =
+        std::min(level->info.capability[*short_of], rules.Unreserved(*level, *short_of, kUnlimited));
+    return {.text = "for the rest of the job's minResources, running jobs leave too little",
+            .resource = short_of,
+            .nodes_help = total(*short_of) <= on_any_cluster,
+            .for_later_pods = true};
+  }
+  return {};
+}
+
+Refusal CheckQuotaFor(const Session& session, const Job& job, const Resources& more, Allowance allowance,
+                      Horizon horizon) {
+  const Rules& rules = session.rules();
+  if (Refusal refusal = rules.CheckQuota(*job.queue, more, allowance, horizon)) return refusal;
+  for (const Queue* level = job.queue; level != nullptr; level = level->parent) {
+    if (level->demand.kept.total().empty()) continue;
+    const auto short_of = more.FindFirst([&](const ResourceName& name, Amount amount) {
+      const Amount kept = KeptFrom(job, *level, name, amount, {});
+      const Amount taken = SaturatingAdd(level->usage.Taken(name, Horizon::kSoon), amount);
+      return kept > 0 && SaturatingAdd(taken, kept) > LimitOf(rules, job, *level, name);
+    });
+    if (short_of) return {"what running jobs keep for their later pods leaves too little", short_of, true};
+  }
+  return CheckLaterPods(session, job, [](const Queue& /*level*/) { return Displaceable{}; });
+}
+
+}  // namespace basalt

@@ -1,0 +1,28 @@
+#pragma once
+
+// A job that is at work keeps the rest of its `minResources` for the pods that come later, as a Spark
+// driver's executors do.
+//
+// Admission alone cannot see to that, because a job that is admitted and cannot start gives its quota back.
+// So it is checked again as tasks are placed. Under a capability of 8, two drivers of 1 CPU whose groups need
+// 4 leave nothing to a third driver, nor to another job's pods.
+
+#include "scheduler/session/session.h"
+
+namespace basalt {
+
+// How much of a limit on `level`, the job's queue or an ancestor, other jobs keep from it. `more` is what the
+// job is about to add to what it has, and `overridden.promised` what it may take from them.
+Amount KeptFrom(const Job& job, const Queue& level, const ResourceName& resource, Amount more,
+                const Displaceable& overridden);
+
+// Refuses a job that is about to start, if the quota for its later pods could not be kept. `overridden` says
+// what it may take from other jobs under the limit of its queue or an ancestor.
+Refusal CheckLaterPods(const Session& session, const Job& job,
+                       absl::FunctionRef<Displaceable(const Queue&)> overridden);
+
+// `Rules::CheckQuota`, and then both of those.
+Refusal CheckQuotaFor(const Session& session, const Job& job, const Resources& more, Allowance allowance,
+                      Horizon horizon);
+
+}  // namespace basalt

@@ -1,0 +1,96 @@
+#include "plugins/shares/guarantees.h"
+
+#include <algorithm>
+
+namespace basalt {
+namespace {
+
+Amount UsedOrKept(const Queue& queue, const ResourceName& resource) {
+  return SaturatingAdd(queue.usage.Taken(resource, Horizon::kSoon), queue.demand.kept[resource]);
+}
+
+Amount UsedOrKept(const Cluster& cluster, const ResourceName& resource) {
+  Amount used = cluster.usage().Taken(resource, Horizon::kSoon);
+  for (const auto& [name, queue] : cluster.queues()) {
+    if (queue->parent == nullptr) used = SaturatingAdd(used, queue->demand.kept[resource]);
+  }
+  return used;
+}
+
+}  // namespace
+
+Amount Guarantees::Of(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
+  Refresh(cluster);
+  return Of(queue, resource);
+}
+
+Amount Guarantees::Beside(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
+  Refresh(cluster);
+  const auto level = levels_.find(queue.parent);
+  return level == levels_.end() ? 0
+                                : std::max<Amount>(0, level->second.total[resource] - Of(queue, resource));
+}
+
+Amount Guarantees::Unreserved(const Cluster& cluster, const Queue& queue, const ResourceName& resource,
+                              Amount size) const {
+  Refresh(cluster);
+  bool any_idle = false;
+  for (const Queue* level = &queue; level != nullptr && !any_idle; level = level->parent)
+    any_idle = IdleBelow(level->parent, level, resource) > 0;
+  return any_idle ? RoomOf(cluster, queue, resource, size) : kUnlimited;
+}
+
+Amount Guarantees::Of(const Queue& queue, const ResourceName& resource) const {
+  const auto found = guarantees_.find(&queue);
+  return found == guarantees_.end() ? 0 : found->second[resource];
+}
+
+// A child that has borrowed does not make up for one that is idle.
+Amount Guarantees::IdleBelow(const Queue* parent, const Queue* except, const ResourceName& resource) const {
+  const auto level = levels_.find(parent);
+  if (level == levels_.end() || level->second.total[resource] == 0) return 0;
+  Amount idle = 0;
+  for (const Queue* queue : level->second.queues) {
+    if (queue == except) continue;
+    idle = SaturatingAdd(idle, std::max(Of(*queue, resource) - UsedOrKept(*queue, resource),
+                                        IdleBelow(queue, nullptr, resource)));
+  }
+  return idle;
+}
+
+Amount Guarantees::RoomOf(const Cluster& cluster, const Queue& queue, const ResourceName& resource,
+                          Amount size) const {
+  const Amount free = queue.parent == nullptr ? size - UsedOrKept(cluster, resource)
+                                              : RoomOf(cluster, *queue.parent, resource, size) -
+                                                    UsedOrKept(*queue.parent, resource);
+  const Amount room = SaturatingAdd(SaturatingAdd(free, UsedOrKept(queue, resource)),
+                                    -IdleBelow(queue.parent, &queue, resource));
+  return std::min(queue.info.capability[resource], std::max(Of(queue, resource), room));
+}
+
+void Guarantees::Refresh(const Cluster& cluster) const {
+  if (std::exchange(version_, cluster.shares_version()) == cluster.shares_version()) return;
+  guarantees_.clear();
+  levels_.clear();
+  for (const auto& [name, queue] : cluster.queues()) {
+    if (queue->parent == nullptr && queue->tree_fault.empty()) Count(*queue);
+  }
+}
+
+void Guarantees::Count(const Queue& queue) const {
+  for (const Queue* child : queue.children) Count(*child);
+  const auto below = levels_.find(&queue);
+  const Resources asked =
+      below == levels_.end() ? queue.info.guarantee : queue.info.guarantee.Max(below->second.total);
+  Resources usable;
+  asked.ForEach([&](const ResourceName& resource, Amount amount) {
+    usable.Set(resource, std::min(amount, queue.info.capability[resource]));
+  });
+  if (usable.empty()) return;
+  Level& level = levels_[queue.parent];
+  level.queues.push_back(&queue);
+  level.total += usable;
+  guarantees_[&queue] = std::move(usable);
+}
+
+}  // namespace basalt
