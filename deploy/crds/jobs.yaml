@@ -453,6 +453,7 @@ items:
                         as indexes such as 0-4,7.
                       properties:
                         known: {type: object, additionalProperties: {type: string}, description: Pods that exist.}
+                        succeeded: {type: object, additionalProperties: {type: string}, description: 'Pods that succeeded, and may be gone.'}
                         settled: {type: object, additionalProperties: {type: string}, description: Pods whose end is no news.}
                         evicting: {type: object, additionalProperties: {type: string}, description: Pods that Basalt is evicting.}
                         doomed: {type: object, additionalProperties: {type: string}, description: Pods that a restart is deleting.}

@@ -1,5 +1,6 @@
 #include "scheduler/controllers/definitions.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -8,13 +9,14 @@
 namespace basalt {
 namespace {
 
-// The fields that Volcano's definitions lack.
+// The fields that Volcano's definitions, or those of an older Basalt, lack. A field follows its parent.
 constexpr std::pair<absl::string_view, absl::string_view> kOwnFields[] = {
     {"Job", "spec.deletionPolicy"},
     {"Job", "spec.redeploy"},
     {"Job", "status.checkpoint"},
     {"Job", "status.conditions.type"},
     {"Job", "status.ledger"},
+    {"Job", "status.ledger.succeeded"},
     {"CronJob", "spec.jobTemplate.spec.deletionPolicy"},
     {"CronJob", "spec.jobTemplate.spec.redeploy"},
     {"CronJob", "status.refusal"},
@@ -41,7 +43,8 @@ std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, kub
   for (const kube::JsonView version : definition["spec"]["versions"].Items()) {
     if (version["name"].Text() != group_version.second) continue;
     for (const auto& [kind, path] : kOwnFields) {
-      if (kind == resource.kind && !Stores(version["schema"]["openAPIV3Schema"], path))
+      const bool with_parent = !dropped.empty() && absl::StartsWith(path, absl::StrCat(dropped.back(), "."));
+      if (kind == resource.kind && !with_parent && !Stores(version["schema"]["openAPIV3Schema"], path))
         dropped.push_back(path);
     }
   }

@@ -84,10 +84,7 @@ void JobController::OnPod(const std::string& uid, std::optional<jobs::OwnedPod> 
   const JobRef job = Track(owned->job);
   pods_[uid] = {owned->job, owned->slot};
   job->awaited.erase(owned->slot);
-  jobs::Member& member = job->observed.pods[owned->slot];
-  owned->member.failed_first |=
-      member.uid == uid && member.failed_first;  // Timestamps are too coarse to tell.
-  member = std::move(owned->member);
+  job->observed.PutPod(owned->slot, std::move(owned->member));
   Mark(job);
 }
 
@@ -96,14 +93,7 @@ void JobController::OnPodRemoved(const std::string& uid) {
   if (!entry) return;
   const auto& [owner, slot] = entry.mapped();
   const JobRef job = Track(owner);
-  jobs::Observed& observed = job->observed;
-  if (const auto pod = observed.pods.find(slot); pod != observed.pods.end() && pod->second.uid == uid) {
-    // It may have saved as it stopped, with no round since.
-    const jobs::Checkpoint known = jobs::Newest(observed.status.checkpoint, observed.departed);
-    observed.departed = jobs::Newest(known, pod->second.Saved(absl::Now()));
-    if (pod->second.failed_first) observed.vanished.insert(*pod);
-    observed.pods.erase(pod);
-  }
+  job->observed.RemovePod(slot, uid, absl::Now());
   job->deleted.erase(uid);
   Mark(job);
   ForgetIfUnused(owner);
@@ -122,7 +112,7 @@ void JobController::OnGroup(const GroupInfo& group, const kube::Revision& revisi
   if (job->observed.group && job->observed.group->key != group.key) return;
   groups_[group.key] = owner;
   job->observed.group = group;
-  job->group = revision;
+  job->observed.group_body = revision.body;
   job->grouping.not_before = absl::InfinitePast();
   Mark(job);
 }
@@ -132,7 +122,7 @@ void JobController::OnGroupRemoved(const JobKey& key) {
   if (!entry) return;
   const JobRef job = Track(entry.mapped());
   job->observed.group.reset();
-  job->group = {};
+  job->observed.group_body.clear();
   job->grouping.not_before = absl::InfinitePast();
   Mark(job);
   ForgetIfUnused(entry.mapped());

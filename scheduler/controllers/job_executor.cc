@@ -29,8 +29,9 @@ kube::Request GroupWrite(const TrackedJob& job, const jobs::Gang& gang) {
   const jobs::Observed& observed = job.observed;
   if (!observed.group)
     return kube::Create(kube::kPodGroups, job.id().ns, jobs::NewGroup(observed.job, gang).Dump());
-  return kube::Replace(kube::kPodGroups, {job.id().ns, observed.group->key.name.str()},
-                       jobs::UpdatedGroup(Json::Parse(job.group.body), observed.job, gang).Dump());
+  return kube::Replace(
+      kube::kPodGroups, {job.id().ns, observed.group->key.name.str()},
+      jobs::UpdatedGroup(Json::Parse(observed.group_body), observed.job, gang, observed.group_write).Dump());
 }
 
 kube::Request DeleteWithChildren(const kube::ObjectId& job) {
@@ -137,6 +138,7 @@ Errand JobExecutor::CreatePods(JobRef job) {
     const jobs::TaskSpec* task = observed.job.FindTask(slot.task);  // The spec may have changed meanwhile.
     if (!observed.job.fault.empty() || observed.job.meta.deleting) continue;
     if (task == nullptr || slot.index >= task->replicas || observed.pods.contains(slot)) continue;
+    if (observed.vanished.contains(slot)) continue;  // It may have succeeded since this was decided.
 
     const int32_t version = observed.status.version;
     job->awaited[slot] = absl::Now() + kWatchPatience;
@@ -242,8 +244,10 @@ Errand JobExecutor::Write(JobRef job, Chore& chore, const char* reason, std::str
   chore.not_before =
       absl::Now() + kWatchPatience;  // The watch ends the wait, perhaps before the answer comes.
   const bool creates = request.method == "POST";
+  const std::string group = &chore == &job->grouping && request.method != "DELETE" ? request.body : "";
   co_await api_.Turn(Rank::kGroup);
   const kube::Reply reply = co_await api_.Send(request);
+  if (reply.ok() && !group.empty()) job->observed.group_write = jobs::SpecWrite::Of(group, *reply);
   const absl::Status& status = reply.status();
   const bool overtaken =
       absl::IsAlreadyExists(status) || absl::IsAborted(status) || (absl::IsNotFound(status) && !creates);

@@ -35,7 +35,6 @@ struct TrackedJob : Tended {
   jobs::Observed observed;  // Its status is the last that was decided, and may be ahead in its counts.
   jobs::JobStatus stored;
   absl::Time next_recount = absl::InfinitePast();  // Counts alone are not written before this.
-  kube::Revision group;
   std::set<std::string> cleared;  // The UIDs of victims whose eviction the stored status is ready for.
 
   Chore stocking, grouping, creating, deleting;

@@ -74,7 +74,7 @@ void CleanUp(const Observed& observed, absl::Time now, Changes& changes) {
     changes.delete_group = observed.group.has_value();
     WithdrawPluginObjects(observed, changes);
   } else if (Gang remnant = RemnantGang(job, kept);
-             observed.group && !IsUpToDate(*observed.group, job, remnant)) {
+             observed.group && !IsUpToDate(observed.group_body, job, remnant, observed.group_write)) {
     changes.group = std::move(remnant);
   }
 }

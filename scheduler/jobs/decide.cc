@@ -127,7 +127,7 @@ class Round {
     if (!SavesBeforeDeletion() || !job_.fault.empty() || !observed_.group ||
         SaveBeforeDeletion(observed_, now_, changes_))
       return SetFinalizer(false);
-    if (!IsUpToDate(*observed_.group, job_, gang())) changes_.group = gang();
+    if (!GroupFits()) changes_.group = gang();
     job_.redeploy->driver->Follow(observed_, changes_);
   }
 
@@ -215,19 +215,17 @@ class Round {
   }
 
   void Resume(const Note& why) {
-    Doom([this](const Slot& slot) { return !observed_.pods.at(slot).ended(); });
+    Doom([this](const Slot& slot) { return !IsStray(slot, ledger()) && !observed_.pods.at(slot).ended(); });
     ledger().settled = ledger().known;
+    ledger().settled.insert(ledger().succeeded.begin(), ledger().succeeded.end());
     Enter(Phase::kRestarting, why);
   }
 
   void Doom(const std::function<bool(const Slot&)>& chosen) {
-    for (const Slot& slot : ledger().known) {
-      if (chosen(slot)) ledger().doomed.insert(slot);
-    }
-    for (const Slot& slot : ledger().doomed) {
-      ledger().known.erase(slot);
-      ledger().settled.erase(slot);
-    }
+    for (const Slots* slots : {&ledger().known, &ledger().succeeded})
+      std::ranges::copy_if(*slots, std::inserter(ledger().doomed, ledger().doomed.end()), chosen);
+    for (Slots* slots : {&ledger().known, &ledger().succeeded, &ledger().settled})
+      std::erase_if(*slots, [this](const Slot& slot) { return ledger().doomed.contains(slot); });
   }
 
   void Enter(Phase phase, Note why) {
@@ -272,7 +270,7 @@ class Round {
         outcome && !IsRedeploying() && (outcome->phase == Phase::kCompleted || ledger().timers.empty())) {
       return Stop(outcome->phase, outcome->phase, outcome->why);
     }
-    const int32_t minimum = gang().min_member;
+    const int32_t minimum = WorkingGang(job_, held_, observed_.priority).min_member;
     const int32_t started = status_.pods.running + status_.pods.ended();
     if (status_.phase == Phase::kRunning) {
       if (status_.pods.pending > job_.replicas() - minimum) Enter(Phase::kPending, {});
@@ -327,7 +325,7 @@ class Round {
 
   const Gang& gang() {
     if (!gang_) {
-      gang_ = WorkingGang(job_, held_, observed_.priority);
+      gang_ = WorkingGang(job_, held_, observed_.priority, CollectedPods(ledger()));
       gang_->no_surplus = HasNoSurplus(job_);
       gang_->saved = own_checkpoint_;
       if (IsRedeploying()) gang_->kept_room = RoomToKeep(observed_);
@@ -336,6 +334,8 @@ class Round {
     }
     return *gang_;
   }
+
+  bool GroupFits() { return IsUpToDate(observed_.group_body, job_, gang(), observed_.group_write); }
 
   // The room is kept before any pod gives it up, and the request to save ends before a new pod could get it.
   bool GroupLagsRedeploy() {
@@ -355,14 +355,14 @@ class Round {
     }
     if (!job_.fault.empty() || status_.phase == Phase::kRestarting) return;
     const bool stocked = Provide();
-    const bool group_fits = observed_.group && IsUpToDate(*observed_.group, job_, gang());
-    if (observed_.group ? !group_fits : stocked && observed_.queue_open) changes_.group = gang();
+    if (observed_.group ? !GroupFits() : stocked && observed_.queue_open) changes_.group = gang();
     // Under a minimum that is about to rise, new pods would be bound without their gang.
-    if (!stocked || !IsAdmitted() || observed_.group->spec.min_member < gang().min_member) return;
+    if (!stocked || !IsAdmitted() || IsBelow(observed_.group->spec, gang())) return;
     for (const TaskSpec& task : job_.tasks) {
       if (held_.contains(task.name)) continue;
       for (Slot slot{task.name, 0}; slot.index < task.replicas; ++slot.index) {
-        if (!observed_.pods.contains(slot) && !ledger().doomed.contains(slot))
+        if (!observed_.pods.contains(slot) && !ledger().doomed.contains(slot) &&
+            !ledger().succeeded.contains(slot))
           changes_.create_pods.push_back(slot);
       }
     }

@@ -5,7 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
-#include "scheduler/codec/group_memory.h"
 #include "scheduler/jobs/keys.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/kept_room.h"
@@ -22,7 +21,27 @@ void Charge(Gang& gang, const TaskSpec& task, int32_t pods) {
   gang.limits += task.limits.Times(pods);
 }
 
-void ChargeMinimum(Gang& gang, const JobSpec& job,
+int32_t CountIn(const TaskCounts& counts, const TaskSpec& task) {
+  const auto found = counts.find(task.name);
+  return found == counts.end() ? 0 : found->second;
+}
+
+// What is left of a minimum once the collected pods have been counted. Pods that one task had to spare do
+// not stand in for another task's own minimum.
+int32_t RemainingMinimum(const JobSpec& job, int32_t minimum, const std::set<std::string>& held,
+                         const TaskCounts& collected) {
+  if (collected.empty()) return minimum;
+  const bool minimums_count = job.task_minimums_count();
+  int32_t of_tasks = 0;
+  for (const TaskSpec& task : job.tasks) {
+    if (task.decisive || held.contains(task.name)) continue;
+    minimum -= CountIn(collected, task);
+    if (minimums_count) of_tasks += std::max(0, task.min_available - CountIn(collected, task));
+  }
+  return std::max(minimum, of_tasks);
+}
+
+void ChargeMinimum(Gang& gang, const JobSpec& job, const TaskCounts& collected,
                    const std::function<int32_t(const std::string&)>& priority) {
   std::vector<const TaskSpec*> tasks;
   for (const TaskSpec& task : job.tasks) {
@@ -31,15 +50,18 @@ void ChargeMinimum(Gang& gang, const JobSpec& job,
   std::ranges::stable_sort(tasks, std::greater(), [&](const TaskSpec* task) {
     return priority(task->pod.view()["spec"]["priorityClassName"].Text());
   });
-  int32_t left = job.min_available;
+  int32_t left = RemainingMinimum(job, job.min_available, {}, collected);
   const auto take = [&](const TaskSpec& task, int32_t most) {
     const int32_t pods = std::min(left, most);
     Charge(gang, task, pods);
     left -= pods;
   };
   const bool minimums_first = job.task_minimums_count();
-  for (const TaskSpec* task : tasks) take(*task, minimums_first ? task->min_available : 0);
-  for (const TaskSpec* task : tasks) take(*task, task->replicas - (minimums_first ? task->min_available : 0));
+  const auto first = [&](const TaskSpec& task) {
+    return minimums_first ? std::max(0, task.min_available - CountIn(collected, task)) : 0;
+  };
+  for (const TaskSpec* task : tasks) take(*task, first(*task));
+  for (const TaskSpec* task : tasks) take(*task, task->replicas - CountIn(collected, *task) - first(*task));
 }
 
 // Under bare names, and also as a ResourceQuota counts them.
@@ -81,19 +103,14 @@ Json GangSpec(const JobSpec& job, const Gang& gang) {
   return spec;
 }
 
-std::optional<std::string> GraceOf(const JobSpec& job) {
-  const auto found = job.meta.annotations.find(std::string(kCheckpointGraceKey));
-  return found == job.meta.annotations.end() ? std::nullopt : std::optional(found->second);
-}
-
-// A grace that was set on the PodGroup stays, until the Job gets a new one.
-void InheritGrace(Json& group, const JobSpec& job) {
-  const kube::JsonView annotations = group.view()["metadata"]["annotations"];
-  const std::string inherited = annotations[kInheritedGraceKey].Text();
-  const std::optional<std::string> grace = GraceOf(job);
-  if (grace ? *grace != inherited : annotations[kCheckpointGraceKey].Text() == inherited)
-    codec::SetAnnotation(group, kCheckpointGraceKey, grace);
-  codec::SetAnnotation(group, kInheritedGraceKey, grace);
+GroupTemplate TemplateOf(const JobSpec& job, const Gang& gang) {
+  GroupTemplate wanted{GangSpec(job, gang), job.meta.labels, job.meta.annotations};
+  // The gang decides these: only a time that has been checked is passed on.
+  for (const absl::string_view key :
+       {kCheckpointTimeKey, kVolcanoCheckpointTimeKey, kCheckpointPathKey, codec::kNoSurplus}) {
+    wanted.annotations.erase(std::string(key));
+  }
+  return wanted;
 }
 
 // The workload may report on the PodGroup too, so its time is only ever raised.
@@ -104,19 +121,19 @@ bool IsNews(absl::Time saved, absl::string_view stored) {
 }  // namespace
 
 Gang WorkingGang(const JobSpec& job, const std::set<std::string>& held,
-                 const std::function<int32_t(const std::string&)>& priority) {
+                 const std::function<int32_t(const std::string&)>& priority, const TaskCounts& collected) {
   Gang gang{.min_member = job.min_available};
-  ChargeMinimum(gang, job, priority);
+  ChargeMinimum(gang, job, collected, priority);
   const bool minimums_count = job.task_minimums_count();
   int32_t possible = 0;
   for (const TaskSpec& task : job.tasks) {
     const bool waits = held.contains(task.name);
     const int32_t excused = waits && minimums_count ? task.min_available : 0;
-    gang.task_minimums[task.name] = task.min_available - excused;
+    gang.task_minimums[task.name] = std::max(0, task.min_available - excused - CountIn(collected, task));
     gang.min_member -= excused;
     possible += waits ? 0 : task.replicas;
   }
-  gang.min_member = std::min(gang.min_member, possible);
+  gang.min_member = RemainingMinimum(job, std::min(gang.min_member, possible), held, collected);
   return gang;
 }
 
@@ -129,39 +146,26 @@ Gang RemnantGang(const JobSpec& job, const TaskCounts& kept) {
   return gang;
 }
 
-bool IsUpToDate(const GroupInfo& group, const JobSpec& job, const Gang& gang) {
-  const GroupSpec& spec = group.spec;
-  const auto annotation = [&spec](absl::string_view key) {
-    const Symbol* value = spec.annotations.Find(Symbol(key));
-    return value == nullptr ? std::nullopt : std::optional(value->str());
-  };
-  TaskCounts minimums;
-  for (const auto& [task, minimum] : spec.min_role_members) minimums[task.str()] = minimum;
-  return spec.min_member == gang.min_member && minimums == gang.task_minimums &&
-         spec.min_resources.value_or(Resources()) == gang.requests && spec.queue.view() == job.queue &&
-         spec.priority_class.view() == job.priority_class && spec.no_surplus == gang.no_surplus &&
-         annotation(kInheritedGraceKey) == GraceOf(job) && RequestOn(spec) == gang.asked_at &&
-         annotation(kKeptRoomKey) == gang.kept_room &&
-         !IsNews(gang.saved, annotation(kCheckpointTimeKey).value_or(""));
+bool IsBelow(const GroupSpec& group, const Gang& gang) {
+  return group.min_member < gang.min_member ||
+         std::ranges::any_of(
+             group.min_role_members,
+             [&gang](const auto& role) {
+               const auto wanted = gang.task_minimums.find(role.first.str());
+               return wanted != gang.task_minimums.end() && role.second < wanted->second;
+             });
 }
 
 std::string GroupName(const JobSpec& job) { return absl::StrCat(job.name(), "-", job.meta.id.uid); }
 
 Json NewGroup(const JobSpec& job, const Gang& gang) {
-  Child group{kube::kPodGroups, GroupName(job), job.meta.labels, job.meta.annotations};
-  // Only a time that has been checked is passed on.
-  for (const absl::string_view key : {kCheckpointTimeKey, kVolcanoCheckpointTimeKey, kCheckpointPathKey}) {
-    group.annotations.erase(std::string(key));
-  }
-  std::erase_if(group.annotations, [](const auto& entry) { return codec::StoresMemory(entry.first); });
-  return UpdatedGroup(ChildManifest(group, kube::kJobs, job.meta.id), job, gang);
+  return UpdatedGroup(ChildManifest({kube::kPodGroups, GroupName(job)}, kube::kJobs, job.meta.id), job, gang);
 }
 
-Json UpdatedGroup(Json stored, const JobSpec& job, const Gang& gang) {
-  stored.Set("spec", GangSpec(job, gang));
+Json UpdatedGroup(Json stored, const JobSpec& job, const Gang& gang, const SpecWrite& last) {
+  stored = ApplyTemplate(std::move(stored), TemplateOf(job, gang), last);
   codec::SetAnnotation(stored, codec::kNoSurplus,
                        gang.no_surplus ? std::optional<std::string>("true") : std::nullopt);
-  InheritGrace(stored, job);
   codec::SetAnnotation(
       stored, kCheckpointRequestedKey,
       gang.asked_at == kNever ? std::nullopt : std::optional(basalt::FormatTime(gang.asked_at)));
@@ -170,6 +174,11 @@ Json UpdatedGroup(Json stored, const JobSpec& job, const Gang& gang) {
     codec::SetAnnotation(stored, kCheckpointTimeKey, basalt::FormatTime(gang.saved));
   }
   return stored;
+}
+
+bool IsUpToDate(const std::string& stored, const JobSpec& job, const Gang& gang, const SpecWrite& last) {
+  const Json group = Json::Parse(stored);
+  return UpdatedGroup(group, job, gang, last).Dump() == group.Dump();
 }
 
 }  // namespace basalt::jobs

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "scheduler/jobs/group_update.h"
 #include "scheduler/jobs/spec.h"
 #include "scheduler/model/objects.h"
 
@@ -27,18 +28,22 @@ struct Gang {
 };
 
 // Of a Job that runs. The members of `held` tasks cannot exist yet, so the gang does not wait for them, but
-// its quota covers them. `priority` ranks the tasks whose pods make up the minimum.
+// its quota covers them. `priority` ranks the tasks whose pods make up the minimum. `collected` pods have
+// succeeded and are gone: the scheduler can no longer count them as members, so the minimum drops by them.
 Gang WorkingGang(const JobSpec& job, const std::set<std::string>& held,
-                 const std::function<int32_t(const std::string&)>& priority);
+                 const std::function<int32_t(const std::string&)>& priority,
+                 const TaskCounts& collected = {});
 
 // Of a finished Job: just the pods that it keeps, so that the rest of its quota is free.
 Gang RemnantGang(const JobSpec& job, const TaskCounts& kept);
 
-bool IsUpToDate(const GroupInfo& group, const JobSpec& job, const Gang& gang);
+// Whether the group's minimum, or that of one of its tasks, has yet to rise to the gang's.
+bool IsBelow(const GroupSpec& group, const Gang& gang);
 
 std::string GroupName(const JobSpec& job);
 kube::Json NewGroup(const JobSpec& job, const Gang& gang);
-// `stored` with what `IsUpToDate` compares put right.
-kube::Json UpdatedGroup(kube::Json stored, const JobSpec& job, const Gang& gang);
+kube::Json UpdatedGroup(kube::Json stored, const JobSpec& job, const Gang& gang, const SpecWrite& last = {});
+// Whether `UpdatedGroup` would change nothing.
+bool IsUpToDate(const std::string& stored, const JobSpec& job, const Gang& gang, const SpecWrite& last);
 
 }  // namespace basalt::jobs

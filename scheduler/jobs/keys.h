@@ -19,7 +19,10 @@ inline constexpr absl::string_view kTemplateHashKey = "basalt.sh/template-hash";
 // Only read: Volcano puts it on a pod that it is about to delete.
 inline constexpr absl::string_view kOutOfSyncKey = "volcano.sh/controller-out-of-sync";
 
-// On the PodGroup: the grace that was last copied from the Job, to tell it from one that was set there.
+// On the PodGroup: a fingerprint of each label and annotation that was last copied from its owner, to tell
+// them from those that were set there.
+inline constexpr absl::string_view kInheritedKey = "basalt.sh/inherited";
+// Only read: a PodGroup without the above may have the grace that was copied from its Job here.
 inline constexpr absl::string_view kInheritedGraceKey = "basalt.sh/inherited-checkpoint-grace";
 
 inline constexpr absl::string_view kRestorePathVariable = "BASALT_RESTORE_PATH";

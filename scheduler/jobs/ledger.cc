@@ -9,10 +9,6 @@ namespace {
 constexpr absl::Duration kAftermath = absl::Minutes(35);
 constexpr size_t kLongestBacklog = 1000;  // The status has to fit in one object.
 
-bool IsSplit(const Observed& observed) {
-  return observed.group && observed.group->status.phase == GroupPhase::kUnknown;
-}
-
 bool IsWanted(const JobSpec& job, const Slot& slot) {
   const TaskSpec* task = job.FindTask(slot.task);
   // A spec with a mistake is no reason to delete anything.
@@ -39,23 +35,44 @@ const Member* FindLost(const Observed& observed, const Slot& slot) {
   return nullptr;
 }
 
+// Also of pods that came, succeeded and went between two decisions.
+void NoteSuccesses(const Observed& observed, Ledger& ledger) {
+  for (const Members* pods : {&observed.vanished, &observed.pods}) {
+    for (const auto& [slot, pod] : *pods) {
+      const bool belongs = ledger.known.contains(slot) ||
+                           (pod.version >= observed.status.version && !ledger.doomed.contains(slot));
+      if (belongs && pod.succeeded()) {
+        ledger.succeeded.insert(slot);
+      } else if (belongs && !pod.terminating) {
+        ledger.succeeded.erase(slot);
+      }
+    }
+  }
+  std::erase_if(ledger.succeeded, [&](const Slot& slot) { return !IsWanted(observed.job, slot); });
+}
+
 void WriteOffLosses(const Observed& observed, absl::Time now, Ledger& ledger) {
   std::erase_if(ledger.known, [&](const Slot& slot) {
     if (!IsWanted(observed.job, slot)) return true;
     if (FindStaying(observed.pods, slot) != nullptr) return false;
+    if (ledger.succeeded.contains(slot)) return true;
     const Member* pod = FindLost(observed, slot);
     const bool excused = ledger.evicting.contains(slot) || (pod != nullptr && pod->evicted);
     if (excused) ledger.evicted_at = WholeSeconds(now);
-    if (pod != nullptr && pod->failed_first && !ledger.settled.contains(slot))
+    if (pod != nullptr && pod->ended_first && !ledger.settled.contains(slot))
       ledger.backlog.push_back({Event::kPodFailed, slot, pod->exit_code, IsShaken(*pod, now, ledger)});
     ledger.backlog.push_back({.event = Event::kPodEvicted, .slot = slot, .excused = excused});
     return true;
   });
-  std::erase_if(ledger.settled, [&](const Slot& slot) { return !ledger.known.contains(slot); });
-  if (std::ranges::none_of(ledger.doomed,
-                           [&](const Slot& slot) { return FindStaying(observed.pods, slot); })) {
-    ledger.doomed.clear();
-  }
+  std::erase_if(ledger.settled, [&](const Slot& slot) {
+    return !ledger.known.contains(slot) && !ledger.succeeded.contains(slot);
+  });
+  // A success that a restart has undone stays doomed until its pod is gone, or it would be noted again.
+  const auto remains = [&](const Slot& slot) {
+    const auto pod = observed.pods.find(slot);
+    return pod != observed.pods.end() && (!pod->second.terminating || pod->second.succeeded());
+  };
+  if (std::ranges::none_of(ledger.doomed, remains)) ledger.doomed.clear();
 }
 
 void EnterArrivals(const Observed& observed, Ledger& ledger) {
@@ -70,22 +87,52 @@ void EnterArrivals(const Observed& observed, Ledger& ledger) {
   }
 }
 
+// By the Job's own count, in which a pod that has succeeded is a member also after it is gone.
+bool LacksMinimum(const Observed& observed, const Ledger& ledger) {
+  TaskCounts members;
+  for (const Slot& slot : ledger.succeeded) ++members[slot.task];
+  for (const Slot& slot : ledger.known) {
+    const Member& pod = observed.pods.at(slot);
+    members[slot.task] += pod.live() && pod.bound != kNever ? 1 : 0;
+  }
+  const JobSpec& job = observed.job;
+  std::set<std::string> held;
+  for (const TaskSpec& task : job.tasks) {
+    if (!task.depends_on.empty() && !members.contains(task.name)) held.insert(task.name);
+  }
+  const Gang gang = WorkingGang(job, held, observed.priority);
+  int32_t total = 0;
+  for (const auto& [task, minimum] : gang.task_minimums) {
+    if (job.task_minimums_count() && members[task] < minimum) return true;
+    total += members[task];
+  }
+  return total < gang.min_member;
+}
+
+// The scheduler misses a collected pod until the PodGroup's minimum has been lowered, and that is no split.
+bool IsSplit(const Observed& observed, const Ledger& ledger) {
+  return observed.group && observed.group->status.phase == GroupPhase::kUnknown &&
+         (CollectedPods(ledger).empty() || LacksMinimum(observed, ledger));
+}
+
 void ExamineTask(const TaskSpec& task, const Members& pods, absl::Time now, const Ledger& ledger,
                  std::vector<Incident>& incidents) {
   int32_t succeeded = 0;
   int32_t restarts = 0;
   const Slot* last_success = nullptr;
+  for (auto slot = ledger.succeeded.lower_bound({task.name, 0});
+       slot != ledger.succeeded.end() && slot->task == task.name; ++slot) {
+    ++succeeded;
+    if (!ledger.settled.contains(*slot)) last_success = &*slot;
+  }
   const Members::value_type* most_restarted = nullptr;
   for (auto each = pods.lower_bound({task.name, 0}); each != pods.end() && each->first.task == task.name;
        ++each) {
     const auto& [slot, pod] = *each;
-    if (IsStray(slot, ledger)) continue;
-    const bool news = !ledger.settled.contains(slot);
-    if (pod.phase == PodPhase::kSucceeded) {
-      ++succeeded;
-      if (news) last_success = &slot;
-    } else if (pod.phase == PodPhase::kFailed) {
-      if (news) incidents.push_back({Event::kPodFailed, slot, pod.exit_code, IsShaken(pod, now, ledger)});
+    if (IsStray(slot, ledger) || pod.phase == PodPhase::kSucceeded) continue;
+    if (pod.phase == PodPhase::kFailed) {
+      if (!ledger.settled.contains(slot))
+        incidents.push_back({Event::kPodFailed, slot, pod.exit_code, IsShaken(pod, now, ledger)});
     } else {
       restarts += pod.restarts;
       if (most_restarted == nullptr || pod.restarts > most_restarted->second.restarts)
@@ -106,7 +153,7 @@ void ExamineTask(const TaskSpec& task, const Members& pods, absl::Time now, cons
 
 Ledger OpenLedger(const Observed& observed) {
   const JobStatus& status = observed.status;
-  Ledger ledger{.split = IsSplit(observed)};
+  Ledger ledger{.split = IsSplit(observed, {})};
   std::vector<const Members::value_type*> ended;
   for (const auto& entry : observed.pods) {
     const auto& [slot, pod] = entry;
@@ -129,9 +176,10 @@ Ledger OpenLedger(const Observed& observed) {
 }
 
 std::vector<Incident> UpdateLedger(const Observed& observed, absl::Time now, Ledger& ledger) {
+  if (!IsFinished(observed.status.phase)) NoteSuccesses(observed, ledger);
   WriteOffLosses(observed, now, ledger);
   EnterArrivals(observed, ledger);
-  if (!std::exchange(ledger.split, IsSplit(observed)) && ledger.split)
+  if (!std::exchange(ledger.split, IsSplit(observed, ledger)) && ledger.split)
     ledger.backlog.push_back({.event = Event::kUnknown, .excused = now <= ledger.evicted_at + kAftermath});
   if (!observed.job.fault.empty() && IsActive(observed.status.phase)) {
     ledger.backlog.resize(std::min(ledger.backlog.size(), kLongestBacklog));
@@ -144,6 +192,14 @@ std::vector<Incident> UpdateLedger(const Observed& observed, absl::Time now, Led
   });
   for (const TaskSpec& task : observed.job.tasks) ExamineTask(task, observed.pods, now, ledger, incidents);
   return incidents;
+}
+
+TaskCounts CollectedPods(const Ledger& ledger) {
+  TaskCounts collected;
+  for (const Slot& slot : ledger.succeeded) {
+    if (!ledger.known.contains(slot)) ++collected[slot.task];
+  }
+  return collected;
 }
 
 }  // namespace basalt::jobs

@@ -20,4 +20,7 @@ std::vector<Incident> UpdateLedger(const Observed& observed, absl::Time now, Led
 // was restarted. Ask after `UpdateLedger`.
 inline bool IsStray(const Slot& slot, const Ledger& ledger) { return !ledger.known.contains(slot); }
 
+// How many pods of each task have succeeded and are gone, or going.
+TaskCounts CollectedPods(const Ledger& ledger);
+
 }  // namespace basalt::jobs

@@ -13,6 +13,23 @@
 namespace basalt::jobs {
 namespace {
 
+// The kubelet removes a deleted pod within seconds of its end, as a rule.
+constexpr absl::Duration kLongestTeardown = absl::Minutes(1);
+
+// Judges one version of a pod that has ended and has a deletion timestamp. In doubt the answer is no, since
+// running a pod twice does less harm than counting work that was cut short.
+bool EndedBeforeDeletion(const k8s::Pod& pod, absl::Time finished) {
+  // The API server gives no grace period to a pod that has ended.
+  if (pod.metadata().deletion_grace_period_seconds() > 0 || finished <= absl::UnixEpoch()) return false;
+  for (const k8s::Condition& condition : pod.status().conditions()) {
+    if (condition.type() == "DisruptionTarget" && condition.status() == "True")
+      return finished < kube::FromWire(condition.last_transition_time());
+  }
+  // The kubelet's own delete, after the pod has stopped, sets the grace period to 0 and may move the
+  // timestamp to that moment.
+  return finished + kLongestTeardown < kube::FromWire(pod.metadata().deletion_timestamp());
+}
+
 void ReadPodStatus(const k8s::PodStatus& status, Member& member) {
   member.ready = std::ranges::all_of(status.container_statuses(), &k8s::ContainerStatus::ready);
   if (!status.container_statuses().empty())
@@ -66,11 +83,7 @@ std::optional<OwnedPod> DecodeMember(const k8s::Pod& pod, const PodInfo& info) {
   }
   if (!info.node.empty()) member.bound = info.scheduled == kNever ? info.created : info.scheduled;
   ReadPodStatus(pod.status(), member);
-  // A pod that has ended is deleted with no grace, so the timestamp is that of the request.
-  const absl::Time deleted = info.deletion_deadline - absl::Seconds(meta.deletion_grace_period_seconds());
-  member.failed_first =
-      info.phase == PodPhase::kFailed &&
-      (!member.terminating || (member.finished > absl::UnixEpoch() && member.finished < deleted));
+  member.ended_first = member.ended() && (!member.terminating || EndedBeforeDeletion(pod, member.finished));
   return OwnedPod{OwnerKey(info.ns.view(), {owner->name(), owner->uid()}), *std::move(slot),
                   std::move(member)};
 }

@@ -16,6 +16,8 @@ namespace basalt::jobs {
 // A Job's pod, as far as the controller cares.
 struct Member {
   bool ended() const { return phase == PodPhase::kSucceeded || phase == PodPhase::kFailed; }
+  // Exiting with 0 because it was told to stop is no success.
+  bool succeeded() const { return phase == PodPhase::kSucceeded && ended_first; }
   bool live() const { return !ended() && !terminating; }
   Checkpoint Saved(absl::Time now) const;
 
@@ -33,9 +35,9 @@ struct Member {
   int32_t exit_code = 0;  // Of its first container.
   bool ready = false;     // All its containers are.
   bool terminating = false;
-  bool failed_first = false;  // It had failed before anyone deleted it.
-  bool evicted = false;       // Basalt has marked it as a victim.
-  bool out_of_sync = false;   // Volcano was about to delete it.
+  bool ended_first = false;  // It had ended before anyone deleted it.
+  bool evicted = false;      // Basalt has marked it as a victim.
+  bool out_of_sync = false;  // Volcano was about to delete it.
   std::string template_hash;
   Report report;
 };

@@ -34,12 +34,18 @@ struct Obstacle {
 };
 
 struct Observed {
+  // Call these for every version that the watch shows, also between two decisions.
+  void PutPod(const Slot& slot, Member pod);
+  void RemovePod(const Slot& slot, const std::string& uid, absl::Time now);
+
   JobSpec job;  // After `ApplyRevisionInForce`.
   JobStatus status;
   Members pods;
-  Members vanished;     // Pods that failed and were removed, with no decision in between.
+  Members vanished;     // Pods that ended and were removed, with no decision in between.
   Checkpoint departed;  // The newest that pods reported before they went.
   std::optional<GroupInfo> group;
+  std::string group_body;  // The same, as it is stored.
+  SpecWrite group_write;
   std::optional<Command> command;  // The oldest that waits.
   bool queue_open = true;
   Stock stock = Stock::kUnknown;

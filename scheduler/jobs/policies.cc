@@ -32,9 +32,8 @@ bool HasPassed(const Order& timer, const Observed& observed, const Ledger& ledge
   const TaskSpec* task = observed.job.FindTask(timer.slot.task);
   if (task == nullptr || timer.slot.index >= task->replicas) return true;
   if (timer.event != Event::kPodFailed && timer.event != Event::kPodEvicted) return false;
-  if (IsStray(timer.slot, ledger)) return false;
-  const PodPhase phase = observed.pods.at(timer.slot).phase;
-  return phase == PodPhase::kRunning || phase == PodPhase::kSucceeded;
+  return ledger.succeeded.contains(timer.slot) ||
+         (!IsStray(timer.slot, ledger) && observed.pods.at(timer.slot).phase == PodPhase::kRunning);
 }
 
 bool IsTiming(const Order& timer, const Incident& incident) {

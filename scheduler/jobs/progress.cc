@@ -61,7 +61,12 @@ void CountPods(const Members& pods, JobStatus& status) {
   const PodCounts total_before = std::exchange(status.pods, {});
   const std::map<std::string, PodCounts> before = std::exchange(status.tasks, {});
   status.terminating = 0;
+  for (const Slot& slot : status.ledger->succeeded) {
+    ++status.pods.succeeded;
+    ++status.tasks[slot.task].succeeded;
+  }
   for (const auto& [slot, pod] : pods) {
+    if (status.ledger->succeeded.contains(slot)) continue;
     if (pod.terminating || IsStray(slot, *status.ledger)) {
       ++status.terminating;
       continue;
@@ -76,18 +81,23 @@ void CountPods(const Members& pods, JobStatus& status) {
   }
 }
 
+TaskCounts ReadyPods(const Members& pods, const Ledger& ledger) {
+  TaskCounts ready;
+  for (const Slot& slot : ledger.succeeded) ++ready[slot.task];
+  for (const Slot& slot : ledger.known) {
+    const Member& pod = pods.at(slot);
+    if (pod.phase == PodPhase::kRunning && pod.ready) ++ready[slot.task];
+  }
+  return ready;
+}
+
 std::set<std::string> HeldTasks(const Observed& observed, const JobStatus& status) {
   const JobSpec& job = observed.job;
   std::set<std::string> held;
   if (std::ranges::all_of(job.tasks, [](const TaskSpec& task) { return task.depends_on.empty(); }))
     return held;
 
-  TaskCounts ready;
-  for (const Slot& slot : status.ledger->known) {
-    const Member& pod = observed.pods.at(slot);
-    ready[slot.task] +=
-        pod.phase == PodPhase::kSucceeded || (pod.phase == PodPhase::kRunning && pod.ready) ? 1 : 0;
-  }
+  TaskCounts ready = ReadyPods(observed.pods, *status.ledger);
   const auto is_ready = [&](const std::string& name) {
     const TaskSpec* task = job.FindTask(name);
     return task != nullptr && ready[name] >= task->min_available;

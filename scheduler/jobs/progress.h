@@ -13,6 +13,9 @@ namespace basalt::jobs {
 // Fills in the counts of `status`, whose ledger is up to date.
 void CountPods(const Members& pods, JobStatus& status);
 
+// How many pods of each task are ready or have succeeded.
+TaskCounts ReadyPods(const Members& pods, const Ledger& ledger);
+
 // The tasks that `dependsOn` holds back.
 std::set<std::string> HeldTasks(const Observed& observed, const JobStatus& status);
 

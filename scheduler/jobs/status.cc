@@ -23,6 +23,7 @@ constexpr Counter kCounters[] = {{"pending", "Pending", &PodCounts::pending},
                                  {"unknown", "Unknown", &PodCounts::unknown}};
 
 constexpr std::pair<const char*, Slots Ledger::*> kSlotLists[] = {{"known", &Ledger::known},
+                                                                  {"succeeded", &Ledger::succeeded},
                                                                   {"settled", &Ledger::settled},
                                                                   {"evicting", &Ledger::evicting},
                                                                   {"doomed", &Ledger::doomed}};
@@ -178,7 +179,8 @@ bool IsDecision(const JobStatus& before, const JobStatus& next) {
   const auto decided = [](const JobStatus& status) {
     const Ledger& ledger = *status.ledger;
     return std::tie(status.phase, status.version, status.retry_count, status.resources, status.checkpoint,
-                    status.redeploy, ledger.doomed, ledger.timers, ledger.backlog, ledger.command);
+                    status.redeploy, ledger.succeeded, ledger.doomed, ledger.timers, ledger.backlog,
+                    ledger.command);
   };
   return !before.ledger || decided(before) != decided(next) ||
          !std::ranges::includes(before.ledger->evicting, next.ledger->evicting);

@@ -37,10 +37,11 @@ struct Order {
 struct Ledger {
   bool operator==(const Ledger&) const = default;
 
-  Slots known;     // These have a pod, so one that is missing was evicted.
-  Slots settled;   // These pods have ended, and that is no news.
-  Slots evicting;  // Basalt is evicting these.
-  Slots doomed;    // A restart is deleting these.
+  Slots known;      // These have a pod, so one that is missing was evicted, unless it had succeeded.
+  Slots succeeded;  // These have done their work, whether or not their pods still exist.
+  Slots settled;    // These pods have ended, and that is no news.
+  Slots evicting;   // Basalt is evicting these.
+  Slots doomed;     // A restart is deleting these.
   std::vector<Order> timers;
   std::vector<Incident> backlog;  // What happened while the spec had a fault, and left no other trace.
   absl::Time evicted_at = absl::InfinitePast();  // When Basalt last took a pod away.

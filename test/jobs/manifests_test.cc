@@ -117,7 +117,9 @@ TEST_CASE("a Job that would cost too much to work with is refused") {
 TEST_CASE("what Basalt stores on a PodGroup is never taken from its Job") {
   const JobSpec job = Spec(
       kTeam, "annotations: {basalt.sh/hold: a, basalt.sh/evicted-at: b, basalt.sh/kept-room: c, own: d}");
-  CHECK(NewGroup(job, {}).view()["metadata"]["annotations"].Dump() == R"({"own":"d"})");
+  CHECK(DecodeStrings(NewGroup(job, {}).view()["metadata"]["annotations"]) ==
+        StringMap{{"basalt.sh/inherited", R"({"annotations":{"own":")" + Fingerprint("d") + R"("}})"},
+                  {"own", "d"}});
 }
 
 TEST_CASE("a pod has Volcano's names and marks, and all of its template") {

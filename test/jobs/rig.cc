@@ -105,6 +105,7 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
     group_ = observed.group ? UpdatedGroup(group_, observed.job, *changes.group)
                             : NewGroup(observed.job, *changes.group);
     observed.group = codec::DecodeGroup(group_.view());
+    observed.group_body = group_.Dump();
     observed.group->status = before;
   }
   const bool admitted = admits && observed.group && !observed.group->status.phase;
@@ -143,10 +144,10 @@ void TestJob::Exit(const std::string& name, int code) {
   pod(name).phase = code == 0 ? PodPhase::kSucceeded : PodPhase::kFailed;
   pod(name).exit_code = code;
   pod(name).finished = now;
-  pod(name).failed_first = code != 0 && !pod(name).terminating;
+  pod(name).ended_first = !pod(name).terminating;
 }
 
-void TestJob::Remove(const std::string& name) { observed.pods.erase(SlotOf(name)); }
+void TestJob::Remove(const std::string& name) { observed.RemovePod(SlotOf(name), pod(name).uid, now); }
 
 void TestJob::Evict(const std::string& name) {
   pod(name).evicted = true;
@@ -159,11 +160,19 @@ void TestJob::Order(const std::string& action) {
 }
 
 void TestJob::FinishDeletions() {
-  std::erase_if(observed.pods, [](const auto& entry) { return entry.second.terminating; });
+  for (const auto& [slot, member] : Members(observed.pods)) {
+    if (member.terminating) observed.RemovePod(slot, member.uid, now);
+  }
 }
 
 void TestJob::AnnotateGroup(absl::string_view key, const std::string& value) {
   codec::SetAnnotation(group_, key, value);
+  StoreGroup(group_);
+}
+
+void TestJob::StoreGroup(Json group) {
+  group_ = std::move(group);
+  observed.group_body = group_.Dump();
   observed.group.value().spec = codec::DecodeGroup(group_.view()).spec;
 }
 

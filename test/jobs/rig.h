@@ -47,9 +47,12 @@ class TestJob {
   void Order(const std::string& action);
   void FinishDeletions();
   void AnnotateGroup(absl::string_view key, const std::string& value);
+  // As if someone else had written it.
+  void StoreGroup(kube::Json group);
 
   const JobStatus& status() const { return observed.status; }
   const GroupSpec& group() const { return observed.group.value().spec; }
+  kube::JsonView stored_group() const { return group_.view(); }
   Lines TakeEvents() { return std::exchange(events_, {}); }
 
   Observed observed;

@@ -5,6 +5,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/jobs/progress.h"
 #include "scheduler/jobs/redeploy/driver.h"
 #include "scheduler/model/text.h"
 
@@ -215,12 +216,7 @@ class Machine {
   }
 
   bool MinimumIsReady() const {
-    TaskCounts ready;
-    for (const Slot& slot : status_.ledger->known) {
-      const Member& pod = observed_.pods.at(slot);
-      ready[slot.task] +=
-          pod.phase == PodPhase::kSucceeded || (pod.phase == PodPhase::kRunning && pod.ready) ? 1 : 0;
-    }
+    TaskCounts ready = ReadyPods(observed_.pods, *status_.ledger);
     const bool minimums_count = job_.task_minimums_count();
     int32_t total = 0;
     for (const TaskSpec& task : job_.tasks) {
