@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "proto/k8s/core.pb.h"
@@ -122,7 +124,7 @@ void ReadGroup(const k8s::ObjectMeta& meta, DecodedPod& pod) {
   const std::string* named = FindValue(meta.annotations(), kGroupName);
   pod.names_group = named != nullptr && !named->empty();
   pod.info.group = Symbol(pod.names_group ? *named : implied);
-  if (pod.info.group.view() == implied) pod.owner = std::move(owner);
+  if (FirstGroupName(pod.info.group.view()) == implied) pod.owner = std::move(owner);
 }
 
 // The API server takes neither the spec nor the field owners from an update of the status, and they are most
@@ -136,6 +138,16 @@ kube::Revision TakeRevision(k8s::Pod& pod) {
 }  // namespace
 
 std::string GroupNameFor(const Owner& owner) { return "podgroup-" + owner.uid; }
+
+bool IsImpliedGroupName(absl::string_view group) { return absl::StartsWith(group, "podgroup-"); }
+
+absl::string_view FirstGroupName(absl::string_view group) {
+  constexpr size_t kDigits = 12;
+  const size_t dot = group.rfind('.');
+  const bool has_suffix = dot != absl::string_view::npos && group.size() - dot - 1 == kDigits &&
+                          std::ranges::all_of(group.substr(dot + 1), absl::ascii_isxdigit);
+  return has_suffix ? group.substr(0, dot) : group;
+}
 
 PodDecoder::PodDecoder(std::vector<std::string> scheduler_names)
     : scheduler_names_(std::move(scheduler_names)), pod_(std::make_unique<k8s::Pod>()) {}

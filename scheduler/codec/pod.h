@@ -26,11 +26,15 @@ struct Owner {
 
 // The name that the podgroup controller gives the group of this owner's pods.
 std::string GroupNameFor(const Owner& owner);
+// Whether it starts like such a name.
+bool IsImpliedGroupName(absl::string_view group);
+// Pods that name a further queue get that name with a dot and 12 hex digits. This takes those off.
+absl::string_view FirstGroupName(absl::string_view group);
 
 struct DecodedPod {
   PodInfo info;
   bool names_group = false;    // It has the group annotation.
-  std::optional<Owner> owner;  // Set when `info.group` is the one that the podgroup controller gives it.
+  std::optional<Owner> owner;  // Set when `info.group` is one that the podgroup controller gives it.
   Symbol evicted_for;          // Why Basalt has marked it as a victim, if it has.
   // For `UpdateWaitStatus`. Set while it is ours and has no node.
   std::optional<kube::Revision> revision;

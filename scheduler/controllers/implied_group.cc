@@ -1,13 +1,12 @@
 #include "scheduler/controllers/implied_group.h"
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "proto/k8s/objects.pb.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/queue.h"
-#include "scheduler/kube/protobuf.h"
-#include "scheduler/model/check.h"
 #include "scheduler/model/names.h"
 
 namespace basalt {
@@ -20,36 +19,21 @@ constexpr absl::string_view kInheritedAnnotations[] = {
     kPreemptableKey, kCooldownKey, "volcano.sh/revocable-zone", "volcano.sh/jdb-min-available",
     "volcano.sh/jdb-max-unavailable"};
 
-bool IsA(const codec::Owner& owner, const kube::Resource& resource) {
-  return owner.api_version == resource.api_version && owner.kind == resource.kind;
-}
-
 absl::string_view Value(const Labels& labels, absl::string_view key) {
   const Symbol* value = labels.Find(Symbol(key));
   return value == nullptr ? "" : value->view();
 }
 
-void CopyIfSet(const Labels& from, absl::string_view key, Json& to) {
-  if (const Symbol* value = from.Find(Symbol(key))) to.Set(key, value->view());
+void CopyIfSet(const Labels& from, absl::string_view key, jobs::StringMap& to) {
+  if (const Symbol* value = from.Find(Symbol(key))) to[std::string(key)] = value->str();
 }
 
-Json Metadata(const PodInfo& pod, const codec::Owner& owner, const Workload& workload) {
-  Json labels = Json::Object();
-  for (const absl::string_view key : kInheritedLabels) CopyIfSet(pod.labels, key, labels);
-  Json annotations = Json::Object();
-  for (const auto& [key, value] : workload.annotations) annotations.Set(key.view(), value.view());
-  for (const absl::string_view key : kInheritedAnnotations) CopyIfSet(pod.annotations, key, annotations);
-
-  const Json reference = Json::Object({{"apiVersion", owner.api_version},
-                                       {"kind", owner.kind},
-                                       {"name", owner.name},
-                                       {"uid", owner.uid},
-                                       {"controller", true}});
-  return Json::Object({{"namespace", pod.ns.view()},
-                       {"name", pod.group.view()},
-                       {"labels", labels},
-                       {"annotations", annotations},
-                       {"ownerReferences", Json::Array({reference})}});
+int32_t MinimumOf(const GroupPods& pods, const Workload& workload) {
+  const int32_t size = std::max(workload.gang_size - pods.in_other_versions, std::min(workload.gang_size, 1));
+  const int64_t live = std::ssize(pods.live);
+  const int64_t possible =
+      workload.ordered ? live : std::max(live, int64_t{workload.replicas} - pods.elsewhere);
+  return static_cast<int32_t>(std::min<int64_t>(size, possible + pods.succeeded));
 }
 
 // Null unless the pod asks for one.
@@ -66,46 +50,55 @@ Json NetworkTopology(const PodInfo& pod) {
 
 }  // namespace
 
-std::optional<kube::Resource> WorkloadResource(const codec::Owner& owner) {
-  for (const auto& resource :
-       {kube::kReplicaSets, kube::kStatefulSets, kube::kDaemonSets, kube::kBatchJobs}) {
-    if (IsA(owner, resource) && !owner.name.empty()) return resource;
-  }
-  return std::nullopt;
+absl::string_view QueueNamedBy(const PodInfo& pod) {
+  static const Symbol kKey(codec::kQueueName);
+  const Symbol* queue = pod.annotations.Find(kKey);
+  return queue == nullptr || queue->empty() ? codec::kDefaultQueue : queue->view();
 }
 
-absl::StatusOr<Workload> DecodeWorkload(const absl::StatusOr<std::string>& reply, const codec::Owner& owner) {
-  if (absl::IsNotFound(reply.status())) return Workload{.exists = false};
-  if (!reply.ok()) return reply.status();
-  k8s::Workload wire;
-  BASALT_RETURN_IF_ERROR(kube::DecodeProtobuf(*reply, wire));
-  if (wire.metadata().uid() != owner.uid) return Workload{.exists = false};
+jobs::GroupTemplate ImpliedTemplate(GroupPods pods, const Workload& workload) {
+  const int32_t minimum = MinimumOf(pods, workload);
+  const auto counted = static_cast<int32_t>(std::min<int64_t>(minimum, std::ssize(pods.live)));
+  std::ranges::partial_sort(pods.live, pods.live.begin() + std::max(counted, 1), std::greater(),
+                            [](const PodInfo* pod) { return std::tie(pod->created, pod->name); });
+  const PodInfo& newest = *pods.live.front();
+  Resources requests = newest.shape->requests.Times(minimum - counted);
+  for (int32_t index = 0; index < counted; ++index) requests += pods.live[index]->shape->requests;
 
-  Workload workload{.exists = !wire.metadata().has_deletion_timestamp()};
-  for (const k8s::StringEntry& entry : wire.metadata().annotations()) {
-    if (absl::StartsWith(entry.key(), "volcano.sh/")) {
-      workload.annotations.Set(Symbol(entry.key()), Symbol(entry.value()));
-    }
-    int32_t minimum = 0;
-    if (entry.key() == codec::kGroupMinMember && absl::SimpleAtoi(entry.value(), &minimum) && minimum >= 0) {
-      workload.min_member = minimum;
-    }
-  }
-  return workload;
+  jobs::GroupTemplate wanted{.spec = Json::Object({{"minMember", minimum},
+                                                   {"minResources", codec::EncodeResources(requests)},
+                                                   {"queue", QueueNamedBy(newest)}}),
+                             .annotations = workload.annotations};
+  if (!newest.priority_class.empty()) wanted.spec.Set("priorityClassName", newest.priority_class.view());
+  if (Json topology = NetworkTopology(newest); topology.view())
+    wanted.spec.Set("networkTopology", std::move(topology));
+  for (const absl::string_view key : kInheritedLabels) CopyIfSet(newest.labels, key, wanted.labels);
+  for (const absl::string_view key : kInheritedAnnotations)
+    CopyIfSet(newest.annotations, key, wanted.annotations);
+  return wanted;
 }
 
-Json ImpliedGroup(const PodInfo& pod, const codec::Owner& owner, const Workload& workload) {
-  const absl::string_view queue = Value(pod.annotations, codec::kQueueName);
-  Json spec =
-      Json::Object({{"minMember", workload.min_member},
-                    {"minResources", codec::EncodeResources(pod.shape->requests.Times(workload.min_member))},
-                    {"queue", queue.empty() ? codec::kDefaultQueue : queue}});
-  if (!pod.priority_class.empty()) spec.Set("priorityClassName", pod.priority_class.view());
-  if (Json topology = NetworkTopology(pod); topology.view()) spec.Set("networkTopology", std::move(topology));
-  return Json::Object({{"apiVersion", kube::kPodGroups.api_version},
-                       {"kind", kube::kPodGroups.kind},
-                       {"metadata", Metadata(pod, owner, workload)},
-                       {"spec", spec}});
+Json ImpliedGroup(const JobKey& key, const codec::Owner& owner, const jobs::GroupTemplate& wanted) {
+  Json meta = Json::Object({{"namespace", key.ns.view()}, {"name", key.name.view()}});
+  meta.AppendTo("ownerReferences", Json::Object({{"apiVersion", owner.api_version},
+                                                 {"kind", owner.kind},
+                                                 {"name", owner.name},
+                                                 {"uid", owner.uid},
+                                                 {"controller", true}}));
+  return jobs::ApplyTemplate(Json::Object({{"apiVersion", kube::kPodGroups.api_version},
+                                           {"kind", kube::kPodGroups.kind},
+                                           {"metadata", meta}}),
+                             wanted);
+}
+
+bool IsImpliedGroupOf(kube::JsonView group, const codec::Owner& owner) {
+  const kube::JsonView meta = group["metadata"];
+  const bool owned = std::ranges::any_of(meta["ownerReferences"].Items(), [&owner](kube::JsonView each) {
+    return each["uid"].Text() == owner.uid;
+  });
+  // A controller gives other owners no gang, and never uses `kubectl apply`.
+  return owned && (WorkloadResource(owner) || group["spec"]["minMember"].Int32() == 1) &&
+         !meta["annotations"]["kubectl.kubernetes.io/last-applied-configuration"];
 }
 
 }  // namespace basalt

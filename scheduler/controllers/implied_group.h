@@ -1,32 +1,35 @@
 #pragma once
 
-// The PodGroup of pods that name none, by the rules of Volcano's podgroup controller.
+// The PodGroup of pods that name none. It starts from the rules of Volcano's podgroup controller.
 
-#include <optional>
-#include <string>
+#include <vector>
 
-#include "absl/status/statusor.h"
-#include "scheduler/codec/pod.h"
-#include "scheduler/kube/json.h"
-#include "scheduler/kube/resource.h"
+#include "scheduler/controllers/workload.h"
+#include "scheduler/jobs/group_update.h"
 #include "scheduler/model/objects.h"
 
 namespace basalt {
 
-// What a pod's owner says about the group.
-struct Workload {
-  bool exists = true;  // False once it is gone or being deleted.
-  int32_t min_member = 1;
-  Labels annotations;  // Those that the group inherits.
+// One owner's pods in one queue.
+struct GroupPods {
+  std::vector<const PodInfo*> live;  // Not empty.
+  int32_t succeeded = 0;             // Those that still exist, which the scheduler counts as members.
+  int32_t elsewhere = 0;             // The owner's live pods in other queues.
+  int32_t in_other_versions = 0;     // The bound pods of its Deployment's other ReplicaSets.
 };
 
-// Nothing for an owner of another kind, which has no say.
-std::optional<kube::Resource> WorkloadResource(const codec::Owner& owner);
+absl::string_view QueueNamedBy(const PodInfo& pod);
 
-// `reply` answers a request for the owner as Protobuf.
-absl::StatusOr<Workload> DecodeWorkload(const absl::StatusOr<std::string>& reply, const codec::Owner& owner);
+// The newest pod stands for all, since it has the owner's present template.
+//
+// The minimum is the gang size, but no more than the pods that can come: a workload of 2 replicas with a gang
+// size of 3 has a minimum of 2. In a rollout the pods of the other version count for the gang, because they
+// make room only as these start.
+jobs::GroupTemplate ImpliedTemplate(GroupPods pods, const Workload& workload);
 
-// `pod` stands for all members.
-kube::Json ImpliedGroup(const PodInfo& pod, const codec::Owner& owner, const Workload& workload);
+kube::Json ImpliedGroup(const JobKey& key, const codec::Owner& owner, const jobs::GroupTemplate& wanted);
+
+// Whether a podgroup controller, Basalt's or Volcano's, made this PodGroup. Otherwise it is a user's.
+bool IsImpliedGroupOf(kube::JsonView group, const codec::Owner& owner);
 
 }  // namespace basalt

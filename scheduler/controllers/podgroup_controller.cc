@@ -1,204 +1,352 @@
 #include "scheduler/controllers/podgroup_controller.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/codec/annotations.h"
 #include "scheduler/codec/group.h"
-#include "scheduler/codec/pod_writes.h"
-#include "scheduler/controllers/implied_group.h"
 #include "scheduler/kube/backoff.h"
 #include "scheduler/kube/errors.h"
-#include "scheduler/log/log.h"
-#include "scheduler/loop/sorted_keys.h"
 #include "scheduler/model/pod_life.h"
 
 namespace basalt {
 namespace {
 
-constexpr kube::Backoff kBackoff(absl::Milliseconds(200), absl::Minutes(1));
-// Time for the owner to replace its last pod, or for the garbage collector to take the group.
-constexpr absl::Duration kRetirementDelay = absl::Seconds(2);
+using kube::Json;
 
-bool IsStored(const Job& job) { return job.group != nullptr && !job.group->uid.empty(); }
+constexpr kube::Backoff kOwnerReadBackoff(absl::Milliseconds(200), absl::Minutes(1));
 
-bool IsOwnedBy(const std::string& object, const std::string& uid) {
-  const kube::Json parsed = kube::Json::Parse(object);
-  return std::ranges::any_of(parsed.view()["metadata"]["ownerReferences"].Items(),
-                             [&uid](kube::JsonView owner) { return owner["uid"].Text() == uid; });
+bool IsOlder(const PodInfo* a, const PodInfo* b) {
+  return std::tie(a->created, a->name) < std::tie(b->created, b->name);
 }
 
-// The oldest live pod of a job that has no PodGroup object. Null if there is none.
-const PodInfo* FindFounder(const Cluster& cluster, const JobKey& key) {
-  const Job* job = cluster.FindJob(key);
-  if (job == nullptr || IsStored(*job)) return nullptr;
-  const PodInfo* oldest = nullptr;
-  for (const Task* task : job->tasks) {
-    const PodInfo& pod = task->pod;
-    if (!IsLive(pod)) continue;
-    if (oldest == nullptr || std::tie(pod.created, pod.name) < std::tie(oldest->created, oldest->name)) {
-      oldest = &pod;
-    }
-  }
-  return oldest;
+JobKey OwnerKeyOf(const JobKey& group) {
+  return {group.ns, Symbol(codec::FirstGroupName(group.name.view()))};
+}
+
+// The first group keeps its queue while any of `pods`, which have yet to end, names it. Then it takes the
+// oldest pod's.
+std::string QueueOfFirstGroup(const Job& job, const std::vector<const PodInfo*>& pods) {
+  const absl::string_view present = job.group ? job.spec().queue.view() : "";
+  const bool stays =
+      std::ranges::any_of(pods, [&](const PodInfo* pod) { return QueueNamedBy(*pod) == present; });
+  return std::string(stays ? present : QueueNamedBy(*std::ranges::min(pods, IsOlder)));
 }
 
 }  // namespace
 
+PodGroupController::PodGroupController(Cache& cache, kube::Client& client, Dispatcher& api,
+                                       Recorder& recorder, std::function<void()> on_cache_changed)
+    : cache_(cache),
+      api_(api),
+      on_cache_changed_(std::move(on_cache_changed)),
+      writer_(cache.cluster(), api, recorder,
+              [this](const JobKey& group) {
+                MarkOwnerOf(group);
+                on_cache_changed_();
+              }),
+      watch_(api.loop(), client,
+             {std::bind_front(&PodGroupController::OnWorkload, this), [this] { MarkAll(); }}) {}
+
 void PodGroupController::Start() {
-  started_ = true;
-  for (const auto& [key, group] : groups_) changed_.insert(key);
-  for (const std::string& uid : SortedKeys(unnamed_pods_)) NameGroupOn(uid);
+  writer_.Start();
+  MarkAll();
 }
 
-void PodGroupController::OnPod(const codec::DecodedPod& pod) {
-  if (!pod.owner || pod.names_group) {
-    unnamed_pods_.erase(pod.info.uid);
-  } else if (unnamed_pods_.insert(pod.info.uid).second && started_) {
-    NameGroupOn(pod.info.uid);
-  }
-  if (!pod.owner) return;
-  const JobKey key{pod.info.ns, pod.info.group};
-  std::shared_ptr<Group>& group = groups_[key];
-  if (!group) group = std::make_shared<Group>(*pod.owner);
+void PodGroupController::OnPod(codec::DecodedPod& pod) {
+  PodInfo& info = pod.info;
+  if (!pod.owner) return OnPodRemoved(info.uid);
+  const JobKey key = OwnerKeyOf({info.ns, info.group});
+  if (const auto known = members_.find(info.uid); known != members_.end() && known->second.owner != key)
+    OnPodRemoved(info.uid);
+  OwnerRef& owner = owners_[key];
+  if (!owner) owner = std::make_shared<Owner>(*pod.owner);
+  const auto [entry, is_new] = members_.try_emplace(info.uid, Member{.owner = key});
+  owner->pods_changed |= is_new;
+
+  Member& member = entry->second;
+  const Symbol named = pod.names_group ? info.group : Symbol();
+  if (std::exchange(member.named, named) != named) member.written = {};
+  if (!member.moved.empty()) info.group = member.moved;
+  owner->groups.insert(info.group);
   changed_.insert(key);
 }
 
 void PodGroupController::OnPodRemoved(const std::string& uid) {
-  unnamed_pods_.erase(uid);
-  const Task* task = cache_.cluster().FindTask(uid);
-  if (task != nullptr && task->job != nullptr) OnGroupChanged(task->job->key);
+  if (const auto member = members_.extract(uid)) {
+    owners_.at(member.mapped().owner)->pods_changed = true;
+    changed_.insert(member.mapped().owner);
+  } else if (const Task* task = cache_.cluster().FindTask(uid); task != nullptr && task->job != nullptr) {
+    MarkOwnerOf(task->job->key);
+  }
 }
 
-void PodGroupController::OnGroupChanged(const JobKey& key) {
-  if (groups_.contains(key)) changed_.insert(key);
+void PodGroupController::OnGroup(const JobKey& key, const kube::Revision& revision) {
+  if (!codec::IsImpliedGroupName(key.name.view())) return;
+  stored_[key] = revision;
+  MarkOwnerOf(key);
+}
+
+void PodGroupController::OnGroupRemoved(const JobKey& key) {
+  if (stored_.erase(key) == 0) return;
+  writer_.Forget(key);
+  MarkOwnerOf(key);
+  // The garbage collector would delete the group of an owner that is gone, as often as we made it.
+  if (const auto owner = owners_.find(OwnerKeyOf(key)); owner != owners_.end()) owner->second->stale = true;
+}
+
+// Its first list is fresh. Later the watch may be behind a read, so it only says when to read again.
+void PodGroupController::OnWorkload(const kube::ObjectId& id, const Workload& workload) {
+  const auto found = owners_.find(JobKey{Symbol(id.ns), Symbol(codec::GroupNameFor({.uid = id.uid}))});
+  if (found == owners_.end()) return;
+  Owner& owner = *found->second;
+  const std::optional<kube::Resource> resource = WorkloadResource(owner.reference);
+  if (owner.reading) owner.watched = workload;
+  if (!resource || owner.reading || owner.workload == workload) return;
+  owner.stale = owner.workload || watch_.Follow(*resource) != WorkloadWatch::State::kListing;
+  if (!owner.stale) owner.workload = workload;
+  changed_.insert(found->first);
+  on_cache_changed_();
+}
+
+void PodGroupController::MarkOwnerOf(const JobKey& group) {
+  if (!codec::IsImpliedGroupName(group.name.view())) return;
+  if (const JobKey key = OwnerKeyOf(group); owners_.contains(key)) changed_.insert(key);
+}
+
+void PodGroupController::MarkAll() {
+  for (const auto& [key, owner] : owners_) changed_.insert(key);
+  on_cache_changed_();
 }
 
 void PodGroupController::Settle() {
-  for (const JobKey& key : std::exchange(changed_, {})) Review(key);
+  while (!changed_.empty()) Reconcile(changed_.extract(changed_.begin()).value());
 }
 
-void PodGroupController::Review(const JobKey& key) {
-  const std::shared_ptr<Group> group = groups_.at(key);
-  const Job* job = cache_.cluster().FindJob(key);
-  if (job == nullptr || job->tasks.empty()) {
-    if (started_) Retire(key, group->owner.uid);
-    groups_.erase(key);
-  } else if (IsStored(*job)) {
-    group->manifest = std::string();
-  } else if (job->group != nullptr) {
-    CreateIfStarted(key, *group);
-  } else if (!group->reading_owner) {
-    Imply(key, group);
+void PodGroupController::Reconcile(const JobKey& key) {
+  const OwnerRef owner = owners_.at(key);
+  SortByQueue(key, *owner);
+
+  std::map<Symbol, GroupPods> groups;
+  int32_t live = 0;
+  int32_t bound = 0;
+  for (const Symbol& name : absl::btree_set<Symbol>(owner->groups)) {
+    const Job* job = cache_.cluster().FindJob({key.ns, name});
+    if (job == nullptr || job->tasks.empty()) {
+      Retire({key.ns, name}, *owner);
+      owner->groups.erase(name);
+      continue;
+    }
+    GroupPods& pods = groups[name];
+    for (const PodInfo* pod : PodsIn(key, name)) {
+      if (pod->phase == PodPhase::kSucceeded && pod->deletion_deadline == kNever) ++pods.succeeded;
+      if (!IsLive(*pod)) continue;
+      pods.live.push_back(pod);
+      ++live;
+      bound += pod->node.empty() ? 0 : 1;
+      NameGroupOn(*pod);
+    }
+  }
+  const int32_t in_other_versions = CountVersions(key, *owner, bound);
+  if (groups.empty()) {
+    owners_.erase(key);
+    return;
+  }
+  if (live > 0) ReadIfNeeded(key, owner, live);
+  for (auto& [name, pods] : groups) {
+    pods.elsewhere = live - static_cast<int32_t>(pods.live.size());
+    pods.in_other_versions = in_other_versions;
+    ReconcileGroup({key.ns, name}, *owner, std::move(pods));
   }
 }
 
-void PodGroupController::CreateIfStarted(const JobKey& key, Group& group) {
-  if (started_ && !group.manifest.empty()) Create(key, std::exchange(group.manifest, {}));
+std::vector<const PodInfo*> PodGroupController::PodsIn(const JobKey& owner, const Symbol& group) const {
+  std::vector<const PodInfo*> pods;
+  const Job* job = cache_.cluster().FindJob({owner.ns, group});
+  if (job == nullptr) return pods;
+  for (const Task* task : job->tasks) {
+    if (members_.contains(task->pod.uid)) pods.push_back(&task->pod);
+  }
+  return pods;
 }
 
-Errand PodGroupController::Imply(JobKey key, std::shared_ptr<Group> group) {
-  // Without the workload's word the gang's size is unknown, so its pods wait for as long as that takes.
+bool PodGroupController::IsUsers(const JobKey& group, const Owner& owner) const {
+  const auto stored = stored_.find(group);
+  return stored != stored_.end() &&
+         !IsImpliedGroupOf(Json::Parse(stored->second.body).view(), owner.reference);
+}
+
+// A new pod comes in the first group. It stays there if that is of its queue, unless the queue has a group of
+// its own already: one queue's pods must not be two gangs.
+void PodGroupController::SortByQueue(const JobKey& key, Owner& owner) {
+  std::vector<PodInfo> moving;
+  std::string first_queue;
+  std::map<absl::string_view, Symbol> group_of_queue;
+  for (const Symbol& name : owner.groups) {  // The first group's name sorts before the others'.
+    std::vector<const PodInfo*> pods = PodsIn(key, name);
+    std::erase_if(pods, [](const PodInfo* pod) { return HasEnded(*pod); });
+    if (name == key.name && !pods.empty())
+      first_queue = QueueOfFirstGroup(*cache_.cluster().FindJob(key), pods);
+    const size_t before = moving.size();
+    for (const PodInfo* pod : pods) {
+      const absl::string_view queue = QueueNamedBy(*pod);
+      Symbol& group = group_of_queue[queue];
+      if (group.empty()) {
+        group = Symbol(absl::StrCat(key.name.view(), ".", jobs::Fingerprint(queue)));
+        if (queue == first_queue && !owner.groups.contains(group)) group = key.name;
+      }
+      if (group != name && IsLive(*pod)) moving.emplace_back(*pod).group = group;
+    }
+    if (moving.size() > before && IsUsers({key.ns, name}, owner)) moving.resize(before);
+  }
+  std::ranges::sort(moving, {}, &PodInfo::name);
+  for (PodInfo& pod : moving) {
+    members_.at(pod.uid).moved = pod.group;
+    owner.groups.insert(pod.group);
+    cache_.PutPod(std::move(pod));
+  }
+}
+
+void PodGroupController::NameGroupOn(const PodInfo& pod) {
+  Member& member = members_.at(pod.uid);
+  if (!writer_.started() || member.named == pod.group ||
+      std::exchange(member.written, pod.group) == pod.group)
+    return;
+  writer_.NameGroupOn(pod.uid, [this, uid = pod.uid, group = pod.group] {
+    const auto found = members_.find(uid);
+    return found != members_.end() && found->second.written == group;
+  });
+}
+
+void PodGroupController::ReadIfNeeded(const JobKey& key, const OwnerRef& owner, int32_t live_pods) {
+  const std::optional<kube::Resource> resource = WorkloadResource(owner->reference);
+  if (!resource) {
+    owner->workload.emplace();
+    owner->stale = false;
+    return;
+  }
+  const WorkloadWatch::State watch = watch_.Follow(*resource);
+  const bool pods_changed = std::exchange(owner->pods_changed, false);
+  if (owner->workload) {
+    // More pods than replicas: the watch of pods may be ahead of that of their owner.
+    owner->stale |=
+        pods_changed && (watch == WorkloadWatch::State::kFailing || live_pods > owner->workload->replicas);
+  } else if (!owner->reading) {
+    // At a start, one list spares a read for each workload that has its PodGroups.
+    owner->stale = watch != WorkloadWatch::State::kListing ||
+                   std::ranges::any_of(owner->groups,
+                                       [&](const Symbol& name) { return !stored_.contains({key.ns, name}); });
+  }
+  if (owner->stale && !owner->reading) Read(key, owner, *resource);
+}
+
+// Without the workload's word the gang's size is unknown, so new pods wait for as long as this takes.
+Errand PodGroupController::Read(JobKey key, OwnerRef owner, kube::Resource resource) {
+  owner->reading = true;
   absl::StatusOr<Workload> workload = Workload();
-  group->reading_owner = true;
-  for (kube::Backoff backoff = kBackoff;
-       WorkloadResource(group->owner) && FindFounder(cache_.cluster(), key);) {
+  for (kube::Backoff backoff = kOwnerReadBackoff;;) {
     co_await api_.Turn(Rank::kPlan);
-    kube::Request request =
-        kube::AcceptProtobuf(kube::Get(*WorkloadResource(group->owner), {key.ns.str(), group->owner.name}));
+    if (owner->groups.empty()) co_return;
+    owner->stale = false;
+    owner->watched.reset();
+    kube::Request request = kube::AcceptProtobuf(kube::Get(resource, {key.ns.str(), owner->reference.name}));
     const kube::Reply reply = co_await api_.Send(request);
-    const absl::Status before = std::exchange(workload, DecodeWorkload(reply, group->owner)).status();
+    const absl::Status before = std::exchange(workload, DecodeWorkloadReply(resource, reply)).status();
+    if (owner->groups.empty()) co_return;
     if (workload.ok()) break;
-    if (workload.status() != before && !kube::IsTransient(workload.status())) {
-      Warn(key, absl::StrCat("cannot read the owner of its pods: ", workload.status().message()));
-    }
+    if (workload.status() != before && !kube::IsTransient(workload.status()))
+      writer_.Warn(key, absl::StrCat("cannot read the owner of its pods: ", workload.status().message()));
     co_await api_.loop().Sleep(backoff.Next());
   }
-  group->reading_owner = false;
-
-  const PodInfo* founder = FindFounder(cache_.cluster(), key);
-  if (founder == nullptr) co_return;
-  const kube::Json manifest = ImpliedGroup(*founder, group->owner, *workload);
-  GroupInfo implied = codec::DecodeGroup(manifest.view());
-  implied.created = founder->created;
-  cache_.ImplyGroup(std::move(implied));
+  owner->reading = false;
+  owner->stale |= owner->watched && owner->watched != *workload;
+  if (workload->uid != owner->reference.uid) {
+    // Its pods keep what it last said.
+    workload = owner->workload.value_or(Workload());
+    workload->exists = false;
+  }
+  if (workload->ordered && !(owner->workload && owner->workload->ordered)) {
+    writer_.Warn(
+        key, absl::StrCat("the pods of StatefulSet ", owner->reference.name, " start one by one despite ",
+                          codec::kGroupMinMember, "; for a gang, set spec.podManagementPolicy to Parallel"));
+  }
+  owner->workload = *std::move(workload);
+  changed_.insert(key);
   on_cache_changed_();
-  // The garbage collector would delete the group of an owner that is gone, as often as we made it.
-  if (workload->exists) group->manifest = manifest.Dump();
-  CreateIfStarted(key, *group);
 }
 
-Errand PodGroupController::Create(JobKey key, std::string manifest) {
-  absl::Status reported;
-  for (kube::Backoff backoff = kBackoff;;) {
-    co_await api_.Turn(Rank::kGroup);
-    if (FindFounder(cache_.cluster(), key) == nullptr) co_return;
-    kube::Request request = kube::Create(kube::kPodGroups, key.ns.view(), manifest);
-    const kube::Reply reply = co_await api_.Send(request);
-    if (reply.ok() || absl::IsAlreadyExists(reply.status())) co_return;
-    if (!kube::IsTransient(reply.status()) && std::exchange(reported, reply.status()) != reply.status()) {
-      Warn(key, absl::StrCat("cannot create it: ", reply.status().message()));
-    }
-    co_await api_.loop().Sleep(backoff.Next());
+int32_t PodGroupController::CountVersions(const JobKey& key, Owner& owner, int32_t bound) {
+  const bool listed = owner.workload && !owner.groups.empty();
+  const Symbol deployment(listed ? owner.workload->deployment : "");
+  const Symbol before = std::exchange(owner.deployment, deployment);
+  const bool news = std::exchange(owner.bound, bound) != bound || before != deployment;
+  if (!before.empty() && before != deployment) {
+    absl::btree_set<JobKey>& others = replica_sets_.at(JobKey{key.ns, before});
+    others.erase(key);
+    changed_.insert(others.begin(), others.end());
+    if (others.empty()) replica_sets_.erase(JobKey{key.ns, before});
   }
-}
-
-// A group without pods would keep its share of the queue for as long as its owner exists: a workload that is
-// scaled to zero, say, or a suspended Job.
-Errand PodGroupController::Retire(JobKey key, std::string owner_uid) {
-  co_await api_.loop().Sleep(kRetirementDelay);
-  for (kube::Backoff backoff = kBackoff;;) {
-    co_await api_.Turn(Rank::kGroup);
-    const Job* job = cache_.cluster().FindJob(key);
-    if (job == nullptr || !IsStored(*job) || !job->tasks.empty()) co_return;
-    const kube::ObjectId group{{key.ns.str(), key.name.str()}, job->group->uid};
-    kube::Request request = kube::Get(kube::kPodGroups, group);
-    kube::Reply reply = co_await api_.Send(request);
-    if (reply.ok()) {
-      if (!IsOwnedBy(*reply, owner_uid)) co_return;
-      co_await api_.Turn(Rank::kGroup);
-      job = cache_.cluster().FindJob(key);
-      if (job != nullptr && !job->tasks.empty()) co_return;
-      request = kube::DeleteExactly(kube::kPodGroups, group);
-      reply = co_await api_.Send(request);
-    }
-    if (reply.ok() || absl::IsNotFound(reply.status())) co_return;
-    if (!kube::IsTransient(reply.status())) {
-      log::Warning("cannot delete PodGroup %s: %s", group.ToString(), reply.status().message());
-      co_return;
-    }
-    co_await api_.loop().Sleep(backoff.Next());
+  if (deployment.empty()) return 0;
+  absl::btree_set<JobKey>& all = replica_sets_[JobKey{key.ns, deployment}];
+  all.insert(key);
+  int32_t in_others = 0;
+  for (const JobKey& other : all) {
+    if (other == key) continue;
+    in_others += owners_.at(other)->bound;
+    if (news) changed_.insert(other);
   }
+  return in_others;
 }
 
-// Basalt does not need the annotation. Volcano and its tools do.
-Errand PodGroupController::NameGroupOn(std::string pod_uid) {
-  for (kube::Backoff backoff = kBackoff;;) {
-    co_await api_.Turn(Rank::kPod);
-    const Task* task = cache_.cluster().FindTask(pod_uid);
-    if (task == nullptr || !IsLive(task->pod) || !unnamed_pods_.contains(pod_uid)) co_return;
-    const kube::ObjectId pod{{task->pod.ns.str(), task->pod.name}, pod_uid};
-    kube::Request request = codec::AnnotateWithGroup(pod, task->pod.group.view());
-    const kube::Reply reply = co_await api_.Send(request);
-    if (reply.ok() || absl::IsNotFound(reply.status())) co_return;
-    if (!kube::IsTransient(reply.status())) {
-      log::Warning("cannot name the group on pod %s: %s", pod.ToString(), reply.status().message());
-      co_return;
-    }
-    co_await api_.loop().Sleep(backoff.Next());
+void PodGroupController::ReconcileGroup(const JobKey& key, const Owner& owner, GroupPods pods) {
+  writer_.Cancel(key);
+  if (pods.live.empty()) return;
+  const auto stored = stored_.find(key);
+  const Json before = stored == stored_.end() ? Json() : Json::Parse(stored->second.body);
+  if (before.view() && !IsImpliedGroupOf(before.view(), owner.reference)) return;
+  const PodInfo& oldest = *std::ranges::min(pods.live, IsOlder);
+  if (before.view() && !(owner.workload && owner.workload->exists)) {
+    GroupSpec spec = cache_.cluster().FindJob(key)->spec();
+    spec.queue = Symbol(QueueNamedBy(oldest));
+    return UseSpec(key, std::move(spec));
   }
+  if (!owner.workload) return;
+
+  // It may have been scaled up, and the first of the new pods must not be bound without the others.
+  Workload workload = *owner.workload;
+  if (owner.reading && std::ssize(pods.live) + pods.elsewhere > workload.replicas)
+    workload.replicas = Workload().replicas;
+  const bool may_write = workload.exists && !owner.reading;
+  const jobs::GroupTemplate wanted = ImpliedTemplate(std::move(pods), workload);
+  if (before.view()) {
+    const Json after = jobs::ApplyTemplate(before, wanted, writer_.LastWrite(key));
+    UseSpec(key, codec::DecodeGroup(after.view()).spec);
+    if (std::string body = after.Dump(); may_write && body != before.Dump())
+      writer_.Store(key, {stored->second.version, std::move(body)});
+    return;
+  }
+  const Json manifest = ImpliedGroup(key, owner.reference, wanted);
+  GroupInfo implied = codec::DecodeGroup(manifest.view());
+  implied.created = oldest.created;
+  cache_.ImplyGroup(std::move(implied));
+  if (may_write) writer_.Store(key, {.body = manifest.Dump()});
 }
 
-void PodGroupController::Warn(const JobKey& key, const std::string& message) {
-  const std::string text = absl::StrCat("PodGroup ", key.str(), ": ", message);
-  log::Warning("%s", text);
-  const PodInfo* pod = FindFounder(cache_.cluster(), key);
-  if (!started_ || pod == nullptr) return;
-  recorder_.Record({kube::kPods,
-                    {pod->ns.str(), pod->name},
-                    pod->uid,
-                    kube::Event::Type::kWarning,
-                    "PodGroupError",
-                    text});
+void PodGroupController::UseSpec(const JobKey& key, GroupSpec spec) {
+  const GroupInfo& present = *cache_.cluster().FindJob(key)->group;
+  if (present.spec == spec) return;
+  GroupInfo group = present;
+  group.spec = std::move(spec);
+  cache_.PutGroup(std::move(group));
+}
+
+void PodGroupController::Retire(const JobKey& key, const Owner& owner) {
+  writer_.Forget(key);
+  writer_.Retire(key, [this, key, reference = owner.reference] {
+    const auto stored = stored_.find(key);
+    return stored != stored_.end() && IsImpliedGroupOf(Json::Parse(stored->second.body).view(), reference);
+  });
 }
 
 }  // namespace basalt

@@ -215,7 +215,7 @@ class Daemon {
   Signaller signaller_{context_};
   DryRun dry_run_;
   Remnants remnants_;
-  PodGroupController podgroups_{cache_, api_, recorder_, context_.on_cache_changed};
+  PodGroupController podgroups_{cache_, client_, api_, recorder_, context_.on_cache_changed};
   QueueController queues_{cache_.cluster(), client_, api_, recorder_};
   BatchControllers batch_{
       client_,

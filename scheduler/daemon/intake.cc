@@ -118,7 +118,7 @@ void Intake::RemovePod(const std::string& uid) {
 
 void Intake::PutGroup(DecodedGroup group) {
   if (options_.job_controller) to_.batch.jobs().OnGroup(group.info, group.revision, group.job);
-  to_.podgroups.OnGroupChanged(group.info.key);
+  to_.podgroups.OnGroup(group.info.key, group.revision);
   to_.statuses.OnGroup(group.info.key, std::move(group.revision));
   to_.room.Keep(group.info.key, codec::DecodeKeptRoom(group.info.spec));
   to_.cache.PutGroup(std::move(group.info));
@@ -127,7 +127,7 @@ void Intake::PutGroup(DecodedGroup group) {
 
 void Intake::RemoveGroup(const JobKey& key) {
   to_.batch.jobs().OnGroupRemoved(key);
-  to_.podgroups.OnGroupChanged(key);
+  to_.podgroups.OnGroupRemoved(key);
   to_.statuses.OnGroupRemoved(key);
   to_.room.Keep(key, {});
   to_.cache.RemoveGroup(key);

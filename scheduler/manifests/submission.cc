@@ -7,7 +7,6 @@
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
-#include "scheduler/controllers/implied_group.h"
 #include "scheduler/jobs/decide.h"
 #include "scheduler/jobs/pod_draft.h"
 #include "scheduler/manifests/wire.h"
@@ -85,7 +84,8 @@ class Expansion {
     if (!Afford(object, job.replicas())) return;
     const jobs::Changes first = jobs::Decide(observed, to_.now);
     if (!first.group) return object.Refuse("it would get no PodGroup: " + first.status.message);
-    GroupInfo group = codec::DecodeGroup(jobs::NewGroup(job, *first.group).view());
+    const Json stored = jobs::NewGroup(job, *first.group);
+    GroupInfo group = codec::DecodeGroup(stored.view());
     group.uid = NextUid();
     group.created = to_.now;
     group.memory = {};
@@ -95,6 +95,7 @@ class Expansion {
 
     group.status.phase = GroupPhase::kInqueue;
     observed.group = group;
+    observed.group_body = stored.Dump();
     observed.status = first.status;
     const jobs::Changes second = jobs::Decide(observed, to_.now);
     if (std::ssize(second.create_pods) < job.replicas())
@@ -123,11 +124,8 @@ class Expansion {
     Submission* known = Find(key);
     Submission& submission = known != nullptr ? *known : Open(object, key);
     if (!named) {
-      const Workload owner{.min_member = meta["annotations"][codec::kGroupMinMember].Count(1),
-                           .annotations = SchedulingAnnotations(object)};
-      submission.group = codec::DecodeGroup(ImpliedGroup(pod, {}, bare ? Workload() : owner).view());
-      submission.group->uid = NextUid();
-      submission.group->created = to_.now;
+      submission.group = {
+          .key = key, .uid = NextUid(), .created = to_.now, .spec = ImpliedSpec(object, pod, count)};
     }
     for (int i = 0; i < count; ++i) {
       if (!bare) pod.name = absl::StrCat(NameOf(object), "-", i);

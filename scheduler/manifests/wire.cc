@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "scheduler/codec/annotations.h"
 #include "scheduler/codec/fields.h"
+#include "scheduler/codec/group.h"
+#include "scheduler/controllers/implied_group.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/text.h"
@@ -234,12 +237,18 @@ k8s::LabelSelector SelectorOnWire(const Field& selector) {
   return wire;
 }
 
-Labels SchedulingAnnotations(const Field& object) {
-  Labels annotations;
-  for (const auto& [key, value] : object["metadata"]["annotations"].Members()) {
-    if (IsSchedulingAnnotation(key)) annotations.Set(Symbol(key), Symbol(value.Text()));
+GroupSpec ImpliedSpec(const Field& object, const PodInfo& pod, int count) {
+  const std::string kind = object["kind"].Text();
+  Workload workload;
+  if (kind != kube::kPods.kind) {
+    const Field annotations = object["metadata"]["annotations"];
+    workload.gang_size = annotations[codec::kGroupMinMember].Count(1);
+    workload.replicas = count;
+    workload.ordered = kind == kube::kStatefulSets.kind && object["spec"]["podManagementPolicy"].OneOf(
+                                                               {"OrderedReady", "Parallel"}) != "Parallel";
+    for (const auto& [key, value] : annotations.Members()) workload.Inherit(key, value.view().Text());
   }
-  return annotations;
+  return codec::DecodeGroup(ImpliedGroup({}, {}, ImpliedTemplate({.live = {&pod}}, workload)).view()).spec;
 }
 
 void CheckJobTypes(const Field& job) {

@@ -16,7 +16,8 @@ k8s::Pod PodOnWire(const Field& pod);
 k8s::Node NodeOnWire(const Field& node);
 k8s::LabelSelector SelectorOnWire(const Field& selector);
 
-Labels SchedulingAnnotations(const Field& object);
+// The group that the podgroup controller gives `count` pods like `pod`. `object` is the pod or its workload.
+GroupSpec ImpliedSpec(const Field& object, const PodInfo& pod, int count);
 
 // The codecs take a value of the wrong type, such as a number in quotes, for absent. These refuse it.
 void CheckJobTypes(const Field& job);

@@ -7,7 +7,6 @@
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
-#include "scheduler/controllers/implied_group.h"
 #include "scheduler/jobs/gang.h"
 #include "scheduler/jobs/pod_draft.h"
 #include "scheduler/jobs/policies.h"
@@ -75,13 +74,7 @@ void WorkloadReader::AddPods(const Field& object, const Field& source, const std
   }
   if ((pods_ += count) > kMostPods) return object.Refuse("there are more than 2000000 pods");
 
-  if (!named) {
-    const Workload owner{.min_member = object["metadata"]["annotations"][codec::kGroupMinMember].Count(1),
-                         .annotations = SchedulingAnnotations(object)};
-    GroupInfo implied = codec::DecodeGroup(ImpliedGroup(pod, {}, owner).view());
-    implied.key = key;
-    Open(std::move(implied), script);
-  }
+  if (!named) Open({.key = key, .spec = ImpliedSpec(object, pod, count)}, script);
   const auto group = groups_.find(key);
   if (group == groups_.end()) return named.Refuse("there is no PodGroup " + Quote(key.str()));
   simulator::Workload& workload = scenario_.workloads[group->second.workload];

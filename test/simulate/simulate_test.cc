@@ -161,8 +161,14 @@ TEST_CASE_METHOD(Simulator, "each kind makes the pods and the gang that its cont
       Jobs(absl::StrCat(kNode, Object("Deployment", Meta("a", hour), "spec: {replicas: 4, " + pods + "}"))) ==
       Lines{"default/a x4 0+0..7200 evicted 0"});
   CHECK(Jobs(kNode + Object("StatefulSet", Meta("a", "scheduling.volcano.sh/group-min-member: '3'"),
-                            "spec: {replicas: 3, " + pods + "}")) ==
+                            "spec: {replicas: 3, podManagementPolicy: Parallel, " + pods + "}")) ==
         Lines{"default/a x3 0+-1..-1 evicted 0"});
+  CHECK(Jobs(kNode + Object("StatefulSet", Meta("a", hour + ", scheduling.volcano.sh/group-min-member: '3'"),
+                            "spec: {replicas: 3, " + pods + "}")) ==
+        Lines{"default/a x3 0+0..7200 evicted 0"});
+  CHECK(Jobs(kNode + Object("Deployment", Meta("a", hour + ", scheduling.volcano.sh/group-min-member: '3'"),
+                            "spec: {replicas: 2, " + pods + "}")) ==
+        Lines{"default/a x2 0+0..3600 evicted 0"});
   CHECK(Jobs(kNode + Object("Job", Meta("a", hour),
                             "apiVersion: batch/v1, spec: {parallelism: 2, completions: 6, " + pods + "}")) ==
         Lines{"default/a x2 0+0..10800 evicted 0"});
