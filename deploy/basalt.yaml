@@ -102,6 +102,14 @@ rules:
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs/status, cronjobs/finalizers], verbs: [update]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [create]}  # As dry runs, which check templates.
+  # The flow controller.
+  - {apiGroups: [flow.volcano.sh], resources: [jobflows, jobtemplates], verbs: [get, list, watch]}
+  - {apiGroups: [flow.volcano.sh], resources: [jobflows/status, jobflows/finalizers, jobtemplates/status], verbs: [update]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch, create, delete]}
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [jobs.batch.volcano.sh, jobflows.flow.volcano.sh, jobtemplates.flow.volcano.sh]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -209,7 +217,7 @@ spec:
             - run
             - --scheduler-name=volcano,basalt
             - "--scheduler-configmap=volcano-system/volcano-scheduler-configmap:volcano-scheduler.conf"
-            - --controllers=job,cron,podgroup,queue
+            - --controllers=job,cron,flow,podgroup,queue
             - --leader-elect-resource-namespace=volcano-system
             - --log-format=text
             - --workload-address=:8081

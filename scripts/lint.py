@@ -35,13 +35,14 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/remote": CORE + ["proto", "scheduler/log", "scheduler/kube", "scheduler/codec"],
     "scheduler/jobs": ["proto", "scheduler/model", "scheduler/kube", "scheduler/codec"],
     "scheduler/cron": ["scheduler/model", "scheduler/kube", "scheduler/codec", "scheduler/jobs"],
-    "scheduler/controllers": STATE + API + ["scheduler/jobs", "scheduler/cron"],
+    "scheduler/flow": ["scheduler/model", "scheduler/kube", "scheduler/codec", "scheduler/jobs"],
+    "scheduler/controllers": STATE + API + ["scheduler/jobs", "scheduler/cron", "scheduler/flow"],
     "scheduler/daemon": STATE + API + ["conf", "scheduler/remote", "scheduler/jobs", "scheduler/controllers"]
     + ["scheduler/api", "scheduler/manifests"],
     "scheduler/manifests": API + SIMULATION + ["scheduler/controllers", "scheduler/jobs", "scheduler/yaml"],
     "scheduler/api": STATE + API + ["scheduler/remote", "scheduler/simulator", "scheduler/manifests"],
     "scheduler/ctl": STATE + API + ["scheduler/api", "scheduler/controllers", "scheduler/daemon"]
-    + ["scheduler/jobs", "scheduler/manifests", "scheduler/report"],
+    + ["scheduler/flow", "scheduler/jobs", "scheduler/manifests", "scheduler/report"],
     "scheduler/report": SIMULATION + ["scheduler/kube"],
     "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/ctl", "scheduler/daemon", "scheduler/jobs"]
     + ["scheduler/remote", "scheduler/simulator", "scheduler/manifests", "scheduler/report"],

@@ -58,7 +58,7 @@ void ParseConfigMap(Text text, ConfOptions& conf) {
 }
 
 void ParseControllers(Text list, DaemonOptions& options) {
-  options.job_controller = options.cron_controller = list == "all";
+  options.job_controller = options.cron_controller = options.flow_controller = list == "all";
   options.podgroup_controller = options.queue_controller = list == "all";
   if (list == "all" || list == "none") return;
   for (const absl::string_view name : absl::StrSplit(list, ',')) {
@@ -70,8 +70,11 @@ void ParseControllers(Text list, DaemonOptions& options) {
       options.job_controller = true;
     } else if (name == "cron") {
       options.cron_controller = true;
+    } else if (name == "flow") {
+      options.flow_controller = true;
     } else {
-      Refuse("--controllers", Quote(name) + " is not job, cron, podgroup or queue; all and none stand alone");
+      Refuse("--controllers",
+             Quote(name) + " is not job, cron, flow, podgroup or queue; all and none stand alone");
     }
   }
 }
@@ -100,7 +103,7 @@ void AddSchedulingFlags(CLI::App& app, Flags& flags) {
       "Read the conf from this file instead");
   app.add_option_function<std::string>(
          "--controllers", [&options](Text list) { ParseControllers(list, options); },
-         "all, none, or a list of job,cron,podgroup,queue")
+         "all, none, or a list of job,cron,flow,podgroup,queue")
       ->default_str("all");
   app.add_option("--max-evictions-per-minute", options.scheduler.max_evictions_per_minute,
                  "A brake that never splits a gang; 0 turns evictions off")

@@ -8,12 +8,13 @@ namespace basalt {
 using kube::JsonView;
 
 void BatchControllers::Start() {
-  if (!options_.job && !options_.cron) return;
+  if (!options_.job && !options_.cron && !options_.flow) return;
   Begin(
       job_watch_, kube::kJobs, [this](JsonView job) { return ReadJob(job); },
       [this](const kube::ObjectId& id) {
         jobs_.OnJobRemoved(id);
         crons_.OnJobRemoved(id);
+        flows_.OnJobRemoved(id);
       });
   if (options_.job) {
     Begin(
@@ -30,6 +31,29 @@ void BatchControllers::Start() {
     Begin(cron_watch_, kube::kCronJobs, read,
           [this](const kube::ObjectId& id) { crons_.OnCronJobRemoved(id); });
   }
+  if (options_.flow) {
+    WatchFlows();
+  } else {
+    log::Info("JobFlow objects are not served: --controllers does not name flow");
+  }
+}
+
+void BatchControllers::WatchFlows() {
+  const auto read_flow = [this](JsonView object) -> Loop::Callback {
+    return [this, spec = flow::DecodeJobFlow(object),
+            status = flow::DecodeFlowStatus(object["status"])]() mutable {
+      flows_.OnFlow(std::move(spec), std::move(status));
+    };
+  };
+  const auto read_template = [this](JsonView object) -> Loop::Callback {
+    return [this, decoded = flow::DecodeJobTemplate(object)]() mutable {
+      flows_.OnTemplate(std::move(decoded));
+    };
+  };
+  Begin(flow_watch_, flow::kJobFlows, read_flow,
+        [this](const kube::ObjectId& id) { flows_.OnFlowRemoved(id); });
+  Begin(template_watch_, flow::kJobTemplates, read_template,
+        [this](const kube::ObjectId& id) { flows_.OnTemplateRemoved(id); });
 }
 
 bool BatchControllers::MayEvict(const std::string& pod_uid) const {
@@ -55,10 +79,23 @@ void BatchControllers::Begin(Watch& watch, const kube::Resource& resource,
 }
 
 Loop::Callback BatchControllers::ReadJob(JsonView object) {
+  // A step's Job is the only proof of its outcome until its JobFlow has stored that. So the job controller
+  // is first shown the Job without what would delete it, and the whole Job afterwards.
+  const jobs::Controller job_flow = jobs::ControllerOf(object, flow::kJobFlows);
+  std::optional<jobs::JobSpec> lasting;
+  if (options_.flow && !job_flow.uid.empty()) {
+    if (const auto changed = flow::WithoutSelfDeletion(object)) lasting = jobs::DecodeJob(changed->view());
+  }
   return [this, spec = jobs::DecodeJob(object), status = jobs::DecodeStatus(object["status"]),
-          owner = jobs::ControllerOf(object, kube::kCronJobs)]() mutable {
+          owner = jobs::ControllerOf(object, kube::kCronJobs), job_flow,
+          lasting = std::move(lasting)]() mutable {
     if (options_.cron) crons_.OnJob(owner, cron::Run::Of(spec.meta, status));
-    if (options_.job) jobs_.OnJob(std::move(spec), std::move(status));
+    if (options_.flow) flows_.OnJob(job_flow, spec, status);
+    if (!options_.job) return;
+    if (!lasting) return jobs_.OnJob(std::move(spec), std::move(status));
+    jobs_.OnJob(*std::move(lasting), status);
+    if (jobs::IsFinished(status.phase))
+      flows_.AfterOutcomeIsStored(spec.meta.id, [this, spec, status] { jobs_.OnJob(spec, status); });
   };
 }
 
@@ -77,8 +114,15 @@ Loop::Callback BatchControllers::ReadCommand(JsonView object) {
 
 void BatchControllers::OnSync(Watch& watch, const kube::Resource& resource, const absl::Status& sync) {
   watch.undefined = absl::IsNotFound(sync);
+  watch.forbidden = absl::IsPermissionDenied(sync);
+  flows_.SetServed(!flow_watch_.undefined && !flow_watch_.forbidden && !template_watch_.undefined &&
+                   !template_watch_.forbidden);
   if (watch.undefined) {
     log::Warning("%s objects are not served: their definition is missing; apply deploy/crds", resource.kind);
+  } else if (watch.forbidden) {
+    log::Warning(
+        "%s objects are not served: a right is missing; upgrade the chart or apply deploy/basalt.yaml: %s",
+        resource.kind, sync.message());
   } else if (!sync.ok()) {
     log::Warning("cannot watch %s objects: %s", resource.kind, sync.message());
   }
@@ -86,6 +130,7 @@ void BatchControllers::OnSync(Watch& watch, const kube::Resource& resource, cons
   WarnOfDroppedFields(api_, resource);
   if (&watch == &job_watch_ && options_.job) jobs_.Start();
   if (job_watch_.listed && cron_watch_.listed) crons_.Start();
+  if (job_watch_.listed && flow_watch_.listed && template_watch_.listed) flows_.Start();
 }
 
 }  // namespace basalt

@@ -4,12 +4,13 @@
 #include <string>
 
 #include "scheduler/controllers/cron_controller.h"
+#include "scheduler/controllers/flow_controller.h"
 #include "scheduler/controllers/job_controller.h"
 #include "scheduler/kube/watcher.h"
 
 namespace basalt {
 
-// The Job and CronJob controllers, with the watches of their kinds. It belongs to the loop's thread.
+// The Job, CronJob and JobFlow controllers, with the watches of their kinds. It belongs to the loop's thread.
 //
 // These watches begin only in the leader, so they are never behind its predecessor. They are apart from the
 // scheduler's: a kind without a definition holds back just the controllers that need it, until it has one.
@@ -18,6 +19,7 @@ class BatchControllers {
   struct Options {
     bool job = true;
     bool cron = true;
+    bool flow = true;
     std::string scheduler_name;
   };
 
@@ -26,7 +28,8 @@ class BatchControllers {
         api_(api),
         options_(options),
         jobs_(api, recorder, options.scheduler_name),
-        crons_(api, recorder) {}
+        crons_(api, recorder),
+        flows_(api, recorder) {}
 
   // Call it once pods, PodGroups and Queues are in step.
   void Start();
@@ -41,12 +44,14 @@ class BatchControllers {
   struct Watch {
     bool listed = false;
     bool undefined = false;
+    bool forbidden = false;
     std::optional<kube::Watcher> watcher;
   };
 
   // `read` runs on the watcher's thread, and gives what to do on the loop's.
   void Begin(Watch& watch, const kube::Resource& resource, std::function<Loop::Callback(kube::JsonView)> read,
              std::function<void(const kube::ObjectId&)> remove);
+  void WatchFlows();
   Loop::Callback ReadJob(kube::JsonView object);
   Loop::Callback ReadCommand(kube::JsonView object);
   void OnSync(Watch& watch, const kube::Resource& resource, const absl::Status& sync);
@@ -56,7 +61,9 @@ class BatchControllers {
   const Options options_;
   JobController jobs_;
   CronController crons_;
-  Watch job_watch_, cron_watch_, command_watch_;  // Last, so that they stop before the rest is destroyed.
+  FlowController flows_;
+  // Last, so that they stop before the rest is destroyed.
+  Watch job_watch_, cron_watch_, command_watch_, flow_watch_, template_watch_;
 };
 
 }  // namespace basalt

@@ -20,6 +20,9 @@ constexpr std::pair<absl::string_view, absl::string_view> kOwnFields[] = {
     {"CronJob", "spec.jobTemplate.spec.deletionPolicy"},
     {"CronJob", "spec.jobTemplate.spec.redeploy"},
     {"CronJob", "status.refusal"},
+    {"JobFlow", "status.state.reason"},
+    {"JobTemplate", "spec.deletionPolicy"},
+    {"JobTemplate", "spec.redeploy"},
 };
 
 bool Stores(kube::JsonView schema, absl::string_view path) {

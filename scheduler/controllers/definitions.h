@@ -15,7 +15,7 @@ std::string DefinitionName(const kube::Resource& resource);
 // Which of Basalt's own fields the API server would drop under this definition.
 std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, kube::JsonView definition);
 
-// Reads the definition of Job or CronJob, and logs which of Basalt's fields the API server would drop. It
+// Reads the definition of a kind, and logs which of Basalt's fields the API server would drop. It
 // does so when Volcano's own definition is installed.
 Errand WarnOfDroppedFields(Dispatcher& api, kube::Resource resource);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the Job and CronJob controllers keep alike for each object.
+// What the Job, CronJob and JobFlow controllers keep alike for each object.
 
 #include <deque>
 #include <functional>

@@ -12,6 +12,7 @@
 #include "scheduler/ctl/output.h"
 #include "scheduler/daemon/options.h"
 #include "scheduler/daemon/volcano_watch.h"
+#include "scheduler/flow/job_flow.h"
 #include "scheduler/kube/access.h"
 #include "scheduler/kube/file.h"
 #include "scheduler/manifests/documents.h"
@@ -29,6 +30,8 @@ constexpr kube::Resource kEndpointSlices{"discovery.k8s.io/v1", "EndpointSlice",
 constexpr kube::Resource kWebhookKinds[] = {
     {"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"},
     {"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"}};
+// All else works without the definitions of this group, and without the rights to it.
+constexpr const char* kFlowGroup = "flow.volcano.sh";
 constexpr const char* kApplyDefinitions = "kubectl apply -f deploy/crds";
 constexpr const char* kApplyInstall = "install the chart, or kubectl apply -f deploy/basalt.yaml";
 
@@ -78,7 +81,7 @@ class Inspection {
 
   std::vector<Finding> Run(const std::string& version) && {
     findings_.push_back({"kubernetes", Grade::kOk, "the API server answers, and is " + version});
-    Check("crds", &Inspection::CheckDefinitions, "all five are installed, with Basalt's fields");
+    Check("crds", &Inspection::CheckDefinitions, "all seven are installed, with Basalt's fields");
     Check("rbac", &Inspection::CheckRights, Subject() + " has every right that Basalt needs");
     Check("volcano", &Inspection::CheckVolcano, "neither its scheduler nor its controllers run");
     Check("webhooks", &Inspection::CheckWebhooks, "none of Volcano's is left");
@@ -109,12 +112,16 @@ class Inspection {
   }
 
   absl::Status CheckDefinitions() {
-    for (const kube::Resource& kind :
-         {kube::kPodGroups, kube::kQueues, kube::kJobs, kube::kCronJobs, kube::kCommands}) {
+    for (const kube::Resource& kind : {kube::kPodGroups, kube::kQueues, kube::kJobs, kube::kCronJobs,
+                                       kube::kCommands, flow::kJobFlows, flow::kJobTemplates}) {
       const std::string name = DefinitionName(kind);
       const kube::Reply reply = cluster_.client().Call(kube::Get(kube::kDefinitions, {"", name}));
       if (absl::IsNotFound(reply.status())) {
-        Note(Grade::kFailure, name + " is missing", kApplyDefinitions);
+        if (name.ends_with(kFlowGroup)) {
+          Note(Grade::kWarning, name + " is missing, so JobFlows are not served", kApplyDefinitions);
+        } else {
+          Note(Grade::kFailure, name + " is missing", kApplyDefinitions);
+        }
         continue;
       }
       if (!reply.ok()) return reply.status();
@@ -143,11 +150,20 @@ class Inspection {
                                       "system:serviceaccounts:" + account.first}));
     }
     Names lacking;
+    bool serves_flows = true;
     for (const kube::Access& access : NeededRights(conf_.config_map.ns)) {
       const absl::StatusOr<bool> allowed = kube::IsAllowed(cluster_.client(), user.view(), access);
       if (!allowed.ok()) return allowed.status();
-      if (!*allowed) lacking.push_back(access.ToString());
+      if (*allowed) continue;
+      if (access.group == kFlowGroup || access.key.name.ends_with(kFlowGroup)) {
+        serves_flows = false;
+      } else {
+        lacking.push_back(access.ToString());
+      }
     }
+    if (!serves_flows)
+      Note(Grade::kWarning,
+           Subject() + " lacks the rights of the flow controller, so JobFlows are not served", kApplyInstall);
     if (lacking.empty()) return absl::OkStatus();
     constexpr size_t kMostNamed = 8;
     const size_t more = lacking.size() - std::min(lacking.size(), kMostNamed);

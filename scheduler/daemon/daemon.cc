@@ -217,11 +217,11 @@ class Daemon {
   Remnants remnants_;
   PodGroupController podgroups_{cache_, client_, api_, recorder_, context_.on_cache_changed};
   QueueController queues_{cache_.cluster(), client_, api_, recorder_};
-  BatchControllers batch_{
-      client_,
-      api_,
-      recorder_,
-      {options_.job_controller, options_.cron_controller, options_.scheduler_names.front()}};
+  BatchControllers batch_{client_,
+                          api_,
+                          recorder_,
+                          {options_.job_controller, options_.cron_controller, options_.flow_controller,
+                           options_.scheduler_names.front()}};
   Feeds feeds_{loop_, client_, context_.on_cache_changed};
   WorkloadRoute route_{loop_, client_, cache_.cluster(), feeds_, options_};
   Intake intake_{

@@ -43,8 +43,8 @@ void Mandate::OnClearance(const Clearance& clearance) {
     if (clearance.scheduler.ok()) Campaign();
   }
   if (!clearance_.controllers.ok()) {
-    const bool wanted = options_.job_controller || options_.cron_controller || options_.podgroup_controller ||
-                        options_.queue_controller;
+    const bool wanted = options_.job_controller || options_.cron_controller || options_.flow_controller ||
+                        options_.podgroup_controller || options_.queue_controller;
     clearance_.controllers = wanted ? clearance.controllers : absl::OkStatus();
     if (absl::IsFailedPrecondition(clearance_.controllers)) {
       log::Warning("not starting the controllers yet: %s", clearance.controllers.message());

@@ -37,6 +37,7 @@ struct DaemonOptions {
   SchedulerOptions scheduler;
   bool job_controller = true;
   bool cron_controller = true;
+  bool flow_controller = true;
   bool podgroup_controller = true;
   bool queue_controller = true;
   bool leader_elect = true;

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
+#include "scheduler/flow/job_flow.h"
 
 namespace basalt::batch {
 namespace {
@@ -23,8 +24,9 @@ Shared& TheShared() {
 
 stage::Stage& ClearedStage() {
   stage::Stage& stage = TheShared().stage;
-  for (const auto& resource : {kube::kCommands, kube::kCronJobs, kube::kJobs, kube::kDeployments,
-                               kube::kReplicaSets, kube::kStatefulSets, kube::kBatchJobs}) {
+  for (const auto& resource :
+       {flow::kJobFlows, flow::kJobTemplates, kube::kCommands, kube::kCronJobs, kube::kJobs,
+        kube::kDeployments, kube::kReplicaSets, kube::kStatefulSets, kube::kBatchJobs}) {
     kube::Request request = kube::List(resource, "default");
     request.method = "DELETE";
     kube::AddQuery(request, "propagationPolicy", "Background");

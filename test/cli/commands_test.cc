@@ -126,6 +126,7 @@ TEST_CASE_METHOD(Scene, "preflight finds what keeps a cluster from being ready, 
   stage.SetConf("actions: allocate\ntiers: [{plugins: [{name: tdm}]}]\n");
   stage.AddNodes(1, 4);
   stage.Do(kube::Delete(kube::kDefinitions, {"", DefinitionName(kube::kCronJobs)}));
+  Must(plane.Kubectl({"delete", "crd", "jobflows.flow.volcano.sh"}));
   Apply(R"({apiVersion: v1, kind: Pod, metadata: {name: volcano, labels: {app: volcano-scheduler}},
   spec: {nodeName: node-0, containers: [{name: c, image: vc-scheduler}]}}
 ---
@@ -145,6 +146,8 @@ TEST_CASE_METHOD(Scene, "preflight finds what keeps a cluster from being ready, 
   CHECK(result.code == 3);
   for (const char* words :
        {"failure crds cronjobs.batch.volcano.sh is missing Fix: kubectl apply -f deploy/crds",
+        "warning crds jobflows.flow.volcano.sh is missing, so JobFlows are not served",
+        "warning rbac service account default/weak lacks the rights of the flow controller",
         "failure rbac service account default/weak may not ",
         "failure volcano volcano-scheduler is running as pod default/volcano Fix: scale",
         "Fix: kubectl delete validatingwebhookconfigurations leftover",
@@ -156,8 +159,7 @@ TEST_CASE_METHOD(Scene, "preflight finds what keeps a cluster from being ready, 
   CHECK_THAT(blind.out, Contains("cannot be checked") && Contains("the kubeconfig's user may not"));
 
   Must(plane.Kubectl({"delete", "validatingwebhookconfigurations", "leftover"}));
-  Must(plane.Kubectl(
-      {"apply", "--validate=false", "--filename", sandbox::SourcePath("deploy/crds/jobs.yaml")}));
+  Must(plane.Kubectl({"apply", "--validate=false", "--filename", sandbox::SourcePath("deploy/crds")}));
 }
 
 TEST_CASE_METHOD(Scene, "the program has kubectl's habits") {

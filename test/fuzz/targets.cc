@@ -14,6 +14,7 @@
 #include "scheduler/codec/pod.h"
 #include "scheduler/codec/queue.h"
 #include "scheduler/cron/decide.h"
+#include "scheduler/flow/decide.h"
 #include "scheduler/jobs/decide.h"
 #include "scheduler/jobs/pod_draft.h"
 #include "scheduler/jobs/redeploy/machine.h"
@@ -101,6 +102,13 @@ void UseCustomObject(kube::JsonView object) {
   codec::DecodeQueue(object);
   cron::Decide({.cron = cron::DecodeCronJob(object), .status = cron::DecodeCronStatus(object["status"])},
                kNow);
+  const flow::JobTemplate job_template = flow::DecodeJobTemplate(object);
+  flow::EncodeFlowStatus(flow::Decide({.flow = flow::DecodeJobFlow(object),
+                                       .status = flow::DecodeFlowStatus(object["status"]),
+                                       .find_template = [&](const std::string&) { return &job_template; }},
+                                      kNow)
+                             .status);
+  flow::WithoutSelfDeletion(object);
 
   jobs::Observed observed{.job = jobs::DecodeJob(object),
                           .status = jobs::DecodeStatus(object["status"]),

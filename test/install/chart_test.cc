@@ -32,7 +32,9 @@ struct ToolScene {
 struct ChartScene {
   // The definitions are the chart's to install.
   static Stage& SharedStage() {
-    static Stage stage({.install_crds = false});
+    static Stage stage(
+        {.install_crds = false,
+         .api_server_flags = {"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}});
     return stage;
   }
 
@@ -134,6 +136,20 @@ TEST_CASE_METHOD(ChartScene, "as a scheduler only, Basalt binds a gang and can r
   CHECK(May("delete", "pods"));
   CHECK_FALSE(May("get", "secrets"));
   CHECK_FALSE(May("create", "pods"));
+}
+
+TEST_CASE_METHOD(ChartScene, "with the flow controller alone, Basalt may create a step's Job for its owner") {
+  Deploy({"--set=controllers={flow}"});
+  sandbox::ControlPlane& plane = stage.sandbox().control_plane();
+  const std::string example = sandbox::SourcePath("deploy/examples/jobflow.yaml");
+  Must(plane.Kubectl({"apply", "--filename", example}));
+  Await("the template lists the Job", [&] {
+    return absl::StrContains(Must(plane.Kubectl({"get", "jt", "prepare", "--output=json"})),
+                             "experiment-prepare");
+  });
+  CheckNothingWasForbidden();
+  CHECK_FALSE(May("create", "pods"));
+  Must(plane.Kubectl({"delete", "jf/experiment", "vcjob/experiment-prepare"}));
 }
 
 TEST_CASE_METHOD(ChartScene, "in a dry run, Basalt decides with no right to write") {

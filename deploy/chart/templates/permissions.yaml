@@ -74,6 +74,16 @@ rules:
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [create]}  # As dry runs, which check templates.
   {{- end }}
+  {{- if has "flow" $controllers }}
+  # The flow controller.
+  - {apiGroups: [flow.volcano.sh], resources: [jobflows, jobtemplates], verbs: [get, list, watch]}
+  - {apiGroups: [flow.volcano.sh], resources: [jobflows/status, jobflows/finalizers, jobtemplates/status], verbs: [update]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch, create, delete]}
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [jobs.batch.volcano.sh, jobflows.flow.volcano.sh, jobtemplates.flow.volcano.sh]
+    verbs: [get]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,0 +1,1 @@
+basalt_library(basalt_flow DEPS basalt_jobs)
