@@ -4,11 +4,11 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "actions/gang_fill.h"
-#include "actions/kept_quota.h"
 #include "actions/turns.h"
 #include "actions/victims/lots.h"
 #include "scheduler/session/action.h"
 #include "scheduler/session/holds.h"
+#include "scheduler/session/kept_quota.h"
 
 namespace basalt {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "actions/gang_fill.h"
-#include "actions/kept_quota.h"
 #include "actions/turns.h"
 #include "scheduler/session/holds.h"
+#include "scheduler/session/kept_quota.h"
 
 namespace basalt {
 namespace {
@@ -24,8 +24,7 @@ class Placement {
         job_(visit.job),
         workload_(workload),
         allowance_(allowance),
-        chance_(chance),
-        owed_(OwedByVictims(session, job_)) {}
+        chance_(chance) {}
 
   // True if the job wants another turn.
   bool TakeTurn() {
@@ -84,7 +83,7 @@ class Placement {
       attempt.Commit();
       return true;
     });
-    if (!filled) return false;
+    if (!filled || NeedsVictimsGone(session_, job_)) return false;
     transaction.Commit();
     if (horizon == Horizon::kNow) failure_.reset();
     return true;
@@ -96,17 +95,19 @@ class Placement {
       Task& task = *tasks[next_++];
       if (task.state != TaskState::kWaiting || !Serves(task)) continue;
       if (refusals_.Cover(task)) continue;
+      Transaction transaction(session_);
       const Seating how = Seat(task, Horizon::kNow);
-      if (how == Seating::kSeated) return true;
-      refusals_.Add(task, how);
+      if (how == Seating::kSeated && !NeedsVictimsGone(session_, job_)) {
+        transaction.Commit();
+        return true;
+      }
+      refusals_.Add(task, how == Seating::kSeated ? Seating::kRefused : how);
     }
     return false;
   }
 
   Seating Seat(Task& task, Horizon horizon) {
-    Refusal limit = CheckQuotaFor(session_, job_, task.requests(), allowance_, horizon);
-    if (!limit && horizon == Horizon::kNow) limit = CheckBesideVictims(session_, task, owed_);
-    if (limit) {
+    if (const Refusal limit = CheckQuotaFor(session_, job_, task.requests(), allowance_, horizon)) {
       held_back_by_queue_ = true;
       // A share is never the last word: the room may still be lent.
       if (allowance_ != Allowance::kShare)
@@ -159,7 +160,6 @@ class Placement {
   const Workload workload_;
   const Allowance allowance_;
   const Chance chance_;
-  const Resources owed_;
 
   size_t next_ = 0;  // Tasks before this one have had their try.
   Refusals refusals_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "actions/kept_quota.h"
 #include "scheduler/session/holds.h"
+#include "scheduler/session/kept_quota.h"
 
 namespace basalt {
 namespace {

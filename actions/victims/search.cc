@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "actions/kept_quota.h"
 #include "actions/victims/attempt.h"
 #include "scheduler/session/holds.h"
+#include "scheduler/session/kept_quota.h"
 #include "scheduler/session/yielding.h"
 
 namespace basalt {

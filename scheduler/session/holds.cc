@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scheduler/session/kept_quota.h"
 #include "scheduler/session/yielding.h"
 
 namespace basalt {
@@ -124,26 +125,33 @@ bool Reseat(Session& session, absl::Span<Task* const> tasks) {
   return true;
 }
 
-Resources OwedByVictims(const Session& session, const Job& job) {
-  Resources owed;
-  for (const Task* victim : RemainingVictims(session, job)) {
-    if (!victim->seated() && victim->job != nullptr && victim->job->queue == job.queue)
-      owed += victim->requests();
-  }
-  return owed;
-}
+bool NeedsVictimsGone(Session& session, Job& job) {
+  std::vector<Task*> victims = RemainingVictims(session, job);
+  std::erase_if(victims, [](const Task* victim) { return victim->presence() != Presence::kLeaving; });
+  if (victims.empty() || job.count(TaskState::kPlaced) == 0) return false;
+  std::vector<Task*> placed = job.tasks;
+  std::erase_if(placed, [](const Task* task) { return task->state != TaskState::kPlaced; });
 
-Refusal CheckBesideVictims(const Session& session, const Task& task, const Resources& owed) {
-  if (owed.empty()) return {};
-  Resources more;
-  task.requests().ForEach([&](const ResourceName& resource, Amount amount) {
-    if (owed[resource] > 0) more.Set(resource, SaturatingAdd(amount, owed[resource]));
-  });
-  return session.rules().CheckQuota(*task.job->queue, more, Allowance::kCeiling, Horizon::kSoon);
+  const Transaction trial(session);
+  for (Task* victim : victims) {
+    if (victim->pod.deletion_deadline == kNever) session.Move(*victim, TaskState::kBound, victim->node);
+  }
+  if (!SeatsHold(session, placed)) return true;
+  // Until they are gone, others may need the quota that they still use.
+  for (Task* victim : victims) {
+    if (!victim->seated()) session.Move(*victim, TaskState::kBound, victim->node);
+  }
+  Resources requests;
+  for (const Task* task : placed) requests += task->requests();
+  const auto is_kept = [&](const ResourceName& resource, Amount /*amount*/) {
+    return UsesKeptQuota(session, job, resource);
+  };
+  if (requests.FindFirst(is_kept)) return true;
+  for (Task* task : placed) session.Unseat(*task);
+  return static_cast<bool>(CheckQuotaFor(session, job, requests, Allowance::kCeiling, Horizon::kSoon));
 }
 
 void PlaceHeld(Session& session, Job& job) {
-  const Resources owed = OwedByVictims(session, job);
   // Only a reservation is made beyond what other queues' guarantees leave.
   const Allowance allowance = job.memory.hold.drains() ? Allowance::kCeiling : Allowance::kCapability;
   Transaction transaction(session);
@@ -154,7 +162,7 @@ void PlaceHeld(Session& session, Job& job) {
   }
   const auto place = [&](const Session::Seat& seat) {
     Task& task = *seat.task;
-    if (session.CheckNode(task, *seat.node, Horizon::kNow) || CheckBesideVictims(session, task, owed) ||
+    if (session.CheckNode(task, *seat.node, Horizon::kNow) ||
         session.rules().CheckQuota(*job.queue, task.requests(), allowance, Horizon::kNow)) {
       return;
     }
@@ -168,7 +176,7 @@ void PlaceHeld(Session& session, Job& job) {
 
   if (session.rules().AwaitsGang(job)) return;
   for (const Session::Seat& seat : seats) session.Move(*seat.task, TaskState::kHeld, seat.node);
-  transaction.Commit();
+  if (!NeedsVictimsGone(session, job)) transaction.Commit();
 }
 
 void RestoreHold(Session& session, Job& job) {

@@ -35,11 +35,9 @@ bool SeatsHold(Session& session, absl::Span<Task* const> tasks);
 // Moves the held tasks whose seats no longer hold to other room. On failure some moves stay.
 bool Reseat(Session& session, absl::Span<Task* const> tasks);
 
-// What the hold's victims in the job's own queue still use.
-Resources OwedByVictims(const Session& session, const Job& job);
-// Refuses a task that would run beside those victims on room that is guaranteed to other queues. Placing it
-// would end the hold, and the victims would stay.
-Refusal CheckBesideVictims(const Session& session, const Task& task, const Resources& owed);
+// Whether the tasks that the job has just placed have their nodes or their quota only once the hold's victims
+// are gone. Binding them would end the hold, and the victims would stay.
+bool NeedsVictimsGone(Session& session, Job& job);
 
 // Places the held tasks whose room is free, if that gives the job its minimum.
 void PlaceHeld(Session& session, Job& job);

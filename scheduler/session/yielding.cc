@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/session/holds.h"
+#include "scheduler/session/kept_quota.h"
 
 namespace basalt {
 namespace {
@@ -157,7 +158,10 @@ bool IsOverLimitWith(const Session& session, const Job& holder, const Job& spare
   const Rules& rules = session.rules();
   const auto over_limit = [&](const ResourceName& resource, Amount /*amount*/) {
     const Amount taken = holder.queue->usage.Taken(resource, Horizon::kSoon);
-    if (spared.queue == holder.queue && taken > rules.Share(*holder.queue, resource)) return true;
+    if (spared.queue == holder.queue &&
+        (taken > rules.Share(*holder.queue, resource) || UsesKeptQuota(session, holder, resource))) {
+      return true;
+    }
     if (spared.allocated[resource] == 0 || spared.queue == nullptr) return false;
     for (const Queue* above = holder.queue->parent; above != nullptr; above = above->parent) {
       if (spared.queue->IsWithin(*above) &&

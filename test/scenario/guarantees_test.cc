@@ -115,4 +115,20 @@ TEST_CASE("a victim that saves is not spared while its room is needed under a co
   CHECK(cluster.RunFor(absl::Minutes(1)) == Lines{"ask a-0", "evict a-0", "hold b-0 n1"});
 }
 
+// Its bind would end the hold, and the victim would be spared.
+TEST_CASE("a pod that reclaims is not bound in an idle guarantee while its victim is still there") {
+  TestCluster cluster(ShippedConf("checkpoint"));
+  cluster.Add(MakeNode("n1", "8"));
+  cluster.Add(GuaranteedTwo("idle", ""));
+  cluster.Add(MakeQueue("b"));
+  cluster.Add(MakeJob("a", 6).Min(1));
+  cluster.Run();
+  cluster.Add(MakeJob("b").Queue("b"));
+  const Lines lines = cluster.Run();
+  CHECK(Count(lines, "evict") == 1);
+  CHECK(Count(lines, "bind") == 0);
+  cluster.FinishAndRecreate();
+  CHECK(cluster.Run() == Lines{"bind b-0 n1"});
+}
+
 }  // namespace basalt::test

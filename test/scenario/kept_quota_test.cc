@@ -116,4 +116,18 @@ TEST_CASE_METHOD(CappedAtEight, "a pod that outlives its PodGroup is charged to 
   CHECK(cluster.Run() == Lines{"bind new-0 n1"});
 }
 
+// Its bind would end the hold, and the victims would be spared.
+TEST_CASE_METHOD(CappedAtEight, "a preemptor that evicts for kept quota waits until its victims are gone") {
+  cluster.SetConf(ShippedConf("cooldown"));
+  cluster.Add(Driver("app").Priority(9));
+  cluster.Add(MakeJob("low", 3));
+  cluster.Run();
+  cluster.Add(MakeJob("urgent", 2).Priority(9));
+  const Lines lines = cluster.RunFor(absl::Seconds(10));
+  CHECK(Count(lines, "evict low") == 3);
+  CHECK(Count(lines, "bind") == 0);
+  cluster.FinishAndRecreate();
+  CHECK(Count(cluster.Run(), "bind urgent") == 2);
+}
+
 }  // namespace basalt::test

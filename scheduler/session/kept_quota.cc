@@ -1,4 +1,4 @@
-#include "actions/kept_quota.h"
+#include "scheduler/session/kept_quota.h"
 
 #include <algorithm>
 
@@ -59,6 +59,15 @@ Refusal CheckLaterPods(const Session& session, const Job& job,
             .for_later_pods = true};
   }
   return {};
+}
+
+bool UsesKeptQuota(const Session& session, const Job& job, const ResourceName& resource) {
+  const Queue& queue = *job.queue;
+  Amount kept = -job.demand.kept[resource];
+  for (auto band = queue.bands.lower_bound(job.priority); band != queue.bands.end(); ++band)
+    kept = SaturatingAdd(kept, band->second.demand.kept[resource]);
+  return kept > 0 && SaturatingAdd(queue.usage.Taken(resource, Horizon::kSoon), kept) >
+                         LimitOf(session.rules(), job, queue, resource);
 }
 
 Refusal CheckQuotaFor(const Session& session, const Job& job, const Resources& more, Allowance allowance,

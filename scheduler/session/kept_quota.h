@@ -21,7 +21,10 @@ Amount KeptFrom(const Job& job, const Queue& level, const ResourceName& resource
 Refusal CheckLaterPods(const Session& session, const Job& job,
                        absl::FunctionRef<Displaceable(const Queue&)> overridden);
 
-// `Rules::CheckQuota`, and then both of those.
+// Whether the job, as it is seated, uses quota that jobs of its own priority or above keep in its queue.
+bool UsesKeptQuota(const Session& session, const Job& job, const ResourceName& resource);
+
+// `Rules::CheckQuota`, and then `KeptFrom` and `CheckLaterPods`.
 Refusal CheckQuotaFor(const Session& session, const Job& job, const Resources& more, Allowance allowance,
                       Horizon horizon);
 
