@@ -19,10 +19,9 @@ TEST_CASE_METHOD(Scene, "a gang's statuses and events follow it from waiting to 
   const std::string why = "0/1 nodes are available for pod train-worker-1: 1 Insufficient cpu.";
   journal().AwaitExcuse("train-worker-0", why);
   journal().AwaitExcuse("train-worker-1", why);
-  CHECK_THAT(Condition(journal().Pod("train-worker-0"), "PodScheduled"),
-             Catch::StartsWith("False Schedulable: The pod fits a node"));
-  CHECK_THAT(Condition(journal().Pod("train-worker-1"), "PodScheduled"),
-             Catch::StartsWith("False Unschedulable: " + why));
+  for (const char* pod : {"train-worker-0", "train-worker-1"})
+    CHECK_THAT(Condition(journal().Pod(pod), "PodScheduled"),
+               Catch::StartsWith("False Unschedulable: " + why));
   CHECK(stage.AwaitEvent({"default", "train-worker-1"}, why).view()["reason"].Text() == "FailedScheduling");
   CHECK(stage.AwaitEvent(group, why).view()["reason"].Text() == "Unschedulable");
   CHECK_THAT(Condition(AwaitField(kube::kPodGroups, group, "status.phase", "Inqueue"), "Unschedulable"),

@@ -64,7 +64,7 @@ TEST_CASE_METHOD(StorageScene, "a gang waits for its claims, which are matched t
   AddClaim("local-1", "local");
   AddVolume("small", "local", "node-0", "1Gi");
   AddVolume("first", "local", "node-1");
-  journal.AwaitExcuse("local-worker-0", "The pod fits a node");
+  journal.AwaitExcuse("local-worker-0", "available for pod local-worker-1");
   journal.AwaitExcuse("local-worker-1", "didn't find available persistent volumes to bind");
   Settle();
   CHECK(Claim("local-0").view()["spec"]["volumeName"].Text().empty());

@@ -165,7 +165,7 @@ TEST_CASE_METHOD(Simulator, "each kind makes the pods and the gang that its cont
         Lines{"default/a x3 0+-1..-1 evicted 0"});
   CHECK(Jobs(kNode + Object("StatefulSet", Meta("a", hour + ", scheduling.volcano.sh/group-min-member: '3'"),
                             "spec: {replicas: 3, " + pods + "}")) ==
-        Lines{"default/a x3 0+0..7200 evicted 0"});
+        Lines{"default/a x3 0+0..5400 evicted 0"});
   CHECK(Jobs(kNode + Object("Deployment", Meta("a", hour + ", scheduling.volcano.sh/group-min-member: '3'"),
                             "spec: {replicas: 2, " + pods + "}")) ==
         Lines{"default/a x2 0+0..3600 evicted 0"});
