@@ -36,13 +36,24 @@ Amount Guarantees::Unreserved(const Cluster& cluster, const Queue& queue, const 
   Refresh(cluster);
   bool any_idle = false;
   for (const Queue* level = &queue; level != nullptr && !any_idle; level = level->parent)
-    any_idle = IdleBelow(level->parent, level, resource) > 0;
+    any_idle = AnyIdleBelow(level->parent, level, resource);
   return any_idle ? RoomOf(cluster, queue, resource, size) : kUnlimited;
 }
 
 Amount Guarantees::Of(const Queue& queue, const ResourceName& resource) const {
   const auto found = guarantees_.find(&queue);
   return found == guarantees_.end() ? 0 : found->second[resource];
+}
+
+// What a queue keeps for later pods, or has reserved, is not running yet, so its guarantee still needs the
+// room.
+bool Guarantees::AnyIdleBelow(const Queue* parent, const Queue* except, const ResourceName& resource) const {
+  const auto level = levels_.find(parent);
+  if (level == levels_.end() || level->second.total[resource] == 0) return false;
+  return std::ranges::any_of(level->second.queues, [&](const Queue* queue) {
+    return queue != except &&
+           (queue->usage.staying[resource] < Of(*queue, resource) || AnyIdleBelow(queue, nullptr, resource));
+  });
 }
 
 // A child that has borrowed does not make up for one that is idle.

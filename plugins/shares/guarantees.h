@@ -33,6 +33,7 @@ class Guarantees {
   void Refresh(const Cluster& cluster) const;
   void Count(const Queue& queue) const;
   Amount Of(const Queue& queue, const ResourceName& resource) const;
+  bool AnyIdleBelow(const Queue* parent, const Queue* except, const ResourceName& resource) const;
   Amount IdleBelow(const Queue* parent, const Queue* except, const ResourceName& resource) const;
   Amount RoomOf(const Cluster& cluster, const Queue& queue, const ResourceName& resource, Amount size) const;
 

@@ -54,12 +54,16 @@ bool RoomIsFree(const Session& session, const Job& job) {
                              [](const Task* task) { return task->node->usage.leaving.total().empty(); });
 }
 
-// One that the executor has spared would keep the hold from ending, and be deleted after a restart.
+// One that the executor has spared would keep the hold from ending, and be deleted after a restart. Those
+// that have gone are forgotten with it, since they alone did not make the room.
 void ForgetSparedVictims(const Session& session, Job& job) {
-  job.changed |= std::erase_if(job.memory.hold.victims, [&session](const std::string& uid) {
-                   const Task* victim = session.cluster().FindTask(uid);
-                   return victim != nullptr && victim->state == TaskState::kBound;
-                 }) > 0;
+  const auto is_spared = [](const Task* victim) { return victim->state == TaskState::kBound; };
+  if (std::ranges::none_of(RemainingVictims(session, job), is_spared)) return;
+  std::erase_if(job.memory.hold.victims, [&](const std::string& uid) {
+    const Task* victim = session.cluster().FindTask(uid);
+    return victim == nullptr || victim->node == nullptr || is_spared(victim);
+  });
+  job.changed = true;
 }
 
 }  // namespace
@@ -152,8 +156,8 @@ bool NeedsVictimsGone(Session& session, Job& job) {
 }
 
 void PlaceHeld(Session& session, Job& job) {
-  // Only a reservation is made beyond what other queues' guarantees leave.
-  const Allowance allowance = job.memory.hold.drains() ? Allowance::kCeiling : Allowance::kCapability;
+  // Room that pods were evicted for is the job's, whatever has become of other queues' guarantees since.
+  const Allowance allowance = job.memory.hold.victims.empty() ? Allowance::kCeiling : Allowance::kCapability;
   Transaction transaction(session);
   std::vector<Session::Seat> seats;
   for (Task* task : HeldTasks(session, job)) {

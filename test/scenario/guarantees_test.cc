@@ -131,4 +131,15 @@ TEST_CASE("a pod that reclaims is not bound in an idle guarantee while its victi
   CHECK(cluster.Run() == Lines{"bind b-0 n1"});
 }
 
+TEST_CASE("a guarantee keeps the room for a running job's later pods") {
+  TestCluster cluster(ShippedConf("default"));
+  cluster.Add(MakeNode("n1", "8"));
+  for (const char* name : {"spark", "b"}) cluster.Add(GuaranteedTwo(name, ""));
+  cluster.Add(MakeJob("app").Queue("spark").Role("driver", 1).MinResources("cpu=2"));
+  cluster.Add(MakeJob("b", 4).Queue("b"));
+  REQUIRE(Count(cluster.Run(), "bind") == 5);
+  cluster.Add(MakeJob("borrower", 4).Min(1));
+  CHECK(Count(cluster.Run(), "bind") == 2);
+}
+
 }  // namespace basalt::test
