@@ -1,6 +1,9 @@
 #include "test/faults/history.h"
 
+#include "absl/strings/str_join.h"
 #include "scheduler/daemon/daemon.h"
+#include "test/faults/other_scheduler.h"
+#include "test/faults/quotas.h"
 #include "test/faults/rest.h"
 #include "test/faults/users.h"
 
@@ -13,21 +16,25 @@ constexpr absl::Duration kSilence = absl::Minutes(20);
 constexpr absl::Duration kLongestCalm = absl::Hours(3);
 
 std::string Describe(const Stored& object) {
-  if (object.Is(kube::kNodes) || object.Is(kube::kPriorityClasses)) return "";
+  if (k8s::Node node; object.Is(kube::kNodes) && node.ParseFromString(object.bytes))
+    return absl::StrCat("cpu,gpu,pods=", absl::StrJoin(Size::Of(node).amounts, ","));
+  if (object.Is(kube::kPriorityClasses)) return "";
   if (!object.Is(kube::kPods))
     return absl::StrCat(object["metadata"]["annotations"].Dump(), " ", object["data"].Dump(), " ",
                         object["spec"].Dump().substr(0, 160), " ", object["status"].Dump());
   const k8s::Pod& pod = object.pod;
   const Size size = Size::Of(pod);
-  return absl::StrCat(object.id.uid, " cpu=", size.amounts[0], " gpu=", size.amounts[1], " ",
-                      pod.spec().node_name(), " ", pod.status().phase(), IsStopping(pod) ? " stopping " : " ",
-                      WhyDisrupted(pod));
+  const std::string& nominated = pod.status().nominated_node_name();
+  return absl::StrCat(object.id.uid, " cpu=", size.amounts[0], " gpu=", size.amounts[1],
+                      " priority=", pod.spec().priority(), " ", pod.spec().node_name(), " ",
+                      pod.status().phase(), IsStopping(pod) ? " stopping " : " ", WhyDisrupted(pod),
+                      nominated.empty() ? "" : " nominated to " + nominated);
 }
 
 class History {
  public:
   History(uint32_t seed, bool tell, Counts& counts)
-      : timeline_(seed, tell), counts_(counts), safety_(timeline_, network_, ledger_, counts) {}
+      : timeline_(seed, tell), counts_(counts), safety_(timeline_, network_, ledger_, suspicions_, counts) {}
 
   size_t Play() {
     DrawWeather();
@@ -62,28 +69,35 @@ class History {
   }
 
   void Happen() {
-    const int dice = timeline_.Between(1, 100);
-    if (dice <= 64) {
-      users_.Submit();
-    } else if (dice <= 73) {
-      users_.Withdraw();
-    } else if (dice <= 77) {
-      users_.DeletePod();
-    } else if (dice <= 81) {
-      users_.FailPod();
-    } else if (dice <= 85) {
-      users_.LoseNode();
-    } else if (dice <= 88) {
-      users_.RewriteConf();
-    } else if (dice <= 92) {
-      timeline_.Jump(timeline_.OneIn(2) ? timeline_.Seconds(1, 600) : -timeline_.Seconds(1, 120));
-    } else if (dice <= 96) {
-      timeline_.Kill();
-    } else {
-      timeline_.Tell("the API server goes away");
-      network_.weather.outage = true;
-      timeline_.After(timeline_.Seconds(1, 45), [this] { network_.weather.outage = false; });
+    // With their weights.
+    const std::vector<std::pair<int, std::function<void()>>> events = {
+        {64, [this] { users_.Submit(); }},
+        {9, [this] { users_.Withdraw(); }},
+        {5, [this] { users_.EditWorkload(); }},
+        {5, [this] { users_.CollectPod(); }},
+        {4, [this] { users_.DeletePod(); }},
+        {4, [this] { users_.FailPod(); }},
+        {4, [this] { users_.LoseNode(); }},
+        {3, [this] { users_.RewriteConf(); }},
+        {4, [this] { other_scheduler_.Arrive(); }},
+        {4,
+         [this] {
+           timeline_.Jump(timeline_.OneIn(2) ? timeline_.Seconds(1, 600) : -timeline_.Seconds(1, 120));
+         }},
+        {4, [this] { timeline_.Kill(); }},
+        {4, [this] { CutOffApiServer(); }}};
+    int total = 0;
+    for (const auto& [weight, happen] : events) total += weight;
+    int dice = timeline_.Between(1, total);
+    for (const auto& [weight, happen] : events) {
+      if ((dice -= weight) <= 0) return happen();
     }
+  }
+
+  void CutOffApiServer() {
+    timeline_.Tell("the API server goes away");
+    network_.weather.outage = true;
+    timeline_.After(timeline_.Seconds(1, 45), [this] { network_.weather.outage = false; });
   }
 
   void AwaitSilence() {
@@ -93,6 +107,7 @@ class History {
       timeline_.After(silent_at - timeline_.elapsed(), [this] { AwaitSilence(); });
       return;
     }
+    suspicions_.Judge();
     JudgeRest(ledger_, safety_);
     judged_ = true;
     timeline_.Kill();
@@ -130,9 +145,12 @@ class History {
   ApiServer server_{timeline_, Narrated(store_)};
   Network network_{timeline_, store_, server_};
   Ledger ledger_{store_};
+  Suspicions suspicions_{timeline_};
   Safety safety_;
+  QuotaChecker quotas_{timeline_, network_, ledger_, safety_, suspicions_};
   Kubelets kubelets_{timeline_, store_, server_};
   Users users_{timeline_, store_, server_, kubelets_};
+  OtherScheduler other_scheduler_{timeline_, ledger_, server_};
   bool judged_ = false;
 };
 

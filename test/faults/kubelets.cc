@@ -60,6 +60,12 @@ void Kubelets::Start(const Stored& pod) {
   store_.Put(std::move(started));
 }
 
+// Its last phase shows for a moment, or for longer behind a finalizer. One that saves and quits exits with 0.
+void Kubelets::Stop(const Stored& pod) {
+  Later(timeline_.OneIn(4) ? timeline_.Seconds(1, 5) : timeline_.Millis(1, 200), pod, &Kubelets::Remove);
+  End(pod.id, /*succeeds=*/timeline_.OneIn(2));
+}
+
 void Kubelets::Save(const Stored& pod) {
   k8s::Pod saved = pod.pod;
   manifests::PutEntry(*saved.mutable_metadata()->mutable_annotations(), "basalt.sh/last-checkpoint-time",

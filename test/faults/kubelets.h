@@ -25,7 +25,8 @@ class Kubelets {
   void Start(const Stored& pod);
   void Save(const Stored& pod);
   void ClearStaleMark(const Stored& pod);
-  void Stop(const Stored& pod) { store_.Remove(pod); }
+  void Stop(const Stored& pod);
+  void Remove(const Stored& pod) { store_.Remove(pod); }
   void CollectGarbage();
   bool IsOrphan(const Stored& object) const;
 

@@ -47,6 +47,10 @@ bool TakesRoom(const k8s::Pod& pod) { return !pod.spec().node_name().empty() && 
 
 bool IsStopping(const k8s::Pod& pod) { return pod.metadata().has_deletion_timestamp(); }
 
+bool HasSucceeded(const k8s::Pod& pod) { return pod.status().phase() == "Succeeded" && !IsStopping(pod); }
+
+bool IsForeign(const k8s::Pod& pod) { return pod.spec().scheduler_name() != "volcano"; }
+
 absl::string_view WhyDisrupted(const k8s::Pod& pod) {
   const k8s::Condition* mark = ConditionOf(pod, "DisruptionTarget");
   return mark != nullptr && mark->status() == "True" ? absl::string_view(mark->message()) : "";
@@ -61,6 +65,8 @@ Ledger::Ledger(Store& store) : store_(store) {
   store.Subscribe([this](const Change& change) {
     if (k8s::Node node; change.object().Is(kube::kNodes) && node.ParseFromString(change.object().bytes))
       node_sizes_[change.object().id.name] = Size::Of(node);
+    if (change.object().Is(kube::kPodGroups))
+      queues_[change.object().id.name] = change.object()["spec"]["queue"].Text();
   });
 }
 
@@ -81,15 +87,27 @@ Size Ledger::TakenIn(const std::string& queue) const {
 }
 
 std::string Ledger::QueueOf(const k8s::Pod& pod) const {
-  if (pod.metadata().owner_references().empty()) return "default";
-  const Version group = store_.Find(kube::kPodGroups, {"default", GangOf(pod)});
-  return group ? (*group)["spec"]["queue"].Text() : "";
+  if (IsForeign(pod)) return "";
+  const auto queue = queues_.find(GangOf(pod));
+  return queue == queues_.end() ? "default" : queue->second;
 }
 
 int Ledger::CpuCapability(const std::string& queue) const {
   const Version stored = store_.Find(kube::kQueues, {"", queue});
   const std::string limit = stored ? (*stored)["spec"]["capability"]["cpu"].Text() : "";
   return limit.empty() ? std::numeric_limits<int>::max() : std::stoi(limit);
+}
+
+int Ledger::CpuGuarantee(const std::string& queue) const {
+  const Version stored = store_.Find(kube::kQueues, {"", queue});
+  const std::string cpus = stored ? (*stored)["spec"]["guarantee"]["resource"]["cpu"].Text() : "";
+  return cpus.empty() ? 0 : std::stoi(cpus);
+}
+
+int Ledger::CpuMinimum(const std::string& gang) const {
+  const Version stored = store_.Find(kube::kPodGroups, {"default", gang});
+  const std::string cpus = stored ? (*stored)["spec"]["minResources"]["cpu"].Text() : "";
+  return cpus.empty() ? 0 : std::stoi(cpus);
 }
 
 std::vector<Version> Ledger::PodsOf(const std::string& gang) const {

@@ -27,12 +27,17 @@ struct Size {
   int CountBeside(const Size& taken, const Size& each) const;
   bool Holds(const Size& taken) const;
 
+  int cpus() const { return amounts.front(); }
+
   std::array<int, 3> amounts{};
 };
 
 // Has a node and has not ended, though it may be stopping.
 bool TakesRoom(const k8s::Pod& pod);
 bool IsStopping(const k8s::Pod& pod);
+// By itself, and not because it was told to stop.
+bool HasSucceeded(const k8s::Pod& pod);
+bool IsForeign(const k8s::Pod& pod);  // Another scheduler's.
 // Empty unless it is marked as a victim.
 absl::string_view WhyDisrupted(const k8s::Pod& pod);
 // The name of its PodGroup, which may not exist.
@@ -52,14 +57,18 @@ class Ledger {
   Size TakenBy(const Test& test) const;
   Size TakenOn(const std::string& node) const;
   Size TakenIn(const std::string& queue) const;
-  // Empty once its PodGroup is gone, since nothing then ties it to one.
+  // Also once its PodGroup is gone. Empty for another scheduler's.
   std::string QueueOf(const k8s::Pod& pod) const;
   int CpuCapability(const std::string& queue) const;
+  int CpuGuarantee(const std::string& queue) const;
+  // The CPUs in its `minResources`.
+  int CpuMinimum(const std::string& gang) const;
   std::vector<Version> PodsOf(const std::string& gang) const;
 
  private:
   Store& store_;
   std::map<std::string, Size> node_sizes_;
+  std::map<std::string, std::string> queues_;  // Of all gangs that there have been.
 };
 
 }  // namespace basalt::faults

@@ -24,6 +24,7 @@ BASALT_REGISTER_PLUGIN("probe", Probe);
 void JudgeCachedPods(const Ledger& ledger, const Cluster& cache) {
   codec::PodDecoder decoder({"volcano"});
   for (const auto& [key, pod] : ledger.store().All(kube::kPods)) {
+    if (IsForeign(pod->pod) && !TakesRoom(pod->pod)) continue;
     const Task* task = cache.FindTask(pod->id.uid);
     if (task == nullptr || task->pod != decoder.Decode(pod->bytes)->info)
       throw Violation("the cache has not the stored ", key.name);
@@ -41,7 +42,9 @@ void JudgeCache(const Ledger& ledger, const Cluster& cache) {
     groups += job->group && !job->group->uid.empty() ? 1 : 0;
   }
   Store& store = ledger.store();
-  if (tasks != store.All(kube::kPods).size() || groups != store.All(kube::kPodGroups).size() ||
+  const auto is_ours = [](const auto& entry) { return !IsForeign(entry.second->pod); };
+  if (std::cmp_not_equal(tasks, std::ranges::count_if(store.All(kube::kPods), is_ours)) ||
+      groups != store.All(kube::kPodGroups).size() ||
       std::cmp_not_equal(cache.node_count(), store.All(kube::kNodes).size())) {
     throw Violation("the cache has more or fewer objects than are stored");
   }
@@ -60,14 +63,77 @@ void JudgeCache(const Ledger& ledger, const Cluster& cache) {
   }
 }
 
-bool Fits(const Ledger& ledger, const k8s::Pod& pod, int count) {
-  const Size each = Size::Of(pod);
-  int seats = 0;
-  for (const auto& [name, size] : ledger.node_sizes()) seats += size.CountBeside(ledger.TakenOn(name), each);
-  const std::string queue = ledger.QueueOf(pod);
-  return seats >= count &&
-         ledger.TakenIn(queue).amounts[0] + (count * each.amounts[0]) <= ledger.CpuCapability(queue);
+// What the gang's `minResources` have for pods that do not run. Basalt keeps that at most.
+int UnusedMinimum(const Ledger& ledger, const std::string& gang, bool only_at_work) {
+  const int used = ledger.TakenBy([&gang](const Stored& pod) { return GangOf(pod.pod) == gang; }).cpus();
+  return used == 0 && only_at_work ? 0 : std::max(0, ledger.CpuMinimum(gang) - used);
 }
+
+// Whether `count` pods like this one could be bound if the gang named `without` were gone.
+bool Fits(const Ledger& ledger, const k8s::Pod& pod, int count, const std::string& without = "") {
+  const Size each = Size::Of(pod);
+  const auto taken_by = [&](const Ledger::Test& test) {
+    return ledger.TakenBy([&](const Stored& other) { return GangOf(other.pod) != without && test(other); });
+  };
+  int seats = 0;
+  int free = 0;
+  for (const auto& [name, size] : ledger.node_sizes()) {
+    const Size taken =
+        taken_by([&node = name](const Stored& other) { return other.pod.spec().node_name() == node; });
+    seats += std::max(0, size.CountBeside(taken, each));
+    free += size.cpus() - taken.cpus();
+  }
+  std::map<std::string, int> kept;  // By queue.
+  for (const auto& [key, group] : ledger.store().All(kube::kPodGroups)) {
+    if (key.name != GangOf(pod))
+      kept[(*group)["spec"]["queue"].Text()] += UnusedMinimum(ledger, key.name, true);
+  }
+  const std::string own = ledger.QueueOf(pod);
+  const int needs = std::max(count * each.cpus(), UnusedMinimum(ledger, GangOf(pod), false));
+  int own_claim = 0;
+  int idle = 0;
+  int all_kept = 0;
+  for (const auto& [key, queue] : ledger.store().All(kube::kQueues)) {
+    const std::string& name = key.name;
+    const int claim = taken_by([&](const Stored& other) { return ledger.QueueOf(other.pod) == name; }).cpus();
+    if (name == own) own_claim = claim + kept[name] + needs;
+    if (name != own) idle += std::max(0, ledger.CpuGuarantee(name) - claim);
+    all_kept += kept[name];
+  }
+  int cluster = 0;
+  for (const auto& [name, size] : ledger.node_sizes()) cluster += size.cpus();
+  int withheld = 0;
+  for (const auto& [key, queue] : ledger.store().All(kube::kQueues))
+    withheld += key.name == own ? 0 : ledger.CpuGuarantee(key.name);
+  const bool spares_guarantees =
+      own_claim <= ledger.CpuGuarantee(own) ||
+      (own_claim <= cluster - withheld && (idle == 0 || needs <= free - idle - all_kept));
+  // `overcommit` admits a job only if the cluster has its whole `minResources`.
+  const bool admissible =
+      ledger.CpuMinimum(GangOf(pod)) == 0 || needs <= free - all_kept ||
+      taken_by([&pod](const Stored& other) { return GangOf(other.pod) == GangOf(pod); }).cpus() > 0;
+  return admissible && seats >= count && own_claim <= ledger.CpuCapability(own) && spares_guarantees;
+}
+
+// A gang at rest.
+struct GangState {
+  GangState(const Ledger& ledger, const Stored& stored)
+      : group(stored), missing(stored["spec"]["minMember"].Int32().value_or(0)) {
+    for (const Version& pod : ledger.PodsOf(group.id.name)) {
+      if (TakesRoom(pod->pod)) running.push_back(pod);
+      missing -= TakesRoom(pod->pod) || HasSucceeded(pod->pod) ? 1 : 0;
+      if (pod->pod.spec().node_name().empty()) waiting.push_back(pod);
+    }
+  }
+
+  bool split() const { return !running.empty() && missing > 0; }
+  bool has_its_pods() const { return std::ssize(waiting) >= std::max(1, missing); }
+
+  const Stored& group;
+  int missing;
+  std::vector<Version> running;
+  std::vector<Version> waiting;
+};
 
 // After the clock is set back, a member can seem to have been bound for an earlier PodGroup, and is kept.
 bool SeemsOlderThan(const Stored& group, const k8s::Pod& pod) {
@@ -76,36 +142,51 @@ bool SeemsOlderThan(const Stored& group, const k8s::Pod& pod) {
                                *ParseTime(group["metadata"]["creationTimestamp"].Text());
 }
 
-void JudgeGang(const Ledger& ledger, const Safety& safety, const Stored& group, bool any_reservation) {
-  int running = 0;
-  int missing = group["spec"]["minMember"].Int32().value_or(0);
-  std::vector<Version> waiting;
-  bool excused = safety.WasWounded(group.id.name);
-  for (const Version& pod : ledger.PodsOf(group.id.name)) {
-    excused |= SeemsOlderThan(group, pod->pod);
-    running += TakesRoom(pod->pod) ? 1 : 0;
-    missing -= TakesRoom(pod->pod) || pod->pod.status().phase() == "Succeeded" ? 1 : 0;
-    if (pod->pod.spec().node_name().empty()) waiting.push_back(pod);
+void JudgeGang(const Ledger& ledger, const Safety& safety, const GangState& gang, bool any_reservation) {
+  const std::string& name = gang.group.id.name;
+  const auto is_older = [&gang](const Version& pod) { return SeemsOlderThan(gang.group, pod->pod); };
+  const auto is_protected = [](const Version& pod) {
+    return AnnotationOf(pod->pod, "volcano.sh/preemptable") == "false";
+  };
+  if (gang.split() && !safety.WasWounded(name) && std::ranges::none_of(gang.running, is_older) &&
+      std::ranges::none_of(gang.running, is_protected)) {
+    throw Violation(name, " stays split");
   }
-  if (running > 0 && missing > 0 && !excused) throw Violation(group.id.name, " stays split");
-  const int needed = std::max(1, missing);
-  if (!any_reservation && std::ssize(waiting) >= needed && Fits(ledger, waiting.front()->pod, needed))
-    throw Violation(group.id.name, " fits, and waits");
-  for (const Version& pod : waiting) {
+  if (!any_reservation && gang.has_its_pods() &&
+      Fits(ledger, gang.waiting.front()->pod, std::max(1, gang.missing)))
+    throw Violation(name, " fits, and waits");
+  for (const Version& pod : gang.waiting) {
     if (ConditionOf(pod->pod, "PodScheduled") == nullptr)
       throw Violation(pod->id.name, " waits with no reason");
   }
 }
 
-void JudgeJob(const Ledger& ledger, const Stored& job) {
+void JudgeDeadlock(const Ledger& ledger, const GangState& gang, const GangState& other) {
+  if (&gang == &other || !gang.split() || !other.split() || !gang.has_its_pods() || !other.has_its_pods())
+    return;
+  const k8s::Pod& pod = gang.waiting.front()->pod;
+  const k8s::Pod& victim = other.running.front()->pod;
+  const bool outranks =
+      ledger.QueueOf(victim) == ledger.QueueOf(pod) && victim.spec().priority() > pod.spec().priority();
+  if (!outranks && AnnotationOf(victim, "volcano.sh/preemptable") != "false" &&
+      Fits(ledger, pod, gang.missing, other.group.id.name)) {
+    throw Violation(gang.group.id.name, " and ", other.group.id.name, " stay split in each other's way");
+  }
+}
+
+void JudgeJob(const Ledger& ledger, const Safety& safety, const Stored& job) {
   const std::string phase = job["status"]["state"]["phase"].Text();
   if (phase == "Completed" || phase == "Failed") return;
   if (phase != "Pending" && phase != "Running") throw Violation("Job ", job.id.name, " stays ", phase);
   const Version group = ledger.store().Find(kube::kPodGroups, {job.id.ns, job.id.name + "-" + job.id.uid});
   if (!group) throw Violation("Job ", job.id.name, " has no PodGroup");
   const int replicas = job["spec"]["tasks"].Items().front()["replicas"].Int32().value_or(0);
-  if ((*group)["status"]["phase"].Text() != "Pending" &&
-      std::ssize(ledger.PodsOf(group->id.name)) != replicas)
+  // Pods that succeeded and were collected are not made again.
+  const std::vector<Version> pods = ledger.PodsOf(group->id.name);
+  const auto present = std::ranges::count_if(pods, [](const Version& pod) { return HasSucceeded(pod->pod); });
+  const auto collected =
+      safety.WasCollected(group->id.name) ? job["status"]["succeeded"].Int32().value_or(0) - present : 0;
+  if ((*group)["status"]["phase"].Text() != "Pending" && std::ssize(pods) + collected != replicas)
     throw Violation("Job ", job.id.name, " is admitted, and lacks pods");
 }
 
@@ -116,8 +197,13 @@ void JudgeRest(const Ledger& ledger, const Safety& safety) {
   const Store::Objects& groups = ledger.store().All(kube::kPodGroups);
   const bool any_reservation = std::ranges::any_of(
       groups, [](const auto& group) { return absl::StrContains(group.second->bytes, "drainingSince"); });
-  for (const auto& [key, group] : groups) JudgeGang(ledger, safety, *group, any_reservation);
-  for (const auto& [key, job] : ledger.store().All(kube::kJobs)) JudgeJob(ledger, *job);
+  std::vector<GangState> gangs;
+  for (const auto& [key, group] : groups) gangs.emplace_back(ledger, *group);
+  for (const GangState& gang : gangs) {
+    JudgeGang(ledger, safety, gang, any_reservation);
+    for (const GangState& other : gangs) JudgeDeadlock(ledger, gang, other);
+  }
+  for (const auto& [key, job] : ledger.store().All(kube::kJobs)) JudgeJob(ledger, safety, *job);
 }
 
 }  // namespace basalt::faults

@@ -17,6 +17,12 @@ bool IsOfAJob(const k8s::Pod& pod) {
   return std::ranges::count(pod.metadata().owner_references(), "Job", &k8s::OwnerReference::kind) > 0;
 }
 
+// The same for a Job's pod and its replacements, until the Job is restarted.
+std::string RunOf(const Stored& pod) {
+  return absl::StrCat(GangOf(pod.pod), "/", pod.id.name, "/",
+                      AnnotationOf(pod.pod, "volcano.sh/job-version"));
+}
+
 std::set<std::string> VictimsOf(const Stored& group) {
   const Json hold = HoldOf(group);
   std::set<std::string> victims;
@@ -26,20 +32,22 @@ std::set<std::string> VictimsOf(const Stored& group) {
 
 }  // namespace
 
-Safety::Safety(const Timeline& timeline, const Network& network, const Ledger& ledger, Counts& counts)
-    : timeline_(timeline), network_(network), ledger_(ledger), counts_(counts) {
+Safety::Safety(const Timeline& timeline, const Network& network, const Ledger& ledger, Suspicions& suspicions,
+               Counts& counts)
+    : timeline_(timeline), network_(network), ledger_(ledger), suspicions_(suspicions), counts_(counts) {
   ledger.store().Subscribe([this](const Change& change) { OnChange(change); });
 }
 
 void Safety::OnChange(const Change& change) {
+  suspicions_.Judge();
   const Stored& object = change.object();
-  if (object.Is(kube::kPodGroups) && !change.after) {
-    for (const Version& pod : ledger_.PodsOf(object.id.name)) {
-      if (TakesRoom(pod->pod)) orphans_.insert(pod->id.uid);
-    }
-  }
   if (!network_.serving_since()) {
     NoteWounds(change);
+    NoteEnds(change);
+    if (object.Is(kube::kPods) && IsForeign(object.pod)) NoteForeign(object);
+  } else if (object.Is(kube::kPods) && !change.before) {
+    if (succeeded_.contains(RunOf(object)))
+      throw Violation(object.id.name, " had succeeded, and was run again");
   } else if (object.Is(kube::kPods) && change.before) {
     JudgePod(*change.before, change.after);
   } else if (object.Is(kube::kPodGroups) && change.after) {
@@ -56,6 +64,8 @@ void Safety::NoteWounds(const Change& change) {
       (!change.after || IsStopping(object.pod) || object.pod.status().phase() == "Failed")) {
     wounded_.insert(GangOf(object.pod));
   }
+  const bool is_edit = change.before && change.after && object.Is(kube::kJobs);
+  if (is_edit) wounded_.insert(absl::StrCat(object.id.name, "-", object.id.uid));
   // A gang whose binds are on their way loses its seats there.
   if (!object.Is(kube::kNodes) || change.after) return;
   for (const auto& [key, pod] : ledger_.store().All(kube::kPods)) {
@@ -63,10 +73,58 @@ void Safety::NoteWounds(const Change& change) {
   }
 }
 
+void Safety::NoteEnds(const Change& change) {
+  const Stored& object = change.object();
+  if (object.Is(kube::kPods) && !change.after && HasSucceeded(object.pod)) {
+    collected_.insert(GangOf(object.pod));
+    // With its node, it may have gone before Basalt saw it succeed.
+    const bool on_lost_node = !ledger_.store().Find(kube::kNodes, {"", object.pod.spec().node_name()});
+    if (IsOfAJob(object.pod) && !on_lost_node) succeeded_.insert(RunOf(object));
+  }
+  // A Job that is scaled down and up again has new pods to run.
+  if (object.Is(kube::kJobs) && change.before) {
+    const std::string gang = absl::StrCat(object.id.name, "-", object.id.uid, "/");
+    std::erase_if(succeeded_, [&gang](const std::string& run) { return run.starts_with(gang); });
+  }
+}
+
+void Safety::NoteForeign(const Stored& pod) {
+  if (timeline_.elapsed() > absl::ZeroDuration()) return;
+  if (pod.pod.spec().node_name().empty()) {
+    old_foreign_[pod.id.uid] = pod.pod.status().nominated_node_name();
+  } else {
+    bound_foreign_.insert(pod.id.uid);
+  }
+}
+
+// Higher priorities may take a nominated pod's room, and so may race with its bind.
+void Safety::JudgeNominations(const Stored& pod) const {
+  const std::string& node = pod.pod.spec().node_name();
+  for (const auto& [key, other] : ledger_.store().All(kube::kPods)) {
+    const auto nomination = old_foreign_.find(other->id.uid);
+    const int32_t priority = other->pod.spec().priority();
+    if (nomination == old_foreign_.end() || nomination->second != node || HasEnded(other->pod) ||
+        pod.pod.spec().priority() > priority) {
+      continue;
+    }
+    const auto counted = [&](const Stored& each) {
+      return each.pod.spec().node_name() == node && !IsForeign(each.pod) &&
+             each.pod.spec().priority() <= priority && !IsStopping(each.pod) &&
+             !doomed_.contains(each.id.uid);
+    };
+    if (!ledger_.node_sizes().at(node).Holds(ledger_.TakenBy(counted) += Size::Of(other->pod))) {
+      suspicions_.Add(
+          absl::StrCat("binding ", pod.id.name, " took the room that ", key.name, " was nominated to"),
+          ledger_, counted);
+    }
+  }
+}
+
 void Safety::NoteHold(const Version& group) {
   const std::set<std::string> victims = VictimsOf(*group);
   for (const std::string& victim : victims) {
     doomed_.insert(victim);
+    suspicions_.NoteVictim(victim);
     promises_[{victim, group->id.name}] = {group, ledger_.PodsOf(group->id.name), *network_.serving_since()};
   }
   std::erase_if(justified_[group->id.name],
@@ -75,6 +133,8 @@ void Safety::NoteHold(const Version& group) {
 
 void Safety::JudgePod(const Stored& before, const Version& after) {
   if (after && before.pod.spec().node_name() != after->pod.spec().node_name()) JudgeBind(*after);
+  if (after && !AnnotationOf(after->pod, "basalt.sh/checkpoint-requested").empty())
+    suspicions_.NoteVictim(after->id.uid);
   const bool deleted = !after || IsStopping(before.pod) != IsStopping(after->pod);
   if (deleted && !IsOfAJob(before.pod) && WhyDisrupted(before.pod).empty())
     throw Violation(before.id.name, " was deleted, though it is neither a victim nor a Job's");
@@ -86,18 +146,18 @@ void Safety::JudgeBind(const Stored& pod) {
   ++counts_.binds;
   bound_at_[pod.id.uid] = timeline_.elapsed();
   const std::string& node = pod.pod.spec().node_name();
-  if (!ledger_.node_sizes().at(node).Holds(ledger_.TakenOn(node)))
-    throw Violation("binding ", pod.id.name, " overfilled ", node);
-  const std::string queue = ledger_.QueueOf(pod.pod);
   const Size taken = ledger_.TakenBy([&](const Stored& other) {
-    return ledger_.QueueOf(other.pod) == queue && !orphans_.contains(other.id.uid);
+    return other.pod.spec().node_name() == node &&
+           (!IsForeign(other.pod) || bound_foreign_.contains(other.id.uid));
   });
-  if (taken.amounts.front() > ledger_.CpuCapability(queue))
-    throw Violation("binding ", pod.id.name, " took queue ", queue, " past its capability");
+  if (!ledger_.node_sizes().at(node).Holds(taken))
+    throw Violation("binding ", pod.id.name, " overfilled ", node);
+  JudgeNominations(pod);
 }
 
 void Safety::JudgeEviction(const Stored& pod) {
   ++counts_.evictions;
+  suspicions_.NoteVictim(pod.id.uid);
   absl::string_view why = WhyDisrupted(pod.pod);
   if (!absl::ConsumePrefix(&why, "Evicted by Basalt to make room for default/")) {
     doomed_.insert(pod.id.uid);  // Its gang cannot start.
@@ -145,8 +205,9 @@ void Safety::JudgePlan(const Stored& victim, const Promise& promise) const {
   const std::string& holder = promise.group->id.name;
   for (auto& [node, taken] : seated) {
     taken += ledger_.TakenBy([&, &place = node](const Stored& pod) {
-      return pod.pod.spec().node_name() == place && !IsStopping(pod.pod) && !doomed_.contains(pod.id.uid) &&
-             bound_at_.at(pod.id.uid) < promise.sent && !members.contains(pod.id.name);
+      return pod.pod.spec().node_name() == place && !IsForeign(pod.pod) && !IsStopping(pod.pod) &&
+             !doomed_.contains(pod.id.uid) && bound_at_.at(pod.id.uid) < promise.sent &&
+             !members.contains(pod.id.name);
     });
     if (!ledger_.node_sizes().at(node).Holds(taken))
       throw Violation(victim.id.name, " was evicted for ", holder, ", whose seats do not fit ", node);

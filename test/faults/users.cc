@@ -4,6 +4,7 @@
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/model/check.h"
+#include "test/faults/ledger.h"
 
 namespace basalt::faults {
 namespace {
@@ -62,6 +63,7 @@ void Users::AddQueue(const std::string& name) {
   Json spec = Json::Object({{"weight", timeline_.Between(1, 3)}});
   if (timeline_.OneIn(2)) spec.Set("capability", cpus(4, 8));
   if (!timeline_.OneIn(4)) spec.Set("deserved", cpus(1, 4));
+  if (timeline_.OneIn(3)) spec.Set("guarantee", Json::Object({{"resource", cpus(1, 2)}}));
   store_.Put(kube::kQueues, Manifest(kube::kQueues, Named(name), std::move(spec)));
   queues_.push_back(name);
 }
@@ -99,7 +101,8 @@ Users::Terms Users::DrawTerms(bool ends) {
   if (timeline_.OneIn(8)) terms.annotations.Set("volcano.sh/preemptable", "false");
   if (timeline_.OneIn(3)) terms.annotations.Set("basalt.sh/checkpoint-grace", "20s");
   if (ends) terms.annotations.Set(kRunSeconds, std::to_string(timeline_.Between(5, 90)));
-  Json requests = Json::Object({{"cpu", std::to_string(timeline_.Between(1, 2))}});
+  terms.cpus = timeline_.Between(1, 2);
+  Json requests = Json::Object({{"cpu", std::to_string(terms.cpus)}});
   if (timeline_.OneIn(5)) requests.Set("nvidia.com/gpu", "1");
   const Json container =
       Named("main").Set("image", "work").Set("resources", Json::Object({{"requests", requests}}));
@@ -127,7 +130,7 @@ Json Users::JobSpec(const Terms& terms) {
 
 void Users::Submit() {
   const std::string name = absl::StrCat("j", ++workloads_);
-  const int dice = timeline_.Between(1, 12);
+  const int dice = timeline_.Between(1, 15);
   Terms terms = DrawTerms(/*ends=*/dice == 1 || timeline_.OneIn(3));
   if (dice == 1) {
     const std::array<const char*, 3> policies = {"Allow", "Forbid", "Replace"};
@@ -141,13 +144,19 @@ void Users::Submit() {
   } else if (dice <= 7) {
     Create(kube::kJobs, Manifest(kube::kJobs, Named(name), JobSpec(terms)));
   } else {
-    SubmitGang(name, std::move(terms));
+    SubmitGang(name, std::move(terms), /*staged=*/dice > 12);
   }
 }
 
-void Users::SubmitGang(const std::string& name, Terms terms) {
-  const Json spec = Json::Object(
-      {{"minMember", terms.minimum}, {"queue", terms.queue}, {"priorityClassName", terms.priority_class}});
+// A staged gang is like Spark's: its first pod is a driver, which makes the others once it runs.
+void Users::SubmitGang(const std::string& name, Terms terms, bool staged) {
+  Json spec = Json::Object({{"minMember", staged ? 1 : terms.minimum},
+                            {"queue", terms.queue},
+                            {"priorityClassName", terms.priority_class}});
+  if (staged || timeline_.OneIn(2)) {
+    const int cpus = terms.cpus * (staged ? terms.replicas : terms.minimum);
+    spec.Set("minResources", Json::Object({{"cpu", std::to_string(cpus)}}));
+  }
   Create(kube::kPodGroups, Manifest(kube::kPodGroups, Named(name), spec));
   // The group stands for the operator's own object, so that deleting it ends the workload.
   Json owner =
@@ -157,16 +166,28 @@ void Users::SubmitGang(const std::string& name, Terms terms) {
   for (int index = 0; index < terms.replicas; ++index) {
     const std::string pod = absl::StrCat(name, "-", index);
     const Json meta = Named(pod).Set("annotations", terms.annotations).AppendTo("ownerReferences", owner);
-    Create(kube::kPods, operated_[pod] = Manifest(kube::kPods, meta, terms.spec));
+    operated_[pod] = Manifest(kube::kPods, meta, terms.spec);
+    if (!staged || index == 0) Create(kube::kPods, operated_[pod]);
+  }
+  if (staged) executors_[name] = terms.replicas - 1;
+}
+
+void Users::StartExecutors(const std::string& gang) {
+  const auto executors = executors_.extract(gang);
+  for (int index = 1; executors && index <= executors.mapped(); ++index) {
+    timeline_.After(timeline_.Seconds(1, 60), [this, gang, pod = absl::StrCat(gang, "-", index)] {
+      if (store_.Find(kube::kPodGroups, {"default", gang})) Create(kube::kPods, operated_.at(pod));
+    });
   }
 }
 
 void Users::OnChange(const Change& change) {
   const Stored& pod = change.object();
   if (!pod.Is(kube::kPods) || !operated_.contains(pod.id.name)) return;
-  if (change.after && pod.pod.status().phase() == "Failed")
+  if (pod.pod.status().phase() == "Running") StartExecutors(GangOf(pod.pod));
+  if (change.after && pod.pod.status().phase() == "Failed" && !IsStopping(pod.pod))
     timeline_.After(timeline_.Millis(50, 2000), [this, failed = change.after] { server_.Delete(*failed); });
-  if (change.after) return;
+  if (change.after || HasSucceeded(pod.pod)) return;
   timeline_.After(timeline_.Millis(50, 2000), [this, gone = change.before] {
     if (store_.Exists(gone->pod.metadata().owner_references(0).uid()))
       Create(kube::kPods, operated_.at(gone->id.name));
@@ -179,8 +200,44 @@ void Users::Withdraw() {
   server_.Delete(*workload);
 }
 
+void Users::EditWorkload() {
+  const Version workload = AnyOf(timeline_.OneIn(4) ? kube::kPodGroups : kube::kJobs);
+  if (!workload || (*workload)["metadata"]["ownerReferences"]) return;
+  Json spec((*workload)["spec"]);
+  if (workload->Is(kube::kJobs)) {
+    const int replicas = timeline_.Between(1, 4);
+    Json task((*workload)["spec"]["tasks"].Items().front());
+    spec.Set("tasks", Json::Array({task.Set("replicas", replicas)}));
+    spec.Set("minAvailable", timeline_.Between(1, replicas));
+  } else {
+    spec.Set("minResources", Json::Object({{"cpu", "1"}}));
+  }
+  Json edited = workload->json;
+  store_.Put(workload->resource, edited.Set("spec", std::move(spec)));
+}
+
+// Basalt cannot know of a success that comes and goes while it is away, so only one that it has counted goes.
+void Users::CollectPod() {
+  std::map<std::string, std::vector<Version>> gangs;
+  for (const auto& [key, pod] : store_.All(kube::kPods)) gangs[GangOf(pod->pod)].push_back(pod);
+  for (auto& [gang, pods] : gangs) {
+    const bool of_operator = operated_.contains(pods.front()->id.name);
+    const auto owners = pods.front()->pod.metadata().owner_references();
+    const size_t unfinished = std::erase_if(pods, [](const Version& pod) { return !HasSucceeded(pod->pod); });
+    if (pods.empty() || owners.empty() || (of_operator && unfinished > 0)) continue;
+    const Version owner =
+        store_.Find(of_operator ? kube::kPodGroups : kube::kJobs, {"default", owners[0].name()});
+    if (!owner || (*owner)["status"]["succeeded"].Int32() != std::ssize(pods) ||
+        !collected_.insert(gang).second)
+      continue;
+    if (!of_operator) pods.resize(1);
+    for (const Version& pod : pods) server_.Delete(*pod);
+  }
+}
+
 void Users::DeletePod() {
-  if (const Version pod = AnyOf(kube::kPods)) server_.Delete(*pod);
+  const Version pod = AnyOf(kube::kPods);
+  if (pod && !HasSucceeded(pod->pod)) server_.Delete(*pod);
 }
 
 void Users::FailPod() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,10 @@ class Users {
   void FailPod();
   void LoseNode();
   void SuspendCronJobs();
+  // Scales a Job, or has an operator lower a PodGroup's `minResources`.
+  void EditWorkload();
+  // Removes what has succeeded, as the pod garbage collector or an operator does.
+  void CollectPod();
 
  private:
   // What all the pods of a workload are like.
@@ -31,6 +36,7 @@ class Users {
     std::string priority_class;
     int replicas = 1;
     int minimum = 1;
+    int cpus = 1;
     kube::Json annotations = kube::Json::Object();
     kube::Json spec;
   };
@@ -39,8 +45,9 @@ class Users {
   void AddQueue(const std::string& name);
   Terms DrawTerms(bool ends);
   kube::Json JobSpec(const Terms& terms);
-  void SubmitGang(const std::string& name, Terms terms);
+  void SubmitGang(const std::string& name, Terms terms, bool staged);
   void OnChange(const Change& change);
+  void StartExecutors(const std::string& gang);
   void Create(const kube::Resource& resource, const kube::Json& manifest);
   Version AnyOf(const kube::Resource& resource);
 
@@ -50,7 +57,9 @@ class Users {
   Kubelets& kubelets_;
   std::vector<std::string> queues_;
   int workloads_ = 0;
+  std::set<std::string> collected_;             // Gangs.
   std::map<std::string, kube::Json> operated_;  // The pods that an operator makes again, by name.
+  std::map<std::string, int> executors_;        // How many are to come once its driver runs, by gang.
 };
 
 }  // namespace basalt::faults

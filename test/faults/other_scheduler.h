@@ -1,0 +1,25 @@
+#pragma once
+
+#include "test/faults/ledger.h"
+
+namespace basalt::faults {
+
+// Another scheduler in the same cluster. It binds pods where they fit, and nominates some first.
+class OtherScheduler {
+ public:
+  // Its first pods are there before Basalt starts.
+  OtherScheduler(Timeline& timeline, const Ledger& ledger, ApiServer& server);
+
+  void Arrive();
+
+ private:
+  void Add(const std::string& node, bool nominated);
+  void BindIfItFits(const kube::ObjectId& id);
+
+  Timeline& timeline_;
+  const Ledger& ledger_;
+  ApiServer& server_;
+  int pods_ = 0;
+};
+
+}  // namespace basalt::faults

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "test/faults/safety.h"
+
+namespace basalt::faults {
+
+// Judges Basalt's writes against capabilities, guarantees and the quota that jobs are promised. It counts
+// CPUs.
+//
+// Binds land in any order and watches are late, so it counts against a bind only what Basalt must have known.
+class QuotaChecker {
+ public:
+  QuotaChecker(const Timeline& timeline, const Network& network, const Ledger& ledger, const Safety& safety,
+               Suspicions& suspicions);
+
+ private:
+  void OnChange(const Change& change);
+  void JudgeGuarantees(const Stored& pod) const;
+  void JudgePromises(const Stored& pod) const;
+  void JudgeAdmission(const Change& change) const;
+  // Takes room, and is not about to give it up.
+  bool Stays(const Stored& pod) const;
+  bool WasBoundBefore(const Stored& pod, const Stored& created) const;
+
+  const Timeline& timeline_;
+  const Network& network_;
+  const Ledger& ledger_;
+  const Safety& safety_;
+  Suspicions& suspicions_;
+  std::map<std::string, absl::Duration> created_at_;  // By UID.
+  std::map<std::string, absl::Duration> bound_at_;    // By UID.
+  bool had_sla_ = false;                              // An overdue job comes before promised quota.
+  bool had_drf_preemption_ = false;
+};
+
+}  // namespace basalt::faults
