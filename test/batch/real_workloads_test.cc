@@ -1,0 +1,168 @@
+// Gangs stay whole, and quota follows the work, when pods come late, exit with 0 or outlive their groups.
+#include <catch2/catch.hpp>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
+#include "test/batch_scene/scene.h"
+
+namespace basalt::batch {
+namespace {
+
+std::string CappedQueue(const std::string& name, int cpus) {
+  return absl::Substitute(
+      "apiVersion: scheduling.volcano.sh/v1beta1\nkind: Queue\nmetadata: {name: $0}\n"
+      "spec: {capability: {cpu: $1}}\n---\n",
+      name, cpus);
+}
+
+std::string Workers(int replicas, int cpus, const std::string& annotations = "") {
+  return absl::StrReplaceAll("tasks: [" + Task("w", replicas, "", annotations) + "]",
+                             {{"100m", absl::StrCat(cpus)}});
+}
+
+class QuotaScene : public Scene {
+ protected:
+  std::string ReasonOf(const std::string& pod, absl::string_view words = "") const {
+    journal.AwaitExcuse(pod, words);
+    return journal.Pod(pod).view()["status"]["conditions"].Items().at(0)["reason"].Text();
+  }
+
+  // As the Spark operator does: a group for all of an application's pods, and its driver.
+  void SubmitDriver(const std::string& name, const std::string& queue, int cpus) {
+    Apply(
+        absl::Substitute("apiVersion: scheduling.volcano.sh/v1beta1\nkind: PodGroup\nmetadata: {name: $0}\n"
+                         "spec: {minMember: 1, queue: $1, minResources: {cpu: $2}}\n",
+                         name, queue, cpus));
+    AddPod(name, "driver");
+  }
+
+  void AddPod(const std::string& group, const std::string& name) {
+    // Without an owner, which the garbage collector would look for.
+    stage.Do(stage::CreatePod(
+        {.name = group + "-" + name, .annotations = {{"scheduling.k8s.io/group-name", group}}}));
+  }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(QuotaScene, "drivers start only with quota for their executors, also after a restart") {
+  Apply(CappedQueue("spark", 6));
+  for (const char* name : {"a", "b", "c"}) SubmitDriver(name, "spark", 3);
+  journal.Await(Step::kRunning, "", 2);
+  KillBasalt();
+  StartBasalt();
+  CHECK(ReasonOf("c-driver") == "WaitingForQuota");
+  for (const char* name : {"a", "b"}) {
+    for (const char* executor : {"1", "2"}) AddPod(name, executor);
+    journal.Await(Step::kRunning, absl::StrCat(name, "-"), 3);
+  }
+  CHECK(journal.Count(Step::kBound, "c-") == 0);
+
+  // The operator removes the pods of one that has finished, and leaves its group.
+  for (const char* pod : {"a-driver", "a-1", "a-2"}) Exit(pod, 0);
+  AwaitField(kube::kPodGroups, "a", "status.phase", "Completed");
+  for (const char* pod : {"a-driver", "a-1", "a-2"}) stage.Do(kube::Delete(kube::kPods, {"default", pod}));
+  journal.Await(Step::kRunning, "c-driver");
+  CHECK(Read(kube::kPodGroups, "a").view()["status"]["phase"].Text() == "Completed");
+}
+
+TEST_CASE_METHOD(QuotaScene, "the pod of a deleted Job is charged until it is gone, also after a restart") {
+  Apply(CappedQueue("three", 3) +
+        Job("old", "queue: three, " + Workers(1, 3, "sandbox.basalt.sh/stop-takes: 1h")));
+  const std::string group = "old-" + AwaitPhase("old", "Running").view()["metadata"]["uid"].Text();
+  Must(control_plane().Kubectl({"delete", "vcjob", "old"}));
+  AwaitGone(kube::kPodGroups, group);
+  journal.Await(Step::kDeleted, "old-w-0");
+  KillBasalt();
+  StartBasalt();
+  stage.Do(stage::CreatePod({.name = "new", .annotations = {{"scheduling.volcano.sh/queue-name", "three"}}}));
+  stage.Do(stage::CreatePod({.name = "other"}));
+  journal.Await(Step::kRunning, "other");
+  CHECK(journal.Count(Step::kBound, "new") == 0);
+
+  stage.Annotate("old-w-0", sandbox::kStopTakes, "0s");
+  CHECK(journal.Await(Step::kBound, "new").position > journal.Await(Step::kEnded, "old-w-0").position);
+}
+
+TEST_CASE_METHOD(QuotaScene, "a gang whose pods exit with 0 when it is evicted starts again only whole") {
+  Apply(Job("train", "priorityClassName: low, " + Workers(2, 4)));
+  AwaitPhase("train", "Running");
+  Apply(Job("urgent", "priorityClassName: high, " + Workers(1, 4)));
+  AwaitPhase("urgent", "Running");
+  // One node is idle, and an autoscaler must see that both pods need one.
+  for (const char* pod : {"train-w-0", "train-w-1"}) {
+    Await(absl::StrCat(pod, " is made again, and lacks a node"), [&] {
+      const Json stored = Read(kube::kPods, pod);
+      const std::vector<JsonView> conditions = stored.view()["status"]["conditions"].Items();
+      return conditions.size() == 1 && conditions[0]["reason"].Text() == "Unschedulable";
+    });
+  }
+  CHECK_FALSE(Read(kube::kJobs, "train").view()["status"]["succeeded"]);
+  Exit("urgent-w-0", 0);
+  AwaitField(kube::kJobs, "train", "status.running", "2");
+}
+
+TEST_CASE_METHOD(QuotaScene, "of two Jobs that lose a member with a node, one is ended for the other") {
+  stage.SetConf(
+      "actions: enqueue, allocate\ntiers:\n- plugins:\n  - name: predicates\n  - name: gang\n"
+      "    arguments: {gang.deadlockTimeout: 1s}\n");
+  KillBasalt();
+  StartBasalt();
+  Must(stage.sandbox().AddNode({.name = "third"}));
+  // With three pods on nodes that hold two, one node has a pod of each Job.
+  for (const char* name : {"one", "two"}) {
+    Apply(Job(name, Workers(3, 2)));
+    AwaitPhase(name, "Running");
+  }
+  std::map<std::string, std::set<char>> jobs_on;
+  for (const auto& bind : journal.Entries(Step::kBound)) jobs_on[bind.node].insert(bind.pod.front());
+  const auto shared = std::ranges::find_if(jobs_on, [](const auto& node) { return node.second.size() == 2; });
+  REQUIRE(shared != jobs_on.end());
+  stage.Do(kube::Delete(kube::kNodes, {"", shared->first}));
+  // The pod garbage collector would take a minute.
+  for (const auto& bind : journal.Entries(Step::kBound)) {
+    if (bind.node == shared->first)
+      Must(control_plane().Kubectl({"delete", "pod", bind.pod, "--force", "--wait=false"}));
+  }
+
+  const auto running = [this](const char* job) {
+    return Read(kube::kJobs, job).view()["status"]["running"].Int32().value_or(0);
+  };
+  Await("one Job is whole, and the other has no pod on a node", [&] {
+    return std::min(running("one"), running("two")) == 0 && std::max(running("one"), running("two")) == 3;
+  });
+}
+
+TEST_CASE_METHOD(QuotaScene, "room that kube-scheduler has cleared for a pod is left to it") {
+  stage.Do(stage::CreatePod({.name = "web", .priority = "low", .cpus = 4, .scheduler = "default-scheduler"}));
+  stage.Do(kube::PatchStatus(kube::kPods, {"default", "web"}, kube::PatchType::kMerge,
+                             R"({"status": {"nominatedNodeName": "node-0"}})"));
+  stage.Do(stage::CreatePod({.name = "first", .priority = "low", .cpus = 4}));
+  CHECK(journal.Await(Step::kBound, "first").node == "node-1");
+  stage.Do(stage::CreatePod({.name = "second", .priority = "low", .cpus = 4}));
+  CHECK(ReasonOf("second") == "Unschedulable");
+  stage.Do(kube::Delete(kube::kPods, {"default", "web"}));
+  CHECK(journal.Await(Step::kBound, "second").node == "node-0");
+}
+
+TEST_CASE_METHOD(QuotaScene, "one tenant's names of resources keep no other's pod from a new kind of GPU") {
+  for (int group = 0; group < 6; ++group) {
+    std::string amounts;
+    for (int name = 0; name < 190; ++name)
+      absl::StrAppend(&amounts, "example.com/r", group, "-", name, ": 1,");
+    Apply(
+        absl::Substitute("apiVersion: scheduling.volcano.sh/v1beta1\nkind: PodGroup\nmetadata: {name: g$0}\n"
+                         "spec: {minResources: {$1}}\n",
+                         group, amounts));
+  }
+  AwaitField(kube::kPodGroups, "g5", "status.phase", "Pending");
+  stage.Do(stage::CreatePod({.name = "gpu", .gpus = 1}));
+  CHECK(ReasonOf("gpu", "nvidia.com/gpu") == "Unschedulable");
+  Must(stage.sandbox().AddNode({.name = "gpus", .gpus = 8}));
+  journal.Await(Step::kRunning, "gpu");
+}
+
+}  // namespace basalt::batch
