@@ -160,7 +160,10 @@ void Safety::JudgeEviction(const Stored& pod) {
   suspicions_.NoteVictim(pod.id.uid);
   absl::string_view why = WhyDisrupted(pod.pod);
   if (!absl::ConsumePrefix(&why, "Evicted by Basalt to make room for default/")) {
-    doomed_.insert(pod.id.uid);  // Its gang cannot start.
+    // Its gang cannot start, and goes as a whole.
+    for (const Version& member : ledger_.PodsOf(GangOf(pod.pod))) {
+      if (TakesRoom(member->pod)) doomed_.insert(member->id.uid);
+    }
     return;
   }
   const std::string holder(why.substr(0, why.find(' ')));
