@@ -54,16 +54,16 @@ bool RoomIsFree(const Session& session, const Job& job) {
                              [](const Task* task) { return task->node->usage.leaving.total().empty(); });
 }
 
-// One that the executor has spared would keep the hold from ending, and be deleted after a restart. Those
-// that have gone are forgotten with it, since they alone did not make the room.
-void ForgetSparedVictims(const Session& session, Job& job) {
-  const auto is_spared = [](const Task* victim) { return victim->state == TaskState::kBound; };
-  if (std::ranges::none_of(RemainingVictims(session, job), is_spared)) return;
-  std::erase_if(job.memory.hold.victims, [&](const std::string& uid) {
+// One that the executor has spared would keep the hold from ending, and be deleted after a restart. Returns
+// whether they were the last.
+bool ForgetSparedVictims(const Session& session, Job& job) {
+  const auto is_spared = [&session](const std::string& uid) {
     const Task* victim = session.cluster().FindTask(uid);
-    return victim == nullptr || victim->node == nullptr || is_spared(victim);
-  });
+    return victim != nullptr && victim->state == TaskState::kBound;
+  };
+  if (std::erase_if(job.memory.hold.victims, is_spared) == 0) return false;
   job.changed = true;
+  return RemainingVictims(session, job).empty();
 }
 
 }  // namespace
@@ -156,8 +156,8 @@ bool NeedsVictimsGone(Session& session, Job& job) {
 }
 
 void PlaceHeld(Session& session, Job& job) {
-  // Room that pods were evicted for is the job's, whatever has become of other queues' guarantees since.
-  const Allowance allowance = job.memory.hold.victims.empty() ? Allowance::kCeiling : Allowance::kCapability;
+  // Only a reservation is made beyond what other queues' guarantees leave.
+  const Allowance allowance = job.memory.hold.drains() ? Allowance::kCeiling : Allowance::kCapability;
   Transaction transaction(session);
   std::vector<Session::Seat> seats;
   for (Task* task : HeldTasks(session, job)) {
@@ -214,7 +214,8 @@ absl::Time GiveUpOnStuckTasks(Session& session) {
 void ReviewHold(Session& session, Visit& visit) {
   Job& job = visit.job;
   const Hold& hold = job.memory.hold;
-  ForgetSparedVictims(session, job);
+  // Its seats may be free, but its quota counted on the victims.
+  const bool all_spared = ForgetSparedVictims(session, job);
   if (hold.seats.empty() || job.count(TaskState::kHeld) == 0) {
     ReleaseRoom(session, job);
   } else if (hold.drains()) {
@@ -226,7 +227,7 @@ void ReviewHold(Session& session, Visit& visit) {
     job.eviction_backoff.Extend(session.now(), kFirstTheftBackoff, kLongestTheftBackoff);
     if (job.eviction_backoff.failures == 1) job.eviction_backoff.until = session.now();
     ReleaseRoom(session, job);
-  } else if (!ReviewYielding(session, visit)) {
+  } else if (all_spared || !ReviewYielding(session, visit)) {
     ReleaseRoom(session, job);
   }
 }
