@@ -82,6 +82,11 @@ class Capacity final : public Plugin,
   bool NeedsTree() const override { return tree_; }
   bool Interlocks() const override { return tree_; }
 
+  bool Reads(QueueSetting setting) const override {
+    return setting == QueueSetting::kDeserved || setting == QueueSetting::kPriority ||
+           setting == QueueSetting::kGuarantee;
+  }
+
   std::string FaultOf(const Queue& queue) const override {
     if (queue.children.empty()) return queue.tree_fault;
     return "it has queues below it, and only a queue that has none may run jobs";
@@ -148,6 +153,11 @@ class Capacity final : public Plugin,
   Amount Unreserved(const SessionView& session, const Queue& queue, const ResourceName& resource,
                     Amount size) const override {
     return guarantees_.Unreserved(session.cluster, queue, resource, size);
+  }
+
+  std::string ExplainLimit(const SessionView& session, const Queue& queue,
+                           const ResourceName& resource) const override {
+    return guarantees_.ExplainExcess(session.cluster, queue, resource);
   }
 
   bool MayClaim(const SessionView& /*session*/, const Queue& queue, const Resources& wanted) const override {

@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
 #include "plugins/constraints/node_match.h"
 #include "scheduler/model/names.h"
+#include "scheduler/model/text.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -96,6 +98,22 @@ class NodeGroups final : public Plugin,
         inherits_(arguments.Hierarchy()) {}
 
   std::string FaultOf(const Queue& queue) const override { return queue.info.node_groups.fault; }
+  bool Reads(QueueSetting setting) const override { return setting == QueueSetting::kNodeGroups; }
+
+  void CheckQueue(const Cluster& cluster, const Queue& queue,
+                  std::vector<std::string>& mistakes) const override {
+    if (std::string fault = FaultOf(queue); !fault.empty()) mistakes.push_back(std::move(fault));
+    for (const auto& limit : queue.info.node_groups.limits) {
+      const auto is_in_group = [&limit](const std::unique_ptr<Node>& node) {
+        const Symbol* group = NodeGroupOf(*node);
+        return group != nullptr && *group == limit.first;
+      };
+      if (std::ranges::any_of(cluster.nodes(), is_in_group)) continue;
+      mistakes.push_back(absl::StrCat("annotation ", kNodeGroupLimitsKey, " limits the node group ",
+                                      Quote(limit.first.view()), ", but no node has that as its label ",
+                                      NodeGroupKey().view()));
+    }
+  }
 
   std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
                                           Horizon horizon) const override {

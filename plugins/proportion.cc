@@ -44,11 +44,17 @@ absl::int128 HighestLevel(const std::vector<Stake>& stakes, Amount total) {
 
 class Proportion final : public Plugin,
                          public QueueOrder,
+                         public QueueCheck,
                          public AdmissionRule,
                          public ShareRule,
                          public ReclaimRule,
                          public TwinRule {
  public:
+  bool Reads(QueueSetting setting) const override {
+    return setting == QueueSetting::kWeight || setting == QueueSetting::kPriority ||
+           setting == QueueSetting::kGuarantee;
+  }
+
   // By priority, then the queue that has the least of its share.
   std::weak_ordering CompareQueues(const SessionView& session, const Queue& a,
                                    const Queue& b) const override {
@@ -96,6 +102,11 @@ class Proportion final : public Plugin,
   Amount Unreserved(const SessionView& session, const Queue& queue, const ResourceName& resource,
                     Amount size) const override {
     return guarantees_.Unreserved(session.cluster, queue, resource, size);
+  }
+
+  std::string ExplainLimit(const SessionView& session, const Queue& queue,
+                           const ResourceName& resource) const override {
+    return guarantees_.ExplainExcess(session.cluster, queue, resource);
   }
 
   bool MayReclaim(const SessionView& session, const Loan& loan) const override {

@@ -58,9 +58,9 @@ spec:
                 queue:
                   type: string
                   default: default
-                  maxLength: 253
-                  pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
-                  description: The Queue that is charged for the pods.
+                  maxLength: 263
+                  pattern: '^(namespace/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+                  description: The Queue that is charged for the pods. A namespace may name another in place of default.
                 priorityClassName:
                   type: string
                   maxLength: 253
@@ -103,10 +103,10 @@ spec:
                         minimum: 0
                         default: 0
                         description: How many whole sub-groups must fit at once.
-                      labelSelector:
+                      labelSelector: &selector
                         type: object
                         x-kubernetes-map-type: atomic
-                        description: The pods that this rule covers.
+                        description: The objects that this rule covers, by their labels.
                         properties:
                           matchLabels:
                             type: object
@@ -130,6 +130,26 @@ spec:
                         items: {type: string}
                         description: Pods that agree on the values of these labels share a sub-group.
                       networkTopology: *network-topology
+                topologyAffinity:
+                  type: object
+                  description: Stored for Volcano. A group with a required term waits, since Basalt cannot check it.
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    podGroupAntiAffinity:
+                      type: object
+                      description: The PodGroups that this one is to share no network domain with.
+                      properties:
+                        required: &group-terms
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              podGroupSelector: *selector
+                              namespaceSelector: *selector
+                              topologyTier: {type: integer, format: int32, minimum: 0}
+                              topologyTierName: {type: string, maxLength: 253}
+                              weight: {type: integer, format: int32, minimum: 1, maximum: 100}
+                        preferred: *group-terms
             status:
               type: object
               description: Written by the scheduler.

@@ -85,6 +85,10 @@ spec:
                         requiredDuringSchedulingIgnoredDuringExecution: {type: array, items: {type: string}}
                         preferredDuringSchedulingIgnoredDuringExecution: {type: array, items: {type: string}}
                     nodeGroupAntiAffinity: *node-groups
+                allowedNamespaces:
+                  type: array
+                  items: {type: string}
+                  description: Stored for Volcano's NamespaceQueues, which Basalt does not serve.
                 type:
                   type: string
                   maxLength: 253

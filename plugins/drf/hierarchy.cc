@@ -15,6 +15,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "scheduler/model/names.h"
 #include "scheduler/model/text.h"
 
 namespace basalt {
@@ -23,8 +24,8 @@ namespace {
 using WeightedPath = std::vector<std::pair<std::string, double>>;
 
 // A queue with no path hangs from the root by its `spec.weight`.
-absl::StatusOr<WeightedPath> PathOf(const QueueInfo& queue) {
-  static const Symbol kPathKey("volcano.sh/hierarchy");
+absl::StatusOr<WeightedPath> WrittenPathOf(const QueueInfo& queue) {
+  static const Symbol kPathKey(kHierarchyKey);
   static const Symbol kWeightsKey("volcano.sh/hierarchy-weights");
   constexpr size_t kDeepestPath = 32;
 
@@ -47,8 +48,17 @@ absl::StatusOr<WeightedPath> PathOf(const QueueInfo& queue) {
           absl::StrCat("annotation ", kWeightsKey.view(), ": ", Quote(text->view()),
                        " is not one number for each level of ", Quote(names->view())));
     }
-    path[i].second = std::max(1.0, weight);
+    path[i].second = weight;
   }
+  return path;
+}
+
+// As in Volcano, a path may leave out the root, and no weight is below 1.
+absl::StatusOr<WeightedPath> PathOf(const QueueInfo& queue) {
+  absl::StatusOr<WeightedPath> path = WrittenPathOf(queue);
+  if (!path.ok()) return path;
+  if (path->front().first != kRootQueue) path->emplace(path->begin(), kRootQueue, 1);
+  for (auto& [name, weight] : *path) weight = std::max(1.0, weight);
   return path;
 }
 
@@ -138,6 +148,21 @@ class DrfHierarchy final : public Plugin, public QueueOrder, public QueueCheck, 
 
   std::string FaultOf(const Queue& queue) const override {
     return std::string(PathOf(queue.info).status().message());
+  }
+
+  bool Reads(QueueSetting setting) const override {
+    return setting == QueueSetting::kHierarchy || setting == QueueSetting::kWeight;
+  }
+
+  void CheckQueue(const Cluster& /*cluster*/, const Queue& queue,
+                  std::vector<std::string>& mistakes) const override {
+    const absl::StatusOr<WeightedPath> path = WrittenPathOf(queue.info);
+    if (!path.ok()) {
+      mistakes.emplace_back(path.status().message());
+    } else if (std::ranges::any_of(*path, [](const auto& level) { return level.second <= 0; })) {
+      mistakes.emplace_back(
+          "annotation volcano.sh/hierarchy-weights has a weight of 0 or less, which counts as 1");
+    }
   }
 
   std::weak_ordering CompareQueues(const SessionView& session, const Queue& a,

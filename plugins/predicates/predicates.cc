@@ -31,11 +31,25 @@ bool Collide(const HostPort& a, const HostPort& b) {
   return a.port == b.port && a.protocol == b.protocol && (a.ip.empty() || b.ip.empty() || a.ip == b.ip);
 }
 
-bool PortsAreFree(const std::vector<HostPort>& wanted, const Node& node, Horizon horizon) {
+bool Collide(const InlineDisk& a, const InlineDisk& b) {
+  return a.id == b.id && !(a.read_only && b.read_only);
+}
+
+// For host ports, or for disks.
+template <typename Item>
+bool AreFree(std::vector<Item> Shape::* items, const Shape& shape, const Node& node, Horizon horizon) {
+  const std::vector<Item>& wanted = shape.*items;
+  const auto collide = [](const Item& a, const Item& b) { return Collide(a, b); };
   return wanted.empty() || std::ranges::none_of(node.tasks, [&](const Task* task) {
            if (horizon == Horizon::kSoon && task->presence() == Presence::kLeaving) return false;
-           return std::ranges::find_first_of(wanted, task->shape().host_ports, Collide) != wanted.end();
+           return std::ranges::find_first_of(wanted, task->shape().*items, collide) != wanted.end();
          });
+}
+
+bool DeclaresFeatures(const Shape& shape, const NodeInfo& node) {
+  return std::ranges::all_of(shape.node_features, [&node](const Symbol& feature) {
+    return std::ranges::count(node.declared_features, feature) > 0;
+  });
 }
 
 class BothTests final : public NodeTest {
@@ -80,14 +94,20 @@ class Predicates final : public Plugin,
     if (taints_ && !ToleratesHardTaints(shape.tolerations, node.info)) {
       return Refusal::Regardless("node(s) had untolerated taint(s)");
     }
-    if (ports_ && !PortsAreFree(shape.host_ports, node, horizon)) {
+    if (!DeclaresFeatures(shape, node.info)) {
+      return Refusal::Regardless("node(s) didn't match Pod's required features");
+    }
+    if (!AreFree(&Shape::disks, shape, node, horizon)) {
+      return Refusal::WhileOccupied("node(s) had no available disk");
+    }
+    if (ports_ && !AreFree(&Shape::host_ports, shape, node, horizon)) {
       return Refusal::WhileOccupied("node(s) didn't have free ports for the requested pod ports");
     }
     return {};
   }
 
   bool JudgesByLabelsAndTaints(const Shape& shape) const override {
-    return !ports_ || shape.host_ports.empty();
+    return (!ports_ || shape.host_ports.empty()) && shape.disks.empty() && shape.node_features.empty();
   }
 
   std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,

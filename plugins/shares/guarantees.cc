@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
+#include "scheduler/model/quantity.h"
+#include "scheduler/model/text.h"
+
 namespace basalt {
 namespace {
 
@@ -38,6 +42,29 @@ Amount Guarantees::Unreserved(const Cluster& cluster, const Queue& queue, const 
   for (const Queue* level = &queue; level != nullptr && !any_idle; level = level->parent)
     any_idle = AnyIdleBelow(level->parent, level, resource);
   return any_idle ? RoomOf(cluster, queue, resource, size) : kUnlimited;
+}
+
+std::string Guarantees::ExplainExcess(const Cluster& cluster, const Queue& queue,
+                                      const ResourceName& resource) const {
+  constexpr size_t kMostNamed = 3;
+  Refresh(cluster);
+  const Queue* top = &queue;
+  while (top->parent != nullptr) top = top->parent;
+  const auto level = levels_.find(top == &queue ? nullptr : top);
+  const Amount size = cluster.capacity()[resource];
+  if (level == levels_.end() || level->second.total[resource] <= size) return "";
+
+  std::vector<const Queue*> holders = level->second.queues;
+  std::erase_if(holders, [&](const Queue* each) { return Of(*each, resource) == 0; });
+  std::ranges::stable_sort(holders, std::greater(), [&](const Queue* each) { return Of(*each, resource); });
+  std::string text =
+      absl::StrCat("The queues' guarantees add up to ", FormatAmount(resource, level->second.total[resource]),
+                   " ", resource.view(), ", more than the cluster's ", FormatAmount(resource, size));
+  for (size_t i = 0; i < std::min(holders.size(), kMostNamed); ++i) {
+    absl::StrAppend(&text, i == 0 ? ": " : ", ", FormatAmount(resource, Of(*holders[i], resource)), " for ",
+                    Quote(holders[i]->name().view()));
+  }
+  return text + (holders.size() > kMostNamed ? ", and more." : ".");
 }
 
 Amount Guarantees::Of(const Queue& queue, const ResourceName& resource) const {

@@ -6,6 +6,7 @@
 // first has 4, the second may have only 3, or the third could not have its 2.
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -22,6 +23,8 @@ class Guarantees {
   // As `ShareRule::Unreserved`.
   Amount Unreserved(const Cluster& cluster, const Queue& queue, const ResourceName& resource,
                     Amount size) const;
+  // As `ShareRule::ExplainLimit`: names the largest, if they add up to more than the cluster.
+  std::string ExplainExcess(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const;
 
  private:
   // The children of one queue that are guaranteed something.

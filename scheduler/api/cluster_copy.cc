@@ -106,7 +106,8 @@ void ClusterCopy::Finish(const Cache& cache) {
     if (job->former_queue != nullptr) copy.former_queue = job->former_queue->name();
     for (size_t i = 0; i < copy.pods.size(); ++i) copy.pods[i].NoteSeat(*job->tasks[i]);
   }
-  for (const Symbol& ns : namespaces_) namespace_labels_.push_back({ns, cluster.NamespaceLabels(ns)});
+  for (const Symbol& ns : namespaces_)
+    namespace_labels_.push_back({ns, cluster.NamespaceLabels(ns), cache.QueueFor(ns)});
   cluster.budgets().ForEach([this](const BudgetInfo& budget) { budgets_.push_back(budget); });
   cluster.quotas().ForEach([this](const QuotaInfo& quota) { quotas_.push_back(quota); });
   budgets_known_ = cluster.budgets_known();

@@ -103,7 +103,7 @@ void Cache::PutPod(PodInfo pod) {
   Task& task = cluster_.PutTask(std::move(pod));
   if (cluster_.pending_shapes().version() != shapes) cluster_.agenda().Announce(kDemandGrew);
   if (task.job != nullptr && task.job->charged_queue() == nullptr && !task.pod.node.empty())
-    cluster_.SetFormerQueue(*task.job, task.pod.queue);
+    cluster_.SetFormerQueue(*task.job, QueueFor(task.pod.ns, task.pod.queue.view()));
   if (!task.pod.node.empty())
     task.bound_at = task.pod.scheduled != kNever ? task.pod.scheduled : task.pod.created;
   Reseat(task, state, node);
@@ -184,7 +184,8 @@ void Cache::PutNode(NodeInfo node) {
   if (known != nullptr && known->present && known->info == node) return;
   // Images come and go all the time, and only ever change scores.
   const auto fit = [](const NodeInfo& info) {
-    return std::tie(info.labels, info.allocatable, info.taints, info.cordoned, info.ready);
+    return std::tie(info.labels, info.allocatable, info.taints, info.cordoned, info.ready,
+                    info.declared_features);
   };
   if (known == nullptr || !known->present || fit(known->info) != fit(node))
     cluster_.agenda().Announce(kNodesChanged);
@@ -202,6 +203,7 @@ void Cache::RemoveNode(const Symbol& name) {
 // Groups.
 
 void Cache::PutGroup(GroupInfo group) {
+  ResolveQueue(group);
   Job& job = cluster_.EnsureJob(group.key);
   if (job.group && job.group->uid == group.uid && job.spec() == group.spec &&
       CheckpointedAt(job.group->status) == CheckpointedAt(group.status)) {
@@ -230,6 +232,7 @@ void Cache::RemoveGroup(const JobKey& key) {
 void Cache::ImplyGroup(GroupInfo group) {
   Job* job = cluster_.FindJob(group.key);
   if (job == nullptr || job->tasks.empty()) return;
+  ResolveQueue(group);
   if (job->group) {
     if (!job->group->uid.empty() || job->spec() == group.spec) return;
     group.created = job->group->created;
@@ -237,6 +240,17 @@ void Cache::ImplyGroup(GroupInfo group) {
   group.uid.clear();
   SetGroup(*job, std::make_unique<GroupInfo>(std::move(group)));
   JobChanged(job);
+}
+
+void Cache::ResolveQueue(GroupInfo& group) const {
+  group.spec.queue_is_default |= group.spec.queue.view() == kDefaultQueue;
+  if (group.spec.queue_is_default) group.spec.queue = QueueFor(group.key.ns);
+}
+
+Symbol Cache::QueueFor(const Symbol& ns, absl::string_view named) const {
+  if (named != kDefaultQueue) return Symbol(named);
+  const auto own = namespace_queues_.find(ns);
+  return own == namespace_queues_.end() ? default_queue_ : own->second;
 }
 
 void Cache::SetGroup(Job& job, std::unique_ptr<GroupInfo> group) {
@@ -349,6 +363,17 @@ void Cache::RemoveQuota(const Symbol& ns, const Symbol& name) {
 }
 
 void Cache::PutNamespace(NamespaceInfo info) {
+  const Symbol queue_before = QueueFor(info.name);
+  namespace_queues_.erase(info.name);
+  if (!info.queue.empty()) namespace_queues_[info.name] = info.queue;
+  if (QueueFor(info.name) != queue_before) {
+    std::vector<GroupInfo> moving;
+    for (const auto& [key, job] : cluster_.jobs()) {
+      if (key.ns == info.name && job->group && job->spec().queue_is_default) moving.push_back(*job->group);
+    }
+    std::ranges::sort(moving, {}, &GroupInfo::key);
+    for (GroupInfo& group : moving) PutGroup(std::move(group));
+  }
   if (cluster_.NamespaceLabels(info.name) == info.labels) return;
   cluster_.SetNamespaceLabels(info.name, std::move(info.labels));
   cluster_.agenda().Announce(kTaskSeated);

@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
 #include "scheduler/model/cluster.h"
+#include "scheduler/model/names.h"
 #include "scheduler/model/objects.h"
 
 namespace basalt {
@@ -55,6 +56,11 @@ class Cache {
 
   void PutNamespace(NamespaceInfo info);
   void RemoveNamespace(const Symbol& name);
+  // For namespaces that name no queue. Call it before any group is put.
+  void SetDefaultQueue(const Symbol& name) { default_queue_ = name; }
+  // The queue that is charged when an object of the namespace names this one. Only `default` stands for
+  // another.
+  Symbol QueueFor(const Symbol& ns, absl::string_view named = kDefaultQueue) const;
 
   // What became of a plan's writes. Success needs no report, since the watch brings it.
 
@@ -74,12 +80,15 @@ class Cache {
   bool UpdateWaitStatusAlone(Task& task, PodInfo& pod);
   void SetGroup(Job& job, std::unique_ptr<GroupInfo> group);
   void ForgetGroup(Job& job);
+  void ResolveQueue(GroupInfo& group) const;
   void ApplyPriorityClasses();
   PriorityClassInfo ClassOf(const GroupInfo* group) const;
 
   Cluster cluster_;
   absl::flat_hash_map<Symbol, PriorityClassInfo> priority_classes_;
   PriorityClassInfo default_class_;
+  Symbol default_queue_{kDefaultQueue};
+  absl::flat_hash_map<Symbol, Symbol> namespace_queues_;
 };
 
 }  // namespace basalt

@@ -146,6 +146,7 @@ std::string Explain(const Job& job) {
   if (!job.group) return absl::StrCat("PodGroup ", Quote(job.key.name.view()), " does not exist.");
 
   const std::string queue = absl::StrCat("Queue ", Quote(job.queue->name().view()));
+  const std::string cause = wait.fault.empty() ? "" : " " + wait.fault;
   switch (wait.cause) {
     case Cause::kNone:
     case Cause::kNoGroup:
@@ -166,9 +167,9 @@ std::string Explain(const Job& job) {
       // An answer takes milliseconds, which is not worth a write to every pod.
       return wait.fault.empty() ? "" : absl::StrCat("The job waits for ", wait.fault, ".");
     case Cause::kNotAdmitted:
-      return absl::StrCat(queue, " does not admit the job yet: ", wait.limit.str(), ".");
+      return absl::StrCat(queue, " does not admit the job yet: ", wait.limit.str(), ".", cause);
     case Cause::kQueueLimit:
-      return absl::StrCat(queue, " is full: ", wait.limit.str(), ".", ExplainObstacle(wait.obstacle));
+      return absl::StrCat(queue, " is full: ", wait.limit.str(), ".", cause, ExplainObstacle(wait.obstacle));
     case Cause::kNoRoom:
       return ExplainMisfit(wait.misfit) + ExplainObstacle(wait.obstacle);
     case Cause::kRoomHeld:

@@ -102,6 +102,16 @@ const char* ReasonOf(const Wait& wait) {
   return "Unschedulable";
 }
 
+// Whether the job has yet to be given room by its queue.
+bool WaitsForQueue(const Wait& wait) {
+  using Cause = Wait::Cause;
+  if (wait.cause == Cause::kNoRoom) return wait.misfit.over_quota;
+  if (wait.cause == Cause::kNotAdmitted || wait.cause == Cause::kQueueLimit) return !wait.limit.nodes_help;
+  return wait.cause == Cause::kNoQueue || wait.cause == Cause::kQueueFault ||
+         wait.cause == Cause::kQueueNotOpen || wait.cause == Cause::kInLine ||
+         wait.cause == Cause::kNoGroup || wait.cause == Cause::kTooFewPods;
+}
+
 bool IsWithin(const Cluster& cluster, const Queue& queue, const Queue& ancestor) {
   static const Symbol kRoot(kRootQueue);
   if (ancestor.name() == kRoot) return true;
@@ -170,7 +180,16 @@ std::optional<PodWaitStatus> WantedPodStatus(const Task& task) {
 
   const std::string why = Explain(*task.job);
   if (why.empty()) return std::nullopt;
-  return PodWaitStatus{Symbol(ReasonOf(task.job->wait)), Symbol(why)};
+  if (task.beyond_capability && WaitsForNodes(task.job->wait)) {
+    return PodWaitStatus{Symbol(task.pod.queue_gated ? kSchedulingGated : "WaitingForQuota"),
+                         Symbol(why + " The pods ahead of it would fill its queue's capability.")};
+  }
+  const bool stays_gated = task.pod.queue_gated && WaitsForQueue(task.job->wait);
+  return PodWaitStatus{Symbol(stays_gated ? kSchedulingGated : ReasonOf(task.job->wait)), Symbol(why)};
+}
+
+bool WaitsForNodes(const Wait& wait) {
+  return wait.cause != Wait::Cause::kNone && absl::string_view(ReasonOf(wait)) == "Unschedulable";
 }
 
 std::string DescribeWait(const Job& job) {

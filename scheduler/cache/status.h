@@ -12,12 +12,18 @@
 
 namespace basalt {
 
+// The reason of a pod that keeps its queue's gate. Any other reason means that the gate is to be lifted.
+inline constexpr const char* kSchedulingGated = "SchedulingGated";
+
 // The job must be `restored`. Conditions that stay as they are keep their time and ID; a changed one gets
 // `now`. What else belongs on the PodGroup is `job.memory`.
 GroupStatus WantedGroupStatus(const Job& job, absl::Time now);
 
 // Nothing for a task that is neither waiting, held nor refused its bind, or that has no reason yet.
 std::optional<PodWaitStatus> WantedPodStatus(const Task& task);
+
+// Whether its waiting pods are `Unschedulable`, as far as their queue could use new nodes.
+bool WaitsForNodes(const Wait& wait);
 
 // Why the job, or some of its pods, wait, in a sentence or two. Empty when nothing does.
 std::string DescribeWait(const Job& job);

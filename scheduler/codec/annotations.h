@@ -15,6 +15,7 @@ inline constexpr absl::string_view kTopologyTier = "volcano.sh/network-topology-
 inline constexpr absl::string_view kPlaced = "basalt.sh/placed";
 inline constexpr absl::string_view kBoundInQueue = "basalt.sh/queue";
 inline constexpr absl::string_view kJobQueueName = "volcano.sh/queue-name";
+inline constexpr absl::string_view kQueueGate = "scheduling.volcano.sh/queue-allocation-gate";  // And a gate.
 
 // On the workloads that own pods.
 inline constexpr absl::string_view kGroupMinMember = "scheduling.volcano.sh/group-min-member";

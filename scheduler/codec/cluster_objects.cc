@@ -36,7 +36,8 @@ absl::StatusOr<NodeInfo> DecodeNode(absl::string_view bytes) {
   NodeInfo info{.name = Symbol(node.metadata().name()),
                 .labels = DecodeLabels(node.metadata().labels()),
                 .allocatable = Allocatable(node),
-                .cordoned = node.spec().unschedulable()};
+                .cordoned = node.spec().unschedulable(),
+                .declared_features = DecodeNames(node.status().declared_features())};
   for (const k8s::Taint& taint : node.spec().taints()) {
     info.taints.push_back({Symbol(taint.key()), Symbol(taint.value()), DecodeEffect(taint.effect())});
   }
@@ -75,7 +76,9 @@ absl::StatusOr<BudgetInfo> DecodeBudget(absl::string_view bytes) {
 absl::StatusOr<NamespaceInfo> DecodeNamespace(absl::string_view bytes) {
   k8s::Namespace wire;
   BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, wire));
-  return NamespaceInfo{Symbol(wire.metadata().name()), DecodeLabels(wire.metadata().labels())};
+  const std::string* queue = FindValue(wire.metadata().annotations(), kQueueName);
+  return NamespaceInfo{Symbol(wire.metadata().name()), DecodeLabels(wire.metadata().labels()),
+                       queue == nullptr ? Symbol() : Symbol(*queue)};
 }
 
 }  // namespace basalt::codec

@@ -10,6 +10,7 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group_memory.h"
 #include "scheduler/kube/requests.h"
+#include "scheduler/model/names.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/text.h"
 
@@ -29,6 +30,13 @@ std::string FindUnsupported(JsonView spec) {
   if (IsHard(spec["networkTopology"])) {
     return "spec.networkTopology is a hard requirement, which Basalt cannot check";
   }
+  for (const auto& [name, rules] : spec["topologyAffinity"].Members()) {
+    if (!rules["required"].Items().empty())
+      return absl::StrCat("spec.topologyAffinity has required terms in ", Quote(name),
+                          ", which Basalt cannot check");
+  }
+  if (const std::string queue = spec["queue"].Text(); absl::StartsWith(queue, "namespace/"))
+    return absl::StrCat("spec.queue ", Quote(queue), " is a NamespaceQueue, which Basalt does not serve");
   for (const JsonView policy : spec["subGroupPolicy"].Items()) {
     if (IsHard(policy["networkTopology"]) || policy["subGroupSize"].Int32() > 1 ||
         policy["minSubGroups"].Int32() > 0) {
@@ -73,7 +81,8 @@ Resources DecodeMinLimits(JsonView map) {
 GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
   const std::string queue = wire["queue"].Text();
   GroupSpec spec{.min_member = std::max(wire["minMember"].Int32().value_or(0), 0),
-                 .queue = Symbol(queue.empty() ? "default" : queue),
+                 .queue = Symbol(queue.empty() ? kDefaultQueue : queue),
+                 .queue_is_default = queue.empty() || queue == kDefaultQueue,
                  .priority_class = Symbol(wire["priorityClassName"].Text()),
                  .no_surplus = meta["annotations"][kNoSurplus].Text() == "true",
                  .fault = FindUnsupported(wire)};
@@ -151,8 +160,12 @@ GroupInfo DecodeGroup(JsonView object) {
           .memory = DecodeMemory(meta["annotations"])};
 }
 
-kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status, const GroupMemory& memory) {
+kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status, const GroupMemory& memory,
+                          const Symbol& default_queue) {
   Json object = Json::Parse(group.body);
+  const std::string named = object.view()["spec"]["queue"].Text();
+  if (!default_queue.empty() && (named.empty() || named == kDefaultQueue))
+    object.Set("spec", CopyMember(object.view(), "spec").Set("queue", default_queue.view()));
   object.Set("status", EncodeStatus(status));
   EncodeMemory(memory, object);
   return kube::Replace(kube::kPodGroups, KeyOf(object.view()), object.Dump());

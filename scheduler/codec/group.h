@@ -12,7 +12,9 @@ namespace basalt::codec {
 GroupInfo DecodeGroup(kube::JsonView object);
 
 // Replaces the whole object, which has no status subresource, and fails if it has changed since `group`.
-kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status, const GroupMemory& memory);
+// A `default_queue` is written into a spec that says `default`.
+kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status, const GroupMemory& memory,
+                          const Symbol& default_queue = {});
 
 absl::string_view NameOf(GroupPhase phase);
 

@@ -169,7 +169,8 @@ absl::StatusOr<DecodedPod> PodDecoder::Decode(absl::string_view bytes) {
   info.spec_priority = spec.priority();
   if (ours && !seeks_node) info.queue = QueueOf(pod_->metadata());
   if (spec.active_deadline_seconds() > 0) info.run_limit = absl::Seconds(spec.active_deadline_seconds());
-  info.gated = !spec.scheduling_gates().empty();
+  info.queue_gated = spec.scheduling_gates_size() == 1 && spec.scheduling_gates(0).name() == kQueueGate;
+  info.gated = !spec.scheduling_gates().empty() && !info.queue_gated;
   info.may_preempt = spec.preemption_policy() != "Never";
   ReadMetadata(pod_->metadata(), info);
   ReadClaims(spec, info);

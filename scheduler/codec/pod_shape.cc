@@ -67,6 +67,35 @@ void AddHostPorts(const k8s::Container& container, std::vector<HostPort>& ports)
   }
 }
 
+void AddDisks(const k8s::Volume::Source& volume, std::vector<InlineDisk>& disks) {
+  if (volume.has_gce_persistent_disk())
+    disks.push_back(
+        {Symbol("gce " + volume.gce_persistent_disk().id()), volume.gce_persistent_disk().read_only()});
+  // Not even readers may share one of these.
+  if (volume.has_aws_elastic_block_store())
+    disks.push_back({Symbol("ebs " + volume.aws_elastic_block_store().id())});
+  if (volume.has_iscsi())
+    disks.push_back({Symbol("iscsi " + volume.iscsi().iqn()), volume.iscsi().read_only()});
+  const k8s::Volume::Rbd& rbd = volume.rbd();
+  for (const std::string& monitor : rbd.monitors())
+    disks.push_back(
+        {Symbol(absl::StrCat("rbd ", monitor, " ", rbd.pool(), " ", rbd.image())), rbd.read_only()});
+}
+
+// Those that kube-scheduler 1.36 infers from a pod.
+std::vector<Symbol> NodeFeaturesFor(const k8s::PodSpec& spec) {
+  const auto restarts_all = [](const k8s::Container& container) {
+    return std::ranges::count(container.restart_policy_rules(), "RestartAllContainers",
+                              &k8s::Container::RestartRule::action) > 0;
+  };
+  std::vector<Symbol> features;
+  if (std::ranges::any_of(spec.containers(), restarts_all) ||
+      std::ranges::any_of(spec.init_containers(), restarts_all))
+    features.emplace_back("RestartAllContainersOnContainerExits");
+  if (spec.host_network() && !spec.host_users()) features.emplace_back("UserNamespacesHostNetworkSupport");
+  return features;
+}
+
 bool IsSharedGpu(const ResourceName& name, Amount /*amount*/) {
   return absl::StartsWith(name.view(), "volcano.sh/gpu-") ||
          absl::StartsWith(name.view(), "volcano.sh/vgpu-");
@@ -93,6 +122,7 @@ void AddNodeRules(const k8s::Pod& pod, Shape& shape) {
     shape.preferred_nodes.push_back({wish.weight(), DecodeNodeTerm(wish.term())});
   }
   for (const auto& toleration : spec.tolerations()) shape.tolerations.push_back(DecodeToleration(toleration));
+  shape.node_features = NodeFeaturesFor(spec);
   for (const auto& constraint : spec.topology_spread_constraints()) {
     shape.spread.push_back(DecodeSpread(constraint, pod.metadata()));
   }
@@ -118,6 +148,7 @@ Shape DecodeShape(const k8s::Pod& pod, bool seeks_node) {
     if (IsSidecar(container)) AddHostPorts(container, shape.host_ports);
   }
   for (const k8s::Container& container : spec.containers()) AddHostPorts(container, shape.host_ports);
+  for (const k8s::Volume& volume : spec.volumes()) AddDisks(volume.source(), shape.disks);
   shape.affinity = DecodePodTerms(spec.affinity().pod_affinity(), pod.metadata().namespace_());
   shape.anti_affinity = DecodePodTerms(spec.affinity().pod_anti_affinity(), pod.metadata().namespace_());
   if (seeks_node) AddNodeRules(pod, shape);

@@ -82,6 +82,13 @@ kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node, absl::s
   return kube::Post(kube::kPods, pod, "binding", kube::EncodeProtobuf(kBindings, binding));
 }
 
+kube::Request LiftQueueGate(const kube::ObjectId& pod) {
+  using kube::Json;
+  const Json patch = Json::Object({{"metadata", Json::Object({{"uid", pod.uid}})},
+                                   {"spec", Json::Object({{"schedulingGates", Json::Array()}})}});
+  return kube::AcceptProtobuf(kube::Patch(kube::kPods, pod, kube::PatchType::kMerge, patch.Dump()));
+}
+
 kube::Request UpdateWaitStatus(const kube::Revision& pod, const PodWaitStatus& status, absl::Time now) {
   k8s::Pod wire = ParseKnownPod(pod.body);
   if (!status.reason.empty()) {

@@ -18,6 +18,9 @@ namespace basalt::codec {
 // Also marks the pod as placed by Basalt.
 kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node, absl::string_view queue);
 
+// For a pod that is `queue_gated`. Gates cannot be added, so no other can be lost.
+kube::Request LiftQueueGate(const kube::ObjectId& pod);
+
 kube::Request UpdateWaitStatus(const kube::Revision& pod, const PodWaitStatus& status, absl::Time now);
 
 kube::Request AnnotateWithGroup(const kube::ObjectId& pod, absl::string_view group);

@@ -16,8 +16,6 @@ namespace {
 using kube::Json;
 using kube::JsonView;
 
-constexpr absl::string_view kNodeGroupLimits = "volcano.sh/nodegroup-resource-limits";
-
 // In the order of `QueueState`.
 constexpr std::array<absl::string_view, 4> kStates = {"Open", "Closing", "Closed", "Unknown"};
 
@@ -62,7 +60,7 @@ std::vector<Symbol> DecodeGroupNames(JsonView affinity, absl::string_view streng
 absl::Status DecodeGroupLimits(const std::string& text, NodeGroupRules& rules) {
   if (text.empty()) return absl::OkStatus();
   const Json document = Json::Parse(text);
-  const std::string field = absl::StrCat("annotation ", kNodeGroupLimits);
+  const std::string field = absl::StrCat("annotation ", kNodeGroupLimitsKey);
   const auto groups = document.view().Members();
   const auto is_map = [](const auto& group) { return group.second.IsObject(); };
   if (!document.view().IsObject() || !std::ranges::all_of(groups, is_map)) {
@@ -82,7 +80,7 @@ NodeGroupRules DecodeNodeGroups(JsonView affinity, JsonView annotations) {
                        .preferred = DecodeGroupNames(affinity["nodeGroupAffinity"], "preferred"),
                        .forbidden = DecodeGroupNames(affinity["nodeGroupAntiAffinity"], "required"),
                        .avoided = DecodeGroupNames(affinity["nodeGroupAntiAffinity"], "preferred")};
-  rules.fault = std::string(DecodeGroupLimits(annotations[kNodeGroupLimits].Text(), rules).message());
+  rules.fault = std::string(DecodeGroupLimits(annotations[kNodeGroupLimitsKey].Text(), rules).message());
   return rules;
 }
 
@@ -109,6 +107,7 @@ DecodedQueue DecodeQueue(JsonView object) {
   const JsonView spec = object["spec"];
   const JsonView status = object["status"];
   DecodedQueue queue{.info = {.name = Symbol(meta["name"].Text()),
+                              .uid = meta["uid"].Text(),
                               .created = DecodeTime(meta["creationTimestamp"], absl::UnixEpoch()),
                               .parent = Symbol(spec["parent"].Text()),
                               .weight = std::max(spec["weight"].Int32().value_or(1), 1),

@@ -10,8 +10,6 @@
 
 namespace basalt::codec {
 
-inline constexpr absl::string_view kDefaultQueue = "default";
-
 struct DecodedQueue {
   QueueInfo info;
   bool has_state = false;

@@ -53,7 +53,7 @@ Json NetworkTopology(const PodInfo& pod) {
 absl::string_view QueueNamedBy(const PodInfo& pod) {
   static const Symbol kKey(codec::kQueueName);
   const Symbol* queue = pod.annotations.Find(kKey);
-  return queue == nullptr || queue->empty() ? codec::kDefaultQueue : queue->view();
+  return queue == nullptr || queue->empty() ? kDefaultQueue : queue->view();
 }
 
 jobs::GroupTemplate ImpliedTemplate(GroupPods pods, const Workload& workload) {

@@ -25,13 +25,17 @@ JobKey OwnerKeyOf(const JobKey& group) {
   return {group.ns, Symbol(codec::FirstGroupName(group.name.view()))};
 }
 
+Symbol QueueOfPod(const Cache& cache, const PodInfo& pod) {
+  return cache.QueueFor(pod.ns, QueueNamedBy(pod));
+}
+
 // The first group keeps its queue while any of `pods`, which have yet to end, names it. Then it takes the
 // oldest pod's.
-std::string QueueOfFirstGroup(const Job& job, const std::vector<const PodInfo*>& pods) {
-  const absl::string_view present = job.group ? job.spec().queue.view() : "";
+Symbol QueueOfFirstGroup(const Cache& cache, const Job& job, const std::vector<const PodInfo*>& pods) {
+  const Symbol present = job.group ? job.spec().queue : Symbol();
   const bool stays =
-      std::ranges::any_of(pods, [&](const PodInfo* pod) { return QueueNamedBy(*pod) == present; });
-  return std::string(stays ? present : QueueNamedBy(*std::ranges::min(pods, IsOlder)));
+      std::ranges::any_of(pods, [&](const PodInfo* pod) { return QueueOfPod(cache, *pod) == present; });
+  return stays ? present : QueueOfPod(cache, *std::ranges::min(pods, IsOlder));
 }
 
 }  // namespace
@@ -115,6 +119,12 @@ void PodGroupController::MarkOwnerOf(const JobKey& group) {
   if (const JobKey key = OwnerKeyOf(group); owners_.contains(key)) changed_.insert(key);
 }
 
+void PodGroupController::OnDefaultQueueChanged(const Symbol& ns) {
+  for (const auto& [key, owner] : owners_) {
+    if (key.ns == ns) changed_.insert(key);
+  }
+}
+
 void PodGroupController::MarkAll() {
   for (const auto& [key, owner] : owners_) changed_.insert(key);
   on_cache_changed_();
@@ -181,19 +191,19 @@ bool PodGroupController::IsUsers(const JobKey& group, const Owner& owner) const 
 // its own already: one queue's pods must not be two gangs.
 void PodGroupController::SortByQueue(const JobKey& key, Owner& owner) {
   std::vector<PodInfo> moving;
-  std::string first_queue;
-  std::map<absl::string_view, Symbol> group_of_queue;
+  Symbol first_queue;
+  std::map<Symbol, Symbol> group_of_queue;
   for (const Symbol& name : owner.groups) {  // The first group's name sorts before the others'.
     std::vector<const PodInfo*> pods = PodsIn(key, name);
     std::erase_if(pods, [](const PodInfo* pod) { return HasEnded(*pod); });
     if (name == key.name && !pods.empty())
-      first_queue = QueueOfFirstGroup(*cache_.cluster().FindJob(key), pods);
+      first_queue = QueueOfFirstGroup(cache_, *cache_.cluster().FindJob(key), pods);
     const size_t before = moving.size();
     for (const PodInfo* pod : pods) {
-      const absl::string_view queue = QueueNamedBy(*pod);
+      const Symbol queue = QueueOfPod(cache_, *pod);
       Symbol& group = group_of_queue[queue];
       if (group.empty()) {
-        group = Symbol(absl::StrCat(key.name.view(), ".", jobs::Fingerprint(queue)));
+        group = Symbol(absl::StrCat(key.name.view(), ".", jobs::Fingerprint(queue.view())));
         if (queue == first_queue && !owner.groups.contains(group)) group = key.name;
       }
       if (group != name && IsLive(*pod)) moving.emplace_back(*pod).group = group;
@@ -308,7 +318,8 @@ void PodGroupController::ReconcileGroup(const JobKey& key, const Owner& owner, G
   const PodInfo& oldest = *std::ranges::min(pods.live, IsOlder);
   if (before.view() && !(owner.workload && owner.workload->exists)) {
     GroupSpec spec = cache_.cluster().FindJob(key)->spec();
-    spec.queue = Symbol(QueueNamedBy(oldest));
+    spec.queue = QueueOfPod(cache_, oldest);
+    spec.queue_is_default = spec.queue.view() == kDefaultQueue;
     return UseSpec(key, std::move(spec));
   }
   if (!owner.workload) return;
@@ -318,7 +329,8 @@ void PodGroupController::ReconcileGroup(const JobKey& key, const Owner& owner, G
   if (owner.reading && std::ssize(pods.live) + pods.elsewhere > workload.replicas)
     workload.replicas = Workload().replicas;
   const bool may_write = workload.exists && !owner.reading;
-  const jobs::GroupTemplate wanted = ImpliedTemplate(std::move(pods), workload);
+  jobs::GroupTemplate wanted = ImpliedTemplate(std::move(pods), workload);
+  wanted.spec.Set("queue", QueueOfPod(cache_, oldest).view());
   if (before.view()) {
     const Json after = jobs::ApplyTemplate(before, wanted, writer_.LastWrite(key));
     UseSpec(key, codec::DecodeGroup(after.view()).spec);

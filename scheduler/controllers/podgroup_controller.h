@@ -35,6 +35,7 @@ class PodGroupController {
   void OnPodRemoved(const std::string& uid);
   void OnGroup(const JobKey& key, const kube::Revision& revision);
   void OnGroupRemoved(const JobKey& key);
+  void OnDefaultQueueChanged(const Symbol& ns);
 
   // Acts on the changes so far. Call it before a session, while the cache is in step.
   void Settle();

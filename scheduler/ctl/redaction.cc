@@ -16,12 +16,16 @@ constexpr absl::string_view kMeta =
     R"({"name": true, "namespace": true, "uid": true, "creationTimestamp": true,
     "labels": true, "annotations": true, "ownerReferences": {"uid": true, "controller": true}})";
 constexpr absl::string_view kContainer = R"({"name": true, "image": true, "restartPolicy": true,
+    "restartPolicyRules": {"action": true},
     "resources": {"requests": true, "limits": true},
     "ports": {"containerPort": true, "hostPort": true, "hostIP": true, "protocol": true}})";
 constexpr absl::string_view kPodSpec = R"({"nodeName": true, "schedulerName": true, "priorityClassName": true,
     "priority": true, "preemptionPolicy": true, "activeDeadlineSeconds": true, "hostNetwork": true,
     "overhead": true, "resources": true, "nodeSelector": true, "affinity": true, "tolerations": true,
-    "topologySpreadConstraints": true, "schedulingGates": true, "resourceClaims": {"name": true}})";
+    "topologySpreadConstraints": true, "schedulingGates": true, "resourceClaims": {"name": true},
+    "hostUsers": true, "volumes": {"gcePersistentDisk": {"pdName": true, "readOnly": true},
+    "awsElasticBlockStore": {"volumeID": true}, "iscsi": {"iqn": true, "readOnly": true},
+    "rbd": {"monitors": true, "pool": true, "image": true, "readOnly": true}}})";
 constexpr absl::string_view kConditions =
     R"({"type": true, "status": true, "lastProbeTime": true, "lastTransitionTime": true})";
 
@@ -36,7 +40,7 @@ Json Stencils() {
       R"({"queue": true, "schedulerName": true, "priorityClassName": true, "minAvailable": true})");
   Json pod_status = Json::Parse(R"({"phase": true,
       "containerStatuses": {"name": true, "restartCount": true, "state": {"running": true}}})");
-  Json node_status = Json::Parse(R"({"allocatable": true, "images": true})");
+  Json node_status = Json::Parse(R"({"allocatable": true, "images": true, "declaredFeatures": true})");
 
   const auto kind = [&meta](const Json& spec, const Json& status) {
     return Json::Object({{"metadata", meta}, {"spec", spec}, {"status", status}});

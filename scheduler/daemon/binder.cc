@@ -47,12 +47,19 @@ bool WasAnswered(const absl::Status& failure) {
 Errand Resolve(const Context& context, Bind bind, absl::Status failure, int losses);
 
 Errand Attempt(const Context& context, Bind bind, int losses) {
+  bool gate_lifted = false;
   for (kube::Backoff backoff(absl::Milliseconds(50), absl::Seconds(5));;) {
     co_await context.api.Turn(Rank::kPlan);
     if (!StillWanted(context, bind)) co_return;
-    kube::Request request = codec::BindPod(IdOf(bind.pod), bind.node.view(), bind.queue.view());
+    const bool gated = !gate_lifted && context.cluster().FindTask(bind.pod.uid)->pod.queue_gated;
+    kube::Request request = gated ? codec::LiftQueueGate(IdOf(bind.pod))
+                                  : codec::BindPod(IdOf(bind.pod), bind.node.view(), bind.queue.view());
     const absl::Time sent = absl::Now();
     const kube::Reply reply = co_await context.api.Send(request);
+    if (reply.ok() && gated) {
+      gate_lifted = true;
+      continue;
+    }
     if (reply.ok()) {
       context.metrics.CountBindRequest(absl::Now() - sent);
       ReportBound(context, bind);

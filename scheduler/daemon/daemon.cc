@@ -85,7 +85,8 @@ class Daemon {
       }
     }
     if (!leading() || !feeds_.sync().ok()) return;
-    if (!std::exchange(has_queues_, true)) ProvideStandardQueues(context_, options_.dry_run);
+    has_queues_ = true;
+    ProvideStandardQueues(context_, options_.dry_run);
     if (!options_.dry_run && mandate_.may_run_controllers() && !std::exchange(controlling_, true)) {
       if (options_.podgroup_controller) podgroups_.Start();
       if (options_.queue_controller) queues_.Start();
@@ -126,7 +127,10 @@ class Daemon {
     statuses_.OnJobsChanged(plan.changed_jobs);
     for (const Notice& notice : plan.notices) {
       const auto type = notice.warning ? kube::Event::Type::kWarning : kube::Event::Type::kNormal;
-      if (!notice.pod.name.empty()) {
+      if (const Queue* queue = cache_.cluster().FindQueue(notice.queue)) {
+        recorder_.Record(
+            {kube::kQueues, {"", notice.queue.str()}, queue->info.uid, type, notice.reason, notice.message});
+      } else if (!notice.pod.name.empty()) {
         recorder_.Record(PodEvent(notice.pod, type, notice.reason, notice.message));
       } else if (const GroupInfo* group = FindStoredGroup(cache_.cluster(), notice.job)) {
         recorder_.Record(GroupEvent(*group, type, notice.reason, notice.message));

@@ -26,7 +26,9 @@ void DryRun::Log(const Cluster& cluster, const Plan& plan) {
   }
   for (const Notice& notice : plan.notices) {
     log::Write(notice.warning ? log::Level::kWarning : log::Level::kInfo,
-               absl::StrFormat("dry run: %s: %s", notice.job.str(), notice.message));
+               absl::StrFormat("dry run: %s: %s",
+                               notice.queue.empty() ? notice.job.str() : "Queue " + notice.queue.str(),
+                               notice.message));
   }
   for (const JobKey& key : plan.changed_jobs) {
     const Job* job = cluster.FindJob(key);

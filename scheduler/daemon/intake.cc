@@ -81,7 +81,7 @@ void Intake::Start() {
       [this](Id each) { to_.cache.RemovePriorityClass(Symbol(each.name)); });
   feeds_.Add(
       kube::kNamespaces, [](Object each) { return codec::DecodeNamespace(each.protobuf); },
-      [this](NamespaceInfo each) { to_.cache.PutNamespace(std::move(each)); },
+      [this](NamespaceInfo each) { PutNamespace(std::move(each)); },
       [this](Id each) { to_.cache.RemoveNamespace(Symbol(each.name)); });
   feeds_.Add(
       kube::kBudgets, [](Object each) { return codec::DecodeBudget(each.protobuf); },
@@ -133,6 +133,13 @@ void Intake::RemoveGroup(const JobKey& key) {
   to_.cache.RemoveGroup(key);
   to_.queues.OnGroupsChanged();
   to_.dry_run.Forget(key);
+}
+
+void Intake::PutNamespace(NamespaceInfo info) {
+  const Symbol name = info.name;
+  const Symbol queue_before = to_.cache.QueueFor(name);
+  to_.cache.PutNamespace(std::move(info));
+  if (to_.cache.QueueFor(name) != queue_before) to_.podgroups.OnDefaultQueueChanged(name);
 }
 
 void Intake::PutQueue(const codec::DecodedQueue& queue) {

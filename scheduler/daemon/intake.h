@@ -46,6 +46,7 @@ class Intake {
   void RemovePod(const std::string& uid);
   void PutGroup(DecodedGroup group);
   void RemoveGroup(const JobKey& key);
+  void PutNamespace(NamespaceInfo info);
   void PutQueue(const codec::DecodedQueue& queue);
   void RemoveQueue(const Symbol& name);
 

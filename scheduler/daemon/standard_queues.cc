@@ -27,12 +27,14 @@ Errand CreateInOrder(Dispatcher& api, std::vector<absl::string_view> names) {
 
 void ProvideStandardQueues(const Context& context, bool dry_run) {
   std::vector<absl::string_view> missing;
-  for (const absl::string_view name : {kRootQueue, codec::kDefaultQueue}) {  // The parent first.
+  for (const absl::string_view name : {kRootQueue, kDefaultQueue}) {  // The parent first.
     const Queue* queue = context.cluster().FindQueue(Symbol(name));
     if (queue != nullptr && queue->present) continue;
     context.cache.PutQueue(codec::DecodeQueue(codec::StandardQueue(name).view()).info);
     missing.push_back(name);
   }
+  if (missing.empty()) return;
+  context.on_cache_changed();
   if (!dry_run) CreateInOrder(context.api, std::move(missing));
 }
 

@@ -4,6 +4,7 @@
 
 #include "absl/functional/bind_front.h"
 #include "absl/time/clock.h"
+#include "scheduler/cache/scale_up.h"
 #include "scheduler/cache/status.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/pod_writes.h"
@@ -134,6 +135,7 @@ void StatusWriter::SweepSoon() {
 
 void StatusWriter::Sweep() {
   sweep_due_ = false;
+  for (const JobKey& key : MarkBeyondCapability(context_.cache.cluster())) unswept_jobs_.insert(key);
   for (const JobKey& key : std::exchange(unswept_jobs_, {})) {
     const Job* job = context_.cluster().FindJob(key);
     if (job == nullptr) continue;
@@ -155,12 +157,18 @@ std::optional<Update> StatusWriter::PrepareGroup(const JobKey& key, const kube::
       (wanted == stored || (OnlyRewords(wanted, stored) && !reworded_groups_.Admit(key)))) {
     return std::nullopt;
   }
-  return Update{codec::UpdateGroup(revision, wanted, job->memory), GroupEvents(*job->group, wanted)};
+  // Volcano's webhook would have stored it, and its tools read it there.
+  const bool stores_queue = job->spec().queue_is_default && job->queue->present;
+  return Update{
+      codec::UpdateGroup(revision, wanted, job->memory, stores_queue ? job->spec().queue : Symbol()),
+      GroupEvents(*job->group, wanted)};
 }
 
 std::optional<Update> StatusWriter::PreparePod(const std::string& uid, const kube::Revision& revision) {
   const Task* task = context_.cluster().FindTask(uid);
   const std::optional<PodWaitStatus> wanted = StatusToWrite(task);
+  if (wanted && task->pod.queue_gated && wanted->reason.view() != kSchedulingGated)
+    return Update{codec::LiftQueueGate(IdOf(PodRef::Of(task->pod)))};
   if (!wanted || (OnlyRewords(*wanted, task->pod.wait_status) && !reworded_pods_.Admit(uid)))
     return std::nullopt;
   Update update{codec::UpdateWaitStatus(revision, *wanted, absl::Now())};

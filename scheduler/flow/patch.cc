@@ -54,7 +54,7 @@ Rule RuleFor(Part parent, absl::string_view field) {
 
 // Volcano's definition writes these into every patch that lacks them, so they show no wish of the user's.
 bool IsVolcanoDefault(Part parent, absl::string_view field, JsonView value) {
-  if (parent == Part::kJob && field == "queue") return value.Text() == codec::kDefaultQueue;
+  if (parent == Part::kJob && field == "queue") return value.Text() == kDefaultQueue;
   return (parent == Part::kJob || parent == Part::kTask) && field == "maxRetry" && value.Int32() == 3;
 }
 
@@ -111,8 +111,7 @@ Json PatchJobSpec(JsonView spec, JsonView patch) {
 
 bool IgnoresQueueOf(JsonView spec, JsonView patch) {
   const std::string queue = spec["queue"].Text();
-  return IsVolcanoDefault(Part::kJob, "queue", patch["queue"]) && !queue.empty() &&
-         queue != codec::kDefaultQueue;
+  return IsVolcanoDefault(Part::kJob, "queue", patch["queue"]) && !queue.empty() && queue != kDefaultQueue;
 }
 
 }  // namespace basalt::flow

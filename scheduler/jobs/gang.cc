@@ -163,7 +163,11 @@ Json NewGroup(const JobSpec& job, const Gang& gang) {
 }
 
 Json UpdatedGroup(Json stored, const JobSpec& job, const Gang& gang, const SpecWrite& last) {
-  stored = ApplyTemplate(std::move(stored), TemplateOf(job, gang), last);
+  GroupTemplate wanted = TemplateOf(job, gang);
+  // The scheduler writes there what `default` stands for in the Job's namespace.
+  if (const kube::JsonView queue = stored.view()["spec"]["queue"]; queue && job.queue == kDefaultQueue)
+    wanted.spec.Set("queue", queue.Text());
+  stored = ApplyTemplate(std::move(stored), wanted, last);
   codec::SetAnnotation(stored, codec::kNoSurplus,
                        gang.no_surplus ? std::optional<std::string>("true") : std::nullopt);
   codec::SetAnnotation(

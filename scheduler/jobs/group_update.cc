@@ -32,7 +32,7 @@ std::string NormalSpec(JsonView wire) {
   SetDefault(spec, "minMember", 0);
   SetDefault(spec, "minTaskMember", Json::Object());
   SetDefault(spec, "priorityClassName", "");
-  SetDefault(spec, "queue", codec::kDefaultQueue);
+  SetDefault(spec, "queue", kDefaultQueue);
   DefaultTopology(spec);
   for (const JsonView each : wire["subGroupPolicy"].Items()) {
     Json policy = each.IsObject() ? Json(each) : Json::Object();

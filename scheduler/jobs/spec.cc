@@ -33,7 +33,7 @@ class SpecReader {
     const JsonView spec = object["spec"];
     job_.meta = Metadata::Of(object);
     job_.scheduler_name = spec["schedulerName"].Text();
-    job_.queue = TextOr(spec["queue"], codec::kDefaultQueue);
+    job_.queue = TextOr(spec["queue"], kDefaultQueue);
     job_.priority_class = spec["priorityClassName"].Text();
     job_.min_success = spec["minSuccess"].Int32();
     job_.max_retry = PositiveOr(spec["maxRetry"], kDefaultMaxRetry);

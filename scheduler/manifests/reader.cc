@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "scheduler/codec/annotations.h"
 #include "scheduler/codec/cluster_objects.h"
 #include "scheduler/codec/fields.h"
 #include "scheduler/codec/queue.h"
@@ -140,16 +141,23 @@ class ScenarioReader {
   }
 
   void AddNamespaces() {
-    std::map<Symbol, Labels> labels;
-    for (const simulator::Workload& workload : scenario_.workloads) labels[workload.group.key.ns];
+    std::map<Symbol, NamespaceInfo> namespaces;
+    for (const simulator::Workload& workload : scenario_.workloads) namespaces[workload.group.key.ns];
     for (const Field& object : Take("Namespace")) {
-      Labels& own = labels[Symbol(NameOf(object))];
+      NamespaceInfo& own = namespaces[Symbol(NameOf(object))];
       for (const auto& [key, value] : object["metadata"]["labels"].Members())
-        own.Set(Symbol(key), Symbol(value.Text()));
+        own.labels.Set(Symbol(key), Symbol(value.Text()));
+      own.queue = Symbol(object["metadata"]["annotations"][codec::kQueueName].Text());
     }
-    for (auto& [name, own] : labels) {
-      own.Set(Symbol("kubernetes.io/metadata.name"), name);
-      scenario_.namespaces.push_back({name, own});
+    for (auto& [name, own] : namespaces) {
+      own.name = name;
+      own.labels.Set(Symbol("kubernetes.io/metadata.name"), name);
+      scenario_.namespaces.push_back(own);
+    }
+    // The cache would do the same, but reports read it here.
+    for (simulator::Workload& workload : scenario_.workloads) {
+      const Symbol& queue = namespaces[workload.group.key.ns].queue;
+      if (workload.group.spec.queue_is_default && !queue.empty()) workload.group.spec.queue = queue;
     }
   }
 

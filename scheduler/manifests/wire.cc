@@ -80,6 +80,8 @@ void Fill(const Field& list, bool host_network, Repeated<k8s::Container>* contai
     wire.set_name(item["name"].Text());
     wire.set_image(item["image"].Text());
     wire.set_restart_policy(item["restartPolicy"].Text());
+    for (const Field& rule : item["restartPolicyRules"].Items())
+      wire.add_restart_policy_rules()->set_action(rule["action"].Text());
     for (const auto& [key, value] : item["resources"].Members()) {
       if (key != "requests" && key != "limits" && key != "claims")
         value.Refuse("is neither requests nor limits");
@@ -151,6 +153,26 @@ Wire* FillTaint(const Field& taint, Wire* wire) {
   return wire;
 }
 
+// Claims are left out, since a simulation has no storage.
+void FillDisk(const Field& volume, k8s::Volume::Source* wire) {
+  if (const Field disk = volume["gcePersistentDisk"]) {
+    wire->mutable_gce_persistent_disk()->set_id(disk["pdName"].Text());
+    wire->mutable_gce_persistent_disk()->set_read_only(disk["readOnly"].Bool());
+  }
+  if (const Field disk = volume["awsElasticBlockStore"])
+    wire->mutable_aws_elastic_block_store()->set_id(disk["volumeID"].Text());
+  if (const Field disk = volume["iscsi"]) {
+    wire->mutable_iscsi()->set_iqn(disk["iqn"].Text());
+    wire->mutable_iscsi()->set_read_only(disk["readOnly"].Bool());
+  }
+  if (const Field disk = volume["rbd"]) {
+    Fill(disk["monitors"], wire->mutable_rbd()->mutable_monitors());
+    wire->mutable_rbd()->set_pool(disk["pool"].Text("rbd"));
+    wire->mutable_rbd()->set_image(disk["image"].Text());
+    wire->mutable_rbd()->set_read_only(disk["readOnly"].Bool());
+  }
+}
+
 void FillConstraints(const Field& spec, const Entries& labels, k8s::PodSpec& wire) {
   Fill(spec["nodeSelector"], wire.mutable_node_selector());
   Fill(spec["affinity"]["nodeAffinity"], wire.mutable_affinity()->mutable_node_affinity());
@@ -170,6 +192,9 @@ void FillConstraints(const Field& spec, const Entries& labels, k8s::PodSpec& wir
     Fill(each["matchLabelKeys"], spread.mutable_match_label_keys());
     if (each["labelSelector"]) *spread.mutable_label_selector() = SelectorOnWire(each["labelSelector"]);
   }
+  for (const Field& volume : spec["volumes"].Items()) FillDisk(volume, wire.add_volumes()->mutable_source());
+  wire.set_host_network(spec["hostNetwork"].Bool());
+  if (spec["hostUsers"]) wire.set_host_users(spec["hostUsers"].Bool());
   for (const Field& gate : spec["schedulingGates"].Items())
     wire.add_scheduling_gates()->set_name(gate["name"].Text());
   for (const Field& claim : spec["resourceClaims"].Items())
@@ -221,6 +246,7 @@ k8s::Node NodeOnWire(const Field& node) {
   Fill(room, status.mutable_allocatable());
   AddIfMissing(status.mutable_allocatable(), "pods", "110");
   Fill(node["status"]["conditions"], status.mutable_conditions());
+  Fill(node["status"]["declaredFeatures"], status.mutable_declared_features());
   for (const Field& image : node["status"]["images"].Items()) {
     k8s::Node::Image& each = *status.add_images();
     Fill(image["names"], each.mutable_names());

@@ -70,6 +70,7 @@ class Cluster {
   // Grows when `capacity()`, `pending_shapes()`, a queue's spec, what a queue's jobs want, or what other
   // schedulers use changes.
   uint64_t shares_version() const { return shares_version_; }
+  uint64_t queues_version() const { return queues_version_; }  // Grows when a queue comes, changes or goes.
   // Grows when anything about a node changes, the tasks on it included.
   uint64_t nodes_version() const { return nodes_version_; }
   void ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const;
@@ -179,6 +180,7 @@ class Cluster {
   Tally capacity_;
   Usage usage_;
   uint64_t shares_version_ = 0;
+  uint64_t queues_version_ = 0;
   uint64_t nodes_version_ = 0;
   uint64_t last_redefinition_ = 0;
   uint64_t last_revision_ = 0;

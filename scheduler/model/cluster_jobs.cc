@@ -228,6 +228,7 @@ void Cluster::PutQueue(QueueInfo info) {
   queue.info = std::move(info);
   queue.present = true;
   if (queue_tree_ && moves) LinkQueues();
+  ++queues_version_;
   ++shares_version_;
 }
 
@@ -235,6 +236,7 @@ void Cluster::RemoveQueue(Queue& queue) {
   queue.info = QueueInfo{.name = queue.name()};
   queue.present = false;
   if (queue_tree_) LinkQueues();
+  ++queues_version_;
   ++shares_version_;
   Prune(queue);
 }

@@ -5,6 +5,9 @@
 // Volcano's names that more than one layer knows.
 namespace basalt {
 
+inline constexpr absl::string_view kHierarchyKey = "volcano.sh/hierarchy";
+inline constexpr absl::string_view kNodeGroupLimitsKey = "volcano.sh/nodegroup-resource-limits";
+inline constexpr absl::string_view kDefaultQueue = "default";
 inline constexpr absl::string_view kRootQueue = "root";
 
 inline constexpr absl::string_view kCooldownKey = "volcano.sh/cooldown-time";

@@ -83,7 +83,8 @@ struct PodInfo {
   int32_t priority = 1;       // Annotation `volcano.sh/task-priority`, else `spec.priority`, else 1.
   PodPhase phase = PodPhase::kPending;
   bool gated = false;
-  bool may_preempt = true;  // False for `preemptionPolicy: Never`.
+  bool queue_gated = false;  // Its one gate is Volcano's for the queue, which is the scheduler's to lift.
+  bool may_preempt = true;   // False for `preemptionPolicy: Never`.
   bool has_controller = false;
   bool placed_by_basalt = false;  // Carries the mark that Basalt's binds leave on a pod.
   bool restarted = false;         // Some container has restarted.
@@ -114,6 +115,7 @@ struct NodeInfo {
   std::vector<Image> images;
   bool cordoned = false;
   bool ready = true;  // False only when a Ready condition is there and not True.
+  std::vector<Symbol> declared_features;
 };
 
 enum class GroupPhase : uint8_t { kPending, kInqueue, kRunning, kUnknown, kCompleted };
@@ -187,7 +189,8 @@ struct GroupSpec {
 
   int32_t min_member = 0;
   std::vector<std::pair<Symbol, int32_t>> min_role_members;  // Sorted by role.
-  Symbol queue;  // Never empty: `default` if the object names none.
+  Symbol queue;                   // Never empty: `default` if the object names none.
+  bool queue_is_default = false;  // The object says `default`, and the cache has put what that stands for.
   Symbol priority_class;
   // Under bare names (`cpu`, `pods`); quota-style keys such as `limits.cpu` and `count/pods` are left out.
   std::optional<Resources> min_resources;
@@ -231,6 +234,7 @@ struct QueueInfo {
   bool operator==(const QueueInfo&) const = default;
 
   Symbol name;
+  std::string uid;
   absl::Time created;
   Symbol parent;  // Empty means `root`.
   int32_t weight = 1;
@@ -280,6 +284,7 @@ struct QuotaInfo {
 struct NamespaceInfo {
   Symbol name;
   Labels labels;
+  Symbol queue;  // Takes the place of `default` for its PodGroups.
 };
 
 }  // namespace basalt

@@ -145,6 +145,7 @@ class Limits {
  public:
   void Set(const ResourceName& name, Amount limit);
   Amount operator[](const ResourceName& name) const;
+  const std::vector<std::pair<ResourceName, Amount>>& entries() const { return limits_; }
 
   bool operator==(const Limits&) const = default;
 

@@ -81,6 +81,13 @@ struct HostPort {
   BASALT_HASHABLE(HostPort, ip, protocol, port)
 };
 
+// A disk that a pod names in its own spec. Two pods on one node may share it only if both just read it.
+struct InlineDisk {
+  Symbol id;  // With its kind. A Ceph image has one entry for each of its monitors.
+  bool read_only = false;
+  BASALT_HASHABLE(InlineDisk, id, read_only)
+};
+
 // A pod's labels are not part of its shape, because the members of a gang differ in them.
 struct Shape {
   // The one shared copy of `shape`, so equal shapes have equal addresses. Usable on any thread.
@@ -95,6 +102,7 @@ struct Shape {
   // What scoring adds to `requests` for containers that name no cpu (100m each) or memory (200Mi each).
   Resources scoring_padding;
   std::vector<HostPort> host_ports;
+  std::vector<InlineDisk> disks;
   PodTerms affinity;
   PodTerms anti_affinity;
 
@@ -103,14 +111,15 @@ struct Shape {
   std::optional<std::vector<NodeTerm>> required_nodes;  // Any one of them.
   std::vector<Weighted<NodeTerm>> preferred_nodes;
   std::vector<Toleration> tolerations;
+  std::vector<Symbol> node_features;  // Those that a node must declare.
   std::vector<Spread> spread;
   std::vector<Symbol> images;  // One for each container and init container, as written.
   // A hard requirement that Basalt cannot check, as a noun phrase such as "a DRA resource claim". Such a
   // pod waits.
   Symbol unsupported;
 
-  BASALT_HASHABLE(Shape, requests, scoring_padding, host_ports, affinity, anti_affinity, node_selector,
-                  required_nodes, preferred_nodes, tolerations, spread, images, unsupported)
+  BASALT_HASHABLE(Shape, requests, scoring_padding, host_ports, disks, affinity, anti_affinity, node_selector,
+                  required_nodes, preferred_nodes, tolerations, node_features, spread, images, unsupported)
 };
 
 // Whether the nodes' labels and taints let both go to the same nodes.

@@ -101,8 +101,9 @@ struct Task {
   Job* job = nullptr;    // Null for another scheduler's pod.
 
   absl::Time bound_at = kNever;
-  bool evicted = false;  // Chosen as a victim, whether or not the API server shows it yet.
-  bool checked = false;  // Mistakes in its labels and annotations have been reported.
+  bool evicted = false;            // Chosen as a victim, whether or not the API server shows it yet.
+  bool checked = false;            // Mistakes in its labels and annotations have been reported.
+  bool beyond_capability = false;  // It lacks a node, and so do enough pods ahead of it to fill its queue.
   std::unique_ptr<Setback> setback;
 
   uint32_t node_slot = 0;  // Its index in `node->tasks`.

@@ -73,7 +73,7 @@ struct Wait {
   Misfit misfit;              // For kNoRoom.
   Obstacle obstacle;          // For kNoRoom and kQueueLimit.
   absl::Time until = kNever;  // For kBackingOff. For kTooFewPods, when it loses its quota.
-  std::string fault;          // For kQueueFault, and for kAwaitingPlugin once a call has failed.
+  std::string fault;  // For kQueueFault, for kAwaitingPlugin once a call has failed, and to add to `limit`.
 };
 
 }  // namespace basalt

@@ -82,12 +82,20 @@ class AdmissionRule {  // enableJobEnqueued
   virtual Changes AlsoHelps() const { return 0; }
 };
 
-// Stops one queue whose settings the plugin cannot work with. Its jobs wait, and say why.
+// The settings of a Queue that have no effect without a plugin.
+enum class QueueSetting : uint8_t { kWeight, kPriority, kDeserved, kGuarantee, kNodeGroups, kHierarchy };
+
 class QueueCheck {
  public:
   virtual ~QueueCheck() = default;
-  // Empty for a sound queue. Asked for every job that a session looks at.
-  virtual std::string FaultOf(const Queue& queue) const = 0;
+  // Stops a queue whose settings the plugin cannot work with. Its jobs wait, and say why. Empty for a sound
+  // queue. Asked for every job that a session looks at.
+  virtual std::string FaultOf(const Queue& /*queue*/) const { return ""; }
+  // A queue with a setting that no plugin reads gets a Warning.
+  virtual bool Reads(QueueSetting /*setting*/) const { return false; }
+  // Each mistake becomes a Warning too. Asked when the queue or the conf changes.
+  virtual void CheckQueue(const Cluster& /*cluster*/, const Queue& /*queue*/,
+                          std::vector<std::string>& /*mistakes*/) const {}
 };
 
 // Divides the cluster between queues. With several rules the smallest answer holds, and the queue's
@@ -109,6 +117,11 @@ class ShareRule {  // enabledAllocatable
   virtual Amount Unreserved(const SessionView& /*session*/, const Queue& /*queue*/,
                             const ResourceName& /*resource*/, Amount /*size*/) const {
     return kUnlimited;
+  }
+  // For a job that the queue's limit keeps waiting: a sentence on the cause, if that lies with other queues.
+  virtual std::string ExplainLimit(const SessionView& /*session*/, const Queue& /*queue*/,
+                                   const ResourceName& /*resource*/) const {
+    return "";
   }
   // Whether queues are linked by `spec.parent`. The capability and ceiling of every ancestor then hold too.
   virtual bool NeedsTree() const { return false; }

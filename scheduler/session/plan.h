@@ -51,13 +51,14 @@ struct SaveSignal {
   absl::Time asked_at;
 };
 
-// An event: on the pod if it has a name, else on the job's PodGroup.
+// An event: on the queue or the pod if it has a name, else on the job's PodGroup.
 struct Notice {
   JobKey job;
   PodRef pod;
   std::string reason;
   std::string message;
   bool warning = true;
+  Symbol queue;
 };
 
 struct Plan {

@@ -17,7 +17,14 @@ using Names = std::vector<std::string>;
 // Volcano's names. One that is not registered here is accepted with a warning.
 Names VolcanoActions() { return {"shuffle"}; }
 Names VolcanoPlugins() {
-  return {"deviceshare", "network-topology-aware", "numa-aware", "rescheduling", "tdm", "usage"};
+  return {"deviceshare",
+          "fairshare",
+          "group-topology-affinity",
+          "network-topology-aware",
+          "numa-aware",
+          "rescheduling",
+          "tdm",
+          "usage"};
 }
 
 bool WouldVetoEvictions(const Conf::Item& plugin) {

@@ -114,6 +114,13 @@ Amount Rules::FullShare(const Queue& queue, const ResourceName& resource) const 
   return share;
 }
 
+std::string Rules::ExplainLimit(const Queue& queue, const ResourceName& resource) const {
+  for (const ShareRule* rule : hooks_.share_rules) {
+    if (std::string why = rule->ExplainLimit(view_, queue, resource); !why.empty()) return why;
+  }
+  return "";
+}
+
 Refusal Rules::CheckQuota(const Queue& queue, const Resources& more, Allowance allowance,
                           Horizon horizon) const {
   const auto first_above = [&](const Queue& level, Horizon when, auto limit) {

@@ -36,6 +36,7 @@ class Rules {
   Amount Unreserved(const Queue& queue, const ResourceName& resource, Amount cluster_size) const;
   // Whether the queue and its ancestors may have `more`. Only `capability` counts pods that are still
   // leaving, at kNow.
+  std::string ExplainLimit(const Queue& queue, const ResourceName& resource) const;
   Refusal CheckQuota(const Queue& queue, const Resources& more, Allowance allowance, Horizon horizon) const;
 
   bool PlacesTogether(const Job& job) const;

@@ -22,6 +22,7 @@ void Scheduler::SetPolicy(std::unique_ptr<Policy> policy) {
   placer_ = std::make_unique<Placer>(policy->hooks());
   policy_ = std::move(policy);
   // Other plugins read other settings.
+  queue_warnings_.OnNewPolicy();
   for (const auto& [key, job] : cluster_.jobs()) {
     job->changed = true;
     job->checked = false;
@@ -48,6 +49,7 @@ Plan Scheduler::RunSession(absl::Time now, absl::FunctionRef<void(absl::string_v
   AwaitVolumes(session);
   Plan plan = std::move(session).Close();
   plan.wake_at = std::min(plan.wake_at, next_opening);
+  queue_warnings_.AddNew(cluster_, policy_->hooks(), plan.notices);
   return plan;
 }
 

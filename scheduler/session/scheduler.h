@@ -9,6 +9,7 @@
 #include "scheduler/session/brake.h"
 #include "scheduler/session/plan.h"
 #include "scheduler/session/policy.h"
+#include "scheduler/session/queue_warnings.h"
 
 namespace basalt {
 
@@ -54,6 +55,7 @@ class Scheduler {
   std::unique_ptr<Policy> policy_;
   std::unique_ptr<Placer> placer_;
   EvictionBrake brake_;
+  QueueWarnings queue_warnings_;
   uint64_t sessions_ = 0;
 };
 

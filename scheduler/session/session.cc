@@ -251,7 +251,10 @@ void Session::CloseVisit(Visit& visit) {
   Job& job = visit.job;
   RefreshHold(job);
   Settle(job);
-  if (Wait wait = FinalWait(visit); !visit.displaced && wait != job.wait) {
+  Wait wait = FinalWait(visit);
+  if (wait.limit.resource && wait.limit.nodes_help)
+    wait.fault = rules().ExplainLimit(*job.queue, *wait.limit.resource);
+  if (!visit.displaced && wait != job.wait) {
     job.wait = std::move(wait);
     job.changed = true;
   }

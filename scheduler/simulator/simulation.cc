@@ -124,9 +124,9 @@ class Simulation {
            [&](Actor& actor) { actor.Signal(signal.asked_at != kNever); });
     }
     for (const Notice& notice : plan.notices) {
-      const std::string object = notice.pod.name.empty()
-                                     ? absl::StrCat("PodGroup ", notice.job.str())
-                                     : absl::StrCat("Pod ", notice.pod.ns.view(), "/", notice.pod.name);
+      std::string object = absl::StrCat("PodGroup ", notice.job.str());
+      if (!notice.pod.name.empty()) object = absl::StrCat("Pod ", notice.pod.ns.view(), "/", notice.pod.name);
+      if (!notice.queue.empty()) object = absl::StrCat("Queue ", notice.queue.view());
       std::string warning = absl::StrCat(object, ": ", notice.message);
       if (notice.warning && told_.insert(warning).second) outcome_.warnings.push_back(std::move(warning));
     }

@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 #include <csignal>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -23,8 +24,11 @@ class SharingScene : public Scene {
  protected:
   SharingScene() : Scene(CapacityConf()) { stage.AddNodes(2, 4); }
   ~SharingScene() {
-    for (const auto& [resource, key] : made_)
-      CHECK(stage.sandbox().client().Call(kube::Delete(resource, key)).ok());
+    // A parent may go only once the API server has seen its children go.
+    for (const auto& made : std::views::reverse(made_)) {
+      Await(made.second.name + " is deleted",
+            [&] { return stage.sandbox().client().Call(kube::Delete(made.first, made.second)).ok(); });
+    }
   }
 
   void Make(const kube::Resource& resource, const kube::ObjectKey& key, absl::string_view spec) {

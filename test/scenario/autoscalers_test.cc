@@ -76,4 +76,51 @@ TEST_CASE("a pod at its queue's limit for a node group asks for no node") {
   CHECK(ReasonOf(cluster, "job-1") == reason);
 }
 
+TEST_CASE("a queue asks for no more nodes than its capability could use") {
+  TestCluster cluster(ShippedConf("default"));
+  cluster.Add(MakeNode("n1", "2"));
+  cluster.Add(MakeQueue("default").Capability("cpu=5"));
+  cluster.Add(MakeJob("running").Cpu("2"));
+  cluster.Run();
+  const auto asking = [&cluster](std::initializer_list<const char*> pods) {
+    Lines names;
+    for (const char* pod : pods) {
+      if (ReasonOf(cluster, pod) == "Unschedulable") names.emplace_back(pod);
+    }
+    return names;
+  };
+
+  SECTION("gangs ask whole, in their order") {
+    for (const char* name : {"a", "b"}) cluster.Add(MakeJob(name, 2));
+    cluster.Add(MakeJob("c"));
+    cluster.Run();
+    CHECK(asking({"a-0", "a-1", "b-0", "b-1", "c-0"}) == Lines{"a-0", "a-1", "c-0"});
+    CHECK(ReasonOf(cluster, "b-0") == "WaitingForQuota");
+    cluster.RemoveJob("a");
+    cluster.Run();
+    CHECK(asking({"b-0", "b-1", "c-0"}) == Lines{"b-0", "b-1", "c-0"});
+  }
+  SECTION("an elastic job asks for as many as it may have") {
+    cluster.Add(MakeJob("e", 5).Min(1));
+    cluster.Run();
+    CHECK(asking({"e-0", "e-1", "e-2", "e-3", "e-4"}) == Lines{"e-0", "e-1", "e-2"});
+  }
+  SECTION("a job whose node may never come keeps no other from asking") {
+    cluster.Add(MakeJob("a").Cpu("3"));
+    cluster.Add(MakeJob("b", 3));
+    cluster.Run();
+    CHECK(asking({"a-0", "b-0"}) == Lines{"a-0", "b-0"});
+  }
+}
+
+TEST_CASE("a pod keeps its queue's gate only while it waits for the queue") {
+  TestCluster cluster(ShippedConf("default"));
+  cluster.Add(MakeNode("n1", "1"));
+  cluster.Add(MakeQueue("default").Capability("cpu=2"));
+  cluster.Add(MakeJob("gated", 3).Min(1).EditPod([](PodInfo& pod) { pod.queue_gated = true; }));
+  CHECK(cluster.Run() == Lines{"bind gated-0 n1"});
+  CHECK(ReasonOf(cluster, "gated-1") == "Unschedulable");
+  CHECK(ReasonOf(cluster, "gated-2") == "SchedulingGated");
+}
+
 }  // namespace basalt::test

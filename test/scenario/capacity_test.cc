@@ -226,7 +226,8 @@ TEST_CASE_METHOD(EightCpus, "drf's hierarchy divides each level by its weights")
   cluster.SetConf(kDrfTree);
   cluster.Add(AtPath("sci", "root/sci", "1/1"));
   cluster.Add(AtPath("dev", "root/eng/dev", "1/1/1"));
-  cluster.Add(AtPath("prod", "root/eng/prod", "1/1/3"));
+  cluster.Add(GENERATE(false, true) ? AtPath("prod", "eng/prod", "1/3")
+                                    : AtPath("prod", "root/eng/prod", "1/1/3"));
   MakeJob first = MakeJob("sci", 8).Min(1).Queue("sci");
   const bool by_reclaim = GENERATE(false, true);
   cluster.Add(by_reclaim ? first.On("n1") : first);

@@ -154,6 +154,31 @@ TEST_CASE_METHOD(Simulator, "waits, lost work and utilisation add up") {
   CHECK(NumberAt(Runs({"-f", "-", "--until=1h"}, manifests).view().Items().at(0)["length_seconds"]) == 3600);
 }
 
+// The test API server is too old to store these fields.
+TEST_CASE_METHOD(Simulator, "a pod goes only to a node that declares the features it needs") {
+  const bool restarts = GENERATE(true, false);
+  const std::string pod =
+      Object("Pod", Meta("p", "~run-time: 1h"),
+             restarts ? "spec: {containers: [{restartPolicyRules: [{action: RestartAllContainers}]}]}"
+                      : Spec("1", "hostNetwork: true, hostUsers: false"));
+  CHECK(Jobs(kNode + pod) == Lines{"default/p x1 0+-1..-1 evicted 0"});
+  const std::string declaring =
+      Object("Node", Meta("n2"),
+             absl::Substitute(
+                 "status: {capacity: {cpu: 4}, declaredFeatures: [$0]}",
+                 restarts ? "RestartAllContainersOnContainerExits" : "UserNamespacesHostNetworkSupport"));
+  CHECK(Jobs(kNode + declaring + pod) == Lines{"default/p x1 0+0..3600 evicted 0"});
+}
+
+TEST_CASE_METHOD(Simulator, "a simulation follows a namespace's queue, and warns of a queue's mistakes") {
+  const std::string manifests =
+      kNode + Object("Queue", Meta("team"), "spec: {capability: {cpu: 1}, deserved: {cpu: 1}}") +
+      Object("Namespace", Meta("default", "scheduling.volcano.sh/queue-name: team"), "spec: {}") +
+      Object("Pod", Meta("p"), Spec("2"));
+  CHECK_THAT(Call({"-f", "-"}, manifests).output,
+             Contains("Queue \"team\"") && Contains("Queue team: spec.deserved has no effect"));
+}
+
 TEST_CASE_METHOD(Simulator, "each kind makes the pods and the gang that its controller would") {
   const std::string hour = "~run-time: 1h";
   const std::string pods = "template: {" + Spec("2") + "}";

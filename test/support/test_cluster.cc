@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "scheduler/cache/scale_up.h"
 #include "scheduler/cache/status.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/text.h"
@@ -184,6 +185,7 @@ Lines TestCluster::RunFor(absl::Duration time) {
 }
 
 void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
+  for (const JobKey& key : MarkBeyondCapability(cache_->cluster())) StoreStatus(key);
   for (const JobKey& key : plan.changed_jobs) StoreStatus(key);
   for (const Bind& bind : plan.binds) {
     if (refused_binds.contains(bind.pod.name)) {
@@ -219,8 +221,8 @@ void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
     });
   }
   for (const Notice& notice : plan.notices) {
-    notices_.push_back(absl::StrCat(notice.pod.name.empty() ? notice.job.name.str() : notice.pod.name, " ",
-                                    notice.reason, ": ", notice.message));
+    notices_.push_back(absl::StrCat(notice.pod.name.empty() ? notice.job.name.str() : notice.pod.name,
+                                    notice.queue.view(), " ", notice.reason, ": ", notice.message));
   }
 }
 
