@@ -34,8 +34,12 @@ items:
                 - rule: self.spec.queue == oldSelf.spec.queue
                   fieldPath: .spec.queue
                   message: cannot be changed
+                # A plugin that another brings with it may be spelled out, as Volcano's webhook did.
                 - rule: >-
-                    has(self.spec.plugins) && has(oldSelf.spec.plugins) ? self.spec.plugins == oldSelf.spec.plugins :
+                    has(self.spec.plugins) && has(oldSelf.spec.plugins) ?
+                    oldSelf.spec.plugins.all(p, p in self.spec.plugins && self.spec.plugins[p] == oldSelf.spec.plugins[p]) &&
+                    self.spec.plugins.all(p, p in oldSelf.spec.plugins || (size(self.spec.plugins[p]) == 0 &&
+                    (p == 'svc' ? ['mpi', 'pytorch', 'ray', 'tensorflow'] : p == 'ssh' ? ['mpi'] : []).exists(q, q in oldSelf.spec.plugins))) :
                     (!has(self.spec.plugins) || size(self.spec.plugins) == 0) &&
                     (!has(oldSelf.spec.plugins) || size(oldSelf.spec.plugins) == 0)
                   fieldPath: .spec.plugins
