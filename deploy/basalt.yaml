@@ -86,12 +86,14 @@ rules:
   - {apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list, watch, delete]}
   # The job and cron controllers.
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch, patch, delete]}
+  # Each names both kinds as owners: a CronJob owns its Jobs' common claims, and a Job its trial pods.
+  - {apiGroups: [batch.volcano.sh], resources: [jobs/finalizers, cronjobs/finalizers], verbs: [update]}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [jobs.batch.volcano.sh, cronjobs.batch.volcano.sh]
     verbs: [get]
   # The job controller, with the volumes and plugins of Jobs.
-  - {apiGroups: [batch.volcano.sh], resources: [jobs/status, jobs/finalizers], verbs: [update]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs/status], verbs: [update]}
   - {apiGroups: [""], resources: [pods], verbs: [create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create]}
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create, update, delete]}
@@ -99,7 +101,7 @@ rules:
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, delete]}
   # The cron controller.
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list, watch]}
-  - {apiGroups: [batch.volcano.sh], resources: [cronjobs/status, cronjobs/finalizers], verbs: [update]}
+  - {apiGroups: [batch.volcano.sh], resources: [cronjobs/status], verbs: [update]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [create]}  # As dry runs, which check templates.
   # The flow controller.
@@ -110,6 +112,37 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames: [jobs.batch.volcano.sh, jobflows.flow.volcano.sh, jobtemplates.flow.volcano.sh]
     verbs: [get]
+---
+# For users. Nothing is bound to these two.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "basalt-viewer"
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+    app.kubernetes.io/component: permissions
+rules:
+  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get, list, watch]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, list, watch]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+  - {apiGroups: [flow.volcano.sh], resources: [jobflows, jobtemplates], verbs: [get, list, watch]}
+  - {apiGroups: [bus.volcano.sh], resources: [commands], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "basalt-editor"
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+    app.kubernetes.io/component: permissions
+rules:
+  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get, list, watch]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs, cronjobs], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
+  - {apiGroups: [flow.volcano.sh], resources: [jobflows, jobtemplates], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
+  - {apiGroups: [bus.volcano.sh], resources: [commands], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

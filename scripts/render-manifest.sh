@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 helm=$(scripts/find-control-plane.sh helm)
-objects=$("$helm" template basalt deploy/chart --namespace volcano-system)
+objects=$("$helm" template basalt deploy/chart --namespace volcano-system --set crds=false)
 
 cat <<'END'
 # Made from deploy/chart by `make manifest`; edit that. Apply deploy/crds with it.

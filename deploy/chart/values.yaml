@@ -14,6 +14,10 @@ controllers: [job, cron, flow, podgroup, queue]
 dryRun: false
 # Admission policies that keep tenants from forging holds and closing queues. They need Kubernetes 1.30.
 guards: true
+# Install the definitions that are missing.
+crds: true
+# Add the rights of <release>-editor and <release>-viewer to Kubernetes' admin, edit and view roles.
+aggregateRoles: false
 logFormat: text
 extraArgs: []
 

@@ -4,6 +4,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
+#include "scheduler/kube/access.h"
 #include "scheduler/kube/file.h"
 #include "test/sandbox/control_plane/source_tree.h"
 #include "test/stage/stage.h"
@@ -63,10 +65,11 @@ struct ChartScene {
     return Json(deployment.view()["spec"]["template"]);
   }
 
-  bool May(const char* verb, const char* resource) {
+  bool May(const char* verb, const char* resource, const std::string& subresource = "") {
     return stage.sandbox()
         .control_plane()
-        .Kubectl({"auth", "can-i", verb, resource, "--as=system:serviceaccount:volcano-system:basalt"})
+        .Kubectl({"auth", "can-i", verb, resource, "--subresource=" + subresource,
+                  "--as=system:serviceaccount:volcano-system:basalt"})
         .ok();
   }
 
@@ -90,6 +93,12 @@ TEST_CASE_METHOD(ToolScene, "the chart refuses a value that it does not know, an
       Must(Render({R"(--set-json=extraArgs=["a: #b\nc"])",
                    "--set=monitoring.alerts=true,monitoring.serviceMonitor=true"})),
       Contains(R"(- "a: #b\nc")") && Contains("{{ $labels.code }}") && Contains("kind: ServiceMonitor"));
+}
+
+TEST_CASE_METHOD(ToolScene, "without a cluster, the chart renders the definitions unless it is a dry run") {
+  CHECK_THAT(Must(Render({})), Contains("name: cronjobs.batch.volcano.sh") && !Contains("helm.sh/hook"));
+  CHECK_THAT(Must(Render({"--include-crds", "--set=dryRun=true,aggregateRoles=true"})),
+             !Contains("kind: CustomResourceDefinition") && !Contains("aggregate-to"));
 }
 
 TEST_CASE_METHOD(ToolScene, "the alerts pass promtool's checks, and fire when they should") {
@@ -150,6 +159,64 @@ TEST_CASE_METHOD(ChartScene, "with the flow controller alone, Basalt may create 
   CheckNothingWasForbidden();
   CHECK_FALSE(May("create", "pods"));
   Must(plane.Kubectl({"delete", "jf/experiment", "vcjob/experiment-prepare"}));
+}
+
+TEST_CASE_METHOD(ChartScene, "the job and the cron controller may each name the other's kind as an owner") {
+  sandbox::ControlPlane& plane = stage.sandbox().control_plane();
+  const auto cron = [](const char* name, const char* container) {
+    return absl::Substitute(R"(---
+{apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, metadata: {name: $0}, spec: {schedule: "@every 1s",
+ concurrencyPolicy: Forbid, jobTemplate: {spec: {
+   volumes: [{mountPath: /data, volumeClaimName: common,
+              volumeClaim: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}],
+   tasks: [{replicas: 1, template: {spec: {restartPolicy: Never, containers: [{name: $1, image: none}]}}}]}}}})",
+                            name, container);
+  };
+  const auto await_words = [&](const Flags& command, const char* words) {
+    Await(words, [&] { return absl::StrContains(plane.Kubectl(command).value_or(""), words); });
+  };
+  Deploy({"--set=controllers={cron}"});
+  Must(plane.Apply(cron("good", "c") + "\n" + cron("bad", "Not_A_Name")));
+  await_words({"get", "cronjobs.batch.volcano.sh", "bad", "--output=jsonpath={.status.refusal}"},
+              "Not_A_Name");
+  await_words({"get", "vcjob"}, "good-");
+  CheckNothingWasForbidden();
+  CHECK(May("update", "jobs.batch.volcano.sh", "finalizers"));
+
+  Deploy({"--set=controllers={job}"});
+  await_words({"get", "pvc", "common", "--output=jsonpath={.metadata.ownerReferences}"}, "CronJob");
+  CheckNothingWasForbidden();
+  Must(plane.Kubectl({"delete", "cronjobs.batch.volcano.sh,vcjob,pvc", "--all", "--wait=false"}));
+}
+
+TEST_CASE_METHOD(
+    ChartScene,
+    "an editor may write jobs of every kind, a viewer may read them, and neither changes a Queue") {
+  stage.InstallChart({"--set=aggregateRoles=true"});
+  sandbox::ControlPlane& plane = stage.sandbox().control_plane();
+  const auto may = [&](const char* user, const char* verb, const std::string& resource) {
+    const size_t dot = resource.find('.');
+    return Must(kube::IsAllowed(stage.sandbox().client(), Json::Object({{"username", user}}).view(),
+                                {verb, resource.substr(dot + 1), resource.substr(0, dot), {"default", ""}}));
+  };
+  for (const std::string role : {"editor", "viewer"})
+    Must(plane.Kubectl(
+        {"create", "clusterrolebinding", role, "--clusterrole=basalt-" + role, "--user=" + role}));
+  Await("the bindings count", [&] { return may("viewer", "watch", "queues.scheduling.volcano.sh"); });
+  for (const char* resource :
+       {"jobs.batch.volcano.sh", "cronjobs.batch.volcano.sh", "jobflows.flow.volcano.sh",
+        "jobtemplates.flow.volcano.sh", "podgroups.scheduling.volcano.sh", "commands.bus.volcano.sh"}) {
+    CAPTURE(resource);
+    for (const char* verb : {"create", "patch", "delete"}) {
+      CHECK(may("editor", verb, resource));
+      CHECK_FALSE(may("viewer", verb, resource));
+    }
+    CHECK((may("viewer", "watch", resource) && may("editor", "watch", resource)));
+  }
+  CHECK_FALSE(may("editor", "update", "queues.scheduling.volcano.sh"));
+  CHECK_THAT(
+      Must(plane.Kubectl({"get", "clusterroles", "--selector=rbac.authorization.k8s.io/aggregate-to-view"})),
+      Contains("basalt-viewer") && !Contains("basalt-editor"));
 }
 
 TEST_CASE_METHOD(ChartScene, "in a dry run, Basalt decides with no right to write") {

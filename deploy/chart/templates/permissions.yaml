@@ -53,6 +53,8 @@ rules:
   {{- if or (has "job" $controllers) (has "cron" $controllers) }}
   # The job and cron controllers.
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch, patch, delete]}
+  # Each names both kinds as owners: a CronJob owns its Jobs' common claims, and a Job its trial pods.
+  - {apiGroups: [batch.volcano.sh], resources: [jobs/finalizers, cronjobs/finalizers], verbs: [update]}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [jobs.batch.volcano.sh, cronjobs.batch.volcano.sh]
@@ -60,7 +62,7 @@ rules:
   {{- end }}
   {{- if has "job" $controllers }}
   # The job controller, with the volumes and plugins of Jobs.
-  - {apiGroups: [batch.volcano.sh], resources: [jobs/status, jobs/finalizers], verbs: [update]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs/status], verbs: [update]}
   - {apiGroups: [""], resources: [pods], verbs: [create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create]}
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create, update, delete]}
@@ -70,7 +72,7 @@ rules:
   {{- if has "cron" $controllers }}
   # The cron controller.
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list, watch]}
-  - {apiGroups: [batch.volcano.sh], resources: [cronjobs/status, cronjobs/finalizers], verbs: [update]}
+  - {apiGroups: [batch.volcano.sh], resources: [cronjobs/status], verbs: [update]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [create]}  # As dry runs, which check templates.
   {{- end }}
