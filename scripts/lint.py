@@ -42,7 +42,7 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/manifests": API + SIMULATION + ["scheduler/controllers", "scheduler/jobs", "scheduler/yaml"],
     "scheduler/api": STATE + API + ["scheduler/remote", "scheduler/simulator", "scheduler/manifests"],
     "scheduler/ctl": STATE + API + ["scheduler/api", "scheduler/controllers", "scheduler/daemon"]
-    + ["scheduler/flow", "scheduler/jobs", "scheduler/manifests", "scheduler/report"],
+    + ["scheduler/cron", "scheduler/flow", "scheduler/jobs", "scheduler/manifests", "scheduler/report"],
     "scheduler/report": SIMULATION + ["scheduler/kube"],
     "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/ctl", "scheduler/daemon", "scheduler/jobs"]
     + ["scheduler/remote", "scheduler/simulator", "scheduler/manifests", "scheduler/report"],

@@ -61,6 +61,7 @@ class ClientDefinitions {
     DefineOrder(job, "delete", "Delete Jobs with their pods", "JOB", ctl::DeleteJob);
     DefineQueues(Group(program, "queue", "List, show, open and close queues"));
     DefineChecks(program);
+    DefineHandBack(program);
     return std::move(commands_);
   }
 
@@ -284,6 +285,16 @@ class ClientDefinitions {
         .add_option("shell", flags_->name, "The shell")
         ->check(CLI::IsMember(Names{"bash", "zsh", "fish"}))
         ->required();
+  }
+
+  void DefineHandBack(CLI::App& program) {
+    CLI::App& app =
+        Add(program, "hand-back", "Write into every Job what Volcano needs to carry on with it", {},
+            [](ClientFlags& flags) { return ctl::HandBack(flags.options, flags.name, flags.dry_run); });
+    app.add_option("--scheduler-name", flags_->name, "Volcano's; else that of its Deployment, or volcano");
+    app.add_flag("--dry-run", flags_->dry_run, "Say what would be changed, and store nothing");
+    AddClusterFlags(app);
+    app.remove_option(app.get_option("--namespace"));  // Volcano takes every namespace back at once.
   }
 
   const std::shared_ptr<ClientFlags> flags_ = std::make_shared<ClientFlags>();

@@ -37,6 +37,11 @@ std::string Complete(const CLI::App& program, const std::vector<std::string>& wo
 // `shell` is bash, zsh or fish.
 std::string CompletionScript(const std::string& shell);
 
+// Turns `--flag=` into `--flag ''`, because the library would take the next argument for the value. It would
+// also read a boolean flag with an empty value as true, so that is an error.
+absl::StatusOr<std::vector<std::string>> SeparateEmptyValues(const CLI::App& app,
+                                                             const std::vector<std::string>& arguments);
+
 // Volcano's scheduler has no subcommands, so flags alone are its arguments and mean `run --controllers=none`.
 // Any other arguments are returned as they are.
 std::vector<std::string> TranslateVolcanoArguments(std::vector<std::string> arguments);

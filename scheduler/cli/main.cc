@@ -96,7 +96,16 @@ int RunProgram(const std::string& name, Arguments arguments) {
                              "; --help lists them"));
     return kUsageError;
   }
-  if (chosen == &program && !plugin) arguments = TranslateVolcanoArguments(std::move(arguments));
+  if (chosen == &program && !plugin) {
+    arguments = TranslateVolcanoArguments(std::move(arguments));
+    chosen = PutSubcommandsFirst(program, arguments);
+  }
+  absl::StatusOr<Arguments> separated = SeparateEmptyValues(*chosen, arguments);
+  if (!separated.ok()) {
+    ctl::Remark(absl::StrCat("error: ", separated.status().message()));
+    return kUsageError;
+  }
+  arguments = *std::move(separated);
   std::ranges::reverse(arguments);  // The library takes them from the back.
   try {
     program.parse(arguments);

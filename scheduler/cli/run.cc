@@ -7,12 +7,16 @@
 #include <thread>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "scheduler/cli/commands.h"
+#include "scheduler/ctl/migration/volcano_flags.h"
 #include "scheduler/daemon/daemon.h"
 #include "scheduler/kube/transport.h"
 #include "scheduler/log/log.h"
+#include "scheduler/model/names.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::cli {
@@ -27,6 +31,7 @@ struct Flags {
   bool enable_healthz = false;
   std::string healthz_address = ":11251";
   bool debug = false;
+  std::vector<std::string> warnings;  // Logged once the format is known.
 };
 
 using Text = const std::string&;
@@ -79,6 +84,19 @@ void ParseControllers(Text list, DaemonOptions& options) {
   }
 }
 
+// Volcano drops an entry that it cannot read, and with none left uses every node.
+void ParseNodeSelector(const std::vector<std::string>& entries, DaemonOptions& options) {
+  for (const std::string& entry : entries) {
+    if (entry.empty()) continue;
+    const std::pair<absl::string_view, absl::string_view> label =
+        absl::StrSplit(entry, absl::MaxSplits(':', 1));
+    const absl::string_view key = absl::StripAsciiWhitespace(label.first);
+    const absl::string_view value = absl::StripAsciiWhitespace(label.second);
+    if (key.empty() || value.empty()) Refuse("--node-selector", Quote(entry) + " is not KEY:VALUE");
+    options.node_selector.emplace_back(key, value);
+  }
+}
+
 void AddDuration(CLI::App& app, Text flag, absl::Duration& value, Text help) {
   const auto parse = [flag, &value](Text text) {
     const absl::StatusOr<absl::Duration> duration = ParseDuration(text);
@@ -97,6 +115,15 @@ void AddSchedulingFlags(CLI::App& app, Flags& flags) {
       ->delimiter(',')
       ->check(NameCheck())
       ->allow_extra_args(false);
+  app.add_option_function<std::vector<std::string>>(
+         "--node-selector", [&options](const auto& entries) { ParseNodeSelector(entries, options); },
+         "Use only nodes with one of these labels, as KEY:VALUE; repeatable")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--default-queue", options.default_queue,
+                 "The queue of jobs that name none, or name default")
+      ->check(NameCheck())
+      ->check([](Text name) { return name == kRootQueue ? "the root queue takes no jobs" : ""; });
   AddConfigMapFlag(app, options.conf);
   app.add_option_function<std::string>(
       "--scheduler-conf", [&options](Text path) { options.conf.file = path; },
@@ -163,20 +190,20 @@ void AddServerFlags(CLI::App& app, Flags& flags) {
                  "The audience of the pods' tokens; '' for the API server's");
 }
 
-// Those that tune what Basalt does not have are ignored. One that would change what gets scheduled, such as
-// --node-selector, is not listed and so is refused.
 void AddVolcanoFlags(CLI::App& app, Flags& flags) {
   const std::string hidden;
   app.add_flag("--enable-healthz", flags.enable_healthz)->group(hidden);
   app.add_option("--healthz-address", flags.healthz_address)->group(hidden);
-  for (const char* flag : {"--logtostderr", "--enable-metrics", "--enable-pprof", "--cache-dumper"}) {
-    app.add_flag(flag)->group(hidden);
-  }
-  for (const char* flag :
-       {"-v,--v", "--log-flush-frequency", "--kube-api-qps", "--kube-api-burst", "--schedule-period",
-        "--resync-period", "--node-worker-threads", "--minimum-feasible-nodes", "--percentage-nodes-to-find",
-        "--minimum-percentage-nodes-to-find", "--cache-dump-dir"}) {
-    app.add_option(flag)->group(hidden);
+  for (const ctl::IgnoredFlag& flag : ctl::IgnoredFlags()) {
+    const std::string name(flag.name);
+    std::string spellings = name.size() == 1 ? absl::StrCat("-", name, ",--", name) : "--" + name;
+    if (absl::StrContains(name, '-'))
+      absl::StrAppend(&spellings, ",--", absl::StrReplaceAll(name, {{"-", "_"}}));
+    CLI::Option* option = flag.is_boolean ? app.add_flag(spellings) : app.add_option(spellings);
+    option->group(hidden)->take_all()->each([name, &flags](Text value) {
+      if (const std::string effect = ctl::EffectOfIgnoring(name, value); !effect.empty())
+        flags.warnings.push_back(absl::StrCat("--", name, " is ignored: ", effect));
+    });
   }
 }
 
@@ -199,6 +226,7 @@ std::jthread StopOnSignal(const std::stop_source& stop) {
 absl::Status Run(Flags flags) {
   if (flags.log_format == "json") log::UseJson();
   if (flags.debug) log::SetLevel(log::Level::kDebug);
+  for (const std::string& warning : flags.warnings) log::Warning("%s", warning);
   std::vector<std::string>& addresses = flags.daemon.listen_addresses;
   addresses = {flags.listen_address};
   if (flags.enable_healthz && flags.healthz_address != flags.listen_address) {

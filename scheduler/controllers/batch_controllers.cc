@@ -15,6 +15,7 @@ void BatchControllers::Start() {
         jobs_.OnJobRemoved(id);
         crons_.OnJobRemoved(id);
         flows_.OnJobRemoved(id);
+        phase_counts_.OnJobRemoved(id.uid);
       });
   if (options_.job) {
     Begin(
@@ -42,6 +43,7 @@ void BatchControllers::WatchFlows() {
   const auto read_flow = [this](JsonView object) -> Loop::Callback {
     return [this, spec = flow::DecodeJobFlow(object),
             status = flow::DecodeFlowStatus(object["status"])]() mutable {
+      phase_counts_.OnFlow(spec.meta.id, status.phase);
       flows_.OnFlow(std::move(spec), std::move(status));
     };
   };
@@ -50,8 +52,10 @@ void BatchControllers::WatchFlows() {
       flows_.OnTemplate(std::move(decoded));
     };
   };
-  Begin(flow_watch_, flow::kJobFlows, read_flow,
-        [this](const kube::ObjectId& id) { flows_.OnFlowRemoved(id); });
+  Begin(flow_watch_, flow::kJobFlows, read_flow, [this](const kube::ObjectId& id) {
+    flows_.OnFlowRemoved(id);
+    phase_counts_.OnFlowRemoved(id.uid);
+  });
   Begin(template_watch_, flow::kJobTemplates, read_template,
         [this](const kube::ObjectId& id) { flows_.OnTemplateRemoved(id); });
 }
@@ -92,6 +96,7 @@ Loop::Callback BatchControllers::ReadJob(JsonView object) {
     if (options_.cron) crons_.OnJob(owner, cron::Run::Of(spec.meta, status));
     if (options_.flow) flows_.OnJob(job_flow, spec, status);
     if (!options_.job) return;
+    phase_counts_.OnJob(spec, status.phase);
     if (!lasting) return jobs_.OnJob(std::move(spec), std::move(status));
     jobs_.OnJob(*std::move(lasting), status);
     if (jobs::IsFinished(status.phase))

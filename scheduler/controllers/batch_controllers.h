@@ -6,6 +6,7 @@
 #include "scheduler/controllers/cron_controller.h"
 #include "scheduler/controllers/flow_controller.h"
 #include "scheduler/controllers/job_controller.h"
+#include "scheduler/controllers/phase_counts.h"
 #include "scheduler/kube/watcher.h"
 
 namespace basalt {
@@ -37,6 +38,8 @@ class BatchControllers {
   // Tell it of pods, PodGroups, Queues and PriorityClasses from the first.
   JobController& jobs() { return jobs_; }
 
+  const PhaseCounts& phase_counts() const { return phase_counts_; }
+
   // As `JobController::MayEvict`, and true while that controller is off.
   bool MayEvict(const std::string& pod_uid) const;
 
@@ -62,6 +65,7 @@ class BatchControllers {
   JobController jobs_;
   CronController crons_;
   FlowController flows_;
+  PhaseCounts phase_counts_;
   // Last, so that they stop before the rest is destroyed.
   Watch job_watch_, cron_watch_, command_watch_, flow_watch_, template_watch_;
 };

@@ -82,6 +82,9 @@ struct PreflightTargets {
 // Whether nothing failed.
 absl::StatusOr<bool> Preflight(const Options& options, const PreflightTargets& targets);
 
+// Whether Volcano will then treat every object as Basalt did. `scheduler_name` may be empty.
+absl::StatusOr<bool> HandBack(const Options& options, const std::string& scheduler_name, bool dry_run);
+
 // For the shell's completion: `kind` is job, pod, queue, namespace or context. Empty on any failure.
 Names NamesOf(const Options& options, const std::string& kind);
 

@@ -1,5 +1,6 @@
 // basalt preflight
 #include <algorithm>
+#include <functional>
 #include <future>
 #include <mutex>
 #include <set>
@@ -9,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "scheduler/controllers/definitions.h"
 #include "scheduler/ctl/connection.h"
+#include "scheduler/ctl/migration/checks.h"
 #include "scheduler/ctl/output.h"
 #include "scheduler/daemon/options.h"
 #include "scheduler/daemon/volcano_watch.h"
@@ -34,8 +36,6 @@ constexpr kube::Resource kWebhookKinds[] = {
 constexpr const char* kFlowGroup = "flow.volcano.sh";
 constexpr const char* kApplyDefinitions = "kubectl apply -f deploy/crds";
 constexpr const char* kApplyInstall = "install the chart, or kubectl apply -f deploy/basalt.yaml";
-
-enum class Grade : uint8_t { kOk, kWarning, kFailure };
 
 struct Finding {
   std::string check;
@@ -86,6 +86,8 @@ class Inspection {
     Check("volcano", &Inspection::CheckVolcano, "neither its scheduler nor its controllers run");
     Check("webhooks", &Inspection::CheckWebhooks, "none of Volcano's is left");
     Check("conf", &Inspection::CheckSchedulerConf, "Basalt has all that it names");
+    Check("settings", &Inspection::CheckSettings, "Volcano has none that Basalt lacks");
+    Check("objects", &Inspection::CheckObjects, "Basalt would serve every one");
     return std::move(findings_);
   }
 
@@ -278,6 +280,11 @@ class Inspection {
            "take it out, or do without it; the rest of the conf runs");
     return absl::OkStatus();
   }
+
+  absl::Status CheckSettings() {
+    return CheckVolcanoSettings(cluster_, std::bind_front(&Inspection::Note, this));
+  }
+  absl::Status CheckObjects() { return CheckLiveObjects(cluster_, std::bind_front(&Inspection::Note, this)); }
 
   const Connection& cluster_;
   const PreflightTargets& targets_;

@@ -10,6 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/controllers/phase_counts.h"
 #include "scheduler/daemon/metrics.h"
 #include "scheduler/model/cluster.h"
 #include "scheduler/session/rules.h"
@@ -166,8 +167,9 @@ void Census::Add(absl::string_view name, absl::string_view help, Labels labels, 
   const auto [found, is_new] = index_.try_emplace(name, families_.size());
   if (is_new) {
     using prometheus::MetricType;
-    families_.push_back({std::string(name), std::string(help),
-                         absl::EndsWith(name, "_total") ? MetricType::Counter : MetricType::Gauge});
+    const bool counts = absl::EndsWith(name, "_total") || absl::EndsWith(name, "_phase_count");
+    families_.push_back(
+        {std::string(name), std::string(help), counts ? MetricType::Counter : MetricType::Gauge});
   }
   prometheus::ClientMetric& sample = families_[found->second].metric.emplace_back();
   sample.label = std::move(labels);
@@ -194,6 +196,19 @@ void Census::AddProcess(const Process& process, const Dispatcher& api, const kub
   }
   Add("process_cpu_seconds_total", "CPU time used.", {}, static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
   Add("process_resident_memory_bytes", "Memory in use.", {}, ResidentBytes());
+}
+
+void Census::AddPhaseCounts(const PhaseCounts& counts) {
+  for (const auto& [uid, job] : counts.ended_jobs()) {
+    Add(job.completed ? "volcano_job_completed_phase_count" : "volcano_job_failed_phase_count",
+        "1 for a Job that has ended in this phase.", {{"job_name", job.name}, {"queue_name", job.queue}}, 1);
+  }
+  for (const auto& [ns, flows] : counts.ended_flows()) {
+    Add("volcano_jobflow_succeed_phase_count", "JobFlows that have succeeded.", {{"jobflow_namespace", ns}},
+        static_cast<double>(flows.succeeded));
+    Add("volcano_jobflow_failed_phase_count", "JobFlows that have failed.", {{"jobflow_namespace", ns}},
+        static_cast<double>(flows.failed));
+  }
 }
 
 void Census::AddCluster(const Cluster& cluster, const Policy& policy, absl::Time now) {

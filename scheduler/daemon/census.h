@@ -12,6 +12,7 @@ namespace basalt {
 
 class Cluster;
 class Dispatcher;
+class PhaseCounts;
 class Policy;
 namespace kube {
 class Client;
@@ -30,9 +31,10 @@ class Census {
   void AddProcess(const Process& process, const Dispatcher& api, const kube::Client& client);
   // Between sessions. It visits every job, but only a bounded number get series of their own.
   void AddCluster(const Cluster& cluster, const Policy& policy, absl::Time now);
+  void AddPhaseCounts(const PhaseCounts& counts);
 
   using Labels = std::vector<prometheus::ClientMetric::Label>;
-  // A name that ends in _total is a counter's.
+  // A name that ends in _total or _phase_count is a counter's.
   void Add(absl::string_view name, absl::string_view help, Labels labels, double value);
 
   const std::vector<prometheus::MetricFamily>& families() const { return families_; }

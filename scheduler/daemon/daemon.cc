@@ -37,7 +37,9 @@ constexpr absl::Duration kLateLanding = absl::Seconds(5);
 class Daemon {
  public:
   Daemon(Loop& loop, kube::Client& client, const DaemonOptions& options)
-      : loop_(loop), client_(client), options_(options) {}
+      : loop_(loop), client_(client), options_(options) {
+    cache_.SetDefaultQueue(Symbol(options.default_queue));
+  }
 
   absl::Status Run(const std::stop_token& stop) {
     BASALT_RETURN_IF_ERROR(
@@ -86,7 +88,7 @@ class Daemon {
     }
     if (!leading() || !feeds_.sync().ok()) return;
     has_queues_ = true;
-    ProvideStandardQueues(context_, options_.dry_run);
+    ProvideStandardQueues(context_, options_.default_queue, options_.dry_run);
     if (!options_.dry_run && mandate_.may_run_controllers() && !std::exchange(controlling_, true)) {
       if (options_.podgroup_controller) podgroups_.Start();
       if (options_.queue_controller) queues_.Start();
@@ -154,6 +156,7 @@ class Daemon {
     census.AddProcess({Readiness().ok(), leading() && !options_.dry_run, recorder_.dropped()}, api_, client_);
     if (leading() && has_queues_ && scheduler_.has_policy()) {
       census.AddCluster(cache_.cluster(), scheduler_.policy(), absl::Now());
+      census.AddPhaseCounts(batch_.phase_counts());
     }
   }
 

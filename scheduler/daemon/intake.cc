@@ -1,5 +1,6 @@
 #include "scheduler/daemon/intake.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "scheduler/codec/cluster_objects.h"
@@ -57,7 +58,7 @@ void Intake::Start() {
       [this](Id pod) { RemovePod(pod.uid); });
   feeds_.Add(
       kube::kNodes, [](Object node) { return codec::DecodeNode(node.protobuf); },
-      [this](NodeInfo node) { to_.cache.PutNode(std::move(node)); },
+      [this](NodeInfo node) { PutNode(std::move(node)); },
       [this](Id node) { to_.cache.RemoveNode(Symbol(node.name)); });
   feeds_.Add(
       kube::kPodGroups,
@@ -97,6 +98,19 @@ void Intake::WatchQuotas() {
       [this](QuotaInfo each) { to_.cache.PutQuota(std::move(each)); },
       [this](Id each) { to_.cache.RemoveQuota(Symbol(each.ns), Symbol(each.name)); });
   feeds_.MakeOptional(kube::kQuotas, [](bool /*usable*/) {});
+}
+
+// A node that is not selected counts as absent, also from the moment that it loses its label.
+void Intake::PutNode(NodeInfo node) {
+  const auto has = [&node](const auto& label) {
+    const Symbol* value = node.labels.Find(Symbol(label.first));
+    return value != nullptr && value->view() == label.second;
+  };
+  if (options_.node_selector.empty() || std::ranges::any_of(options_.node_selector, has)) {
+    to_.cache.PutNode(std::move(node));
+  } else {
+    to_.cache.RemoveNode(node.name);
+  }
 }
 
 void Intake::PutPod(codec::DecodedPod pod) {

@@ -42,6 +42,7 @@ class Intake {
     jobs::Controller job;
   };
 
+  void PutNode(NodeInfo node);
   void PutPod(codec::DecodedPod pod);
   void RemovePod(const std::string& uid);
   void PutGroup(DecodedGroup group);

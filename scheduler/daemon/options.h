@@ -33,6 +33,10 @@ struct WorkloadRouteOptions {
 
 struct DaemonOptions {
   std::vector<std::string> scheduler_names = {"volcano", "basalt"};  // The first is the source of events.
+  // Labels, of which a node needs any one. Empty for every node.
+  std::vector<std::pair<std::string, std::string>> node_selector;
+  // It stands in for `default`, which the definitions store where an object names no queue.
+  std::string default_queue = "default";
   ConfOptions conf;
   SchedulerOptions scheduler;
   bool job_controller = true;

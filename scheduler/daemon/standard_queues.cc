@@ -25,9 +25,10 @@ Errand CreateInOrder(Dispatcher& api, std::vector<absl::string_view> names) {
 
 }  // namespace
 
-void ProvideStandardQueues(const Context& context, bool dry_run) {
+void ProvideStandardQueues(const Context& context, absl::string_view default_queue, bool dry_run) {
   std::vector<absl::string_view> missing;
-  for (const absl::string_view name : {kRootQueue, kDefaultQueue}) {  // The parent first.
+  // The parent first.
+  for (const absl::string_view name : {kRootQueue, kDefaultQueue, default_queue}) {
     const Queue* queue = context.cluster().FindQueue(Symbol(name));
     if (queue != nullptr && queue->present) continue;
     context.cache.PutQueue(codec::DecodeQueue(codec::StandardQueue(name).view()).info);

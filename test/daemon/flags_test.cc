@@ -1,6 +1,7 @@
 // The command line.
 #include <catch2/catch.hpp>
 
+#include "absl/strings/str_cat.h"
 #include "scheduler/daemon/address.h"
 #include "test/daemon/rig/scene.h"
 
@@ -23,6 +24,59 @@ TEST_CASE_METHOD(Scene, "the arguments of Volcano's stock Deployment run the sch
   CHECK_FALSE(Read(kube::kQueues, {"", "default"}).view()["status"]["state"]);
 }
 
+TEST_CASE_METHOD(Scene, "every flag of Volcano's chart is accepted, and one whose loss shows is warned of") {
+  stage.AddNodes(1, 4);
+  Program& basalt = Launch(
+      {"--logtostderr", "--scheduler-name=volcano", "--enable-metrics=true", "--enable-pprof=true",
+       "--leader-elect=true", "--leader-elect-resource-namespace=volcano-system",
+       "--percentage-nodes-to-find=0", "--plugins-dir=plugins",
+       "--feature-gates=SchedulingGatesQueueAdmission=true,PriorityClass=false",
+       "--ignored-provisioners=rancher.io/local-path,hostpath.csi.k8s.io", "--scheduler-sharding-mode=hard",
+       "--priority-class=true", "--log_dir=", "-v=3", "-v=4", "2>&1"});
+  stage.Submit(stage::Gang("train", "", 2));
+  journal().Await(Step::kBound, "train", 2);
+  CHECK_THAT(basalt.Log(), Catch::Contains("--plugins-dir is ignored: Go plugins are not loaded") &&
+                               Catch::Contains(R"(does not turn off "PriorityClass")") &&
+                               Catch::Contains("--scheduler-sharding-mode is ignored") &&
+                               !Catch::Contains("--priority-class") && !Catch::Contains("SchedulingGates"));
+}
+
+TEST_CASE_METHOD(Scene, "a flag with an empty value leaves the next flag alone") {
+  stage.AddNodes(1, 4);
+  Program& basalt = Run({"--workload-address=", "--dry-run", "--node-selector=", "--scheduler-name=one"});
+  CreatePod({.name = "ours", .scheduler = "one"});
+  basalt.AwaitLog("would bind default/ours");
+  CHECK(basalt.tap().Writes().empty());
+}
+
+TEST_CASE_METHOD(Scene, "--node-selector keeps to the nodes that have one of its labels, as those change") {
+  stage.AddNodes(3, 1);
+  const auto label = [&](const char* node, const char* labels) {
+    Patch(kube::kNodes, {"", node}, absl::StrCat(R"({"metadata": {"labels": )", labels, "}}"));
+  };
+  label("node-0", R"({"pool": "web"})");
+  label("node-1", R"({"pool": "train"})");
+  label("node-2", R"({"example.com/pool": "spare"})");
+  Program& basalt =
+      Run({"--node-selector=pool:train,pool:serve", "--node-selector", "example.com/pool:spare"});
+  stage.Submit(stage::Gang("train", "", 2));
+  journal().Await(Step::kBound, "train", 2);
+  for (const auto& entry : journal().Entries(Step::kBound, "train")) CHECK(entry.node != "node-0");
+  CreatePod({.name = "third"});
+  journal().AwaitExcuse("third");
+  label("node-0", R"({"pool": "serve"})");
+  CHECK(journal().Await(Step::kBound, "third").node == "node-0");
+
+  label("node-0", R"({"pool": null})");
+  basalt.AwaitMetric(R"(volcano_queue_real_capacity_milli_cpu{queue_name="default"})", 2000);
+  CHECK(journal().Count(Step::kDeleted) == 0);
+  DeletePod("third");
+  journal().Await(Step::kGone, "third");
+  CreatePod({.name = "fourth"});
+  journal().AwaitExcuse("fourth");
+  CHECK(journal().Count(Step::kBound, "fourth") == 0);
+}
+
 TEST_CASE_METHOD(Scene, "--scheduler-name replaces the default names") {
   stage.AddNodes(1, 4);
   CreatePod({.name = "other", .scheduler = "volcano"});
@@ -43,7 +97,11 @@ TEST_CASE_METHOD(Scene, "a bad flag is refused by name, before anything is sent"
       {"--leader-elect-lease-duration=15", R"(--leader-elect-lease-duration: "15" is not a duration)"},
       {"--leader-elect-renew-deadline=20s", "renew-deadline < lease-duration"},
       {"--grpc-tls-cert=server.crt", "requires --grpc-tls-key"},
-      {"--node-selector=a:b", "--node-selector"}};
+      {"--node-selector=a=b", R"(--node-selector: "a=b" is not KEY:VALUE)"},
+      {"--default-queue=root", "the root queue takes no jobs"},
+      {"--default-queue=", R"(--default-queue: "" is not a name)"},
+      {"--controllers=", R"(--controllers: "" is not)"},
+      {"--force=", R"(--force: "" is not true or false)"}};
   for (const auto& [flag, complaint] : refusals) {
     CAPTURE(flag);
     Program& basalt = Launch({"run", flag, "--debug"});

@@ -6,12 +6,21 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/substitute.h"
 #include "scheduler/kube/file.h"
 #include "test/daemon/rig/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::rig {
 namespace {
+
+constexpr absl::string_view kFlowOfOneStep = R"(---
+{apiVersion: flow.volcano.sh/v1alpha1, kind: JobTemplate, metadata: {name: $0}, spec: {tasks: [{replicas: 1, template: {
+  metadata: {annotations: {sandbox.basalt.sh/run-for: 0s, sandbox.basalt.sh/exit-code: "$1"}},
+  spec: {restartPolicy: Never, containers: [{name: c, image: none}]}}}]}}
+---
+{apiVersion: flow.volcano.sh/v1alpha1, kind: JobFlow, metadata: {name: $0}, spec: {flows: [{name: $0}]}}
+)";
 
 std::set<std::string> MetricsNamedIn(const char* file) {
   std::string text = Must(ReadSmallFile(sandbox::SourcePath(file)));
@@ -66,7 +75,18 @@ TEST_CASE_METHOD(Scene, "the leader reports queues and jobs in Volcano's units, 
   CHECK(basalt.Metric("volcano_e2e_job_scheduling_latency_milliseconds_count") == 1);
   CHECK_THAT(Must(standby.Get("/metrics")), !Catch::Contains("volcano_queue_"));
 
+  for (const auto& [name, exit_code] : {std::pair("good", "0"), std::pair("bad", "1")})
+    Must(control_plane().Apply(absl::Substitute(kFlowOfOneStep, name, exit_code)));
+  basalt.AwaitMetric(R"(volcano_jobflow_succeed_phase_count{jobflow_namespace="default"})", 1);
+  basalt.AwaitMetric(R"(volcano_jobflow_failed_phase_count{jobflow_namespace="default"})", 1);
+  CHECK(basalt.Metric(
+            R"(volcano_job_completed_phase_count{job_name="default/good-good",queue_name="default"})") == 1);
+  CHECK(basalt.Metric(R"(volcano_job_failed_phase_count{job_name="default/bad-bad",queue_name="default"})") ==
+        1);
+
   const std::string page = Must(basalt.Get("/metrics"));
+  CHECK_THAT(page, Catch::Contains("# TYPE volcano_job_failed_phase_count counter"));
+  CHECK(CountSeries(page, "volcano_job_completed_phase_count{") == 1);
   for (const char* file :
        {"deploy/chart/monitoring/dashboard.json", "deploy/chart/monitoring/alerts.yaml", "docs/metrics.md"}) {
     const std::set<std::string> names = MetricsNamedIn(file);
@@ -86,10 +106,11 @@ TEST_CASE_METHOD(Scene, "the leader reports queues and jobs in Volcano's units, 
   for (const char* group : {"large", "train"})
     stage.Do(kube::Delete(kube::kPodGroups, {"default", group}, "{}"));
   stage.Do(kube::Delete(kube::kQueues, {"", "ml"}, "{}"));
+  Must(control_plane().Kubectl({"delete", "jobflows,jobtemplates,vcjob", "--all"}));
   stage::Await("their series are gone", [&] {
     const std::string later = Must(basalt.Get("/metrics"));
     return !absl::StrContains(later, "\"ml\"") && !absl::StrContains(later, "\"train\"") &&
-           !absl::StrContains(later, "\"large\"");
+           !absl::StrContains(later, "\"large\"") && !absl::StrContains(later, "default/good-good");
   });
 }
 
