@@ -213,9 +213,9 @@ TEST_CASE_METHOD(Scene, "--default-queue takes the Jobs, PodGroups and pods that
     return stage.Do(kube::Get(kube::kQueues, {"", queue})).view()["status"]["allocated"]["cpu"].Text();
   };
   Await("each is charged to its queue", [&] { return cpus("team") == "4" && cpus("named") == "1"; });
-  Await("the PodGroups that Basalt makes name it", [&] {
+  Await("the PodGroups name it", [&] {
     return Must(plane.Kubectl({"get", "podgroups", "--output=jsonpath={..spec.queue}"})) ==
-           "named default team team";
+           "named team team team";
   });
 
   stage.Do(kube::Patch(kube::kQueues, {"", "team"}, kube::PatchType::kMerge,
