@@ -92,14 +92,11 @@ TEST_CASE_METHOD(QuotaScene, "a gang whose pods exit with 0 when it is evicted s
   AwaitPhase("train", "Running");
   Apply(Job("urgent", "priorityClassName: high, " + Workers(1, 4)));
   AwaitPhase("urgent", "Running");
-  // One node is idle, and an autoscaler must see that both pods need one.
-  for (const char* pod : {"train-w-0", "train-w-1"}) {
-    Await(absl::StrCat(pod, " is made again, and lacks a node"), [&] {
-      const Json stored = Read(kube::kPods, pod);
-      const std::vector<JsonView> conditions = stored.view()["status"]["conditions"].Items();
-      return conditions.size() == 1 && conditions[0]["reason"].Text() == "Unschedulable";
-    });
-  }
+  journal.Await(Step::kGone, "train", 2);
+  stage.AwaitEvent({"default", "train-" + Uid(kube::kJobs, "train")}, "2/2 tasks in gang unschedulable");
+  // One node is idle, which would do for one pod.
+  for (const std::string& pod : Names(kube::kPods, "train"))
+    CHECK_FALSE(Read(kube::kPods, pod).view()["spec"]["nodeName"]);
   CHECK_FALSE(Read(kube::kJobs, "train").view()["status"]["succeeded"]);
   Exit("urgent-w-0", 0);
   AwaitField(kube::kJobs, "train", "status.running", "2");
