@@ -183,6 +183,7 @@ void Users::StartExecutors(const std::string& gang) {
 
 void Users::OnChange(const Change& change) {
   const Stored& pod = change.object();
+  if (pod.Is(kube::kPods) && !change.after && HasSucceeded(pod.pod)) collected_.insert(GangOf(pod.pod));
   if (!pod.Is(kube::kPods) || !operated_.contains(pod.id.name)) return;
   if (pod.pod.status().phase() == "Running") StartExecutors(GangOf(pod.pod));
   if (change.after && pod.pod.status().phase() == "Failed" && !IsStopping(pod.pod))
