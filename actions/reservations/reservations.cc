@@ -25,8 +25,9 @@ bool MayReserve(const Visit& visit) {
   const Job& job = visit.job;
   const bool drains = job.memory.hold.drains();
   if (drains && visit.wait.cause == Wait::Cause::kAwaitingPlugin) return true;
-  return job.admitted && visit.placeable && !visit.displaced && !job.fits_nowhere &&
-         !Rules::WaitsInLine(job) && (drains || job.memory.hold.seats.empty());
+  // Once its minimum is reserved, `fits_nowhere` speaks only of its surplus.
+  return job.admitted && visit.placeable && !visit.displaced && !Rules::WaitsInLine(job) &&
+         (drains || (!job.fits_nowhere && job.memory.hold.seats.empty()));
 }
 
 // Also has the other waiting jobs looked at when they are due, and ends the reservations that have lost their

@@ -10,6 +10,20 @@ namespace {
 
 constexpr const char* kNeverPreempts = "a pod's preemptionPolicy is Never";
 
+// What overdue jobs wait for, and do not use yet.
+Amount ReservedIn(const Queue& queue, const ResourceName& resource, const Job& except) {
+  Amount reserved = 0;
+  if (queue.usage.arriving[resource] == 0) return reserved;
+  for (const auto& [priority, band] : queue.bands) {
+    for (const Job* job : band.seated) {
+      if (job == &except || !job->memory.hold.drains()) continue;
+      for (const Task* task : job->tasks)
+        reserved += task->state == TaskState::kHeld ? task->requests()[resource] : 0;
+    }
+  }
+  return reserved;
+}
+
 }  // namespace
 
 EvictionAttempt::EvictionAttempt(Session& session, const EvictionTerms& terms, Job& job, Resources goal,
@@ -127,8 +141,10 @@ Resources EvictionAttempt::QueueExcess(const Queue* queue) const {
 Resources EvictionAttempt::BeyondUnreserved(const Resources& resources) const {
   Resources beyond;
   resources.ForEach([&](const ResourceName& resource, Amount /*amount*/) {
-    const Amount taken = job_.queue->usage.Taken(resource, Horizon::kSoon);
-    beyond.Set(resource, std::max<Amount>(0, taken - session_.rules().Unreserved(*job_.queue, resource)));
+    const Queue& queue = *job_.queue;
+    const Amount over =
+        queue.usage.Taken(resource, Horizon::kSoon) - session_.rules().Unreserved(queue, resource);
+    if (over > 0) beyond.Set(resource, std::max<Amount>(0, over - ReservedIn(queue, resource, job_)));
   });
   return beyond;
 }

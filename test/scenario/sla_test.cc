@@ -179,4 +179,10 @@ TEST_CASE_METHOD(BusyNodes, "a waiting time that does not parse is reported, and
   CHECK(cluster.RunFor(absl::Minutes(2)) == Lines{"hold large-0 n1"});
 }
 
+TEST_CASE_METHOD(BusyNodes, "a reservation stays although the job's surplus fits no node") {
+  cluster.Add(DueIn(MakeJob("elastic").Role("head", 1).Cpu("4").Role("worker", 2).Cpu("9").Min(1), "1m"));
+  CHECK(cluster.RunFor(absl::Minutes(10)) == Lines{"hold elastic-head-0 n1"});
+  CHECK(End({"a", "b"}) == Lines{"bind elastic-head-0 n1"});
+}
+
 }  // namespace basalt::test
