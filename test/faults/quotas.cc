@@ -20,6 +20,7 @@ void QuotaChecker::OnChange(const Change& change) {
   had_sla_ |= conf_has("sla");
   had_drf_preemption_ |= conf_has("drf") && conf_has("preempt");
   if (object.Is(kube::kPods) && !change.before) created_at_[object.id.uid] = timeline_.elapsed();
+  if (object.Is(kube::kPods) && !WhyDisrupted(object.pod).empty()) evicted_.insert(GangOf(object.pod));
   if (!network_.serving_since() || !change.before || !change.after) return;
   if (object.Is(kube::kPodGroups)) JudgeAdmission(change);
   if (change.before->pod.spec().node_name() == object.pod.spec().node_name()) return;
@@ -80,7 +81,7 @@ void QuotaChecker::JudgePromises(const Stored& pod) const {
              (is_equal && had_drf_preemption_ && each->pod.spec().node_name().empty());
     };
     if (other->pod.spec().priority() >= pod.pod.spec().priority() && !safety_.WasWounded(gang) &&
-        std::ranges::none_of(ledger_.PodsOf(gang), voids_promise)) {
+        !evicted_.contains(gang) && std::ranges::none_of(ledger_.PodsOf(gang), voids_promise)) {
       promised[gang] = ledger_.CpuMinimum(gang);
     }
   }
