@@ -130,9 +130,10 @@ bool Reseat(Session& session, absl::Span<Task* const> tasks) {
 }
 
 bool NeedsVictimsGone(Session& session, Job& job) {
+  if (job.count(TaskState::kPlaced) == 0) return false;
   std::vector<Task*> victims = RemainingVictims(session, job);
   std::erase_if(victims, [](const Task* victim) { return victim->presence() != Presence::kLeaving; });
-  if (victims.empty() || job.count(TaskState::kPlaced) == 0) return false;
+  if (victims.empty()) return false;
   std::vector<Task*> placed = job.tasks;
   std::erase_if(placed, [](const Task* task) { return task->state != TaskState::kPlaced; });
 
