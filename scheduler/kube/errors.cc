@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace basalt::kube {
@@ -32,13 +33,22 @@ absl::StatusCode CodeOf(int http_code, absl::string_view reason) {
   }
 }
 
+// The API server answers a wrong type, or an unknown field under strict validation, with 400 as a webhook's
+// denial does. Only the wording tells them apart: `Pod in version "v1" cannot be handled as a Pod: ...`.
+bool IsUndecodable(int http_code, absl::string_view message) {
+  const absl::string_view after_kind = message.substr(std::min(message.find(' '), message.size()));
+  return http_code == 400 && absl::StartsWith(after_kind, " in version \"") &&
+         absl::StrContains(after_kind, "\" cannot be handled as a ");
+}
+
 }  // namespace
 
 absl::Status ApiError(int http_code, absl::string_view reason, absl::string_view message,
                       absl::Duration retry_after) {
   absl::Status status(CodeOf(http_code, reason),
                       message.empty() ? absl::StrCat("HTTP ", http_code) : std::string(message));
-  if (http_code == 422) status.SetPayload(kInvalidObjectPayload, absl::Cord());
+  if (http_code == 422 || IsUndecodable(http_code, message))
+    status.SetPayload(kInvalidObjectPayload, absl::Cord());
   if (retry_after > absl::ZeroDuration()) {
     status.SetPayload(kRetryAfterPayload,
                       absl::Cord(absl::FormatDuration(std::min(retry_after, kLongestRetryAfter))));

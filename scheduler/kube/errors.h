@@ -19,8 +19,8 @@ absl::Status ApiError(int http_code, absl::string_view reason, absl::string_view
 // How long the server asked us to wait; zero if it did not say.
 absl::Duration RetryAfter(const absl::Status& status);
 
-// Whether the object itself is wrong (422), so that sending it again is in vain. A 400 may be a webhook's
-// passing denial.
+// Whether the object itself is wrong, so that sending it again is in vain: 422, or a 400 for a body that
+// does not decode. Any other 400 may be a webhook's passing denial.
 bool IsInvalidObject(const absl::Status& status);
 
 // For the refusal of a request that held a secret. It leaves out the words of an admission policy or webhook,

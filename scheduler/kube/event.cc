@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "proto/k8s/objects.pb.h"
+#include "scheduler/kube/escape.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/kube/requests.h"
 
@@ -37,7 +38,7 @@ Request CreateEvent(const Event& event, absl::string_view component, absl::Time 
   object.set_uid(event.uid);
   wire.set_type(event.type == Event::Type::kWarning ? "Warning" : "Normal");
   wire.set_reason(event.reason);
-  wire.set_message(Shorten(event.message));
+  wire.set_message(Shorten(EscapeControls(event.message)));
   wire.set_count(1);
   *wire.mutable_first_timestamp() = ToWire(time);
   *wire.mutable_last_timestamp() = wire.first_timestamp();
