@@ -1,4 +1,5 @@
-// Annotates each pod with its rank, for Ascend's collective library: masters first, then workers.
+// Annotates each pod with its rank, for Ascend's collective library: masters first, then workers. A rank in
+// the template stays.
 #include "absl/strings/str_cat.h"
 #include "scheduler/jobs/plugin.h"
 
@@ -11,14 +12,18 @@ class HcclRank final : public JobPlugin {
       : master_(flags.Text("master", "master")), worker_(flags.Text("worker", "worker")) {}
 
   void Dress(const JobSpec& job, PodDraft& pod) const override {
-    if (const std::string rank = RankOf(job, pod); !rank.empty()) pod.annotations["hccl/rankIndex"] = rank;
+    const std::string key = "hccl/rankIndex";
+    if (const auto own = pod.annotations.find(key); own != pod.annotations.end() && !own->second.empty())
+      return;
+    if (const std::string rank = RankOf(job, pod); !rank.empty()) pod.annotations[key] = rank;
   }
 
  private:
   std::string RankOf(const JobSpec& job, const PodDraft& pod) const {
     for (const kube::Json& container : pod.containers) {
       for (const kube::JsonView variable : container.view()["env"].Items()) {
-        if (variable["name"].Text() == "RANK" && variable["value"]) return variable["value"].Text();
+        if (variable["name"].Text() == "RANK" && !variable["value"].Text().empty())
+          return variable["value"].Text();
       }
     }
     if (pod.task.name == master_) return absl::StrCat(pod.index);

@@ -1,4 +1,6 @@
 // Sets the variables that torch.distributed reads.
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "scheduler/jobs/plugin.h"
@@ -8,9 +10,24 @@ namespace {
 
 using kube::Json;
 
-// Of the host, the port and the seconds to wait.
-constexpr absl::string_view kWaitScript =
-    R"sh(end=$$(($$(date +%s) + $2)); until nc -z -w 2 $0 $1; do [ "$$(date +%s)" -lt $$end ] || exit 1; sleep 2; done)sh";
+constexpr absl::string_view kWaitContainer = "wait-for-master";
+
+// Of the host, the port and the seconds to wait. A training image seldom has nc, but it has bash or Python.
+constexpr absl::string_view kWaitScript = R"sh(answers() {
+  nc -z -w 2 $0 $1 ||
+    timeout 2 bash -c ': >"/dev/tcp/$$0/$$1"' $0 $1 ||
+    python3 -c 'import socket, sys; socket.create_connection(sys.argv[1:], 2)' $0 $1
+}
+end=$$(($$(date +%s) + $2))
+until answers 2>/dev/null; do
+  [ "$$(date +%s)" -lt $$end ] || { answers; exit; }  # The last try says why it fails.
+  sleep 2
+done)sh";
+
+bool HasWaitContainer(const std::vector<Json>& containers) {
+  return std::ranges::any_of(containers,
+                             [](const Json& each) { return each.view()["name"].Text() == kWaitContainer; });
+}
 
 class Pytorch final : public JobPlugin {
  public:
@@ -45,11 +62,11 @@ class Pytorch final : public JobPlugin {
     if (&pod.task == master) pod.AddVariable(kInto, "RANK", "0");
     if (&pod.task != workers) return;
     pod.AddVariable(kInto, "RANK", absl::StrCat(pod.index + 1));
-    if (!wait_) return;
+    if (!wait_ || HasWaitContainer(pod.init_containers) || HasWaitContainer(pod.containers)) return;
     const Json command =
         Json::Array({"sh", "-c", absl::Substitute(kWaitScript, ShellWord(address), port_, wait_seconds_)});
     pod.init_containers.push_back(
-        Json::Object({{"name", "wait-for-master"}, {"image", wait_image_}, {"command", command}}));
+        Json::Object({{"name", kWaitContainer}, {"image", wait_image_}, {"command", command}}));
   }
 
  private:

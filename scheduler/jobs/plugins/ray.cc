@@ -131,9 +131,22 @@ class Ray final : public JobPlugin {
     return picked;
   }
 
+  // The submitter has neither the head's containers nor its volumes, so no variable may name them.
+  static void CopyVariables(JsonView from, Json& to) {
+    for (const JsonView variable : from["env"].Items()) {
+      const JsonView source = variable["valueFrom"];
+      if (source["fileKeyRef"]) continue;
+      Json copy(variable);
+      if (const JsonView resource = source["resourceFieldRef"]; resource["containerName"])
+        copy.Set("valueFrom", Json(source).Set("resourceFieldRef", Json(resource).Erase("containerName")));
+      to.AppendTo("env", std::move(copy));
+    }
+  }
+
   // The head's image, with what it takes to pull and run that, and little room.
   static Json Submitter(JsonView head, JsonView head_container) {
-    Json container = Pick(head_container, {"image", "imagePullPolicy", "env", "envFrom", "securityContext"});
+    Json container = Pick(head_container, {"image", "imagePullPolicy", "envFrom", "securityContext"});
+    CopyVariables(head_container, container);
     container.Set("name", "submitter").Set("command", Json::Array({"python", "-c", kSubmitScript}));
     container.Set(
         "resources",
