@@ -20,6 +20,20 @@ items:
               type: object
               description: The Job that each JobFlow creates for its step of this name.
               required: [spec]
+              # These are not in the shared schema, because for the 200 patches of a JobFlow they would cost too much.
+              x-kubernetes-validations:
+                - rule: >-
+                    !has(self.spec.policies) ||
+                    !self.spec.policies.exists(p, (has(p.event) && p.event == '*') || (has(p.events) && '*' in p.events)) ||
+                    self.spec.policies.all(p, (!has(p.event) || p.event == '*') && (!has(p.events) || p.events.all(e, e == '*')))
+                  fieldPath: .spec.policies
+                  message: "'*' must be the only event"
+                - rule: >-
+                    !has(self.spec.tasks) || self.spec.tasks.all(t, !has(t.policies) ||
+                    !t.policies.exists(p, (has(p.event) && p.event == '*') || (has(p.events) && '*' in p.events)) ||
+                    t.policies.all(p, (!has(p.event) || p.event == '*') && (!has(p.events) || p.events.all(e, e == '*'))))
+                  fieldPath: .spec.tasks
+                  message: "'*' must be the only event in a task's policies"
               properties:
                 apiVersion: {type: string}
                 kind: {type: string}
@@ -31,8 +45,8 @@ items:
                   description: Any part of a Job's spec. `kubectl explain vcjob.spec` describes the fields.
                   properties:
                     schedulerName: &name {type: string, maxLength: 63}
-                    queue: &long-name {type: string, maxLength: 253}
-                    priorityClassName: *long-name
+                    queue: {type: string, maxLength: 263}
+                    priorityClassName: &long-name {type: string, maxLength: 253}
                     minAvailable: &count {type: integer, format: int32, minimum: 0}
                     minSuccess: &positive {type: integer, format: int32, minimum: 1}
                     maxRetry: *count
@@ -55,7 +69,7 @@ items:
                           event: &event
                             type: string
                             enum: ['*', PodFailed, PodEvicted, PodPending, TaskCompleted, TaskFailed, Unknown, JobUpdated]
-                          events: {type: array, items: *event}
+                          events: {type: array, maxItems: 16, items: *event}
                           exitCode: &integer {type: integer, format: int32}
                           timeout:
                             type: string
@@ -69,7 +83,7 @@ items:
                         properties:
                           mountPath: {type: string, maxLength: 1024}
                           volumeClaimName: *long-name
-                          volumeClaim: &any-object {type: object, x-kubernetes-preserve-unknown-fields: true}
+                          volumeClaim: {type: object, x-kubernetes-preserve-unknown-fields: true}
                     networkTopology: &network-topology
                       type: object
                       properties:
@@ -102,7 +116,8 @@ items:
                         fallbackWithoutState: *switch
                         allowNonRestoredState: *switch
                         startTimeoutSeconds: *positive
-                        savepointPath: {type: string, maxLength: 4096}
+                        skipFitCheck: *switch
+                        savepointPath: {type: string, maxLength: 4096, pattern: '^\P{Cc}*$'}
                         restartNonce: *text
                         forceRollback: *switch
                         deleteMode: {type: string, enum: [None, Savepoint]}
@@ -121,7 +136,36 @@ items:
                           replicas: {type: integer, format: int32, minimum: 0, maximum: 100000}
                           minAvailable: *count
                           maxRetry: *count
-                          template: *any-object
+                          template:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                            # Only the amounts are checked here, as in jobs.yaml.
+                            properties:
+                              spec:
+                                x-kubernetes-preserve-unknown-fields: true
+                                nullable: true
+                                properties:
+                                  resources: &resources
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
+                                    properties:
+                                      requests: &amounts
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        nullable: true
+                                        additionalProperties:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                          minimum: 0
+                                          pattern: '^ *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)? *$'
+                                      limits: *amounts
+                                  containers: &containers
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                      properties: {resources: *resources}
+                                  initContainers: *containers
                           policies: *policies
                           dependsOn:
                             type: object

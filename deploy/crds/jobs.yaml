@@ -80,9 +80,11 @@ items:
                     queue:
                       type: string
                       default: default
-                      maxLength: 253
-                      pattern: &subdomain '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
-                      description: The Queue that is charged. The Job waits while that is missing or not open.
+                      maxLength: 263
+                      pattern: '^((namespace/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$'
+                      description: >-
+                        The Queue that is charged. The Job waits while that is missing or not open, and if this
+                        names a NamespaceQueue, as namespace/<name>.
                       x-kubernetes-validations:
                         - {rule: "self != 'root'", message: the root queue takes no jobs}
                     priorityClassName:
@@ -132,8 +134,14 @@ items:
                       x-kubernetes-validations:
                         - rule: self.all(p, !has(p.exitCode) || self.exists_one(q, has(q.exitCode) && q.exitCode == p.exitCode))
                           message: an exitCode may occur only once
-                        - rule: self.all(p, !has(p.event) || self.exists_one(q, has(q.event) && q.event == p.event))
+                        - rule: >-
+                            ['*', 'PodFailed', 'PodEvicted', 'PodPending', 'TaskCompleted', 'TaskFailed', 'Unknown', 'JobUpdated'].all(e,
+                            size(self.filter(p, (has(p.event) && p.event == e) || (has(p.events) && e in p.events))) <= 1)
                           message: an event may occur only once
+                        - rule: >-
+                            !self.exists(p, (has(p.event) && p.event == '*') || (has(p.events) && '*' in p.events)) ||
+                            self.all(p, (!has(p.event) || p.event == '*') && (!has(p.events) || p.events.all(e, e == '*')))
+                          message: "'*' must be the only event"
                       items:
                         type: object
                         required: [action]
@@ -152,11 +160,11 @@ items:
                             type: string
                             enum: ['*', PodFailed, PodEvicted, PodPending, TaskCompleted, TaskFailed, Unknown, JobUpdated]
                             description: What has happened. PodPending needs a timeout.
-                          events: {type: array, items: *event, description: Several events with one action.}
+                          events: {type: array, maxItems: 16, items: *event, description: Several events with one action.}
                           exitCode:
                             type: integer
                             format: int32
-                            description: Matches a failed pod whose first container exited with this code.
+                            description: Matches a failed pod in which the template's first container exited with this code.
                           timeout:
                             type: string
                             pattern: '^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$'
@@ -180,7 +188,7 @@ items:
                           volumeClaimName:
                             type: string
                             maxLength: 253
-                            pattern: *subdomain
+                            pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
                             description: The PersistentVolumeClaim to use.
                           volumeClaim:
                             type: object
@@ -279,9 +287,16 @@ items:
                           format: int32
                           minimum: 1
                           description: >-
-                            From the new version's binding until its minimum is ready, or its Flink job runs; 600
-                            by default. After that it is rolled back.
-                        savepointPath: {type: string, maxLength: 4096, description: The state that the first version starts from.}
+                            How long the new version may wait for its first node, and from then until its minimum
+                            is ready or its Flink job runs; 600 by default. After that it is rolled back.
+                        skipFitCheck:
+                          type: boolean
+                          description: Deploy a version that today's nodes could not hold, as an autoscaler will add more.
+                        savepointPath:
+                          type: string
+                          maxLength: 4096
+                          pattern: '^\P{Cc}*$'
+                          description: The state that the first version starts from.
                         restartNonce: {type: string, description: A new value redeploys the Job or tries a failed version again.}
                         forceRollback:
                           type: boolean
@@ -320,6 +335,11 @@ items:
                               self.replicas == self.partitionPolicy.totalPartitions * self.partitionPolicy.partitionSize)
                             fieldPath: .replicas
                             message: must be totalPartitions x partitionSize
+                          - rule: >-
+                              !has(self.minAvailable) || !has(self.partitionPolicy) || self.partitionPolicy.minPartitions == 0 ||
+                              self.minAvailable == self.partitionPolicy.minPartitions * self.partitionPolicy.partitionSize
+                            fieldPath: .minAvailable
+                            message: must be minPartitions x partitionSize
                         properties:
                           name:
                             type: string
@@ -348,6 +368,34 @@ items:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                             description: A pod template. Its labels, annotations and whole spec reach the pods.
+                            # Only the amounts are checked here. No level has a type and all keep nulls, so that a stored template
+                            # reads as it was written: any change to it would start a redeploy.
+                            properties:
+                              spec:
+                                x-kubernetes-preserve-unknown-fields: true
+                                nullable: true
+                                properties:
+                                  resources: &resources
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
+                                    properties:
+                                      requests: &amounts
+                                        x-kubernetes-preserve-unknown-fields: true
+                                        nullable: true
+                                        additionalProperties:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                          minimum: 0
+                                          pattern: '^ *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)? *$'
+                                      limits: *amounts
+                                  containers: &containers
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                      properties: {resources: *resources}
+                                  initContainers: *containers
                           policies: *policies
                           dependsOn:
                             type: object
@@ -448,6 +496,7 @@ items:
                         hasRun: {type: boolean, description: 'Some pod has run, so there may be state.'}
                         knownCheckpoint: {type: string, description: Tells the savepoint from the checkpoint before it.}
                         stopAskedAt: {type: string, format: date-time, description: When the workload was told to save and stop.}
+                        savepointLost: {type: boolean, description: It may have saved and stopped without saying where.}
                         settledAt: {type: string, format: date-time, description: Older reports are of an earlier version.}
                         flinkJob: {type: string, description: The id of the Flink job.}
                     ledger:
@@ -465,6 +514,9 @@ items:
                         command: {type: string, description: The UID of the last Command that was obeyed.}
                         evictedAt: {type: string, format: date-time, description: When Basalt last evicted a pod.}
                         reruns: {type: integer, format: int32, description: How often a failed submitter was restarted.}
+                        uncheckedTemplates:
+                          type: string
+                          description: The hash of the templates, if any, that had pods before Basalt checked them.
                         backlog:
                           type: array
                           description: Events that wait for a mistake in the spec to be put right.
