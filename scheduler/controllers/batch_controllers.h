@@ -22,13 +22,14 @@ class BatchControllers {
     bool cron = true;
     bool flow = true;
     std::string scheduler_name;
+    FitCheck check_fit;
   };
 
   BatchControllers(kube::Client& client, Dispatcher& api, Recorder& recorder, const Options& options)
       : client_(client),
         api_(api),
         options_(options),
-        jobs_(api, recorder, options.scheduler_name),
+        jobs_(api, recorder, options.scheduler_name, options.check_fit),
         crons_(api, recorder),
         flows_(api, recorder) {}
 

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "scheduler/jobs/dry_runs.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/loop/sorted_keys.h"
 
@@ -100,8 +101,8 @@ Errand CronController::Tend(EntryRef entry) {
       continue;  // The rest is decided again, from the spec as it is by now.
     }
     RecordNotes(recorder_, kube::kCronJobs, entry->id(), entry->NewOf(changes.standing));
-    if (changes.fire && entry->tried_generation != observed.cron.meta.generation) {
-      TryPods(entry, *changes.fire);
+    if (!changes.status.refusal && entry->tried_generation != observed.cron.meta.generation) {
+      TryPods(entry, changes.fire.value_or(now));
     } else if (changes.fire || !changes.delete_jobs.empty()) {
       CarryOut(entry, std::move(changes));
     }
@@ -109,25 +110,24 @@ Errand CronController::Tend(EntryRef entry) {
   entry->tended = false;
 }
 
-// The definition does not look inside pod templates, and a Job that no pod can be made of fails only slowly.
+// A mistake in a pod template should show when it is applied, and not at a tick that may be days away.
 Errand CronController::TryPods(EntryRef entry, absl::Time tick) {
   entry->writing = true;
   const int32_t generation = entry->observed.cron.meta.generation;
-  const auto pods = cron::TrialPods(entry->observed.cron, tick);
-  for (const auto& [task, pod] : pods) {
+  jobs::JobSpec job = jobs::DecodeJob(cron::JobManifest(entry->observed.cron, tick).view());
+  job.meta.id.uid = entry->id().uid;
+  jobs::DryRuns runs(std::move(job), {}, "");
+  while (!runs.done()) {
     co_await api_.Turn(Rank::kGroup);
-    kube::Request request = kube::Create(kube::kPods, entry->id().ns, pod.Dump());
-    kube::AddQuery(request, "dryRun", "All");
+    kube::Request request = runs.Next();
     const kube::Reply reply = co_await api_.Send(request);
-    if (!absl::IsInvalidArgument(reply.status())) continue;
-    const jobs::Note note{
-        "FailedCreate", absl::StrCat("spec.jobTemplate: task ", task, ": ", reply.status().message()), true};
-    if (kube::IsInvalidObject(reply.status())) {
-      entry->observed.refused = {generation, note};
-    } else {
-      RecordNotes(recorder_, kube::kCronJobs, entry->id(), {note});  // A webhook may yet admit the real pod.
-    }
-    break;
+    runs.Take(reply);
+  }
+  const jobs::Note note{"FailedCreate", absl::StrCat("spec.jobTemplate: ", runs.answer().message()), true};
+  if (kube::IsInvalidObject(runs.answer())) {
+    entry->observed.refused = {generation, note};
+  } else if (absl::IsInvalidArgument(runs.answer())) {
+    RecordNotes(recorder_, kube::kCronJobs, entry->id(), {note});  // A webhook may yet admit the real pod.
   }
   entry->tried_generation = generation;
   entry->writing = false;

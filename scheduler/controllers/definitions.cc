@@ -13,10 +13,12 @@ namespace {
 constexpr std::pair<absl::string_view, absl::string_view> kOwnFields[] = {
     {"Job", "spec.deletionPolicy"},
     {"Job", "spec.redeploy"},
+    {"Job", "spec.redeploy.skipFitCheck"},
     {"Job", "status.checkpoint"},
     {"Job", "status.conditions.type"},
     {"Job", "status.ledger"},
     {"Job", "status.ledger.succeeded"},
+    {"Job", "status.ledger.uncheckedTemplates"},
     {"CronJob", "spec.jobTemplate.spec.deletionPolicy"},
     {"CronJob", "spec.jobTemplate.spec.redeploy"},
     {"CronJob", "status.refusal"},

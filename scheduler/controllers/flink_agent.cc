@@ -103,8 +103,19 @@ class Look {
     report_.error = answer.ok() && !found_ ? "the JobManager has no job" : answer.error;
     if (!found_) return AskForSavepoint();
     report_.job = *found_;
-    Ask(&Look::TakeConfig, found_->id, "/checkpoints/config");
+    if (report_.high_availability.has_value()) return AskForCheckpoints();
+    take_ = &Look::TakeSettings;
+    target_ = "/jobmanager/config";
   }
+
+  void TakeSettings(const FlinkAnswer& answer) {
+    if (answer.ok()) report_.high_availability = jobs::HasHighAvailability(answer.body.view());
+    // The decision to stop the job was made without knowing this.
+    if (report_.high_availability == true) may_start_ = false;
+    AskForCheckpoints();
+  }
+
+  void AskForCheckpoints() { Ask(&Look::TakeConfig, report_.job.id, "/checkpoints/config"); }
 
   void TakeConfig(const FlinkAnswer& answer) {
     retained_ = jobs::RetainsCheckpoints(answer.body.view());
@@ -126,6 +137,7 @@ class Look {
     if (auto result = jobs::ReadSavepoint(answer.body.view())) return Conclude(*std::move(result));
     if (answer.code != 404 || !found_ || found_->id != query_.job) return;
     if (query_.start == Start::kNothing) return Conclude({.failure = "Flink does not know of it"});
+    if (!may_start_) return;
     if (!found_->working) {
       report_.error = "the Flink job is not running all its tasks; it is " + found_->state;
       return;
@@ -152,6 +164,7 @@ class Look {
   std::string body_;
   std::optional<jobs::FlinkJob> found_;
   bool retained_ = false;
+  bool may_start_ = true;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "scheduler/jobs/dry_runs.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/loop/sorted_keys.h"
 
@@ -18,6 +19,12 @@ constexpr size_t kLongestRefusal = 1024;
 
 bool IsMadeOf(const flow::NewJob& job, const jobs::Metadata& job_template) {
   return job_template.id.uid == job.job_template.uid && job_template.generation == job.template_generation;
+}
+
+jobs::DryRuns DryRunsOf(const flow::NewJob& job, const kube::ObjectId& job_flow) {
+  jobs::JobSpec spec = jobs::DecodeJob(job.manifest.view());
+  spec.meta.id.uid = job_flow.uid;
+  return {std::move(spec), {}, ""};
 }
 
 }  // namespace
@@ -179,15 +186,24 @@ Errand FlowController::Tend(EntryRef entry) {
     RecordNotes(recorder_, flow::kJobFlows, entry->id(), entry->NewOf(changes.standing));
     entry->WakeAt(api_.loop(), differs ? std::min(changes.wake_at, entry->next_recount) : changes.wake_at,
                   [this, weak = std::weak_ptr(entry)] { Mark(weak.lock()); });
-    if (!changes.create_jobs.empty() || !changes.delete_jobs.empty()) CarryOut(entry, std::move(changes));
+    CarryOut(entry, std::move(changes));
     co_await api_.loop().Sleep(kRestPerStep * observed.flow.steps.size());
   }
   entry->tended = false;
 }
 
+// Jobs are deleted only once the flow has succeeded, so a decision never asks for both.
+void FlowController::CarryOut(const EntryRef& entry, flow::Changes changes) {
+  if (!changes.create_jobs.empty()) {
+    CreateJobs(entry, std::move(changes.create_jobs));
+  } else if (!changes.delete_jobs.empty()) {
+    DeleteJobs(entry, std::move(changes.delete_jobs));
+  }
+}
+
 // No status is written meanwhile. So no Job is let go, and none can be created again by a request that is
 // slow.
-Errand FlowController::CarryOut(EntryRef entry, flow::Changes changes) {
+Errand FlowController::CreateJobs(EntryRef entry, std::vector<flow::NewJob> new_jobs) {
   entry->writing = true;
   const int32_t generation = entry->observed.flow.meta.generation;
   const auto is_wanted = [&](const flow::NewJob& job) {
@@ -195,7 +211,7 @@ Errand FlowController::CarryOut(EntryRef entry, flow::Changes changes) {
     return entry->exists && entry->observed.flow.meta.generation == generation && job_template != nullptr &&
            IsMadeOf(job, job_template->meta) && !entry->observed.jobs.contains(job.name);
   };
-  for (const flow::NewJob& job : changes.create_jobs) {
+  for (const flow::NewJob& job : new_jobs) {
     // The watch may not show yet a template that was edited just before the flow was created.
     co_await api_.Turn(Rank::kGroup);
     kube::Request request = kube::Get(flow::kJobTemplates, job.job_template);
@@ -205,8 +221,20 @@ Errand FlowController::CarryOut(EntryRef entry, flow::Changes changes) {
       Refuse(*entry, job.name, "FailedCreate", outdated ? absl::UnavailableError("") : reply.status());
       continue;
     }
+    // A step runs once, so a Job that can make no pod would fail the flow for good.
+    jobs::DryRuns runs = DryRunsOf(job, entry->id());
+    while (!runs.done()) {
+      co_await api_.Turn(Rank::kGroup);
+      request = runs.Next();
+      reply = co_await api_.Send(request);
+      runs.Take(reply);
+    }
     co_await api_.Turn(Rank::kGroup);
     if (!is_wanted(job)) continue;
+    if (kube::IsInvalidObject(runs.answer())) {
+      Refuse(*entry, job.name, "FailedCreate", runs.answer());
+      continue;
+    }
     request = kube::Create(kube::kJobs, entry->id().ns, job.manifest.Dump());
     reply = co_await api_.Send(request);
     if (absl::IsAlreadyExists(reply.status())) {
@@ -218,7 +246,13 @@ Errand FlowController::CarryOut(EntryRef entry, flow::Changes changes) {
     // The refusal of a version that has been edited meanwhile says nothing of the new one.
     if (reply.ok() || is_wanted(job)) OnCreated(entry, job, reply);
   }
-  for (const kube::ObjectId& job : changes.delete_jobs) {
+  entry->writing = false;
+  Mark(entry);
+}
+
+Errand FlowController::DeleteJobs(EntryRef entry, std::vector<kube::ObjectId> ids) {
+  entry->writing = true;
+  for (const kube::ObjectId& job : ids) {
     co_await api_.Turn(Rank::kGroup);
     kube::Request request = kube::DeleteExactly(kube::kJobs, job);
     const kube::Reply reply = co_await api_.Send(request);

@@ -53,7 +53,9 @@ class FlowController {
   void MarkUsersOf(const kube::ObjectKey& job_template);
   void Mark(const EntryRef& entry);
   Errand Tend(EntryRef entry);
-  Errand CarryOut(EntryRef entry, flow::Changes changes);
+  void CarryOut(const EntryRef& entry, flow::Changes changes);
+  Errand CreateJobs(EntryRef entry, std::vector<flow::NewJob> new_jobs);
+  Errand DeleteJobs(EntryRef entry, std::vector<kube::ObjectId> ids);
   Errand CheckUnseen(EntryRef entry, std::string job);
   void OnCreated(const EntryRef& entry, const flow::NewJob& job, const kube::Reply& reply);
   static void Refuse(Entry& entry, const std::string& job, const char* reason, const absl::Status& failure);

@@ -41,10 +41,12 @@ void AssignOwnPart(jobs::JobStatus& to, jobs::JobStatus from) {
 
 }  // namespace
 
-JobController::JobController(Dispatcher& api, Recorder& recorder, std::string scheduler_name)
+JobController::JobController(Dispatcher& api, Recorder& recorder, std::string scheduler_name,
+                             FitCheck check_fit)
     : api_(api),
       recorder_(recorder),
-      executor_(api, std::move(scheduler_name), [this](const JobRef& job) { Mark(job); }) {}
+      executor_(api, std::move(scheduler_name), std::move(check_fit),
+                [this](const JobRef& job) { Mark(job); }) {}
 
 void JobController::Start() {
   started_ = true;

@@ -15,7 +15,7 @@ namespace basalt {
 // the rest to the executor. It belongs to the loop's thread.
 class JobController {
  public:
-  JobController(Dispatcher& api, Recorder& recorder, std::string scheduler_name);
+  JobController(Dispatcher& api, Recorder& recorder, std::string scheduler_name, FitCheck check_fit);
 
   // Until this is called, objects are only remembered.
   void Start();

@@ -4,9 +4,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "scheduler/jobs/dry_runs.h"
 #include "scheduler/jobs/keys.h"
 #include "scheduler/jobs/pod_draft.h"
 #include "scheduler/jobs/supplies.h"
+#include "scheduler/jobs/template_check.h"
 #include "scheduler/kube/errors.h"
 
 namespace basalt {
@@ -23,6 +25,19 @@ void FailToProvide(TrackedJob& job, const jobs::Supply& supply, const absl::Stat
   job.stocking.Fail(supply.is_claim() ? "PVCError" : "PluginError",
                     absl::StrCat("provide ", supply.resource.kind, " ", supply.name),
                     supply.resource.kind == kube::kSecrets.kind ? kube::WithoutEcho(failure) : failure);
+}
+
+// For an object that has a part of the Job's spec in it.
+kube::Request CreateFromTemplate(const jobs::Observed& observed, const kube::Resource& resource,
+                                 std::string body) {
+  kube::Request request = kube::Create(resource, observed.job.meta.id.ns, std::move(body));
+  return jobs::IsUnchecked(observed.job, observed.status) ? request : jobs::Strictly(request);
+}
+
+jobs::JobSpec AsWritten(const jobs::JobSpec& job) {
+  const auto& redeploy = job.redeploy;
+  return !redeploy || redeploy->in_force == redeploy->wanted.hash ? job
+                                                                  : jobs::DecodeJob(redeploy->object->view());
 }
 
 kube::Request GroupWrite(const TrackedJob& job, const jobs::Gang& gang) {
@@ -67,6 +82,7 @@ absl::Time JobExecutor::CarryOut(const JobRef& job, const jobs::Changes& changes
     return wanted && chore.ready(now);
   };
 
+  if (may_begin(job->trying, changes.dry_run)) TryPods(job);
   if (may_begin(job->stocking, changes.stock.has_value())) {
     changes.stock == jobs::Stock::kProvided ? Provide(job) : Withdraw(job);
   }
@@ -127,6 +143,30 @@ absl::Time JobExecutor::StartPodWrites(const JobRef& job, const std::vector<jobs
   return retry_at;
 }
 
+Errand JobExecutor::TryPods(JobRef job) {
+  jobs::JobSpec spec = AsWritten(job->observed.job);
+  if (!spec.fault.empty()) co_return;  // It was edited since the decision, so another will come.
+  Chore& chore = job->trying;
+  ++chore.running;
+  jobs::DryRuns runs(std::move(spec), job->observed.status, scheduler_name_);
+  while (!runs.done()) {
+    co_await api_.Turn(Rank::kGroup);
+    kube::Request request = runs.Next();
+    const kube::Reply reply = co_await api_.Send(request);
+    runs.Take(reply);
+  }
+  const absl::Time now = absl::Now();
+  jobs::DryRunResult result{.generation = runs.job().meta.generation, .answer = runs.answer(), .since = now};
+  if (result.answer.ok() && runs.job().redeploy) result.misfit = check_fit_(runs.job(), runs.pods());
+  if (result.generation == job->observed.job.meta.generation) {
+    const jobs::DryRunResult* last = job->observed.FindDryRun();
+    if (last != nullptr && last->answer.code() == result.answer.code()) result.since = last->since;
+    job->observed.dry_run = std::move(result);
+    chore.not_before = now + kube::Jittered(chore.backoff.Next());
+  }
+  Finish(job, chore);
+}
+
 Errand JobExecutor::CreatePods(JobRef job) {
   Chore& chore = job->creating;
   const jobs::Observed& observed = job->observed;
@@ -144,7 +184,7 @@ Errand JobExecutor::CreatePods(JobRef job) {
     job->awaited[slot] = absl::Now() + kWatchPatience;
     const jobs::Surroundings surroundings{observed.group->key.name.str(), scheduler_name_};
     const std::string manifest = jobs::PodManifest(observed.job, observed.status, slot, surroundings).Dump();
-    kube::Request request = kube::AcceptProtobuf(kube::Create(kube::kPods, job->id().ns, manifest));
+    kube::Request request = kube::AcceptProtobuf(CreateFromTemplate(observed, kube::kPods, manifest));
     const kube::Reply reply = co_await api_.Send(request);
     if (absl::IsAlreadyExists(reply.status())) {
       NoteNameTaken(*job, slot, reply.status());
@@ -196,7 +236,7 @@ Errand JobExecutor::Provide(JobRef job) {
       } else {
         render();
       }
-      request = kube::Create(supply.resource, key.ns, reply.value_or(""));
+      request = CreateFromTemplate(job->observed, supply.resource, reply.value_or(""));
     }
     if (reply.ok()) {
       co_await api_.Turn(Rank::kGroup);

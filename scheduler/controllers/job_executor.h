@@ -11,6 +11,10 @@
 
 namespace basalt {
 
+// Says why a Job could not be placed even if the cluster were empty, given a pod of each task. Empty if it
+// could.
+using FitCheck = std::function<std::string(const jobs::JobSpec&, const std::vector<kube::Json>& pods)>;
+
 // Makes the writes that a decision about a Job asks for, other than its status. It belongs to the loop's
 // thread.
 //
@@ -20,8 +24,12 @@ class JobExecutor {
   using JobRef = std::shared_ptr<TrackedJob>;
 
   // `on_progress` asks for another decision.
-  JobExecutor(Dispatcher& api, std::string scheduler_name, std::function<void(const JobRef&)> on_progress)
-      : api_(api), scheduler_name_(std::move(scheduler_name)), on_progress_(std::move(on_progress)) {}
+  JobExecutor(Dispatcher& api, std::string scheduler_name, FitCheck check_fit,
+              std::function<void(const JobRef&)> on_progress)
+      : api_(api),
+        scheduler_name_(std::move(scheduler_name)),
+        check_fit_(std::move(check_fit)),
+        on_progress_(std::move(on_progress)) {}
 
   // Replaces what earlier decisions left undone. `victims` are the pods of `changes.delete_pods`. Returns
   // when something that it has put off can be tried.
@@ -30,6 +38,7 @@ class JobExecutor {
  private:
   absl::Time StartPodWrites(const JobRef& job, const std::vector<jobs::Slot>& slots,
                             std::vector<kube::ObjectId> victims);
+  Errand TryPods(JobRef job);
   Errand CreatePods(JobRef job);
   Errand DeletePods(JobRef job);
   Errand Provide(JobRef job);
@@ -40,6 +49,7 @@ class JobExecutor {
 
   Dispatcher& api_;
   const std::string scheduler_name_;
+  const FitCheck check_fit_;
   const std::function<void(const JobRef&)> on_progress_;
   FlinkAgent flink_{api_.loop(), [this] { return api_.may_write_until(); }, on_progress_};
   Worker worker_{api_.loop()};

@@ -10,13 +10,13 @@ namespace basalt {
 void Chore::Fail(const char* reason, absl::string_view what, const absl::Status& failure) {
   const absl::Time now = absl::Now();
   if (now >= not_before) not_before = now + kube::Jittered(backoff.Next());
-  std::string message = absl::StrCat("cannot ", what, ": ", failure.message());
+  const std::string message = absl::StrCat("cannot ", what, ": ", failure.message());
   log::Debug("%s", message);
   if (kube::IsTransient(failure) || absl::IsAborted(failure)) return;
   // The first of a kind stands for all, or each pod's would be an event.
   const bool invalid = kube::IsInvalidObject(failure);
   if (!obstacle || obstacle->invalid != invalid || obstacle->note.reason != reason) {
-    obstacle = {{reason, std::move(message), true}, now, invalid};
+    obstacle = {{reason, message, true}, now, invalid};
   }
 }
 

@@ -28,7 +28,9 @@ struct Chore {
 // All that this process knows of one Job. Only `observed` reaches a decision; the rest spares writes.
 struct TrackedJob : Tended {
   const kube::ObjectId& id() const { return observed.job.meta.id; }
-  std::array<Chore*, 6> chores() { return {&stocking, &grouping, &creating, &deleting, &leaving, &guarding}; }
+  std::array<Chore*, 7> chores() {
+    return {&stocking, &grouping, &creating, &deleting, &leaving, &guarding, &trying};
+  }
   // Forgets what belongs to pods that are being replaced.
   void StartAfresh();
 
@@ -38,8 +40,9 @@ struct TrackedJob : Tended {
   std::set<std::string> cleared;  // The UIDs of victims whose eviction the stored status is ready for.
 
   Chore stocking, grouping, creating, deleting;
-  Chore leaving;                                // Deleting a Command, or the Job itself.
-  Chore guarding;                               // Adding or removing its finalizer.
+  Chore leaving;   // Deleting a Command, or the Job itself.
+  Chore guarding;  // Adding or removing its finalizer.
+  Chore trying;    // Dry runs. Their refusals are in `observed.dry_run`, not in `obstacle`.
   std::optional<jobs::FlinkQuery> flink_query;  // Of the last decision that was stored.
   std::deque<jobs::Slot> to_create;
   std::deque<kube::ObjectId> to_delete;

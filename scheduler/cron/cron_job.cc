@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/custom_fields.h"
-#include "scheduler/jobs/pod_draft.h"
+#include "scheduler/jobs/template_check.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::cron {
@@ -29,8 +29,12 @@ std::optional<jobs::Note> ReadSchedule(JsonView spec, CronSpec& cron) {
     return fault("InvalidSchedule", "spec.schedule: ", Quote(text) + " names no date that exists");
   cron.schedule = *schedule;
 
-  const std::string mistake = jobs::DecodeJob(JobManifest(cron, first).view()).fault;
-  if (!mistake.empty()) return fault("InvalidJobTemplate", "spec.jobTemplate.", mistake);
+  const jobs::JobSpec job = jobs::DecodeJob(JobManifest(cron, first).view());
+  if (!job.fault.empty()) return fault("InvalidJobTemplate", "spec.jobTemplate.", job.fault);
+  const absl::Status metadata = jobs::CheckTemplateMetadata(cron.job.view()["metadata"], "metadata");
+  if (!metadata.ok()) return fault("InvalidJobTemplate", "spec.jobTemplate.", metadata.message());
+  cron.warning = jobs::WarnOfRestartPolicy(job);
+  if (cron.warning) cron.warning->message.insert(0, "spec.jobTemplate.");
   return std::nullopt;
 }
 
@@ -112,18 +116,6 @@ Json JobManifest(const CronSpec& cron, absl::Time tick) {
   Json manifest = jobs::ChildManifest(job, kube::kCronJobs, cron.meta.id);
   manifest.Set("spec", Json(form["spec"]));
   return manifest;
-}
-
-std::vector<std::pair<std::string, Json>> TrialPods(const CronSpec& cron, absl::Time tick) {
-  jobs::JobSpec job = jobs::DecodeJob(JobManifest(cron, tick).view());
-  std::vector<std::pair<std::string, Json>> pods;
-  if (!job.fault.empty()) return pods;
-  job.meta.id.uid = cron.meta.id.uid;  // An owner needs one.
-  for (const jobs::TaskSpec& task : job.tasks) {
-    if (task.replicas > 0)
-      pods.emplace_back(task.name, jobs::PodManifest(job, {}, {task.name, 0}, {job.name()}));
-  }
-  return pods;
 }
 
 }  // namespace basalt::cron

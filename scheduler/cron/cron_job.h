@@ -28,6 +28,7 @@ struct CronSpec {
   int32_t failures_kept = 1;
   kube::Json job;  // The template.
   std::optional<jobs::Note> fault;
+  std::optional<jobs::Note> warning;
 };
 
 // Why no Job is made of one generation of the spec.
@@ -66,8 +67,5 @@ kube::Json EncodeCronStatus(const CronStatus& status, const std::string& ns);
 // Each tick has a name of its own, which is what keeps it from firing twice.
 std::string JobName(const CronSpec& cron, absl::Time tick);
 kube::Json JobManifest(const CronSpec& cron, absl::Time tick);
-
-// A pod of each task that has any, by the task's name, for the API server to check in a dry run.
-std::vector<std::pair<std::string, kube::Json>> TrialPods(const CronSpec& cron, absl::Time tick);
 
 }  // namespace basalt::cron

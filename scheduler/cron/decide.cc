@@ -102,6 +102,7 @@ Changes Decide(const Observed& observed, absl::Time now) {
 
   status.refusal = FindRefusal(observed);
   if (!status.refusal) {
+    if (observed.cron.warning) changes.standing.push_back(*observed.cron.warning);
     if (!observed.cron.suspend) Tick(observed, now, changes);
   } else if (status.refusal != observed.status.refusal) {
     changes.events.push_back(status.refusal->note);

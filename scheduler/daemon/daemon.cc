@@ -8,6 +8,7 @@
 #include "scheduler/daemon/conf_keeper.h"
 #include "scheduler/daemon/endpoints.h"
 #include "scheduler/daemon/evictor.h"
+#include "scheduler/daemon/fit_check.h"
 #include "scheduler/daemon/intake.h"
 #include "scheduler/daemon/mandate.h"
 #include "scheduler/daemon/signaller.h"
@@ -228,7 +229,11 @@ class Daemon {
                           api_,
                           recorder_,
                           {options_.job_controller, options_.cron_controller, options_.flow_controller,
-                           options_.scheduler_names.front()}};
+                           options_.scheduler_names.front(),
+                           [this](const jobs::JobSpec& job, const std::vector<kube::Json>& pods) {
+                             return FindMisfit(cache_.cluster(), scheduler_, options_.scheduler_names, job,
+                                               pods);
+                           }}};
   Feeds feeds_{loop_, client_, context_.on_cache_changed};
   WorkloadRoute route_{loop_, client_, cache_.cluster(), feeds_, options_};
   Intake intake_{

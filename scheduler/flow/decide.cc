@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/flow/patch.h"
+#include "scheduler/jobs/template_check.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::flow {
@@ -148,8 +149,9 @@ class FlowDecision {
     }
     NewJob job{step.job, JobManifest(flow_, step, *job_template), job_template->meta.id,
                job_template->meta.generation};
-    if (const std::string fault = jobs::DecodeJob(job.manifest.view()).fault; !fault.empty())
-      return jobs::Note{"InvalidJobTemplate", fault, true};
+    const jobs::JobSpec spec = jobs::DecodeJob(job.manifest.view());
+    if (!spec.fault.empty()) return jobs::Note{"InvalidJobTemplate", spec.fault, true};
+    if (const auto warning = jobs::WarnOfRestartPolicy(spec)) job.warnings.push_back(About(step, *warning));
     if (IgnoresQueueOf(job_template->spec.view(), step.patch.view())) {
       job.warnings.push_back(About(step, {"IgnoredPatch",
                                           "patch.jobSpec.queue: Volcano fills in default, so the template's "

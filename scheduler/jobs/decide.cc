@@ -10,6 +10,8 @@
 #include "scheduler/jobs/redeploy/driver.h"
 #include "scheduler/jobs/redeploy/machine.h"
 #include "scheduler/jobs/redeploy/room.h"
+#include "scheduler/jobs/template_check.h"
+#include "scheduler/kube/errors.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/kept_room.h"
 #include "scheduler/model/text.h"
@@ -38,6 +40,7 @@ class Round {
     if (IsActive(status_.phase) && job_.fault.empty() && !Redeploy(incidents)) ApplyPolicies(incidents);
     if (observed_.command) Obey(*observed_.command);
     Recount();
+    TryFirstPods();
     Advance();
     Explain();
     if (IsActive(status_.phase)) {
@@ -54,18 +57,61 @@ class Round {
 
   void Open() {
     if (!status_.ledger) status_.ledger = OpenLedger(observed_);
+    if (!IsFinished(status_.phase)) ledger().unchecked = UncheckedTemplates(job_, observed_.status);
     if (status_.phase == Phase::kNew) status_.Enter(Phase::kPending, now_);
     status_.min_available = job_.min_available;
     OpenRedeploy(observed_, now_, changes_);
     for (const std::string& warning : job_.warnings)
       changes_.standing.push_back({"PluginError", warning, true});
+    if (IsActive(status_.phase) && job_.fault.empty()) WarnOfTemplates();
+  }
+
+  // Whether a dry run, which is of the spec as it is written, says anything of the pods that are to be made.
+  bool SpecIsInForce() const {
+    return !job_.redeploy || job_.redeploy->in_force == job_.redeploy->wanted.hash;
+  }
+
+  void WarnOfTemplates() {
+    if (std::optional<Note> warning = WarnOfRestartPolicy(job_))
+      changes_.standing.push_back(*std::move(warning));
+    std::string mistake = job_.excused;
+    if (const DryRunResult* tried = observed_.FindDryRun(); tried != nullptr && !obstacle_ &&
+                                                            SpecIsInForce() && IsUnchecked(job_, status_) &&
+                                                            kube::IsInvalidObject(tried->answer)) {
+      mistake = std::string(tried->answer.message());
+    }
+    if (mistake.empty()) return;
+    changes_.standing.push_back(
+        {"IgnoredMistake", "the Job had pods before this was checked, so it runs on: " + mistake, true});
+  }
+
+  // A mistake in one task must keep all from starting, and a Job should not queue for hours to learn of it.
+  // A single task that starts at once needs no dry run, because its real pod is checked in the same way.
+  void TryFirstPods() {
+    const bool has_run = status_.HasBeen(Phase::kRunning) || (status_.redeploy && status_.redeploy->has_run);
+    if (status_.phase != Phase::kPending || has_run || !observed_.pods.empty() || !job_.fault.empty() ||
+        !SpecIsInForce() || IsUnchecked(job_, status_))
+      return;
+    const DryRunResult* tried = observed_.FindDryRun();
+    if (tried == nullptr) {
+      awaits_dry_run_ = job_.tasks.size() > 1;
+      changes_.dry_run |= awaits_dry_run_ || !observed_.queue_open || Trouble().reason == kNotAdmitted;
+      return;
+    }
+    // Any other refusal may pass, and the real pods will report it.
+    const bool invalid = kube::IsInvalidObject(tried->answer);
+    awaits_dry_run_ = invalid || (job_.tasks.size() > 1 && kube::IsTransient(tried->answer));
+    changes_.dry_run |= awaits_dry_run_;
+    if (!invalid) return;
+    obstacle_ = {{"FailedCreate", absl::StrCat("cannot create a pod of ", tried->answer.message()), true},
+                 tried->since,
+                 true};
   }
 
   void NoteCheckpoints() {
     std::vector<std::string> mistakes;
     Checkpoint own = Report::Of(job_, status_).Read(now_, mistakes);
-    for (std::string& mistake : mistakes)
-      changes_.standing.push_back({"BadCheckpoint", std::move(mistake), true});
+    for (const std::string& mistake : mistakes) changes_.standing.push_back({"BadCheckpoint", mistake, true});
     own.template_hash = job_.template_hash;
     own_checkpoint_ = own.time;
     if (status_.redeploy && status_.redeploy->replacing()) return;
@@ -276,9 +322,9 @@ class Round {
       if (status_.pods.pending > job_.replicas() - minimum) Enter(Phase::kPending, {});
     } else if (started >= minimum && (started > 0 || IsAdmitted())) {
       Enter(Phase::kRunning, {});
-    } else if (const auto& obstacle = observed_.obstacle; obstacle && obstacle->invalid && !IsRedeploying()) {
-      const absl::Time limit = obstacle->since + kPatienceWithInvalid;
-      if (now_ >= limit) return Stop(Phase::kTerminating, Phase::kTerminated, obstacle->note);
+    } else if (obstacle_ && obstacle_->invalid && !IsRedeploying()) {
+      const absl::Time limit = obstacle_->since + kPatienceWithInvalid;
+      if (now_ >= limit) return Stop(Phase::kTerminating, Phase::kTerminated, obstacle_->note);
       changes_.wake_at = std::min(changes_.wake_at, limit);
     }
   }
@@ -291,7 +337,13 @@ class Round {
   // What keeps the Job from going on. Empty if nothing does.
   Note Trouble() const {
     if (!job_.fault.empty()) return {"InvalidSpec", job_.fault, true};
-    if (observed_.obstacle) return observed_.obstacle->note;
+    if (obstacle_) return obstacle_->note;
+    if (!observed_.queue_open && job_.names_namespace_queue()) {
+      return {"QueueNotOpen",
+              absl::StrCat("spec.queue: ", Quote(job_.queue),
+                           " is a NamespaceQueue, which Basalt does not serve"),
+              true};
+    }
     if (!observed_.group && !observed_.queue_open) {
       return {"QueueNotOpen", absl::StrCat("spec.queue: ", Quote(job_.queue), " is missing or not open"),
               true};
@@ -311,7 +363,7 @@ class Round {
   void Explain() {
     if (status_.phase != Phase::kPending && status_.phase != Phase::kRunning) {
       // The status says why it is in this phase.
-      if (observed_.obstacle) changes_.standing.push_back(observed_.obstacle->note);
+      if (obstacle_) changes_.standing.push_back(obstacle_->note);
       return;
     }
     const Note trouble = Trouble();
@@ -353,11 +405,20 @@ class Round {
     for (const auto& [slot, pod] : observed_.pods) {
       if (!pod.terminating && IsStray(slot, ledger())) changes_.delete_pods.push_back(slot);
     }
-    if (!job_.fault.empty() || status_.phase == Phase::kRestarting) return;
+    if (!job_.fault.empty() || status_.phase == Phase::kRestarting || awaits_dry_run_) return;
     const bool stocked = Provide();
     if (observed_.group ? !GroupFits() : stocked && observed_.queue_open) changes_.group = gang();
     // Under a minimum that is about to rise, new pods would be bound without their gang.
     if (!stocked || !IsAdmitted() || IsBelow(observed_.group->spec, gang())) return;
+    // A pod that was made now would start without the state that may have been saved.
+    if (status_.redeploy && status_.redeploy->savepoint_lost) return;
+    ListMissingPods();
+    // Only to warn of what the API server drops from them.
+    changes_.dry_run |= !changes_.create_pods.empty() && IsUnchecked(job_, status_) && SpecIsInForce() &&
+                        observed_.FindDryRun() == nullptr;
+  }
+
+  void ListMissingPods() {
     for (const TaskSpec& task : job_.tasks) {
       if (held_.contains(task.name)) continue;
       for (Slot slot{task.name, 0}; slot.index < task.replicas; ++slot.index) {
@@ -387,6 +448,8 @@ class Round {
   Changes changes_{.status = observed_.status};
   JobStatus& status_ = changes_.status;
 
+  std::optional<Obstacle> obstacle_ = observed_.obstacle;
+  bool awaits_dry_run_ = false;  // Nothing is made for the Job until its pods have passed.
   absl::Time own_checkpoint_;
   std::set<std::string> held_;
   std::optional<Gang> gang_;

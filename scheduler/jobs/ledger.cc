@@ -27,6 +27,13 @@ bool IsShaken(const Member& pod, absl::Time now, const Ledger& ledger) {
   return pod.created < ledger.evicted_at && when <= ledger.evicted_at + kAftermath;
 }
 
+// That of the template's first container, since a webhook may put a sidecar before it.
+int32_t ExitCodeOf(const Member& pod, const TaskSpec* task) {
+  if (task == nullptr) return pod.ExitCode("");
+  const std::vector<kube::JsonView> containers = task->pod.view()["spec"]["containers"].Items();
+  return pod.ExitCode(containers.empty() ? "" : containers.front()["name"].Text());
+}
+
 // Null if nothing is known of it.
 const Member* FindLost(const Observed& observed, const Slot& slot) {
   for (const Members* pods : {&observed.vanished, &observed.pods}) {
@@ -59,8 +66,10 @@ void WriteOffLosses(const Observed& observed, absl::Time now, Ledger& ledger) {
     const Member* pod = FindLost(observed, slot);
     const bool excused = ledger.evicting.contains(slot) || (pod != nullptr && pod->evicted);
     if (excused) ledger.evicted_at = WholeSeconds(now);
-    if (pod != nullptr && pod->ended_first && !ledger.settled.contains(slot))
-      ledger.backlog.push_back({Event::kPodFailed, slot, pod->exit_code, IsShaken(*pod, now, ledger)});
+    if (pod != nullptr && pod->ended_first && !ledger.settled.contains(slot)) {
+      ledger.backlog.push_back({Event::kPodFailed, slot, ExitCodeOf(*pod, observed.job.FindTask(slot.task)),
+                                IsShaken(*pod, now, ledger)});
+    }
     ledger.backlog.push_back({.event = Event::kPodEvicted, .slot = slot, .excused = excused});
     return true;
   });
@@ -132,13 +141,12 @@ void ExamineTask(const TaskSpec& task, const Members& pods, absl::Time now, cons
     if (IsStray(slot, ledger) || pod.phase == PodPhase::kSucceeded) continue;
     if (pod.phase == PodPhase::kFailed) {
       if (!ledger.settled.contains(slot))
-        incidents.push_back({Event::kPodFailed, slot, pod.exit_code, IsShaken(pod, now, ledger)});
-    } else {
-      restarts += pod.restarts;
-      if (most_restarted == nullptr || pod.restarts > most_restarted->second.restarts)
-        most_restarted = &*each;
-      if (pod.phase == PodPhase::kPending) incidents.push_back({Event::kPodPending, slot});
+        incidents.push_back({Event::kPodFailed, slot, ExitCodeOf(pod, &task), IsShaken(pod, now, ledger)});
+      continue;
     }
+    restarts += pod.restarts;
+    if (most_restarted == nullptr || pod.restarts > most_restarted->second.restarts) most_restarted = &*each;
+    if (pod.phase == PodPhase::kPending) incidents.push_back({Event::kPodPending, slot});
   }
   if (last_success != nullptr && succeeded >= task.replicas)
     incidents.push_back({Event::kTaskCompleted, *last_success});

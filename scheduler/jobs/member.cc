@@ -32,8 +32,6 @@ bool EndedBeforeDeletion(const k8s::Pod& pod, absl::Time finished) {
 
 void ReadPodStatus(const k8s::PodStatus& status, Member& member) {
   member.ready = std::ranges::all_of(status.container_statuses(), &k8s::ContainerStatus::ready);
-  if (!status.container_statuses().empty())
-    member.exit_code = status.container_statuses(0).state().terminated().exit_code();
   for (const auto* list : {&status.container_statuses(), &status.init_container_statuses()}) {
     for (const k8s::ContainerStatus& container : *list) {
       member.restarts += container.restart_count();
@@ -47,7 +45,24 @@ void ReadPodStatus(const k8s::PodStatus& status, Member& member) {
   }
 }
 
+// The kubelet sorts the statuses by name.
+void ReadExitCodes(const k8s::Pod& pod, Member& member) {
+  const auto& statuses = pod.status().container_statuses();
+  for (const k8s::Container& container : pod.spec().containers()) {
+    const auto status = std::ranges::find(statuses, container.name(), &k8s::ContainerStatus::name);
+    member.exit_codes.emplace_back(container.name(),
+                                   status == statuses.end() ? 0 : status->state().terminated().exit_code());
+  }
+}
+
 }  // namespace
+
+int32_t Member::ExitCode(absl::string_view container) const {
+  for (const auto& [name, code] : exit_codes) {
+    if (name == container) return code;
+  }
+  return exit_codes.empty() ? 0 : exit_codes.front().second;
+}
 
 Checkpoint Member::Saved(absl::Time now) const {
   std::vector<std::string> mistakes;  // The scheduler reports those of pods.
@@ -83,6 +98,7 @@ std::optional<OwnedPod> DecodeMember(const k8s::Pod& pod, const PodInfo& info) {
   }
   if (!info.node.empty()) member.bound = info.scheduled == kNever ? info.created : info.scheduled;
   ReadPodStatus(pod.status(), member);
+  if (member.phase == PodPhase::kFailed) ReadExitCodes(pod, member);
   member.ended_first = member.ended() && (!member.terminating || EndedBeforeDeletion(pod, member.finished));
   return OwnedPod{OwnerKey(info.ns.view(), {owner->name(), owner->uid()}), *std::move(slot),
                   std::move(member)};

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "scheduler/jobs/checkpoints.h"
 #include "scheduler/jobs/slot.h"
@@ -19,6 +20,8 @@ struct Member {
   // Exiting with 0 because it was told to stop is no success.
   bool succeeded() const { return phase == PodPhase::kSucceeded && ended_first; }
   bool live() const { return !ended() && !terminating; }
+  // That of the container, or of the first if the pod has none of this name.
+  int32_t ExitCode(absl::string_view container) const;
   Checkpoint Saved(absl::Time now) const;
 
   std::string uid;
@@ -32,8 +35,9 @@ struct Member {
   std::string ip;
   int32_t version = 0;  // The Job's, when it was made.
   int32_t restarts = 0;
-  int32_t exit_code = 0;  // Of its first container.
-  bool ready = false;     // All its containers are.
+  // Of a pod that has failed, by container, in the order of its spec.
+  std::vector<std::pair<std::string, int32_t>> exit_codes;
+  bool ready = false;  // All its containers are.
   bool terminating = false;
   bool ended_first = false;  // It had ended before anyone deleted it.
   bool evicted = false;      // Basalt has marked it as a victim.

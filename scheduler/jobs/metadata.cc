@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "scheduler/codec/custom_fields.h"
+#include "scheduler/kube/escape.h"
 
 namespace basalt::jobs {
 
@@ -101,5 +102,8 @@ std::string Fingerprint(absl::string_view text) {
   for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
   return absl::StrFormat("%012x", (hash ^ (hash >> 48)) & 0xffffffffffff);
 }
+
+Note::Note(std::string why, absl::string_view text, bool is_warning)
+    : reason(std::move(why)), message(kube::EscapeControls(text)), warning(is_warning) {}
 
 }  // namespace basalt::jobs

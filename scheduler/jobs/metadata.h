@@ -62,6 +62,10 @@ std::string StatusBody(const kube::Resource& resource, const kube::ObjectId& id,
 
 // An event to record on the object that a decision is about.
 struct Note {
+  Note() = default;
+  // `text` may repeat a user's, so its control characters are escaped.
+  Note(std::string why, absl::string_view text, bool is_warning = false);
+
   auto operator<=>(const Note&) const = default;
 
   std::string reason;

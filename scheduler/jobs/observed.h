@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "scheduler/jobs/gang.h"
 #include "scheduler/jobs/member.h"
 #include "scheduler/jobs/redeploy/flink_api.h"
@@ -33,7 +34,20 @@ struct Obstacle {
   bool invalid = false;  // It will refuse the same request for ever.
 };
 
+// What came of `DryRuns` for the spec as it is written, which need not be the version in force.
+struct DryRunResult {
+  int32_t generation = 0;
+  absl::Status answer;
+  std::string misfit;  // Why the version could not be placed even on empty nodes. Only under `spec.redeploy`.
+  absl::Time since;    // When this generation first got an answer of this kind.
+};
+
 struct Observed {
+  // Null unless it is of the present generation.
+  const DryRunResult* FindDryRun() const {
+    return dry_run && dry_run->generation == job.meta.generation ? &*dry_run : nullptr;
+  }
+
   // Call these for every version that the watch shows, also between two decisions.
   void PutPod(const Slot& slot, Member pod);
   void RemovePod(const Slot& slot, const std::string& uid, absl::Time now);
@@ -50,6 +64,7 @@ struct Observed {
   bool queue_open = true;
   Stock stock = Stock::kUnknown;
   std::optional<Obstacle> obstacle;
+  std::optional<DryRunResult> dry_run;
   FlinkReport flink;
   bool flink_busy = false;  // The JobManager is being asked.
   // The value of a PriorityClass.
@@ -62,6 +77,7 @@ struct Changes {
   std::vector<Note> events;    // What the new status has decided.
   std::vector<Note> standing;  // Mistakes that last, to be reported once each.
   bool delete_command = false;
+  bool dry_run = false;        // Whether a new `DryRunResult` is wanted.
   std::optional<Stock> stock;  // What to bring about.
   std::optional<Gang> group;   // What to create, or to change the PodGroup to.
   bool delete_group = false;

@@ -36,6 +36,7 @@ void LabelPod(const JobSpec& job, const JobStatus& status, PodDraft& pod) {
     set(*map, kTaskKey, pod.task.name);
     set(*map, kIndexKey, pod.index);
   }
+  if (job.names_namespace_queue()) pod.labels.erase(std::string(kQueueKey));  // A label takes no slash.
   set(pod.labels, kJobNamespaceKey, job.meta.id.ns);
   if (pod.task.partitions) set(pod.labels, kPartitionKey, pod.index / pod.task.partitions->size);
   set(pod.annotations, kVersionKey, status.version);

@@ -6,6 +6,7 @@
 #include "scheduler/codec/queue.h"
 #include "scheduler/jobs/plugin.h"
 #include "scheduler/jobs/redeploy/driver.h"
+#include "scheduler/jobs/template_check.h"
 #include "scheduler/jobs/template_requests.h"
 #include "scheduler/jobs/validation.h"
 #include "scheduler/model/text.h"
@@ -49,6 +50,11 @@ class SpecReader {
     if (job_.head_tasks.empty() && !job_.tasks.empty()) job_.head_tasks = {job_.tasks.front().name};
     for (TaskSpec& task : job_.tasks) Refuse(CountTemplate(task));
     Refuse(Validate(job_));
+    if (job_.fault.empty()) {
+      Refuse(CheckTemplates(job_));
+      if (job_.redeploy) Refuse(job_.redeploy->driver->CheckRestore(job_));
+      job_.excusable = !job_.fault.empty();
+    }
     if (job_.redeploy) job_.redeploy->wanted_fault = job_.fault;
     return std::move(job_);
   }
@@ -181,6 +187,7 @@ class SpecReader {
         .fallback_without_state = wire["fallbackWithoutState"].Bool() == true,
         .allow_non_restored_state = wire["allowNonRestoredState"].Bool() == true,
         .force_rollback = wire["forceRollback"].Bool() == true,
+        .skip_fit_check = wire["skipFitCheck"].Bool() == true,
         .save_before_deletion = wire["deleteMode"].Text() == "Savepoint",
         .first_path = wire["savepointPath"].Text(),
         .object = std::make_shared<Json>(object),

@@ -70,6 +70,7 @@ struct JobSpec {
   // Whether `min_available` is large enough for the tasks' own minimums to count.
   bool task_minimums_count() const;
   const std::string& name() const { return meta.id.name; }
+  bool names_namespace_queue() const { return queue.starts_with("namespace/"); }
 
   Metadata meta;
   std::string scheduler_name;
@@ -90,7 +91,10 @@ struct JobSpec {
   std::string template_hash;
   std::optional<RedeployOptions> redeploy;
 
-  std::string fault;                  // Why it cannot run, starting with the field. Empty if it can.
+  std::string fault;  // Why it cannot run, starting with the field. Empty if it can.
+  // The fault does not keep pods from being made, so it is excused in a Job that had pods before the check.
+  bool excusable = false;
+  std::string excused;                // Such a fault, once it is no longer in `fault`.
   std::vector<std::string> warnings;  // Plugin arguments that were ignored.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/codec/custom_fields.h"
+#include "scheduler/model/objects.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::jobs {
@@ -41,6 +42,7 @@ Ledger DecodeLedger(JsonView wire) {
                 .reruns = wire["reruns"].Int32().value_or(0),
                 .split = wire["split"].Bool() == true,
                 .command = wire["command"].Text()};
+  if (const JsonView hash = wire["uncheckedTemplates"]) ledger.unchecked = hash.Text();
   for (const auto& [field, slots] : kSlotLists) ledger.*slots = DecodeSlots(wire[field]);
   for (const JsonView timer : wire["timers"].Items()) {
     const auto event = ReadWord<Event>(timer["event"].Text());
@@ -87,6 +89,7 @@ Json EncodeLedger(const Ledger& ledger) {
   SetIfAny(wire, "reruns", ledger.reruns);
   if (ledger.split) wire.Set("split", true);
   SetIfAny(wire, "command", ledger.command);
+  if (ledger.unchecked) wire.Set("uncheckedTemplates", *ledger.unchecked);
   return wire;
 }
 
@@ -107,6 +110,10 @@ void JobStatus::Enter(Phase next, absl::Time now, Note why) {
   message = std::move(why.message);
   std::erase_if(history, [next](const auto& entry) { return entry.first == next; });
   history.emplace_back(next, since);
+}
+
+bool JobStatus::HasBeen(Phase earlier) const {
+  return std::ranges::any_of(history, [earlier](const auto& entry) { return entry.first == earlier; });
 }
 
 JobStatus DecodeStatus(JsonView wire) {

@@ -48,6 +48,7 @@ struct Ledger {
   int32_t reruns = 0;                            // How often a decisive pod has failed and been restarted.
   bool split = false;                            // The PodGroup's phase is Unknown, and that is no news.
   std::string command;                           // The UID of the last Command that was obeyed.
+  std::optional<std::string> unchecked;          // What `UncheckedTemplates` said when it was first asked.
 };
 
 struct Checkpoint {
@@ -74,6 +75,7 @@ struct JobStatus {
 
   // Also moves the phase to the end of `history`.
   void Enter(Phase next, absl::Time now, Note why = {});
+  bool HasBeen(Phase earlier) const;
 
   Phase phase = Phase::kNew;
   absl::Time since;

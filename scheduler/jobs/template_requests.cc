@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/pod_requests.h"
+#include "scheduler/kube/escape.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::jobs {
@@ -45,6 +46,14 @@ absl::Status CountTemplate(TaskSpec& task) {
     if (!counted.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat("spec.tasks: the template of ", Quote(task.name), ": ", counted.status().message()));
+    }
+    // The name would reach the PodGroup, and from there the scheduler's messages.
+    const auto unprintable = [](const ResourceName& name, Amount /*amount*/) {
+      return kube::EscapeControls(name.view()) != name.view();
+    };
+    if (const auto name = counted->requests.FindFirst(unprintable)) {
+      return absl::InvalidArgumentError(absl::StrCat("spec.tasks: the template of ", Quote(task.name), ": ",
+                                                     Quote(name->view()), " is not the name of a resource"));
     }
     (side == Side::kRequests ? task.requests : task.limits) = counted->requests;
   }

@@ -7,6 +7,7 @@
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
+#include "scheduler/codec/pod.h"
 #include "scheduler/jobs/decide.h"
 #include "scheduler/jobs/pod_draft.h"
 #include "scheduler/manifests/wire.h"
@@ -80,6 +81,7 @@ class Expansion {
                             .stock = jobs::Stock::kProvided,
                             .priority = PrioritiesOf(to_.priority_classes)};
     const jobs::JobSpec& job = observed.job;
+    observed.dry_run = {.generation = job.meta.generation};  // `Admit` stands in for the API server.
     if (!job.fault.empty()) return object.Refuse(job.fault);
     if (!Afford(object, job.replicas())) return;
     const jobs::Changes first = jobs::Decide(observed, to_.now);

@@ -1,5 +1,7 @@
 #include <catch2/catch.hpp>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "scheduler/model/text.h"
@@ -179,21 +181,169 @@ TEST_CASE_METHOD(RedeployScene, "a redeploy keeps its room in a full cluster, ac
   journal.Await(Step::kBound, "rival");
 }
 
+TEST_CASE_METHOD(RedeployScene, "a version that cannot run is refused while the old pods run") {
+  struct Case {
+    std::string job, from, to, words;
+  };
+  const std::string pod = "restartPolicy: Never";
+  const Case cases[] = {
+      {"imageless", "image: v2", "image: ''", "image: Required value"},
+      {"typo", "requests:", "limit:", R"(unknown field "spec.containers[0].resources.limit")"},
+      {"mistyped", "image: v2", "image: v2, env: [{name: A, value: 8}]", "cannot unmarshal number"},
+      {"classless", pod, pod + ", priorityClassName: none", "no PriorityClass with name none"},
+      {"large", "cpu: 100m", "cpu: 5", "2 node(s) have too little cpu for one pod"},
+      {"many", "replicas: 1", "replicas: 81", "needs 81 pod(s), and empty nodes have room for 80"},
+      {"picky", pod, pod + ", nodeSelector: {pool: none}", "2 node(s) didn't match"},
+      {"claimless", pod, pod + ", volumes: [{name: v, persistentVolumeClaim: {claimName: none}}]",
+       R"(the claim "none")"},
+      {"capped", "cpu: 100m", "cpu: 2", R"(needs cpu 2, and the capability of queue "small" is 1)"},
+  };
+  const auto version = [](const Case& each, const char* image) {
+    return absl::StrReplaceAll(
+        Service(each.job, image, ""),
+        {{"redeploy:", each.job == "capped" ? "queue: small, redeploy:" : "redeploy:"}});
+  };
+  std::string good =
+      "apiVersion: scheduling.volcano.sh/v1beta1\nkind: Queue\nmetadata: {name: small}\n"
+      "spec: {capability: {cpu: 1}}\n---\n";
+  std::string bad;
+  for (const Case& each : cases) {
+    good += version(each, "v1");
+    bad += absl::StrReplaceAll(version(each, "v2"), {{each.from, each.to}});
+  }
+  Apply(good);
+  for (const Case& each : cases) {
+    AwaitVersion(each.job, "v1");
+    Start(each.job);
+  }
+  Apply(bad);
+  for (const Case& each : cases) {
+    CAPTURE(each.job);
+    const Json job = AwaitField(kube::kJobs, each.job, "status.redeploy.phase", "DeployFailed");
+    CHECK_THAT(job.view()["status"]["redeploy"]["message"].Text(), Catch::Contains(each.words));
+    CHECK(job.view()["status"]["running"].Int32() == 1);
+    CHECK_FALSE(IsAsked(each.job));
+    CHECK(journal.Count(Step::kDeleted, each.job) == 0);
+    AwaitWarnings(each.job, {"DeployFailed"});
+  }
+  // A node that is only cordoned will be back.
+  for (const char* node : {"node-0", "node-1"}) Must(control_plane().Kubectl({"cordon", node}));
+  Apply(absl::StrReplaceAll(Service("many", "v2", ""), {{"replicas: 1", "replicas: 80"}}));
+  AwaitDeployPhase("many", "Savepointing");
+}
+
+TEST_CASE_METHOD(RedeployScene, "a ResourceQuota that the old pods fill keeps no version out") {
+  const auto deploy = [&](const char* image, const char* cpu) {
+    Apply(absl::StrReplaceAll(Service("svc", image, "", cpu),
+                              {{"name: svc", "name: svc, namespace: rationed"}}));
+  };
+  const auto await_status = [&](const std::string& path, const std::string& words) {
+    Await(path + " has " + words, [&] {
+      return absl::StrContains(Must(control_plane().Kubectl({"get", "vcjob/svc", "--namespace=rationed",
+                                                             "--output=jsonpath={.status." + path + "}"})),
+                               words);
+    });
+  };
+  Apply(R"({apiVersion: v1, kind: Namespace, metadata: {name: rationed}}
+---
+{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: rationed}, spec: {hard: {cpu: 1}}})");
+  stage.Do(kube::PatchStatus(kube::kQuotas, {"rationed", "q"}, kube::PatchType::kMerge,
+                             R"({"status": {"hard": {"cpu": "1"}, "used": {"cpu": "0"}}})"));
+  Await("the namespace has its account", [&] {
+    return control_plane().Kubectl({"get", "serviceaccount/default", "--namespace=rationed"}).ok();
+  });
+  deploy("v1", "1");
+  await_status("pending", "1");
+  Must(control_plane().Kubectl({"annotate", "pod/svc-w-0", "--namespace=rationed", "--overwrite",
+                                "sandbox.basalt.sh/start-takes=0s", "sandbox.basalt.sh/stop-takes=0s"}));
+  await_status("running", "1");
+  deploy("v2", "2");
+  await_status("redeploy.message", "exceeded quota");
+  deploy("v2", "1");
+  await_status("redeploy.phase", "Savepointing");
+  Must(control_plane().Kubectl({"delete", "vcjob/svc", "--namespace=rationed", "--cascade=foreground"}));
+}
+
+TEST_CASE_METHOD(RedeployScene, "a version that gets no node is rolled back within its start timeout") {
+  Apply(Service("svc", "v1", ""));
+  AwaitVersion("svc", "v1");
+  Start("svc");
+  Apply(Service("svc", "v2", "skipFitCheck: true, startTimeoutSeconds: 2", "5"));
+  Answer("svc");
+  LetStop("svc");
+  stage.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
+  CHECK(AwaitVersion("svc", "v1") == "/savepoint");
+}
+
+// No JobManager is called here, since a pod of the sandbox has no address.
+TEST_CASE_METHOD(RedeployScene, "Flink never starts empty for a lost savepoint, nor with high availability") {
+  const auto flink = [](const char* name, const char* image, const std::string& argument) {
+    return Job(name,
+               absl::Substitute(
+                   R"(redeploy: {driver: flink, fallbackWithoutState: true}, tasks: [{name: w, replicas: 1,
+        template: {spec: {restartPolicy: Never, containers: [{name: c, image: $0, args: [standalone-job, $1]}]}}}])",
+                   image, argument));
+  };
+  const std::string on = "-Dhigh-availability.type=kubernetes";
+  Apply(flink("lost", "v1", "a") + flink("later", "v1", "a") + flink("first", "v1", on));
+  AwaitField(kube::kJobs, "first", "status.state.reason", "InvalidSpec");
+  for (const char* job : {"lost", "later"}) AwaitPhase(job, "Running");
+  Apply(flink("lost", "v2", "a") + flink("later", "v2", on));
+  stage.AwaitEvent({"default", "later"}, "high availability is on");
+  AwaitDeployPhase("later", "DeployFailed");
+  CHECK(journal.Count(Step::kDeleted, "later") == 0);
+
+  AwaitDeployPhase("lost", "Savepointing");
+  KillBasalt();
+  stage.Do(kube::PatchStatus(
+      kube::kJobs, {"default", "lost"}, kube::PatchType::kMerge,
+      R"({"status": {"redeploy": {"stopAskedAt": ")" + basalt::FormatTime(absl::Now()) + "\"}}}"));
+  Exit("lost-w-0", 0);
+  journal.Await(Step::kEnded, "lost-w-0");
+  StartBasalt();
+  stage.AwaitEvent({"default", "lost"}, "waits for its savepoint to be reported");
+  CHECK(journal.Count(Step::kDeleted, "lost") == 0);
+  Patch(kube::kJobs, "lost",
+        absl::Substitute(R"({"metadata": {"annotations": {"basalt.sh/last-checkpoint-path": "/found",
+            "basalt.sh/last-checkpoint-time": "$0"}}})",
+                         basalt::FormatTime(absl::Now())));
+  Await("it starts from there",
+        [&] { return absl::StrContains(Read(kube::kPods, "lost-w-0").Dump(), "--fromSavepoint=/found"); });
+}
+
 TEST_CASE_METHOD(RedeployScene,
-                 "a Job saves before it is deleted, and a template that makes no pod is rolled back") {
+                 "a Job saves before it is deleted, and a version that is refused late is rolled back") {
   const std::string options = "deleteMode: Savepoint";
   Apply(Service("svc", "v1", options));
   AwaitVersion("svc", "v1");
   Start("svc");
-  Apply(Service("svc", "''", options));
+  Apply(Service("svc", "banned", options));
+  AwaitDeployPhase("svc", "Savepointing");
+  Apply(R"(apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: images}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  validations: [{expression: "object.spec.containers[0].image != 'banned'", message: not that image}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: images}
+spec: {policyName: images, validationActions: [Deny]}
+)");
+  Await("the policy is in force", [&] {
+    return !control_plane().Kubectl({"run", "probe", "--image=banned", "--dry-run=server"}).ok();
+  });
   Answer("svc");
   const std::string old_pod = Uid(kube::kPods, "svc-w-0");
   LetStop("svc");
-  stage.AwaitEvent({"default", "svc"}, "image: Required value; the last good version starts from");
+  stage.AwaitEvent({"default", "svc"}, "not that image; the last good version starts from");
   CHECK(AwaitVersion("svc", "v1") == "/savepoint");
   Start("svc");
   AwaitDeployPhase("svc", "DeployFailed");
   CHECK(Uid(kube::kPods, "svc-w-0") != old_pod);
+  Must(control_plane().Kubectl({"delete", "validatingadmissionpolicybinding", "images"}));
 
   stage.Do(kube::Delete(kube::kJobs, {"default", "svc"}));
   Await("it is asked to save", [&] { return IsAsked("svc"); });

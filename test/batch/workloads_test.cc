@@ -71,7 +71,8 @@ TEST_CASE_METHOD(Scene, "CronJobs forbid, replace, and warn once of what cannot 
   Apply(CronJob("never", "schedule: 0 0 31 2 *", tasks) +
         CronJob("broken", "schedule: '@every 1s'", tasks + "plugins: {mpi: []}") +
         CronJob("imageless", "schedule: '@every 1s'",
-                "tasks: [{name: w, replicas: 1, template: {spec: {containers: [{name: c}]}}}]") +
+                "tasks: [{name: w, replicas: 1, template: {spec: {restartPolicy: Never, containers: [{name: "
+                "c}]}}}]") +
         CronJob("forbid", "schedule: '@every 1s', concurrencyPolicy: Forbid", tasks) +
         CronJob("replace", "schedule: '@every 1s', concurrencyPolicy: Replace", tasks));
   stage.AwaitEvent({"default", "never"}, "names no date that exists");

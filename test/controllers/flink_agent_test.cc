@@ -39,20 +39,32 @@ TEST_CASE("a savepoint that Flink does not know is started, and a refusal is its
   const auto missing = ScriptedServer::Whole(404, "{}");
   const ScriptedServer manager(
       {ScriptedServer::Whole(200, R"({"jobs": [{"state": "RUNNING", "jid": ")" + kJobId + "\"}]}"), missing,
-       missing, missing, ScriptedServer::Whole(400, R"({"errors": ["no directory"]})")});
+       missing, missing, missing, ScriptedServer::Whole(400, R"({"errors": ["no directory"]})")});
   CHECK(LookAt(manager).savepoint.failure == "HTTP 400: no directory");
-  CHECK_THAT(manager.requests().at(3), StartsWith("GET /jobs/" + kJobId + "/savepoints/" + kTrigger));
-  CHECK_THAT(manager.requests().at(4),
+  CHECK_THAT(manager.requests().at(4), StartsWith("GET /jobs/" + kJobId + "/savepoints/" + kTrigger));
+  CHECK_THAT(manager.requests().at(5),
              StartsWith("POST /jobs/" + kJobId + "/stop") && !Contains("Authorization"));
+}
+
+TEST_CASE("a job that turns out to have high availability is not stopped") {
+  const std::string type = GENERATE("kubernetes", "NONE");
+  const auto missing = ScriptedServer::Whole(404, "{}");
+  const ScriptedServer manager(
+      {ScriptedServer::Whole(200, R"({"jobs": [{"state": "RUNNING", "jid": ")" + kJobId + "\"}]}"),
+       ScriptedServer::Whole(200, R"([{"key": "high-availability.type", "value": ")" + type + "\"}]"),
+       missing, missing, missing, ScriptedServer::Whole(202, "{}")});
+  CHECK(LookAt(manager).high_availability == (type != "NONE"));
+  CHECK_THAT(manager.requests().at(1), StartsWith("GET /jobmanager/config "));
+  CHECK(manager.requests().back().starts_with("POST") == (type == "NONE"));
 }
 
 TEST_CASE("a process that has lost the Lease stops no Flink job") {
   const auto missing = ScriptedServer::Whole(404, "{}");
   const ScriptedServer manager(
       {ScriptedServer::Whole(200, R"({"jobs": [{"state": "RUNNING", "jid": ")" + kJobId + "\"}]}"), missing,
-       missing, missing, ScriptedServer::Whole(202, "{}")});
+       missing, missing, missing, ScriptedServer::Whole(202, "{}")});
   CHECK(LookAt(manager, FlinkAgent::Deadline::min()).savepoint.failure.empty());
-  REQUIRE(manager.requests().size() >= 4);
+  REQUIRE(manager.requests().size() >= 5);
   for (const std::string& request : manager.requests()) CHECK_THAT(request, !StartsWith("POST"));
 }
 

@@ -14,11 +14,17 @@ using Start = FlinkQuery::Start;
 
 const std::string kFlinkId(32, 'a');
 
-std::string FlinkSpec(const std::string& image, const std::string& pod = "") {
-  return absl::Substitute(R"(redeploy: {driver: flink, allowNonRestoredState: true}, plugins: {svc: []},
+std::string FlinkSpec(const std::string& image, const std::string& pod = "",
+                      const std::string& options = "") {
+  return absl::Substitute(R"(redeploy: {$2 driver: flink, allowNonRestoredState: true}, plugins: {svc: []},
       policies: [{event: TaskCompleted, action: CompleteJob}], tasks: [{name: tm, replicas: 1}, {name: jm, replicas: 1,
       template: {spec: {$1 restartPolicy: Never, containers: [{image: $0, args: [standalone-job, --job-classname, Count, own]}]}}}])",
-                          image, pod);
+                          image, pod, options);
+}
+
+// `more` follows the JobManager's last argument.
+std::string Configured(const std::string& image, const std::string& more) {
+  return absl::StrReplaceAll(FlinkSpec(image), {{"own]", "own" + more}});
 }
 
 // Its JobManager has answered that the job runs.
@@ -100,17 +106,85 @@ TEST_CASE_METHOD(FlinkScene, "a Flink job that stops after its redeploy was give
 
 TEST_CASE_METHOD(FlinkScene,
                  "a Flink job whose savepoint's path was lost neither completes nor starts empty") {
-  job.Edit(FlinkSpec("v2"));
-  if (GENERATE(false, true)) flink.checkpoint = {job.now, "/deleted/chk-7"};
+  const std::string spec = FlinkSpec("v2", "", GENERATE("", "fallbackWithoutState: true,"));
+  job.Edit(spec);
+  const std::string ending = GENERATE("exits", "exits, and its checkpoint is deleted", "is gone");
+  CAPTURE(spec, ending);
+  if (ending.ends_with("deleted")) flink.checkpoint = {job.now, "/deleted/chk-7"};
   job.Run();
-  job.Exit("jm-0", 0);
+  ending == "is gone" ? job.Remove("jm-0") : job.Exit("jm-0", 0);
   job.now += absl::Seconds(1);
   CHECK(job.Run() == "[Recovering] [DeployFailed]");
-  job.Edit(FlinkSpec("v2"),
-           "annotations: {basalt.sh/last-checkpoint-path: /found, basalt.sh/last-checkpoint-time: "
-           "'2030-01-01T00:00:01Z'}");
+  CHECK_THAT(job.Standing().at(0), Contains("SavepointLost"));
+
+  const std::string time = "basalt.sh/last-checkpoint-time: '2030-01-01T00:00:01Z'";
+  job.Edit(spec, "annotations: {" + time + "}");
+  CHECK(job.Run().empty());
+  SECTION("the path is reported") {
+    job.Edit(spec, "annotations: {basalt.sh/last-checkpoint-path: /found, " + time + "}");
+    job.Run();
+    CHECK_THAT(Arguments(), Contains("--fromSavepoint=/found"));
+  }
+  SECTION("its owner gives the state up") {
+    job.Edit(FlinkSpec("v2", "", "savepointDisabled: true,"));
+    CHECK_THAT(job.Run(), Contains("+jm-0"));
+    CHECK_THAT(Arguments(), !Contains("--fromSavepoint"));
+  }
+}
+
+TEST_CASE_METHOD(FlinkScene, "a restart does not start a Flink job empty while its savepoint is lost") {
+  job.Edit(FlinkSpec("v2"));
   job.Run();
-  CHECK_THAT(Arguments(), Contains("--fromSavepoint=/found"));
+  job.Exit("jm-0", 0);
+  job.Run();
+  job.Order("RestartJob");
+  CHECK(job.Run() == "Restarting -jm-0 -tm-0 Pending");
+  CHECK_THAT(job.Standing().at(0), Contains("SavepointLost"));
+}
+
+TEST_CASE("Flink's high availability is refused where the template shows it") {
+  const auto properties = [](const std::string& lines) {
+    return "], env: [{name: FLINK_PROPERTIES, value: \"" + lines + "\"}]";
+  };
+  const auto [more, refused] = GENERATE_COPY(table<std::string, bool>({
+      {properties("a: b\\nhigh-availability.type: kubernetes\\n"), true},
+      {properties("high-availability : 'zookeeper'"), true},
+      {", -Dhigh-availability.type=zookeeper]", true},
+      {", -D, high-availability.type=kubernetes]", true},
+      {properties("high-availability.type: NONE # for now"), false},
+      {properties("# high-availability.type: kubernetes\\nhigh-availability.storageDir: /ha"), false},
+      {", -Dhigh-availability.type=none" + properties("high-availability.type: kubernetes"), false},
+  }));
+  CAPTURE(more);
+  const std::string fault = DecodeJob(JobObject(Configured("v1", more)).view()).fault;
+  CHECK(fault.substr(0, 53) == (refused ? "spec.redeploy.driver: Flink's high availability is on" : ""));
+}
+
+TEST_CASE_METHOD(FlinkScene, "Flink's high availability is refused where only the JobManager shows it") {
+  SECTION("the running version has it") {
+    flink.high_availability = true;
+    job.Edit(FlinkSpec("v2"));
+    CHECK(job.Run() == "[DeployFailed]");
+    CHECK_THAT(job.status().redeploy->message, Contains("high availability is on"));
+    CHECK(job.flink_query.value().start == Start::kNothing);
+    job.Edit(Configured("v2", ", -Dhigh-availability.type=NONE]"));
+    CHECK(job.Run() == "[Savepointing]");
+  }
+  SECTION("a new process asks first") {
+    flink = {};
+    job.Edit(FlinkSpec("v2"));
+    CHECK(job.Run().empty());
+    CHECK(job.flink_query.value().start == Start::kNothing);
+  }
+  SECTION("the new version has it") {
+    job.Edit(FlinkSpec("v2"));
+    job.Run();
+    Answer({.path = "/sp"});
+    job.Launch();
+    flink = {.pod_uid = job.pod("jm-0").uid, .high_availability = true};
+    CHECK_THAT(job.Run(), Contains("[RollingBack]"));
+    CHECK_THAT(job.container("jm-0").Dump(), Contains("v1") && Contains("--fromSavepoint=/sp"));
+  }
 }
 
 TEST_CASE_METHOD(FlinkScene, "a second redeploy waits for the stop that the first asked for") {

@@ -81,6 +81,18 @@ TEST_CASE("a mistake in the spec is named with its field") {
       {"tasks: [{name: a, dependsOn: {name: [b]}}, {name: b, dependsOn: {name: [a]}}]", "cycle"},
       {"tasks: [{replicas: 5, partitionPolicy: {totalPartitions: 2, partitionSize: 2}}]", "partitionPolicy"},
       {"tasks: [{topologyPolicy: restricted, template: {spec: {containers: [{name: c}]}}}]", "whole CPUs"},
+      {"tasks: [{template: {metdata: {}, spec: {containers: [{}]}}}]",
+       R"(tasks[0].template: unknown field "metdata")"},
+      {"tasks: [{template: {metadata: {lables: {}}, spec: {containers: [{}]}}}]",
+       R"(metadata: unknown field "lables")"},
+      {"tasks: [{template: {metadata: {labels: {a: true}}, spec: {containers: [{}]}}}]",
+       R"(labels["a"]: must be a string)"},
+      {"tasks: [{template: {spec: {containers: [{}], initContainers: {name: a}}}}]",
+       "spec.initContainers: must be a list"},
+      {"tasks: [{template: {spec: {containers: [{env: {A: b}}]}}}]",
+       "spec.containers[0].env: must be a list"},
+      {R"(tasks: [{template: {spec: {containers: [{resources: {requests: {"\e": 1}}}]}}}])",
+       R"("\033" is not the name)"},
       {kTeam + "policies: [{event: Boom, action: AbortJob}]", R"(spec.policies: "Boom" is not)"},
       {kTeam + "policies: [{action: AbortJob}]", "either events or an exitCode"},
       {kTeam + "policies: [{events: ['*', PodFailed], action: AbortJob}]", "* must be the only event"},
@@ -205,6 +217,17 @@ TEST_CASE("a bad plugin argument is reported, and the others still hold") {
   const Json pod = PodOf(job, "worker", 1);
   CHECK_THAT(First(pod, "initContainers")["command"].Dump(), Contains("nc -z -w 2 j-master-0.j 23456"));
   CHECK(pod.view()["metadata"]["annotations"]["hccl/rankIndex"].Text() == "2");
+}
+
+TEST_CASE("plugins keep a template's own rank and wait-for-master") {
+  const JobSpec job =
+      Spec(R"(plugins: {pytorch: [--wait-master-enabled], hcclrank: []}, tasks: [{name: master, replicas: 1},
+      {name: worker, replicas: 1, template: {metadata: {annotations: {hccl/rankIndex: '7'}},
+        spec: {containers: [{name: c}], initContainers: [{name: wait-for-master, image: own}]}}}])");
+  const Json pod = PodOf(job, "worker");
+  CHECK(pod.view()["metadata"]["annotations"]["hccl/rankIndex"].Text() == "7");
+  CHECK(pod.view()["spec"]["initContainers"].Items().size() == 1);
+  CHECK(First(pod, "initContainers")["image"].Text() == "own");
 }
 
 TEST_CASE("svc names the pods and lists them") {

@@ -3,6 +3,7 @@
 #include "absl/strings/substitute.h"
 #include "scheduler/codec/kept_room.h"
 #include "scheduler/jobs/decide.h"
+#include "scheduler/kube/errors.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/text.h"
 #include "test/jobs/rig.h"
@@ -18,7 +19,7 @@ const std::string kRollBack = "Restarting [RollingBack] -w-0 Pending +w-0";
 // Any event would end the Job, so each case also shows that a redeploy raises none.
 std::string Version(const std::string& image, const std::string& options = "") {
   return absl::Substitute(R"(redeploy: {$1}, policies: [{event: '*', action: TerminateJob}],
-      tasks: [{name: w, replicas: 1, template: {spec: {containers: [{name: c, image: $0}]}}}])",
+      tasks: [{name: w, replicas: 1, template: {spec: {restartPolicy: Never, containers: [{name: c, image: $0}]}}}])",
                           image, options);
 }
 
@@ -123,11 +124,84 @@ TEST_CASE("a version that does not start is rolled back from the same state, and
   CHECK(job.Deploy("v2", "restartNonce: again, ") == "[Savepointing]");
 }
 
-TEST_CASE("the start timeout counts from binding, but a pod that cannot be made fails at once") {
+TEST_CASE("a version that cannot run is refused before the Job is asked to save") {
+  Service job(GENERATE("", "savepointDisabled: true"));
+  const auto [answer, misfit, at_once] = GENERATE(table<absl::Status, std::string, bool>({
+      {kube::ApiError(422, "Invalid", "the cause"), "", true},
+      {kube::ApiError(403, "Forbidden", "the cause"), "", false},
+      {absl::OkStatus(), "the cause", false},
+  }));
+  job.dry_run_answer = answer;
+  job.misfit = misfit;
+  CHECK(job.Deploy("v2") == (at_once ? "[DeployFailed]" : ""));
+  CHECK(job.RunAfter(absl::Seconds(3)) == (at_once ? "" : "[DeployFailed]"));
+  CHECK_THAT(job.status().redeploy->message, Contains("the cause; the last good version stays"));
+  CHECK(RequestOn(job.group()) == kNever);
+
+  job.dry_run_answer = absl::OkStatus();
+  job.misfit.clear();
+  CHECK(job.RunAfter(absl::Hours(1)).empty());
+  CHECK_FALSE(Decide(job.observed, job.now).dry_run);
+  // An edit outside the templates may have put it right.
+  CHECK_FALSE(job.Deploy("v2", "skipFitCheck: true, ").empty());
+}
+
+TEST_CASE("an edit waits for a dry run that gets no answer, and a refusal that passes fails nothing") {
   Service job;
+  const bool silent = GENERATE(true, false);
+  job.dry_run_answer = kube::ApiError(silent ? 500 : 403, "", "not yet");
+  CHECK(job.Deploy("v2").empty());
+  CHECK(job.RunAfter(silent ? absl::Hours(1) : absl::Seconds(1)).empty());
+  CHECK(job.Standing() ==
+        (silent ? Lines{"RedeployHeld: the edit waits for the dry run of not yet"} : Lines()));
+  job.dry_run_answer = absl::OkStatus();
+  CHECK(job.Run() == "[Savepointing]");
+}
+
+TEST_CASE("an edit in the middle of a redeploy is checked too") {
+  Service job;
+  job.Deploy("v2");
+  job.dry_run_answer = kube::ApiError(422, "Invalid", "typo");
+  SECTION("while the old pods run") { CHECK(job.Deploy("v3") == "[DeployFailed]"); }
+  SECTION("once they are gone") {
+    job.dry_run_answer = absl::OkStatus();
+    job.Save("/savepoint");
+    job.dry_run_answer = kube::ApiError(422, "Invalid", "typo");
+    CHECK(job.Deploy("v3") == kRollBack);
+    CHECK(job.Deploy("v4").empty());
+    job.Launch();
+    CHECK(job.status().redeploy->phase == DeployPhase::kDeployFailed);
+  }
+  CHECK_THAT(job.Runs(), Catch::StartsWith("v1"));
+}
+
+TEST_CASE("a version that gets no node is rolled back, by a time that the old pods' stop does not use up") {
+  Service job;
+  job.stops_slowly = true;
   job.Deploy("v2");
   job.Save("/savepoint");
   CHECK(job.RunAfter(absl::Hours(9)).empty());
+  job.stops_slowly = false;
+  job.FinishDeletions();
+  CHECK(job.Run() == "Pending +w-0");
+  CHECK(job.wake_at == job.now + absl::Seconds(600));
+  CHECK(job.RunAfter(absl::Seconds(599)).empty());
+  SECTION("it never does") {
+    CHECK(job.RunAfter(absl::Seconds(1)) == kRollBack);
+    CHECK_THAT(job.status().redeploy->message, Contains("no pod got a node within startTimeoutSeconds"));
+    CHECK(job.Runs() == "v1 /savepoint");
+  }
+  SECTION("the time to start counts from the binding") {
+    job.pod("w-0").bound = job.now;
+    CHECK(job.RunAfter(absl::Seconds(599)).empty());
+    CHECK(job.RunAfter(absl::Seconds(1)) == kRollBack);
+  }
+}
+
+TEST_CASE("a version whose pod cannot be made after all fails at once") {
+  Service job;
+  job.Deploy("v2");
+  job.Save("/savepoint");
   job.observed.obstacle = {{"FailedCreate", "no such field", true}, job.now, true};
   const RedeployState state = Decide(job.observed, job.now).status.redeploy.value();
   CHECK(state.phase == DeployPhase::kRollingBack);
@@ -222,7 +296,10 @@ TEST_CASE("the pods' seats are on the PodGroup before any is deleted") {
   job.pod("w-0").node = Symbol("n1");
   job.pod("w-0").shape = Shape::Intern({.requests = size});
   job.Edit(Version("v2", "savepointDisabled: true"));
-  CHECK(Decide(job.observed, job.now).delete_pods.empty());
+  job.observed.dry_run = {.generation = job.observed.job.meta.generation};
+  const Changes first = Decide(job.observed, job.now);
+  CHECK(first.status.redeploy.value().phase == DeployPhase::kSubmitting);
+  CHECK(first.delete_pods.empty());
   CHECK(job.Run() == kSubmit);
   CHECK(codec::DecodeKeptRoom(job.group()) == KeptRoom{{"j-w-0", {Symbol("n1"), size}}});
 }
@@ -244,11 +321,12 @@ TEST_CASE("deleteMode Savepoint keeps a Job until it has saved, or its time is u
 TEST_CASE("without spec.redeploy an edited template replaces nothing, and says so") {
   TestJob job("tasks: [{name: w, replicas: 1}]");
   job.Launch();
-  job.Edit("tasks: [{name: w, replicas: 1, template: {spec: {containers: [{image: v2}]}}}]");
+  job.Edit(
+      "tasks: [{name: w, replicas: 1, template: {spec: {restartPolicy: Never, containers: [{image: v2}]}}}]");
   CHECK(job.Run().empty());
   CHECK(Decide(job.observed, job.now).standing.at(0).reason == "TemplateChanged");
   job.Edit(Version("v2"));
-  CHECK(job.Run().empty());
+  CHECK(job.Run() == "[Savepointing]");
   CHECK(job.status().redeploy.value().phase == DeployPhase::kSavepointing);
 }
 

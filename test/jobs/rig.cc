@@ -46,7 +46,8 @@ Json JobObject(const std::string& spec, const std::string& metadata) {
                               "creationTimestamp: '2030-01-01T00:00:00Z', ", metadata, "}}"));
   for (YAML::Node task : job["spec"]["tasks"]) {
     if (task["template"]) continue;
-    task["template"] = YAML::Load("{spec: {containers: [{image: i, resources: {requests: {cpu: 1}}}]}}");
+    task["template"] = YAML::Load(
+        "{spec: {restartPolicy: Never, containers: [{image: i, resources: {requests: {cpu: 1}}}]}}");
     task["template"]["spec"]["containers"][0]["name"] = task["name"].as<std::string>("main");
   }
   return FromNode(job);
@@ -56,7 +57,9 @@ TestJob::TestJob(const std::string& spec, const std::string& metadata) { Edit(sp
 
 void TestJob::Edit(const std::string& spec, const std::string& metadata) {
   const std::vector<std::string> finalizers = observed.job.meta.finalizers;
+  const int32_t generation = observed.job.meta.generation;
   observed.job = DecodeJob(JobObject(spec, metadata).view());
+  observed.job.meta.generation = generation + 1;
   observed.job.meta.finalizers = finalizers;
   ApplyRevisionInForce(observed.job, status());
 }
@@ -97,6 +100,7 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
                            .template_hash = observed.job.template_hash};
     manifests_[slot] = PodManifest(observed.job, stored, slot, {});
   }
+  const bool tried = changes.dry_run && AnswerDryRun();
   if (changes.stock) observed.stock = *changes.stock;
   if (changes.delete_command) observed.command.reset();
   if (changes.delete_group) observed.group.reset();
@@ -111,8 +115,22 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
   const bool admitted = admits && observed.group && !observed.group->status.phase;
   if (admitted) observed.group->status.phase = GroupPhase::kInqueue;
   deleted = changes.delete_job;
-  return changed || admitted || changes.stock || changes.delete_command || changes.delete_group ||
+  return changed || admitted || tried || changes.stock || changes.delete_command || changes.delete_group ||
          changes.group || !changes.create_pods.empty() || !changes.delete_pods.empty();
+}
+
+bool TestJob::AnswerDryRun() {
+  const DryRunResult* last = observed.FindDryRun();
+  if (last != nullptr && last->answer == dry_run_answer && last->misfit == misfit) return false;
+  ++dry_runs;
+  observed.dry_run = {observed.job.meta.generation, dry_run_answer, misfit, now};
+  return true;
+}
+
+Lines TestJob::Standing() const {
+  Lines notes;
+  for (const Note& note : Decide(observed, now).standing) notes.push_back(note.reason + ": " + note.message);
+  return notes;
 }
 
 std::string TestJob::RunAfter(absl::Duration time) {
@@ -142,7 +160,7 @@ void TestJob::Start(const std::string& name) {
 
 void TestJob::Exit(const std::string& name, int code) {
   pod(name).phase = code == 0 ? PodPhase::kSucceeded : PodPhase::kFailed;
-  pod(name).exit_code = code;
+  pod(name).exit_codes = {{"", code}};
   pod(name).finished = now;
   pod(name).ended_first = !pod(name).terminating;
 }

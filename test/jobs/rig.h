@@ -53,6 +53,8 @@ class TestJob {
   const JobStatus& status() const { return observed.status; }
   const GroupSpec& group() const { return observed.group.value().spec; }
   kube::JsonView stored_group() const { return group_.view(); }
+  // The warnings that last.
+  Lines Standing() const;
   Lines TakeEvents() { return std::exchange(events_, {}); }
 
   Observed observed;
@@ -62,9 +64,14 @@ class TestJob {
   bool admits = true;         // The queue admits the PodGroup.
   bool stops_slowly = false;  // Deleted pods stay until `FinishDeletions`.
   bool deleted = false;
+  absl::Status dry_run_answer;
+  std::string misfit;
+  int dry_runs = 0;  // That gave a new result.
 
  private:
   bool Apply(const Changes& changes, Lines& story);
+  // Says whether the result is new.
+  bool AnswerDryRun();
 
   kube::Json group_;
   Lines events_;

@@ -18,7 +18,8 @@ struct Progress {
   static Progress Failed(std::string why) { return {Is::kFailed, std::move(why)}; }
 
   Is is = Is::kPending;
-  std::string why;  // Of a failure, or what is holding it up.
+  std::string why;               // Of a failure, or what is holding it up.
+  bool outcome_unknown = false;  // It counts as failed, but the workload may have done it all the same.
 };
 
 // Like a plugin, it dresses pods and keeps nothing. `status` has a `redeploy`, and an up-to-date ledger.
@@ -31,6 +32,13 @@ class Driver : public JobPlugin {
     std::string caller_namespace;
   };
   virtual std::optional<Door> FindDoor(const JobSpec& /*job*/) const { return std::nullopt; }
+
+  // Why new pods would not start from the state that they are given: as far as the spec shows, and as the
+  // running workload tells.
+  virtual absl::Status CheckRestore(const JobSpec& /*job*/) const { return absl::OkStatus(); }
+  virtual Progress ConfirmRestore(const Observed& /*observed*/, const JobStatus& /*status*/) const {
+    return Progress::DoneIf(true);
+  }
 
   // Its newest checkpoint, if the driver knows better than the annotations.
   virtual Checkpoint Reported(const Observed& /*observed*/) const { return {}; }

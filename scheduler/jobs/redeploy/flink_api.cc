@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "scheduler/jobs/checkpoints.h"
@@ -59,6 +60,21 @@ std::optional<FlinkJob> ReadFlinkJob(JsonView overview) {
              state == "RUNNING" && tasks("running") + tasks("finished") >= tasks("total")};
   }
   return found;
+}
+
+std::optional<bool> ReadHighAvailability(absl::string_view key, absl::string_view value) {
+  if (key != "high-availability.type" && key != "high-availability") return std::nullopt;
+  return !value.empty() && !absl::EqualsIgnoreCase(value, "none");
+}
+
+bool HasHighAvailability(JsonView config) {
+  bool on = false;
+  for (const JsonView entry : config.Items()) {
+    const std::string key = entry["key"].Text();
+    on = ReadHighAvailability(key, entry["value"].Text()).value_or(on);
+    if (key == "high-availability.type") break;  // It wins over the older key.
+  }
+  return on;
 }
 
 bool RetainsCheckpoints(JsonView config) {

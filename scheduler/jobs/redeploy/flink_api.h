@@ -49,13 +49,18 @@ struct FlinkReport {
   absl::Time asked_at;  // When the last look began.
   std::string error;    // Why that look is incomplete.
   FlinkJob job;
-  Checkpoint checkpoint;  // The newest that will outlive the job.
-  std::string trigger;    // The last savepoint to have ended, and how.
+  std::optional<bool> high_availability;  // Absent until its configuration has been read.
+  Checkpoint checkpoint;                  // The newest that will outlive the job.
+  std::string trigger;                    // The last savepoint to have ended, and how.
   SavepointResult savepoint;
 };
 
 // Of /jobs/overview. Nothing if it lists none.
 std::optional<FlinkJob> ReadFlinkJob(kube::JsonView overview);
+// Whether a setting turns high availability on or off. Nothing if it is about something else.
+std::optional<bool> ReadHighAvailability(absl::string_view key, absl::string_view value);
+// Of /jobmanager/config.
+bool HasHighAvailability(kube::JsonView config);
 // Of /jobs/<id>/checkpoints/config. Unless it does, Flink deletes its checkpoints as the JobManager stops.
 bool RetainsCheckpoints(kube::JsonView config);
 // Of /jobs/<id>/checkpoints.

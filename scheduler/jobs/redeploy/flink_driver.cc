@@ -2,7 +2,12 @@
 // over its REST API, by way of a `FlinkQuery` in each decision and a `FlinkReport` in what is observed.
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "scheduler/jobs/ledger.h"
 #include "scheduler/jobs/redeploy/driver.h"
 #include "scheduler/model/kept_room.h"
@@ -15,6 +20,9 @@ using kube::JsonView;
 
 constexpr absl::string_view kJobManagerWord = "standalone-job";
 constexpr const char* kWordLists[] = {"command", "args"};
+constexpr absl::string_view kHighAvailabilityConflict =
+    "Flink's high availability is on, so a checkpoint that it has stored would override the savepoint; set "
+    "high-availability.type to NONE, or remove spec.redeploy";
 
 bool IsJobManager(JsonView container) {
   return std::ranges::any_of(kWordLists, [container](const char* list) {
@@ -29,6 +37,32 @@ const TaskSpec* FindJobManager(const JobSpec& job) {
     return std::ranges::any_of(task.pod.view()["spec"]["containers"].Items(), IsJobManager);
   });
   return found == job.tasks.end() ? nullptr : &*found;
+}
+
+// By FLINK_PROPERTIES and -D arguments, of which the last counts. Nothing if they leave it to a file in the
+// image or a volume, or to a variable.
+std::optional<bool> SetsHighAvailability(const JobSpec& job) {
+  std::optional<bool> on;
+  const auto read = [&on](absl::string_view setting, char separator) {
+    const std::pair<std::string, std::string> entry =
+        absl::StrSplit(absl::StrReplaceAll(setting.substr(0, setting.find('#')), {{"\"", ""}, {"'", ""}}),
+                       absl::MaxSplits(separator, 1));
+    const absl::string_view value = absl::StripAsciiWhitespace(entry.second);
+    const std::optional<bool> set = ReadHighAvailability(absl::StripAsciiWhitespace(entry.first), value);
+    if (set && !value.empty()) on = absl::StrContains(value, '$') ? std::nullopt : set;
+  };
+  const TaskSpec* task = FindJobManager(job);
+  if (task == nullptr) return on;
+  const std::vector<JsonView> containers = task->pod.view()["spec"]["containers"].Items();
+  const JsonView container = *std::ranges::find_if(containers, IsJobManager);
+  for (const JsonView variable : container["env"].Items()) {
+    if (variable["name"].Text() != "FLINK_PROPERTIES") continue;
+    for (const absl::string_view line : absl::StrSplit(variable["value"].Text(), '\n')) read(line, ':');
+  }
+  for (const char* list : kWordLists) {
+    for (const std::string& word : container[list].Texts()) read(absl::StripPrefix(word, "-D"), '=');
+  }
+  return on;
 }
 
 // Null unless it exists and belongs to the present version.
@@ -99,6 +133,23 @@ class FlinkDriver final : public Driver {
     return task == nullptr ? std::nullopt : std::optional(Door{task->name, port_, caller_namespace_});
   }
 
+  absl::Status CheckRestore(const JobSpec& job) const override {
+    if (SetsHighAvailability(job) != true) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat("spec.redeploy.driver: ", kHighAvailabilityConflict));
+  }
+
+  // What the template does not show, the next JobManager probably has in common with this one.
+  Progress ConfirmRestore(const Observed& observed, const JobStatus& status) const override {
+    const Member* pod = FindPod(observed, status);
+    if (pod == nullptr || pod->phase != PodPhase::kRunning || pod->ip.empty()) return Progress::DoneIf(true);
+    const FlinkReport* report = FindReport(observed, pod);
+    if (report == nullptr) return {};
+    if (report->high_availability != true ||
+        SetsHighAvailability(DecodeJob(observed.job.redeploy->object->view())) == false)
+      return Progress::DoneIf(true);
+    return Progress::Failed(std::string(kHighAvailabilityConflict));
+  }
+
   Checkpoint Reported(const Observed& observed) const override { return observed.flink.checkpoint; }
 
   Progress Savepoint(const Observed& observed, const JobStatus& status) const override {
@@ -108,6 +159,8 @@ class FlinkDriver final : public Driver {
     const Member* pod = FindPod(observed, status);
     // It exits as soon as its answer has been read, so the watch may be faster than that answer.
     if (pod != nullptr && observed.flink_busy && pod->phase == PodPhase::kSucceeded) return {};
+    if (pod == nullptr && status.redeploy->stop_asked_at)
+      return {Progress::Is::kFailed, "the JobManager went before it answered", /*outcome_unknown=*/true};
     if (pod == nullptr || pod->phase != PodPhase::kRunning)
       return Progress::Failed("the JobManager is not running");
     const FlinkReport* report = FindReport(observed, pod);
@@ -126,6 +179,9 @@ class FlinkDriver final : public Driver {
     if (pod != nullptr && pod->phase == PodPhase::kSucceeded) return Progress::DoneIf(true);
     const FlinkReport* report = FindReport(observed, pod);
     if (report == nullptr) return {};
+    // It must go before it stores a checkpoint, which the rollback would then restore.
+    if (report->high_availability == true && status.redeploy->phase == DeployPhase::kSubmitting)
+      return Progress::Failed(std::string(kHighAvailabilityConflict));
     if (report->job.state == "FAILED") return Progress::Failed("the Flink job has failed");
     if (report->job.working) return Progress::DoneIf(true);
     return {.why = report->error.empty() ? "the Flink job is " + report->job.state : report->error};

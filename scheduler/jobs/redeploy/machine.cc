@@ -7,12 +7,17 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/jobs/progress.h"
 #include "scheduler/jobs/redeploy/driver.h"
+#include "scheduler/jobs/template_check.h"
+#include "scheduler/kube/errors.h"
 #include "scheduler/model/text.h"
 
 namespace basalt::jobs {
 namespace {
 
 using Is = Progress::Is;
+
+// Time for a PriorityClass, a claim or a larger quota that was applied together with the edit to show.
+constexpr absl::Duration kPatienceWithRefusal = absl::Seconds(3);
 
 std::string Describe(const Checkpoint& state) {
   // Whole, because an event may be the only record of it.
@@ -89,6 +94,7 @@ class Machine {
   void Replace(DeployPhase phase, Note why) {
     replace_ = {why.reason, why.message};
     state_.stop_asked_at.reset();
+    state_.savepoint_lost = false;
     Enter(phase, std::move(why));
   }
 
@@ -96,6 +102,11 @@ class Machine {
   std::string Attempt() const {
     return options_.wanted_fault.empty() ? wanted_ : Fingerprint(wanted_ + options_.wanted_fault);
   }
+
+  // What a check refused may be put right by any edit, such as one of `replicas`, and trying costs nothing.
+  std::string RefusedAttempt() const { return Fingerprint(absl::StrCat(wanted_, "@", job_.meta.generation)); }
+
+  bool OutcomeIsUnknown() const { return state_.savepoint_lost || HasStopped(job_, status_); }
 
   // Flink deletes a job's checkpoints, though not its savepoints, when it stops in good order.
   bool CheckpointIsDeleted() const {
@@ -105,6 +116,38 @@ class Machine {
   void Fail(const std::string& why) {
     state_.attempt = Attempt();
     Enter(DeployPhase::kDeployFailed, {"DeployFailed", why + "; the last good version stays", true});
+  }
+
+  void Refuse(const std::string& why) {
+    Fail(why);
+    state_.attempt = RefusedAttempt();
+  }
+
+  // Whether the wanted version could run. The pods that exist are left alone until this is done.
+  Progress CheckVersion() {
+    Progress restore = driver_.ConfirmRestore(observed_, status_);
+    if (restore.is != Is::kDone) return restore;
+    const DryRunResult* tried = observed_.FindDryRun();
+    if (tried != nullptr && tried->answer.ok() && tried->misfit.empty()) return Progress::DoneIf(true);
+    if (tried != nullptr && kube::IsTransient(tried->answer)) {
+      changes_.standing.push_back(
+          {"RedeployHeld", absl::StrCat("the edit waits for the dry run of ", tried->answer.message()),
+           true});
+    } else if (tried != nullptr &&
+               (kube::IsInvalidObject(tried->answer) || TimeIsUp(tried->since + kPatienceWithRefusal))) {
+      return Progress::Failed(tried->answer.ok()
+                                  ? "the new version cannot be placed: " + tried->misfit
+                                  : absl::StrCat("cannot create a pod of ", tried->answer.message()));
+    }
+    changes_.dry_run = true;
+    return {};
+  }
+
+  // False while the check goes on, and if it has refused the version.
+  bool PassesCheck() {
+    const Progress check = CheckVersion();
+    if (check.is == Is::kFailed) Refuse(check.why);
+    return check.is == Is::kDone;
   }
 
   bool TimeIsUp(absl::Time deadline) {
@@ -122,7 +165,7 @@ class Machine {
     } else if (options_.force_rollback) {
       changes_.standing.push_back(
           {"RedeployHeld", "the edit waits for spec.redeploy.forceRollback to be cleared", true});
-    } else if (Attempt() != state_.attempt) {
+    } else if (Attempt() != state_.attempt && RefusedAttempt() != state_.attempt) {
       Begin();
     }
   }
@@ -130,15 +173,16 @@ class Machine {
   void Revive() {
     if (observed_.flink_busy) return;  // Where it saved may be on its way.
     const std::string what = "it stopped for a redeploy that was given up";
-    if (CheckpointIsDeleted() ||
-        *state_.stop_asked_at - status_.checkpoint.time > options_.oldest_checkpoint) {
-      if (!options_.fallback_without_state) {
-        changes_.standing.push_back(
-            {"SavepointLost",
-             what + ", and waits for its savepoint to be reported on the Job; its log has the path", true});
-        return;
-      }
+    if (options_.savepoint_disabled) {
       status_.checkpoint = {};
+    } else if (CheckpointIsDeleted() || status_.checkpoint.path.empty() ||
+               state_.stop_asked_at.value_or(now_) - status_.checkpoint.time > options_.oldest_checkpoint) {
+      // `fallbackWithoutState` is for a savepoint that failed. This one may well exist.
+      state_.savepoint_lost = true;
+      changes_.standing.push_back(
+          {"SavepointLost",
+           what + ", and waits for its savepoint to be reported on the Job; its log has the path", true});
+      return;
     }
     Replace(DeployPhase::kRollingBack,
             {"RollingBack", what + ", and starts again from " + Describe(status_.checkpoint), true});
@@ -149,7 +193,10 @@ class Machine {
     if (!state_.has_run) {
       state_.last_good = options_.wanted;
       Replace(DeployPhase::kRunning, {"Redeployed", "no pod had started, so there was nothing to save"});
-    } else if (options_.savepoint_disabled) {
+      return;
+    }
+    if (!PassesCheck()) return;
+    if (options_.savepoint_disabled) {
       status_.checkpoint = {};
       Submit("SavepointDisabled");
     } else {
@@ -184,6 +231,9 @@ class Machine {
   void AwaitSavepoint() {
     if (CallOff()) return;
     const Progress savepoint = Savepoint();
+    state_.savepoint_lost = savepoint.outcome_unknown;
+    // The spec may have been edited again.
+    if (!PassesCheck()) return;
     if (savepoint.is == Is::kDone) Submit("SavepointTaken");
     if (savepoint.is == Is::kFailed)
       Enter(DeployPhase::kRecovering,
@@ -191,18 +241,19 @@ class Machine {
   }
 
   void Recover() {
-    if (CallOff() || !driver_.KnowsLatest(observed_, status_)) return;
+    if (CallOff() || !PassesCheck() || !driver_.KnowsLatest(observed_, status_)) return;
     const absl::Time saved = status_.checkpoint.time;
     const bool young = now_ - saved <= options_.oldest_checkpoint;
-    if (young && !CheckpointIsDeleted()) return Submit("RestoringCheckpoint");
+    const bool pathless = OutcomeIsUnknown() && status_.checkpoint.path.empty();
+    if (young && !CheckpointIsDeleted() && !pathless) return Submit("RestoringCheckpoint");
     const std::string why =
         absl::StrCat(state_.message, ", and ",
-                     saved == absl::InfinitePast()
+                     saved == absl::InfinitePast() || pathless
                          ? "there is no checkpoint"
                          : absl::StrCat("the checkpoint of ", basalt::FormatTime(saved),
                                         young ? " was deleted when the job stopped"
                                               : " is older than maxCheckpointRestoreAgeSeconds"));
-    if (!options_.fallback_without_state) return Fail(why);
+    if (!options_.fallback_without_state || OutcomeIsUnknown()) return Fail(why);
     status_.checkpoint = {};
     state_.attempt = wanted_;
     Replace(DeployPhase::kSubmitting,
@@ -227,7 +278,7 @@ class Machine {
   }
 
   Progress Start(const std::vector<Incident>& incidents) {
-    // The API server will never make a pod of it, so no timeout would begin.
+    // The API server will never make a pod of it, so there is nothing to wait for.
     if (const auto& obstacle = observed_.obstacle;
         obstacle && obstacle->invalid && obstacle->note.reason == "FailedCreate")
       return Progress::Failed(obstacle->note.message);
@@ -247,8 +298,18 @@ class Machine {
         MinimumIsReady() ? driver_.Start(observed_, status_) : Progress{.why = "too few pods are ready"};
     absl::Time bound = kNever;
     for (const Slot& slot : status_.ledger->known) bound = std::min(bound, observed_.pods.at(slot).bound);
-    if (start.is != Is::kPending || !TimeIsUp(bound + options_.start_timeout)) return start;
+    if (start.is != Is::kPending) return start;
+    if (bound == kNever) return AwaitNode();
+    if (!TimeIsUp(bound + options_.start_timeout)) return start;
     return Progress::Failed(WithCause("it did not start within startTimeoutSeconds", start.why));
+  }
+
+  // The time counts from when the earlier pods had made way, which is when the Job left Restarting.
+  Progress AwaitNode() {
+    if (status_.phase == Phase::kRestarting ||
+        !TimeIsUp(std::max(state_.since, status_.since) + options_.start_timeout))
+      return {};
+    return Progress::Failed(WithCause("no pod got a node within startTimeoutSeconds", status_.message));
   }
 
   void AwaitNewVersion(const std::vector<Incident>& incidents) {
@@ -257,13 +318,21 @@ class Machine {
       state_.attempt = Attempt();
       return RollBack(options_.wanted_fault);
     }
-    if (wanted_ != state_.attempt) return Submit("Resubmitting");
+    if (wanted_ != state_.attempt) return Resubmit();
     const Progress start = Start(incidents);
     if (start.is == Is::kFailed) return RollBack(WithCause("the new version failed", start.why));
     if (start.is == Is::kPending) return;
     state_.last_good = options_.wanted;
     state_.attempt.clear();
     Enter(DeployPhase::kRunning, {"Redeployed", "the new version runs"});
+  }
+
+  void Resubmit() {
+    const Progress check = wanted_ == state_.last_good.hash ? Progress::DoneIf(true) : CheckVersion();
+    if (check.is == Is::kDone) Submit("Resubmitting");
+    if (check.is != Is::kFailed) return;
+    state_.attempt = RefusedAttempt();
+    RollBack(check.why);
   }
 
   void RollBack(const std::string& why) {
@@ -276,7 +345,7 @@ class Machine {
     const std::string why = state_.message;
     // Were this to wait for the old version, one that no longer fits anywhere could not be replaced.
     if (wanted_ != state_.attempt && wanted_ != state_.last_good.hash && !options_.force_rollback &&
-        options_.wanted_fault.empty())
+        options_.wanted_fault.empty() && RefusedAttempt() != state_.attempt && CheckVersion().is == Is::kDone)
       return Submit("Resubmitting");
     const Progress start = Start(incidents);
     if (start.is == Is::kPending) return;
@@ -302,6 +371,16 @@ bool HasOutdatedPods(const Observed& observed) {
     const Member& pod = entry.second;
     return pod.live() && !pod.template_hash.empty() && pod.template_hash != observed.job.template_hash;
   });
+}
+
+void SelectRevision(JobSpec& job, const RedeployState& state) {
+  const Revision& wanted = job.redeploy->wanted;
+  const bool submitting = state.phase == DeployPhase::kSubmitting && job.redeploy->wanted_fault.empty();
+  const Revision& revision = submitting || wanted.hash == state.last_good.hash ? wanted : state.last_good;
+  if (revision.hash == job.redeploy->in_force) return;
+  JobSpec revised = DecodeJobAs(*job.redeploy, revision);
+  revised.meta = std::move(job.meta);
+  job = std::move(revised);
 }
 
 }  // namespace
@@ -335,19 +414,13 @@ bool SaveBeforeDeletion(const Observed& observed, absl::Time now, Changes& chang
 }
 
 void ApplyRevisionInForce(JobSpec& job, const JobStatus& status) {
-  if (!job.redeploy || !status.redeploy) return;
-  const RedeployState& state = *status.redeploy;
-  const Revision& wanted = job.redeploy->wanted;
-  const bool submitting = state.phase == DeployPhase::kSubmitting && job.redeploy->wanted_fault.empty();
-  const Revision& revision = submitting || wanted.hash == state.last_good.hash ? wanted : state.last_good;
-  if (revision.hash == job.redeploy->in_force) return;
-  JobSpec revised = DecodeJobAs(*job.redeploy, revision);
-  revised.meta = std::move(job.meta);
-  job = std::move(revised);
+  if (job.redeploy && status.redeploy) SelectRevision(job, *status.redeploy);
+  ExcuseUncheckedTemplates(job, status);
 }
 
 bool HasStoppedInVain(const JobSpec& job, const JobStatus& status) {
-  return HasStopped(job, status) && !status.redeploy->under_way();
+  return status.redeploy && !status.redeploy->under_way() &&
+         (status.redeploy->savepoint_lost || HasStopped(job, status));
 }
 
 }  // namespace basalt::jobs

@@ -24,7 +24,7 @@ bool SaveBeforeDeletion(const Observed& observed, absl::Time now, Changes& chang
 bool HasStoppedInVain(const JobSpec& job, const JobStatus& status);
 
 // Gives the tasks the templates from which pods are to be made: the spec's, or those of the last good
-// version.
+// version. It also excuses what is wrong with them, if they are `UncheckedTemplates`.
 void ApplyRevisionInForce(JobSpec& job, const JobStatus& status);
 
 }  // namespace basalt::jobs

@@ -29,6 +29,7 @@ struct RedeployOptions {
   bool fallback_without_state = false;
   bool allow_non_restored_state = false;
   bool force_rollback = false;
+  bool skip_fit_check = false;
   bool save_before_deletion = false;
   std::string first_path;
 

@@ -17,6 +17,7 @@ RedeployState DecodeRedeployState(kube::JsonView wire) {
           .stop_asked_at = wire["stopAskedAt"]
                                ? std::optional(codec::DecodeTime(wire["stopAskedAt"], absl::UnixEpoch()))
                                : std::nullopt,
+          .savepoint_lost = wire["savepointLost"].Bool() == true,
           .settled = codec::DecodeTime(wire["settledAt"], absl::InfinitePast()),
           .flink_job = wire["flinkJob"].Text()};
 }
@@ -35,6 +36,7 @@ kube::Json EncodeRedeployState(const RedeployState& state) {
   set_if_any("flinkJob", state.flink_job);
   if (state.has_run) wire.Set("hasRun", true);
   if (state.stop_asked_at) wire.Set("stopAskedAt", basalt::FormatTime(*state.stop_asked_at));
+  if (state.savepoint_lost) wire.Set("savepointLost", true);
   if (state.settled != absl::InfinitePast()) wire.Set("settledAt", basalt::FormatTime(state.settled));
   return wire;
 }

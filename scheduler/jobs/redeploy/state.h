@@ -40,6 +40,8 @@ struct RedeployState {
   bool has_run = false;  // Some pod has, so there may be state to lose.
   std::string known;     // The fingerprint of `status.checkpoint` as it was when the Job was asked to save.
   std::optional<absl::Time> stop_asked_at;  // When the workload was told to save and stop, while it yet may.
+  // It may have saved and stopped without saying where. No pod is made until there is state to start from.
+  bool savepoint_lost = false;
   // Reports from before the present pods were ready may be of state that was abandoned.
   absl::Time settled = absl::InfinitePast();
   std::string flink_job;  // A JobManager that is stopping no longer tells it.
