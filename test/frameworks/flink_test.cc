@@ -33,6 +33,7 @@ class Flink : public ProcessScene {
         spec: {restartPolicy: Never, containers: [{
           name: flink, image: none, command: ['$1'], args: [$2], resources: {requests: {cpu: 1}}, env: [
             {name: IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}},
+            {name: HA, value: zookeeper},
             {name: FLINK_CLASSPATH, value: '$3:$4'},
             {name: FLINK_PROPERTIES, value: "jobmanager.rpc.address: count-jobmanager-0.count\njobmanager.bind-host: $$(IP)\n\
               rest.bind-address: $$(IP)\ntaskmanager.host: $$(IP)\ntaskmanager.bind-host: $$(IP)\n$5"}]}]}}},)",
@@ -86,6 +87,16 @@ class Flink : public ProcessScene {
 
   void AwaitDeployPhase(const std::string& phase) {
     AwaitField(kube::kJobs, "count", "status.redeploy.phase", phase);
+  }
+
+  // Flink's own copy of it, on loopback.
+  std::unique_ptr<sandbox::Process> StartZooKeeper() {
+    sandbox::Workspace& workspace = control_plane().workspace();
+    const std::string conf = Must(workspace.Write(
+        "zoo.cfg", "clientPort=2181\nclientPortAddress=127.0.0.1\ndataDir=" + folder + "/zookeeper\n"));
+    return Must(workspace.Start({"java", "-Xmx128m", "-classpath", libraries_,
+                                 "org.apache.flink.runtime.zookeeper.FlinkZooKeeperQuorumPeer",
+                                 "--zkConfigFile", conf, "--peerId", "1"}));
   }
 
   const std::string folder = control_plane().workspace().folder();
@@ -167,6 +178,25 @@ TEST_CASE_METHOD(Flink, "with neither, Flink starts from zero only under fallbac
   AwaitEvent("the new version starts with no state");
   CHECK(AwaitCounting("v2") == 0);
   AwaitDeployPhase("Running");
+}
+
+TEST_CASE_METHOD(Flink, "Flink is not redeployed if its JobManager shows high availability") {
+  std::cout << "Flink, with high availability:\n";
+  const auto zookeeper = StartZooKeeper();
+  // By way of a variable, so that the template does not show it.
+  properties = savepoints +
+               "high-availability.type: $(HA)\\nhigh-availability.zookeeper.quorum: 127.0.0.1:2181\\n" +
+               "high-availability.storageDir: file://" + folder + "/ha";
+  Deploy("v1");
+  AwaitCounting("v1");
+  Await("Basalt has seen the job", [&] {
+    return static_cast<bool>(Read(kube::kJobs, "count").view()["status"]["redeploy"]["flinkJob"]);
+  });
+  Deploy("v2");
+  AwaitEvent("high availability is on");
+  AwaitDeployPhase("DeployFailed");
+  Await("v1 counts on", [&, counted = Last("v1 counted ")] { return Last("v1 counted ") > counted + 20; });
+  CHECK(journal.Count(Step::kDeleted, "count") == 0);
 }
 
 }  // namespace basalt::batch
