@@ -31,7 +31,7 @@ items:
               x-kubernetes-validations:
                 - rule: size(self.metadata.name) <= 63
                   message: metadata.name must be at most 63 characters
-                - rule: self.spec.queue == oldSelf.spec.queue
+                - rule: self.spec.queue == oldSelf.spec.queue || [self.spec.queue, oldSelf.spec.queue].all(q, q in ['', 'default'])
                   fieldPath: .spec.queue
                   message: cannot be changed
                 # A plugin that another brings with it may be spelled out, as Volcano's webhook did.

@@ -115,6 +115,12 @@ std::string CheckNodes(const Cluster& cluster, const Scheduler& scheduler, const
                       ", and the nodes that it may use have ", FormatAmount(*lacking, usable[*lacking]));
 }
 
+// Null if it is not known. The PodGroup has it, since `default` may stand for the namespace's own queue.
+const Queue* ChargedQueue(const Cluster& cluster, const jobs::JobSpec& job) {
+  const Job* group = cluster.FindJob({Symbol(job.meta.id.ns), Symbol(jobs::GroupName(job))});
+  return group == nullptr ? nullptr : group->queue;
+}
+
 std::string CheckCapability(const Queue* queue, const Resources& least) {
   for (; queue != nullptr; queue = queue->parent) {
     const Limits& capability = queue->info.capability;
@@ -165,7 +171,7 @@ std::string FindMisfit(const Cluster& cluster, const Scheduler& scheduler,
   if (all_ours) {
     std::string why = codec::DecodeGroup(jobs::NewGroup(job, {}).view()).spec.fault;
     if (!why.empty()) return "its PodGroup's " + why;
-    why = CheckCapability(cluster.FindQueue(Symbol(job.queue)), LeastRequests(job, tasks));
+    why = CheckCapability(ChargedQueue(cluster, job), LeastRequests(job, tasks));
     if (!why.empty()) return why;
   }
   if (job.redeploy && job.redeploy->skip_fit_check) return "";

@@ -152,6 +152,7 @@ TEST_CASE_METHOD(TemplateScene, "kubectl apply refuses negative amounts, and * b
                                                 form + "}]}}"));
   CHECK(stored.view()["spec"]["tasks"].Items().at(0)["template"].Dump() == form);
   AwaitPhase("x", "Running");
+  Patch(kube::kJobs, "x", R"({"spec": {"queue": "default"}})");
   // Server-side apply reads the schema too.
   const std::string file =
       Must(control_plane().workspace().Write("job.yaml", Job("y0", Tasks(Task("w", 1)))));
