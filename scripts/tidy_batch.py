@@ -38,7 +38,9 @@ class Batch:
     def tidy(self, config: Path) -> Report:
         text = b""
         first_lines = []
-        for source in self.sources:
+        # A source that configures a library with a macro must include it before any other does.
+        sources = sorted(self.sources, key=lambda source: not Path(source).read_bytes().startswith(b"#define"))
+        for source in sources:
             first_lines.append(text.count(b"\n") + 1)
             text += Path(source).read_bytes() + SEPARATOR.encode()
 
@@ -50,7 +52,7 @@ class Batch:
 
         def true_place(place: re.Match[str]) -> str:
             index = bisect.bisect_right(first_lines, int(place[1])) - 1
-            return f"{self.sources[index]}:{int(place[1]) - first_lines[index] + 1}"
+            return f"{sources[index]}:{int(place[1]) - first_lines[index] + 1}"
 
         output = re.sub(rf"{re.escape(str(pasted))}:(\d+)", true_place, run.stdout + run.stderr)
         return Report(run.returncode == 0, EXCERPT_LINE_NUMBER.sub("  |", output))

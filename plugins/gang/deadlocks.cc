@@ -72,6 +72,15 @@ bool EndOthersFor(Session& session, Visit& visit, const std::vector<Job*>& holde
   return true;
 }
 
+std::vector<Job*> SplitAmong(const Session& session, absl::Span<const std::pair<Price, Visit*>> gangs,
+                             const Visit& except) {
+  std::vector<Job*> split;
+  for (const auto& [price, visit] : gangs) {
+    if (visit != &except && IsSplit(session, *visit)) split.push_back(&visit->job);
+  }
+  return split;
+}
+
 class DeadlockBreaker final : public Plugin, public Action {
  public:
   explicit DeadlockBreaker(absl::Duration timeout) : timeout_(timeout) {}
@@ -140,11 +149,8 @@ class DeadlockBreaker final : public Plugin, public Action {
       for (size_t i = 0; i < gangs.size(); ++i) {
         Visit& visit = *gangs[i].second;
         if (!IsSplit(session, visit)) continue;
-        std::vector<Job*> rivals;
-        for (size_t other = only_cheaper ? i + 1 : 0; other < gangs.size(); ++other) {
-          if (other != i && IsSplit(session, *gangs[other].second))
-            rivals.push_back(&gangs[other].second->job);
-        }
+        std::vector<Job*> rivals =
+            SplitAmong(session, absl::MakeSpan(gangs).subspan(only_cheaper ? i + 1 : 0), visit);
         if (rivals.empty() || EndOthersFor(session, visit, holders, std::move(rivals))) continue;
         // The limit on evictions a minute only delays the cheaper victim. A dearer must not go in its place.
         if (visit.wait.obstacle.until != kNever && visit.wait.obstacle.protections.empty()) return;

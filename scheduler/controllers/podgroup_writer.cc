@@ -28,6 +28,17 @@ const PodInfo* OldestLivePod(const Job* job) {
   return oldest;
 }
 
+kube::Request WriteOfGroup(const JobKey& key, const kube::Revision& group) {
+  return group.version.empty() ? kube::Create(kube::kPodGroups, key.ns.view(), group.body)
+                               : kube::Replace(kube::kPodGroups, {key.ns.str(), key.name.str()}, group.body);
+}
+
+// Whether another writer came first, which the watch will show.
+bool WasOvertaken(const kube::Revision& sent, const absl::Status& status) {
+  return sent.version.empty() ? absl::IsAlreadyExists(status)
+                              : absl::IsAborted(status) || absl::IsNotFound(status);
+}
+
 }  // namespace
 
 void PodGroupWriter::Store(const JobKey& key, kube::Revision object) {
@@ -60,17 +71,12 @@ Errand PodGroupWriter::Send(JobKey key, std::shared_ptr<Writes> writes) {
     co_await api_.Turn(Rank::kGroup);
     if (!due()) break;
     const kube::Revision sent = *writes->next;
-    const bool creates = sent.version.empty();
-    kube::Request request = creates
-                                ? kube::Create(kube::kPodGroups, key.ns.view(), sent.body)
-                                : kube::Replace(kube::kPodGroups, {key.ns.str(), key.name.str()}, sent.body);
+    kube::Request request = WriteOfGroup(key, sent);
     const kube::Reply reply = co_await api_.Send(request);
     const absl::Status& status = reply.status();
-    const bool overtaken =
-        absl::IsAlreadyExists(status) || (!creates && (absl::IsAborted(status) || absl::IsNotFound(status)));
-    if (!status.ok() && !overtaken) {
+    if (!status.ok() && !WasOvertaken(sent, status)) {
       if (!kube::IsTransient(status) && std::exchange(reported, status) != status)
-        Warn(key, absl::StrCat(creates ? "cannot create it: " : "cannot update it: ", status.message()));
+        Warn(key, absl::StrCat("cannot write it: ", status.message()));
       co_await api_.loop().Sleep(backoff.Next());
       continue;
     }

@@ -71,21 +71,23 @@ void AddQueue(Census& census, const Cluster& cluster, const Rules& rules, const 
   using Name = ResourceName;
   const Resources& total = cluster.capacity();
   const Resources allocated = queue.allocated();
-  const auto deserved = [&](Name name) { return std::min(rules.Share(queue, name), total[name]); };
+  const auto deserved = [&](const Name& name) { return std::min(rules.Share(queue, name), total[name]); };
   const auto amounts = [&](absl::string_view what, absl::string_view help, const auto& amount) {
     AddAmounts(census, cluster, queue, what, help, amount);
   };
-  amounts("allocated", "What the queue's pods have.", [&](Name name) { return allocated[name]; });
-  amounts("request", "What they have or wait for.", [&](Name name) { return queue.demand.wanted[name]; });
+  amounts("allocated", "What the queue's pods have.", [&](const Name& name) { return allocated[name]; });
+  amounts("request", "What they have or wait for.",
+          [&](const Name& name) { return queue.demand.wanted[name]; });
   amounts("inqueue", "What admitted jobs have yet to get.",
-          [&](Name name) { return queue.demand.promised[name]; });
+          [&](const Name& name) { return queue.demand.promised[name]; });
   amounts("deserved", "The queue's share.", deserved);
-  amounts("capacity", "Its capability; 0 for none.", [&](Name name) { return queue.info.capability[name]; });
+  amounts("capacity", "Its capability; 0 for none.",
+          [&](const Name& name) { return queue.info.capability[name]; });
   amounts("real_capacity", "The most that it can get.",
-          [&](Name name) { return std::min(rules.Ceiling(queue, name), total[name]); });
+          [&](const Name& name) { return std::min(rules.Ceiling(queue, name), total[name]); });
 
   double share = 0;
-  allocated.ForEach([&](Name name, Amount amount) {
+  allocated.ForEach([&](const Name& name, Amount amount) {
     if (name == Name::Pods()) return;
     const auto whole = static_cast<double>(deserved(name));
     share = std::max(share, whole == 0 ? 1 : static_cast<double>(amount) / whole);

@@ -124,16 +124,21 @@ bool IsSplit(const Observed& observed, const Ledger& ledger) {
          (CollectedPods(ledger).empty() || LacksMinimum(observed, ledger));
 }
 
-void ExamineTask(const TaskSpec& task, const Members& pods, absl::Time now, const Ledger& ledger,
-                 std::vector<Incident>& incidents) {
+// The success that has completed the task. Null if it is not complete, or that has been acted on.
+const Slot* CompletedBy(const TaskSpec& task, const Ledger& ledger) {
   int32_t succeeded = 0;
-  int32_t restarts = 0;
-  const Slot* last_success = nullptr;
+  const Slot* last = nullptr;
   for (auto slot = ledger.succeeded.lower_bound({task.name, 0});
        slot != ledger.succeeded.end() && slot->task == task.name; ++slot) {
     ++succeeded;
-    if (!ledger.settled.contains(*slot)) last_success = &*slot;
+    if (!ledger.settled.contains(*slot)) last = &*slot;
   }
+  return succeeded >= task.replicas ? last : nullptr;
+}
+
+void ExamineTask(const TaskSpec& task, const Members& pods, absl::Time now, const Ledger& ledger,
+                 std::vector<Incident>& incidents) {
+  int32_t restarts = 0;
   const Members::value_type* most_restarted = nullptr;
   for (auto each = pods.lower_bound({task.name, 0}); each != pods.end() && each->first.task == task.name;
        ++each) {
@@ -148,8 +153,7 @@ void ExamineTask(const TaskSpec& task, const Members& pods, absl::Time now, cons
     if (most_restarted == nullptr || pod.restarts > most_restarted->second.restarts) most_restarted = &*each;
     if (pod.phase == PodPhase::kPending) incidents.push_back({Event::kPodPending, slot});
   }
-  if (last_success != nullptr && succeeded >= task.replicas)
-    incidents.push_back({Event::kTaskCompleted, *last_success});
+  if (const Slot* last = CompletedBy(task, ledger)) incidents.push_back({Event::kTaskCompleted, *last});
   if (most_restarted != nullptr && restarts >= task.max_retry) {
     incidents.push_back({.event = Event::kTaskFailed,
                          .slot = most_restarted->first,

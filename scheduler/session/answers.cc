@@ -60,7 +60,7 @@ BASALT_OVER_COLUMNS bool MarkThoseShort(Amount amount, const Amount* available, 
 }  // namespace
 
 Refusal FilterNode(const Hooks& hooks, const Shape& shape, const Node& node, Horizon horizon) {
-  const Refusal refusal = AskFilters(hooks, shape, node, horizon);
+  Refusal refusal = AskFilters(hooks, shape, node, horizon);
   if (refusal && !refusal.eviction_helps) return refusal;
   const std::optional<ResourceName> short_of = shape.requests.FindFirst(
       [&](const ResourceName& resource, Amount amount) { return amount > node.Free(resource, horizon); });

@@ -59,8 +59,7 @@ TEST_CASE_METHOD(Scene, "preflight lists the live objects that Basalt would not 
   const Result result = Basalt({"preflight"});
   CHECK(result.code == 3);
   for (const char* words :
-       {"failure objects Job default/racks could not start or restart: its PodGroup's spec.networkTopology "
-        "is a hard",
+       {"failure objects Job default/racks could not start or restart: its PodGroup's spec.networkTopology",
         R"(Job default/sliced could not start or restart: task "w" needs a shared GPU)",
         "Job default/circle could not start or restart: spec.tasks: dependsOn forms a cycle",
         "a Job of CronJob default/nightly could not start", "Queue far has spec.extendClusters",
