@@ -33,6 +33,8 @@ int32_t MinimumOf(const GroupPods& pods, const Workload& workload) {
   const int64_t live = std::ssize(pods.live);
   const int64_t possible =
       workload.ordered ? live : std::max(live, int64_t{workload.replicas} - pods.elsewhere);
+  // The scheduler counts pods that have succeeded as members, and a Job's next pods are a gang without them.
+  if (size > 1) return static_cast<int32_t>(std::min<int64_t>(size, possible) + pods.succeeded);
   return static_cast<int32_t>(std::min<int64_t>(size, possible + pods.succeeded));
 }
 

@@ -56,6 +56,17 @@ PodGroupController::PodGroupController(Cache& cache, kube::Client& client, Dispa
 void PodGroupController::Start() {
   writer_.Start();
   MarkAll();
+  // Their last pods went while no process was in charge.
+  for (const JobKey& key : SortedKeys(stored_)) {
+    const Job* job = cache_.cluster().FindJob(key);
+    if (job == nullptr || !job->tasks.empty()) continue;
+    const Json group = Json::Parse(stored_.at(key).body);
+    for (const kube::JsonView each : group.view()["metadata"]["ownerReferences"].Items()) {
+      const codec::Owner owner{each["apiVersion"].Text(), each["kind"].Text(), each["name"].Text(),
+                               each["uid"].Text()};
+      if (codec::GroupNameFor(owner) == codec::FirstGroupName(key.name.view())) Retire(key, Owner{owner});
+    }
+  }
 }
 
 void PodGroupController::OnPod(codec::DecodedPod& pod) {

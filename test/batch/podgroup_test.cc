@@ -264,4 +264,37 @@ TEST_CASE_METHOD(WorkloadScene,
   AwaitField(kube::kPodGroups, group, "spec.minMember", "2");
 }
 
+TEST_CASE_METHOD(WorkloadScene,
+                 "the group of a workload that was scaled to 0 while Basalt was down is deleted") {
+  Apply(Manifest{.kind = "ReplicaSet", .name = "web"}.Yaml());
+  const std::string group = GroupOf(kube::kReplicaSets, "web");
+  AwaitField(kube::kPodGroups, group, "status.phase", "Running");
+  KillBasalt();
+  Patch(kube::kReplicaSets, "web", R"({"spec": {"replicas": 0}})");
+  journal.Await(Step::kGone, "web");
+  REQUIRE(Read(kube::kPodGroups, group).view());
+  StartBasalt();
+  AwaitGone(kube::kPodGroups, group);
+}
+
+TEST_CASE_METHOD(WorkloadScene, "the later pods of a batch Job are a gang too") {
+  Apply(Manifest{.kind = "Job",
+                 .name = "waves",
+                 .annotations = "scheduling.volcano.sh/group-min-member: '2'",
+                 .spec = "parallelism: 2, completions: 4,",
+                 .limits = "cpu: 4"}
+            .Yaml());
+  journal.Await(Step::kRunning, "waves", 2);
+  Must(control_plane().Kubectl({"cordon", "node-0"}));
+  KillBasalt();
+  for (const std::string& pod : Names(kube::kPods, "waves")) Exit(pod, 0);
+  journal.Await(Step::kCreated, "waves", 4);
+  StartBasalt();
+  AwaitField(kube::kPodGroups, GroupOf(kube::kBatchJobs, "waves"), "spec.minMember", "4");
+  journal.AwaitExcuse(journal.Entries(Step::kCreated, "waves").back().pod);
+  CHECK(journal.Count(Step::kBound, "waves") == 2);
+  Must(control_plane().Kubectl({"uncordon", "node-0"}));
+  journal.Await(Step::kRunning, "waves", 4);
+}
+
 }  // namespace basalt::batch
