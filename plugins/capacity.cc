@@ -6,7 +6,9 @@
 // that asks for nothing that is named has only borrowed its room.
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "plugins/shares/guarantees.h"
+#include "scheduler/model/text.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -87,6 +89,18 @@ class Capacity final : public Plugin,
            setting == QueueSetting::kGuarantee;
   }
 
+  void CheckQueue(const Cluster& /*cluster*/, const Queue& queue,
+                  std::vector<std::string>& mistakes) const override {
+    queue.info.guarantee.ForEach([&](const ResourceName& resource, Amount amount) {
+      const Queue* above = queue.parent;
+      while (above != nullptr && amount <= above->info.capability[resource]) above = above->parent;
+      if (above == nullptr) return;
+      mistakes.push_back(absl::StrCat("spec.guarantee.resource[", resource.view(),
+                                      "] is above the capability of queue ", Quote(above->name().view()),
+                                      ", so only that capability is kept for the queue"));
+    });
+  }
+
   std::string FaultOf(const Queue& queue) const override {
     if (queue.children.empty()) return queue.tree_fault;
     return "it has queues below it, and only a queue that has none may run jobs";
@@ -157,7 +171,7 @@ class Capacity final : public Plugin,
 
   std::string ExplainLimit(const SessionView& session, const Queue& queue,
                            const ResourceName& resource) const override {
-    return guarantees_.ExplainExcess(session.cluster, queue, resource);
+    return guarantees_.Explain(session.cluster, queue, resource);
   }
 
   bool MayClaim(const SessionView& /*session*/, const Queue& queue, const Resources& wanted) const override {

@@ -106,7 +106,7 @@ class Proportion final : public Plugin,
 
   std::string ExplainLimit(const SessionView& session, const Queue& queue,
                            const ResourceName& resource) const override {
-    return guarantees_.ExplainExcess(session.cluster, queue, resource);
+    return guarantees_.Explain(session.cluster, queue, resource);
   }
 
   bool MayReclaim(const SessionView& session, const Loan& loan) const override {

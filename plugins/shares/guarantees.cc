@@ -44,22 +44,25 @@ Amount Guarantees::Unreserved(const Cluster& cluster, const Queue& queue, const 
   return any_idle ? RoomOf(cluster, queue, resource, size) : kUnlimited;
 }
 
-std::string Guarantees::ExplainExcess(const Cluster& cluster, const Queue& queue,
-                                      const ResourceName& resource) const {
+std::string Guarantees::Explain(const Cluster& cluster, const Queue& queue,
+                                const ResourceName& resource) const {
   constexpr size_t kMostNamed = 3;
   Refresh(cluster);
-  const Queue* top = &queue;
-  while (top->parent != nullptr) top = top->parent;
-  const auto level = levels_.find(top == &queue ? nullptr : top);
+  const Queue* branch = &queue;
+  while (branch->parent != nullptr && branch->parent->parent != nullptr) branch = branch->parent;
+  if (Beside(cluster, *branch, resource) == 0) return "";
+  const Level& level = levels_.at(branch->parent);
   const Amount size = cluster.capacity()[resource];
-  if (level == levels_.end() || level->second.total[resource] <= size) return "";
+  const bool too_much = level.total[resource] > size;
 
-  std::vector<const Queue*> holders = level->second.queues;
-  std::erase_if(holders, [&](const Queue* each) { return Of(*each, resource) == 0; });
+  std::vector<const Queue*> holders = level.queues;
+  std::erase_if(holders,
+                [&](const Queue* each) { return Of(*each, resource) == 0 || (!too_much && each == branch); });
   std::ranges::stable_sort(holders, std::greater(), [&](const Queue* each) { return Of(*each, resource); });
-  std::string text =
-      absl::StrCat("The queues' guarantees add up to ", FormatAmount(resource, level->second.total[resource]),
-                   " ", resource.view(), ", more than the cluster's ", FormatAmount(resource, size));
+  const Amount total = too_much ? level.total[resource] : Beside(cluster, *branch, resource);
+  std::string text = absl::StrCat(
+      too_much ? "The" : "Other", " queues' guarantees add up to ", FormatAmount(resource, total), " ",
+      resource.view(), too_much ? ", more than" : " of", " the cluster's ", FormatAmount(resource, size));
   for (size_t i = 0; i < std::min(holders.size(), kMostNamed); ++i) {
     absl::StrAppend(&text, i == 0 ? ": " : ", ", FormatAmount(resource, Of(*holders[i], resource)), " for ",
                     Quote(holders[i]->name().view()));
@@ -90,8 +93,10 @@ Amount Guarantees::IdleBelow(const Queue* parent, const Queue* except, const Res
   Amount idle = 0;
   for (const Queue* queue : level->second.queues) {
     if (queue == except) continue;
-    idle = SaturatingAdd(idle, std::max(Of(*queue, resource) - UsedOrKept(*queue, resource),
-                                        IdleBelow(queue, nullptr, resource)));
+    const Amount used = UsedOrKept(*queue, resource);
+    const Amount below =
+        std::min(IdleBelow(queue, nullptr, resource), queue->info.capability[resource] - used);
+    idle = SaturatingAdd(idle, std::max<Amount>({0, Of(*queue, resource) - used, below}));
   }
   return idle;
 }
@@ -111,18 +116,20 @@ void Guarantees::Refresh(const Cluster& cluster) const {
   guarantees_.clear();
   levels_.clear();
   for (const auto& [name, queue] : cluster.queues()) {
-    if (queue->parent == nullptr && queue->tree_fault.empty()) Count(*queue);
+    if (queue->parent == nullptr && queue->tree_fault.empty()) Count(*queue, {});
   }
 }
 
-void Guarantees::Count(const Queue& queue) const {
-  for (const Queue* child : queue.children) Count(*child);
+void Guarantees::Count(const Queue& queue, Limits most) const {
+  for (const auto& [resource, limit] : queue.info.capability.entries())
+    most.Set(resource, std::min(limit, most[resource]));
+  for (const Queue* child : queue.children) Count(*child, most);
   const auto below = levels_.find(&queue);
   const Resources asked =
       below == levels_.end() ? queue.info.guarantee : queue.info.guarantee.Max(below->second.total);
   Resources usable;
   asked.ForEach([&](const ResourceName& resource, Amount amount) {
-    usable.Set(resource, std::min(amount, queue.info.capability[resource]));
+    usable.Set(resource, std::min(amount, most[resource]));
   });
   if (usable.empty()) return;
   Level& level = levels_[queue.parent];

@@ -16,15 +16,15 @@ namespace basalt {
 
 class Guarantees {
  public:
-  // Its own or the sum of its children's, whichever is more, but no more than its capability lets it use.
+  // Its own or the sum of its children's, whichever is more, but no more than any capability above it allows.
   Amount Of(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const;
   // The sum over its siblings.
   Amount Beside(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const;
   // As `ShareRule::Unreserved`.
   Amount Unreserved(const Cluster& cluster, const Queue& queue, const ResourceName& resource,
                     Amount size) const;
-  // As `ShareRule::ExplainLimit`: names the largest, if they add up to more than the cluster.
-  std::string ExplainExcess(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const;
+  // As `ShareRule::ExplainLimit`: names the largest of those that withhold the resource.
+  std::string Explain(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const;
 
  private:
   // The children of one queue that are guaranteed something.
@@ -34,7 +34,7 @@ class Guarantees {
   };
 
   void Refresh(const Cluster& cluster) const;
-  void Count(const Queue& queue) const;
+  void Count(const Queue& queue, Limits most) const;
   Amount Of(const Queue& queue, const ResourceName& resource) const;
   bool AnyIdleBelow(const Queue* parent, const Queue* except, const ResourceName& resource) const;
   Amount IdleBelow(const Queue* parent, const Queue* except, const ResourceName& resource) const;

@@ -52,6 +52,8 @@ void AddIgnored(const QueueInfo& queue, const Hooks& hooks, std::vector<std::str
 std::vector<std::string> MistakesIn(const Cluster& cluster, const Hooks& hooks, const Queue& queue) {
   std::vector<std::string> mistakes;
   if (!queue.info.fault.empty()) mistakes.push_back(queue.info.fault);
+  if (queue.info.parent == queue.name() && queue.name().view() != kRootQueue)
+    mistakes.emplace_back("spec.parent is the queue itself");
   AddContradictions(queue.info, mistakes);
   AddIgnored(queue.info, hooks, mistakes);
   for (const QueueCheck* check : hooks.queue_checks) check->CheckQueue(cluster, queue, mistakes);
@@ -67,10 +69,16 @@ void QueueWarnings::AddNew(const Cluster& cluster, const Hooks& hooks, std::vect
     const Queue* queue = cluster.FindQueue(entry.first);
     return queue == nullptr || !queue->present || queue->info.uid != entry.second.info.uid;
   });
+  // A queue's mistakes can lie in a queue above it.
+  std::vector<const Queue*> due;
   for (const auto& [name, queue] : cluster.queues()) {
-    if (!queue->present) continue;
+    const Queue* level = queue->present ? queue.get() : nullptr;
+    while (last && level != nullptr && checked_[level->name()].info == level->info) level = level->parent;
+    if (level != nullptr) due.push_back(queue.get());
+  }
+  for (const Queue* queue : due) {
+    const Symbol& name = queue->name();
     Checked& checked = checked_[name];
-    if (last && checked.info == queue->info) continue;
     const Checked before = std::exchange(checked, {queue->info, MistakesIn(cluster, hooks, *queue)});
     for (const std::string& mistake : checked.mistakes) {
       if (std::ranges::count(before.mistakes, mistake) == 0)

@@ -142,4 +142,18 @@ TEST_CASE("a guarantee keeps the room for a running job's later pods") {
   CHECK(Count(cluster.Run(), "bind") == 2);
 }
 
+TEST_CASE("guarantees below a parent withhold no more than its capability") {
+  TestCluster cluster(ShippedConf("capacity"));
+  cluster.Add(MakeNode("n1", "8"));
+  for (const char* child : {"a", "b"}) cluster.Add(GuaranteedTwo(child, "team").Guarantee("cpu=8"));
+  cluster.Add(MakeQueue("team"));
+  cluster.Run();
+  cluster.Add(MakeQueue("team").Capability("cpu=2"));
+  cluster.Add(MakeJob("other", 8).Min(1));
+  CHECK(Count(cluster.Run(), "bind") == 6);
+  CHECK(Count(cluster.TakeNotices(), "a InvalidSetting: spec.guarantee.resource[cpu] is above") == 1);
+  CHECK_THAT(cluster.WhyPending("other"),
+             Contains("Other queues' guarantees add up to 2 cpu of the cluster's 8: 2 for \"team\"."));
+}
+
 }  // namespace basalt::test
