@@ -4,6 +4,7 @@
 // A required group scores 100 and a preferred one 50 more. One that the queue would rather avoid may be used
 // too, and scores -1.
 #include <algorithm>
+#include <set>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
@@ -47,9 +48,16 @@ bool CouldGrowFor(const Cluster& cluster, const Symbol& group, const Shape& shap
 
 class NodeGroupTest final : public NodeTest {
  public:
-  NodeGroupTest(const Cluster& cluster, const Shape& shape, const NodeGroupRules& affinity, bool strict,
-                std::vector<Symbol> full)
-      : cluster_(cluster), shape_(shape), affinity_(affinity), strict_(strict), full_(std::move(full)) {}
+  NodeGroupTest(const Cluster& cluster, const Task& task, const NodeGroupRules& affinity, bool strict,
+                std::vector<std::pair<Symbol, Limits>> left)
+      : cluster_(cluster), task_(task), affinity_(affinity), strict_(strict), left_(std::move(left)) {
+    for (const auto& [group, limits] : left_) {
+      const auto too_much = [&room = limits](const ResourceName& name, Amount amount) {
+        return amount > room[name];
+      };
+      if (task.requests().FindFirst(too_much)) full_.push_back(group);
+    }
+  }
 
   Refusal Check(const Node& node) const override {
     const Symbol* group = NodeGroupOf(node);
@@ -63,26 +71,46 @@ class NodeGroupTest final : public NodeTest {
                : Refusal{};
   }
 
+  // The rest of the gang must fit in what is left of the groups that could grow for it.
   bool OverQuota() const override {
-    if (std::ranges::none_of(full_, [this](const Symbol& group) { return Allows(group); })) return false;
-    const auto could_help = [this](const Symbol& group) {
-      return Allows(group) && !Lists(full_, group) && CouldGrowFor(cluster_, group, shape_);
-    };
-    return std::ranges::none_of(affinity_.required, could_help) &&
-           std::ranges::none_of(affinity_.preferred, could_help) &&
-           std::ranges::none_of(affinity_.avoided, could_help);
+    if (std::ranges::none_of(left_, [this](const auto& entry) { return Allows(entry.first); })) return false;
+    std::set<Symbol> growing;
+    for (const std::vector<Symbol>* groups :
+         {&affinity_.required, &affinity_.preferred, &affinity_.avoided}) {
+      std::ranges::copy_if(*groups, std::inserter(growing, growing.end()), [this](const Symbol& group) {
+        return Allows(group) && !Lists(full_, group) && CouldGrowFor(cluster_, group, task_.shape());
+      });
+    }
+    if (growing.empty())
+      return std::ranges::any_of(full_, [this](const Symbol& group) { return Allows(group); });
+    const Job& job = *task_.job;
+    const Resources& needs =
+        job.count(TaskState::kWaiting) <= job.Missing() ? job.waiting.total() : task_.requests();
+    return needs
+        .FindFirst([&](const ResourceName& name, Amount amount) { return amount > LeftIn(growing, name); })
+        .has_value();
   }
 
  private:
+  Amount LeftIn(const std::set<Symbol>& groups, const ResourceName& resource) const {
+    Amount total = 0;
+    for (const Symbol& group : groups) {
+      const auto left = std::ranges::find(left_, group, &std::pair<Symbol, Limits>::first);
+      total = SaturatingAdd(total, left == left_.end() ? kUnlimited : left->second[resource]);
+    }
+    return total;
+  }
+
   bool Allows(const Symbol& group) const {
     const bool wanted = Lists(affinity_.required, group) || Lists(affinity_.preferred, group);
     return Lists(affinity_.avoided, group) || (wanted && !Lists(affinity_.forbidden, group));
   }
 
   const Cluster& cluster_;
-  const Shape& shape_;
+  const Task& task_;
   const NodeGroupRules& affinity_;
   bool strict_;
+  std::vector<std::pair<Symbol, Limits>> left_;  // Of the queue's limit for each group.
   std::vector<Symbol> full_;
 };
 
@@ -118,17 +146,15 @@ class NodeGroups final : public Plugin,
   std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
                                           Horizon horizon) const override {
     const Queue& queue = *task.job->queue;
-    std::vector<Symbol> full;
-    for (const auto& entry : queue.info.node_groups.limits) {
-      const auto usage = usage_.find(std::pair(queue.name(), entry.first));
-      const auto over_limit = [&](const ResourceName& resource, Amount amount) {
-        const Amount taken = usage == usage_.end() ? 0 : usage->second.Taken(resource, horizon);
-        return SaturatingAdd(taken, amount) > entry.second[resource];
-      };
-      if (task.requests().FindFirst(over_limit)) full.push_back(entry.first);
+    std::vector<std::pair<Symbol, Limits>> left = queue.info.node_groups.limits;
+    for (auto& [group, limits] : left) {
+      const auto usage = usage_.find(std::pair(queue.name(), group));
+      if (usage == usage_.end()) continue;
+      for (const auto& [resource, limit] : std::vector(limits.entries()))
+        limits.Set(resource, std::max<Amount>(0, limit - usage->second.Taken(resource, horizon)));
     }
-    return std::make_unique<NodeGroupTest>(session.cluster, task.shape(), AffinityOf(session.cluster, queue),
-                                           strict_, std::move(full));
+    return std::make_unique<NodeGroupTest>(session.cluster, task, AffinityOf(session.cluster, queue), strict_,
+                                           std::move(left));
   }
 
   bool Scores(const SessionView& session, const Task& task) const override {

@@ -133,9 +133,9 @@ void ClusterCopy::Fill(Cache& cache) && {
   for (auto& [key, copy] : jobs_) {
     if (!copy->exists) continue;
     Job& job = cluster.EnsureJob(key);
+    CopyDecisions(copy->job, job);
     cluster.SetGroup(job, std::move(copy->job.group), copy->job.priority);
     cluster.SetFormerQueue(job, copy->former_queue);
-    CopyDecisions(copy->job, job);
     for (PodCopy& pod : copy->pods) pod.Restore(cluster);
     copy.reset();
   }

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "absl/strings/str_cat.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/pod_life.h"
 
@@ -66,6 +67,12 @@ Changes ChangesOnNode(const Cluster& cluster, const Task& task, const PodInfo& p
   return changes;
 }
 
+// Whether the pod is stopping, and was bound in another queue for an earlier PodGroup of this name.
+bool IsOfEarlierGroup(const PodInfo& pod, const Job* job) {
+  return job != nullptr && job->group && pod.deletion_deadline != kNever && !pod.queue.empty() &&
+         pod.queue != job->spec().queue && pod.scheduled <= job->group->created;
+}
+
 }  // namespace
 
 // Pods.
@@ -76,21 +83,15 @@ void Cache::PutPod(PodInfo pod) {
     RemovePod(pod.uid);
     return;
   }
+  // No PodGroup can have such a name, so the pod stays with its own queue.
+  if (pod.deletion_deadline != kNever && IsOfEarlierGroup(pod, cluster_.FindJob({pod.ns, pod.group})))
+    pod.group = Symbol(absl::StrCat(pod.group.view(), "/", pod.queue.view()));
   Task* const known = cluster_.FindTask(pod.uid);
-  if (known != nullptr) {
-    // A pod never loses its node, so such an event is from a lagging list.
-    const bool stale = pod.node.empty() && !known->pod.node.empty();
-    const bool nominated = known->state == TaskState::kNominated;
-    if (stale || (nominated ? known->pod == pod : UpdateWaitStatusAlone(*known, pod))) return;
-    if (known->node != nullptr) cluster_.agenda().Announce(ChangesOnNode(cluster_, *known, pod));
-    if (known->pod.labels != pod.labels || !SameButForRequest(known->pod.annotations, pod.annotations) ||
-        known->pod.checkpointed != pod.checkpointed) {
-      known->checked = false;
-    }
-    if (known->setback && RequestOn(known->pod) != RequestOn(pod)) known->setback->signalled.reset();
-  }
+  if (known != nullptr && !NoteUpdate(*known, pod)) return;
 
   const TaskState state = StateOf(pod, known);
+  const bool collected =
+      known != nullptr && known->state == TaskState::kSucceeded && state == TaskState::kDiscarded;
   Node* node = nullptr;
   if (state == TaskState::kNominated) {
     node = &cluster_.EnsureNode(pod.wait_status.nominated_node);
@@ -107,8 +108,24 @@ void Cache::PutPod(PodInfo pod) {
   if (!task.pod.node.empty())
     task.bound_at = task.pod.scheduled != kNever ? task.pod.scheduled : task.pod.created;
   Reseat(task, state, node);
+  if (task.job != nullptr) ReviewCollected(*task.job, collected ? &task.role : nullptr);
   if (old_job != task.job) JobChanged(old_job);
   JobChanged(task.job);
+}
+
+// Returns whether the task has to be put again.
+bool Cache::NoteUpdate(Task& known, PodInfo& pod) {
+  // A pod never loses its node, so such an event is from a lagging list.
+  const bool stale = pod.node.empty() && !known.pod.node.empty();
+  const bool nominated = known.state == TaskState::kNominated;
+  if (stale || (nominated ? known.pod == pod : UpdateWaitStatusAlone(known, pod))) return false;
+  if (known.node != nullptr) cluster_.agenda().Announce(ChangesOnNode(cluster_, known, pod));
+  if (known.pod.labels != pod.labels || !SameButForRequest(known.pod.annotations, pod.annotations) ||
+      known.pod.checkpointed != pod.checkpointed) {
+    known.checked = false;
+  }
+  if (known.setback && RequestOn(known.pod) != RequestOn(pod)) known.setback->signalled.reset();
+  return true;
 }
 
 // Basalt's own status writes come back this way, and must not cost another attempt at placing.
@@ -123,11 +140,27 @@ void Cache::RemovePod(absl::string_view uid) {
   Task* task = cluster_.FindTask(uid);
   if (task == nullptr) return;
   Job* const job = task->job;
+  const bool collected = task->state == TaskState::kSucceeded;
   Reseat(*task, TaskState::kDiscarded, nullptr);
+  if (job != nullptr) ReviewCollected(*job, collected ? &task->role : nullptr);
   const uint64_t shapes = cluster_.pending_shapes().version();
   cluster_.RemoveTask(*task);
   if (cluster_.pending_shapes().version() != shapes) cluster_.agenda().Announce(kDemandGrew);
   JobChanged(job);
+}
+
+// A member that has succeeded counts for the minimum after its pod is deleted, as long as the others run and
+// no new pod takes its place. Once none runs, the pods that come may be those of a new run.
+void Cache::ReviewCollected(Job& job, const Symbol* one_more) {
+  std::vector<Symbol>& collected = job.memory.collected;
+  if (!job.group || !job.restored || (collected.empty() && one_more == nullptr)) return;
+  const int32_t present = job.members() + job.count(TaskState::kYielding) + job.count(TaskState::kWaiting) +
+                          job.count(TaskState::kGated);
+  const bool runs = job.count(TaskState::kBound) + job.count(TaskState::kYielding) > 0;
+  std::vector<Symbol> roles = collected;
+  if (one_more != nullptr) roles.push_back(*one_more);
+  roles.resize(runs ? std::clamp<int64_t>(job.spec().min_member - present, 0, std::ssize(roles)) : 0);
+  if (std::exchange(collected, roles) != roles) SetGroup(job, std::make_unique<GroupInfo>(*job.group));
 }
 
 void Cache::Reseat(Task& task, TaskState state, Node* node) {
@@ -206,6 +239,7 @@ void Cache::PutGroup(GroupInfo group) {
   ResolveQueue(group);
   Job& job = cluster_.EnsureJob(group.key);
   if (job.group && job.group->uid == group.uid && job.spec() == group.spec &&
+      (job.restored || job.memory.collected == group.memory.collected) &&
       CheckpointedAt(job.group->status) == CheckpointedAt(group.status)) {
     *job.group = std::move(group);
     cluster_.agenda().Report(job);
@@ -214,11 +248,17 @@ void Cache::PutGroup(GroupInfo group) {
   if (!job.group || job.group->uid != group.uid) {
     if (job.group && !job.group->uid.empty()) ForgetGroup(job);
     job.restored = false;
-  } else if (job.spec().min_resources != group.spec.min_resources) {
-    job.memory.succeeded = {};  // Its controller knows what is still to run.
+  } else {
+    // Its controller knows what is still to run.
+    if (job.spec().min_resources != group.spec.min_resources) job.memory.succeeded = {};
+    if (job.spec().min_member != group.spec.min_member) job.memory.collected.clear();
   }
+  if (!job.restored) job.memory.collected = group.memory.collected;
   if (!job.restored) job.completed = group.status.phase == GroupPhase::kCompleted;
   SetGroup(job, std::make_unique<GroupInfo>(std::move(group)));
+  for (const Task* task : std::vector(job.tasks)) {
+    if (IsOfEarlierGroup(task->pod, &job)) PutPod(task->pod);
+  }
   JobChanged(&job);
 }
 

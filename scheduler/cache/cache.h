@@ -77,9 +77,11 @@ class Cache {
   void Reseat(Task& task, TaskState state, Node* node);
   void JobChanged(Job* job);
 
+  bool NoteUpdate(Task& known, PodInfo& pod);
   bool UpdateWaitStatusAlone(Task& task, PodInfo& pod);
   void SetGroup(Job& job, std::unique_ptr<GroupInfo> group);
   void ForgetGroup(Job& job);
+  void ReviewCollected(Job& job, const Symbol* one_more);
   void ResolveQueue(GroupInfo& group) const;
   void ApplyPriorityClasses();
   PriorityClassInfo ClassOf(const GroupInfo* group) const;

@@ -7,11 +7,6 @@
 namespace basalt {
 namespace {
 
-bool IsCapped(const Queue* queue) {
-  while (queue != nullptr && queue->info.capability.entries().empty()) queue = queue->parent;
-  return queue != nullptr;
-}
-
 // What the pods ahead ask autoscalers for. It is counted for each kind of node apart, or a job whose nodes
 // cannot be had would keep all others from asking.
 class Asked {
@@ -40,7 +35,13 @@ class Asked {
   absl::flat_hash_map<std::pair<const Queue*, size_t>, Resources> amounts_;
 };
 
-bool SetBeyond(Task& task, bool beyond) { return std::exchange(task.beyond_capability, beyond) != beyond; }
+bool SetWithin(Task& task, bool within) { return std::exchange(task.within_capability, within) != within; }
+
+bool IsAsking(const Job* job) {
+  return std::ranges::any_of(job->tasks, [](const Task* task) {
+    return task->state == TaskState::kWaiting && task->pod.wait_status.reason.view() == "Unschedulable";
+  });
+}
 
 // The rest of its minimum asks together, and other pods one by one. Returns whether a mark changed.
 bool Ask(const Job& job, Asked& asked) {
@@ -55,26 +56,27 @@ bool Ask(const Job& job, Asked& asked) {
   bool changed = false;
   for (size_t i = 0; i < waiting.size(); ++i)
     changed |=
-        SetBeyond(*waiting[i], !starts || (i >= together && !asked.Add(job, sample, waiting[i]->requests())));
+        SetWithin(*waiting[i], starts && (i < together || asked.Add(job, sample, waiting[i]->requests())));
   return changed;
 }
 
 }  // namespace
 
-std::vector<JobKey> MarkBeyondCapability(Cluster& cluster) {
+std::vector<JobKey> MarkWithinCapability(Cluster& cluster) {
   std::vector<JobKey> changed;
   std::vector<const Job*> asking;
   for (const auto& [key, job] : cluster.jobs()) {
     if (job->count(TaskState::kWaiting) == 0) continue;
-    if (IsCapped(job->queue) && WaitsForNodes(job->wait)) {
+    if (AsksAgainstCapability(*job)) {
       asking.push_back(job.get());
-      continue;
+    } else {
+      for (Task* task : job->tasks) task->within_capability.reset();
     }
-    bool cleared = false;
-    for (Task* task : job->tasks) cleared |= SetBeyond(*task, false);
-    if (cleared) changed.push_back(key);
   }
+  // Among equals, those that an autoscaler may be acting on already keep their turn.
   std::ranges::sort(asking, Queue::ByArrival());
+  std::ranges::stable_partition(asking, IsAsking);
+  std::ranges::stable_sort(asking, std::greater(), &Job::priority);
   Asked asked;
   for (const Job* job : asking) {
     if (Ask(*job, asked)) changed.push_back(job->key);

@@ -11,7 +11,7 @@
 
 namespace basalt {
 
-// Sets `Task::beyond_capability`, and returns the jobs in which that changed. Call it between sessions.
-std::vector<JobKey> MarkBeyondCapability(Cluster& cluster);
+// Sets `Task::within_capability`, and returns the jobs in which that changed. Call it between sessions.
+std::vector<JobKey> MarkWithinCapability(Cluster& cluster);
 
 }  // namespace basalt

@@ -180,7 +180,8 @@ std::optional<PodWaitStatus> WantedPodStatus(const Task& task) {
 
   const std::string why = Explain(*task.job);
   if (why.empty()) return std::nullopt;
-  if (task.beyond_capability && WaitsForNodes(task.job->wait)) {
+  if (task.within_capability != true && AsksAgainstCapability(*task.job)) {
+    if (!task.within_capability.has_value()) return std::nullopt;
     return PodWaitStatus{Symbol(task.pod.queue_gated ? kSchedulingGated : "WaitingForQuota"),
                          Symbol(why + " The pods ahead of it would fill its queue's capability.")};
   }
@@ -188,8 +189,11 @@ std::optional<PodWaitStatus> WantedPodStatus(const Task& task) {
   return PodWaitStatus{Symbol(stays_gated ? kSchedulingGated : ReasonOf(task.job->wait)), Symbol(why)};
 }
 
-bool WaitsForNodes(const Wait& wait) {
-  return wait.cause != Wait::Cause::kNone && absl::string_view(ReasonOf(wait)) == "Unschedulable";
+bool AsksAgainstCapability(const Job& job) {
+  const Queue* capped = job.queue;
+  while (capped != nullptr && capped->info.capability.entries().empty()) capped = capped->parent;
+  return capped != nullptr && job.wait.cause != Wait::Cause::kNone &&
+         absl::string_view(ReasonOf(job.wait)) == "Unschedulable";
 }
 
 std::string DescribeWait(const Job& job) {

@@ -22,8 +22,8 @@ GroupStatus WantedGroupStatus(const Job& job, absl::Time now);
 // Nothing for a task that is neither waiting, held nor refused its bind, or that has no reason yet.
 std::optional<PodWaitStatus> WantedPodStatus(const Task& task);
 
-// Whether its waiting pods are `Unschedulable`, as far as their queue could use new nodes.
-bool WaitsForNodes(const Wait& wait);
+// Whether its waiting pods lack nodes, of which a capability lets their queue use only so many.
+bool AsksAgainstCapability(const Job& job);
 
 // Why the job, or some of its pods, wait, in a sentence or two. Empty when nothing does.
 std::string DescribeWait(const Job& job);

@@ -27,6 +27,7 @@ inline constexpr absl::string_view kMarked = "basalt.sh/marked-preemptable";
 inline constexpr absl::string_view kReportsCheckpoints = "basalt.sh/reports-checkpoints";
 inline constexpr absl::string_view kEvictedAt = "basalt.sh/evicted-at";
 inline constexpr absl::string_view kSucceeded = "basalt.sh/succeeded-requests";
+inline constexpr absl::string_view kCollected = "basalt.sh/collected";
 inline constexpr absl::string_view kHold = "basalt.sh/hold";
 
 // On Queues.

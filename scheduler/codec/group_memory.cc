@@ -73,6 +73,20 @@ Resources DecodeSucceeded(const std::string& text) {
   return DecodeResources(document.view(), kSucceeded).value_or(Resources());
 }
 
+// ["worker", "worker"]
+std::vector<Symbol> DecodeCollected(const std::string& text) {
+  if (text.empty()) return {};
+  const std::vector<std::string> roles = Json::Parse(text).view().Texts();
+  return {roles.begin(), roles.end()};
+}
+
+std::optional<std::string> EncodeCollected(const std::vector<Symbol>& roles) {
+  if (roles.empty()) return std::nullopt;
+  Json wire = Json::Array();
+  for (const Symbol& role : roles) wire.Append(role.view());
+  return wire.Dump();
+}
+
 std::optional<std::string> EncodeFlag(bool flag) {
   return flag ? std::optional<std::string>("true") : std::nullopt;
 }
@@ -81,7 +95,8 @@ std::optional<std::string> EncodeFlag(bool flag) {
 
 bool StoresMemory(absl::string_view annotation) {
   return annotation == kHadMinimum || annotation == kMarked || annotation == kReportsCheckpoints ||
-         annotation == kEvictedAt || annotation == kSucceeded || annotation == kHold;
+         annotation == kEvictedAt || annotation == kSucceeded || annotation == kCollected ||
+         annotation == kHold;
 }
 
 GroupMemory DecodeMemory(JsonView annotations) {
@@ -90,6 +105,7 @@ GroupMemory DecodeMemory(JsonView annotations) {
           .reports_checkpoints = annotations[kReportsCheckpoints].Text() == "true",
           .evicted_at = DecodeTime(annotations[kEvictedAt], kNever),
           .succeeded = DecodeSucceeded(annotations[kSucceeded].Text()),
+          .collected = DecodeCollected(annotations[kCollected].Text()),
           .hold = DecodeHold(annotations[kHold].Text())};
 }
 
@@ -102,6 +118,7 @@ void EncodeMemory(const GroupMemory& memory, Json& object) {
   SetAnnotation(
       object, kSucceeded,
       memory.succeeded.empty() ? std::nullopt : std::optional(EncodeResources(memory.succeeded).Dump()));
+  SetAnnotation(object, kCollected, EncodeCollected(memory.collected));
   SetAnnotation(object, kHold, EncodeHold(memory.hold));
 }
 

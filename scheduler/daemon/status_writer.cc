@@ -135,7 +135,7 @@ void StatusWriter::SweepSoon() {
 
 void StatusWriter::Sweep() {
   sweep_due_ = false;
-  for (const JobKey& key : MarkBeyondCapability(context_.cache.cluster())) unswept_jobs_.insert(key);
+  for (const JobKey& key : MarkWithinCapability(context_.cache.cluster())) unswept_jobs_.insert(key);
   for (const JobKey& key : std::exchange(unswept_jobs_, {})) {
     const Job* job = context_.cluster().FindJob(key);
     if (job == nullptr) continue;

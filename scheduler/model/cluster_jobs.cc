@@ -39,7 +39,9 @@ std::vector<Job::Role> CountRoles(const Job& job) {
   std::vector<Job::Role> roles;
   if (!job.group) return roles;
   int64_t sum = 0;
-  for (const auto& [name, minimum] : job.spec().min_role_members) {
+  for (const auto& [name, stated] : job.spec().min_role_members) {
+    const auto minimum =
+        static_cast<int32_t>(std::max<int64_t>(0, stated - std::ranges::count(job.memory.collected, name)));
     sum += minimum;
     const auto members = std::ranges::count_if(
         job.tasks, [&role = name](const Task* task) { return task->role == role && IsMember(*task); });
@@ -51,7 +53,7 @@ std::vector<Job::Role> CountRoles(const Job& job) {
 
 // The part of `minResources` that is for pods which wait or have yet to come.
 Resources StillToUse(const Job& job, const Resources& capacity) {
-  const Resources unused = job.spec().min_resources->Excess(job.allocated.total());
+  Resources unused = job.spec().min_resources->Excess(job.allocated.total());
   if (unused.empty()) return unused;
   const Resources to_use =
       unused.Excess(job.memory.succeeded + job.failed.total()).Max(unused.Min(job.waiting.total()));

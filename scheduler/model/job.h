@@ -49,7 +49,9 @@ struct Job {
 
   // These need `group`.
   const GroupSpec& spec() const { return group->spec; }
-  int32_t min_member() const { return group ? spec().min_member : 0; }
+  int32_t min_member() const {
+    return group ? std::max(0, spec().min_member - static_cast<int32_t>(memory.collected.size())) : 0;
+  }
 
   int32_t count(TaskState state) const { return counts[static_cast<size_t>(state)]; }
   int32_t seated() const {

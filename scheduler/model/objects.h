@@ -181,6 +181,9 @@ struct GroupMemory {
   bool reports_checkpoints = false;
   absl::Time evicted_at = kNever;  // When it lost its minimum to an eviction, until it has it again.
   Resources succeeded;             // What its pods that have succeeded asked for, if it has `minResources`.
+  // The roles of the pods that succeeded and were deleted while the gang ran, if its minimum still counts
+  // them.
+  std::vector<Symbol> collected;
   Hold hold;
 };
 

@@ -101,9 +101,10 @@ struct Task {
   Job* job = nullptr;    // Null for another scheduler's pod.
 
   absl::Time bound_at = kNever;
-  bool evicted = false;            // Chosen as a victim, whether or not the API server shows it yet.
-  bool checked = false;            // Mistakes in its labels and annotations have been reported.
-  bool beyond_capability = false;  // It lacks a node, and so do enough pods ahead of it to fill its queue.
+  bool evicted = false;  // Chosen as a victim, whether or not the API server shows it yet.
+  bool checked = false;  // Mistakes in its labels and annotations have been reported.
+  // While it lacks a node in a capped queue: whether the pods ahead of it leave it room. Unset until judged.
+  std::optional<bool> within_capability;
   std::unique_ptr<Setback> setback;
 
   uint32_t node_slot = 0;  // Its index in `node->tasks`.

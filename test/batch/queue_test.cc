@@ -187,6 +187,15 @@ spec: {schedulerName: volcano, restartPolicy: Never,
   CHECK(ReasonOf("large", "Insufficient cpu") == "Unschedulable");
   CHECK(gates("large") == 0);
   CHECK(gates("held") == 2);
+
+  // The first one's node would fill the queue. A new process must count that before it lifts a gate.
+  Apply(gated("next", 5));
+  CHECK(ReasonOf("next", "The pods ahead of it") == "SchedulingGated");
+  KillBasalt();
+  StartBasalt();
+  Apply(gated("probe", 5));
+  CHECK(ReasonOf("probe", "The pods ahead of it") == "SchedulingGated");
+  CHECK(gates("next") == 1);
 }
 
 TEST_CASE_METHOD(QueueScene, "the fields of Volcano 1.16 are stored, and a job that needs one says so") {

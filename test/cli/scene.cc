@@ -35,19 +35,25 @@ Shared& TheShared() {
 
 stage::Stage& ClearedStage() {
   stage::Stage& stage = TheShared().stage;
-  const auto delete_all = [&stage](const kube::Resource& resource, const char* ns,
-                                   const char* selector = "") {
+  const auto delete_all = [&stage](const kube::Resource& resource, const char* ns) {
     kube::Request request = kube::List(resource, ns);
     request.method = "DELETE";
     kube::AddQuery(request, "gracePeriodSeconds", "0");
-    kube::AddQuery(request, "fieldSelector", selector);
     stage.Do(request);
   };
   for (const char* ns : {"default", "other"}) {
     for (const auto& resource : {kube::kCommands, kube::kJobs, kube::kPods, kube::kPodGroups})
       delete_all(resource, ns);
   }
-  delete_all(kube::kQueues, "", "metadata.name!=root,metadata.name!=default");
+  // A parent may go only once the API server has seen its children go.
+  Await("the queues are deleted", [&stage] {
+    const kube::Json queues = stage.Do(kube::List(kube::kQueues, ""));
+    return std::ranges::count_if(queues.view()["items"].Items(), [&stage](kube::JsonView queue) {
+             const std::string name = queue["metadata"]["name"].Text();
+             return name != "root" && name != "default" &&
+                    !stage.sandbox().client().Call(kube::Delete(kube::kQueues, {"", name})).ok();
+           }) == 0;
+  });
   stage.Clear();
   return stage;
 }

@@ -123,4 +123,20 @@ TEST_CASE("a pod keeps its queue's gate only while it waits for the queue") {
   CHECK(ReasonOf(cluster, "gated-2") == "SchedulingGated");
 }
 
+TEST_CASE("a gang that is larger than its queue's limit for a node group asks for no node") {
+  TestCluster cluster("actions: allocate\ntiers: [{plugins: [{name: gang}, {name: nodegroup}]}]");
+  MakeNode node("n1", "1");
+  node.info.labels.Set(Symbol("volcano.sh/nodegroup-name"), Symbol("a100"));
+  cluster.Add(node);
+  const int limit = GENERATE(2, 3);
+  cluster.Add(MakeQueue("default").Edit([limit](QueueInfo& queue) {
+    queue.node_groups.required = {Symbol("a100")};
+    queue.node_groups.limits.emplace_back(Symbol("a100"), Limits())
+        .second.Set(ResourceName::Cpu(), limit * Amount{1000});
+  }));
+  cluster.Add(MakeJob("gang", 3));
+  cluster.Run();
+  CHECK(ReasonOf(cluster, "gang-0") == (limit == 2 ? "WaitingForQuota" : "Unschedulable"));
+}
+
 }  // namespace basalt::test

@@ -130,4 +130,20 @@ TEST_CASE_METHOD(CappedAtEight, "a preemptor that evicts for kept quota waits un
   CHECK(Count(cluster.Run(), "bind urgent") == 2);
 }
 
+TEST_CASE_METHOD(CappedAtEight,
+                 "a stopping pod stays charged to its queue when its PodGroup's name is reused") {
+  cluster.Add(MakeQueue("other"));
+  cluster.Add(MakeJob("g").Cpu("8"));
+  cluster.Run();
+  cluster.Terminate("g-0");
+  cluster.RemoveGroup("g");
+  cluster.Advance(absl::Seconds(1));
+  cluster.Add(MakeJob("g").Role("new", 1).Queue("other"));
+  cluster.Add(MakeJob("next"));
+  if (GENERATE(false, true)) cluster.Restart();
+  CHECK(Only(cluster.Run(), "bind") == Lines{"bind g-new-0 n1"});
+  cluster.RemovePod("g-0");
+  CHECK(cluster.Run() == Lines{"bind next-0 n1"});
+}
+
 }  // namespace basalt::test

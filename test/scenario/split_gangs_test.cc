@@ -212,4 +212,28 @@ TEST_CASE_METHOD(HalfBound, "a gang that ran, lost every member and is half boun
   CHECK(cluster.RunFor(absl::Minutes(1)) == Lines{"evict gang-0"});
 }
 
+TEST_CASE("a member that succeeded counts after its pod is collected, while the others run") {
+  TestCluster cluster;
+  cluster.Add(MakeNode("n1", "3"));
+  cluster.Add(MakeJob("gang", 3));
+  cluster.Run();
+  cluster.Exit("gang-0", PodPhase::kSucceeded);
+  cluster.RemovePod("gang-0");
+  cluster.Run();
+  CHECK(cluster.group("gang").status.phase == GroupPhase::kRunning);
+  if (GENERATE(false, true)) cluster.Restart();
+  cluster.Run();
+
+  cluster.Terminate("gang-1");
+  SECTION("a replacement joins them") {
+    cluster.FinishAndRecreate();
+    CHECK(cluster.Run() == Lines{"bind gang-1 n1"});
+  }
+  SECTION("a new run needs all its members") {
+    cluster.Terminate("gang-2");
+    cluster.FinishAndRecreate();
+    CHECK(cluster.Run().empty());
+  }
+}
+
 }  // namespace basalt::test

@@ -185,7 +185,7 @@ Lines TestCluster::RunFor(absl::Duration time) {
 }
 
 void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
-  for (const JobKey& key : MarkBeyondCapability(cache_->cluster())) StoreStatus(key);
+  for (const JobKey& key : MarkWithinCapability(cache_->cluster())) StoreStatus(key);
   for (const JobKey& key : plan.changed_jobs) StoreStatus(key);
   for (const Bind& bind : plan.binds) {
     if (refused_binds.contains(bind.pod.name)) {
