@@ -331,6 +331,12 @@ void PodGroupController::ReconcileGroup(const JobKey& key, const Owner& owner, G
     GroupSpec spec = cache_.cluster().FindJob(key)->spec();
     spec.queue = QueueOfPod(cache_, oldest);
     spec.queue_is_default = spec.queue.view() == kDefaultQueue;
+    // Until a new process has read the owner, successes that the stored minimum does not know of must not
+    // meet it.
+    if (const int32_t stored_minimum = before.view()["spec"]["minMember"].Int32().value_or(0);
+        !owner.workload && pods.succeeded > 0 && stored_minimum > 1) {
+      spec.min_member = pods.succeeded + std::min(stored_minimum, static_cast<int32_t>(pods.live.size()));
+    }
     return UseSpec(key, std::move(spec));
   }
   if (!owner.workload) return;
