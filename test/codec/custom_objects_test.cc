@@ -24,7 +24,7 @@ QueueInfo QueueOf(absl::string_view spec) { return DecodeQueue(WithSpec(spec).vi
 }  // namespace
 
 TEST_CASE("a PodGroup's spec is read with Volcano's defaults") {
-  CHECK(GroupOf("{}") == GroupSpec{.queue = Symbol("default")});
+  CHECK(GroupOf("{}") == GroupSpec{.queue = Symbol("default"), .queue_is_default = true});
   CHECK(GroupOf(R"({"minMember": -1, "queue": "", "minTaskMember": 3})") == GroupOf("{}"));
 
   const GroupSpec spec = GroupOf(R"({

@@ -11,6 +11,12 @@ namespace basalt::rig {
 namespace {
 
 struct Shared {
+  // Each case starts with no queue at all.
+  Shared() {
+    Must(stage.sandbox().control_plane().Kubectl(
+        {"delete", "validatingadmissionpolicybinding", "basalt-queue-deletes"}));
+  }
+
   stage::Stage stage;
   kube::ClusterConfig account = Must(kube::LoadKubeconfig({stage.InstallPermissions()}));
 };
@@ -28,7 +34,11 @@ Scene::Scene() : stage(TheShared().stage) {
     request.method = "DELETE";
     stage.Do(request);
   };
-  delete_all(kube::kQueues, "");
+  stage::Await("the queues are deleted", [this] {
+    kube::Request request = kube::List(kube::kQueues, "");
+    request.method = "DELETE";
+    return stage.sandbox().client().Call(request).ok();
+  });
   delete_all(kube::kLeases, "volcano-system");
   delete_all(kube::kConfigMaps, "volcano-system");
   Create(kube::kConfigMaps, "volcano-system", R"({"metadata": {"name": "volcano-scheduler-configmap"}})");
