@@ -142,9 +142,10 @@ class DeadlockBreaker final : public Plugin, public Action {
              std::tie(b.second->job.group->created, b.second->job.key);
     });
     std::vector<Job*> holders;
-    for (const Visit& visit : session.visits()) {
-      if (visit.job.memory.hold.drains()) holders.push_back(&visit.job);
+    for (const auto& [key, job] : session.cluster().jobs()) {
+      if (job->memory.hold.drains()) holders.push_back(job.get());
     }
+    std::ranges::sort(holders, {}, &Job::key);
     for (const bool only_cheaper : {true, false}) {
       for (size_t i = 0; i < gangs.size(); ++i) {
         Visit& visit = *gangs[i].second;

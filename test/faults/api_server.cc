@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/codec/fields.h"
+#include "scheduler/flow/job_flow.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/manifests/wire.h"
 #include "scheduler/model/check.h"
@@ -18,8 +19,9 @@ using kube::Json;
 using kube::JsonView;
 
 constexpr int kGraceSeconds = 30;
-constexpr std::array kServed = {kube::kPods, kube::kEvents, kube::kConfigMaps, kube::kPodGroups,
-                                kube::kJobs, kube::kQueues, kube::kCronJobs};
+constexpr std::array kServed = {kube::kPods,      kube::kEvents,   kube::kConfigMaps,
+                                kube::kPodGroups, kube::kJobs,     kube::kQueues,
+                                kube::kCronJobs,  flow::kJobFlows, flow::kJobTemplates};
 
 kube::Response Show(const Version& object) {
   return {.code = 200,
@@ -66,7 +68,7 @@ kube::Response ApiServer::Serve(const Call& call) {
   if (!old) return Refuse(404, "NotFound");
   if (call.Is("POST", kube::kPods, "binding")) return Bind(call, *old);
   if (call.Is("PUT", kube::kPods, "status")) return ReplacePodStatus(call, *old);
-  if (call.Is("PATCH", kube::kPods)) return Annotate(call, *old);
+  if (call.Is("PATCH", kube::kPods)) return PatchPod(call, *old);
   if (method == "PUT") return Replace(call, *old);
   if (method == "DELETE") {
     if (NamesAnother(Json::Parse(call.request.body).view()["preconditions"]["uid"].Text(), *old))
@@ -130,6 +132,7 @@ kube::Response ApiServer::Bind(const Call& call, const Stored& old) {
   k8s::Binding binding;
   BASALT_CHECK(kube::DecodeProtobuf(call.request.body, binding).ok());
   if (NamesAnother(binding.metadata().uid(), old) || !old.pod.spec().node_name().empty()) return Conflict();
+  BASALT_CHECK(old.pod.spec().scheduling_gates().empty());
   k8s::Pod pod = old.pod;
   pod.mutable_spec()->set_node_name(binding.target().name());
   pod.mutable_metadata()->mutable_annotations()->MergeFrom(binding.metadata().annotations());
@@ -160,10 +163,11 @@ kube::Response ApiServer::ReplacePodStatus(const Call& call, const Stored& old) 
   return Show(store_.Put(std::move(pod)));
 }
 
-kube::Response ApiServer::Annotate(const Call& call, const Stored& old) {
+kube::Response ApiServer::PatchPod(const Call& call, const Stored& old) {
   const Json patch = Json::Parse(call.request.body);
   if (NamesAnother(patch.view()["metadata"]["uid"].Text(), old)) return Refuse(422, "Invalid");
   k8s::Pod pod = old.pod;
+  if (patch.view()["spec"]["schedulingGates"]) pod.mutable_spec()->clear_scheduling_gates();
   manifests::Entries& annotations = *pod.mutable_metadata()->mutable_annotations();
   for (const auto& [key, value] : patch.view()["metadata"]["annotations"].Members()) {
     manifests::PutEntry(annotations, key, value.Text());

@@ -65,8 +65,10 @@ Ledger::Ledger(Store& store) : store_(store) {
   store.Subscribe([this](const Change& change) {
     if (k8s::Node node; change.object().Is(kube::kNodes) && node.ParseFromString(change.object().bytes))
       node_sizes_[change.object().id.name] = Size::Of(node);
-    if (change.object().Is(kube::kPodGroups))
-      queues_[change.object().id.name] = change.object()["spec"]["queue"].Text();
+    if (change.object().Is(kube::kPodGroups)) queues_[change.object().id.name] = QueueOf(change.object());
+    if (k8s::Namespace tenant;
+        change.object().Is(kube::kNamespaces) && tenant.ParseFromString(change.object().bytes))
+      default_queue_ = tenant.metadata().annotations(0).value();
   });
 }
 
@@ -89,7 +91,12 @@ Size Ledger::TakenIn(const std::string& queue) const {
 std::string Ledger::QueueOf(const k8s::Pod& pod) const {
   if (IsForeign(pod)) return "";
   const auto queue = queues_.find(GangOf(pod));
-  return queue == queues_.end() ? "default" : queue->second;
+  return queue == queues_.end() ? default_queue_ : queue->second;
+}
+
+std::string Ledger::QueueOf(const Stored& group) const {
+  const std::string named = group["spec"]["queue"].Text();
+  return named == "default" ? default_queue_ : named;
 }
 
 int Ledger::CpuCapability(const std::string& queue) const {

@@ -59,6 +59,7 @@ class Ledger {
   Size TakenIn(const std::string& queue) const;
   // Also once its PodGroup is gone. Empty for another scheduler's.
   std::string QueueOf(const k8s::Pod& pod) const;
+  std::string QueueOf(const Stored& group) const;
   int CpuCapability(const std::string& queue) const;
   int CpuGuarantee(const std::string& queue) const;
   // The CPUs in its `minResources`.
@@ -68,6 +69,7 @@ class Ledger {
  private:
   Store& store_;
   std::map<std::string, Size> node_sizes_;
+  std::string default_queue_ = "default";      // The namespace may name another.
   std::map<std::string, std::string> queues_;  // Of all gangs that there have been.
 };
 

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/pod.h"
+#include "scheduler/flow/job_flow.h"
 #include "scheduler/model/text.h"
 #include "scheduler/session/plugin.h"
 #include "test/faults/api_server.h"
@@ -49,7 +50,8 @@ void JudgeCache(const Ledger& ledger, const Cluster& cache) {
     throw Violation("the cache has more or fewer objects than are stored");
   }
   for (const auto& [key, stored] : store.All(kube::kPodGroups)) {
-    const GroupInfo group = codec::DecodeGroup(stored->json.view());
+    GroupInfo group = codec::DecodeGroup(stored->json.view());
+    group.spec.queue = Symbol(ledger.QueueOf(*stored));
     const Job* job = cache.FindJob(group.key);
     if (job == nullptr || !job->group || job->group->uid != group.uid || job->spec() != group.spec ||
         job->group->status != group.status || job->memory != group.memory) {
@@ -85,8 +87,7 @@ bool Fits(const Ledger& ledger, const k8s::Pod& pod, int count, const std::strin
   }
   std::map<std::string, int> kept;  // By queue.
   for (const auto& [key, group] : ledger.store().All(kube::kPodGroups)) {
-    if (key.name != GangOf(pod))
-      kept[(*group)["spec"]["queue"].Text()] += UnusedMinimum(ledger, key.name, true);
+    if (key.name != GangOf(pod)) kept[ledger.QueueOf(*group)] += UnusedMinimum(ledger, key.name, true);
   }
   const std::string own = ledger.QueueOf(pod);
   const int needs = std::max(count * each.cpus(), UnusedMinimum(ledger, GangOf(pod), false));
@@ -190,6 +191,17 @@ void JudgeJob(const Ledger& ledger, const Safety& safety, const Stored& job) {
     throw Violation("Job ", job.id.name, " is admitted, and lacks pods");
 }
 
+void JudgeFlow(const Ledger& ledger, const Stored& flow) {
+  const std::string phase = flow["status"]["state"]["phase"].Text();
+  const auto is_at_work = [&](const char* step) {
+    const Version job =
+        ledger.store().Find(kube::kJobs, {"default", absl::StrCat(flow.id.name, "-", flow.id.name, step)});
+    return job && (*job)["status"]["state"]["phase"].Text() != "Completed";
+  };
+  if (phase != "Succeed" && phase != "Failed" && !is_at_work("a") && !is_at_work("b"))
+    throw Violation("JobFlow ", flow.id.name, " stays ", phase, " with no Job");
+}
+
 }  // namespace
 
 void JudgeRest(const Ledger& ledger, const Safety& safety) {
@@ -204,6 +216,7 @@ void JudgeRest(const Ledger& ledger, const Safety& safety) {
     for (const GangState& other : gangs) JudgeDeadlock(ledger, gang, other);
   }
   for (const auto& [key, job] : ledger.store().All(kube::kJobs)) JudgeJob(ledger, safety, *job);
+  for (const auto& [key, each] : ledger.store().All(flow::kJobFlows)) JudgeFlow(ledger, *each);
 }
 
 }  // namespace basalt::faults

@@ -54,7 +54,8 @@ void Safety::OnChange(const Change& change) {
     NoteHold(change.after);
   } else if (object.Is(kube::kJobs) && !change.before) {
     ++counts_.ticks;
-    if (!ticks_.insert(object.id.name).second) throw Violation("the tick ", object.id.name, " fired twice");
+    if (!ticks_.insert(object.id.name).second)
+      throw Violation("the tick or step ", object.id.name, " ran twice");
   }
 }
 
@@ -190,7 +191,7 @@ void Safety::JudgeVetoes(const Stored& victim, const Promise& promise) const {
     throw Violation(victim.id.name, " was evicted in its cooldown");
   }
   const kube::JsonView holder = (*promise.group)["spec"];
-  if (ledger_.QueueOf(victim.pod) == holder["queue"].Text() &&
+  if (ledger_.QueueOf(victim.pod) == ledger_.QueueOf(*promise.group) &&
       victim.pod.spec().priority_class_name() > holder["priorityClassName"].Text()) {
     throw Violation(victim.id.name, " was evicted for a lower priority");
   }

@@ -2,7 +2,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "proto/k8s/objects.pb.h"
+#include "scheduler/flow/job_flow.h"
 #include "scheduler/kube/requests.h"
+#include "scheduler/manifests/wire.h"
 #include "scheduler/model/check.h"
 #include "test/faults/ledger.h"
 
@@ -46,6 +48,13 @@ Users::Users(Timeline& timeline, Store& store, ApiServer& server, Kubelets& kube
   }
   queues_ = {"default"};
   for (int index = timeline_.Between(0, 2); index > 0; --index) AddQueue(absl::StrCat("q", index));
+  if (timeline_.OneIn(5)) {
+    k8s::Namespace tenant;
+    tenant.mutable_metadata()->set_name("default");
+    manifests::PutEntry(*tenant.mutable_metadata()->mutable_annotations(), "scheduling.volcano.sh/queue-name",
+                        queues_.back());
+    store_.Add(kube::kNamespaces, *tenant.mutable_metadata(), tenant);
+  }
   RewriteConf();
   store_.Subscribe([this](const Change& change) { OnChange(change); });
 }
@@ -110,6 +119,8 @@ Users::Terms Users::DrawTerms(bool ends) {
                              {"priorityClassName", terms.priority_class},
                              {"restartPolicy", "Never"},
                              {"containers", Json::Array({container})}});
+  if (timeline_.OneIn(6))
+    terms.spec.AppendTo("schedulingGates", Named("scheduling.volcano.sh/queue-allocation-gate"));
   return terms;
 }
 
@@ -130,9 +141,11 @@ Json Users::JobSpec(const Terms& terms) {
 
 void Users::Submit() {
   const std::string name = absl::StrCat("j", ++workloads_);
-  const int dice = timeline_.Between(1, 15);
-  Terms terms = DrawTerms(/*ends=*/dice == 1 || timeline_.OneIn(3));
-  if (dice == 1) {
+  const int dice = timeline_.Between(0, 15);
+  Terms terms = DrawTerms(/*ends=*/dice <= 1 || timeline_.OneIn(3));
+  if (dice == 0) {
+    SubmitFlow(name, terms);
+  } else if (dice == 1) {
     const std::array<const char*, 3> policies = {"Allow", "Forbid", "Replace"};
     Json spec = Json::Object(
         {{"schedule", "@every 50s"}, {"concurrencyPolicy", policies.at(timeline_.Between(0, 2))}});
@@ -146,6 +159,17 @@ void Users::Submit() {
   } else {
     SubmitGang(name, std::move(terms), /*staged=*/dice > 12);
   }
+}
+
+// Two steps, whose Jobs are deleted as soon as they end.
+void Users::SubmitFlow(const std::string& name, const Terms& terms) {
+  Create(flow::kJobTemplates,
+         Manifest(flow::kJobTemplates, Named(name + "a"), JobSpec(terms).Set("ttlSecondsAfterFinished", 0)));
+  Create(flow::kJobTemplates, Manifest(flow::kJobTemplates, Named(name + "b"), JobSpec(terms)));
+  const Json second =
+      Named(name + "b").Set("dependsOn", Json::Object({{"targets", Json::Array({Json(name + "a")})}}));
+  Create(flow::kJobFlows, Manifest(flow::kJobFlows, Named(name),
+                                   Json::Object({{"flows", Json::Array({Named(name + "a"), second})}})));
 }
 
 // A staged gang is like Spark's: its first pod is a driver, which makes the others once it runs.

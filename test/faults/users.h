@@ -45,6 +45,7 @@ class Users {
   void AddQueue(const std::string& name);
   Terms DrawTerms(bool ends);
   kube::Json JobSpec(const Terms& terms);
+  void SubmitFlow(const std::string& name, const Terms& terms);
   void SubmitGang(const std::string& name, Terms terms, bool staged);
   void OnChange(const Change& change);
   void StartExecutors(const std::string& gang);
