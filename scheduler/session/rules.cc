@@ -14,6 +14,17 @@ std::weak_ordering FirstDifference(const std::vector<const Hook*>& hooks, Compar
   return std::weak_ordering::equivalent;
 }
 
+// A Spark executor is beyond its group's `minMember`, but its quota was promised, so it is no surplus.
+bool IsWithinMinResources(const Task& task) {
+  const Job& job = *task.job;
+  if (!job.group || !job.spec().min_resources) return false;
+  const auto would_lack = [&](const ResourceName& resource, Amount amount) {
+    return job.allocated[resource] - amount <
+           (*job.spec().min_resources)[resource] - job.memory.succeeded[resource];
+  };
+  return task.requests().FindFirst(would_lack).has_value();
+}
+
 }  // namespace
 
 bool Rules::Before(const Queue& a, const Queue& b) const {
@@ -180,6 +191,7 @@ bool Rules::MayReclaim(const Loan& loan) const {
 }
 
 Eligibility Rules::MayPreempt(const Claim& claim, const Task& victim) const {
+  if (victim.job->priority >= claim.job.priority && IsWithinMinResources(victim)) return Eligibility::kNo;
   const Eligibility most =
       victim.job->priority < claim.job.priority ? Eligibility::kYes : Eligibility::kSurplusOnly;
   for (const auto& tier : hooks_.preemption_rules) {

@@ -14,11 +14,7 @@ QuotaChecker::QuotaChecker(const Timeline& timeline, const Network& network, con
 
 void QuotaChecker::OnChange(const Change& change) {
   const Stored& object = change.object();
-  const auto conf_has = [&object](absl::string_view word) {
-    return object.Is(kube::kConfigMaps) && absl::StrContains(object.bytes, word);
-  };
-  had_sla_ |= conf_has("sla");
-  had_drf_preemption_ |= conf_has("drf") && conf_has("preempt");
+  had_sla_ |= object.Is(kube::kConfigMaps) && absl::StrContains(object.bytes, "sla");
   if (object.Is(kube::kPods) && !change.before) created_at_[object.id.uid] = timeline_.elapsed();
   if (object.Is(kube::kPods) && !WhyDisrupted(object.pod).empty()) evicted_.insert(GangOf(object.pod));
   if (!network_.serving_since() || !change.before || !change.after) return;
@@ -74,11 +70,8 @@ void QuotaChecker::JudgePromises(const Stored& pod) const {
     if (gang == own && ledger_.CpuMinimum(own) > 0) return;
     if (!WasBoundBefore(*other, pod)) continue;
     used[gang] += Size::Of(other->pod).cpus();
-    const bool is_equal = other->pod.spec().priority() == pod.pod.spec().priority();
-    // Under `drf` an equal may take the place of a surplus pod, also of one that has yet to be bound.
-    const auto voids_promise = [&](const Version& each) {
-      return HasEnded(each->pod) || safety_.WasVictim(each->id.uid) ||
-             (is_equal && had_drf_preemption_ && each->pod.spec().node_name().empty());
+    const auto voids_promise = [this](const Version& each) {
+      return HasEnded(each->pod) || safety_.WasVictim(each->id.uid);
     };
     if (other->pod.spec().priority() >= pod.pod.spec().priority() && !safety_.WasWounded(gang) &&
         !evicted_.contains(gang) && std::ranges::none_of(ledger_.PodsOf(gang), voids_promise)) {

@@ -35,7 +35,6 @@ class QuotaChecker {
   std::map<std::string, absl::Duration> bound_at_;    // By UID.
   std::set<std::string> evicted_;                     // Gangs whose quota another job has rightly taken.
   bool had_sla_ = false;                              // An overdue job comes before promised quota.
-  bool had_drf_preemption_ = false;
 };
 
 }  // namespace basalt::faults

@@ -122,6 +122,10 @@ void Safety::JudgeNominations(const Stored& pod) const {
 }
 
 void Safety::NoteHold(const Version& group) {
+  // It may be the only write of an eviction that lands.
+  if ((*group)["metadata"]["annotations"]["basalt.sh/evicted-at"]) {
+    for (const Version& pod : ledger_.PodsOf(group->id.name)) suspicions_.NoteVictim(pod->id.uid);
+  }
   const std::set<std::string> victims = VictimsOf(*group);
   for (const std::string& victim : victims) {
     doomed_.insert(victim);

@@ -146,4 +146,13 @@ TEST_CASE_METHOD(CappedAtEight,
   CHECK(cluster.Run() == Lines{"bind next-0 n1"});
 }
 
+TEST_CASE_METHOD(CappedAtEight, "an equal takes only the pods that are beyond a job's minResources") {
+  cluster.SetConf(ShippedConf("cooldown"));
+  cluster.Add(Driver("app", "7"));
+  cluster.AddPods(Executors("app", 7));
+  REQUIRE(Count(cluster.Run(), "bind") == 8);
+  for (const char* name : {"a", "b"}) cluster.Add(MakeJob(name));
+  CHECK(Count(cluster.Run(), "evict") == 1);
+}
+
 }  // namespace basalt::test
