@@ -41,6 +41,9 @@ Safety::Safety(const Timeline& timeline, const Network& network, const Ledger& l
 void Safety::OnChange(const Change& change) {
   suspicions_.Judge();
   const Stored& object = change.object();
+  // A victim may succeed just before it is deleted.
+  if (object.Is(kube::kPods) && !change.after && HasSucceeded(object.pod))
+    collected_.insert(GangOf(object.pod));
   if (!network_.serving_since()) {
     NoteWounds(change);
     NoteEnds(change);
@@ -77,7 +80,6 @@ void Safety::NoteWounds(const Change& change) {
 void Safety::NoteEnds(const Change& change) {
   const Stored& object = change.object();
   if (object.Is(kube::kPods) && !change.after && HasSucceeded(object.pod)) {
-    collected_.insert(GangOf(object.pod));
     // With its node, it may have gone before Basalt saw it succeed.
     const bool on_lost_node = !ledger_.store().Find(kube::kNodes, {"", object.pod.spec().node_name()});
     if (IsOfAJob(object.pod) && !on_lost_node) succeeded_.insert(RunOf(object));
