@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/cache/successors.h"
 #include "scheduler/model/names.h"
 
 namespace basalt {
@@ -47,15 +48,24 @@ void RoomKeeper::Settle() {
     if (job == nullptr || !job->group) continue;
     absl::flat_hash_map<std::string, Task*> tasks;
     for (Task* task : job->tasks) tasks[task->pod.name] = task;
-    for (auto& [pod, seat] : seats) SettleSeat(*job, pod, tasks[pod], seat);
+    std::vector<Successor> successors;
+    for (const auto& [pod, seat] : seats) {
+      const Task* task = tasks[pod];
+      if (!seat.earned || task == nullptr || task->state != TaskState::kWaiting || seat.heir == task->pod.uid)
+        continue;
+      successors.push_back({task, &seat.kept, cache_.cluster().FindTask(StandInUid(group, pod)) != nullptr});
+    }
+    const bool hand_over = SuccessorsHaveRoom(cache_.cluster(), *job, std::move(successors));
+    for (auto& [pod, seat] : seats) SettleSeat(*job, pod, tasks[pod], seat, hand_over);
   }
 }
 
 // `task` is null if no pod has the name.
-void RoomKeeper::SettleSeat(Job& job, const std::string& pod, Task* task, Seat& seat) {
+void RoomKeeper::SettleSeat(Job& job, const std::string& pod, Task* task, Seat& seat, bool hand_over) {
   // A victim's room is its preemptor's.
   if (task != nullptr && task->evicted) seat.earned = false;
-  const bool waits = task != nullptr && task->state == TaskState::kWaiting;
+  const bool waits =
+      task != nullptr && task->state == TaskState::kWaiting && (hand_over || seat.heir == task->pod.uid);
   const bool taken = task != nullptr && (waits || task->seated() || task->state == TaskState::kYielding);
   if (seat.earned && !taken) return PutStandIn(job, pod, seat.kept);
   cache_.RemovePod(StandInUid(job.key, pod));

@@ -10,7 +10,8 @@ namespace basalt {
 
 // Keeps a job's room between the end of a pod and the creation of its successor, when there is no task to
 // hold it. A stand-in takes the seat: a bound task that exists only in the cache, is charged to the job's
-// queue and cannot be evicted. The successor gets the seat as an ordinary hold.
+// queue and cannot be evicted. The successor gets the seat as an ordinary hold, once the new pods
+// have the room to start.
 class RoomKeeper {
  public:
   explicit RoomKeeper(Cache& cache) : cache_(cache) {}
@@ -29,7 +30,7 @@ class RoomKeeper {
   };
   using Seats = std::map<std::string, Seat>;
 
-  void SettleSeat(Job& job, const std::string& pod, Task* task, Seat& seat);
+  void SettleSeat(Job& job, const std::string& pod, Task* task, Seat& seat, bool hand_over);
   void PutStandIn(const Job& job, const std::string& pod, const KeptSeat& seat);
   void HandOver(Job& job, Task& heir, const KeptSeat& seat);
 

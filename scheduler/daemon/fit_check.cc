@@ -134,8 +134,13 @@ std::string CheckCapability(const Queue* queue, const Resources& least) {
   return "";
 }
 
-// Empty if all exist. Those of the Job's own `volumes` are provided before any pod is made.
+// Empty if all exist. One that has a `volumeClaim` is provided before any pod is made.
 std::string FindMissingClaim(const Cluster& cluster, const jobs::JobSpec& job, const jobs::TaskSpec& task) {
+  for (const jobs::Volume& volume : job.volumes) {
+    if (!volume.claim_name.empty() && !volume.claim.view() &&
+        cluster.storage().FindClaim({Symbol(job.meta.id.ns), Symbol(volume.claim_name)}) == nullptr)
+      return volume.claim_name;
+  }
   for (const kube::JsonView volume : task.pod.view()["spec"]["volumes"].Items()) {
     std::string name = volume["persistentVolumeClaim"]["claimName"].Text();
     if (!name.empty() && cluster.storage().FindClaim({Symbol(job.meta.id.ns), Symbol(name)}) == nullptr &&

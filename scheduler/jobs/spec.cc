@@ -174,9 +174,12 @@ class SpecReader {
 
   void ReadRedeploy(JsonView object) {
     const JsonView wire = object["spec"]["redeploy"];
-    // With their sizes: scaling that comes with an edit must wait for the savepoint, and be undone with it.
-    const Json templates = Json::Object(
-        {{"tasks", Json(object["spec"]["tasks"])}, {"minAvailable", Json(object["spec"]["minAvailable"])}});
+    // All that shapes the pods: what comes with an edit must wait for the savepoint, and be undone with it.
+    Json templates;
+    for (const char* field :
+         {"tasks", "minAvailable", "volumes", "schedulerName", "priorityClassName", "networkTopology"}) {
+      templates.Set(field, Json(object["spec"][field]));
+    }
     const std::string hash = Fingerprint(job_.template_hash + wire["restartNonce"].Text());
     job_.redeploy = {
         .driver = wire["driver"].Text() == "flink" ? MakeFlinkDriver(wire["flink"]) : MakeAnnotationsDriver(),

@@ -196,6 +196,10 @@ TEST_CASE_METHOD(RedeployScene, "a version that cannot run is refused while the 
       {"picky", pod, pod + ", nodeSelector: {pool: none}", "2 node(s) didn't match"},
       {"claimless", pod, pod + ", volumes: [{name: v, persistentVolumeClaim: {claimName: none}}]",
        R"(the claim "none")"},
+      {"unmounted",
+       "redeploy:", "volumes: [{mountPath: /v, volumeClaimName: none}], redeploy:", R"(the claim "none")"},
+      {"misclaimed", "redeploy:", "volumes: [{mountPath: /v, volumeClaim: {storageclassName: a}}], redeploy:",
+       "storageclassName"},
       {"capped", "cpu: 100m", "cpu: 2", R"(needs cpu 2, and the capability of queue "small" is 1)"},
   };
   const auto version = [](const Case& each, const char* image) {
@@ -273,6 +277,34 @@ TEST_CASE_METHOD(RedeployScene, "a version that gets no node is rolled back with
   LetStop("svc");
   stage.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
   CHECK(AwaitVersion("svc", "v1") == "/savepoint");
+}
+
+TEST_CASE_METHOD(RedeployScene, "a rollback also undoes the Job's other fields that shape its pods") {
+  Apply(Service("svc", "v1", ""));
+  AwaitVersion("svc", "v1");
+  Start("svc");
+  Apply(absl::StrReplaceAll(Service("svc", "v2", "startTimeoutSeconds: 2"),
+                            {{"redeploy:", "schedulerName: volcanoo, priorityClassName: low, redeploy:"}}));
+  Answer("svc");
+  LetStop("svc");
+  stage.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
+  CHECK(AwaitVersion("svc", "v1") == "/savepoint");
+  CHECK_FALSE(Read(kube::kPods, "svc-w-0").view()["spec"]["priorityClassName"]);
+}
+
+TEST_CASE_METHOD(RedeployScene, "a larger version that finds no room leaves the seat to the rollback") {
+  Apply(Service("svc", "v1", "", "2"));
+  AwaitVersion("svc", "v1");
+  Start("svc");
+  for (const char* name : {"a", "b", "c"}) stage.Do(stage::CreatePod({.name = name, .cpus = 2}));
+  journal.Await(Step::kRunning, "", 4);
+  stage.Do(stage::CreatePod({.name = "waiting", .cpus = 2}));
+  Apply(Service("svc", "v2", "startTimeoutSeconds: 2", "3"));
+  Answer("svc");
+  LetStop("svc");
+  stage.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
+  CHECK(AwaitVersion("svc", "v1") == "/savepoint");
+  CHECK(journal.Count(Step::kBound, "waiting") == 0);
 }
 
 // No JobManager is called here, since a pod of the sandbox has no address.

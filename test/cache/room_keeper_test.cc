@@ -52,6 +52,15 @@ TEST_CASE_METHOD(Kept,
     CHECK(Taken() == one_seat);
     CHECK(cache.cluster().FindTask("new")->state == TaskState::kHeld);
   }
+  SECTION("a larger successor comes, for which there is room only later") {
+    cache.PutPod({.uid = "other", .shape = Shape::Intern({.requests = size.Times(3)}), .node = node});
+    PodInfo larger = Pod("new", Symbol());
+    larger.shape = Shape::Intern({.requests = size.Times(2)});
+    cache.PutPod(larger);
+    CHECK(Taken() == std::pair<Amount, Amount>{4000, 1000});
+    cache.RemovePod("other");
+    CHECK(Taken() == std::pair<Amount, Amount>{2000, 2000});
+  }
   SECTION("it is kept no longer") {
     keeper.Keep(group, {});
     CHECK(Taken() == nothing);

@@ -17,7 +17,7 @@ struct Revision {
   bool operator==(const Revision&) const = default;
 
   std::string hash;       // Of the templates and `restartNonce`.
-  std::string templates;  // The spec's `tasks` and `minAvailable`, as a JSON object.
+  std::string templates;  // The fields of the spec that shape the pods, as a JSON object.
 };
 
 struct RedeployOptions {
