@@ -79,6 +79,11 @@ std::vector<Json> CopyContainers(JsonView list) {
   return containers;
 }
 
+bool DeclaresPort(const Json& container, int32_t port) {
+  return std::ranges::any_of(container.view()["ports"].Items(),
+                             [port](JsonView each) { return each["containerPort"].Int32() == port; });
+}
+
 void SetIfUnset(Json& spec, absl::string_view field, const std::string& value) {
   if (spec.view()[field].Text().empty() && !value.empty()) spec.Set(field, value);
 }
@@ -104,16 +109,23 @@ void PodDraft::AddVariable(Into into, absl::string_view name, absl::string_view 
 }
 
 void PodDraft::AddPort(Into into, absl::string_view name, int32_t port) {
-  for (Json& container : containers) AddPort(container, name, port);
+  const bool on_host = spec.view()["hostNetwork"].Bool() == true;
+  const auto declares = [port](const Json& container) { return DeclaresPort(container, port); };
+  for (Json& container : containers) {
+    // There it is a host port, which only one container may have.
+    if (!on_host || std::ranges::none_of(containers, declares)) AddPort(container, name, port);
+  }
   if (into == Into::kContainers) return;
   for (Json& container : init_containers) AddPort(container, name, port);
 }
 
 void PodDraft::AddPort(Json& container, absl::string_view name, int32_t port) {
-  const std::vector<JsonView> ports = container.view()["ports"].Items();
-  if (std::ranges::any_of(ports, [port](JsonView each) { return each["containerPort"].Int32() == port; }))
-    return;
-  container.AppendTo("ports", Json::Object({{"name", name}, {"containerPort", port}}));
+  if (DeclaresPort(container, port)) return;
+  const bool name_is_taken = std::ranges::any_of(
+      container.view()["ports"].Items(), [name](JsonView each) { return each["name"].Text() == name; });
+  Json entry = Json::Object({{"containerPort", port}});
+  if (!name_is_taken) entry.Set("name", name);
+  container.AppendTo("ports", std::move(entry));
 }
 
 Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& slot,

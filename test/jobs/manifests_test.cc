@@ -230,6 +230,28 @@ TEST_CASE("plugins keep a template's own rank and wait-for-master") {
   CHECK(First(pod, "initContainers")["image"].Text() == "own");
 }
 
+TEST_CASE("wait-for-master gets a user only where root is ruled out and none is named") {
+  const auto security = [](const std::string& of_pod) {
+    const JobSpec job = Spec(
+        "plugins: {pytorch: [--wait-master-enabled]}, tasks: [{name: master, replicas: 1}, "
+        "{name: worker, replicas: 1, template: {spec: {containers: [{name: c}], securityContext: {" +
+        of_pod + "}}}}]");
+    return First(PodOf(job, "worker"), "initContainers")["securityContext"]["runAsUser"].Text();
+  };
+  CHECK(security("runAsNonRoot: true") == "65534");
+  CHECK(security("runAsNonRoot: true, runAsUser: 7").empty());
+  CHECK(security("").empty());
+}
+
+TEST_CASE("a plugin's port repeats neither a name nor a host port") {
+  const JobSpec job = Spec(
+      R"(plugins: {mpi: []}, tasks: [{name: master, replicas: 1}, {name: worker, replicas: 1, template: {spec: {
+      hostNetwork: true, containers: [{name: a, ports: [{name: mpijob-port, containerPort: 1}]}, {name: b}]}}}])");
+  const Json pod = PodOf(job, "worker");
+  CHECK(First(pod)["ports"].Dump() == R"([{"containerPort":1,"name":"mpijob-port"},{"containerPort":22}])");
+  CHECK_FALSE(pod.view()["spec"]["containers"].Items().at(1)["ports"]);
+}
+
 TEST_CASE("svc names the pods and lists them") {
   const JobSpec job = Spec("plugins: {svc: []}, tasks: [{name: a-b, replicas: 2}]");
   const Json pod = PodOf(job, "a-b", 1);

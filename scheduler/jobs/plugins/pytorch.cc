@@ -29,6 +29,23 @@ bool HasWaitContainer(const std::vector<Json>& containers) {
                              [](const Json& each) { return each.view()["name"].Text() == kWaitContainer; });
 }
 
+// What admits the first container, be it Pod Security, a LimitRange or a quota, then admits this one. The two
+// never run together, so the pod asks for no more than before.
+Json SettingsOfFirstContainer(const PodDraft& pod) {
+  constexpr int32_t kNobody = 65534;
+  const kube::JsonView first = pod.containers.front().view();
+  Json settings = Json::Object();
+  if (first["resources"].IsObject()) settings.Set("resources", Json(first["resources"]));
+  const kube::JsonView own = first["securityContext"];
+  const kube::JsonView shared = pod.spec.view()["securityContext"];
+  Json security = own.IsObject() ? Json(own) : Json();
+  // The first container may rely on its image's user. Busybox's is root, which the kubelet would not start.
+  const bool non_root = own["runAsNonRoot"].Bool().value_or(shared["runAsNonRoot"].Bool() == true);
+  if (non_root && !own["runAsUser"] && !shared["runAsUser"]) security.Set("runAsUser", kNobody);
+  if (security.view()) settings.Set("securityContext", std::move(security));
+  return settings;
+}
+
 class Pytorch final : public JobPlugin {
  public:
   explicit Pytorch(Flags& flags)
@@ -65,8 +82,10 @@ class Pytorch final : public JobPlugin {
     if (!wait_ || HasWaitContainer(pod.init_containers) || HasWaitContainer(pod.containers)) return;
     const Json command =
         Json::Array({"sh", "-c", absl::Substitute(kWaitScript, ShellWord(address), port_, wait_seconds_)});
-    pod.init_containers.push_back(
-        Json::Object({{"name", kWaitContainer}, {"image", wait_image_}, {"command", command}}));
+    pod.init_containers.push_back(SettingsOfFirstContainer(pod)
+                                      .Set("name", kWaitContainer)
+                                      .Set("image", wait_image_)
+                                      .Set("command", command));
   }
 
  private:
