@@ -117,6 +117,7 @@ Errand CronController::TryPods(EntryRef entry, absl::Time tick) {
   jobs::JobSpec job = jobs::DecodeJob(cron::JobManifest(entry->observed.cron, tick).view());
   job.meta.id.uid = entry->id().uid;
   jobs::DryRuns runs(std::move(job), {}, "");
+  runs.IncludeClaims();
   while (!runs.done()) {
     co_await api_.Turn(Rank::kGroup);
     kube::Request request = runs.Next();

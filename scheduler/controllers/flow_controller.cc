@@ -24,7 +24,9 @@ bool IsMadeOf(const flow::NewJob& job, const jobs::Metadata& job_template) {
 jobs::DryRuns DryRunsOf(const flow::NewJob& job, const kube::ObjectId& job_flow) {
   jobs::JobSpec spec = jobs::DecodeJob(job.manifest.view());
   spec.meta.id.uid = job_flow.uid;
-  return {std::move(spec), {}, ""};
+  jobs::DryRuns runs(std::move(spec), {}, "");
+  runs.IncludeClaims();
+  return runs;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "scheduler/jobs/dry_runs.h"
 #include "scheduler/jobs/keys.h"
+#include "scheduler/jobs/limit_range.h"
 #include "scheduler/jobs/pod_draft.h"
 #include "scheduler/jobs/supplies.h"
 #include "scheduler/jobs/template_check.h"
@@ -66,6 +67,16 @@ void NoteNameTaken(TrackedJob& job, const jobs::Slot& slot, const absl::Status& 
   if (waited > kWatchPatience && !job.creating.obstacle) {
     job.creating.obstacle = {{"FailedCreate", absl::StrCat("cannot create a pod: ", failure.message()), true},
                              now};
+  }
+}
+
+// `version` is the Job's when the pod was asked for.
+void NotePodCreation(TrackedJob& job, const jobs::Slot& slot, int32_t version, const absl::Status& answer) {
+  if (absl::IsAlreadyExists(answer)) {
+    NoteNameTaken(job, slot, answer);
+  } else if (!answer.ok()) {
+    job.awaited.erase(slot);
+    if (version == job.observed.status.version) job.creating.Fail("FailedCreate", "create a pod", answer);
   }
 }
 
@@ -157,6 +168,9 @@ Errand JobExecutor::TryPods(JobRef job) {
   }
   const absl::Time now = absl::Now();
   jobs::DryRunResult result{.generation = runs.job().meta.generation, .answer = runs.answer(), .since = now};
+  // As with an invalid pod, nothing is made: the head and the workers would hold their resources in vain.
+  if (runs.denies_only_submitter() && job->observed.pods.empty())
+    result.answer = kube::ApiError(422, "Invalid", std::string(runs.answer().message()));
   if (result.answer.ok() && runs.job().redeploy) result.misfit = check_fit_(runs.job(), runs.pods());
   if (result.generation == job->observed.job.meta.generation) {
     const jobs::DryRunResult* last = job->observed.FindDryRun();
@@ -183,15 +197,16 @@ Errand JobExecutor::CreatePods(JobRef job) {
     const int32_t version = observed.status.version;
     job->awaited[slot] = absl::Now() + kWatchPatience;
     const jobs::Surroundings surroundings{observed.group->key.name.str(), scheduler_name_};
-    const std::string manifest = jobs::PodManifest(observed.job, observed.status, slot, surroundings).Dump();
-    kube::Request request = kube::AcceptProtobuf(CreateFromTemplate(observed, kube::kPods, manifest));
-    const kube::Reply reply = co_await api_.Send(request);
-    if (absl::IsAlreadyExists(reply.status())) {
-      NoteNameTaken(*job, slot, reply.status());
-    } else if (!reply.ok()) {
-      job->awaited.erase(slot);
-      if (version == observed.status.version) chore.Fail("FailedCreate", "create a pod", reply.status());
+    Json pod = jobs::PodManifest(observed.job, observed.status, slot, surroundings);
+    int resizes_left = task->decisive ? jobs::kMostResizes : 0;
+    kube::Request request = kube::AcceptProtobuf(CreateFromTemplate(observed, kube::kPods, pod.Dump()));
+    kube::Reply reply = co_await api_.Send(request);
+    while (resizes_left-- > 0 && jobs::ResizeForLimitRange(reply.status(), pod)) {
+      co_await api_.Turn(Rank::kGroup);
+      request = kube::AcceptProtobuf(CreateFromTemplate(observed, kube::kPods, pod.Dump()));
+      reply = co_await api_.Send(request);
     }
+    NotePodCreation(*job, slot, version, reply.status());
   }
   Finish(job, chore);
 }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "scheduler/jobs/gang.h"
+#include "scheduler/jobs/limit_range.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/model/quantity.h"
@@ -37,8 +38,8 @@ bool QuotaIsOnlyFull(const absl::Status& refusal, int32_t pods) {
                              [&](const auto& each) { return each.second * pods <= limits[each.first]; });
 }
 
-absl::Status NamingTask(const absl::Status& refusal, const TaskSpec& task) {
-  absl::Status named(refusal.code(), absl::StrCat("task ", task.name, ": ", refusal.message()));
+absl::Status NamingSubject(const absl::Status& refusal, absl::string_view subject) {
+  absl::Status named(refusal.code(), absl::StrCat(subject, ": ", refusal.message()));
   refusal.ForEachPayload(
       [&named](absl::string_view key, const absl::Cord& value) { named.SetPayload(key, value); });
   return named;
@@ -68,26 +69,53 @@ DryRuns::DryRuns(JobSpec job, const JobStatus& status, const std::string& schedu
   }
 }
 
-bool DryRuns::done() const { return next_ == pods_.size() || EndsDryRuns(answer_); }
+void DryRuns::IncludeClaims() {
+  claims_ = ClaimSupplies(job_);
+  std::erase_if(claims_, [](const Supply& claim) { return !claim.manifest.view(); });
+}
+
+bool DryRuns::done() const { return (next_ == pods_.size() && claims_.empty()) || EndsDryRuns(answer_); }
 
 kube::Request DryRuns::Next() const {
-  kube::Request request = Strictly(kube::Create(kube::kPods, job_.meta.id.ns, pods_[next_].Dump()));
+  const std::string& ns = job_.meta.id.ns;
+  const bool of_pod = next_ < pods_.size();
+  if (!of_pod && !claim_is_missing_) return kube::Get(kube::kClaims, {ns, claims_.back().name});
+  kube::Request request = of_pod ? kube::Create(kube::kPods, ns, pods_[next_].Dump())
+                                 : kube::Create(kube::kClaims, ns, claims_.back().manifest.Dump());
   kube::AddQuery(request, "dryRun", "All");
-  return request;
+  return strict_ ? Strictly(request) : request;
 }
 
 void DryRuns::Take(const absl::StatusOr<std::string>& reply) {
-  const size_t index = next_++;
+  next_ < pods_.size() ? TakeForPod(reply) : TakeForClaim(reply.status());
+}
+
+void DryRuns::TakeForPod(const absl::StatusOr<std::string>& reply) {
+  const TaskSpec& task = job_.tasks[next_];
+  kube::Json& pod = pods_[next_];
+  if (task.decisive && resizes_++ < kMostResizes && ResizeForLimitRange(reply.status(), pod)) return;
+  ++next_;
   if (reply.ok()) {
-    if (kube::Json admitted = kube::Json::Parse(*reply); admitted.view()["spec"])
-      pods_[index] = std::move(admitted);
+    if (kube::Json admitted = kube::Json::Parse(*reply); admitted.view()["spec"]) pod = std::move(admitted);
     return;
   }
-  const TaskSpec& task = job_.tasks[index];
-  const int32_t needed =
-      std::max(job_.task_minimums_count() ? task.min_available : 0, std::min(task.replicas, 1));
-  if (absl::IsAlreadyExists(reply.status()) || QuotaIsOnlyFull(reply.status(), needed)) return;
-  if (answer_.ok() || EndsDryRuns(reply.status())) answer_ = NamingTask(reply.status(), task);
+  const bool others_passed = answer_.ok();
+  Refuse(reply.status(), "task " + task.name,
+         std::max(job_.task_minimums_count() ? task.min_available : 0, std::min(task.replicas, 1)));
+  denies_only_submitter_ = task.decisive && others_passed && absl::IsPermissionDenied(answer_);
+}
+
+void DryRuns::TakeForClaim(const absl::Status& reply) {
+  claim_is_missing_ = !claim_is_missing_ && absl::IsNotFound(reply);
+  if (claim_is_missing_) return;
+  const auto volume = std::ranges::find(job_.volumes, claims_.back().name, &Volume::claim_name);
+  if (!reply.ok()) Refuse(reply, absl::StrCat("volumes[", volume - job_.volumes.begin(), "].volumeClaim"), 1);
+  claims_.pop_back();
+}
+
+void DryRuns::Refuse(const absl::Status& refusal, absl::string_view subject, int32_t needed) {
+  if (absl::IsAlreadyExists(refusal) || QuotaIsOnlyFull(refusal, needed)) return;
+  if (answer_.ok() || EndsDryRuns(refusal)) answer_ = NamingSubject(refusal, subject);
 }
 
 }  // namespace basalt::jobs

@@ -4,6 +4,7 @@
 #include <catch2/catch.hpp>
 
 #include "scheduler/jobs/decide.h"
+#include "scheduler/jobs/limit_range.h"
 #include "scheduler/jobs/template_check.h"
 #include "scheduler/kube/errors.h"
 #include "test/jobs/rig.h"
@@ -114,6 +115,40 @@ TEST_CASE("a note escapes control characters, once") {
   const Note note{"Reason", "a\x1b[2J\n\x7f\u009b\u00a9\\"};
   CHECK(note.message == "a\\x1b[2J\\x0a\\x7f\\u009b\u00a9\\");
   CHECK(Note("Reason", note.message) == note);
+}
+
+TEST_CASE("a claim has a dry run only if it is missing") {
+  DryRuns runs(
+      DecodeJob(
+          JobObject(kPair + "volumes: [{mountPath: /a, volumeClaimName: a, volumeClaim: {x: 1}}]").view()),
+      {}, "volcano");
+  runs.IncludeClaims();
+  while (runs.Next().method == "POST") runs.Take(std::string("{}"));
+  SECTION("it exists") {
+    runs.Take(std::string("{}"));
+    CHECK(runs.answer().ok());
+  }
+  SECTION("it does not") {
+    runs.Take(absl::NotFoundError(""));
+    CHECK_THAT(runs.Next().target,
+               Catch::Contains("persistentvolumeclaims") && Catch::Contains("dryRun=All"));
+    runs.Take(kUnknownField);
+    CHECK(kube::IsInvalidObject(runs.answer()));
+  }
+  CHECK(runs.done());
+}
+
+TEST_CASE("the submitter's resources yield to a LimitRange, and to no other refusal") {
+  kube::Json pod = Yaml(
+      "{spec: {containers: [{resources: {requests: {cpu: 100m, memory: 200Mi}, limits: {cpu: '1', memory: "
+      "1Gi}}}]}}");
+  CHECK_FALSE(ResizeForLimitRange(absl::PermissionDeniedError("exceeded quota: q"), pod));
+  CHECK(ResizeForLimitRange(
+      absl::PermissionDeniedError("[minimum cpu usage per Pod is 2, but request is 100m, memory max limit to "
+                                  "request ratio per Container is 2, but provided ratio is 5.12]"),
+      pod));
+  CHECK(pod.view()["spec"]["containers"].Items().at(0)["resources"].Dump() ==
+        R"({"limits":{"cpu":"2","memory":"1Gi"},"requests":{"cpu":"2","memory":"1Gi"}})");
 }
 
 }  // namespace basalt::jobs::test
