@@ -11,6 +11,7 @@
 #include "scheduler/jobs/redeploy/machine.h"
 #include "scheduler/jobs/redeploy/room.h"
 #include "scheduler/jobs/template_check.h"
+#include "scheduler/jobs/template_edit.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/kept_room.h"
@@ -74,6 +75,7 @@ class Round {
   void WarnOfTemplates() {
     if (std::optional<Note> warning = WarnOfRestartPolicy(job_))
       changes_.standing.push_back(*std::move(warning));
+    WarnOfRefusedEdit(observed_, changes_);
     std::string mistake = job_.excused;
     if (const DryRunResult* tried = observed_.FindDryRun(); tried != nullptr && !obstacle_ &&
                                                             SpecIsInForce() && IsUnchecked(job_, status_) &&

@@ -239,4 +239,67 @@ TEST_CASE_METHOD(TemplateScene, "the plugins' pods are valid whatever the templa
   CHECK(worker.view()["metadata"]["annotations"]["hccl/rankIndex"].Text() == "7");
 }
 
+TEST_CASE_METHOD(TemplateScene, "the plugins' containers are admitted where the template is") {
+  const std::string rules = R"(
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: strict, labels: {pod-security.kubernetes.io/enforce: restricted}}}
+---
+{apiVersion: v1, kind: LimitRange, metadata: {name: l, namespace: strict}, spec: {limits: [{type: Container,
+  min: {cpu: 500m}, default: {cpu: 2}, max: {memory: 512Mi}}]}}
+---
+)";
+  Apply(rules);
+  Await("the namespace has its account", [&] {
+    return control_plane().Kubectl({"get", "serviceaccount/default", "--namespace=strict"}).ok();
+  });
+  const auto task = [](const char* name) {
+    return TaskWith(
+        R"(resources: {limits: {cpu: 600m, memory: 100Mi}}, ports: [{name: pytorchjob-port, containerPort: 1},
+        {name: gcs, containerPort: 2}], securityContext: {allowPrivilegeEscalation: false, runAsNonRoot: true,
+        capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}},)",
+        "", name);
+  };
+  const std::string file = Must(control_plane().workspace().Write(
+      "strict.yaml", Job("ray", "plugins: {ray: [--entrypoint=true]}, " + Tasks(task("head"))) +
+                         Job("torch", "plugins: {pytorch: [--wait-master-enabled]}, " +
+                                          Tasks(task("master") + task("worker")))));
+  Must(control_plane().Kubectl({"apply", "--namespace=strict", "--filename", file}));
+  const auto resources = [&](const char* pod, const char* list) {
+    const kube::Request get = kube::Get(kube::kPods, {"strict", pod});
+    Await("the pod is admitted", [&] { return stage.sandbox().client().Call(get).ok(); });
+    return stage.Do(get).view()["spec"][list].Items().at(0)["resources"].Dump();
+  };
+  CHECK(resources("ray-submitter-0", "containers") ==
+        R"({"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"500m","memory":"200Mi"}})");
+  CHECK(resources("torch-worker-0", "initContainers") == resources("torch-worker-0", "containers"));
+
+  INFO("a submitter that no size gets admitted keeps the head from starting");
+  Apply(
+      R"({apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: strict}, spec: {hard: {limits.cpu: 900m}}})");
+  Await("the quota counts", [&] {
+    return absl::StrContains(Must(control_plane().Kubectl({"get", "quota/q", "--namespace=strict",
+                                                           "--output=jsonpath={.status.used}"})),
+                             "limits.cpu");
+  });
+  const std::string denied = Must(control_plane().workspace().Write(
+      "denied.yaml", Job("denied", "plugins: {ray: [--entrypoint=true]}, " + Tasks(task("head")))));
+  Must(control_plane().Kubectl({"apply", "--namespace=strict", "--filename", denied}));
+  stage.AwaitEvent({"strict", "denied"}, "cannot create a pod of task submitter");
+  Must(control_plane().Kubectl({"delete", "vcjob,podgroups,pods", "--all", "--namespace=strict", "--force"}));
+}
+
+TEST_CASE_METHOD(TemplateScene, "a typo is named when it is edited in, and in a CronJob's claim") {
+  const std::string claim =
+      Tasks(Task("w", 1)) + R"(volumes: [{mountPath: /a, volumeClaim: {storageclassname: a,
+        accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}])";
+  Apply(Job("edited", Tasks(Task("w", 1))) + CronJob("claims", "schedule: '@yearly'", claim));
+  const Json cron = AwaitField(kube::kCronJobs, "claims", "status.refusal.reason", "FailedCreate");
+  CHECK_THAT(cron.view()["status"]["refusal"]["message"].Text(),
+             Contains("volumes[0].volumeClaim") && Contains("spec.storageclassname"));
+  AwaitPhase("edited", "Running");
+  Apply(Job("edited", Tasks(TaskWith("", "nodeselector: {a: b},"))));
+  CHECK(stage.AwaitEvent({"default", "edited"}, "spec.nodeselector").view()["reason"].Text() ==
+        "TemplateRefused");
+}
+
 }  // namespace basalt::batch
