@@ -72,6 +72,50 @@ TEST_CASE_METHOD(Scene, "preflight lists the live objects that Basalt would not 
   Must(plane.Kubectl({"delete", "cronjobs.batch.volcano.sh", "nightly"}));
 }
 
+TEST_CASE_METHOD(Scene, "preflight tries pod templates as the controllers would") {
+  const auto task = [](const std::string& form) {
+    return "tasks: [{name: w, replicas: 1, template: {" + form + "}}]";
+  };
+  const auto run = [&](const std::string& name, const std::string& form) {
+    Apply(JobOf(name, task(form)));
+    stage.Do(kube::PatchStatus(kube::kJobs, {"default", name}, kube::PatchType::kMerge,
+                               R"({"status": {"state": {"phase": "Running"}}})"));
+  };
+  run("selector", "spec: {nodeselector: {a: b}, POD}");
+  run("labels", "metadata: {lables: {a: b}}, spec: {POD}");
+  run("level", "nodeSelector: {a: b}, spec: {POD}");
+  const std::string tolerated = Squeezed(Ok({"preflight"}));
+  for (const char* job : {"selector", "labels", "level"})
+    CHECK_THAT(tolerated, Contains(absl::StrCat("warning objects Job default/", job, " has had pods")));
+
+  run("number", "spec: {containers: [{name: c, image: none, env: [{name: A, value: 8}]}]}");
+  run("name", "spec: {nodeselector: {}, containers: [{name: Bad_Name, image: none}]}");
+  Apply(JobOf("limit", task("spec: {containers: [{name: c, image: none, resources: {limit: {cpu: 1}}}]}")) +
+        R"(
+{apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, metadata: {name: typo}, spec: {schedule: "@daily", jobTemplate: {
+  spec: {tasks: [{replicas: 1, template: {spec: {nodeselector: {}, containers: [{name: c, image: none}]}}}]}}}}
+)");
+  const Result result = Basalt({"preflight"});
+  CHECK(result.code == 3);
+  for (const char* title :
+       {"Job default/number", "Job default/name", "Job default/limit", "a Job of CronJob default/typo"})
+    CHECK_THAT(Squeezed(result.out), Contains(absl::StrCat("failure objects ", title, " could not start")));
+  for (const char* words : {"env.value", "Bad_Name", "resources.limit"})
+    CHECK_THAT(result.out, Contains(words));
+  CHECK(stage.Do(kube::List(kube::kPods, "default")).view()["items"].Items().empty());
+
+  const std::string reader =
+      Tenant("default", "reader", "{apiGroups: [''], resources: [pods], verbs: [get]}");
+  Apply(R"({apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: read-all},
+      rules: [{apiGroups: ['*'], resources: ['*'], verbs: [get, list, watch]}]})");
+  Must(plane.Kubectl({"create", "clusterrolebinding", "read-all", "--clusterrole=read-all",
+                      "--serviceaccount=default:reader"}));
+  CHECK_THAT(Basalt({"preflight", "--kubeconfig", reader}).out,
+             Contains("a dry run takes the right to create pods in namespace default"));
+  Must(plane.Kubectl(
+      {"delete", "clusterrolebinding/read-all", "clusterrole/read-all", "cronjobs.batch.volcano.sh/typo"}));
+}
+
 TEST_CASE_METHOD(Scene, "preflight lists the settings of Volcano's that Basalt lacks") {
   Apply(DeploymentOf("scheduler", "app: volcano-scheduler",
                      "--scheduler-name, batch, '--node-selector=pool:a', --default-queue=default, "

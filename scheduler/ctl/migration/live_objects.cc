@@ -14,8 +14,13 @@
 #include "scheduler/ctl/migration/deployments.h"
 #include "scheduler/ctl/output.h"
 #include "scheduler/flow/job_flow.h"
+#include "scheduler/jobs/dry_runs.h"
 #include "scheduler/jobs/gang.h"
 #include "scheduler/jobs/pod_draft.h"
+#include "scheduler/jobs/redeploy/machine.h"
+#include "scheduler/jobs/template_check.h"
+#include "scheduler/kube/access.h"
+#include "scheduler/kube/errors.h"
 #include "scheduler/manifests/wire.h"
 #include "scheduler/model/check.h"
 #include "scheduler/model/text.h"
@@ -88,8 +93,11 @@ class ObjectCheck {
   }
 
   void CheckJob(const std::string& title, JsonView object) {
-    if (!jobs::IsFinished(jobs::DecodeStatus(object["status"]).phase))
-      CheckJobSpec(title, jobs::DecodeJob(object));
+    const jobs::JobStatus status = jobs::DecodeStatus(object["status"]);
+    if (jobs::IsFinished(status.phase)) return;
+    jobs::JobSpec job = jobs::DecodeJob(object);
+    jobs::ApplyRevisionInForce(job, status);
+    CheckJobSpec(title, job, status);
   }
 
   void CheckCronJob(const std::string& title, JsonView object) {
@@ -97,11 +105,13 @@ class ObjectCheck {
     if (cron.fault)
       return note_(Grade::kFailure, absl::StrCat(title, " would make no Job: ", cron.fault->message),
                    "correct it");
-    CheckJobSpec("a Job of " + title, jobs::DecodeJob(cron::JobManifest(cron, cron.meta.created).view()));
+    jobs::JobSpec job = jobs::DecodeJob(cron::JobManifest(cron, cron.meta.created).view());
+    job.meta.id.uid = cron.meta.id.uid;
+    CheckJobSpec("a Job of " + title, job, {});
   }
 
   void CheckJobTemplate(const std::string& title, JsonView object) {
-    CheckJobSpec("a Job of " + title, jobs::DecodeJob(object));
+    CheckJobSpec("a Job of " + title, jobs::DecodeJob(object), {});
   }
 
   void CheckJobFlow(const std::string& title, JsonView object) {
@@ -115,11 +125,72 @@ class ObjectCheck {
       note_(Grade::kWarning, absl::StrCat(title, ", ", warning), "take it out; Volcano ignores it too");
   }
 
-  void CheckJobSpec(const std::string& title, const jobs::JobSpec& job) {
-    if (const std::string obstacle = ObstacleOf(job); !obstacle.empty())
-      note_(Grade::kFailure, absl::StrCat(title, " could not start or restart: ", obstacle), kChangeOrFinish);
+  void CheckJobSpec(const std::string& title, const jobs::JobSpec& job, const jobs::JobStatus& status) {
+    if (const std::string obstacle = ObstacleOf(job); !obstacle.empty()) {
+      NoteObstacle(title, obstacle);
+    } else {
+      if (!job.excused.empty()) NoteIgnoredMistake(title, job.excused);
+      if (MayDryRun(job.meta.id.ns)) CheckByDryRun(title, job, status);
+    }
     for (const std::string& warning : job.warnings)
       note_(Grade::kWarning, absl::StrCat(title, ", ", warning), "correct it; the Job runs without it");
+  }
+
+  void NoteObstacle(const std::string& title, absl::string_view obstacle) {
+    note_(Grade::kFailure, absl::StrCat(title, " could not start or restart: ", obstacle), kChangeOrFinish);
+  }
+
+  void NoteIgnoredMistake(const std::string& title, absl::string_view mistake) {
+    note_(Grade::kWarning, absl::StrCat(title, " has had pods, so it would run on with a mistake: ", mistake),
+          "correct it with the next edit of a template, after which all are checked");
+  }
+
+  // Says once for each namespace why not.
+  bool MayDryRun(const std::string& ns) {
+    const auto [entry, is_new] = may_dry_run_.try_emplace(ns, false);
+    if (!is_new) return entry->second;
+    const kube::Access access = kube::Access::To("create", kube::kPods, {ns, ""});
+    const absl::StatusOr<bool> allowed = kube::IsAllowed(cluster_.client(), {}, access);
+    if (!allowed.ok()) {
+      GiveUpDryRuns(ns, allowed.status());
+    } else if (!*allowed) {
+      note_(Grade::kFailure,
+            "pod templates cannot be checked: a dry run takes the right to " + access.ToString(),
+            "run this as an administrator of the cluster");
+    }
+    return entry->second = allowed.value_or(false);
+  }
+
+  // A webhook that does not answer would otherwise hold up the check of every Job.
+  void GiveUpDryRuns(const std::string& ns, const absl::Status& failure) {
+    may_dry_run_[ns] = false;
+    note_(Grade::kFailure,
+          absl::StrCat("pod templates in namespace ", ns, " cannot be checked: ", failure.message()),
+          "mend that, and try again");
+  }
+
+  absl::Status AnswerTo(jobs::DryRuns runs) const {
+    while (!runs.done()) runs.Take(cluster_.client().Call(runs.Next()));
+    return runs.answer();
+  }
+
+  void CheckByDryRun(const std::string& title, const jobs::JobSpec& job, const jobs::JobStatus& status) {
+    jobs::DryRuns runs(job, status, "volcano");
+    runs.IncludeClaims();
+    absl::Status answer = AnswerTo(runs);
+    if (kube::IsInvalidObject(answer) && jobs::IsUnchecked(job, status)) {
+      runs.AllowUnknownFields();
+      const absl::Status strict = std::exchange(answer, AnswerTo(runs));
+      if (!kube::IsInvalidObject(answer)) NoteIgnoredMistake(title, strict.message());
+    }
+    if (kube::IsInvalidObject(answer)) {
+      NoteObstacle(title, answer.message());
+    } else if (kube::IsTransient(answer)) {
+      GiveUpDryRuns(job.meta.id.ns, answer);
+    } else if (!answer.ok()) {
+      note_(Grade::kWarning, absl::StrCat(title, " is denied in a dry run: ", answer.message()),
+            "see that Basalt's account is not denied too; it would try again until it is admitted");
+    }
   }
 
   std::string ObstacleOf(const jobs::JobSpec& job) const {
@@ -193,6 +264,7 @@ class ObjectCheck {
   const Connection& cluster_;
   const std::set<std::string> scheduler_names_;
   const NoteFinding note_;
+  std::map<std::string, bool> may_dry_run_;  // By namespace.
 };
 
 }  // namespace
