@@ -160,6 +160,8 @@ Errand JobExecutor::TryPods(JobRef job) {
   Chore& chore = job->trying;
   ++chore.running;
   jobs::DryRuns runs(std::move(spec), job->observed.status, scheduler_name_);
+  // A redeploy must know before it stops the old pods. Other Jobs make their claims before any pod.
+  if (job->observed.status.redeploy && job->observed.status.redeploy->has_run) runs.IncludeClaims();
   while (!runs.done()) {
     co_await api_.Turn(Rank::kGroup);
     kube::Request request = runs.Next();
