@@ -53,15 +53,21 @@ class LeaderElection::Record {
     return Exchange(Create(kLeases, options_.lease.ns, Encode(next)), stop);
   }
 
+  // The last renewal may have been cut short, and may land even after the read.
   absl::Status Release() {
-    BASALT_RETURN_IF_ERROR(Read({}));  // The last renewal may have been cut short.
+    absl::Status status = TryToRelease();
+    return absl::IsAborted(status) ? TryToRelease() : status;
+  }
+
+ private:
+  absl::Status TryToRelease() {
+    BASALT_RETURN_IF_ERROR(Read({}));
     if (!ours()) return absl::OkStatus();
     k8s::Lease next = lease_;
     next.mutable_spec()->clear_holder_identity();
     return Exchange(Replace(kLeases, options_.lease, Encode(next)), {});
   }
 
- private:
   static std::string Encode(const k8s::Lease& lease) { return EncodeProtobuf(kLeases, lease); }
 
   // One attempt: waiting out an overloaded server could outlast the term, or the time to shut down.

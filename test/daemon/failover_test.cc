@@ -101,4 +101,18 @@ TEST_CASE_METHOD(FailoverScene, "a leader that stops with a bind unanswered keep
   CHECK_FALSE(Read(kube::kLeases, lease).view()["spec"]["holderIdentity"].Text().empty());
 }
 
+TEST_CASE_METHOD(FailoverScene, "a leader hands back its Lease although a write to it lands meanwhile") {
+  Program& leader = Run({"--leader-elect-lease-duration=1h", "--leader-elect-renew-deadline=30m",
+                         "--leader-elect-retry-period=10m"});
+  leader.AwaitMetric("basalt_leading", 1);
+  leader.tap().Inject("PUT /apis/coordination.k8s.io/", {.before = [this] {
+                        stage.Do(kube::Patch(kube::kLeases, lease, kube::PatchType::kMerge,
+                                             R"({"metadata": {"labels": {"late": "write"}}})"));
+                      }});
+  CHECK(leader.Stop() == 0);
+  const kube::Json stored = Read(kube::kLeases, lease);
+  CHECK(stored.view()["metadata"]["labels"]["late"]);
+  CHECK(stored.view()["spec"]["holderIdentity"].Text().empty());
+}
+
 }  // namespace basalt::rig
