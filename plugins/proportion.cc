@@ -48,6 +48,7 @@ class Proportion final : public Plugin,
                          public AdmissionRule,
                          public ShareRule,
                          public ReclaimRule,
+                         public ClusterObserver,
                          public TwinRule {
  public:
   bool Reads(QueueSetting setting) const override {
@@ -117,6 +118,9 @@ class Proportion final : public Plugin,
     return loan.relief.FindFirst(over_share).has_value();
   }
 
+  void OnTaskAdded(const Cluster& /*cluster*/, const Task& task) override { room_.CountTask(task, +1); }
+  void OnTaskRemoved(const Cluster& /*cluster*/, const Task& task) override { room_.CountTask(task, -1); }
+
  private:
   Amount MostFor(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
     const Amount left = cluster.capacity()[resource] - guarantees_.Beside(cluster, queue, resource);
@@ -155,7 +159,7 @@ class Proportion final : public Plugin,
   void Refresh(const Cluster& cluster) const {
     if (std::exchange(shares_version_, cluster.shares_version()) == cluster.shares_version()) return;
     shares_.clear();
-    const Resources& shareable = room_.ForWaitingPods(cluster);
+    const Resources shareable = room_.ForWaitingPods(cluster);
     cluster.capacity().ForEach([&](const ResourceName& resource, Amount /*amount*/) {
       const std::vector<Stake> stakes = StakesIn(cluster, resource, nullptr);
       const absl::int128 level = HighestLevel(stakes, shareable[resource]);

@@ -12,48 +12,40 @@ constexpr size_t kMostShapes = 32;
 
 }  // namespace
 
-const Resources& ShareableRoom::ForAnyPod(const Cluster& cluster) {
+Resources ShareableRoom::ForAnyPod(const Cluster& cluster) {
   ReadChangedNodes(cluster);
-  return for_any_.total();
+  return cluster.capacity().Excess(foreign_.total());
 }
 
-const Resources& ShareableRoom::ForWaitingPods(const Cluster& cluster) {
+Resources ShareableRoom::ForWaitingPods(const Cluster& cluster) {
   const PendingShapes& pending = cluster.pending_shapes();
   if (pending.size() == 0 || pending.size() > kMostShapes) return ForAnyPod(cluster);
   ReadChangedNodes(cluster);
-  if (std::exchange(shapes_version_, pending.version()) == pending.version()) return for_waiting_.total();
+  if (std::exchange(shapes_version_, pending.version()) == pending.version())
+    return cluster.capacity().Excess(out_of_reach_.total());
 
   // On a quiet cluster the same shape comes and goes with each pod.
   std::vector<std::shared_ptr<const Shape>> shapes;
   pending.ForEach([&shapes](const auto& shape) { shapes.push_back(shape); });
   if (std::ranges::is_permutation(shapes, shapes_,
                                   [](const auto& a, const auto& b) { return SelectAlike(*a, *b); }))
-    return for_waiting_.total();
+    return cluster.capacity().Excess(out_of_reach_.total());
   shapes_ = std::move(shapes);
   for (const auto& node : cluster.nodes()) {
     Row& row = rows_[node->index];
     if (row.wanted == IsWanted(*node)) continue;
-    Count(row, -1);
     row.wanted = !row.wanted;
-    Count(row, +1);
+    Recount(*node);
   }
-  return for_waiting_.total();
+  return cluster.capacity().Excess(out_of_reach_.total());
 }
 
 void ShareableRoom::ReadChangedNodes(const Cluster& cluster) {
   rows_.resize(cluster.nodes().size());
   const uint64_t since = std::exchange(nodes_version_, cluster.nodes_version());
   cluster.ForEachNodeChangedSince(since, [&](const Node& node) {
-    Row& row = rows_[node.index];
-    Resources foreign;
-    for (const Task* task : node.tasks) {
-      if (task->job == nullptr && task->presence() == Presence::kStaying) foreign += task->requests();
-    }
-    Count(row, -1);
-    row.whole = node.UsableCapacity().Excess(foreign);
-    if (node.redefined > since) row.wanted = IsWanted(node);
-    row.in_use = (node.usage.staying.total() + node.usage.leaving.total()).Excess(foreign).Min(row.whole);
-    Count(row, +1);
+    if (node.redefined > since) rows_[node.index].wanted = IsWanted(node);
+    Recount(node);
   });
 }
 
@@ -64,9 +56,26 @@ bool ShareableRoom::IsWanted(const Node& node) const {
          });
 }
 
-void ShareableRoom::Count(const Row& row, int sign) {
-  for_any_.Apply(row.whole, sign);
-  for_waiting_.Apply(row.wanted ? row.whole : row.in_use, sign);
+void ShareableRoom::CountTask(const Task& task, int sign) {
+  if (task.job != nullptr || task.presence() != Presence::kStaying) return;
+  Tally& on_node = foreign_on_[task.node->index];
+  on_node.Apply(task.requests(), sign);
+  if (on_node.total().empty()) foreign_on_.erase(task.node->index);
+}
+
+void ShareableRoom::Recount(const Node& node) {
+  Row& row = rows_[node.index];
+  const auto found = foreign_on_.find(node.index);
+  if (row.wanted && found == foreign_on_.end() && row.out_of_reach.empty()) return;
+  foreign_.Subtract(row.foreign);
+  out_of_reach_.Subtract(row.out_of_reach);
+  const Resources usable = node.UsableCapacity();
+  const Resources foreign = found == foreign_on_.end() ? Resources() : found->second.total();
+  const Resources in_use = (node.usage.staying.total() + node.usage.leaving.total()).Excess(foreign);
+  row.foreign = foreign.Min(usable);
+  row.out_of_reach = row.wanted ? row.foreign : usable.Excess(in_use).Max(row.foreign);
+  foreign_.Add(row.foreign);
+  out_of_reach_.Add(row.out_of_reach);
 }
 
 }  // namespace basalt

@@ -16,29 +16,34 @@ namespace basalt {
 
 class ShareableRoom {
  public:
-  const Resources& ForWaitingPods(const Cluster& cluster);
+  Resources ForWaitingPods(const Cluster& cluster);
   // As if a waiting pod could use any node.
-  const Resources& ForAnyPod(const Cluster& cluster);
+  Resources ForAnyPod(const Cluster& cluster);
+
+  // For each task that a `ClusterObserver` is told of.
+  void CountTask(const Task& task, int sign);
 
  private:
+  // What is taken off a node's capacity. For most nodes that is nothing, so they cost next to nothing.
   struct Row {
-    Resources whole;   // Less what other schedulers use.
-    Resources in_use;  // By the queues.
+    Resources foreign;
+    Resources out_of_reach;  // That, and all that is free if the node is not wanted.
     bool wanted = true;
   };
 
   void ReadChangedNodes(const Cluster& cluster);
   bool IsWanted(const Node& node) const;
-  void Count(const Row& row, int sign);
+  void Recount(const Node& node);
 
   std::vector<Row> rows_;  // By node.
   uint64_t nodes_version_ = 0;
-  Tally for_any_;
+  absl::flat_hash_map<uint32_t, Tally> foreign_on_;  // By node.
+  Tally foreign_;
 
   // What `Row::wanted` was judged by. With none, every node is wanted.
   std::vector<std::shared_ptr<const Shape>> shapes_;
   uint64_t shapes_version_ = 0;
-  Tally for_waiting_;
+  Tally out_of_reach_;
 };
 
 }  // namespace basalt
