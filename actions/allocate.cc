@@ -1,6 +1,6 @@
 // Places the pods that ask for resources, gang by gang, and holds nodes for the jobs that have waited too
 // long.
-#include "actions/placement.h"
+#include "actions/gang/placement.h"
 #include "actions/reservations/reservations.h"
 #include "scheduler/session/action.h"
 

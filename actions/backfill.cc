@@ -1,5 +1,5 @@
 // Places best-effort pods, which need only a pod slot. Backfilling by run time is part of `allocate`.
-#include "actions/placement.h"
+#include "actions/gang/placement.h"
 #include "scheduler/session/action.h"
 
 namespace basalt {

@@ -3,82 +3,85 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "actions/gang_fill.h"
-#include "actions/turns.h"
-#include "actions/victims/lots.h"
+#include "actions/gang/minimum.h"
+#include "actions/gang/turns.h"
+#include "actions/victims/bundles.h"
 #include "scheduler/session/action.h"
-#include "scheduler/session/holds.h"
 #include "scheduler/session/kept_quota.h"
+#include "scheduler/session/reservations/reservations.h"
 
 namespace basalt {
 namespace {
 
 // Whether `allocate` is about to find that it cannot start, and take its quota back.
-bool WillBeBlocked(Session& session, Visit& visit) {
+bool WillBeBlocked(Session& session, CycleState& cycle) {
   const Transaction trial(session);
-  const Rules& rules = session.rules();
-  const auto seat = [&](Task& task) {
-    if (CheckQuotaFor(session, visit.job, task.requests(), Allowance::kCeiling, Horizon::kSoon))
-      return Seating::kRefused;
-    const Placer::Choice choice = session.ChooseNode(task, Horizon::kSoon);
+  const Framework& rules = session.framework();
+  const auto assignment = [&](Task& task) {
+    if (CheckQuotaFor(session, cycle.job, task.requests(), QuotaLevel::kRealCapability, Horizon::kSoon))
+      return AssignResult::kRefused;
+    const NodeChooser::Choice choice = session.ChooseNode(task, Horizon::kSoon);
     if (choice.node == nullptr)
-      return choice.by_cluster_filter ? Seating::kRefusedInContext : Seating::kRefused;
-    session.Move(task, TaskState::kHeld, choice.node);
-    return Seating::kSeated;
+      return choice.by_cluster_filter ? AssignResult::kRefusedInContext : AssignResult::kRefused;
+    session.Move(task, TaskState::kPipelined, choice.node);
+    return AssignResult::kAssigned;
   };
-  if (rules.AwaitsGang(visit.job)) return !FillMinimum(visit.job, session.TasksOf(visit), seat);
+  if (rules.AwaitsGang(cycle.job)) return !FillMinimum(cycle.job, session.TasksOf(cycle), assignment);
   absl::flat_hash_set<const Shape*> tried;
-  return std::ranges::none_of(visit.tasks, [&](Task* task) {
+  return std::ranges::none_of(cycle.tasks, [&](Task* task) {
     return task->state != TaskState::kWaiting ||
-           (tried.insert(&task->shape()).second && seat(*task) == Seating::kSeated);
+           (tried.insert(&task->shape()).second && assignment(*task) == AssignResult::kAssigned);
   });
 }
 
 // One session's admissions.
 class Admissions {
  public:
-  explicit Admissions(Session& session) : session_(session), rules_(session.rules()) {
-    for (const Visit& visit : session.visits()) {
-      if (!visit.job.memory.hold.drains()) continue;
-      Resources& held = reservations_.emplace_back(&visit.job, Resources()).second;
-      for (const Task* task : HeldTasks(session, visit.job)) held += task->requests();
+  explicit Admissions(Session& session) : session_(session), framework_(session.framework()) {
+    for (const CycleState& cycle : session.cycles()) {
+      if (!cycle.job.persisted.reservation.drains()) continue;
+      Resources& pipelined = reservations_.emplace_back(&cycle.job, Resources()).second;
+      for (const Task* task : PipelinedTasks(session, cycle.job)) pipelined += task->requests();
     }
   }
 
-  void Consider(Visit& visit) {
-    Job& job = visit.job;
-    if (Rules::WaitsInLine(job) && !(*std::prev(job.queue->line.find(&job)))->admitted) {
-      visit.Waits({.cause = Wait::Cause::kInLine}, rules_.HelpsAdmission());
+  void Consider(CycleState& cycle) {
+    Job& job = cycle.job;
+    if (Framework::WaitsInLine(job) && !(*std::prev(job.queue->line.find(&job)))->admitted) {
+      cycle.Waits({.cause = PendingReason::Cause::kInLine}, framework_.HelpsAdmission());
       return;
     }
-    Displaceable displaceable;
+    Preemptible preemptible;
     if (job.spec().min_resources) {
-      for (const Policy::Step& step : session_.policy().steps())
-        step.action->AddDisplaceable(session_, job, displaceable);
+      for (const Profile::Step& step : session_.profile().steps())
+        step.action->AddPreemptible(session_, job, preemptible);
     }
-    const bool may_evict = job.spec().min_resources &&
-                           Relieves(displaceable.firm + displaceable.surplus, *job.spec().min_resources);
-    OverlookReservations(job, displaceable);
-    Refusal refusal = rules_.Admit(job, displaceable);
-    if (refusal && TakeQuotaFromBlocked()) refusal = rules_.Admit(job, displaceable);
+    const bool may_evict =
+        job.spec().min_resources &&
+        Relieves(preemptible.within_minimum + preemptible.elastic, *job.spec().min_resources);
+    OverlookReservations(job, preemptible);
+    Refusal refusal = framework_.Admit(job, preemptible);
+    if (refusal && TakeQuotaFromBlocked()) refusal = framework_.Admit(job, preemptible);
     if (refusal) {
-      visit.Waits({.cause = Wait::Cause::kNotAdmitted, .limit = refusal}, rules_.HelpsAdmission());
+      cycle.Waits({.cause = PendingReason::Cause::kNotAdmitted, .limit = refusal},
+                  framework_.HelpsAdmission());
       return;
     }
     job.admitted = job.changed = true;
-    session_.Settle(job);
-    if (visit.wait.cause == Wait::Cause::kTooFewPods) visit.LookAgainAt(visit.wait.until);
-    if (visit.placeable && !visit.tasks.empty() && !job.demand.promised.empty() && !may_evict)
-      untried_.push_back(&visit);
+    session_.UpdateTotals(job);
+    if (cycle.pending.cause == PendingReason::Cause::kTooFewPods) cycle.LookAgainAt(cycle.pending.until);
+    if (cycle.placeable && !cycle.tasks.empty() && !job.demand.inqueue.empty() && !may_evict)
+      untried_.push_back(&cycle);
   }
 
  private:
   // They keep their room by themselves, and would shut out the jobs that could borrow it.
-  void OverlookReservations(const Job& job, Displaceable& displaceable) const {
-    for (const auto& [holder, held] : reservations_) {
-      const Resources firm = holder->queue == job.queue ? held.Min(holder->demand.firm) : Resources();
-      displaceable.firm += firm;
-      displaceable.surplus += held - firm;
+  void OverlookReservations(const Job& job, Preemptible& preemptible) const {
+    for (const auto& [holder, pipelined] : reservations_) {
+      const Resources within_minimum =
+          holder->queue == job.queue ? pipelined.Min(holder->demand.within_minimum) : Resources();
+      preemptible.within_minimum += within_minimum;
+      preemptible.elastic += pipelined - within_minimum;
     }
   }
 
@@ -86,31 +89,31 @@ class Admissions {
   // session.
   bool TakeQuotaFromBlocked() {
     bool any = false;
-    for (Visit* visit : std::exchange(untried_, {})) {
-      if (!WillBeBlocked(session_, *visit)) continue;
-      any = visit->job.blocked = true;
-      session_.Settle(visit->job);
+    for (CycleState* cycle : std::exchange(untried_, {})) {
+      if (!WillBeBlocked(session_, *cycle)) continue;
+      any = cycle->job.inadmissible = true;
+      session_.UpdateTotals(cycle->job);
     }
     return any;
   }
 
   Session& session_;
-  const Rules& rules_;
+  const Framework& framework_;
   std::vector<std::pair<const Job*, Resources>> reservations_;
-  std::vector<Visit*> untried_;  // Just admitted, and with their pods.
+  std::vector<CycleState*> untried_;  // Just admitted, and with their pods.
 };
 
 class Enqueue final : public Action {
  public:
   void Run(Session& session) const override {
-    std::vector<Visit*> pending;
-    for (Visit& visit : session.visits()) {
-      if (visit.wait.cause == Wait::Cause::kAwaitingPlugin) continue;
-      if (visit.valid && !visit.job.admitted && !visit.job.finished()) pending.push_back(&visit);
+    std::vector<CycleState*> pending;
+    for (CycleState& cycle : session.cycles()) {
+      if (cycle.pending.cause == PendingReason::Cause::kAwaitingPlugin) continue;
+      if (cycle.valid && !cycle.job.admitted && !cycle.job.finished()) pending.push_back(&cycle);
     }
     Admissions admissions(session);
-    TakeTurns(session, pending, [&admissions](Visit& visit) {
-      admissions.Consider(visit);
+    TakeTurns(session, pending, [&admissions](CycleState& cycle) {
+      admissions.Consider(cycle);
       return false;
     });
   }

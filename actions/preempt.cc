@@ -1,58 +1,58 @@
 // Makes room for starving jobs by evicting others of the same queue.
 #include <algorithm>
 
-#include "actions/turns.h"
+#include "actions/gang/turns.h"
 #include "actions/victims/search.h"
 #include "scheduler/session/action.h"
-#include "scheduler/session/holds.h"
+#include "scheduler/session/reservations/reservations.h"
 
 namespace basalt {
 namespace {
 
-class PreemptionTerms final : public EvictionTerms {
+class PreemptPolicy final : public VictimPolicy {
  public:
-  PreemptionTerms(const Session& session, const Job& job, bool whole_gangs)
-      : EvictionTerms(session, EvictionCause::kPreempt, whole_gangs),
-        rules_(session.rules()),
+  PreemptPolicy(const Session& session, const Job& job, bool whole_gangs)
+      : VictimPolicy(session, EvictionCause::kPreempt, whole_gangs),
+        framework_(session.framework()),
         queue_(*job.queue),
         priority_(job.priority),
         used_before_(queue_.allocated()) {
-    for (const auto& [priority, band] : queue_.bands) {
+    for (const auto& [priority, bucket] : queue_.buckets) {
       if (priority > job.priority) break;
-      // Equals give up only their surplus.
-      const auto& jobs = priority < job.priority ? band.seated : band.elastic;
-      rivals_.insert(rivals_.end(), jobs.begin(), jobs.end());
+      // Equals give up only their elastic pods.
+      const auto& jobs = priority < job.priority ? bucket.assigned : bucket.elastic;
+      victim_jobs_.insert(victim_jobs_.end(), jobs.begin(), jobs.end());
     }
   }
 
-  const std::vector<Job*>& Rivals() const override { return rivals_; }
+  const std::vector<Job*>& VictimJobs() const override { return victim_jobs_; }
 
-  Eligibility MayTake(const Claim& claim, const Task& victim) const override {
-    return rules_.MayPreempt(claim, victim);
+  Eligibility MayTake(const Preemptor& preemptor, const Task& victim) const override {
+    return framework_.MayPreempt(preemptor, victim);
   }
 
   // A queue that has borrowed may swap its jobs, but not borrow more by evicting.
   Amount QueueLimit(const ResourceName& resource) const override {
     return std::min(queue_.info.capability[resource],
-                    std::max(rules_.Share(queue_, resource), used_before_[resource]));
+                    std::max(framework_.Deserved(queue_, resource), used_before_[resource]));
   }
 
-  Displaceable Overridden(const Queue& /*level*/) const override {
-    Displaceable lower;
-    for (const auto& [priority, band] : queue_.bands) {
+  Preemptible Overridden(const Queue& /*level*/) const override {
+    Preemptible lower;
+    for (const auto& [priority, bucket] : queue_.buckets) {
       if (priority >= priority_) break;
-      lower.firm += band.demand.firm.total();
-      lower.promised += band.demand.kept.total();
+      lower.within_minimum += bucket.demand.within_minimum.total();
+      lower.inqueue += bucket.demand.kept.total();
     }
     return lower;
   }
 
  private:
-  const Rules& rules_;
+  const Framework& framework_;
   const Queue& queue_;
   const int32_t priority_;
   const Resources used_before_;
-  std::vector<Job*> rivals_;
+  std::vector<Job*> victim_jobs_;
 };
 
 class Preempt : public Action {
@@ -67,28 +67,30 @@ class Preempt : public Action {
   }
 
   void Run(Session& session) const override {
-    const auto starves = [&session](const Visit* visit) {
-      return visit->job.count(TaskState::kWaiting) > 0 && session.rules().Starves(visit->job);
+    const auto starves = [&session](const CycleState* cycle) {
+      return cycle->job.count(TaskState::kWaiting) > 0 && session.framework().Starves(cycle->job);
     };
-    std::vector<Visit*> starving = session.Contenders();
-    std::erase_if(starving,
-                  [&](const Visit* visit) { return !visit->job.memory.hold.drains() && !starves(visit); });
-    TakeTurns(session, starving, [&](Visit& visit) {
+    std::vector<CycleState*> starving = session.SchedulableJobs();
+    std::erase_if(starving, [&](const CycleState* cycle) {
+      return !cycle->job.persisted.reservation.drains() && !starves(cycle);
+    });
+    TakeTurns(session, starving, [&](CycleState& cycle) {
       const auto preempt = [&] {
-        return starves(&visit) && MakeRoom(session, visit, PreemptionTerms(session, visit.job, whole_gangs_));
+        return starves(&cycle) &&
+               FindVictims(session, cycle, PreemptPolicy(session, cycle.job, whole_gangs_));
       };
-      return WithoutReservation(session, visit.job, preempt) && starves(&visit);
+      return WithoutReservation(session, cycle.job, preempt) && starves(&cycle);
     });
   }
 
-  void AddDisplaceable(const Session& session, const Job& job, Displaceable& total) const override {
+  void AddPreemptible(const Session& session, const Job& job, Preemptible& total) const override {
     if (!job.may_preempt || session.EvictionsPermittedAt(1) == kNever) return;
-    for (const auto& [priority, band] : job.queue->bands) {
+    for (const auto& [priority, bucket] : job.queue->buckets) {
       if (priority > job.priority) break;
-      total.surplus += band.allocated.total().Excess(band.demand.firm.total());
+      total.elastic += bucket.allocated.total().Excess(bucket.demand.within_minimum.total());
       if (priority == job.priority) break;
-      total.firm += band.demand.firm.total();
-      total.promised += band.demand.promised.total();
+      total.within_minimum += bucket.demand.within_minimum.total();
+      total.inqueue += bucket.demand.inqueue.total();
     }
   }
 

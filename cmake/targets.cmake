@@ -1,11 +1,19 @@
 # Each folder is one target made of all its sources, so adding a file needs no edit here.
 
-# basalt_library(<name> [OBJECT] DEPS <targets>...)
+# basalt_library(<name> [OBJECT] [FOLDER <folders>...] DEPS <targets>...)
 #
 # OBJECT is for code that registers itself and would be dropped from an archive.
+# FOLDER makes a target of some subfolders. The folder's own target comes after it, and takes what is left.
 function(basalt_library name)
-  cmake_parse_arguments(ARG "OBJECT" "" "DEPS" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  cmake_parse_arguments(ARG "OBJECT" "" "DEPS;FOLDER" ${ARGN})
+  set(patterns *.cc)
+  if(ARG_FOLDER)
+    list(TRANSFORM ARG_FOLDER APPEND /*.cc OUTPUT_VARIABLE patterns)
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  get_directory_property(taken BASALT_TAKEN_SOURCES)
+  list(REMOVE_ITEM sources ${taken})
+  set_property(DIRECTORY APPEND PROPERTY BASALT_TAKEN_SOURCES ${sources})
   if(ARG_OBJECT)
     add_library(${name} OBJECT ${sources})
   else()

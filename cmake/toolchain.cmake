@@ -15,6 +15,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # Two sources of one target therefore cannot both have a private name.
 option(CMAKE_UNITY_BUILD "Compile several sources as one" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+# In a unity build GCC takes a source for a header, in which a coroutine may not use a private type.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 option(BASALT_WERROR "Treat compiler warnings as errors" ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${BASALT_WERROR}>:-Werror>)

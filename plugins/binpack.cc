@@ -9,7 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "scheduler/session/node_table.h"
+#include "scheduler/session/nodes/node_table.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {

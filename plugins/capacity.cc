@@ -8,14 +8,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "plugins/shares/guarantees.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
 namespace {
 
 // `kUnlimited` if the share does not name the resource.
-Amount Deserved(const Queue& queue, const ResourceName& resource) {
+Amount StatedDeserved(const Queue& queue, const ResourceName& resource) {
   const Amount deserved = queue.info.deserved[resource];
   const Amount guarantee = queue.info.guarantee[resource];
   return deserved == kUnlimited && guarantee > 0 ? guarantee : std::max(deserved, guarantee);
@@ -25,7 +25,7 @@ bool HasShare(const Queue& queue) { return queue.info.deserved != Limits() || !q
 
 bool NamesAny(const Queue& queue, const Resources& resources) {
   const auto named = [&](const ResourceName& name, Amount /*amount*/) {
-    return Deserved(queue, name) != kUnlimited;
+    return StatedDeserved(queue, name) != kUnlimited;
   };
   return resources.FindFirst(named).has_value();
 }
@@ -34,7 +34,7 @@ bool NamesAny(const Queue& queue, const Resources& resources) {
 double UsedPart(const Queue& queue) {
   double part = HasShare(queue) ? 0 : 1;
   queue.allocated().ForEach([&](const ResourceName& resource, Amount amount) {
-    const Amount deserved = Deserved(queue, resource);
+    const Amount deserved = StatedDeserved(queue, resource);
     if (deserved == kUnlimited) return;
     part = std::max(part, deserved == 0 ? 1 : static_cast<double>(amount) / static_cast<double>(deserved));
   });
@@ -50,19 +50,19 @@ std::pair<const Queue*, const Queue*> WherePathsSplit(const Queue& a, const Queu
   return {branch(&a, b), branch(&b, a)};
 }
 
-// Whether the victims' room in `queue`, which is the lender or an ancestor of it, is borrowed.
-bool IsBorrowed(const Queue& queue, const Loan& loan) {
+// Whether the victims' room in `queue`, which is the borrowing queue or an ancestor of it, is borrowed.
+bool IsBorrowed(const Queue& queue, const ReclaimRequest& reclaim) {
   const auto over_share = [&](const ResourceName& resource, Amount /*amount*/) {
-    return loan.UsedBy(queue, resource) > Deserved(queue, resource);
+    return reclaim.UsedBy(queue, resource) > StatedDeserved(queue, resource);
   };
   const auto unnamed_and_used = [&](const ResourceName& resource, Amount /*amount*/) {
-    // Every pod has a slot, so slots alone would make a lender of every queue.
-    if (loan.loss.empty() && resource == ResourceName::Pods()) return false;
-    return Deserved(queue, resource) == kUnlimited && loan.UsedBy(queue, resource) > 0;
+    // Every pod has a slot, so slots alone would make a borrowing queue of every queue.
+    if (reclaim.loss.empty() && resource == ResourceName::Pods()) return false;
+    return StatedDeserved(queue, resource) == kUnlimited && reclaim.UsedBy(queue, resource) > 0;
   };
-  if (!HasShare(queue) || loan.relief.FindFirst(over_share)) return true;
-  const bool covered = NamesAny(queue, loan.loss) && !loan.loss.FindFirst(over_share);
-  return !covered && loan.relief.FindFirst(unnamed_and_used);
+  if (!HasShare(queue) || reclaim.freed.FindFirst(over_share)) return true;
+  const bool covered = NamesAny(queue, reclaim.loss) && !reclaim.loss.FindFirst(over_share);
+  return !covered && reclaim.freed.FindFirst(unnamed_and_used);
 }
 
 class Capacity final : public Plugin,
@@ -82,7 +82,7 @@ class Capacity final : public Plugin,
   }
 
   bool NeedsTree() const override { return tree_; }
-  bool Interlocks() const override { return tree_; }
+  bool IsHierarchical() const override { return tree_; }
 
   bool Reads(QueueSetting setting) const override {
     return setting == QueueSetting::kDeserved || setting == QueueSetting::kPriority ||
@@ -121,21 +121,23 @@ class Capacity final : public Plugin,
   }
 
   // What runs beyond a job's `minResources` is not counted, since it can be taken back.
-  Refusal Admit(const SessionView& session, const Job& job, const Displaceable& displaceable) const override {
-    Resources freed = displaceable.firm + displaceable.promised;
-    const Resources own_needs =
-        job.queue->demand.firm.total() + job.queue->demand.promised.total() + *job.spec().min_resources;
+  Refusal Admit(const SessionView& session, const Job& job, const Preemptible& preemptible) const override {
+    Resources freed = preemptible.within_minimum + preemptible.inqueue;
+    const Resources own_needs = job.queue->demand.within_minimum.total() + job.queue->demand.inqueue.total() +
+                                *job.spec().min_resources;
     for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
       const bool own = queue == job.queue;
-      const Resources needed = (queue->demand.firm.total() + queue->demand.promised.total()).Excess(freed) +
-                               *job.spec().min_resources;
-      const auto short_of = job.spec().min_resources->FindFirst([&](const ResourceName& name,
-                                                                    Amount /*amount*/) {
-        // What its siblings were promised beyond their guarantees, they will not be given.
-        if (!own && own_needs[name] <= guarantees_.Of(session.cluster, *job.queue, name)) return false;
-        return needed[name] > (own ? Room(session.cluster, *queue, name)
-                                   : std::min(queue->info.capability[name], Ceiling(session, *queue, name)));
-      });
+      const Resources needed =
+          (queue->demand.within_minimum.total() + queue->demand.inqueue.total()).Excess(freed) +
+          *job.spec().min_resources;
+      const auto short_of =
+          job.spec().min_resources->FindFirst([&](const ResourceName& name, Amount /*amount*/) {
+            // What its siblings were promised beyond their guarantees, they will not be given.
+            if (!own && own_needs[name] <= guarantees_.Of(session.cluster, *job.queue, name)) return false;
+            return needed[name] >
+                   (own ? Room(session.cluster, *queue, name)
+                        : std::min(queue->info.capability[name], RealCapability(session, *queue, name)));
+          });
       if (short_of) {
         return {.text = own ? "queue resource quota insufficient: insufficient"
                             : "queue resource quota insufficient in a queue above it: insufficient",
@@ -143,23 +145,24 @@ class Capacity final : public Plugin,
                 .nodes_help = needed[*short_of] <= RoomIn(session.cluster, kUnlimited, *queue, *short_of)};
       }
       // What it could reclaim may be what fills the ancestors.
-      if (own) freed += displaceable.surplus;
+      if (own) freed += preemptible.elastic;
     }
     return {};
   }
 
-  Amount Share(const SessionView& session, const Queue& queue, const ResourceName& resource) const override {
-    return std::min(Deserved(queue, resource), Ceiling(session, queue, resource));
+  Amount Deserved(const SessionView& session, const Queue& queue,
+                  const ResourceName& resource) const override {
+    return std::min(StatedDeserved(queue, resource), RealCapability(session, queue, resource));
   }
 
-  Amount FullShare(const SessionView& session, const Queue& queue,
-                   const ResourceName& resource) const override {
-    return Share(session, queue, resource);
+  Amount UncappedDeserved(const SessionView& session, const Queue& queue,
+                          const ResourceName& resource) const override {
+    return Deserved(session, queue, resource);
   }
 
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
-  Amount Ceiling(const SessionView& session, const Queue& queue,
-                 const ResourceName& resource) const override {
+  Amount RealCapability(const SessionView& session, const Queue& queue,
+                        const ResourceName& resource) const override {
     const bool withheld = guarantees_.Beside(session.cluster, queue, resource) > 0;
     return withheld ? Room(session.cluster, queue, resource) : kUnlimited;
   }
@@ -178,16 +181,17 @@ class Capacity final : public Plugin,
     return NamesAny(queue, wanted);
   }
 
-  bool MayReclaim(const SessionView& /*session*/, const Loan& loan) const override {
+  bool MayReclaim(const SessionView& /*session*/, const ReclaimRequest& reclaim) const override {
     const auto below_guarantee = [&](const ResourceName& resource, Amount /*amount*/) {
-      return loan.loss[resource] > 0 &&
-             loan.UsedBy(loan.lender, resource) - loan.loss[resource] < loan.lender.info.guarantee[resource];
+      return reclaim.loss[resource] > 0 &&
+             reclaim.UsedBy(reclaim.borrower, resource) - reclaim.loss[resource] <
+                 reclaim.borrower.info.guarantee[resource];
     };
-    if (!IsBorrowed(loan.lender, loan) || loan.relief.FindFirst(below_guarantee)) return false;
-    const Queue* above = loan.lender.parent;
+    if (!IsBorrowed(reclaim.borrower, reclaim) || reclaim.freed.FindFirst(below_guarantee)) return false;
+    const Queue* above = reclaim.borrower.parent;
     for (int64_t level = 0; level < ancestors_in_reclaim_; ++level, above = above->parent) {
-      if (above == nullptr || loan.claimant.IsWithin(*above)) break;
-      if (!IsBorrowed(*above, loan)) return false;
+      if (above == nullptr || reclaim.preemptor.IsWithin(*above)) break;
+      if (!IsBorrowed(*above, reclaim)) return false;
     }
     return true;
   }

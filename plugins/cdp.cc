@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
 #include "scheduler/model/names.h"
-#include "scheduler/model/text.h"
 #include "scheduler/session/phrases.h"
 #include "scheduler/session/plugin.h"
 
@@ -21,7 +21,7 @@ class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck
 
   Verdict MayEvict(const SessionView& session, const Task& victim) const override {
     const Symbol* setting = SettingOf(victim.pod);
-    if (setting == nullptr || victim.tentative()) return Verdict::Allow();
+    if (setting == nullptr || victim.assumed()) return Verdict::Allow();
     const absl::Time ends = victim.first_ran() + Length(*setting);
     return session.now < ends ? Verdict::NotBefore(ends, kInCooldown) : Verdict::Allow();
   }

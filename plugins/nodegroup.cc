@@ -9,8 +9,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "plugins/constraints/node_match.h"
+#include "scheduler/base/text.h"
 #include "scheduler/model/names.h"
-#include "scheduler/model/text.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {

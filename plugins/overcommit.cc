@@ -13,13 +13,13 @@ class Overcommit final : public Plugin, public AdmissionRule, public TwinRule {
     factor_ = kDefaultFactor;
   }
 
-  Refusal Admit(const SessionView& session, const Job& job, const Displaceable& displaceable) const override {
+  Refusal Admit(const SessionView& session, const Job& job, const Preemptible& preemptible) const override {
     const Cluster& cluster = session.cluster;
-    Resources claimed = cluster.usage().staying.total() + cluster.usage().arriving.total();
+    Resources claimed = cluster.usage().used.total() + cluster.usage().pipelined.total();
     for (const auto& [name, queue] : cluster.queues()) {
-      if (queue->parent == nullptr) claimed += queue->demand.promised.total();
+      if (queue->parent == nullptr) claimed += queue->demand.inqueue.total();
     }
-    claimed = claimed.Excess(displaceable.firm + displaceable.surplus + displaceable.promised);
+    claimed = claimed.Excess(preemptible.within_minimum + preemptible.elastic + preemptible.inqueue);
 
     const auto overused =
         job.spec().min_resources->FindFirst([&](const ResourceName& resource, Amount amount) {

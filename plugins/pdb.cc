@@ -15,8 +15,8 @@ namespace {
 // The pods on nodes that one selector matches.
 struct Covered {
   void Count(const Task& task, int sign) {
-    if (!selector.Matches(task.pod.labels) || task.tentative() || task.state == TaskState::kNominated) return;
-    if (task.seated()) {
+    if (!selector.Matches(task.pod.labels) || task.assumed() || task.state == TaskState::kNominated) return;
+    if (task.assigned()) {
       healthy += task.pod.ready ? sign : 0;
     } else {
       (task.pod.deletion_deadline == kNever ? chosen : terminating) += sign;
@@ -32,7 +32,7 @@ struct Covered {
 class DisruptionBudgets final : public Plugin, public EvictionGuard, public ClusterObserver {
  public:
   Verdict MayEvict(const SessionView& session, const Task& victim) const override {
-    if (victim.tentative()) return Verdict::Allow();
+    if (victim.assumed()) return Verdict::Allow();
     if (!session.cluster.budgets_known())
       return Verdict::Deny("under disruption budgets that Basalt may not read");
     for (const auto& [name, budget] : session.cluster.budgets().In(victim.pod.ns)) {

@@ -1,5 +1,5 @@
 // Serves higher priorities first, and lets a job preempt those of a lower one. Within a job, a task may take
-// the room of a surplus task of lower priority. Between equal jobs it has no opinion.
+// the room of a elastic pods task of lower priority. Between equal jobs it has no opinion.
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -25,13 +25,13 @@ class Priority final : public Plugin,
     return job.count(TaskState::kWaiting) > 0;
   }
 
-  Eligibility MayPreempt(const SessionView& /*session*/, const Claim& claim,
+  Eligibility MayPreempt(const SessionView& /*session*/, const Preemptor& preemptor,
                          const Task& victim) const override {
-    if (victim.job == &claim.job) {
-      return victim.pod.priority < claim.task.pod.priority ? Eligibility::kSurplusOnly : Eligibility::kNo;
+    if (victim.job == &preemptor.job) {
+      return victim.pod.priority < preemptor.task.pod.priority ? Eligibility::kElasticOnly : Eligibility::kNo;
     }
-    if (victim.job->priority == claim.job.priority) return Eligibility::kNoOpinion;
-    return victim.job->priority < claim.job.priority ? Eligibility::kYes : Eligibility::kNo;
+    if (victim.job->priority == preemptor.job.priority) return Eligibility::kNoOpinion;
+    return victim.job->priority < preemptor.job.priority ? Eligibility::kYes : Eligibility::kNo;
   }
 };
 

@@ -65,10 +65,10 @@ class Proportion final : public Plugin,
   }
 
   // What runs beyond a job's `minResources` is not counted, since it can be taken back.
-  Refusal Admit(const SessionView& session, const Job& job, const Displaceable& displaceable) const override {
+  Refusal Admit(const SessionView& session, const Job& job, const Preemptible& preemptible) const override {
     const Queue& queue = *job.queue;
-    const Resources claimed = (queue.demand.firm.total() + queue.demand.promised.total())
-                                  .Excess(displaceable.firm + displaceable.promised);
+    const Resources claimed = (queue.demand.within_minimum.total() + queue.demand.inqueue.total())
+                                  .Excess(preemptible.within_minimum + preemptible.inqueue);
     const auto short_of =
         job.spec().min_resources->FindFirst([&](const ResourceName& resource, Amount amount) {
           return SaturatingAdd(claimed[resource], amount) > MostFor(session.cluster, queue, resource);
@@ -80,13 +80,14 @@ class Proportion final : public Plugin,
             .nodes_help = needed <= queue.info.capability[*short_of]};
   }
 
-  Amount Share(const SessionView& session, const Queue& queue, const ResourceName& resource) const override {
+  Amount Deserved(const SessionView& session, const Queue& queue,
+                  const ResourceName& resource) const override {
     Refresh(session.cluster);
     return shares_[&queue][resource];
   }
 
-  Amount FullShare(const SessionView& session, const Queue& queue,
-                   const ResourceName& resource) const override {
+  Amount UncappedDeserved(const SessionView& session, const Queue& queue,
+                          const ResourceName& resource) const override {
     const std::vector<Stake> stakes = StakesIn(session.cluster, resource, &queue);
     const auto own = std::ranges::find(stakes, &queue, &Stake::queue);
     return own == stakes.end() ? 0
@@ -94,8 +95,8 @@ class Proportion final : public Plugin,
   }
 
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
-  Amount Ceiling(const SessionView& session, const Queue& queue,
-                 const ResourceName& resource) const override {
+  Amount RealCapability(const SessionView& session, const Queue& queue,
+                        const ResourceName& resource) const override {
     const bool withheld = guarantees_.Beside(session.cluster, queue, resource) > 0;
     return withheld ? MostFor(session.cluster, queue, resource) : kUnlimited;
   }
@@ -110,12 +111,13 @@ class Proportion final : public Plugin,
     return guarantees_.Explain(session.cluster, queue, resource);
   }
 
-  bool MayReclaim(const SessionView& session, const Loan& loan) const override {
+  bool MayReclaim(const SessionView& session, const ReclaimRequest& reclaim) const override {
     const auto over_share = [&](const ResourceName& resource, Amount /*amount*/) {
-      return loan.UsedBy(loan.lender, resource) >
-             std::min(loan.lender.info.capability[resource], Share(session, loan.lender, resource));
+      return reclaim.UsedBy(reclaim.borrower, resource) >
+             std::min(reclaim.borrower.info.capability[resource],
+                      Deserved(session, reclaim.borrower, resource));
     };
-    return loan.relief.FindFirst(over_share).has_value();
+    return reclaim.freed.FindFirst(over_share).has_value();
   }
 
   void OnTaskAdded(const Cluster& /*cluster*/, const Task& task) override { room_.CountTask(task, +1); }
@@ -148,7 +150,7 @@ class Proportion final : public Plugin,
     std::vector<Stake> stakes;
     for (const auto& [name, queue] : cluster.queues()) {
       const Amount least = guarantees_.Of(cluster, *queue, resource);
-      const Amount wanted = std::min(queue.get() == greedy ? kUnlimited : queue->demand.wanted[resource],
+      const Amount wanted = std::min(queue.get() == greedy ? kUnlimited : queue->demand.request[resource],
                                      MostFor(cluster, *queue, resource));
       if ((least == 0 && wanted == 0) || !queue->children.empty()) continue;
       stakes.push_back({queue.get(), std::max(1, queue->info.weight), least, std::max(least, wanted)});

@@ -41,15 +41,15 @@ struct QuotaCharge {
 class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRule {
  public:
   Refusal Admit(const SessionView& session, const Job& job,
-                const Displaceable& /*displaceable*/) const override {
+                const Preemptible& /*preemptible*/) const override {
     const auto& quotas = session.cluster.quotas().In(job.key.ns);
     if (quotas.empty() || PodsToCome(job) == 0) return {};
     QuotaCharge own;
     own.Add(job);
     const QuotaCharge earlier = ChargeOfAdmitted(session.cluster, job.key.ns);
-    const auto first_above = [](const Resources& asked, const Resources& promised, const Limits& left) {
+    const auto first_above = [](const Resources& asked, const Resources& inqueue, const Limits& left) {
       return asked.FindFirst([&](const ResourceName& name, Amount amount) {
-        return SaturatingAdd(amount, promised[name]) > left[name];
+        return SaturatingAdd(amount, inqueue[name]) > left[name];
       });
     };
     for (const auto& [name, quota] : quotas) {
@@ -65,7 +65,7 @@ class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRul
   }
 
   // A quota's status counts a new pod before the pod is seen, and for that moment it is charged twice.
-  Changes AlsoHelps() const override { return kDemandGrew; }
+  ClusterEvents AlsoHelps() const override { return kDemandGrew; }
 
  private:
   QuotaCharge ChargeOfAdmitted(const Cluster& cluster, const Symbol& ns) const {
@@ -80,7 +80,7 @@ class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRul
     absl::erase_if(names->second, [&](const Symbol& name) {
       const Job* job = cluster.FindJob({ns, name});
       if (job == nullptr || !job->admitted || PodsToCome(*job) == 0) return true;
-      if (!job->blocked) charge.Add(*job);
+      if (!job->inadmissible) charge.Add(*job);
       return false;
     });
     if (names->second.empty()) passed_.erase(names);

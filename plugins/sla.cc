@@ -1,5 +1,5 @@
 // Limits how long a job waits. Jobs go in the order in which they are due, and one that is overdue is
-// admitted and has nodes held for it as they drain.
+// admitted and has nodes pipelined for it as they drain.
 //
 // A job is due its `sla-waiting-time` after it was created, or after it was last evicted: otherwise it would
 // drain at once the nodes that it has just been made to give up.
@@ -8,7 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -52,7 +52,8 @@ class Sla final : public Plugin,
 
   absl::Time DueAt(const Job& job) const override {
     const absl::Duration own = KeptWaitingTime(job);
-    const absl::Time since = job.memory.evicted_at != kNever ? job.memory.evicted_at : job.group->created;
+    const absl::Time since =
+        job.persisted.evicted_at != kNever ? job.persisted.evicted_at : job.group->created;
     return since + (own != absl::InfiniteDuration() ? own : waiting_time_);
   }
 
@@ -70,7 +71,7 @@ class Sla final : public Plugin,
   bool Judges(const SessionView& session, const Job& job) const override { return DueAt(job) <= session.now; }
 
   Refusal Admit(const SessionView& /*session*/, const Job& /*job*/,
-                const Displaceable& /*displaceable*/) const override {
+                const Preemptible& /*preemptible*/) const override {
     return {};
   }
 

@@ -14,45 +14,45 @@ import cached_tidy
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# What each layer may include besides itself. Tests may include anything.
-CORE = ["scheduler/model", "scheduler/session"]
-STATE = CORE + ["scheduler/cache"]
-API = ["proto", "scheduler/log", "scheduler/kube", "scheduler/codec", "scheduler/loop"]
-SIMULATION = ["scheduler/model", "scheduler/simulator"]
+# What each layer may include besides itself. A file is in the longest layer that its path starts with, and tests
+# may include anything. Only base/runtime has threads, a clock and a log, so the core cannot reach them.
+MODEL = ["scheduler/base", "scheduler/model"]
+CORE = MODEL + ["scheduler/session"]
+STATE = CORE + ["scheduler/cache", "scheduler/explain/status"]
+API = ["proto", "scheduler/base/runtime", "scheduler/kube", "scheduler/codec"]
+JOB_RULES = [f"scheduler/controllers/job/{part}" for part in ["api", "decide", "plugins", "redeploy", "render"]]
+CONTROLLERS = JOB_RULES + ["scheduler/controllers"]
+SIMULATOR = ["scheduler/simulator", "scheduler/manifests"]
+SERVER = STATE + API + CONTROLLERS + SIMULATOR + ["scheduler/remote", "scheduler/explain", "scheduler/server"]
 LAYERS: dict[str, list[str]] = {
     "conf": [],
-    "scheduler/model": [],
-    "scheduler/yaml": [],
-    "scheduler/session": ["scheduler/model", "scheduler/yaml", "conf"],
+    "scheduler/base": [],
+    "scheduler/base/runtime": ["scheduler/base"],
+    "scheduler/model": MODEL,
+    "scheduler/session": MODEL + ["conf"],
     "scheduler/cache": CORE,
     "actions": CORE,
     "plugins": CORE + ["actions"],
+    "scheduler/explain/status": MODEL,
     "scheduler/simulator": STATE,
-    "scheduler/log": [],
-    "scheduler/kube": ["proto", "scheduler/log", "scheduler/model", "scheduler/yaml"],
-    "scheduler/codec": ["proto", "scheduler/model", "scheduler/kube"],
-    "scheduler/loop": ["scheduler/log", "scheduler/model", "scheduler/kube"],
-    "scheduler/remote": CORE + ["proto", "scheduler/log", "scheduler/kube", "scheduler/codec"],
-    "scheduler/jobs": ["proto", "scheduler/model", "scheduler/kube", "scheduler/codec"],
-    "scheduler/cron": ["scheduler/model", "scheduler/kube", "scheduler/codec", "scheduler/jobs"],
-    "scheduler/flow": ["scheduler/model", "scheduler/kube", "scheduler/codec", "scheduler/jobs"],
-    "scheduler/controllers": STATE + API + ["scheduler/jobs", "scheduler/cron", "scheduler/flow"],
-    "scheduler/daemon": STATE + API + ["conf", "scheduler/remote", "scheduler/jobs", "scheduler/controllers"]
-    + ["scheduler/api", "scheduler/manifests"],
-    "scheduler/manifests": API + SIMULATION + ["scheduler/controllers", "scheduler/jobs", "scheduler/yaml"],
-    "scheduler/api": STATE + API + ["scheduler/remote", "scheduler/simulator", "scheduler/manifests"],
-    "scheduler/ctl": STATE + API + ["scheduler/api", "scheduler/controllers", "scheduler/daemon"]
-    + ["scheduler/cron", "scheduler/flow", "scheduler/jobs", "scheduler/manifests", "scheduler/report"],
-    "scheduler/report": SIMULATION + ["scheduler/kube"],
-    "scheduler/cli": STATE + API + ["conf", "scheduler/controllers", "scheduler/ctl", "scheduler/daemon", "scheduler/jobs"]
-    + ["scheduler/remote", "scheduler/simulator", "scheduler/manifests", "scheduler/report"],
+    "scheduler/kube": MODEL + ["proto", "scheduler/base/runtime"],
+    "scheduler/codec": MODEL + ["proto", "scheduler/kube"],
+    "scheduler/remote": CORE + API,
+    **dict.fromkeys(JOB_RULES, MODEL + JOB_RULES + ["proto", "scheduler/kube", "scheduler/codec"]),
+    "scheduler/controllers": STATE + API + JOB_RULES,
+    "scheduler/manifests": MODEL + API + CONTROLLERS + SIMULATOR,
+    "scheduler/explain": STATE + API + SIMULATOR + ["scheduler/remote"],
+    "scheduler/server": SERVER,
+    "scheduler/executor": STATE + API + CONTROLLERS + ["scheduler/server"],
+    "scheduler/daemon": SERVER + ["conf", "scheduler/executor"],
+    "scheduler/cli": SERVER + ["conf", "scheduler/daemon"],
 }
 PROJECT_INCLUDE = re.compile(r'#include "((?:actions|conf|plugins|proto|scheduler|test)/[^"]+)"')
 
 
 def layer_of(path: str) -> str:
-    parts = Path(path).parts
-    return "/".join(parts[:2]) if parts[0] == "scheduler" else parts[0]
+    layers = [layer for layer in LAYERS if Path(path).is_relative_to(layer)]
+    return max(layers, key=len, default=Path(path).parts[0])
 
 
 def check_layers(files: list[str]) -> bool:

@@ -11,12 +11,13 @@
 
 namespace basalt {
 
-// Seats the job's minimum as kHeld, in free room and then on the nodes that will drain soonest. A pod that
-// has run for `lasting` with no declared end is waited for only as a last resort. On failure it leaves no
-// move behind.
-bool SeatOnDrainingNodes(Session& session, Visit& visit, absl::Duration lasting);
+// Assignments the job's minimum as kPipelined, in free room and then on the nodes that will drain soonest. A
+// pod that has run for `lasting` with no declared end is waited for only as a last resort. On failure it
+// leaves no move behind.
+bool SeatOnDrainingNodes(Session& session, CycleState& cycle, absl::Duration lasting);
 
-// The job needs its seats no sooner than this, by the declared ends. None if they can no longer come free.
+// The job needs its assignments no sooner than this, by the declared ends. None if they can no longer come
+// free.
 std::optional<absl::Time> NeededAt(Session& session, const Job& job);
 
 }  // namespace basalt

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "scheduler/session/holds.h"
 #include "scheduler/session/kept_quota.h"
+#include "scheduler/session/reservations/reservations.h"
 
 namespace basalt {
 namespace {
@@ -13,12 +13,12 @@ constexpr const char* kNeverPreempts = "a pod's preemptionPolicy is Never";
 // What overdue jobs wait for, and do not use yet.
 Amount ReservedIn(const Queue& queue, const ResourceName& resource, const Job& except) {
   Amount reserved = 0;
-  if (queue.usage.arriving[resource] == 0) return reserved;
-  for (const auto& [priority, band] : queue.bands) {
-    for (const Job* job : band.seated) {
-      if (job == &except || !job->memory.hold.drains()) continue;
+  if (queue.usage.pipelined[resource] == 0) return reserved;
+  for (const auto& [priority, bucket] : queue.buckets) {
+    for (const Job* job : bucket.assigned) {
+      if (job == &except || !job->persisted.reservation.drains()) continue;
       for (const Task* task : job->tasks)
-        reserved += task->state == TaskState::kHeld ? task->requests()[resource] : 0;
+        reserved += task->state == TaskState::kPipelined ? task->requests()[resource] : 0;
     }
   }
   return reserved;
@@ -26,112 +26,116 @@ Amount ReservedIn(const Queue& queue, const ResourceName& resource, const Job& e
 
 }  // namespace
 
-EvictionAttempt::EvictionAttempt(Session& session, const EvictionTerms& terms, Job& job, Resources goal,
-                                 Pricing pricing)
+EvictionAttempt::EvictionAttempt(Session& session, const VictimPolicy& policy, Job& job, Resources goal,
+                                 Costing costing)
     : session_(session),
-      terms_(terms),
+      policy_(policy),
       job_(job),
       goal_(std::move(goal)),
-      pricing_(pricing),
+      costing_(costing),
       beyond_unreserved_before_(BeyondUnreserved(job.waiting.total())) {}
 
-Seating EvictionAttempt::Seat(Task& task) {
+AssignResult EvictionAttempt::Assign(Task& task) {
   Node* node = FindFreeNode(task);
   if (node == nullptr && !task.pod.may_preempt) failure_ = kNeverPreempts;
-  if (node == nullptr && task.pod.may_preempt) node = ClearNode(task);
+  if (node == nullptr && task.pod.may_preempt) node = PreemptOnNode(task);
   // Which pods may go depends on the others of the gang, so no refusal is known to hold for the whole shape.
-  if (node == nullptr) return Seating::kRefusedInContext;
+  if (node == nullptr) return AssignResult::kRefusedInContext;
 
-  session_.Move(task, TaskState::kHeld, node);
-  seated_.push_back(&task);
+  session_.Move(task, TaskState::kPipelined, node);
+  assigned_.push_back(&task);
   gained_ += task.requests();
-  for (auto& [shape, sites] : sites_) sites.Reconsider(*node);
-  return Seating::kSeated;
+  for (auto& [shape, candidates] : candidate_nodes_) candidates.Reconsider(*node);
+  return AssignResult::kAssigned;
 }
 
 Node* EvictionAttempt::FindFreeNode(const Task& task) {
   Node* free_now = session_.ChooseNode(task, Horizon::kNow).node;
   if (free_now != nullptr && !session_.CheckNode(task, *free_now, Horizon::kSoon)) return free_now;
-  const Placer::Choice soon = session_.ChooseNode(task, Horizon::kSoon);
-  if (soon.by_cluster_filter) helpful_ |= kTaskSeated;
+  const NodeChooser::Choice soon = session_.ChooseNode(task, Horizon::kSoon);
+  if (soon.by_cluster_filter) helpful_events_ |= kTaskAssigned;
   return soon.node;
 }
 
-Node* EvictionAttempt::ClearNode(const Task& task) {
-  const Resources unseated = Unseated(task);
-  const Claim claim{job_, task, unseated};
-  VictimPool& pool = PoolFor(claim);
+Node* EvictionAttempt::PreemptOnNode(const Task& task) {
+  const Resources unassigned = Unassigned(task);
+  const Preemptor preemptor{job_, task, unassigned};
+  VictimPool& pool = PoolFor(preemptor);
   if (pool.empty() || !task.shape().unsupported.empty()) return nullptr;
-  if (!task.shape().affinity.required.empty() || !task.shape().spread.empty()) helpful_ |= kTaskSeated;
-  if (job_.Missing() > 1 || pricing_matters_) {
-    pricing_matters_ |= pool.Amortise(task.requests(), job_.Missing());
-    if (pricing_ == Pricing::kPlain) pool.Amortise(task.requests(), 1);
+  if (!task.shape().affinity.required.empty() || !task.shape().spread.empty())
+    helpful_events_ |= kTaskAssigned;
+  if (job_.Missing() > 1 || costing_matters_) {
+    costing_matters_ |= pool.Amortise(task.requests(), job_.Missing());
+    if (costing_ == Costing::kPlain) pool.Amortise(task.requests(), 1);
   }
 
-  const auto clear = [&](const Node& node) -> std::optional<Takings> {
+  const auto clear = [&](const Node& node) -> std::optional<ChosenBundles> {
     const auto check = [&] { return session_.CheckNode(task, node, Horizon::kSoon); };
     if (!check().eviction_helps) return std::nullopt;
-    return EvictUntil(session_, terms_, claim, pool.On(node), LackOn(node, task.requests()), check);
+    return EvictUntil(session_, policy_, preemptor, pool.On(node), ShortfallOn(node, task.requests()), check);
   };
-  Sites& sites = sites_.try_emplace(&task.shape(), session_, pool, task.shape()).first->second;
-  Node* node = sites.FindCheapest(task, [&](const Node& site) -> std::optional<Price> {
+  CandidateNodes& candidates =
+      candidate_nodes_.try_emplace(&task.shape(), session_, pool, task.shape()).first->second;
+  Node* node = candidates.FindCheapest(task, [&](const Node& entry) -> std::optional<VictimCost> {
     const Transaction trial(session_);
-    const std::optional<Takings> takings = clear(site);
-    return takings ? std::optional(PriceOf(*takings, &Taking::quoted)) : std::nullopt;
+    const std::optional<ChosenBundles> selection = clear(entry);
+    return selection ? std::optional(CostOf(*selection, &ChosenBundle::quoted)) : std::nullopt;
   });
-  std::optional<Takings> takings = node != nullptr ? clear(*node) : std::nullopt;
-  if (!takings) return nullptr;
+  std::optional<ChosenBundles> selection = node != nullptr ? clear(*node) : std::nullopt;
+  if (!selection) return nullptr;
 
-  for (Taking& taking : *takings) {
-    for (const Session::Seat& seat : taking.seats) {
-      if (seat.node == node) continue;
-      for (auto& [shape, others] : sites_) others.Reconsider(*seat.node);
+  for (ChosenBundle& chosen : *selection) {
+    for (const Assignment& assignment : chosen.assignments) {
+      if (assignment.node == node) continue;
+      for (auto& [shape, others] : candidate_nodes_) others.Reconsider(*assignment.node);
     }
-    takings_.push_back(std::move(taking));
+    chosen_.push_back(std::move(chosen));
   }
   return node;
 }
 
 bool EvictionAttempt::Finish() {
   for (const Queue* queue = job_.queue; queue != nullptr; queue = queue->parent) {
-    if (!ClearQueue(queue)) return false;
+    if (!PreemptInQueue(queue)) return false;
   }
-  if (!ClearQueue(nullptr)) return false;
+  if (!PreemptInQueue(nullptr)) return false;
   SpareTheNeedless();
-  // A later victim may be the very pod that an earlier seat has an affinity to.
-  return SeatsHold(session_, seated_);
+  // A later victim may be the very pod that an earlier assignment has an affinity to.
+  return AssignmentsHold(session_, assigned_);
 }
 
-bool EvictionAttempt::ClearQueue(const Queue* queue) {
+bool EvictionAttempt::PreemptInQueue(const Queue* queue) {
   const Resources excess = QueueExcess(queue);
   if (excess.empty()) return true;
-  helpful_ |= kQuotaChanged | kTaskSeated;  // The limit may follow what the queue uses.
-  if (!std::ranges::all_of(seated_, [](const Task* task) { return task->pod.may_preempt; })) {
+  helpful_events_ |= kQuotaChanged | kTaskAssigned;  // The limit may follow what the queue uses.
+  if (!std::ranges::all_of(assigned_, [](const Task* task) { return task->pod.may_preempt; })) {
     failure_ = kNeverPreempts;
     return false;
   }
   const Resources nothing_more;
-  const Claim claim{job_, *seated_.back(), nothing_more};
-  std::optional<Takings> takings = EvictUntil(session_, terms_, claim, PoolFor(claim).In(queue), excess, [&] {
-    return QueueExcess(queue).empty() ? Refusal{} : Refusal::WhileOccupied("the queue is over its limit");
-  });
-  if (!takings) {
+  const Preemptor preemptor{job_, *assigned_.back(), nothing_more};
+  std::optional<ChosenBundles> selection =
+      EvictUntil(session_, policy_, preemptor, PoolFor(preemptor).In(queue), excess, [&] {
+        return QueueExcess(queue).empty() ? Refusal{} : Refusal::WhileOccupied("the queue is over its limit");
+      });
+  if (!selection) {
     failure_ = "evicting the pods that may go would not leave the queue within its limit";
     return false;
   }
-  std::ranges::move(*takings, std::back_inserter(takings_));
+  std::ranges::move(*selection, std::back_inserter(chosen_));
   return true;
 }
 
 Resources EvictionAttempt::QueueExcess(const Queue* queue) const {
   if (queue == nullptr) return BeyondUnreserved(gained_).Excess(beyond_unreserved_before_);
-  const Displaceable overridden =
-      queue->demand.kept.total().empty() ? Displaceable{} : terms_.Overridden(*queue);
+  const Preemptible overridden =
+      queue->demand.kept.total().empty() ? Preemptible{} : policy_.Overridden(*queue);
   Resources excess;
   gained_.ForEach([&](const ResourceName& resource, Amount /*amount*/) {
-    const Amount limit = std::min(
-        queue == job_.queue ? terms_.QueueLimit(resource) : session_.rules().Ceiling(*queue, resource),
-        queue->info.capability[resource] - KeptFrom(job_, *queue, resource, 0, overridden));
+    const Amount limit =
+        std::min(queue == job_.queue ? policy_.QueueLimit(resource)
+                                     : session_.framework().RealCapability(*queue, resource),
+                 queue->info.capability[resource] - KeptFrom(job_, *queue, resource, 0, overridden));
     excess.Set(resource,
                std::max<Amount>(0, SaturatingAdd(queue->usage.Taken(resource, Horizon::kSoon), -limit)));
   });
@@ -143,7 +147,7 @@ Resources EvictionAttempt::BeyondUnreserved(const Resources& resources) const {
   resources.ForEach([&](const ResourceName& resource, Amount /*amount*/) {
     const Queue& queue = *job_.queue;
     const Amount over =
-        queue.usage.Taken(resource, Horizon::kSoon) - session_.rules().Unreserved(queue, resource);
+        queue.usage.Taken(resource, Horizon::kSoon) - session_.framework().Unreserved(queue, resource);
     if (over > 0) beyond.Set(resource, std::max<Amount>(0, over - ReservedIn(queue, resource, job_)));
   });
   return beyond;
@@ -159,57 +163,58 @@ bool EvictionAttempt::QueuesFit() const {
 // A gang that went whole for a late task frees room all over the cluster, often enough for the early ones.
 void EvictionAttempt::SpareTheNeedless() {
   std::vector<Job*> released;
-  const auto acceptable = [&](const Taking& taking) {
-    const bool tentative = taking.price.tentative > 0;
-    if (tentative && std::ranges::find(released, taking.job) != released.end()) return false;
-    return QueuesFit() && ReseatAround(taking) && SeatsHold(session_, seated_);
+  const auto acceptable = [&](const ChosenBundle& chosen) {
+    const bool assumed = chosen.cost.assumed > 0;
+    if (assumed && std::ranges::find(released, chosen.job) != released.end()) return false;
+    return QueuesFit() && ReassignAround(chosen) && AssignmentsHold(session_, assigned_);
   };
-  Reprieve(session_, takings_, acceptable);
+  Reprieve(session_, chosen_, acceptable);
   released = ReleaseBrokenGangs();
-  if (!released.empty()) Reprieve(session_, takings_, acceptable);
+  if (!released.empty()) Reprieve(session_, chosen_, acceptable);
 }
 
-bool EvictionAttempt::ReseatAround(const Taking& returned) {
-  std::vector<Task*> neighbours = seated_;
+bool EvictionAttempt::ReassignAround(const ChosenBundle& returned) {
+  std::vector<Task*> neighbours = assigned_;
   std::erase_if(neighbours, [&returned](const Task* task) {
-    return std::ranges::find(returned.seats, task->node, &Session::Seat::node) == returned.seats.end();
+    return std::ranges::find(returned.assignments, task->node, &Assignment::node) ==
+           returned.assignments.end();
   });
-  return Reseat(session_, neighbours);
+  return Reassign(session_, neighbours);
 }
 
 // What is left of a gang that has not been bound yet must not be bound without the rest.
 std::vector<Job*> EvictionAttempt::ReleaseBrokenGangs() {
   std::vector<Job*> released;
-  for (const Taking& taking : takings_) {
-    Job& job = *taking.job;
-    const bool placed = job.count(TaskState::kPlaced) > 0;
-    const bool broken =
-        placed ? job.MissingWithoutHeld() > 0 : job.count(TaskState::kHeld) > 0 && job.Missing() > 0;
-    if (!broken || &job == &job_ || !session_.rules().PlacesTogether(job)) continue;
+  for (const ChosenBundle& chosen : chosen_) {
+    Job& job = *chosen.job;
+    const bool placed = job.count(TaskState::kAllocated) > 0;
+    const bool broken = placed ? job.MissingWithoutPipelined() > 0
+                               : job.count(TaskState::kPipelined) > 0 && job.Missing() > 0;
+    if (!broken || &job == &job_ || !session_.framework().PlacesTogether(job)) continue;
     for (Task* task : job.tasks) {
-      if (task->tentative()) session_.Unseat(*task);
+      if (task->assumed()) session_.Unassign(*task);
     }
     released.push_back(&job);
   }
   return released;
 }
 
-Resources EvictionAttempt::Unseated(const Task& next) const {
+Resources EvictionAttempt::Unassigned(const Task& next) const {
   return goal_.Excess(job_.allocated.total()).Max(next.requests());
 }
 
-VictimPool& EvictionAttempt::PoolFor(const Claim& claim) {
-  return pool_ ? *pool_ : pool_.emplace(session_, terms_, claim);
+VictimPool& EvictionAttempt::PoolFor(const Preemptor& preemptor) {
+  return pool_ ? *pool_ : pool_.emplace(session_, policy_, preemptor);
 }
 
-Obstacle EvictionAttempt::obstacle() const {
-  Obstacle obstacle = pool_ ? pool_->protections() : Obstacle{};
+PreemptionFailure EvictionAttempt::preemption() const {
+  PreemptionFailure preemption = pool_ ? pool_->protections() : PreemptionFailure{};
   if (pool_ && pool_->empty()) {
-    obstacle.text = "no pod may be evicted";
+    preemption.text = "no pod may be evicted";
   } else {
-    obstacle.text = failure_ != nullptr ? failure_ : "evicting the pods that may go would not make room";
+    preemption.text = failure_ != nullptr ? failure_ : "evicting the pods that may go would not make room";
   }
-  return obstacle;
+  return preemption;
 }
 
 }  // namespace basalt

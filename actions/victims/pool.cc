@@ -6,70 +6,70 @@
 
 namespace basalt {
 
-Price Rival::WholePrice() const {
-  if (std::exchange(priced_when_seated_, job_.seated()) != job_.seated()) {
-    whole_price_ = {};
+VictimCost VictimJob::WholeCost() const {
+  if (std::exchange(costed_when_assigned_, job_.assigned()) != job_.assigned()) {
+    whole_cost_ = {};
     for (const Task* task : job_.tasks) {
-      if (task->seated()) whole_price_ += Price::Of(rules_, *task);
+      if (task->assigned()) whole_cost_ += VictimCost::Of(framework_, *task);
     }
   }
-  return Amortised(whole_price_);
+  return Amortised(whole_cost_);
 }
 
-Price Rival::Amortised(Price whole) const {
-  whole.cost /= seats_;
+VictimCost VictimJob::Amortised(VictimCost whole) const {
+  whole.loss /= seats_;
   return whole;
 }
 
-bool Rival::Amortise(const Resources& requests, int32_t wanted) {
-  Amount seats = may_go_whole_ ? wanted : 1;
+bool VictimJob::Amortise(const Resources& requests, int32_t wanted) {
+  Amount assignments = may_go_whole_ ? wanted : 1;
   requests.ForEach([&](const ResourceName& resource, Amount amount) {
-    seats = std::min(seats, job_.allocated[resource] / amount);
+    assignments = std::min(assignments, job_.allocated[resource] / amount);
   });
-  seats_ = static_cast<int32_t>(std::max<Amount>(1, seats));
+  seats_ = static_cast<int32_t>(std::max<Amount>(1, assignments));
   return seats_ > 1;
 }
 
 bool VictimPool::Amortise(const Resources& requests, int32_t wanted) {
   bool lowered = false;
-  for (Rival& rival : rivals_) lowered |= rival.Amortise(requests, wanted);
+  for (VictimJob& victim_job : victim_jobs_) lowered |= victim_job.Amortise(requests, wanted);
   return lowered;
 }
 
-VictimPool::VictimPool(const Session& session, const EvictionTerms& terms, const Claim& claim)
+VictimPool::VictimPool(const Session& session, const VictimPolicy& policy, const Preemptor& preemptor)
     : by_node_(session.cluster().nodes().size()) {
-  for (Job* job : terms.Rivals()) Consider(terms, claim, *job);
+  for (Job* job : policy.VictimJobs()) Consider(policy, preemptor, *job);
   std::ranges::sort(protections_.protections, {},
                     [](const auto& entry) { return absl::string_view(entry.first); });
 }
 
-void VictimPool::Consider(const EvictionTerms& terms, const Claim& claim, Job& job) {
-  const EvictionRules& rules = terms.rules();
+void VictimPool::Consider(const VictimPolicy& policy, const Preemptor& preemptor, Job& job) {
+  const EvictionRules& rules = policy.rules();
   absl::InlinedVector<Candidate, 8> unprotected;
-  bool may_go_whole = terms.MayGoWhole(job);
+  bool may_go_whole = policy.MayGoWhole(job);
   for (Task* task : job.tasks) {
-    if (!task->seated() || (&job == &claim.job && task->tentative())) continue;
-    const Eligibility eligibility = terms.MayTake(claim, *task);
+    if (!task->assigned() || (&job == &preemptor.job && task->assumed())) continue;
+    const Eligibility eligibility = policy.MayTake(preemptor, *task);
     may_go_whole &= eligibility == Eligibility::kYes;
     if (eligibility == Eligibility::kNo) continue;
-    if (const Verdict verdict = terms.MayEvict(claim.job, *task); !verdict.allowed()) {
+    if (const Verdict verdict = policy.MayEvict(preemptor.job, *task); !verdict.allowed()) {
       may_go_whole = false;
       NoteProtection(verdict);
       continue;
     }
     unprotected.push_back(
-        {.task = task, .only_as_surplus = rules.KeepsGangs() || eligibility == Eligibility::kSurplusOnly});
+        {.task = task, .only_if_elastic = rules.KeepsGangs() || eligibility == Eligibility::kElasticOnly});
   }
 
-  const Rival* rival = nullptr;
+  const VictimJob* victim_job = nullptr;
   for (Candidate& candidate : unprotected) {
-    if (!may_go_whole && candidate.only_as_surplus && !job.CanSpare(*candidate.task)) {
+    if (!may_go_whole && candidate.only_if_elastic && !job.CanSpare(*candidate.task)) {
       NoteProtection(Verdict::Deny("needed by a gang that may not go whole"));
       continue;
     }
-    if (rival == nullptr) rival = &rivals_.emplace_back(job, rules, may_go_whole);
-    candidate.rival = rival;
-    candidate.price = Price::Of(rules, *candidate.task);
+    if (victim_job == nullptr) victim_job = &victim_jobs_.emplace_back(job, rules, may_go_whole);
+    candidate.victim_job = victim_job;
+    candidate.cost = VictimCost::Of(rules, *candidate.task);
     by_node_[candidate.task->node->index].push_back(&candidates_.emplace_back(candidate));
   }
 }
@@ -85,7 +85,8 @@ void VictimPool::NoteProtection(const Verdict& verdict) {
 std::vector<const Candidate*> VictimPool::In(const Queue* queue) const {
   std::vector<const Candidate*> members;
   for (const Candidate& candidate : candidates_) {
-    if (queue == nullptr || candidate.rival->job().queue->IsWithin(*queue)) members.push_back(&candidate);
+    if (queue == nullptr || candidate.victim_job->job().queue->IsWithin(*queue))
+      members.push_back(&candidate);
   }
   return members;
 }

@@ -3,44 +3,45 @@
 #include <algorithm>
 
 #include "actions/victims/attempt.h"
-#include "scheduler/session/holds.h"
 #include "scheduler/session/kept_quota.h"
-#include "scheduler/session/yielding.h"
+#include "scheduler/session/reservations/pending_evictions.h"
+#include "scheduler/session/reservations/reservations.h"
 
 namespace basalt {
 namespace {
 
 class Search {
  public:
-  Search(Session& session, Visit& visit, EvictionTerms& terms)
-      : session_(session), visit_(visit), job_(visit.job), terms_(terms) {}
+  Search(Session& session, CycleState& cycle, VictimPolicy& policy)
+      : session_(session), cycle_(cycle), job_(cycle.job), policy_(policy) {}
 
   bool Run() {
-    if (!Barred() && SeatNext()) return true;
-    if (obstacle_) Report(*std::move(obstacle_));
+    if (!Barred() && AssignNext()) return true;
+    if (preemption_) Report(*std::move(preemption_));
     return false;
   }
 
  private:
-  using Seater = absl::FunctionRef<bool(EvictionAttempt&)>;
+  using Assigner = absl::FunctionRef<bool(EvictionAttempt&)>;
 
-  bool SeatNext() {
-    const bool for_gang = session_.rules().PlacesTogether(job_) && job_.Missing() > 0;
-    return for_gang ? SeatGang() : SeatOneTask();
+  bool AssignNext() {
+    const bool for_gang = session_.framework().PlacesTogether(job_) && job_.Missing() > 0;
+    return for_gang ? AssignGang() : AssignOneTask();
   }
 
-  static bool Defers(const Obstacle& obstacle) {
-    return obstacle.until != kNever && !obstacle.protections.empty();
+  static bool Defers(const PreemptionFailure& preemption) {
+    return preemption.until != kNever && !preemption.protections.empty();
   }
 
   // Autoscalers add no node for a job that only waits for protections to end, so that must be true.
-  void Report(Obstacle obstacle) {
-    if (Defers(obstacle)) {
-      terms_.OverlookDelays();
+  void Report(PreemptionFailure preemption) {
+    if (Defers(preemption)) {
+      policy_.OverlookDelays();
       is_trial_ = true;
-      if (!SeatNext()) obstacle.until = kNever;
+      if (!AssignNext()) preemption.until = kNever;
     }
-    if (Defers(obstacle) || !Defers(visit_.wait.obstacle)) visit_.wait.obstacle = std::move(obstacle);
+    if (Defers(preemption) || !Defers(cycle_.pending.preemption))
+      cycle_.pending.preemption = std::move(preemption);
   }
 
   bool Barred() {
@@ -51,123 +52,126 @@ class Search {
     } else if (session_.now() < job_.eviction_backoff.until) {
       Fail({.text = "others keep taking the room that is freed for it", .until = job_.eviction_backoff.until},
            0);
-    } else if (terms_.Rivals().empty()) {
+    } else if (policy_.VictimJobs().empty()) {
       Fail({.text = "no job has pods that it may take"}, kVictimsChanged);
     } else if (CheckLaterPods(session_, job_,
-                              [this](const Queue& level) { return terms_.Overridden(level); })) {
+                              [this](const Queue& level) { return policy_.Overridden(level); })) {
       Fail({.text = "no eviction would leave the job its minResources"}, kVictimsChanged | kQuotaChanged);
     }
-    return obstacle_.has_value();
+    return preemption_.has_value();
   }
 
-  bool SeatGang() {
-    return TryOrders(session_, job_, session_.TasksOf(visit_), [this](const std::vector<Task*>& order) {
+  bool AssignGang() {
+    return TryOrders(session_, job_, session_.TasksOf(cycle_), [this](const std::vector<Task*>& order) {
       return Try(GoalOf(job_, order), [&](EvictionAttempt& attempt) {
-        return FillMinimum(job_, order, [&attempt](Task& task) { return attempt.Seat(task); });
+        return FillMinimum(job_, order, [&attempt](Task& task) { return attempt.Assign(task); });
       });
     });
   }
 
-  bool SeatOneTask() {
+  bool AssignOneTask() {
     Refusals refusals;
-    for (Task* task : session_.TasksOf(visit_)) {
+    for (Task* task : session_.TasksOf(cycle_)) {
       if (task->state != TaskState::kWaiting || refusals.Cover(*task)) continue;
-      const auto seat = [task](EvictionAttempt& attempt) { return attempt.Seat(*task) == Seating::kSeated; };
-      if (Try(job_.allocated.total() + task->requests(), seat)) return true;
-      refusals.Add(*task, Seating::kRefusedInContext);
+      const auto assignment = [task](EvictionAttempt& attempt) {
+        return attempt.Assign(*task) == AssignResult::kAssigned;
+      };
+      if (Try(job_.allocated.total() + task->requests(), assignment)) return true;
+      refusals.Add(*task, AssignResult::kRefusedInContext);
     }
     return false;
   }
 
-  // Seat by seat, a gang that would make room for several looks too dear; amortised, it can look too cheap.
-  // So where that matters both are tried, and the one that destroys less is kept.
-  bool Try(const Resources& goal, Seater seat) {
-    std::optional<Price> plain;
+  // Assignment by assignment, a gang that would make room for several looks too dear; amortised, it can look
+  // too cheap. So where that matters both are tried, and the one that destroys less is kept.
+  bool Try(const Resources& goal, Assigner assignment) {
+    std::optional<VictimCost> plain;
     {
       Transaction transaction(session_);
-      EvictionAttempt attempt(session_, terms_, job_, goal, Pricing::kPlain);
-      if (!Succeeds(attempt, seat)) return false;
+      EvictionAttempt attempt(session_, policy_, job_, goal, Costing::kPlain);
+      if (!Succeeds(attempt, assignment)) return false;
       if (is_trial_) return true;
-      if (!attempt.pricing_matters()) return Conclude(attempt, transaction);
-      plain = PriceOf(attempt.takings());
+      if (!attempt.costing_matters()) return Conclude(attempt, transaction);
+      plain = CostOf(attempt.selection());
     }
     {
       Transaction transaction(session_);
-      EvictionAttempt attempt(session_, terms_, job_, goal, Pricing::kAmortised);
-      if (seat(attempt) && attempt.Finish() && !(*plain < PriceOf(attempt.takings()))) {
+      EvictionAttempt attempt(session_, policy_, job_, goal, Costing::kAmortised);
+      if (assignment(attempt) && attempt.Finish() && !(*plain < CostOf(attempt.selection()))) {
         return Conclude(attempt, transaction);
       }
     }
     Transaction transaction(session_);
-    EvictionAttempt attempt(session_, terms_, job_, goal, Pricing::kPlain);
-    return Succeeds(attempt, seat) && Conclude(attempt, transaction);
+    EvictionAttempt attempt(session_, policy_, job_, goal, Costing::kPlain);
+    return Succeeds(attempt, assignment) && Conclude(attempt, transaction);
   }
 
-  bool Succeeds(EvictionAttempt& attempt, Seater seat) {
-    if (seat(attempt) && attempt.Finish()) return true;
-    Fail(attempt.obstacle(), attempt.helpful());
+  bool Succeeds(EvictionAttempt& attempt, Assigner assignment) {
+    if (assignment(attempt) && attempt.Finish()) return true;
+    Fail(attempt.preemption(), attempt.helpful_events());
     return false;
   }
 
   bool Conclude(const EvictionAttempt& attempt, Transaction& transaction) {
-    const absl::Time permitted = session_.EvictionsPermittedAt(PriceOf(attempt.takings()).victims);
+    const absl::Time permitted = session_.EvictionsPermittedAt(CostOf(attempt.selection()).victims);
     if (session_.now() < permitted) {
-      Fail({.text = "the limit on evictions per minute is reached", .until = permitted}, attempt.helpful());
+      Fail({.text = "the limit on evictions per minute is reached", .until = permitted},
+           attempt.helpful_events());
       return false;
     }
-    // Its victims would be spared if it lost a seat now, and the room would never be made.
-    const auto is_making_room = [this](const Taking& taking) {
-      return taking.price.tentative > 0 && AwaitsDeletes(session_, *taking.job);
+    // Its victims would be spared if it lost a assignment now, and the room would never be made.
+    const auto is_making_room = [this](const ChosenBundle& chosen) {
+      return chosen.cost.assumed > 0 && AwaitsDeletes(session_, *chosen.job);
     };
-    if (std::ranges::any_of(attempt.takings(), is_making_room)) {
+    if (std::ranges::any_of(attempt.selection(), is_making_room)) {
       Fail({.text = "it can take the room that is being made for another job, once those pods are deleted"},
-           kVictimsChanged | kRoomFreed);
+           kVictimsChanged | kResourcesFreed);
       return false;
     }
     transaction.Commit();
-    CarryOut(attempt.takings());
+    CarryOut(attempt.selection());
     return true;
   }
 
-  void CarryOut(const Takings& takings) {
+  void CarryOut(const ChosenBundles& selection) {
     std::vector<Task*> victims;
-    for (const Taking& taking : takings) {
-      for (const Session::Seat& seat : taking.seats) {
-        if (seat.task->state == TaskState::kLeaving) victims.push_back(seat.task);
+    for (const ChosenBundle& chosen : selection) {
+      for (const Assignment& assignment : chosen.assignments) {
+        if (assignment.task->state == TaskState::kReleasing) victims.push_back(assignment.task);
       }
-      if (taking.price.tentative > 0) InheritVictims(session_, job_, *taking.job);
-      session_.Displace(*taking.job);
+      if (chosen.cost.assumed > 0) InheritVictims(session_, job_, *chosen.job);
+      session_.Requeue(*chosen.job);
     }
-    job_.memory.hold.ends_deadlock = terms_.rules().cause() == EvictionCause::kSplitGang;
+    job_.persisted.reservation.ends_deadlock = policy_.rules().cause() == EvictionCause::kSplitGang;
     HoldRoom(session_, job_, victims);
     PlaceHeld(session_, job_);
-    job_.blocked = false;
-    visit_.wait.obstacle = {};
-    session_.Settle(job_);
+    job_.inadmissible = false;
+    cycle_.pending.preemption = {};
+    session_.UpdateTotals(job_);
   }
 
   // The first failure is the one that users are told of.
-  void Fail(Obstacle obstacle, Changes helpful) {
-    visit_.trigger.Add({helpful, obstacle.until});
-    if (!obstacle_ && !is_trial_) obstacle_ = std::move(obstacle);
+  void Fail(PreemptionFailure preemption, ClusterEvents helpful_events) {
+    cycle_.hint.Add({helpful_events, preemption.until});
+    if (!preemption_ && !is_trial_) preemption_ = std::move(preemption);
   }
 
   Session& session_;
-  Visit& visit_;
+  CycleState& cycle_;
   Job& job_;
-  EvictionTerms& terms_;
-  std::optional<Obstacle> obstacle_;
+  VictimPolicy& policy_;
+  std::optional<PreemptionFailure> preemption_;
   bool is_trial_ = false;  // Nothing is kept, even if it succeeds.
 };
 
 }  // namespace
 
-bool MakeRoom(Session& session, Visit& visit, EvictionTerms&& terms) {
-  // The next session looks at a job that has just lost seats, and knows what it still has.
-  if (visit.displaced || visit.job.fits_nowhere || Rules::WaitsInLine(visit.job)) return false;
+bool FindVictims(Session& session, CycleState& cycle, VictimPolicy&& policy) {
+  // The next session looks at a job that has just lost assignments, and knows what it still has.
+  if (cycle.requeued || cycle.job.infeasible || Framework::WaitsInLine(cycle.job)) return false;
   // A hold's victims all go for one cause.
-  if (visit.job.memory.hold.ends_deadlock) return false;
-  return Search(session, visit, terms).Run();
+  if (cycle.job.persisted.reservation.ends_deadlock) return false;
+  return Search(session, cycle, policy).Run();
 }
 
 }  // namespace basalt

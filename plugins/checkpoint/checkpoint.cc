@@ -14,13 +14,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "plugins/checkpoint/silence.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
 namespace {
 
-bool AwaitsReturn(const Job& job) { return job.memory.evicted_at != kNever && job.Missing() > 0; }
+bool AwaitsReturn(const Job& job) { return job.persisted.evicted_at != kNever && job.Missing() > 0; }
 
 class Checkpoints final : public Plugin,
                           public EvictionCost,
@@ -39,7 +39,7 @@ class Checkpoints final : public Plugin,
   double Cost(const SessionView& session, const Task& victim) const override {
     const absl::Time since = std::min(session.now, UnsavedSince(victim));
     absl::Duration lost =
-        victim.job->memory.reports_checkpoints ? session.now - since : silence_.LostSince(session, since);
+        victim.job->persisted.reports_checkpoints ? session.now - since : silence_.LostSince(session, since);
     // One that saves when asked loses no more than the time that this takes.
     if (const absl::Duration grace = TimeToSave(victim); grace > absl::ZeroDuration()) {
       lost = std::min(lost, grace);
@@ -52,7 +52,7 @@ class Checkpoints final : public Plugin,
     const Symbol* setting = victim.pod.annotations.Find(grace_key_);
     if (setting == nullptr) setting = victim.job->spec().annotations.Find(grace_key_);
     if (setting == nullptr) return absl::ZeroDuration();
-    // Victims are priced job by job, so the same text comes many times in a row.
+    // Victims are costed job by job, so the same text comes many times in a row.
     if (std::exchange(last_setting_, *setting) != *setting) {
       last_grace_ = std::min(max_grace_, ParseDuration(setting->view()).value_or(absl::ZeroDuration()));
     }
@@ -61,14 +61,14 @@ class Checkpoints final : public Plugin,
 
   std::weak_ordering CompareJobs(const SessionView& /*session*/, const Job& a, const Job& b) const override {
     const auto has_first_claim = [](const Job& job) {
-      return AwaitsReturn(job) && job.memory.reports_checkpoints;
+      return AwaitsReturn(job) && job.persisted.reports_checkpoints;
     };
     return has_first_claim(b) <=> has_first_claim(a);
   }
 
   absl::Time InLineSince(const Job& job) const override {
-    const bool goes_back = AwaitsReturn(job) && !job.memory.reports_checkpoints;
-    return goes_back ? job.memory.evicted_at + silent_delay_ : job.group->created;
+    const bool goes_back = AwaitsReturn(job) && !job.persisted.reports_checkpoints;
+    return goes_back ? job.persisted.evicted_at + silent_delay_ : job.group->created;
   }
 
   bool SetsApart(const Job& job) const override { return AwaitsReturn(job); }

@@ -40,11 +40,11 @@ const SilenceRule::Census& SilenceRule::CensusOf(const SessionView& session) con
   int reporting = 0;
   std::vector<absl::Time> starts;
   for (const auto& [name, queue] : session.cluster.queues()) {
-    for (const auto& [priority, band] : queue->bands) {
-      for (const Job* job : band.seated) {
+    for (const auto& [priority, bucket] : queue->buckets) {
+      for (const Job* job : bucket.assigned) {
         if (job->count(TaskState::kBound) == 0) continue;
         ++running;
-        if (!job->memory.reports_checkpoints) continue;
+        if (!job->persisted.reports_checkpoints) continue;
         ++reporting;
         if (kind_ == Kind::kMedianStart) starts.push_back(StartOf(*job));
       }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "scheduler/session/arguments.h"
+#include "scheduler/session/conf/arguments.h"
 #include "scheduler/session/hooks.h"
 
 namespace basalt {

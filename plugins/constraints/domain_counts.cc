@@ -3,17 +3,17 @@
 namespace basalt {
 
 Headcount Headcount::Of(const Task& task, int64_t weight) {
-  if (task.state == TaskState::kStuck) return {.stuck = weight};
-  if (task.presence() == Presence::kLeaving) return {.leaving = weight};
-  if (task.presence() == Presence::kArriving) return {.arriving = weight};
-  return {.staying = weight};
+  if (task.state == TaskState::kStuckTerminating) return {.stuck = weight};
+  if (task.presence() == Presence::kReleasing) return {.releasing = weight};
+  if (task.presence() == Presence::kPipelined) return {.pipelined = weight};
+  return {.used = weight};
 }
 
 Headcount& Headcount::operator+=(const Headcount& other) {
-  staying += other.staying;
+  used += other.used;
   stuck += other.stuck;
-  leaving += other.leaving;
-  arriving += other.arriving;
+  releasing += other.releasing;
+  pipelined += other.pipelined;
   return *this;
 }
 

@@ -12,24 +12,24 @@ namespace basalt {
 struct Headcount {
   static Headcount Of(const Task& task, int64_t weight);
 
-  // Those that a newcomer must keep clear of. Room that is held is off limits from the start.
+  // Those that a newcomer must keep clear of. Room that is pipelined is off limits from the start.
   int64_t InTheWay(Horizon horizon) const {
-    return staying + stuck + arriving + (horizon == Horizon::kNow ? leaving : 0);
+    return used + stuck + pipelined + (horizon == Horizon::kNow ? releasing : 0);
   }
   // Those that a newcomer would find there.
   int64_t Present(Horizon horizon) const {
-    return staying + stuck + (horizon == Horizon::kNow ? leaving : arriving);
+    return used + stuck + (horizon == Horizon::kNow ? releasing : pipelined);
   }
   // Those that are not terminating.
-  int64_t Lasting() const { return staying + arriving; }
+  int64_t Lasting() const { return used + pipelined; }
 
   Headcount& operator+=(const Headcount& other);
   bool operator==(const Headcount&) const = default;
 
-  int64_t staying = 0;  // Without the stuck ones.
+  int64_t used = 0;  // Without the stuck ones.
   int64_t stuck = 0;
-  int64_t leaving = 0;
-  int64_t arriving = 0;
+  int64_t releasing = 0;
+  int64_t pipelined = 0;
 };
 
 // The node's value of the topology key; null if it has none. The empty key makes each node a domain.

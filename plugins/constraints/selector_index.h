@@ -8,16 +8,17 @@
 
 namespace basalt {
 
-// Of the selector's `In` requirements, the one whose labels have the least sum of `crowd(label)`. Null if it
-// has none. Whatever the selector matches has one of that requirement's labels.
-template <typename Crowd>
-const Requirement* NarrowestRequirement(const Selector& selector, Crowd&& crowd) {
+// Of the selector's `In` requirements, the one whose labels have the least sum of `equivalence_class(label)`.
+// Null if it has none. Whatever the selector matches has one of that requirement's labels.
+template <typename EquivalenceClass>
+const Requirement* NarrowestRequirement(const Selector& selector, EquivalenceClass&& equivalence_class) {
   const Requirement* narrowest = nullptr;
   size_t least = 0;
   for (const Requirement& requirement : selector.requirements) {
     if (requirement.op != Requirement::Operator::kIn) continue;
     size_t sum = 0;
-    for (const Symbol& value : requirement.values) sum += crowd(Labels::Entry(requirement.key, value));
+    for (const Symbol& value : requirement.values)
+      sum += equivalence_class(Labels::Entry(requirement.key, value));
     if (narrowest == nullptr || sum < least) {
       narrowest = &requirement;
       least = sum;

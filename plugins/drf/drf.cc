@@ -24,16 +24,17 @@ class DominantResourceFairness final : public Plugin,
                            b.allocated.total().DominantShare(capacity));
   }
 
-  Eligibility MayPreempt(const SessionView& session, const Claim& claim, const Task& victim) const override {
-    if (victim.job == &claim.job) return Eligibility::kNo;
+  Eligibility MayPreempt(const SessionView& session, const Preemptor& preemptor,
+                         const Task& victim) const override {
+    if (victim.job == &preemptor.job) return Eligibility::kNo;
     const Resources& capacity = session.cluster.capacity();
     const auto gap = [&capacity](const Resources& richer, const Resources& poorer) {
       return richer.DominantShare(capacity) - poorer.DominantShare(capacity);
     };
     const Resources& giver = victim.job->allocated.total();
-    const Resources& taker = claim.job.allocated.total();
-    const double after = gap(giver - victim.requests(), taker + claim.unseated);
-    return after >= -kRounding && after < gap(giver, taker) ? Eligibility::kYes : Eligibility::kNo;
+    const Resources& selector = preemptor.job.allocated.total();
+    const double after = gap(giver - victim.requests(), selector + preemptor.unassigned);
+    return after >= -kRounding && after < gap(giver, selector) ? Eligibility::kYes : Eligibility::kNo;
   }
 
  private:

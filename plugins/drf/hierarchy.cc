@@ -15,8 +15,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "scheduler/base/text.h"
 #include "scheduler/model/names.h"
-#include "scheduler/model/text.h"
 
 namespace basalt {
 namespace {
@@ -96,7 +96,7 @@ std::pair<const Branch*, const Branch*> SiblingsAbove(const Branch* a, const Bra
 }
 
 bool IsSaturated(const Cluster& cluster, const Queue& queue) {
-  const Resources more = queue.demand.wanted.total().Excess(queue.allocated());
+  const Resources more = queue.demand.request.total().Excess(queue.allocated());
   return more.empty() || more.FindFirst([&cluster](const ResourceName& resource, Amount /*amount*/) {
     return cluster.usage().Taken(resource, Horizon::kSoon) >= cluster.capacity()[resource];
   });
@@ -136,7 +136,7 @@ void Weigh(const Cluster& cluster, Branch& branch) {
 
 Resources UsedIn(const Branch& branch, bool with_held) {
   if (branch.queue != nullptr)
-    return with_held ? branch.queue->allocated() : branch.queue->usage.staying.total();
+    return with_held ? branch.queue->allocated() : branch.queue->usage.used.total();
   Resources used;
   for (const auto& [key, child] : branch.children) used += UsedIn(*child, with_held);
   return used;
@@ -144,7 +144,7 @@ Resources UsedIn(const Branch& branch, bool with_held) {
 
 class DrfHierarchy final : public Plugin, public QueueOrder, public QueueCheck, public ReclaimRule {
  public:
-  bool Interlocks() const override { return true; }
+  bool IsHierarchical() const override { return true; }
 
   std::string FaultOf(const Queue& queue) const override {
     return std::string(PathOf(queue.info).status().message());
@@ -176,24 +176,26 @@ class DrfHierarchy final : public Plugin, public QueueOrder, public QueueCheck, 
     return std::is_neq(order) ? order : left->key <=> right->key;
   }
 
-  // The claimant's branch starts as the poorer and does not end as the richer, so there is no way back. That
+  // The preemptor's branch starts as the poorer and does not end as the richer, so there is no way back. That
   // must also hold in what it lacks, or a branch that is rich in GPUs would lose its last CPUs.
-  bool MayReclaim(const SessionView& session, const Loan& loan) const override {
-    const std::pair<const Branch*, const Branch*> sides = Split(session.cluster, loan.claimant, loan.lender);
+  bool MayReclaim(const SessionView& session, const ReclaimRequest& reclaim) const override {
+    const std::pair<const Branch*, const Branch*> sides =
+        Split(session.cluster, reclaim.preemptor, reclaim.borrower);
     const Resources has = UsedIn(*sides.first, /*with_held=*/true);
-    const Resources lends = UsedIn(*sides.second, loan.is_held);
+    const Resources lends = UsedIn(*sides.second, reclaim.is_pipelined);
     const auto evens_out = [&](const Resources& total) {
       constexpr double kRounding = 1e-12;
-      const auto gap = [&](const Resources& taker, const Resources& giver) {
+      const auto gap = [&](const Resources& selector, const Resources& giver) {
         return (giver.DominantShare(total) / sides.second->weight) -
-               (taker.DominantShare(total) / sides.first->weight);
+               (selector.DominantShare(total) / sides.first->weight);
       };
-      return gap(has, lends) > kRounding && gap(has + loan.gain, lends.Excess(loan.loss)) >= -kRounding;
+      return gap(has, lends) > kRounding && gap(has + reclaim.gain, lends.Excess(reclaim.loss)) >= -kRounding;
     };
     const Resources& capacity = session.cluster.capacity();
-    return evens_out(capacity) && loan.relief.FindFirst([&](const ResourceName& resource, Amount /*amount*/) {
-      return evens_out({{resource, capacity[resource]}});
-    });
+    return evens_out(capacity) &&
+           reclaim.freed.FindFirst([&](const ResourceName& resource, Amount /*amount*/) {
+             return evens_out({{resource, capacity[resource]}});
+           });
   }
 
  private:

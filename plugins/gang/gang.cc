@@ -1,5 +1,5 @@
-// A job's minimum is placed at once or not at all, and is taken away likewise: a gang gives up its surplus,
-// or goes whole. Only the minimum preempts, and jobs that lack theirs are served first.
+// A job's minimum is placed at once or not at all, and is taken away likewise: a gang gives up its elastic
+// pods, or goes whole. Only the minimum preempts, and jobs that lack theirs are served first.
 #include "plugins/gang/deadlocks.h"
 #include "scheduler/session/plugin.h"
 

@@ -4,7 +4,7 @@
 // instructions. Each adds `weight` times its score to every row.
 
 #include "absl/types/span.h"
-#include "scheduler/session/node_table.h"
+#include "scheduler/session/nodes/node_table.h"
 
 namespace basalt {
 

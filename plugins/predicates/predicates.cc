@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "plugins/constraints/node_match.h"
-#include "plugins/predicates/neighbour_rules.h"
+#include "plugins/predicates/inter_pod_rules.h"
 #include "plugins/predicates/volumes/volumes.h"
 #include "scheduler/session/phrases.h"
 #include "scheduler/session/plugin.h"
@@ -41,7 +41,7 @@ bool AreFree(std::vector<Item> Shape::* items, const Shape& shape, const Node& n
   const std::vector<Item>& wanted = shape.*items;
   const auto collide = [](const Item& a, const Item& b) { return Collide(a, b); };
   return wanted.empty() || std::ranges::none_of(node.tasks, [&](const Task* task) {
-           if (horizon == Horizon::kSoon && task->presence() == Presence::kLeaving) return false;
+           if (horizon == Horizon::kSoon && task->presence() == Presence::kReleasing) return false;
            return std::ranges::find_first_of(wanted, task->shape().*items, collide) != wanted.end();
          });
 }
@@ -112,15 +112,15 @@ class Predicates final : public Plugin,
 
   std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
                                           Horizon horizon) const override {
-    NeighbourRules rules(session.cluster, task.pod, horizon);
+    InterPodRules rules(session.cluster, task.pod, horizon);
     if (pod_affinity_) {
       rules.AddAffinity(pods_);
-      rules.AddAntiAffinity(pods_, shunning_);
+      rules.AddAntiAffinity(pods_, existing_anti_affinity_);
     }
     if (spread_) rules.AddSpread(pods_);
     std::unique_ptr<NodeTest> volumes = PrepareVolumeTest(session, task, horizon);
     if (rules.empty()) return volumes;
-    auto neighbours = std::make_unique<NeighbourRules>(std::move(rules));
+    auto neighbours = std::make_unique<InterPodRules>(std::move(rules));
     if (!volumes) return neighbours;
     return std::make_unique<BothTests>(std::move(volumes), std::move(neighbours));
   }
@@ -134,7 +134,8 @@ class Predicates final : public Plugin,
   void CountTask(const Cluster& cluster, const Task& task, int sign) {
     pods_.CountTask(cluster, task, sign);
     CountClaims(cluster, task, sign);
-    for (const PodTerm& term : task.shape().anti_affinity.required) shunning_.CountTerm(task, term, 1, sign);
+    for (const PodTerm& term : task.shape().anti_affinity.required)
+      existing_anti_affinity_.CountTerm(task, term, 1, sign);
   }
 
   const bool node_affinity_;
@@ -143,8 +144,8 @@ class Predicates final : public Plugin,
   const bool pod_affinity_;
   const bool spread_;
 
-  mutable PodCensus pods_;
-  TermCensus shunning_;
+  mutable PodCounter pods_;
+  TermCounter existing_anti_affinity_;
 };
 
 BASALT_REGISTER_PLUGIN("predicates", Predicates);

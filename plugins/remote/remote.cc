@@ -4,8 +4,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "plugins/remote/advice.h"
-#include "scheduler/model/text.h"
+#include "plugins/remote/hooks.h"
+#include "scheduler/base/text.h"
 
 namespace basalt {
 namespace {
@@ -32,24 +32,24 @@ class RemoteBase : public Plugin {
       arguments.Refuse(key("caFile"), "TLS needs it, since the system's authorities are not trusted");
     }
 
-    adviser_.name = absl::StrCat("plugin ", Quote(arguments.String(key("name"), prefix)));
-    adviser_.endpoint = std::make_shared<const Endpoint>(std::move(endpoint));
-    adviser_.ignorable = arguments.Bool(key("ignorable"), false);
-    adviser_.max_age = arguments.Duration(key("maxAge"), absl::Seconds(30));
-    if (adviser_.max_age < absl::Seconds(1)) arguments.Refuse(key("maxAge"), "it must be 1s or more");
+    client_.name = absl::StrCat("plugin ", Quote(arguments.String(key("name"), prefix)));
+    client_.endpoint = std::make_shared<const Endpoint>(std::move(endpoint));
+    client_.ignorable = arguments.Bool(key("ignorable"), false);
+    client_.max_age = arguments.Duration(key("maxAge"), absl::Seconds(30));
+    if (client_.max_age < absl::Seconds(1)) arguments.Refuse(key("maxAge"), "it must be 1s or more");
     for (const std::string& name : arguments.List(key("managedResources")))
-      adviser_.managed.emplace_back(name);
+      client_.managed.emplace_back(name);
   }
 
   void AddParts(NodeAdviceTerms nodes, bool orders, bool admits, VictimAdviceTerms victims) {
-    if (nodes.filters || nodes.scores) AddPart(MakeNodeAdvice(adviser_, nodes));
-    if (orders) AddPart(MakeOrderAdvice(adviser_));
-    if (admits) AddPart(MakeAdmissionAdvice(adviser_));
-    if (victims.for_preempt || victims.for_reclaim) AddPart(MakeVictimAdvice(adviser_, victims));
+    if (nodes.filters || nodes.scores) AddPart(MakeNodeAdvice(client_, nodes));
+    if (orders) AddPart(MakeOrderAdvice(client_));
+    if (admits) AddPart(MakeAdmissionAdvice(client_));
+    if (victims.for_preempt || victims.for_reclaim) AddPart(MakeVictimAdvice(client_, victims));
   }
 
  private:
-  Adviser adviser_;
+  RemoteClient client_;
 };
 
 class Remote final : public RemoteBase {

@@ -8,7 +8,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 
 namespace basalt {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/text.h"
 
 namespace basalt {
 namespace {
@@ -82,7 +82,7 @@ bool Guarantees::AnyIdleBelow(const Queue* parent, const Queue* except, const Re
   if (level == levels_.end() || level->second.total[resource] == 0) return false;
   return std::ranges::any_of(level->second.queues, [&](const Queue* queue) {
     return queue != except &&
-           (queue->usage.staying[resource] < Of(*queue, resource) || AnyIdleBelow(queue, nullptr, resource));
+           (queue->usage.used[resource] < Of(*queue, resource) || AnyIdleBelow(queue, nullptr, resource));
   });
 }
 

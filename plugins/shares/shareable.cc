@@ -7,7 +7,7 @@
 namespace basalt {
 namespace {
 
-// Each is held against every node. Pods that ask in so many ways leave few nodes unwanted anyway.
+// Each is pipelined against every node. Pods that ask in so many ways leave few nodes unwanted anyway.
 constexpr size_t kMostShapes = 32;
 
 }  // namespace
@@ -57,7 +57,7 @@ bool ShareableRoom::IsWanted(const Node& node) const {
 }
 
 void ShareableRoom::CountTask(const Task& task, int sign) {
-  if (task.job != nullptr || task.presence() != Presence::kStaying) return;
+  if (task.job != nullptr || task.presence() != Presence::kUsed) return;
   Tally& on_node = foreign_on_[task.node->index];
   on_node.Apply(task.requests(), sign);
   if (on_node.total().empty()) foreign_on_.erase(task.node->index);
@@ -71,7 +71,7 @@ void ShareableRoom::Recount(const Node& node) {
   out_of_reach_.Subtract(row.out_of_reach);
   const Resources usable = node.UsableCapacity();
   const Resources foreign = found == foreign_on_.end() ? Resources() : found->second.total();
-  const Resources in_use = (node.usage.staying.total() + node.usage.leaving.total()).Excess(foreign);
+  const Resources in_use = (node.usage.used.total() + node.usage.releasing.total()).Excess(foreign);
   row.foreign = foreign.Min(usable);
   row.out_of_reach = row.wanted ? row.foreign : usable.Excess(in_use).Max(row.foreign);
   foreign_.Add(row.foreign);

@@ -5,8 +5,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "scheduler/model/check.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/text.h"
 
 namespace basalt {
 namespace {

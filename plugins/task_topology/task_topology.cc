@@ -35,10 +35,10 @@ int64_t HowManyFit(const std::vector<Resources>& growing_requests, const Node& n
 absl::flat_hash_map<const Node*, int64_t> FriendsLessFoes(const Task& task, const Buckets& buckets) {
   absl::flat_hash_map<const Node*, int64_t> points;
   for (const Task* member : buckets.Of(task)->members) {
-    if (member->seated()) ++points[member->node];
+    if (member->assigned()) ++points[member->node];
   }
   for (const Task* other : task.job->tasks) {
-    if (other->seated() && buckets.relations().Repel(task.role, other->role)) --points[other->node];
+    if (other->assigned() && buckets.relations().Repel(task.role, other->role)) --points[other->node];
   }
   return points;
 }
@@ -70,11 +70,11 @@ class TaskTopology final : public Plugin, public TaskOrder, public ClusterScorer
     if (!Scores(session, task)) return;
     const Buckets& buckets = *BucketsOf(*task.job);
     const std::vector<Resources> requests = GrowingRequests(task, *buckets.Of(task));
-    const auto seated = FriendsLessFoes(task, buckets);
+    const auto assigned = FriendsLessFoes(task, buckets);
     const double point = 100 * weight_ / static_cast<double>(buckets.largest());
     for (size_t i = 0; i < nodes.size(); ++i) {
-      const auto found = seated.find(nodes[i]);
-      const int64_t points = HowManyFit(requests, *nodes[i]) + (found == seated.end() ? 0 : found->second);
+      const auto found = assigned.find(nodes[i]);
+      const int64_t points = HowManyFit(requests, *nodes[i]) + (found == assigned.end() ? 0 : found->second);
       scores[i] += point * static_cast<double>(points);
     }
   }

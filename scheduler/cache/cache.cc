@@ -19,22 +19,22 @@ TaskState StateOf(const PodInfo& pod, const Task* known) {
   const bool deleted = pod.deletion_deadline != kNever;
   if (HasEnded(pod)) {
     // A pod that saves and quits on SIGTERM exits with 0, yet its gang has lost it.
-    if (deleted) return TaskState::kDiscarded;
+    if (deleted) return TaskState::kDeleted;
     return pod.phase == PodPhase::kSucceeded ? TaskState::kSucceeded : TaskState::kFailed;
   }
   if (IsNominated(pod)) return TaskState::kNominated;
   if (!pod.node.empty()) {
     if (known != nullptr && known->terminating()) return known->state;
-    if (deleted) return TaskState::kLeaving;
+    if (deleted) return TaskState::kReleasing;
     const bool yields =
-        known != nullptr && known->state == TaskState::kYielding && known->pod.group == pod.group;
-    return yields ? TaskState::kYielding : TaskState::kBound;
+        known != nullptr && known->state == TaskState::kPendingEviction && known->pod.group == pod.group;
+    return yields ? TaskState::kPendingEviction : TaskState::kBound;
   }
-  if (deleted) return TaskState::kDiscarded;
+  if (deleted) return TaskState::kDeleted;
   if (pod.gated) return TaskState::kGated;
   if (known == nullptr) return TaskState::kWaiting;
   const bool keeps_seat = known->state == TaskState::kBinding ||
-                          (known->state == TaskState::kHeld && known->pod.group == pod.group);
+                          (known->state == TaskState::kPipelined && known->pod.group == pod.group);
   return keeps_seat ? known->state : TaskState::kWaiting;
 }
 
@@ -47,14 +47,14 @@ bool SameButForRequest(const Labels& a, const Labels& b) {
 }
 
 // Which waiting jobs could be helped when a task that stays on its node gets a new pod.
-Changes ChangesOnNode(const Cluster& cluster, const Task& task, const PodInfo& pod) {
-  Changes changes = 0;
-  if (task.requests().FirstAbove(pod.shape->requests)) changes |= kRoomFreed;
+ClusterEvents ChangesOnNode(const Cluster& cluster, const Task& task, const PodInfo& pod) {
+  ClusterEvents changes = 0;
+  if (task.requests().FirstAbove(pod.shape->requests)) changes |= kResourcesFreed;
   if (task.requests() != pod.shape->requests || task.pod.labels != pod.labels)
-    changes |= kTaskSeated | kVictimsChanged;
-  if (task.state == TaskState::kLeaving && IsLive(task.pod) && !IsLive(pod)) changes |= kVictimsChanged;
+    changes |= kTaskAssigned | kVictimsChanged;
+  if (task.state == TaskState::kReleasing && IsLive(task.pod) && !IsLive(pod)) changes |= kVictimsChanged;
   // Whoever waits for a bind to be confirmed has set a timer.
-  if (task.state != TaskState::kBound && task.state != TaskState::kYielding) return changes;
+  if (task.state != TaskState::kBound && task.state != TaskState::kPendingEviction) return changes;
   if (task.pod.ready != pod.ready && !cluster.budgets().In(pod.ns).empty()) changes |= kVictimsChanged;
   if (pod.group.empty()) return changes;
   if (task.pod.annotations != pod.annotations || task.pod.checkpointed != pod.checkpointed)
@@ -91,7 +91,7 @@ void Cache::PutPod(PodInfo pod) {
 
   const TaskState state = StateOf(pod, known);
   const bool collected =
-      known != nullptr && known->state == TaskState::kSucceeded && state == TaskState::kDiscarded;
+      known != nullptr && known->state == TaskState::kSucceeded && state == TaskState::kDeleted;
   Node* node = nullptr;
   if (state == TaskState::kNominated) {
     node = &cluster_.EnsureNode(pod.wait_status.nominated_node);
@@ -102,12 +102,12 @@ void Cache::PutPod(PodInfo pod) {
 
   const uint64_t shapes = cluster_.pending_shapes().version();
   Task& task = cluster_.PutTask(std::move(pod));
-  if (cluster_.pending_shapes().version() != shapes) cluster_.agenda().Announce(kDemandGrew);
+  if (cluster_.pending_shapes().version() != shapes) cluster_.scheduling_queue().Broadcast(kDemandGrew);
   if (task.job != nullptr && task.job->charged_queue() == nullptr && !task.pod.node.empty())
     cluster_.SetFormerQueue(*task.job, QueueFor(task.pod.ns, task.pod.queue.view()));
   if (!task.pod.node.empty())
     task.bound_at = task.pod.scheduled != kNever ? task.pod.scheduled : task.pod.created;
-  Reseat(task, state, node);
+  Reassign(task, state, node);
   if (task.job != nullptr) ReviewCollected(*task.job, collected ? &task.role : nullptr);
   if (old_job != task.job) JobChanged(old_job);
   JobChanged(task.job);
@@ -119,12 +119,12 @@ bool Cache::NoteUpdate(Task& known, PodInfo& pod) {
   const bool stale = pod.node.empty() && !known.pod.node.empty();
   const bool nominated = known.state == TaskState::kNominated;
   if (stale || (nominated ? known.pod == pod : UpdateWaitStatusAlone(known, pod))) return false;
-  if (known.node != nullptr) cluster_.agenda().Announce(ChangesOnNode(cluster_, known, pod));
+  if (known.node != nullptr) cluster_.scheduling_queue().Broadcast(ChangesOnNode(cluster_, known, pod));
   if (known.pod.labels != pod.labels || !SameButForRequest(known.pod.annotations, pod.annotations) ||
       known.pod.checkpointed != pod.checkpointed) {
     known.checked = false;
   }
-  if (known.setback && RequestOn(known.pod) != RequestOn(pod)) known.setback->signalled.reset();
+  if (known.retry && RequestOn(known.pod) != RequestOn(pod)) known.retry->signalled.reset();
   return true;
 }
 
@@ -132,7 +132,7 @@ bool Cache::NoteUpdate(Task& known, PodInfo& pod) {
 bool Cache::UpdateWaitStatusAlone(Task& task, PodInfo& pod) {
   const bool differs = std::exchange(task.pod.wait_status, pod.wait_status) != pod.wait_status;
   if (task.pod != pod) return false;
-  if (differs && task.job != nullptr) cluster_.agenda().Report(*task.job);
+  if (differs && task.job != nullptr) cluster_.scheduling_queue().Report(*task.job);
   return true;
 }
 
@@ -141,63 +141,63 @@ void Cache::RemovePod(absl::string_view uid) {
   if (task == nullptr) return;
   Job* const job = task->job;
   const bool collected = task->state == TaskState::kSucceeded;
-  Reseat(*task, TaskState::kDiscarded, nullptr);
+  Reassign(*task, TaskState::kDeleted, nullptr);
   if (job != nullptr) ReviewCollected(*job, collected ? &task->role : nullptr);
   const uint64_t shapes = cluster_.pending_shapes().version();
   cluster_.RemoveTask(*task);
-  if (cluster_.pending_shapes().version() != shapes) cluster_.agenda().Announce(kDemandGrew);
+  if (cluster_.pending_shapes().version() != shapes) cluster_.scheduling_queue().Broadcast(kDemandGrew);
   JobChanged(job);
 }
 
 // A member that has succeeded counts for the minimum after its pod is deleted, as long as the others run and
 // no new pod takes its place. Once none runs, the pods that come may be those of a new run.
 void Cache::ReviewCollected(Job& job, const Symbol* one_more) {
-  std::vector<Symbol>& collected = job.memory.collected;
+  std::vector<Symbol>& collected = job.persisted.collected;
   if (!job.group || !job.restored || (collected.empty() && one_more == nullptr)) return;
-  const int32_t present = job.members() + job.count(TaskState::kYielding) + job.count(TaskState::kWaiting) +
-                          job.count(TaskState::kGated);
-  const bool runs = job.count(TaskState::kBound) + job.count(TaskState::kYielding) > 0;
+  const int32_t present = job.members() + job.count(TaskState::kPendingEviction) +
+                          job.count(TaskState::kWaiting) + job.count(TaskState::kGated);
+  const bool runs = job.count(TaskState::kBound) + job.count(TaskState::kPendingEviction) > 0;
   std::vector<Symbol> roles = collected;
   if (one_more != nullptr) roles.push_back(*one_more);
   roles.resize(runs ? std::clamp<int64_t>(job.spec().min_member - present, 0, std::ssize(roles)) : 0);
   if (std::exchange(collected, roles) != roles) SetGroup(job, std::make_unique<GroupInfo>(*job.group));
 }
 
-void Cache::Reseat(Task& task, TaskState state, Node* node) {
+void Cache::Reassign(Task& task, TaskState state, Node* node) {
   if (task.state == state && task.node == node) return;
   Node* const old_node = task.node;
   const bool confirmed = task.state == TaskState::kBinding && state == TaskState::kBound && node == old_node;
   cluster_.Move(task, state, node);
   // Those that the first session finds may be in the stored sum already.
   if (state == TaskState::kSucceeded && task.job->restored && task.job->spec().min_resources)
-    task.job->memory.succeeded += task.requests();
+    task.job->persisted.succeeded += task.requests();
 
-  Changes changes = 0;
-  if (old_node != nullptr && (node != old_node || state == TaskState::kLeaving)) changes |= kRoomFreed;
+  ClusterEvents changes = 0;
+  if (old_node != nullptr && (node != old_node || state == TaskState::kReleasing)) changes |= kResourcesFreed;
   if (node != nullptr && !confirmed && (node != old_node || state == TaskState::kBound))
-    changes |= kTaskSeated;
+    changes |= kTaskAssigned;
   const bool joins = (state == TaskState::kBound && !confirmed) || state == TaskState::kSucceeded;
   if (joins && task.job != nullptr) changes |= kVictimsChanged;
-  cluster_.agenda().Announce(changes);
+  cluster_.scheduling_queue().Broadcast(changes);
   if (old_node != nullptr) cluster_.Prune(*old_node);
 }
 
 void Cache::BindRefused(absl::string_view uid, std::string error, absl::Time now) {
   Task* task = cluster_.FindTask(uid);
   if (task == nullptr || task->state != TaskState::kBinding) return;
-  Setback& setback = task->EnsureSetback();
-  setback.bind_error = std::move(error);
-  setback.bind_node = task->node->name();
-  setback.refused_since = std::min(setback.refused_since, now);
-  setback.retry_at = now + kFirstBindRetry * (1 << std::min(setback.refusals++, kMostBindRetryDoublings));
+  RetryState& retry = task->EnsureRetryState();
+  retry.bind_error = std::move(error);
+  retry.bind_node = task->node->name();
+  retry.refused_since = std::min(retry.refused_since, now);
+  retry.retry_at = now + kFirstBindRetry * (1 << std::min(retry.refusals++, kMostBindRetryDoublings));
   JobChanged(task->job);
 }
 
 void Cache::BindAbandoned(absl::string_view uid) {
   Task* task = cluster_.FindTask(uid);
   if (task == nullptr || task->state != TaskState::kBinding) return;
-  task->setback.reset();
-  Reseat(*task, TaskState::kWaiting, nullptr);
+  task->retry.reset();
+  Reassign(*task, TaskState::kWaiting, nullptr);
   JobChanged(task->job);
 }
 
@@ -205,8 +205,8 @@ void Cache::EvictionFailed(absl::string_view uid, absl::Time rest_until) {
   Task* task = cluster_.FindTask(uid);
   if (task == nullptr || !task->terminating() || task->pod.deletion_deadline != kNever) return;
   task->evicted = false;
-  task->EnsureSetback().not_evicted_before = rest_until;
-  Reseat(*task, TaskState::kBound, task->node);
+  task->EnsureRetryState().not_evicted_before = rest_until;
+  Reassign(*task, TaskState::kBound, task->node);
   JobChanged(task->job);
 }
 
@@ -221,7 +221,7 @@ void Cache::PutNode(NodeInfo node) {
                     info.declared_features);
   };
   if (known == nullptr || !known->present || fit(known->info) != fit(node))
-    cluster_.agenda().Announce(kNodesChanged);
+    cluster_.scheduling_queue().Broadcast(kNodesChanged);
   cluster_.PutNode(std::move(node));
 }
 
@@ -230,7 +230,7 @@ void Cache::RemoveNode(const Symbol& name) {
   if (node == nullptr || !node->present) return;
   cluster_.RemoveNode(*node);
   cluster_.Prune(*node);
-  cluster_.agenda().Announce(kNodesChanged);
+  cluster_.scheduling_queue().Broadcast(kNodesChanged);
 }
 
 // Groups.
@@ -239,10 +239,10 @@ void Cache::PutGroup(GroupInfo group) {
   ResolveQueue(group);
   Job& job = cluster_.EnsureJob(group.key);
   if (job.group && job.group->uid == group.uid && job.spec() == group.spec &&
-      (job.restored || job.memory.collected == group.memory.collected) &&
+      (job.restored || job.persisted.collected == group.persisted.collected) &&
       CheckpointedAt(job.group->status) == CheckpointedAt(group.status)) {
     *job.group = std::move(group);
-    cluster_.agenda().Report(job);
+    cluster_.scheduling_queue().Report(job);
     return;
   }
   if (!job.group || job.group->uid != group.uid) {
@@ -250,10 +250,10 @@ void Cache::PutGroup(GroupInfo group) {
     job.restored = false;
   } else {
     // Its controller knows what is still to run.
-    if (job.spec().min_resources != group.spec.min_resources) job.memory.succeeded = {};
-    if (job.spec().min_member != group.spec.min_member) job.memory.collected.clear();
+    if (job.spec().min_resources != group.spec.min_resources) job.persisted.succeeded = {};
+    if (job.spec().min_member != group.spec.min_member) job.persisted.collected.clear();
   }
-  if (!job.restored) job.memory.collected = group.memory.collected;
+  if (!job.restored) job.persisted.collected = group.persisted.collected;
   if (!job.restored) job.completed = group.status.phase == GroupPhase::kCompleted;
   SetGroup(job, std::make_unique<GroupInfo>(std::move(group)));
   for (const Task* task : std::vector(job.tasks)) {
@@ -295,8 +295,9 @@ Symbol Cache::QueueFor(const Symbol& ns, absl::string_view named) const {
 
 void Cache::SetGroup(Job& job, std::unique_ptr<GroupInfo> group) {
   const PriorityClassInfo priority_class = ClassOf(group.get());
-  if (job.group) cluster_.agenda().Announce(kQuotaChanged);
-  if (job.seated() + job.count(TaskState::kYielding) > 0) cluster_.agenda().Announce(kVictimsChanged);
+  if (job.group) cluster_.scheduling_queue().Broadcast(kQuotaChanged);
+  if (job.assigned() + job.count(TaskState::kPendingEviction) > 0)
+    cluster_.scheduling_queue().Broadcast(kVictimsChanged);
   cluster_.SetGroup(job, std::move(group), priority_class.value);
   job.may_preempt = priority_class.may_preempt;
   job.checked = false;
@@ -305,13 +306,13 @@ void Cache::SetGroup(Job& job, std::unique_ptr<GroupInfo> group) {
 // What sessions know of a job belongs to its PodGroup, and a new one of the same name starts afresh.
 void Cache::ForgetGroup(Job& job) {
   for (Task* task : job.tasks) {
-    if (task->state == TaskState::kHeld) Reseat(*task, TaskState::kWaiting, nullptr);
+    if (task->state == TaskState::kPipelined) Reassign(*task, TaskState::kWaiting, nullptr);
   }
   const Symbol queue = job.spec().queue;
   SetGroup(job, nullptr);
   cluster_.SetFormerQueue(job, queue);
-  job.restored = job.admitted = job.started = job.completed = job.blocked = false;
-  job.memory = {};
+  job.restored = job.admitted = job.started = job.completed = job.inadmissible = false;
+  job.persisted = {};
   job.checkpoint = {};
   for (Task* task : job.tasks) task->checked = false;
   job.bind_backoff = job.eviction_backoff = {};
@@ -322,8 +323,8 @@ void Cache::JobChanged(Job* job) {
   if (job->tasks.empty() && job->group && job->group->uid.empty()) ForgetGroup(*job);
   job->completed = job->group && job->finished();  // Its pods may be gone before the next session.
   job->changed = true;
-  cluster_.agenda().Wake(*job);
-  cluster_.agenda().Announce(cluster_.Settle(*job));
+  cluster_.scheduling_queue().Activate(*job);
+  cluster_.scheduling_queue().Broadcast(cluster_.UpdateTotals(*job));
   cluster_.Prune(*job);
 }
 
@@ -334,14 +335,14 @@ void Cache::PutQueue(QueueInfo queue) {
   const Queue* known = cluster_.FindQueue(queue.name);
   if (known != nullptr && known->present && known->info == queue) return;
   cluster_.PutQueue(std::move(queue));
-  cluster_.agenda().Announce(kQuotaChanged | kNodesChanged);
+  cluster_.scheduling_queue().Broadcast(kQuotaChanged | kNodesChanged);
 }
 
 void Cache::RemoveQueue(const Symbol& name) {
   Queue* queue = cluster_.FindQueue(name);
   if (queue == nullptr || !queue->present) return;
   cluster_.RemoveQueue(*queue);
-  cluster_.agenda().Announce(kQuotaChanged | kNodesChanged);
+  cluster_.scheduling_queue().Broadcast(kQuotaChanged | kNodesChanged);
 }
 
 void Cache::PutPriorityClass(PriorityClassInfo priority_class) {
@@ -378,28 +379,28 @@ PriorityClassInfo Cache::ClassOf(const GroupInfo* group) const {
 
 void Cache::PutBudget(BudgetInfo budget) {
   cluster_.budgets().Put(std::move(budget));
-  cluster_.agenda().Announce(kVictimsChanged);
+  cluster_.scheduling_queue().Broadcast(kVictimsChanged);
 }
 
 void Cache::RemoveBudget(const Symbol& ns, const Symbol& name) {
   cluster_.budgets().Remove(ns, name);
-  cluster_.agenda().Announce(kVictimsChanged);
+  cluster_.scheduling_queue().Broadcast(kVictimsChanged);
 }
 
 void Cache::SetBudgetsKnown(bool known) {
   if (cluster_.budgets_known() == known) return;
   cluster_.set_budgets_known(known);
-  cluster_.agenda().Announce(kVictimsChanged);
+  cluster_.scheduling_queue().Broadcast(kVictimsChanged);
 }
 
 void Cache::PutQuota(QuotaInfo quota) {
   cluster_.quotas().Put(std::move(quota));
-  cluster_.agenda().Announce(kQuotaChanged);
+  cluster_.scheduling_queue().Broadcast(kQuotaChanged);
 }
 
 void Cache::RemoveQuota(const Symbol& ns, const Symbol& name) {
   cluster_.quotas().Remove(ns, name);
-  cluster_.agenda().Announce(kQuotaChanged);
+  cluster_.scheduling_queue().Broadcast(kQuotaChanged);
 }
 
 void Cache::PutNamespace(NamespaceInfo info) {
@@ -416,7 +417,7 @@ void Cache::PutNamespace(NamespaceInfo info) {
   }
   if (cluster_.NamespaceLabels(info.name) == info.labels) return;
   cluster_.SetNamespaceLabels(info.name, std::move(info.labels));
-  cluster_.agenda().Announce(kTaskSeated);
+  cluster_.scheduling_queue().Broadcast(kTaskAssigned);
 }
 
 void Cache::RemoveNamespace(const Symbol& name) { PutNamespace({.name = name}); }

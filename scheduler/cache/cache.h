@@ -50,7 +50,7 @@ class Cache {
 
   // For one change to a claim, a volume, a storage class or a node's attach limits.
   Storage& ChangeStorage() {
-    cluster_.agenda().Announce(kStorageChanged);
+    cluster_.scheduling_queue().Broadcast(kStorageChanged);
     return cluster_.storage();
   }
 
@@ -74,7 +74,7 @@ class Cache {
 
  private:
   // These may free the node or the job that is left empty.
-  void Reseat(Task& task, TaskState state, Node* node);
+  void Reassign(Task& task, TaskState state, Node* node);
   void JobChanged(Job* job);
 
   bool NoteUpdate(Task& known, PodInfo& pod);

@@ -66,10 +66,11 @@ void RoomKeeper::SettleSeat(Job& job, const std::string& pod, Task* task, Seat& 
   if (task != nullptr && task->evicted) seat.earned = false;
   const bool waits =
       task != nullptr && task->state == TaskState::kWaiting && (hand_over || seat.heir == task->pod.uid);
-  const bool taken = task != nullptr && (waits || task->seated() || task->state == TaskState::kYielding);
+  const bool taken =
+      task != nullptr && (waits || task->assigned() || task->state == TaskState::kPendingEviction);
   if (seat.earned && !taken) return PutStandIn(job, pod, seat.kept);
   cache_.RemovePod(StandInUid(job.key, pod));
-  // Only once: if the seat does not suit it, the hold ends and it competes like any other.
+  // Only once: if the assignment does not suit it, the hold ends and it competes like any other.
   if (seat.earned && waits && std::exchange(seat.heir, task->pod.uid) != task->pod.uid)
     HandOver(job, *task, seat.kept);
 }
@@ -90,13 +91,13 @@ void RoomKeeper::HandOver(Job& job, Task& heir, const KeptSeat& seat) {
   Cluster& cluster = cache_.cluster();
   Node* node = cluster.FindNode(seat.node);
   if (node == nullptr || !node->present) return;
-  cluster.Move(heir, TaskState::kHeld, node);
-  std::vector<Hold::Seat>& held = job.memory.hold.seats;
-  held.insert(std::ranges::lower_bound(held, heir.pod.name, {}, &Hold::Seat::pod),
-              {heir.pod.name, seat.node});
-  job.memory.hold.free_since = kNever;
+  cluster.Move(heir, TaskState::kPipelined, node);
+  std::vector<Reservation::Slot>& pipelined = job.persisted.reservation.slots;
+  pipelined.insert(std::ranges::lower_bound(pipelined, heir.pod.name, {}, &Reservation::Slot::pod),
+                   {heir.pod.name, seat.node});
+  job.persisted.reservation.free_since = kNever;
   job.changed = true;
-  cluster.agenda().Wake(job);
+  cluster.scheduling_queue().Activate(job);
 }
 
 }  // namespace basalt

@@ -9,8 +9,8 @@
 namespace basalt {
 
 // Keeps a job's room between the end of a pod and the creation of its successor, when there is no task to
-// hold it. A stand-in takes the seat: a bound task that exists only in the cache, is charged to the job's
-// queue and cannot be evicted. The successor gets the seat as an ordinary hold, once the new pods
+// hold it. A stand-in takes the assignment: a bound task that exists only in the cache, is charged to the
+// job's queue and cannot be evicted. The successor gets the assignment as an ordinary hold, once the new pods
 // have the room to start.
 class RoomKeeper {
  public:

@@ -13,9 +13,9 @@ class FreeRoom {
   Resources& On(const Node& node) {
     const auto [entry, is_new] = by_node_.try_emplace(&node);
     if (!is_new || !node.present) return entry->second;
-    Resources taken = node.usage.staying.total() + node.usage.arriving.total();
+    Resources taken = node.usage.used.total() + node.usage.pipelined.total();
     for (const Task* task : node.tasks) {
-      if (task->seated() && task->job != nullptr && task->job->queue == job_.queue &&
+      if (task->assigned() && task->job != nullptr && task->job->queue == job_.queue &&
           task->job->priority < job_.priority) {
         taken = taken.Excess(task->requests());
       }
@@ -54,7 +54,7 @@ bool SuccessorsHaveRoom(const Cluster& cluster, const Job& job, std::vector<Succ
     return node != nullptr && room.Take(*node, each.task->requests());
   });
   if (successors.empty()) return true;
-  // A pod that has to move gives up its seat, so the rest of the gang must be there to start with it.
+  // A pod that has to move gives up its assignment, so the rest of the gang must be there to start with it.
   if (job.count(TaskState::kWaiting) < job.Missing()) return false;
 
   const Shape* shape = nullptr;

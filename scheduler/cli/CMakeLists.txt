@@ -1,7 +1,19 @@
 find_package(CLI11 REQUIRED)
 
+# `preflight` checks the rights that the install grants.
+set(install_file ${PROJECT_SOURCE_DIR}/deploy/basalt.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${install_file})
+file(READ ${install_file} install_manifest)
+file(CONFIGURE OUTPUT install_manifest.inc CONTENT "R\"yaml(@install_manifest@)yaml\"\n" @ONLY)
+
+basalt_library(basalt_commands FOLDER commands DEPS basalt_daemon basalt_report)
+basalt_optimise_lightly(basalt_commands)
+target_include_directories(basalt_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+set_property(SOURCE commands/version.cc APPEND PROPERTY COMPILE_DEFINITIONS BASALT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(basalt_commands PRIVATE PkgConfig::GRPC)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(basalt ${sources})
 basalt_optimise_lightly(basalt)
 target_compile_definitions(basalt PRIVATE BASALT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(basalt PRIVATE basalt_actions basalt_ctl basalt_daemon basalt_manifests basalt_plugins basalt_report CLI11::CLI11)
+target_link_libraries(basalt PRIVATE basalt_actions basalt_commands basalt_plugins CLI11::CLI11)

@@ -6,29 +6,29 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "scheduler/base/text.h"
 #include "scheduler/cli/commands.h"
-#include "scheduler/ctl/commands.h"
-#include "scheduler/ctl/output.h"
-#include "scheduler/daemon/address.h"
-#include "scheduler/jobs/spec.h"
+#include "scheduler/cli/commands/commands.h"
+#include "scheduler/cli/commands/output.h"
+#include "scheduler/controllers/job/api/spec.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/text.h"
+#include "scheduler/server/address.h"
 
 namespace basalt::cli {
 namespace {
 
-using ctl::Names;
+using commands::Names;
 
 // Of all the subcommands, since only one is ever parsed.
 struct ClientFlags {
-  ctl::Options options;
+  commands::Options options;
   std::string name;
   Names names;
   Names files;
   std::string conf;
-  ctl::JobFilter filter;
-  ctl::JobRecipe recipe;
-  ctl::PreflightTargets targets;
+  commands::JobFilter filter;
+  commands::JobRecipe recipe;
+  commands::PreflightTargets targets;
   bool dry_run = false;
   bool strict = false;
   bool client_only = false;
@@ -56,9 +56,9 @@ class ClientDefinitions {
     CLI::App& job = Group(program, "job", "List, view, run, suspend, resume and delete Jobs");
     DefineJobViews(job);
     DefineJobRun(job);
-    DefineOrder(job, "suspend", "Stop Jobs' pods, until they are resumed", "JOB", ctl::SuspendJob);
-    DefineOrder(job, "resume", "Start suspended Jobs again", "JOB", ctl::ResumeJob);
-    DefineOrder(job, "delete", "Delete Jobs with their pods", "JOB", ctl::DeleteJob);
+    DefineOrder(job, "suspend", "Stop Jobs' pods, until they are resumed", "JOB", commands::SuspendJob);
+    DefineOrder(job, "resume", "Start suspended Jobs again", "JOB", commands::ResumeJob);
+    DefineOrder(job, "delete", "Delete Jobs with their pods", "JOB", commands::DeleteJob);
     DefineQueues(Group(program, "queue", "List, show, open and close queues"));
     DefineChecks(program);
     DefineHandBack(program);
@@ -67,7 +67,7 @@ class ClientDefinitions {
 
  private:
   using Action = std::function<absl::StatusOr<bool>(ClientFlags&)>;
-  using Order = absl::Status (*)(const ctl::Options&, const std::string&);
+  using Order = absl::Status (*)(const commands::Options&, const std::string&);
 
   static CLI::App& Group(CLI::App& program, const char* name, const char* help) {
     return *program.add_subcommand(name, help)->require_subcommand(1);
@@ -141,7 +141,7 @@ class ClientDefinitions {
   void DefineQuestions(CLI::App& program) {
     CLI::App& explain =
         Add(program, "explain", "Say why a Job or a pod waits, and what would let it start", {"json", "yaml"},
-            [](ClientFlags& flags) { return Done(ctl::Explain(flags.options, flags.name)); });
+            [](ClientFlags& flags) { return Done(commands::Explain(flags.options, flags.name)); });
     explain.add_option("name", flags_->name, "NAME, job/NAME, pod/NAME or podgroup/NAME")
         ->type_name("JOB|POD")
         ->required();
@@ -150,27 +150,29 @@ class ClientDefinitions {
     CLI::App& what_if =
         Add(program, "what-if", "Say whether a job would start, where, and whom it would evict",
             {"wide", "json", "yaml"},
-            [](ClientFlags& flags) { return ctl::WhatIf(flags.options, flags.files, flags.conf); });
+            [](ClientFlags& flags) { return commands::WhatIf(flags.options, flags.files, flags.conf); });
     AddFiles(what_if)->required();
     what_if.add_option("--scheduler-conf", flags_->conf, "Try it under this conf")->type_name("FILE");
     AddSchedulerFlags(what_if);
 
     AddClusterFlags(Add(program, "snapshot", "Print the cluster, without secrets, for `simulate`",
                         {"json", "yaml"},
-                        [](ClientFlags& flags) { return Done(ctl::Snapshot(flags.options)); }));
+                        [](ClientFlags& flags) { return Done(commands::Snapshot(flags.options)); }));
   }
 
   void DefineJobViews(CLI::App& job) {
-    CLI::App& list = Add(job, "list", "List Jobs", {"wide", "name", "json", "yaml"},
-                         [](ClientFlags& flags) { return Done(ctl::ListJobs(flags.options, flags.filter)); });
+    CLI::App& list = Add(job, "list", "List Jobs", {"wide", "name", "json", "yaml"}, [](ClientFlags& flags) {
+      return Done(commands::ListJobs(flags.options, flags.filter));
+    });
     list.add_flag("-A,--all-namespaces", options_.all_namespaces, "In every namespace");
     list.add_option("-l,--selector", flags_->filter.selector, "Only those with these labels");
     list.add_option("-q,--queue", flags_->filter.queue, "Only those in this queue")->type_name("QUEUE");
     list.add_flag("--no-headers", options_.no_headers, "Leave out the headings");
     AddClusterFlags(list);
 
-    CLI::App& view = Add(job, "view", "Show a Job with its tasks, pods and events", {"json", "yaml"},
-                         [](ClientFlags& flags) { return Done(ctl::ViewJob(flags.options, flags.name)); });
+    CLI::App& view =
+        Add(job, "view", "Show a Job with its tasks, pods and events", {"json", "yaml"},
+            [](ClientFlags& flags) { return Done(commands::ViewJob(flags.options, flags.name)); });
     view.add_option("name", flags_->name, "The Job")->type_name("JOB")->required();
     AddClusterFlags(view);
   }
@@ -189,11 +191,12 @@ class ClientDefinitions {
   }
 
   void DefineJobRun(CLI::App& job) {
-    CLI::App& run = Add(job, "run", "Create Jobs from manifests, or one from flags and `-- COMMAND...`",
-                        {"name", "json", "yaml"}, [](ClientFlags& flags) {
-                          return Done(ctl::RunJobs(flags.options, flags.files, flags.recipe, flags.dry_run));
-                        });
-    ctl::JobRecipe& recipe = flags_->recipe;
+    CLI::App& run =
+        Add(job, "run", "Create Jobs from manifests, or one from flags and `-- COMMAND...`",
+            {"name", "json", "yaml"}, [](ClientFlags& flags) {
+              return Done(commands::RunJobs(flags.options, flags.files, flags.recipe, flags.dry_run));
+            });
+    commands::JobRecipe& recipe = flags_->recipe;
     const CLI::Range count(1, jobs::kMostReplicas);
     CLI::Option* files = AddFiles(run);
     for (CLI::Option* option : {
@@ -227,7 +230,7 @@ class ClientDefinitions {
       absl::Status reported;
       for (const std::string& each : flags.names) {
         const absl::Status status = order(flags.options, each);
-        if (!status.ok()) ctl::Remark(absl::StrCat("error: ", status.message()));
+        if (!status.ok()) commands::Remark(absl::StrCat("error: ", status.message()));
         reported.Update(absl::Status(status.code(), ""));
       }
       return Done(reported);
@@ -240,31 +243,33 @@ class ClientDefinitions {
   void DefineQueues(CLI::App& queue) {
     CLI::App& list =
         Add(queue, "list", "Show the tree of queues, with usage against share", {"name", "json", "yaml"},
-            [](ClientFlags& flags) { return Done(ctl::ListQueues(flags.options)); });
+            [](ClientFlags& flags) { return Done(commands::ListQueues(flags.options)); });
     list.add_flag("--no-headers", options_.no_headers, "Leave out the headings");
     AddSchedulerFlags(list);
-    CLI::App& get = Add(queue, "get", "Show a queue's usage, share and limits", {"json", "yaml"},
-                        [](ClientFlags& flags) { return Done(ctl::GetQueue(flags.options, flags.name)); });
+    CLI::App& get =
+        Add(queue, "get", "Show a queue's usage, share and limits", {"json", "yaml"},
+            [](ClientFlags& flags) { return Done(commands::GetQueue(flags.options, flags.name)); });
     get.add_option("name", flags_->name, "The queue")->type_name("QUEUE")->required();
     AddSchedulerFlags(get);
-    DefineOrder(queue, "open", "Let queues take jobs again", "QUEUE", ctl::OpenQueue);
-    DefineOrder(queue, "close", "Have queues take no more jobs", "QUEUE", ctl::CloseQueue);
+    DefineOrder(queue, "open", "Let queues take jobs again", "QUEUE", commands::OpenQueue);
+    DefineOrder(queue, "close", "Have queues take no more jobs", "QUEUE", commands::CloseQueue);
   }
 
   void DefineChecks(CLI::App& program) {
     CLI::App& check = Add(Group(program, "conf", "Check a scheduler conf"), "check",
                           "Say whether Basalt would take a conf", {"json", "yaml"}, [](ClientFlags& flags) {
-                            return ctl::CheckConf(flags.options, flags.conf, flags.strict);
+                            return commands::CheckConf(flags.options, flags.conf, flags.strict);
                           });
     check.add_option("file", flags_->conf, "A conf, its ConfigMap, or - for standard input")
         ->type_name("FILE")
         ->required();
     check.add_flag("--strict", flags_->strict, "Fail on warnings too");
 
-    CLI::App& preflight = Add(
-        program, "preflight", "Say whether a cluster is ready for Basalt, and how to make it so",
-        {"json", "yaml"}, [](ClientFlags& flags) { return ctl::Preflight(flags.options, flags.targets); });
-    ctl::PreflightTargets& targets = flags_->targets;
+    CLI::App& preflight =
+        Add(program, "preflight", "Say whether a cluster is ready for Basalt, and how to make it so",
+            {"json", "yaml"},
+            [](ClientFlags& flags) { return commands::Preflight(flags.options, flags.targets); });
+    commands::PreflightTargets& targets = flags_->targets;
     preflight
         .add_option("--service-account", targets.service_account, "Whose rights to check; '' for your own")
         ->check(NamespacedName())
@@ -276,12 +281,12 @@ class ClientDefinitions {
     CLI::App& version =
         Add(program, "version", "Print the versions of this program, the scheduler and Kubernetes",
             {"json", "yaml"},
-            [](ClientFlags& flags) { return Done(ctl::Version(flags.options, flags.client_only)); });
+            [](ClientFlags& flags) { return Done(commands::Version(flags.options, flags.client_only)); });
     version.add_flag("--client", flags_->client_only, "Only this program's, with no connection");
     AddSchedulerFlags(version);
 
     Add(program, "completion", "Print a shell's completion script", {},
-        [](ClientFlags& flags) { return Done(ctl::Print(CompletionScript(flags.name))); })
+        [](ClientFlags& flags) { return Done(commands::Print(CompletionScript(flags.name))); })
         .add_option("shell", flags_->name, "The shell")
         ->check(CLI::IsMember(Names{"bash", "zsh", "fish"}))
         ->required();
@@ -290,7 +295,7 @@ class ClientDefinitions {
   void DefineHandBack(CLI::App& program) {
     CLI::App& app =
         Add(program, "hand-back", "Write into every Job what Volcano needs to carry on with it", {},
-            [](ClientFlags& flags) { return ctl::HandBack(flags.options, flags.name, flags.dry_run); });
+            [](ClientFlags& flags) { return commands::HandBack(flags.options, flags.name, flags.dry_run); });
     app.add_option("--scheduler-name", flags_->name, "Volcano's; else that of its Deployment, or volcano");
     app.add_flag("--dry-run", flags_->dry_run, "Say what would be changed, and store nothing");
     AddClusterFlags(app);
@@ -298,7 +303,7 @@ class ClientDefinitions {
   }
 
   const std::shared_ptr<ClientFlags> flags_ = std::make_shared<ClientFlags>();
-  ctl::Options& options_ = flags_->options;
+  commands::Options& options_ = flags_->options;
   const Names* after_dashes_ = nullptr;
   std::map<const CLI::App*, ClientCommand> commands_;
 };

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "scheduler/daemon/options.h"
+#include "scheduler/server/options.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;

@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "scheduler/cli/commands.h"
-#include "scheduler/ctl/commands.h"
+#include "scheduler/cli/commands/commands.h"
 
 namespace basalt::cli {
 namespace {
@@ -96,33 +96,33 @@ struct Position {
   const CLI::App* app;
   const CLI::App* shared;  // Has the flags that may come before the subcommand.
   const CLI::Option* awaited = nullptr;
-  ctl::Options options;
+  commands::Options options;
 };
 
 // Nothing if it takes a file.
-std::optional<ctl::Names> ValuesOf(const CLI::Option& option, const ctl::Options& options,
-                                   const std::string& typed) {
+std::optional<commands::Names> ValuesOf(const CLI::Option& option, const commands::Options& options,
+                                        const std::string& typed) {
   const std::string type = option.get_type_name();
   if (type.starts_with("FILE") || option.check_lname("filename") || option.check_lname("scheduler-conf") ||
       option.check_lname("kubeconfig"))
     return std::nullopt;
   if (const size_t brace = type.find('{'); brace != std::string::npos)
-    return ctl::Names(absl::StrSplit(type.substr(brace + 1, type.find('}') - brace - 1), ','));
+    return commands::Names(absl::StrSplit(type.substr(brace + 1, type.find('}') - brace - 1), ','));
   if (type == "JOB|POD") {
     const std::string kind = typed.starts_with("pod/") ? "pod" : "job";
-    ctl::Names names = ctl::NamesOf(options, kind);
+    commands::Names names = commands::NamesOf(options, kind);
     if (typed.starts_with(kind + "/")) {
       for (std::string& name : names) name.insert(0, kind + "/");
     }
     return names;
   }
   const bool named = type == "JOB" || type == "QUEUE" || type == "NAMESPACE" || type == "CONTEXT";
-  return named ? ctl::NamesOf(options, absl::AsciiStrToLower(type)) : ctl::Names();
+  return named ? commands::NamesOf(options, absl::AsciiStrToLower(type)) : commands::Names();
 }
 
-std::optional<ctl::Names> CandidatesAt(const Position& position, const std::string& typed) {
+std::optional<commands::Names> CandidatesAt(const Position& position, const std::string& typed) {
   if (position.awaited != nullptr) return ValuesOf(*position.awaited, position.options, typed);
-  ctl::Names candidates;
+  commands::Names candidates;
   for (const CLI::Option* option : position.app->get_options()) {
     if (option->get_positional() && !typed.starts_with('-'))
       return ValuesOf(*option, position.options, typed);
@@ -140,7 +140,7 @@ std::string Complete(const CLI::App& program, const std::vector<std::string>& wo
   Position position{&program, program.get_subcommand("explain")};
   for (size_t i = 0; i + 1 < words.size(); ++i) position.Take(words[i]);
   const std::string typed = words.empty() ? "" : words.back();
-  const std::optional<ctl::Names> candidates = CandidatesAt(position, typed);
+  const std::optional<commands::Names> candidates = CandidatesAt(position, typed);
   if (!candidates) return ":0\n";
   // A context can have any name, and bash would insert it unquoted.
   const auto harmless = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("-_./:@", c); };

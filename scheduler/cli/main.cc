@@ -6,10 +6,10 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/runtime/log.h"
+#include "scheduler/base/text.h"
 #include "scheduler/cli/commands.h"
-#include "scheduler/ctl/output.h"
-#include "scheduler/log/log.h"
-#include "scheduler/model/text.h"
+#include "scheduler/cli/commands/output.h"
 
 namespace basalt::cli {
 namespace {
@@ -64,7 +64,8 @@ Arguments TakeAfterDashes(Arguments& arguments) {
 int RunClient(const ClientCommand& command) {
   const absl::StatusOr<bool> answer = command();
   if (answer.ok()) return *answer ? kSuccess : kAnswerIsNo;
-  if (!answer.status().message().empty()) ctl::Remark(absl::StrCat("error: ", answer.status().message()));
+  if (!answer.status().message().empty())
+    commands::Remark(absl::StrCat("error: ", answer.status().message()));
   return kFailure;
 }
 
@@ -85,15 +86,16 @@ int RunProgram(const std::string& name, Arguments arguments) {
 
   if (name.starts_with("kubectl_complete")) arguments.insert(arguments.begin(), "__complete");
   if (!arguments.empty() && arguments.front() == "__complete")
-    return ctl::Print(Complete(program, {arguments.begin() + 1, arguments.end()})).ok() ? kSuccess : kFailure;
+    return commands::Print(Complete(program, {arguments.begin() + 1, arguments.end()})).ok() ? kSuccess
+                                                                                             : kFailure;
 
   const CLI::App* chosen = PutSubcommandsFirst(program, arguments);
   if (clients.contains(chosen)) {
     after_dashes = TakeAfterDashes(arguments);
   } else if (const size_t next = chosen == &program ? 0 : 1;
              !commands.contains(chosen) && next < arguments.size() && !arguments[next].starts_with('-')) {
-    ctl::Remark(absl::StrCat("error: ", Quote(arguments[next]), " is no subcommand of ", chosen->get_name(),
-                             "; --help lists them"));
+    commands::Remark(absl::StrCat("error: ", Quote(arguments[next]), " is no subcommand of ",
+                                  chosen->get_name(), "; --help lists them"));
     return kUsageError;
   }
   if (chosen == &program && !plugin) {
@@ -102,7 +104,7 @@ int RunProgram(const std::string& name, Arguments arguments) {
   }
   absl::StatusOr<Arguments> separated = SeparateEmptyValues(*chosen, arguments);
   if (!separated.ok()) {
-    ctl::Remark(absl::StrCat("error: ", separated.status().message()));
+    commands::Remark(absl::StrCat("error: ", separated.status().message()));
     return kUsageError;
   }
   arguments = *std::move(separated);

@@ -11,13 +11,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "scheduler/base/runtime/log.h"
+#include "scheduler/base/text.h"
 #include "scheduler/cli/commands.h"
-#include "scheduler/ctl/migration/volcano_flags.h"
+#include "scheduler/cli/commands/migration/volcano_flags.h"
 #include "scheduler/daemon/daemon.h"
-#include "scheduler/kube/transport.h"
-#include "scheduler/log/log.h"
+#include "scheduler/kube/transport/transport.h"
 #include "scheduler/model/names.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::cli {
 namespace {
@@ -194,14 +194,14 @@ void AddVolcanoFlags(CLI::App& app, Flags& flags) {
   const std::string hidden;
   app.add_flag("--enable-healthz", flags.enable_healthz)->group(hidden);
   app.add_option("--healthz-address", flags.healthz_address)->group(hidden);
-  for (const ctl::IgnoredFlag& flag : ctl::IgnoredFlags()) {
+  for (const commands::IgnoredFlag& flag : commands::IgnoredFlags()) {
     const std::string name(flag.name);
     std::string spellings = name.size() == 1 ? absl::StrCat("-", name, ",--", name) : "--" + name;
     if (absl::StrContains(name, '-'))
       absl::StrAppend(&spellings, ",--", absl::StrReplaceAll(name, {{"-", "_"}}));
     CLI::Option* option = flag.is_boolean ? app.add_flag(spellings) : app.add_option(spellings);
     option->group(hidden)->take_all()->each([name, &flags](Text value) {
-      if (const std::string effect = ctl::EffectOfIgnoring(name, value); !effect.empty())
+      if (const std::string effect = commands::EffectOfIgnoring(name, value); !effect.empty())
         flags.warnings.push_back(absl::StrCat("--", name, " is ignored: ", effect));
     });
   }

@@ -12,14 +12,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/file.h"
+#include "scheduler/base/runtime/log.h"
+#include "scheduler/base/text.h"
 #include "scheduler/cli/commands.h"
-#include "scheduler/kube/file.h"
-#include "scheduler/log/log.h"
 #include "scheduler/manifests/reader.h"
-#include "scheduler/model/check.h"
-#include "scheduler/model/text.h"
 #include "scheduler/remote/direct_calls.h"
-#include "scheduler/report/formats.h"
+#include "scheduler/simulator/report/formats.h"
 #include "scheduler/simulator/simulation.h"
 
 namespace basalt::cli {
@@ -66,12 +66,12 @@ class Progress {
 
 // All are checked before the first run, which may be long.
 absl::StatusOr<std::vector<NamedConf>> ReadConfs(const std::vector<std::string>& paths) {
-  if (paths.empty()) return std::vector<NamedConf>{{"built-in conf", std::string(Policy::BuiltInConf())}};
+  if (paths.empty()) return std::vector<NamedConf>{{"built-in conf", std::string(Profile::BuiltInConf())}};
   std::vector<NamedConf> confs;
   for (const std::string& path : paths) {
     absl::StatusOr<std::string> text = ReadSmallFile(path);
     if (!text.ok()) return text.status();
-    if (const auto policy = Policy::Load(*text); !policy.ok()) {
+    if (const auto policy = Profile::Load(*text); !policy.ok()) {
       return absl::InvalidArgumentError(absl::StrCat(path, ": ", policy.status().message()));
     }
     const auto name = std::filesystem::path(path).filename();

@@ -2,11 +2,11 @@
 
 #include "proto/k8s/core.pb.h"
 #include "proto/k8s/objects.pb.h"
+#include "scheduler/base/check.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/fields.h"
 #include "scheduler/codec/selectors.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/model/check.h"
 #include "scheduler/model/quantity.h"
 
 namespace basalt::codec {

@@ -1,13 +1,10 @@
 #include "scheduler/codec/custom_fields.h"
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::codec {
-
-using kube::Json;
-using kube::JsonView;
 
 absl::StatusOr<NamedAmounts> DecodeAmounts(JsonView map, absl::string_view field) {
   NamedAmounts amounts;

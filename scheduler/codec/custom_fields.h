@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 #include "scheduler/kube/resource.h"
 #include "scheduler/model/resources.h"
 
@@ -18,25 +18,25 @@ namespace basalt::codec {
 using NamedAmounts = std::vector<std::pair<ResourceName, Amount>>;
 
 // Reads a map of quantities. The error starts with `field`.
-absl::StatusOr<NamedAmounts> DecodeAmounts(kube::JsonView map, absl::string_view field);
-absl::StatusOr<Resources> DecodeResources(kube::JsonView map, absl::string_view field);
-kube::Json EncodeResources(const Resources& resources);
+absl::StatusOr<NamedAmounts> DecodeAmounts(JsonView map, absl::string_view field);
+absl::StatusOr<Resources> DecodeResources(JsonView map, absl::string_view field);
+Json EncodeResources(const Resources& resources);
 
 // `fallback` unless the value is an RFC 3339 time.
-absl::Time DecodeTime(kube::JsonView value, absl::Time fallback);
+absl::Time DecodeTime(JsonView value, absl::Time fallback);
 
 // RFC 3339 in UTC, with its fraction.
 std::string ExactTime(absl::Time time);
 
 // The object without its field owners, which the API server keeps when an update leaves them out.
-kube::Revision RevisionOf(kube::JsonView object);
+kube::Revision RevisionOf(JsonView object);
 
 // A copy of `object[key]` to change and put back; an empty object if there is none.
-kube::Json CopyMember(kube::JsonView object, absl::string_view key);
+Json CopyMember(JsonView object, absl::string_view key);
 
 // Removes the annotation if there is no value.
-void SetAnnotation(kube::Json& object, absl::string_view key, const std::optional<std::string>& value);
+void SetAnnotation(Json& object, absl::string_view key, const std::optional<std::string>& value);
 
-kube::ObjectKey KeyOf(kube::JsonView object);
+kube::ObjectKey KeyOf(JsonView object);
 
 }  // namespace basalt::codec

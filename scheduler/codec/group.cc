@@ -6,19 +6,16 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
-#include "scheduler/codec/group_memory.h"
+#include "scheduler/codec/persisted_state.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/model/names.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::codec {
 namespace {
-
-using kube::Json;
-using kube::JsonView;
 
 // In the order of `GroupPhase`.
 constexpr std::array<absl::string_view, 5> kPhases = {"Pending", "Inqueue", "Running", "Unknown",
@@ -84,7 +81,7 @@ GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
                  .queue = Symbol(queue.empty() ? kDefaultQueue : queue),
                  .queue_is_default = queue.empty() || queue == kDefaultQueue,
                  .priority_class = Symbol(wire["priorityClassName"].Text()),
-                 .no_surplus = meta["annotations"][kNoSurplus].Text() == "true",
+                 .inelastic = meta["annotations"][kNoSurplus].Text() == "true",
                  .fault = FindUnsupported(wire)};
   for (const auto& [role, minimum] : wire["minTaskMember"].Members()) {
     spec.min_role_members.emplace_back(role, std::max(minimum.Int32().value_or(0), 0));
@@ -105,7 +102,7 @@ GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
   for (const auto& [key, value] : meta["labels"].Members())
     spec.labels.Set(Symbol(key), Symbol(value.Text()));
   for (const auto& [key, value] : meta["annotations"].Members()) {
-    if (!StoresMemory(key) && IsSchedulingAnnotation(key))
+    if (!StoresPersistedState(key) && IsSchedulingAnnotation(key))
       spec.annotations.Set(Symbol(key), Symbol(value.Text()));
   }
   return spec;
@@ -157,17 +154,17 @@ GroupInfo DecodeGroup(JsonView object) {
           .created = DecodeTime(meta["creationTimestamp"], absl::UnixEpoch()),
           .spec = DecodeSpec(meta, object["spec"]),
           .status = DecodeStatus(object["status"]),
-          .memory = DecodeMemory(meta["annotations"])};
+          .persisted = DecodePersistedState(meta["annotations"])};
 }
 
-kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status, const GroupMemory& memory,
-                          const Symbol& default_queue) {
+kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status,
+                          const PersistedState& memory, const Symbol& default_queue) {
   Json object = Json::Parse(group.body);
   const std::string named = object.view()["spec"]["queue"].Text();
   if (!default_queue.empty() && (named.empty() || named == kDefaultQueue))
     object.Set("spec", CopyMember(object.view(), "spec").Set("queue", default_queue.view()));
   object.Set("status", EncodeStatus(status));
-  EncodeMemory(memory, object);
+  EncodePersistedState(memory, object);
   return kube::Replace(kube::kPodGroups, KeyOf(object.view()), object.Dump());
 }
 

@@ -4,14 +4,12 @@
 
 namespace basalt::codec {
 
-using kube::Json;
-
 // [{"requests": {"cpu": "1", "pods": "1"}, "seats": {"train-w-0": "node-1", "train-w-1": "node-4"}}]
 KeptRoom DecodeKeptRoom(const GroupSpec& group) {
   KeptRoom room;
   if (!KeepsRoom(group)) return room;
   const Json document = Json::Parse(group.annotations.Find(Symbol(kKeptRoomKey))->view());
-  for (const kube::JsonView size : document.view().Items()) {
+  for (const JsonView size : document.view().Items()) {
     const absl::StatusOr<Resources> requests = DecodeResources(size["requests"], "requests");
     for (const auto& [pod, node] : size["seats"].Members()) {
       if (requests.ok() && !node.Text().empty()) room[pod] = {Symbol(node.Text()), *requests};

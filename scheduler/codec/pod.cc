@@ -7,12 +7,12 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "proto/k8s/core.pb.h"
+#include "scheduler/base/check.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/fields.h"
 #include "scheduler/codec/pod_shape.h"
 #include "scheduler/codec/pod_writes.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/model/check.h"
 #include "scheduler/model/checkpoint.h"
 
 namespace basalt::codec {

@@ -4,15 +4,15 @@
 
 #include "proto/k8s/core.pb.h"
 #include "proto/k8s/objects.pb.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/json.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/fields.h"
-#include "scheduler/kube/json.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/kube/requests.h"
-#include "scheduler/model/check.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::codec {
 namespace {
@@ -56,8 +56,7 @@ kube::Request ReplaceStatus(const k8s::Pod& pod) {
 }
 
 // A UID cannot change, so this fails on a pod that has taken the name.
-kube::Request Annotate(const kube::ObjectId& pod, const kube::Json& annotations) {
-  using kube::Json;
+kube::Request Annotate(const kube::ObjectId& pod, const Json& annotations) {
   const Json meta = Json::Object({{"uid", pod.uid}, {"annotations", annotations}});
   return kube::AcceptProtobuf(
       kube::Patch(kube::kPods, pod, kube::PatchType::kMerge, Json::Object({{"metadata", meta}}).Dump()));
@@ -83,7 +82,6 @@ kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node, absl::s
 }
 
 kube::Request LiftQueueGate(const kube::ObjectId& pod) {
-  using kube::Json;
   const Json patch = Json::Object({{"metadata", Json::Object({{"uid", pod.uid}})},
                                    {"spec", Json::Object({{"schedulingGates", Json::Array()}})}});
   return kube::AcceptProtobuf(kube::Patch(kube::kPods, pod, kube::PatchType::kMerge, patch.Dump()));
@@ -99,17 +97,17 @@ kube::Request UpdateWaitStatus(const kube::Revision& pod, const PodWaitStatus& s
 }
 
 kube::Request AnnotateWithGroup(const kube::ObjectId& pod, absl::string_view group) {
-  return Annotate(pod, kube::Json::Object({{kGroupName, group}}));
+  return Annotate(pod, Json::Object({{kGroupName, group}}));
 }
 
 kube::Request AskToSave(const kube::ObjectId& pod, absl::Time asked_at) {
-  const kube::Json value = asked_at == kNever ? kube::Json() : basalt::FormatTime(asked_at);
-  return Annotate(pod, kube::Json::Object({{kCheckpointRequestedKey, value}}));
+  const Json value = asked_at == kNever ? Json() : basalt::FormatTime(asked_at);
+  return Annotate(pod, Json::Object({{kCheckpointRequestedKey, value}}));
 }
 
 kube::Request ReportCheckpoint(const kube::ObjectId& pod, absl::Time time,
                                const std::optional<std::string>& path) {
-  kube::Json annotations = kube::Json::Object({{kCheckpointTimeKey, ExactTime(time)}});
+  Json annotations = Json::Object({{kCheckpointTimeKey, ExactTime(time)}});
   if (path) annotations.Set(kCheckpointPathKey, *path);
   return Annotate(pod, annotations);
 }

@@ -4,17 +4,14 @@
 #include <array>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/kube/requests.h"
-#include "scheduler/model/check.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::codec {
 namespace {
-
-using kube::Json;
-using kube::JsonView;
 
 // In the order of `QueueState`.
 constexpr std::array<absl::string_view, 4> kStates = {"Open", "Closing", "Closed", "Unknown"};

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 #include "scheduler/kube/resource.h"
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 #include "scheduler/model/names.h"
 #include "scheduler/model/objects.h"
 
@@ -19,13 +19,13 @@ struct DecodedQueue {
 };
 
 // What is wrong with the spec becomes its `fault`.
-DecodedQueue DecodeQueue(kube::JsonView object);
+DecodedQueue DecodeQueue(JsonView object);
 
 // As the API spells it.
 absl::string_view NameOf(QueueState state);
 
 // `root` or `default`, as it is created when it is missing.
-kube::Json StandardQueue(absl::string_view name);
+Json StandardQueue(absl::string_view name);
 
 // Each fails if the queue has changed since `queue`.
 kube::Request UpdateAllocated(const kube::Revision& queue, const Resources& allocated);

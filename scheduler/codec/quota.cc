@@ -5,8 +5,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "proto/k8s/quota.pb.h"
+#include "scheduler/base/check.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/model/check.h"
 #include "scheduler/model/quantity.h"
 
 namespace basalt::codec {

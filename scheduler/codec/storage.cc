@@ -1,11 +1,11 @@
 #include "scheduler/codec/storage.h"
 
 #include "proto/k8s/storage.pb.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/json.h"
 #include "scheduler/codec/selectors.h"
-#include "scheduler/kube/json.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/kube/requests.h"
-#include "scheduler/model/check.h"
 #include "scheduler/model/objects.h"
 #include "scheduler/model/quantity.h"
 
@@ -129,7 +129,6 @@ absl::StatusOr<AttachLimits> DecodeCsiNode(absl::string_view bytes) {
 }
 
 kube::Request OrderVolume(const VolumeOrder& order) {
-  using kube::Json;
   const auto annotating = [&order](absl::string_view key, absl::string_view value) {
     return Json::Object({{"metadata", Json::Object({{"resourceVersion", order.version},
                                                     {"annotations", Json::Object({{key, value}})}})}});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 #include "scheduler/model/storage.h"
 
 namespace basalt::codec {

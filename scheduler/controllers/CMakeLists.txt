@@ -1,3 +1,7 @@
-basalt_library(basalt_controllers DEPS basalt_cache basalt_codec basalt_cron basalt_flow basalt_jobs basalt_loop)
-# In a unity build GCC takes a source for a header, in which a coroutine may not use a private type.
-target_compile_options(basalt_controllers PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+find_package(OpenSSL REQUIRED)
+
+# The folders below job/ decide, and make no request themselves.
+basalt_library(basalt_jobs FOLDER job/api job/decide job/plugins job/redeploy job/render DEPS basalt_codec)
+target_link_libraries(basalt_jobs PRIVATE OpenSSL::Crypto)
+
+basalt_library(basalt_controllers DEPS basalt_cache basalt_jobs)

@@ -1,11 +1,9 @@
 #include "scheduler/controllers/batch_controllers.h"
 
+#include "scheduler/base/runtime/log.h"
 #include "scheduler/controllers/definitions.h"
-#include "scheduler/log/log.h"
 
 namespace basalt {
-
-using kube::JsonView;
 
 void BatchControllers::Start() {
   if (!options_.job && !options_.cron && !options_.flow) return;

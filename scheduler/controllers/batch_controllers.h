@@ -3,11 +3,11 @@
 #include <optional>
 #include <string>
 
-#include "scheduler/controllers/cron_controller.h"
-#include "scheduler/controllers/flow_controller.h"
-#include "scheduler/controllers/job_controller.h"
+#include "scheduler/controllers/cron/cron_controller.h"
+#include "scheduler/controllers/flow/flow_controller.h"
+#include "scheduler/controllers/job/job_controller.h"
 #include "scheduler/controllers/phase_counts.h"
-#include "scheduler/kube/watcher.h"
+#include "scheduler/kube/watch/watcher.h"
 
 namespace basalt {
 
@@ -25,7 +25,7 @@ class BatchControllers {
     FitCheck check_fit;
   };
 
-  BatchControllers(kube::Client& client, Dispatcher& api, Recorder& recorder, const Options& options)
+  BatchControllers(kube::Client& client, WriteQueue& api, EventRecorder& recorder, const Options& options)
       : client_(client),
         api_(api),
         options_(options),
@@ -53,15 +53,15 @@ class BatchControllers {
   };
 
   // `read` runs on the watcher's thread, and gives what to do on the loop's.
-  void Begin(Watch& watch, const kube::Resource& resource, std::function<Loop::Callback(kube::JsonView)> read,
+  void Begin(Watch& watch, const kube::Resource& resource, std::function<Loop::Callback(JsonView)> read,
              std::function<void(const kube::ObjectId&)> remove);
   void WatchFlows();
-  Loop::Callback ReadJob(kube::JsonView object);
-  Loop::Callback ReadCommand(kube::JsonView object);
+  Loop::Callback ReadJob(JsonView object);
+  Loop::Callback ReadCommand(JsonView object);
   void OnSync(Watch& watch, const kube::Resource& resource, const absl::Status& sync);
 
   kube::Client& client_;
-  Dispatcher& api_;
+  WriteQueue& api_;
   const Options options_;
   JobController jobs_;
   CronController crons_;

@@ -4,7 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "scheduler/log/log.h"
+#include "scheduler/base/runtime/log.h"
 
 namespace basalt {
 namespace {
@@ -27,7 +27,7 @@ constexpr std::pair<absl::string_view, absl::string_view> kOwnFields[] = {
     {"JobTemplate", "spec.redeploy"},
 };
 
-bool Stores(kube::JsonView schema, absl::string_view path) {
+bool Stores(JsonView schema, absl::string_view path) {
   for (const absl::string_view step : absl::StrSplit(path, '.')) {
     if (schema["items"]) schema = schema["items"];
     if (!schema["properties"][step]) return schema["x-kubernetes-preserve-unknown-fields"].Bool() == true;
@@ -42,10 +42,10 @@ std::string DefinitionName(const kube::Resource& resource) {
   return absl::StrCat(resource.plural, ".", resource.api_version.substr(0, resource.api_version.find('/')));
 }
 
-std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, kube::JsonView definition) {
+std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, JsonView definition) {
   const std::pair<std::string, std::string> group_version = absl::StrSplit(resource.api_version, '/');
   std::vector<absl::string_view> dropped;
-  for (const kube::JsonView version : definition["spec"]["versions"].Items()) {
+  for (const JsonView version : definition["spec"]["versions"].Items()) {
     if (version["name"].Text() != group_version.second) continue;
     for (const auto& [kind, path] : kOwnFields) {
       const bool with_parent = !dropped.empty() && absl::StartsWith(path, absl::StrCat(dropped.back(), "."));
@@ -56,7 +56,7 @@ std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, kub
   return dropped;
 }
 
-Errand WarnOfDroppedFields(Dispatcher& api, kube::Resource resource) {
+Detached WarnOfDroppedFields(WriteQueue& api, kube::Resource resource) {
   const std::string name = DefinitionName(resource);
   co_await api.Turn(Rank::kGroup);
   kube::Request request = kube::Get(kube::kDefinitions, {"", name});
@@ -65,7 +65,7 @@ Errand WarnOfDroppedFields(Dispatcher& api, kube::Resource resource) {
     log::Warning("cannot check the definition %s: %s", name, reply.status().message());
     co_return;
   }
-  const kube::Json definition = kube::Json::Parse(*reply);
+  const Json definition = Json::Parse(*reply);
   const std::vector<absl::string_view> dropped = DroppedFields(resource, definition.view());
   if (dropped.empty()) co_return;
   log::Warning("the definition %s is not Basalt's, so the API server drops %s; apply deploy/crds", name,

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 #include "scheduler/kube/resource.h"
-#include "scheduler/loop/dispatcher.h"
+#include "scheduler/kube/write_queue.h"
 
 namespace basalt {
 
@@ -13,10 +13,10 @@ namespace basalt {
 std::string DefinitionName(const kube::Resource& resource);
 
 // Which of Basalt's own fields the API server would drop under this definition.
-std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, kube::JsonView definition);
+std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, JsonView definition);
 
 // Reads the definition of a kind, and logs which of Basalt's fields the API server would drop. It
 // does so when Volcano's own definition is installed.
-Errand WarnOfDroppedFields(Dispatcher& api, kube::Resource resource);
+Detached WarnOfDroppedFields(WriteQueue& api, kube::Resource resource);
 
 }  // namespace basalt

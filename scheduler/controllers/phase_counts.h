@@ -5,8 +5,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "scheduler/flow/status.h"
-#include "scheduler/jobs/spec.h"
+#include "scheduler/controllers/flow/status.h"
+#include "scheduler/controllers/job/api/spec.h"
 
 namespace basalt {
 

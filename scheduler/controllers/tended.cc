@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
+#include "scheduler/base/runtime/log.h"
 #include "scheduler/kube/errors.h"
-#include "scheduler/kube/wire_format.h"
-#include "scheduler/log/log.h"
+#include "scheduler/kube/watch/wire_format.h"
 
 namespace basalt {
 
@@ -56,7 +56,7 @@ absl::Duration PauseAfter(const absl::Status& failure, const kube::Resource& res
   return kube::Jittered(backoff.Next());
 }
 
-void RecordNotes(Recorder& recorder, const kube::Resource& resource, const kube::ObjectId& id,
+void RecordNotes(EventRecorder& recorder, const kube::Resource& resource, const kube::ObjectId& id,
                  const std::vector<jobs::Note>& notes) {
   for (const jobs::Note& note : notes) {
     log::Write(note.warning ? log::Level::kInfo : log::Level::kDebug,

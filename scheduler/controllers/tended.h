@@ -8,14 +8,14 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/jobs/metadata.h"
+#include "scheduler/controllers/job/api/metadata.h"
 #include "scheduler/kube/backoff.h"
-#include "scheduler/loop/recorder.h"
+#include "scheduler/kube/event_recorder.h"
 
 namespace basalt {
 
-// An object that one errand at a time decides about. It belongs to the loop's thread, and lives in a
-// `shared_ptr` so that errands can outlast it.
+// An object that one coroutine at a time decides about. It belongs to the loop's thread, and lives in a
+// `shared_ptr` so that coroutines can outlast it.
 class Tended : public std::enable_shared_from_this<Tended> {
  public:
   // Whether a round should begin.
@@ -35,7 +35,7 @@ class Tended : public std::enable_shared_from_this<Tended> {
 
   bool exists = false;    // It has been seen, and is not being deleted.
   bool marked = false;    // Something has changed since the last round.
-  bool tended = false;    // Its errand is running.
+  bool tended = false;    // Its coroutine is running.
   bool outdated = false;  // The API server has a version that the watch has yet to bring.
 
  private:
@@ -49,7 +49,7 @@ absl::Duration PauseAfter(const absl::Status& failure, const kube::Resource& res
                           const kube::ObjectKey& key, kube::Backoff& backoff);
 
 // Warnings are logged too.
-void RecordNotes(Recorder& recorder, const kube::Resource& resource, const kube::ObjectId& id,
+void RecordNotes(EventRecorder& recorder, const kube::Resource& resource, const kube::ObjectId& id,
                  const std::vector<jobs::Note>& notes);
 
 }  // namespace basalt

@@ -10,11 +10,11 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/file.h"
+#include "scheduler/base/runtime/log.h"
+#include "scheduler/base/text.h"
 #include "scheduler/kube/backoff.h"
-#include "scheduler/kube/file.h"
-#include "scheduler/kube/watcher.h"
-#include "scheduler/log/log.h"
-#include "scheduler/model/text.h"
+#include "scheduler/kube/watch/watcher.h"
 
 namespace basalt {
 namespace {
@@ -34,8 +34,8 @@ class ConfigMapSource final : public ConfSource {
                   .on_sync = [this](const absl::Status& sync) { OnSync(sync); }}) {}
 
  private:
-  absl::StatusOr<std::string> TextOf(kube::JsonView map) const {
-    if (const kube::JsonView text = map["data"][key_]) return text.Text();
+  absl::StatusOr<std::string> TextOf(JsonView map) const {
+    if (const JsonView text = map["data"][key_]) return text.Text();
     return absl::InvalidArgumentError(absl::StrCat("the ConfigMap has no key ", Quote(key_)));
   }
 

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "scheduler/daemon/options.h"
 #include "scheduler/kube/client.h"
+#include "scheduler/server/options.h"
 
 namespace basalt {
 

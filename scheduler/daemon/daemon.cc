@@ -3,20 +3,20 @@
 #include <memory>
 
 #include "absl/time/clock.h"
-#include "scheduler/daemon/binder.h"
-#include "scheduler/daemon/census.h"
-#include "scheduler/daemon/conf_keeper.h"
-#include "scheduler/daemon/endpoints.h"
-#include "scheduler/daemon/evictor.h"
+#include "scheduler/base/check.h"
+#include "scheduler/daemon/conf_loader.h"
+#include "scheduler/daemon/event_handlers.h"
 #include "scheduler/daemon/fit_check.h"
-#include "scheduler/daemon/intake.h"
-#include "scheduler/daemon/mandate.h"
-#include "scheduler/daemon/signaller.h"
+#include "scheduler/daemon/leadership.h"
 #include "scheduler/daemon/standard_queues.h"
-#include "scheduler/daemon/volumes.h"
+#include "scheduler/executor/binder.h"
+#include "scheduler/executor/evictor.h"
+#include "scheduler/executor/signaller.h"
+#include "scheduler/executor/volumes.h"
 #include "scheduler/kube/errors.h"
-#include "scheduler/model/check.h"
-#include "scheduler/remote/courier.h"
+#include "scheduler/remote/worker_pool.h"
+#include "scheduler/server/collector.h"
+#include "scheduler/server/endpoints.h"
 
 namespace basalt {
 namespace {
@@ -50,15 +50,16 @@ class Daemon {
       loop_.Post([this, reading = std::move(reading)] { conf_.OnReading(reading); });
     });
     if (!conf_source.ok()) return conf_source.status();
-    mandate_.Start();
+    leadership_.Start();
 
     const std::stop_callback wake(stop, [this] { loop_.Post([] {}); });
     while (!stop.stop_requested()) {
-      if (mandate_.stage() == Mandate::Stage::kDeposed) {
+      if (leadership_.stage() == Leadership::Stage::kLostLease) {
         return absl::AbortedError("lost Lease " + options_.lease.lease.ToString());
       }
-      FollowMandate();
-      if (scheduler_.has_policy() && scheduler_.policy().HasPlugin("resourcequota")) intake_.WatchQuotas();
+      FollowLeadership();
+      if (scheduler_.has_profile() && scheduler_.profile().HasPlugin("resourcequota"))
+        handlers_.WatchQuotas();
       if (MaySchedule()) Schedule();
       api_.Dispatch();
       route_.Dispatch();
@@ -70,27 +71,27 @@ class Daemon {
   }
 
  private:
-  bool leading() const { return stage_ == Mandate::Stage::kLeading; }
-  bool MaySchedule() const { return leading() && feeds_.sync().ok() && conf_.status().ok(); }
+  bool leading() const { return stage_ == Leadership::Stage::kLeading; }
+  bool MaySchedule() const { return leading() && informers_.sync().ok() && conf_.status().ok(); }
   void RequestSession() { wake_at_ = absl::InfinitePast(); }
   absl::Time NextSessionAt() const {
     return api_.waiting(Rank::kPlan) > 0 ? std::max(wake_at_, last_session_ + kBusyPace) : wake_at_;
   }
 
-  void FollowMandate() {
-    if (std::exchange(stage_, mandate_.stage()) != stage_) {
+  void FollowLeadership() {
+    if (std::exchange(stage_, leadership_.stage()) != stage_) {
       if (!leading()) {
-        loop_.After(kStandbyDelay, [this] { intake_.Start(); });
+        loop_.After(kStandbyDelay, [this] { handlers_.Start(); });
       } else {
-        feeds_.CatchUp();  // A standby's watches may not yet show the last leader's binds.
-        intake_.Start();
+        informers_.CatchUp();  // A standby's watches may not yet show the last leader's binds.
+        handlers_.Start();
         if (!options_.dry_run) conf_.Start();
       }
     }
-    if (!leading() || !feeds_.sync().ok()) return;
+    if (!leading() || !informers_.sync().ok()) return;
     has_queues_ = true;
     ProvideStandardQueues(context_, options_.default_queue, options_.dry_run);
-    if (!options_.dry_run && mandate_.may_run_controllers() && !std::exchange(controlling_, true)) {
+    if (!options_.dry_run && leadership_.may_run_controllers() && !std::exchange(controlling_, true)) {
       if (options_.podgroup_controller) podgroups_.Start();
       if (options_.queue_controller) queues_.Start();
       batch_.Start();
@@ -103,7 +104,7 @@ class Daemon {
     if (now < NextSessionAt()) return;
     last_session_ = now;
     podgroups_.Settle();
-    if (!options_.dry_run) evictor_.CarryOut(remnants_.Evict(cache_.cluster(), now));
+    if (!options_.dry_run) evictor_.CarryOut(recovery_.Evict(cache_.cluster(), now));
     room_.Settle();
     absl::Time lap = now;
     Plan plan = scheduler_.RunSession(now, [&](absl::string_view step) {
@@ -112,7 +113,7 @@ class Daemon {
     });
     metrics_.CountSession(cache_.cluster(), plan, now, absl::Now());
     wake_at_ = plan.wake_at;
-    courier_.Send(scheduler_.TakeQuestions(now));
+    worker_pool_.Send(scheduler_.TakeQuestions(now));
     if (options_.dry_run) {
       dry_run_.Log(cache_.cluster(), plan);
     } else {
@@ -122,21 +123,21 @@ class Daemon {
 
   void CarryOut(Plan plan) {
     evictor_.CarryOut(std::move(plan.evictions));
-    StoreWaitingHolds(context_, statuses_, plan.changed_jobs);
+    StoreWaitingReservations(context_, statuses_, plan.changed_jobs);
     for (const SaveSignal& signal : plan.signals) signaller_.Send(signal);
     for (VolumeOrder& order : plan.volume_orders) CarryOutVolumeOrder(context_, std::move(order));
     for (Bind& bind : plan.binds) CarryOutBind(context_, std::move(bind));
     if (!std::exchange(writing_statuses_, true)) statuses_.Start();
     statuses_.OnJobsChanged(plan.changed_jobs);
-    for (const Notice& notice : plan.notices) {
-      const auto type = notice.warning ? kube::Event::Type::kWarning : kube::Event::Type::kNormal;
-      if (const Queue* queue = cache_.cluster().FindQueue(notice.queue)) {
+    for (const ObjectEvent& event : plan.events) {
+      const auto type = event.warning ? kube::Event::Type::kWarning : kube::Event::Type::kNormal;
+      if (const Queue* queue = cache_.cluster().FindQueue(event.queue)) {
         recorder_.Record(
-            {kube::kQueues, {"", notice.queue.str()}, queue->info.uid, type, notice.reason, notice.message});
-      } else if (!notice.pod.name.empty()) {
-        recorder_.Record(PodEvent(notice.pod, type, notice.reason, notice.message));
-      } else if (const GroupInfo* group = FindStoredGroup(cache_.cluster(), notice.job)) {
-        recorder_.Record(GroupEvent(*group, type, notice.reason, notice.message));
+            {kube::kQueues, {"", event.queue.str()}, queue->info.uid, type, event.reason, event.message});
+      } else if (!event.pod.name.empty()) {
+        recorder_.Record(PodEvent(event.pod, type, event.reason, event.message));
+      } else if (const GroupInfo* group = FindStoredGroup(cache_.cluster(), event.job)) {
+        recorder_.Record(GroupEvent(*group, type, event.reason, event.message));
       }
     }
   }
@@ -147,17 +148,18 @@ class Daemon {
   }
 
   absl::Status Readiness() const {
-    BASALT_RETURN_IF_ERROR(mandate_.obstacle());
-    BASALT_RETURN_IF_ERROR(feeds_.sync());
+    BASALT_RETURN_IF_ERROR(leadership_.obstacle());
+    BASALT_RETURN_IF_ERROR(informers_.sync());
     return conf_.status();
   }
 
   // A standby leaves the cluster out, or a sum over the replicas would count it twice.
-  void TakeCensus(Census& census) const {
-    census.AddProcess({Readiness().ok(), leading() && !options_.dry_run, recorder_.dropped()}, api_, client_);
-    if (leading() && has_queues_ && scheduler_.has_policy()) {
-      census.AddCluster(cache_.cluster(), scheduler_.policy(), absl::Now());
-      census.AddPhaseCounts(batch_.phase_counts());
+  void Collect(Collector& collector) const {
+    collector.AddProcess({Readiness().ok(), leading() && !options_.dry_run, recorder_.dropped()}, api_,
+                         client_);
+    if (leading() && has_queues_ && scheduler_.has_profile()) {
+      collector.AddCluster(cache_.cluster(), scheduler_.profile(), absl::Now());
+      collector.AddPhaseCounts(batch_.phase_counts());
     }
   }
 
@@ -172,7 +174,7 @@ class Daemon {
     }
     const absl::Time last_answer = deadline + kAnswerTime;
     while (api_.in_flight() > 0 && absl::Now() < last_answer) loop_.RunBatch(last_answer - absl::Now());
-    if (api_.in_flight() > 0 || absl::Now() < last_doubt_ + kLateLanding) mandate_.KeepLeaseOnExit();
+    if (api_.in_flight() > 0 || absl::Now() < last_doubt_ + kLateLanding) leadership_.KeepLeaseOnExit();
   }
 
   void OnReply(Rank rank, const absl::Status& status) {
@@ -180,7 +182,7 @@ class Daemon {
     if (rank == Rank::kPlan && kube::OutcomeUnknown(status)) last_doubt_ = absl::Now();
   }
 
-  // On one of the courier's threads.
+  // On one of the worker pool's threads.
   void Deliver(Question question, Answer answer) {
     loop_.Post([this, question = std::move(question), answer = std::move(answer)] {
       scheduler_.OnAnswer(question, answer, absl::Now());
@@ -192,7 +194,7 @@ class Daemon {
   kube::Client& client_;
   const DaemonOptions& options_;
 
-  Mandate::Stage stage_ = Mandate::Stage::kAwaitingVolcano;  // As last followed.
+  Leadership::Stage stage_ = Leadership::Stage::kAwaitingVolcano;  // As last followed.
   bool has_queues_ = false;
   bool controlling_ = false;
   bool writing_statuses_ = false;
@@ -204,42 +206,43 @@ class Daemon {
   Cache cache_;
   RoomKeeper room_{cache_};
   Scheduler scheduler_{cache_.cluster(), options_.scheduler};
-  remote::Courier courier_{std::bind_front(&Daemon::Deliver, this)};
-  Mandate mandate_{loop_, client_, options_};
-  Dispatcher api_{loop_,
+  remote::WorkerPool worker_pool_{std::bind_front(&Daemon::Deliver, this)};
+  Leadership leadership_{loop_, client_, options_};
+  WriteQueue api_{loop_,
                   client_,
-                  {.may_write_until = [this] { return mandate_.may_write_until(); },
+                  {.may_write_until = [this] { return leadership_.may_write_until(); },
                    .on_reply = std::bind_front(&Daemon::OnReply, this)}};
-  Recorder recorder_{api_, options_.scheduler_names.front()};
+  EventRecorder recorder_{api_, options_.scheduler_names.front()};
   const Context context_{cache_,
                          api_,
                          recorder_,
                          metrics_,
                          [this] { RequestSession(); },
                          [this](const std::string& pod) { return batch_.MayEvict(pod); }};
-  ConfKeeper conf_{context_, scheduler_, options_.conf};
+  ConfLoader conf_{context_, scheduler_, options_.conf};
   StatusWriter statuses_{context_};
   Evictor evictor_{context_, statuses_};
   Signaller signaller_{context_};
   DryRun dry_run_;
-  Remnants remnants_;
+  EvictionRecovery recovery_;
   PodGroupController podgroups_{cache_, client_, api_, recorder_, context_.on_cache_changed};
   QueueController queues_{cache_.cluster(), client_, api_, recorder_};
-  BatchControllers batch_{client_,
-                          api_,
-                          recorder_,
-                          {options_.job_controller, options_.cron_controller, options_.flow_controller,
-                           options_.scheduler_names.front(),
-                           [this](const jobs::JobSpec& job, const std::vector<kube::Json>& pods) {
-                             return FindMisfit(cache_.cluster(), scheduler_, options_.scheduler_names, job,
-                                               pods);
-                           }}};
-  Feeds feeds_{loop_, client_, context_.on_cache_changed};
-  WorkloadRoute route_{loop_, client_, cache_.cluster(), feeds_, options_};
-  Intake intake_{
-      feeds_, options_, {cache_, room_, remnants_, statuses_, dry_run_, podgroups_, queues_, batch_, route_}};
-  Scraper scraper_{loop_, metrics_, std::bind_front(&Daemon::TakeCensus, this)};
-  Endpoints endpoints_{loop_, scraper_};
+  BatchControllers batch_{
+      client_,
+      api_,
+      recorder_,
+      {options_.job_controller, options_.cron_controller, options_.flow_controller,
+       options_.scheduler_names.front(), [this](const jobs::JobSpec& job, const std::vector<Json>& pods) {
+         return FindMisfit(cache_.cluster(), scheduler_, options_.scheduler_names, job, pods);
+       }}};
+  Informers informers_{loop_, client_, context_.on_cache_changed};
+  CheckpointEndpoint route_{loop_, client_, cache_.cluster(), informers_, options_};
+  EventHandlers handlers_{
+      informers_,
+      options_,
+      {cache_, room_, recovery_, statuses_, dry_run_, podgroups_, queues_, batch_, route_}};
+  MetricsHandler metrics_handler_{loop_, metrics_, std::bind_front(&Daemon::Collect, this)};
+  Endpoints endpoints_{loop_, metrics_handler_};
 };
 
 }  // namespace

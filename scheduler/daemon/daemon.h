@@ -3,8 +3,8 @@
 #include <stop_token>
 
 #include "absl/status/status.h"
-#include "scheduler/daemon/options.h"
-#include "scheduler/kube/config.h"
+#include "scheduler/kube/auth/config.h"
+#include "scheduler/server/options.h"
 
 namespace basalt {
 

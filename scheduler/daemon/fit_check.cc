@@ -6,12 +6,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/pod_shape.h"
-#include "scheduler/jobs/gang.h"
+#include "scheduler/controllers/job/render/gang.h"
 #include "scheduler/manifests/wire.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/text.h"
 
 namespace basalt {
 namespace {
@@ -37,8 +37,8 @@ Node EmptyCopy(const Node& node) {
 
 // Says whether the node could take any of the task's pods.
 bool CountRoom(const Node& node, const Scheduler& scheduler, TaskFit& task) {
-  if (scheduler.has_policy()) {
-    for (const NodeFilter* filter : scheduler.policy().hooks().node_filters) {
+  if (scheduler.has_profile()) {
+    for (const NodeFilter* filter : scheduler.profile().hooks().node_filters) {
       const Refusal refusal = filter->Filter(task.shape, node, Horizon::kNow);
       if (!refusal) continue;
       ++task.refusals[refusal.str()];
@@ -141,7 +141,7 @@ std::string FindMissingClaim(const Cluster& cluster, const jobs::JobSpec& job, c
         cluster.storage().FindClaim({Symbol(job.meta.id.ns), Symbol(volume.claim_name)}) == nullptr)
       return volume.claim_name;
   }
-  for (const kube::JsonView volume : task.pod.view()["spec"]["volumes"].Items()) {
+  for (const JsonView volume : task.pod.view()["spec"]["volumes"].Items()) {
     std::string name = volume["persistentVolumeClaim"]["claimName"].Text();
     if (!name.empty() && cluster.storage().FindClaim({Symbol(job.meta.id.ns), Symbol(name)}) == nullptr &&
         std::ranges::count(job.volumes, name, &jobs::Volume::claim_name) == 0)
@@ -154,7 +154,7 @@ std::string FindMissingClaim(const Cluster& cluster, const jobs::JobSpec& job, c
 
 std::string FindMisfit(const Cluster& cluster, const Scheduler& scheduler,
                        const std::vector<std::string>& scheduler_names, const jobs::JobSpec& job,
-                       const std::vector<kube::Json>& pods) {
+                       const std::vector<Json>& pods) {
   std::vector<TaskFit> tasks;
   bool all_ours = true;
   const bool minimums_count = job.task_minimums_count();

@@ -2,14 +2,14 @@
 
 #include <vector>
 
+#include "scheduler/base/runtime/log.h"
 #include "scheduler/codec/queue.h"
 #include "scheduler/kube/backoff.h"
-#include "scheduler/log/log.h"
 
 namespace basalt {
 namespace {
 
-Errand CreateInOrder(Dispatcher& api, std::vector<absl::string_view> names) {
+Detached CreateInOrder(WriteQueue& api, std::vector<absl::string_view> names) {
   kube::Backoff backoff(absl::Milliseconds(200), absl::Minutes(1));
   for (const absl::string_view name : names) {
     while (true) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scheduler/daemon/context.h"
+#include "scheduler/executor/context.h"
 
 namespace basalt {
 

@@ -11,8 +11,8 @@ namespace {
 constexpr absl::string_view kScheduler = "volcano-scheduler";
 constexpr absl::string_view kController = "volcano-controller";
 
-bool RunsBasalt(kube::JsonView pod) {
-  return std::ranges::any_of(pod["spec"]["containers"].Items(), [](kube::JsonView container) {
+bool RunsBasalt(JsonView pod) {
+  return std::ranges::any_of(pod["spec"]["containers"].Items(), [](JsonView container) {
     const std::string image = container["image"].Text();
     return absl::StrContains(image.substr(image.rfind('/') + 1), "basalt");
   });

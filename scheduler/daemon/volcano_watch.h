@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "scheduler/kube/watcher.h"
+#include "scheduler/kube/watch/watcher.h"
 
 namespace basalt {
 

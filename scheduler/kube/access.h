@@ -4,8 +4,8 @@
 
 #include <string>
 
+#include "scheduler/base/json.h"
 #include "scheduler/kube/client.h"
-#include "scheduler/kube/json.h"
 
 namespace basalt::kube {
 

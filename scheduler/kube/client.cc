@@ -1,11 +1,11 @@
 #include "scheduler/kube/client.h"
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/kube/auth/login.h"
 #include "scheduler/kube/backoff.h"
 #include "scheduler/kube/errors.h"
-#include "scheduler/kube/login.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/kube/wire_format.h"
+#include "scheduler/kube/watch/wire_format.h"
 
 namespace basalt::kube {
 namespace {

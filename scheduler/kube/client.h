@@ -8,9 +8,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "scheduler/kube/config.h"
+#include "scheduler/kube/auth/config.h"
 #include "scheduler/kube/requests.h"
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 
 namespace basalt::kube {
 

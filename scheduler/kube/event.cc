@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "proto/k8s/objects.pb.h"
-#include "scheduler/kube/escape.h"
+#include "scheduler/base/escape.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/kube/requests.h"
 

@@ -5,7 +5,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "scheduler/kube/resource.h"
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 
 namespace basalt::kube {
 

@@ -3,11 +3,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/k8s/objects.pb.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/runtime/log.h"
 #include "scheduler/kube/backoff.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/log/log.h"
-#include "scheduler/model/check.h"
 
 namespace basalt::kube {
 

@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "proto/k8s/meta.pb.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
 
 namespace basalt::kube {
 namespace {

@@ -4,9 +4,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/json.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/model/check.h"
 
 namespace basalt::kube {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/string_view.h"
 #include "scheduler/kube/resource.h"
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 
 // Builds the API's requests. Names and query values are escaped here. A body is JSON text or the result of
 // `EncodeProtobuf`; the answer is JSON, unless the body was Protobuf or `AcceptProtobuf` asks for it.

@@ -1,1 +1,1 @@
-basalt_library(basalt_manifests DEPS basalt_codec basalt_controllers basalt_simulator basalt_yaml)
+basalt_library(basalt_manifests DEPS basalt_codec basalt_controllers basalt_simulator )

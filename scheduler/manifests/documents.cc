@@ -12,15 +12,13 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "scheduler/kube/json_depth.h"
-#include "scheduler/kube/yaml.h"
-#include "scheduler/model/check.h"
-#include "scheduler/yaml/documents.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/json_depth.h"
+#include "scheduler/base/yaml_converter.h"
+#include "scheduler/base/yaml_documents.h"
 
 namespace basalt::manifests {
 namespace {
-
-using kube::Json;
 
 constexpr int kDeepest = 100;
 constexpr size_t kMostBytes = size_t{512} << 20;
@@ -28,13 +26,13 @@ constexpr size_t kMostYamlBytes = size_t{64} << 20;  // Parsed, it takes a hundr
 
 void AddDocument(const std::string& origin, Json json, std::vector<Document>& documents) {
   const auto owner = std::make_shared<const Json>(std::move(json));
-  const kube::JsonView object = owner->view();
+  const JsonView object = owner->view();
   if (!absl::EndsWith(object["kind"].Text(), "List")) {
     if (object) documents.push_back({origin, object, owner});
     return;
   }
   int index = 0;
-  for (const kube::JsonView item : object["items"].Items()) {
+  for (const JsonView item : object["items"].Items()) {
     documents.push_back({absl::StrCat(origin, ": items[", index++, "]"), item, owner});
   }
 }
@@ -55,7 +53,7 @@ absl::Status ReadStream(const std::string& name, std::istream& stream, std::vect
   if (text.size() > kMostYamlBytes)
     return absl::InvalidArgumentError(name + " is larger than 64 MiB, and is not valid JSON");
   try {
-    kube::YamlConverter converter(text.size());
+    YamlConverter converter(text.size());
     for (const YAML::Node& node : LoadYamlDocuments(std::move(text))) {
       AddDocument(absl::StrCat(name, ":", node.Mark().line + 1), converter.Convert(node), documents);
     }
@@ -112,7 +110,7 @@ absl::StatusOr<std::vector<Document>> ParseDocuments(const std::string& name, co
 }
 
 Json ParseShallowJson(absl::string_view text) {
-  return kube::CutDeepValues(text, kDeepest) ? Json() : Json::Parse(text);
+  return CutDeepValues(text, kDeepest) ? Json() : Json::Parse(text);
 }
 
 }  // namespace basalt::manifests

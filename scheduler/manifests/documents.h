@@ -5,15 +5,15 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 
 namespace basalt::manifests {
 
 // One object of a manifest.
 struct Document {
   std::string origin;  // As in "jobs.yaml:12".
-  kube::JsonView object;
-  std::shared_ptr<const kube::Json> owner;  // Keeps `object` alive.
+  JsonView object;
+  std::shared_ptr<const Json> owner;  // Keeps `object` alive.
 };
 
 // Reads YAML and JSON files, folders of them (in name order, with subfolders), and `-` for standard input. A
@@ -24,6 +24,6 @@ absl::StatusOr<std::vector<Document>> ReadDocuments(const std::vector<std::strin
 absl::StatusOr<std::vector<Document>> ParseDocuments(const std::string& name, const std::string& text);
 
 // Null if the text is not JSON, or nests so deeply that walking it could overflow the stack.
-kube::Json ParseShallowJson(absl::string_view text);
+Json ParseShallowJson(absl::string_view text);
 
 }  // namespace basalt::manifests

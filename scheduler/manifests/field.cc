@@ -5,7 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 
 namespace basalt::manifests {
 
@@ -56,7 +56,7 @@ bool Field::Bool() const {
 std::vector<Field> Field::Items() const {
   Expect(value_.IsArray(), "a list");
   std::vector<Field> items;
-  for (const kube::JsonView item : value_.Items())
+  for (const JsonView item : value_.Items())
     items.push_back(Child(item, absl::StrCat("[", items.size(), "]")));
   return items;
 }
@@ -73,7 +73,7 @@ void Field::Refuse(absl::string_view why) const {
       absl::InvalidArgumentError(absl::StrCat(place_, ": ", path_, path_.empty() ? "" : ": ", why)));
 }
 
-Field Field::Child(kube::JsonView value, absl::string_view step) const {
+Field Field::Child(JsonView value, absl::string_view step) const {
   Field child = *this;
   child.value_ = value;
   absl::StrAppend(&child.path_, step);

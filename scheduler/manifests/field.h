@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 
 namespace basalt::manifests {
 
@@ -14,11 +14,11 @@ namespace basalt::manifests {
 class Field {
  public:
   // `place` names the object. `mistake` must outlive this and every field that is reached from it.
-  Field(kube::JsonView value, std::string place, absl::Status& mistake)
+  Field(JsonView value, std::string place, absl::Status& mistake)
       : value_(value), place_(std::move(place)), mistake_(&mistake) {}
 
   explicit operator bool() const { return static_cast<bool>(value_); }
-  kube::JsonView view() const { return value_; }
+  JsonView view() const { return value_; }
   const std::string& place() const { return place_; }
   Field operator[](absl::string_view key) const;
 
@@ -44,10 +44,10 @@ class Field {
   void Refuse(absl::string_view why) const;
 
  private:
-  Field Child(kube::JsonView value, absl::string_view step) const;
+  Field Child(JsonView value, absl::string_view step) const;
   void Expect(bool fits, absl::string_view type) const;
 
-  kube::JsonView value_;
+  JsonView value_;
   std::string place_;
   std::string path_;
   absl::Status* mistake_;

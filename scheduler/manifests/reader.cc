@@ -7,6 +7,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/cluster_objects.h"
 #include "scheduler/codec/fields.h"
@@ -14,9 +16,7 @@
 #include "scheduler/codec/selectors.h"
 #include "scheduler/manifests/wire.h"
 #include "scheduler/manifests/workloads.h"
-#include "scheduler/model/check.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::manifests {
 namespace {

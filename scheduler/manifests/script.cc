@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 
 namespace basalt::manifests {
 namespace {

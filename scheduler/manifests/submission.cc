@@ -4,20 +4,18 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/pod.h"
-#include "scheduler/jobs/decide.h"
-#include "scheduler/jobs/pod_draft.h"
+#include "scheduler/controllers/job/decide/decide.h"
+#include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/manifests/wire.h"
-#include "scheduler/model/check.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::manifests {
 namespace {
-
-using kube::Json;
 
 class Expansion {
  public:
@@ -66,7 +64,7 @@ class Expansion {
     CheckGroupTypes(object);
     CheckClass(object["spec"]["priorityClassName"], to_.priority_classes);
     GroupInfo group = codec::DecodeGroup(object.view());
-    group.memory = {};
+    group.persisted = {};
     const Job* existing = to_.cluster.FindJob(group.key);
     if ((existing != nullptr && existing->group) || Find(group.key) != nullptr)
       return object.Refuse("it exists already");
@@ -90,7 +88,7 @@ class Expansion {
     GroupInfo group = codec::DecodeGroup(stored.view());
     group.uid = NextUid();
     group.created = to_.now;
-    group.memory = {};
+    group.persisted = {};
     Submission& submission = Open(object, group.key);
     submission.group = group;
     submission.awaits_admission = true;
@@ -173,7 +171,7 @@ class Expansion {
     return AffordBytes(object, object.view(), pods);
   }
 
-  bool AffordBytes(const Field& object, kube::JsonView each, int pods) {
+  bool AffordBytes(const Field& object, JsonView each, int pods) {
     constexpr int64_t kMostMebibytes = 256;
     bytes_ += pods * std::ssize(each.Dump());
     if (bytes_ >> 20 >= kMostMebibytes)
@@ -205,7 +203,7 @@ class Expansion {
 
 }  // namespace
 
-std::optional<kube::Resource> SubmittedResource(kube::JsonView object) {
+std::optional<kube::Resource> SubmittedResource(JsonView object) {
   for (const kube::Resource& resource : {kube::kJobs, kube::kPodGroups, kube::kPods, kube::kBatchJobs,
                                          kube::kDeployments, kube::kStatefulSets}) {
     if (object["apiVersion"].Text() == resource.api_version && object["kind"].Text() == resource.kind)

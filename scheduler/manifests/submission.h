@@ -33,7 +33,7 @@ struct Destination {
 };
 
 // Nothing for a kind that is not expanded.
-std::optional<kube::Resource> SubmittedResource(kube::JsonView object);
+std::optional<kube::Resource> SubmittedResource(JsonView object);
 
 // An error names the file, the object, the field and the cause. What is left out is added to `warnings`.
 absl::StatusOr<std::vector<Submission>> Expand(const std::vector<Document>& documents,

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "scheduler/base/text.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/fields.h"
 #include "scheduler/codec/group.h"
-#include "scheduler/controllers/implied_group.h"
+#include "scheduler/controllers/podgroup/implied_group.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::manifests {
 namespace {

@@ -4,14 +4,14 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
-#include "scheduler/jobs/gang.h"
-#include "scheduler/jobs/pod_draft.h"
-#include "scheduler/jobs/policies.h"
+#include "scheduler/controllers/job/decide/policies.h"
+#include "scheduler/controllers/job/render/gang.h"
+#include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/manifests/wire.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::manifests {
 namespace {
@@ -29,7 +29,7 @@ void WorkloadReader::AddPodGroup(const Field& object) {
     object["metadata"]["annotations"].Refuse("a PodGroup cannot have copies; copy its pods, or use a Job");
   GroupInfo group = codec::DecodeGroup(object.view());
   group.key = FreeKey(object, NameOf(object));
-  group.memory.hold = {};  // It names pods by UIDs that are not kept.
+  group.persisted.reservation = {};  // It names pods by UIDs that are not kept.
   Open(std::move(group), script);
 }
 
@@ -107,7 +107,7 @@ void WorkloadReader::AddVolcanoJob(const Field& object) {
   for (int copy = 0; copy < script.copies; ++copy, script.arrival += script.arrival_interval) {
     const std::string name = script.NameOfCopy(NameOf(object), copy);
     const JobKey key = FreeKey(object, name);
-    kube::Json named(object.view());
+    Json named(object.view());
     named.Set("metadata",
               codec::CopyMember(object.view(), "metadata").Set("name", name).Set("namespace", key.ns.view()));
     const jobs::JobSpec job = jobs::DecodeJob(named.view());
@@ -118,8 +118,7 @@ void WorkloadReader::AddVolcanoJob(const Field& object) {
     // The tasks that plugins add come last, and have no script.
     for (size_t index = 0; index < tasks.size(); ++index) {
       const jobs::TaskSpec& task = job.tasks[index];
-      const kube::Json manifest =
-          jobs::PodManifest(job, {}, {task.name, 0}, {key.name.str(), default_scheduler_});
+      const Json manifest = jobs::PodManifest(job, {}, {task.name, 0}, {key.name.str(), default_scheduler_});
       absl::Status named_above;
       PodInfo pod =
           Admit(PodOnWire(Field(manifest.view(), "", named_above)), tasks[index]["template"], key, name);
@@ -131,7 +130,7 @@ void WorkloadReader::AddVolcanoJob(const Field& object) {
       }
     }
     jobs::Gang gang = jobs::WorkingGang(job, {}, PrioritiesOf(scenario_.priority_classes));
-    gang.no_surplus = jobs::HasNoSurplus(job);
+    gang.inelastic = jobs::HasNoSurplus(job);
     Open({.key = key, .spec = codec::DecodeGroup(jobs::NewGroup(job, gang).view()).spec}, script);
     scenario_.workloads.back().pods = std::move(pods);
   }

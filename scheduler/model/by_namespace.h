@@ -4,7 +4,7 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
-#include "scheduler/model/symbol.h"
+#include "scheduler/base/symbol.h"
 
 namespace basalt {
 

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 
 namespace basalt {
 namespace {
@@ -60,7 +60,7 @@ void NoteReport(Job& job, absl::Time reported, absl::Time now) {
   if (reported == absl::InfinitePast() || reported == job.checkpoint.reported || at < job.checkpoint.at)
     return;
   job.checkpoint = {reported, at};
-  job.memory.reports_checkpoints = true;
+  job.persisted.reports_checkpoints = true;
 }
 
 absl::Time UnsavedSince(const Task& task) {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "absl/strings/numbers.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
 #include "scheduler/model/names.h"
 #include "scheduler/model/pod_life.h"
 
@@ -138,7 +138,7 @@ void Cluster::MoveNominated(int32_t priority) {
     if (priority < before) {
       Move(task, TaskState::kNominated, FindNode(task.pod.wait_status.nominated_node));
     } else {
-      Move(task, TaskState::kDiscarded, nullptr);
+      Move(task, TaskState::kDeleted, nullptr);
     }
   }
 }
@@ -150,18 +150,18 @@ void Cluster::ListInJob(Task& task, int sign) {
 
 void Cluster::Count(Task& task, int sign) {
   if (task.node != nullptr) CountOnNode(task, sign);
-  if (task.state == TaskState::kLeaving && task.pod.deletion_deadline != kNever) {
+  if (task.state == TaskState::kReleasing && task.pod.deletion_deadline != kNever) {
     if (sign > 0) {
       deadlines_.emplace(task.pod.deletion_deadline, &task);
     } else {
       deadlines_.erase({task.pod.deletion_deadline, &task});
     }
   }
-  if (task.state == TaskState::kYielding) {
+  if (task.state == TaskState::kPendingEviction) {
     if (sign > 0) {
-      yielding_.insert(&task);
+      pending_evictions_.insert(&task);
     } else {
-      yielding_.erase(&task);
+      pending_evictions_.erase(&task);
     }
   }
   if (task.job != nullptr) CountInJob(task, sign);
@@ -175,9 +175,9 @@ void Cluster::CountOnNode(Task& task, int sign) {
 
   ListTask(node.tasks, task, &Task::node_slot, sign);
   node.usage[task.presence()].Apply(task.requests(), sign);
-  if (task.presence() != Presence::kLeaving) node.scoring_padding.Apply(task.shape().scoring_padding, sign);
+  if (task.presence() != Presence::kReleasing) node.scoring_padding.Apply(task.shape().scoring_padding, sign);
   if (node.present) usage_[task.presence()].Apply(task.requests(), sign);
-  if (task.job == nullptr && task.presence() == Presence::kStaying) ++shares_version_;
+  if (task.job == nullptr && task.presence() == Presence::kUsed) ++shares_version_;
   Touch(node);
 
   if (capacity_follows_use) CountCapacity(node, +1);

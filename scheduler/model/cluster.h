@@ -8,12 +8,12 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
-#include "scheduler/model/agenda.h"
 #include "scheduler/model/by_namespace.h"
 #include "scheduler/model/job.h"
 #include "scheduler/model/node.h"
 #include "scheduler/model/pending_shapes.h"
 #include "scheduler/model/queue.h"
+#include "scheduler/model/scheduling_queue.h"
 #include "scheduler/model/storage.h"
 #include "scheduler/model/task.h"
 
@@ -25,7 +25,7 @@ class Cluster;
 //
 // It sees only present nodes and the tasks on them, and every change as a removal of the old followed by
 // an addition of the new: a task is removed exactly as it was added, and before its node. That covers
-// tentative moves and their undoing, changes to a node's or a namespace's labels, and a job's change of
+// assumed moves and their undoing, changes to a node's or a namespace's labels, and a job's change of
 // queue. A new observer is first told of everything there is. Calls come during and between sessions, on the
 // cluster's thread.
 class ClusterObserver {
@@ -40,8 +40,8 @@ class ClusterObserver {
 // The one copy of the cluster's state, with every total kept up to date. One thread owns it.
 //
 // It holds no policy and wakes no job by itself: the cache changes it between sessions, a session changes
-// it through transactions, and both tell the agenda. Plugins get it as const. Addresses of nodes, tasks,
-// jobs and queues are stable until they are removed, which never happens during a session.
+// it through transactions, and both tell the scheduling queue. Plugins get it as const. Addresses of nodes,
+// tasks, jobs and queues are stable until they are removed, which never happens during a session.
 class Cluster {
  public:
   Cluster() = default;
@@ -77,10 +77,10 @@ class Cluster {
   // Only those of them that are new, or whose `info` or presence changed.
   void ForEachNodeRedefinedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const;
 
-  // Tasks that are kLeaving, by the end of their grace period, if the API server has given one.
+  // Tasks that are kReleasing, by the end of their grace period, if the API server has given one.
   const absl::btree_set<std::pair<absl::Time, Task*>>& deadlines() const { return deadlines_; }
 
-  const absl::flat_hash_set<Task*>& yielding() const { return yielding_; }
+  const absl::flat_hash_set<Task*>& pending_evictions() const { return pending_evictions_; }
 
   ByNamespace<BudgetInfo>& budgets() { return budgets_; }
   const ByNamespace<BudgetInfo>& budgets() const { return budgets_; }
@@ -90,8 +90,8 @@ class Cluster {
   Storage& storage() { return storage_; }
   const Storage& storage() const { return storage_; }
 
-  Agenda& agenda() { return agenda_; }
-  const Agenda& agenda() const { return agenda_; }
+  SchedulingQueue& scheduling_queue() { return scheduling_queue_; }
+  const SchedulingQueue& scheduling_queue() const { return scheduling_queue_; }
 
   // The observers must outlive the cluster or the next call.
   void SetObservers(std::vector<ClusterObserver*> observers);
@@ -106,7 +106,7 @@ class Cluster {
   }
   static constexpr int32_t kAnyPriority = std::numeric_limits<int32_t>::min();
 
-  // A new task is kDiscarded until it is moved. An update keeps the task's state and node.
+  // A new task is kDeleted until it is moved. An update keeps the task's state and node.
   Task& PutTask(PodInfo pod);
   void RemoveTask(Task& task);
 
@@ -133,7 +133,7 @@ class Cluster {
   void Prune(Job& job);
 
   // Brings the job's `demand`, and its queue's, up to date. Returns what waiting jobs should hear of.
-  Changes Settle(Job& job);
+  ClusterEvents UpdateTotals(Job& job);
 
  private:
   // `sign` is -1 to take something out of the totals before it changes, and +1 to put it back.
@@ -155,7 +155,7 @@ class Cluster {
   Queue& EnsureQueue(const Symbol& name);
   void Prune(Queue& queue);
   void LinkQueues();
-  Changes UpdateLine(Job& job) const;
+  ClusterEvents UpdateLine(Job& job) const;
 
   std::vector<std::unique_ptr<Node>> nodes_;
   std::vector<uint32_t> vacant_indices_;
@@ -168,7 +168,7 @@ class Cluster {
   absl::btree_map<Symbol, std::unique_ptr<Queue>> queues_;
   absl::flat_hash_map<Symbol, Labels> namespaces_;
   absl::btree_set<std::pair<absl::Time, Task*>> deadlines_;
-  absl::flat_hash_set<Task*> yielding_;
+  absl::flat_hash_set<Task*> pending_evictions_;
   PendingShapes pending_shapes_;
   absl::btree_set<std::pair<int32_t, Task*>> nominated_;  // By priority.
   int32_t nominated_from_ = kAnyPriority;
@@ -187,7 +187,7 @@ class Cluster {
 
   std::vector<ClusterObserver*> observers_;
   Storage storage_;
-  Agenda agenda_;
+  SchedulingQueue scheduling_queue_;
 };
 
 }  // namespace basalt

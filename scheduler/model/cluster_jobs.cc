@@ -7,23 +7,23 @@
 namespace basalt {
 namespace {
 
-bool IsMember(const Task& task) { return task.seated() || task.state == TaskState::kSucceeded; }
+bool IsMember(const Task& task) { return task.assigned() || task.state == TaskState::kSucceeded; }
 
 void ChargeUsage(Queue& queue, const Task& task, int sign) {
   // A stuck task is no longer its queue's doing, but must not lift the queue over its capability.
-  const Presence presence = task.terminating() ? Presence::kLeaving : task.presence();
+  const Presence presence = task.terminating() ? Presence::kReleasing : task.presence();
   if (presence == Presence::kNone) return;
   for (Queue* level = &queue; level != nullptr; level = level->parent)
     level->usage[presence].Apply(task.requests(), sign);
 }
 
 void ChargeQueue(Queue& queue, int32_t priority, const Task& task, int sign) {
-  if (task.seated()) queue.bands[priority].allocated.Apply(task.requests(), sign);
+  if (task.assigned()) queue.buckets[priority].allocated.Apply(task.requests(), sign);
   ChargeUsage(queue, task, sign);
 }
 
-void IndexInBand(Job& job, bool listed) {
-  Queue::Band& band = job.queue->bands[job.priority];
+void IndexInBucket(Job& job, bool listed) {
+  Queue::PriorityBucket& bucket = job.queue->buckets[job.priority];
   const auto list = [&job](absl::flat_hash_set<Job*>& jobs, bool belongs) {
     if (belongs) {
       jobs.insert(&job);
@@ -31,8 +31,8 @@ void IndexInBand(Job& job, bool listed) {
       jobs.erase(&job);
     }
   };
-  list(band.seated, listed && job.seated() > 0);
-  list(band.elastic, listed && job.seated() > 0 && job.members() > job.min_member());
+  list(bucket.assigned, listed && job.assigned() > 0);
+  list(bucket.elastic, listed && job.assigned() > 0 && job.members() > job.min_member());
 }
 
 std::vector<Job::Role> CountRoles(const Job& job) {
@@ -40,8 +40,8 @@ std::vector<Job::Role> CountRoles(const Job& job) {
   if (!job.group) return roles;
   int64_t sum = 0;
   for (const auto& [name, stated] : job.spec().min_role_members) {
-    const auto minimum =
-        static_cast<int32_t>(std::max<int64_t>(0, stated - std::ranges::count(job.memory.collected, name)));
+    const auto minimum = static_cast<int32_t>(
+        std::max<int64_t>(0, stated - std::ranges::count(job.persisted.collected, name)));
     sum += minimum;
     const auto members = std::ranges::count_if(
         job.tasks, [&role = name](const Task* task) { return task->role == role && IsMember(*task); });
@@ -56,7 +56,7 @@ Resources StillToUse(const Job& job, const Resources& capacity) {
   Resources unused = job.spec().min_resources->Excess(job.allocated.total());
   if (unused.empty()) return unused;
   const Resources to_use =
-      unused.Excess(job.memory.succeeded + job.failed.total()).Max(unused.Min(job.waiting.total()));
+      unused.Excess(job.persisted.succeeded + job.failed.total()).Max(unused.Min(job.waiting.total()));
   // Made-up names would swell the queue's totals, and slow everyone down.
   Resources known;
   to_use.ForEach([&](const ResourceName& name, Amount amount) {
@@ -69,30 +69,32 @@ Demand DemandOf(const Job& job, const Resources& capacity) {
   Demand demand;
   if (job.charged_queue() == nullptr) return demand;
   // A victim's share must not pass to others in the moment before its pods are made again.
-  demand.wanted = job.allocated.total() + job.leaving.total();
+  demand.request = job.allocated.total() + job.releasing.total();
   if (!job.group) {
-    demand.firm = job.allocated.total();
+    demand.within_minimum = job.allocated.total();
     return demand;
   }
-  if (!job.fits_nowhere) demand.wanted += job.waiting.total();
+  if (!job.infeasible) demand.request += job.waiting.total();
   if (!job.spec().min_resources) return demand;
-  demand.firm = job.allocated.total().Min(*job.spec().min_resources);
+  demand.within_minimum = job.allocated.total().Min(*job.spec().min_resources);
   // Tasks that wait for room which frees by itself compete for it anew in each session.
-  const bool only_in_line = job.seated() == job.count(TaskState::kHeld) && job.memory.hold.seats.empty();
-  if (job.at_work() && (!only_in_line || job.count(TaskState::kYielding) > 0)) {
-    demand.promised = demand.kept = StillToUse(job, capacity);
-  } else if (job.admitted && !job.blocked && !job.fits_nowhere && !job.expects_no_pods()) {
-    demand.promised = StillToUse(job, capacity);
+  const bool only_in_line =
+      job.assigned() == job.count(TaskState::kPipelined) && job.persisted.reservation.slots.empty();
+  if (job.at_work() && (!only_in_line || job.count(TaskState::kPendingEviction) > 0)) {
+    demand.inqueue = demand.kept = StillToUse(job, capacity);
+  } else if (job.admitted && !job.inadmissible && !job.infeasible && !job.expects_no_pods()) {
+    demand.inqueue = StillToUse(job, capacity);
   }
   return demand;
 }
 
-// A job that could never start, or that is held back by its owner, must not block a whole queue.
+// A job that could never start, or that is pipelined back by its owner, must not block a whole queue.
 bool BelongsInLine(const Job& job, const Resources& capacity) {
   if (job.queue == nullptr || !job.queue->info.fifo || job.started || job.expects_no_pods()) return false;
-  const bool has_minimum = job.MissingWithoutHeld() == 0 && job.members() > job.count(TaskState::kHeld);
-  const bool scaled_to_zero = job.tasks.empty() && job.memory.had_minimum;
-  if (has_minimum || scaled_to_zero || job.fits_nowhere || job.count(TaskState::kGated) > 0) return false;
+  const bool has_minimum =
+      job.MissingWithoutPipelined() == 0 && job.members() > job.count(TaskState::kPipelined);
+  const bool scaled_to_zero = job.tasks.empty() && job.persisted.had_minimum;
+  if (has_minimum || scaled_to_zero || job.infeasible || job.count(TaskState::kGated) > 0) return false;
   return !job.spec()
               .min_resources.value_or(Resources())
               .FindFirst([&](const ResourceName& name, Amount amount) {
@@ -105,9 +107,9 @@ bool BelongsInLine(const Job& job, const Resources& capacity) {
 void Cluster::CountInJob(const Task& task, int sign) {
   Job& job = *task.job;
   job.counts[static_cast<size_t>(task.state)] += sign;
-  if (task.seated()) job.allocated.Apply(task.requests(), sign);
+  if (task.assigned()) job.allocated.Apply(task.requests(), sign);
   if (task.state == TaskState::kWaiting) job.waiting.Apply(task.requests(), sign);
-  if (task.presence() == Presence::kLeaving) job.leaving.Apply(task.requests(), sign);
+  if (task.presence() == Presence::kReleasing) job.releasing.Apply(task.requests(), sign);
   if (task.state == TaskState::kFailed) job.failed.Apply(task.requests(), sign);
   if (IsMember(task)) {
     const auto role = std::ranges::find(job.roles, task.role, &Job::Role::name);
@@ -116,7 +118,7 @@ void Cluster::CountInJob(const Task& task, int sign) {
   if (job.former_queue != nullptr) ChargeUsage(*job.former_queue, task, sign);
   if (job.queue == nullptr) return;
   ChargeQueue(*job.queue, job.priority, task, sign);
-  if (IsMember(task)) IndexInBand(job, true);
+  if (IsMember(task)) IndexInBucket(job, true);
 }
 
 Job& Cluster::EnsureJob(const JobKey& key) {
@@ -170,17 +172,17 @@ void Cluster::CountInFormerQueue(Job& job, int sign) {
 void Cluster::CountInQueue(Job& job, int sign) {
   Queue& queue = *job.queue;
   for (const Task* task : job.tasks) ChargeQueue(queue, job.priority, *task, sign);
-  IndexInBand(job, sign > 0);
+  IndexInBucket(job, sign > 0);
   for (Queue* level = &queue; level != nullptr; level = level->parent) level->demand.Apply(job.demand, sign);
   ++shares_version_;
 
-  Queue::Band& band = queue.bands[job.priority];
-  band.demand.Apply(job.demand, sign);
-  band.job_count += sign;
-  if (band.job_count == 0) queue.bands.erase(job.priority);
+  Queue::PriorityBucket& bucket = queue.buckets[job.priority];
+  bucket.demand.Apply(job.demand, sign);
+  bucket.job_count += sign;
+  if (bucket.job_count == 0) queue.buckets.erase(job.priority);
 }
 
-Changes Cluster::UpdateLine(Job& job) const {
+ClusterEvents Cluster::UpdateLine(Job& job) const {
   if (job.in_line == BelongsInLine(job, capacity())) return 0;
   job.in_line = !job.in_line;
   if (!job.in_line) {
@@ -192,8 +194,8 @@ Changes Cluster::UpdateLine(Job& job) const {
   return place == job.queue->line.begin() && job.queue->line.size() > 1 ? kQuotaChanged : 0;
 }
 
-Changes Cluster::Settle(Job& job) {
-  const Changes in_line = UpdateLine(job);
+ClusterEvents Cluster::UpdateTotals(Job& job) {
+  const ClusterEvents in_line = UpdateLine(job);
   Demand demand = DemandOf(job, capacity());
   if (demand == job.demand) return in_line;
   const Demand old = std::exchange(job.demand, std::move(demand));
@@ -201,20 +203,21 @@ Changes Cluster::Settle(Job& job) {
     total.Apply(old, -1);
     total.Apply(job.demand, +1);
   };
-  if (job.queue != nullptr) replace(job.queue->bands[job.priority].demand);
+  if (job.queue != nullptr) replace(job.queue->buckets[job.priority].demand);
   for (Queue* level = job.charged_queue(); level != nullptr; level = level->parent) replace(level->demand);
-  if (old.wanted != job.demand.wanted) ++shares_version_;
-  const bool shrank = old.wanted.FirstAbove(job.demand.wanted) ||
-                      (old.firm + old.promised).FirstAbove(job.demand.firm + job.demand.promised) ||
-                      (!old.kept.empty() && !job.at_work());
+  if (old.request != job.demand.request) ++shares_version_;
+  const bool shrank =
+      old.request.FirstAbove(job.demand.request) ||
+      (old.within_minimum + old.inqueue).FirstAbove(job.demand.within_minimum + job.demand.inqueue) ||
+      (!old.kept.empty() && !job.at_work());
   return in_line | (shrank ? kQuotaChanged : 0) |
-         (job.demand.wanted.FirstAbove(old.wanted) ? kDemandGrew : 0);
+         (job.demand.request.FirstAbove(old.request) ? kDemandGrew : 0);
 }
 
 void Cluster::Prune(Job& job) {
   if (job.group || !job.tasks.empty()) return;
   SetFormerQueue(job, Symbol());
-  agenda_.Forget(job);
+  scheduling_queue_.Forget(job);
   jobs_.erase(jobs_.find(job.key));
 }
 
@@ -252,7 +255,7 @@ void Cluster::LinkQueues() {
   bool totals_move = false;
   for (const auto& [name, queue] : queues_) {
     places.emplace_back(queue.get(), queue_tree_ ? PlaceInTree(*this, *queue) : TreePlace{});
-    const bool counts = !queue->bands.empty() || queue->former_jobs > 0 || !queue->children.empty();
+    const bool counts = !queue->buckets.empty() || queue->former_jobs > 0 || !queue->children.empty();
     totals_move |= counts && places.back().second.parent != queue->parent;
   }
   const auto count_jobs = [&](int sign) {
@@ -273,7 +276,7 @@ void Cluster::LinkQueues() {
 }
 
 void Cluster::Prune(Queue& queue) {
-  if (!queue.present && queue.bands.empty() && queue.former_jobs == 0)
+  if (!queue.present && queue.buckets.empty() && queue.former_jobs == 0)
     queues_.erase(queues_.find(queue.name()));
 }
 

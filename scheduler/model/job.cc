@@ -38,11 +38,11 @@ int32_t Job::Missing() const { return std::max(min_member() - members(), Missing
 
 int32_t Job::MissingWith(absl::Span<Task* const> more) const { return MissingIf(*this, more, +1); }
 
-int32_t Job::MissingWithoutHeld() const {
-  if (count(TaskState::kHeld) == 0) return Missing();
-  std::vector<Task*> held = tasks;
-  std::erase_if(held, [](const Task* task) { return task->state != TaskState::kHeld; });
-  return MissingIf(*this, held, -1);
+int32_t Job::MissingWithoutPipelined() const {
+  if (count(TaskState::kPipelined) == 0) return Missing();
+  std::vector<Task*> pipelined = tasks;
+  std::erase_if(pipelined, [](const Task* task) { return task->state != TaskState::kPipelined; });
+  return MissingIf(*this, pipelined, -1);
 }
 
 bool Job::Needs(const Task& task) const {
@@ -52,9 +52,9 @@ bool Job::Needs(const Task& task) const {
 }
 
 bool Job::CanSpare(const Task& task) const {
-  if (group && spec().no_surplus) return false;
+  if (group && spec().inelastic) return false;
   const Role* role = RoleOf(*this, task);
-  const int32_t unsure = task.tentative() ? 0 : count(TaskState::kHeld) + count(TaskState::kPlaced);
+  const int32_t unsure = task.assumed() ? 0 : count(TaskState::kPipelined) + count(TaskState::kAllocated);
   return members() - unsure > min_member() && MissingInRoles(*this) == 0 &&
          (role == nullptr || role->minimum == 0 || role->members - unsure > role->minimum);
 }

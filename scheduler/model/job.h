@@ -9,8 +9,8 @@
 
 #include "absl/types/span.h"
 #include "scheduler/model/objects.h"
+#include "scheduler/model/pending_reason.h"
 #include "scheduler/model/task.h"
-#include "scheduler/model/wait.h"
 
 namespace basalt {
 
@@ -20,10 +20,10 @@ struct Queue;
 struct Demand {
   bool operator==(const Demand&) const = default;
 
-  Resources wanted;    // What it has or is losing, and what its waiting tasks ask for.
-  Resources promised;  // The part of `minResources` that it was admitted for and does not have yet.
-  Resources kept;      // `promised`, once the job has a task on a node. Other jobs may not use it either.
-  Resources firm;      // What it has, up to `minResources`.
+  Resources request;  // What it has or is losing, and what its waiting tasks ask for.
+  Resources inqueue;  // The part of `minResources` that it was admitted for and does not have yet.
+  Resources kept;     // `inqueue`, once the job has a task on a node. Other jobs may not use it either.
+  Resources within_minimum;  // What it has, up to `minResources`.
 };
 
 // A delay that doubles with each failure in a row.
@@ -50,32 +50,32 @@ struct Job {
   // These need `group`.
   const GroupSpec& spec() const { return group->spec; }
   int32_t min_member() const {
-    return group ? std::max(0, spec().min_member - static_cast<int32_t>(memory.collected.size())) : 0;
+    return group ? std::max(0, spec().min_member - static_cast<int32_t>(persisted.collected.size())) : 0;
   }
 
   int32_t count(TaskState state) const { return counts[static_cast<size_t>(state)]; }
-  int32_t seated() const {
-    return count(TaskState::kHeld) + count(TaskState::kPlaced) + count(TaskState::kBinding) +
+  int32_t assigned() const {
+    return count(TaskState::kPipelined) + count(TaskState::kAllocated) + count(TaskState::kBinding) +
            count(TaskState::kBound);
   }
   // The tasks that count for the minimum.
-  int32_t members() const { return seated() + count(TaskState::kSucceeded); }
+  int32_t members() const { return assigned() + count(TaskState::kSucceeded); }
 
   // How many more members the gang needs, role minimums included.
   int32_t Missing() const;
-  // The same if these waiting tasks were seated, and if its held tasks were not.
+  // The same if these waiting tasks were assigned, and if its pipelined tasks were not.
   int32_t MissingWith(absl::Span<Task* const> more) const;
-  int32_t MissingWithoutHeld() const;
-  // Whether seating this waiting task would lower `Missing()`.
+  int32_t MissingWithoutPipelined() const;
+  // Whether assigning this waiting task would lower `Missing()`.
   bool Needs(const Task& task) const;
-  // Whether the gang would still have its minimum without this seated task. Tentative members do not make
+  // Whether the gang would still have its minimum without this assigned task. Assumed members do not make
   // up for one that runs.
   bool CanSpare(const Task& task) const;
   // Some members are bound, but fewer than its minimum: after a crash, or the loss of a node.
   bool partly_bound() const {
     return Missing() > 0 && count(TaskState::kBinding) + count(TaskState::kBound) > 0;
   }
-  bool at_work() const { return seated() + count(TaskState::kYielding) > 0; }
+  bool at_work() const { return assigned() + count(TaskState::kPendingEviction) > 0; }
   bool has_live_pods() const {
     return at_work() || count(TaskState::kWaiting) + count(TaskState::kGated) > 0;
   }
@@ -86,8 +86,8 @@ struct Job {
   }
   // Finished, or probably so: some pods succeeded and its operator deleted the rest, as MPI's does.
   bool expects_no_pods() const {
-    const bool any_succeeded = count(TaskState::kSucceeded) > 0 || !memory.succeeded.empty();
-    return finished() || (!has_live_pods() && any_succeeded && memory.evicted_at == kNever);
+    const bool any_succeeded = count(TaskState::kSucceeded) > 0 || !persisted.succeeded.empty();
+    return finished() || (!has_live_pods() && any_succeeded && persisted.evicted_at == kNever);
   }
   // Null if no queue pays for its tasks.
   Queue* charged_queue() const { return queue != nullptr ? queue : former_queue; }
@@ -104,9 +104,9 @@ struct Job {
   std::array<int32_t, kTaskStateCount> counts{};
   // Only when role minimums count, which is when `minMember` is at least their sum.
   std::vector<Role> roles;
-  Tally allocated;  // Of its seated tasks.
+  Tally allocated;  // Of its assigned tasks.
   Tally waiting;    // Of its waiting tasks.
-  Tally leaving;    // Of its yielding and leaving tasks.
+  Tally releasing;  // Of its yielding and releasing tasks.
   Tally failed;     // Of its failed tasks.
   // Changes when its group changes or a pod comes, goes or changes, but not when a task moves. No two jobs
   // ever share a value, so it can key a cache.
@@ -118,12 +118,12 @@ struct Job {
   bool admitted = false;
   bool started = false;       // It has had its minimum since it was last admitted.
   bool completed = false;     // It has finished, and no pod has come since.
-  bool fits_nowhere = false;  // What it waits for could not be placed even in an empty cluster.
-  bool blocked = false;       // It cannot start at present, so no quota is kept for it.
-  GroupMemory memory;
+  bool infeasible = false;    // What it waits for could not be placed even in an empty cluster.
+  bool inadmissible = false;  // It cannot start at present, so no quota is kept for it.
+  PersistedState persisted;
   Checkpoint checkpoint;               // Its newest.
   std::optional<SaveRequest> request;  // It stands while any of its tasks yields.
-  Wait wait;
+  PendingReason pending;
   Backoff bind_backoff;            // It is not placed meanwhile.
   bool volumes_timed_out = false;  // That is why, rather than a refused bind.
   Backoff eviction_backoff;        // It evicts nobody meanwhile.

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "scheduler/model/hashable.h"
-#include "scheduler/model/symbol.h"
+#include "scheduler/base/hashable.h"
+#include "scheduler/base/symbol.h"
 
 namespace basalt {
 

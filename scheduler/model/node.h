@@ -20,7 +20,7 @@ struct Node {
 
   // Of a cordoned or unready node, only what is in use.
   Resources UsableCapacity() const {
-    return info.ready && !info.cordoned ? info.allocatable : info.allocatable.Min(usage.staying.total());
+    return info.ready && !info.cordoned ? info.allocatable : info.allocatable.Min(usage.used.total());
   }
 
   NodeInfo info;
@@ -29,7 +29,7 @@ struct Node {
   uint32_t index = 0;  // Dense. It is reused once the node and its pods are gone.
 
   Usage usage;
-  Tally scoring_padding;     // Of the staying and arriving tasks.
+  Tally scoring_padding;     // Of the staying and pipelined tasks.
   std::vector<Task*> tasks;  // Of every presence, in no meaningful order.
 
   // Its place in the list of nodes by last change.

@@ -152,18 +152,18 @@ struct SaveRequest {
 };
 
 // Room that is kept for a job while others leave it.
-struct Hold {
-  struct Seat {
-    bool operator==(const Seat&) const = default;
-    std::string pod;  // By name, so that a pod which is made again keeps its seat.
+struct Reservation {
+  struct Slot {
+    bool operator==(const Slot&) const = default;
+    std::string pod;  // By name, so that a pod which is made again keeps its assignment.
     Symbol node;
   };
 
-  bool operator==(const Hold&) const = default;
+  bool operator==(const Reservation&) const = default;
   // It is a reservation: nobody is evicted, and the pods in its way run until they end.
   bool drains() const { return draining_since != kNever; }
 
-  std::vector<Seat> seats;             // Sorted by pod. None means no hold.
+  std::vector<Slot> slots;             // Sorted by pod. None means no hold.
   std::vector<std::string> victims;    // UIDs of the pods that go to make the room, sorted.
   absl::Time free_since = kNever;      // In whole seconds.
   std::vector<SaveRequest> requests;   // Those that victims are still waiting on.
@@ -172,8 +172,8 @@ struct Hold {
 };
 
 // What the scheduler must still know of a job after a restart. It is stored on the PodGroup.
-struct GroupMemory {
-  bool operator==(const GroupMemory&) const = default;
+struct PersistedState {
+  bool operator==(const PersistedState&) const = default;
 
   // The gang has had its minimum bound since it last lost every member, or has one that may be at work.
   bool had_minimum = false;
@@ -184,7 +184,7 @@ struct GroupMemory {
   // The roles of the pods that succeeded and were deleted while the gang ran, if its minimum still counts
   // them.
   std::vector<Symbol> collected;
-  Hold hold;
+  Reservation reservation;
 };
 
 struct GroupSpec {
@@ -199,8 +199,8 @@ struct GroupSpec {
   std::optional<Resources> min_resources;
   Resources min_limits;  // The `limits.` keys of the same field, under bare names.
   Labels labels;
-  Labels annotations;       // Without those that store `GroupMemory`.
-  bool no_surplus = false;  // Its controller would restart or end it for the loss of any one pod.
+  Labels annotations;      // Without those that store `PersistedState`.
+  bool inelastic = false;  // Its controller would restart or end it for the loss of any one pod.
   // Why the job cannot be scheduled at all, as a whole sentence without its full stop: a hard requirement
   // that Basalt cannot check, or a field that does not parse.
   std::string fault;
@@ -212,7 +212,7 @@ struct GroupInfo {
   absl::Time created;
   GroupSpec spec;
   GroupStatus status;
-  GroupMemory memory;
+  PersistedState persisted;
 };
 
 // An object with no state counts as open.

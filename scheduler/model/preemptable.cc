@@ -1,8 +1,8 @@
 #include "scheduler/model/preemptable.h"
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
 #include "scheduler/model/names.h"
-#include "scheduler/model/text.h"
 
 namespace basalt {
 namespace {
@@ -35,7 +35,7 @@ Verdict JudgeByMarks(const Task& task) {
   if (const Symbol* mark = MarkOf(task.pod)) {
     return SaysTrue(*mark) ? Verdict::Allow() : Verdict::Deny(kNotPreemptable);
   }
-  if (task.job->memory.marked) return Verdict::Deny("unmarked in a job that marks its preemptable pods");
+  if (task.job->persisted.marked) return Verdict::Deny("unmarked in a job that marks its preemptable pods");
   const Symbol* group_mark = MarkOf(task.job->spec());
   return group_mark == nullptr || SaysTrue(*group_mark) ? Verdict::Allow() : Verdict::Deny(kNotPreemptable);
 }

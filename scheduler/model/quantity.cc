@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 
 namespace basalt {
 namespace {

@@ -17,27 +17,27 @@ namespace basalt {
 // The sum of some jobs' `Demand`.
 struct DemandTotal {
   void Apply(const Demand& demand, int sign) {
-    wanted.Apply(demand.wanted, sign);
-    promised.Apply(demand.promised, sign);
+    request.Apply(demand.request, sign);
+    inqueue.Apply(demand.inqueue, sign);
     kept.Apply(demand.kept, sign);
-    firm.Apply(demand.firm, sign);
+    within_minimum.Apply(demand.within_minimum, sign);
   }
 
-  Tally wanted;
-  Tally promised;
+  Tally request;
+  Tally inqueue;
   Tally kept;
-  Tally firm;
+  Tally within_minimum;
 };
 
 // A queue and the totals of its jobs. `Cluster` owns and changes it.
 struct Queue {
   // The jobs of one priority. The sets are in no meaningful order.
-  struct Band {
+  struct PriorityBucket {
     int32_t job_count = 0;
     DemandTotal demand;
     Tally allocated;
-    absl::flat_hash_set<Job*> seated;   // Those with a seated task.
-    absl::flat_hash_set<Job*> elastic;  // Those of them with more members than `minMember`.
+    absl::flat_hash_set<Job*> assigned;  // Those with a assigned task.
+    absl::flat_hash_set<Job*> elastic;   // Those of them with more members than `minMember`.
   };
 
   struct ByArrival {
@@ -48,8 +48,8 @@ struct Queue {
   };
 
   const Symbol& name() const { return info.name; }
-  // What its seated tasks ask for.
-  Resources allocated() const { return usage.staying.total() + usage.arriving.total(); }
+  // What its assigned tasks ask for.
+  Resources allocated() const { return usage.used.total() + usage.pipelined.total(); }
   // Whether it is `other` or lies below it.
   bool IsWithin(const Queue& other) const {
     const Queue* step = this;
@@ -67,8 +67,8 @@ struct Queue {
 
   // These two include the queues below it.
   Usage usage;         // Follows every move.
-  DemandTotal demand;  // As of the last `Cluster::Settle`.
-  absl::btree_map<int32_t, Band> bands;
+  DemandTotal demand;  // As of the last `Cluster::UpdateTotals`.
+  absl::btree_map<int32_t, PriorityBucket> buckets;
   int32_t former_jobs = 0;  // How many jobs have it as their `former_queue`. They are in no band.
   // If it is first in, first out: the jobs that have yet to start, by priority and then by age.
   absl::btree_set<const Job*, ByArrival> line;

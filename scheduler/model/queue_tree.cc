@@ -1,8 +1,8 @@
 #include "scheduler/model/queue_tree.h"
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
 #include "scheduler/model/names.h"
-#include "scheduler/model/text.h"
 
 namespace basalt {
 

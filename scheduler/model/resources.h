@@ -12,7 +12,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/numeric/int128.h"
 #include "absl/strings/string_view.h"
-#include "scheduler/model/symbol.h"
+#include "scheduler/base/symbol.h"
 
 namespace basalt {
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "scheduler/model/hashable.h"
+#include "scheduler/base/hashable.h"
 #include "scheduler/model/labels.h"
 #include "scheduler/model/resources.h"
 

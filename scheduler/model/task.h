@@ -13,17 +13,17 @@ struct Job;
 struct Node;
 
 enum class TaskState : uint8_t {
-  kGated,      // Has scheduling gates.
-  kWaiting,    // Needs a node.
-  kHeld,       // Room that is being freed on a node is kept for it.
-  kPlaced,     // Given a node in this session; the plan will bind it.
-  kBinding,    // Its bind is on the way to the API server.
-  kBound,      // Has a node, whether its containers run yet or not.
-  kYielding,   // A victim that runs on while it, or another, saves. It can still be spared.
-  kLeaving,    // Evicted or being deleted: uses its room, but not for long.
-  kStuck,      // Still there long after its grace period, so nobody counts on its room.
-  kNominated,  // Another scheduler's pod, for which that scheduler has cleared room on a node.
-  kDiscarded,  // Counts for nothing: it is being deleted, and has ended or never had a node.
+  kGated,             // Has scheduling gates.
+  kWaiting,           // Needs a node.
+  kPipelined,         // Room that is being freed on a node is kept for it.
+  kAllocated,         // Given a node in this session; the plan will bind it.
+  kBinding,           // Its bind is on the way to the API server.
+  kBound,             // Has a node, whether its containers run yet or not.
+  kPendingEviction,   // A victim that runs on while it, or another, saves. It can still be spared.
+  kReleasing,         // Evicted or being deleted: uses its room, but not for long.
+  kStuckTerminating,  // Still there long after its grace period, so nobody counts on its room.
+  kNominated,         // Another scheduler's pod, for which that scheduler has cleared room on a node.
+  kDeleted,           // Counts for nothing: it is being deleted, and has ended or never had a node.
   kSucceeded,
   kFailed,
 };
@@ -32,34 +32,34 @@ inline constexpr size_t kTaskStateCount = static_cast<size_t>(TaskState::kFailed
 // How a task stands to the room on its node.
 enum class Presence : uint8_t {
   kNone,
-  kStaying,   // There now and soon.
-  kLeaving,   // There now, but not soon.
-  kArriving,  // Not there yet, but its room is kept from everyone else, now and soon.
+  kUsed,       // There now and soon.
+  kReleasing,  // There now, but not soon.
+  kPipelined,  // Not there yet, but its room is kept from everyone else, now and soon.
 };
 
-// When a placement would take effect: now, or once the leaving tasks have gone.
+// When a placement would take effect: now, or once the releasing tasks have gone.
 enum class Horizon : uint8_t { kNow, kSoon };
 
 constexpr Presence PresenceOf(TaskState state) {
   switch (state) {
-    case TaskState::kHeld:
+    case TaskState::kPipelined:
     case TaskState::kNominated:
-      return Presence::kArriving;
-    case TaskState::kPlaced:
+      return Presence::kPipelined;
+    case TaskState::kAllocated:
     case TaskState::kBinding:
     case TaskState::kBound:
-    case TaskState::kStuck:
-      return Presence::kStaying;
-    case TaskState::kYielding:
-    case TaskState::kLeaving:
-      return Presence::kLeaving;
+    case TaskState::kStuckTerminating:
+      return Presence::kUsed;
+    case TaskState::kPendingEviction:
+    case TaskState::kReleasing:
+      return Presence::kReleasing;
     default:
       return Presence::kNone;
   }
 }
 
 // Trouble that few tasks ever have.
-struct Setback {
+struct RetryState {
   std::string bind_error;  // The API server's last refusal, and the node that it was for.
   Symbol bind_node;
   absl::Time refused_since = kNever;
@@ -67,7 +67,7 @@ struct Setback {
   absl::Time retry_at = kNever;                          // When to send the refused bind again.
   absl::Time not_placed_before = absl::InfinitePast();   // After its bind was given up.
   absl::Time not_evicted_before = absl::InfinitePast();  // After its eviction failed.
-  JobKey yields_to;                                      // The holder, while it is kYielding.
+  JobKey preemptor;                                      // The holder, while it is kPendingEviction.
   // The request annotation that a plan has ordered and the pod does not show yet; `kNever` for its removal.
   std::optional<absl::Time> signalled;
 };
@@ -77,26 +77,26 @@ struct Task {
   const Shape& shape() const { return *pod.shape; }
   const Resources& requests() const { return pod.shape->requests; }
   Presence presence() const { return PresenceOf(state); }
-  bool terminating() const { return state == TaskState::kLeaving || state == TaskState::kStuck; }
+  bool terminating() const { return state == TaskState::kReleasing || state == TaskState::kStuckTerminating; }
 
   // Has room of its own and keeps it: it counts for its job's minimum and is charged to its queue.
-  bool seated() const { return state >= TaskState::kHeld && state <= TaskState::kBound; }
-  // Seated only in Basalt's mind, so taking the seat back destroys nothing.
-  bool tentative() const { return state == TaskState::kHeld || state == TaskState::kPlaced; }
+  bool assigned() const { return state >= TaskState::kPipelined && state <= TaskState::kBound; }
+  // Assigned only in Basalt's mind, so taking the assignment back destroys nothing.
+  bool assumed() const { return state == TaskState::kPipelined || state == TaskState::kAllocated; }
 
   // When it first ran: its containers' first start while none has restarted, else when it was bound. A
   // crash loop therefore never moves it. `kNever` for a task that is not bound.
   absl::Time first_ran() const { return pod.started != kNever && !pod.restarted ? pod.started : bound_at; }
 
-  Setback& EnsureSetback() {
-    if (!setback) setback = std::make_unique<Setback>();
-    return *setback;
+  RetryState& EnsureRetryState() {
+    if (!retry) retry = std::make_unique<RetryState>();
+    return *retry;
   }
 
   PodInfo pod;
   Symbol role;           // Its `volcano.sh/task-spec`.
   int32_t ordinal = -1;  // The number that its name ends in, as in `train-worker-3`.
-  TaskState state = TaskState::kDiscarded;
+  TaskState state = TaskState::kDeleted;
   Node* node = nullptr;  // Set exactly when it has a presence.
   Job* job = nullptr;    // Null for another scheduler's pod.
 
@@ -105,7 +105,7 @@ struct Task {
   bool checked = false;  // Mistakes in its labels and annotations have been reported.
   // While it lacks a node in a capped queue: whether the pods ahead of it leave it room. Unset until judged.
   std::optional<bool> within_capability;
-  std::unique_ptr<Setback> setback;
+  std::unique_ptr<RetryState> retry;
 
   uint32_t node_slot = 0;  // Its index in `node->tasks`.
   uint32_t job_slot = 0;   // Its index in `job->tasks`.

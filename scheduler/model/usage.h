@@ -9,24 +9,24 @@ namespace basalt {
 
 // What the tasks on a node or in a queue take up, by presence.
 struct Usage {
-  // What is not available to a newcomer. Arriving tasks move into the room of leaving ones, so the two
-  // overlap: with 4 CPUs leaving and 6 arriving, 6 are taken now and soon; with 6 leaving and 4
-  // arriving, 6 now and 4 soon.
+  // What is not available to a newcomer. Pipelined tasks move into the room of releasing ones, so the two
+  // overlap: with 4 CPUs releasing and 6 pipelined, 6 are taken now and soon; with 6 releasing and 4
+  // pipelined, 6 now and 4 soon.
   Amount Taken(const ResourceName& name, Horizon horizon) const {
     const Amount passing =
-        horizon == Horizon::kNow ? std::max(leaving[name], arriving[name]) : arriving[name];
-    return SaturatingAdd(staying[name], passing);
+        horizon == Horizon::kNow ? std::max(releasing[name], pipelined[name]) : pipelined[name];
+    return SaturatingAdd(used[name], passing);
   }
 
   // `presence` is not kNone.
   Tally& operator[](Presence presence) {
-    if (presence == Presence::kStaying) return staying;
-    return presence == Presence::kLeaving ? leaving : arriving;
+    if (presence == Presence::kUsed) return used;
+    return presence == Presence::kReleasing ? releasing : pipelined;
   }
 
-  Tally staying;
-  Tally leaving;
-  Tally arriving;
+  Tally used;
+  Tally releasing;
+  Tally pipelined;
 };
 
 }  // namespace basalt

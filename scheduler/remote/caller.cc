@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/kube/file.h"
-#include "scheduler/log/log.h"
-#include "scheduler/model/check.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/file.h"
+#include "scheduler/base/runtime/log.h"
+#include "scheduler/base/text.h"
 
 namespace basalt::remote {
 absl::StatusOr<std::shared_ptr<Channel>> Caller::Open() {

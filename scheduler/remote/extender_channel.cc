@@ -4,17 +4,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "scheduler/kube/transport.h"
-#include "scheduler/model/check.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/text.h"
+#include "scheduler/kube/transport/transport.h"
 #include "scheduler/remote/channel.h"
 #include "scheduler/remote/extender_objects.h"
 
 namespace basalt::remote {
 namespace {
-
-using kube::Json;
-using kube::JsonView;
 
 constexpr size_t kLongestReply = size_t{10} << 20;
 

@@ -1,13 +1,11 @@
 #include "scheduler/remote/extender_objects.h"
 
+#include "scheduler/base/text.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::remote {
 namespace {
-
-using kube::Json;
 
 // Volcano's `TaskStatus` is a bit.
 constexpr int32_t kPendingBit = 1;

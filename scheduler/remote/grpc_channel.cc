@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "proto/basalt/plugin.pb.h"
-#include "scheduler/model/check.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/text.h"
 #include "scheduler/remote/channel.h"
 
 namespace basalt::remote {

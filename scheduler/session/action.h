@@ -9,8 +9,8 @@
 //   };
 //   BASALT_REGISTER_ACTION("enqueue", Enqueue);
 
-#include "scheduler/session/arguments.h"
-#include "scheduler/session/registry.h"
+#include "scheduler/session/conf/arguments.h"
+#include "scheduler/session/conf/registry.h"
 #include "scheduler/session/session.h"
 
 namespace basalt {
@@ -22,8 +22,7 @@ class Action {
   virtual void Run(Session& session) const = 0;
 
   // Adds what it could take from others for `job`, so that a full cluster does not keep the job Pending.
-  virtual void AddDisplaceable(const Session& /*session*/, const Job& /*job*/,
-                               Displaceable& /*total*/) const {}
+  virtual void AddPreemptible(const Session& /*session*/, const Job& /*job*/, Preemptible& /*total*/) const {}
 };
 
 }  // namespace basalt

@@ -10,21 +10,21 @@ namespace {
 // Its room is free, so whoever took it would start at once and evict nobody, and the gang would stay split.
 bool CompletesGang(const Task& task) {
   const Job& job = *task.job;
-  if (task.state != TaskState::kPlaced || job.count(TaskState::kBound) == 0) return false;
-  const int32_t sure = job.members() - job.count(TaskState::kPlaced) - job.count(TaskState::kHeld);
+  if (task.state != TaskState::kAllocated || job.count(TaskState::kBound) == 0) return false;
+  const int32_t sure = job.members() - job.count(TaskState::kAllocated) - job.count(TaskState::kPipelined);
   return sure < job.min_member() || !job.CanSpare(task);
 }
 
-Verdict BuiltInVeto(const Job& claimant, const Task& victim, bool keeps_gangs, absl::Time now) {
-  if (victim.job->queue == claimant.queue && victim.job->priority > claimant.priority) {
+Verdict BuiltInVeto(const Job& preemptor, const Task& victim, bool keeps_gangs, absl::Time now) {
+  if (victim.job->queue == preemptor.queue && victim.job->priority > preemptor.priority) {
     return Verdict::Deny("of a higher priority");
   }
   if (const Verdict marks = JudgeByMarks(victim); !marks.allowed()) return marks;
   // Its bind may still fail, and when it was bound is not known yet.
   if (victim.state == TaskState::kBinding || (keeps_gangs && CompletesGang(victim)))
     return Verdict::NotBefore(now + absl::Seconds(1), "being bound");
-  if (victim.setback && now < victim.setback->not_evicted_before) {
-    return Verdict::NotBefore(victim.setback->not_evicted_before, "left alone after a failed eviction");
+  if (victim.retry && now < victim.retry->not_evicted_before) {
+    return Verdict::NotBefore(victim.retry->not_evicted_before, "left alone after a failed eviction");
   }
   return Verdict::Allow();
 }
@@ -39,15 +39,15 @@ const EvictionHooks& HooksFor(const Hooks& hooks, EvictionCause cause) {
 EvictionRules::EvictionRules(const Hooks& hooks, EvictionCause cause, const SessionView& view)
     : hooks_(HooksFor(hooks, cause)), cause_(cause), view_(view) {}
 
-Verdict EvictionRules::MayEvict(const Job& claimant, const Task& victim) const {
-  Verdict longest = BuiltInVeto(claimant, victim, KeepsGangs(), view_.now);
+Verdict EvictionRules::MayEvict(const Job& preemptor, const Task& victim) const {
+  Verdict longest = BuiltInVeto(preemptor, victim, KeepsGangs(), view_.now);
   if (victim.state == TaskState::kBinding) return longest;
   for (const EvictionGuard* guard : hooks_.guards) {
     const Verdict verdict = guard->MayEvict(view_, victim);
     if (!verdict.allowed() && (longest.allowed() || verdict.until > longest.until)) longest = verdict;
   }
   for (const ClaimGuard* guard : hooks_.claim_guards) {
-    if (longest.allowed()) longest = guard->MayEvictFor(view_, claimant, victim);
+    if (longest.allowed()) longest = guard->MayEvictFor(view_, preemptor, victim);
   }
   return longest;
 }
@@ -59,7 +59,7 @@ bool EvictionRules::MayGoWhole(const Job& job) const {
 }
 
 double EvictionRules::Cost(const Task& victim) const {
-  if (victim.tentative()) return 0;
+  if (victim.assumed()) return 0;
   if (hooks_.costs.empty()) return std::max(0.0, absl::ToDoubleSeconds(view_.now - victim.first_ran()));
   double cost = 0;
   for (const EvictionCost* hook : hooks_.costs) cost += hook->Cost(view_, victim);

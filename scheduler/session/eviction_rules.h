@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scheduler/session/policy.h"
+#include "scheduler/session/conf/profile.h"
 
 namespace basalt {
 
@@ -14,8 +14,8 @@ class EvictionRules {
 
   EvictionCause cause() const { return cause_; }
 
-  // The vetoes, for a seated victim. Of several, the one that lasts longest is returned.
-  Verdict MayEvict(const Job& claimant, const Task& victim) const;
+  // The vetoes, for a assigned victim. Of several, the one that lasts longest is returned.
+  Verdict MayEvict(const Job& preemptor, const Task& victim) const;
   bool KeepsGangs() const { return cause_ == EvictionCause::kSplitGang || !hooks_.gang_rules.empty(); }
   bool MayGoWhole(const Job& job) const;
   // With no plugin to say, the seconds that it has run.

@@ -21,7 +21,7 @@ struct Answer;
 struct Question;
 class NodeTable;
 
-// A plugin's view of the session that is running, tentative moves included.
+// A plugin's view of the session that is running, assumed moves included.
 struct SessionView {
   const Cluster& cluster;
   absl::Time now;
@@ -36,7 +36,7 @@ class QueueOrder {  // enableQueueOrder
   virtual std::weak_ordering CompareQueues(const SessionView& session, const Queue& a,
                                            const Queue& b) const = 0;
   // Whether serving one queue can change the order of others, as in a tree.
-  virtual bool Interlocks() const { return false; }
+  virtual bool IsHierarchical() const { return false; }
 };
 
 class JobOrder {  // enableJobOrder
@@ -64,10 +64,10 @@ class TaskOrder {  // enableTaskOrder
 // Admission and quota.
 
 // What the configured actions could take from other jobs on behalf of one.
-struct Displaceable {
-  Resources firm;      // Running, and within its jobs' `minResources`.
-  Resources surplus;   // Running, beyond them.
-  Resources promised;  // Admitted, and not running yet.
+struct Preemptible {
+  Resources within_minimum;  // Running, and within its jobs' `minResources`.
+  Resources elastic;         // Running, beyond them.
+  Resources inqueue;         // Admitted, and not running yet.
 };
 
 // Says whether a job with `minResources` may leave Pending. The first tier with a rule that judges the job
@@ -75,11 +75,10 @@ struct Displaceable {
 class AdmissionRule {  // enableJobEnqueued
  public:
   virtual ~AdmissionRule() = default;
-  virtual Refusal Admit(const SessionView& session, const Job& job,
-                        const Displaceable& displaceable) const = 0;
+  virtual Refusal Admit(const SessionView& session, const Job& job, const Preemptible& preemptible) const = 0;
   virtual bool Judges(const SessionView& /*session*/, const Job& /*job*/) const { return true; }
   // What can lift its refusals, besides changes to quota, room, nodes and victims.
-  virtual Changes AlsoHelps() const { return 0; }
+  virtual ClusterEvents AlsoHelps() const { return 0; }
 };
 
 // The settings of a Queue that have no effect without a plugin.
@@ -104,14 +103,14 @@ class ShareRule {  // enabledAllocatable
  public:
   virtual ~ShareRule() = default;
   // What the queue may use before others are served.
-  virtual Amount Share(const SessionView& session, const Queue& queue,
-                       const ResourceName& resource) const = 0;
+  virtual Amount Deserved(const SessionView& session, const Queue& queue,
+                          const ResourceName& resource) const = 0;
   // What its share would be if it wanted all that it can get.
-  virtual Amount FullShare(const SessionView& session, const Queue& queue,
-                           const ResourceName& resource) const = 0;
+  virtual Amount UncappedDeserved(const SessionView& session, const Queue& queue,
+                                  const ResourceName& resource) const = 0;
   // What it may use when no other queue wants the room.
-  virtual Amount Ceiling(const SessionView& session, const Queue& queue,
-                         const ResourceName& resource) const = 0;
+  virtual Amount RealCapability(const SessionView& session, const Queue& queue,
+                                const ResourceName& resource) const = 0;
   // What it may use beside what the others use now, and leave idle guarantees whole, if the cluster had
   // `size` of the resource. `kUnlimited` while no such guarantee stands in its way.
   virtual Amount Unreserved(const SessionView& /*session*/, const Queue& /*queue*/,
@@ -128,8 +127,9 @@ class ShareRule {  // enabledAllocatable
 };
 
 // A shortcut, for a plugin with hooks that see a waiting job. It promises to treat alike all jobs that have
-// the same `Likeness`, and to order them by nothing but `Seniority`. Then only the first of such twins is
-// tried when room frees. If one such plugin of the conf does not promise this, every job is tried for itself.
+// the same `JobSignature`, and to order them by nothing but `Seniority`. Then only the first of such
+// equivalent jobs is tried when room frees. If one such plugin of the conf does not promise this, every job
+// is tried for itself.
 class TwinRule {
  public:
   virtual ~TwinRule() = default;
@@ -233,14 +233,14 @@ class ClusterScorer {  // enableNodeOrder
   // Adds to `scores[i]` for `nodes[i]`. The nodes are all those that take the task, and there are some.
   virtual void AddScores(const SessionView& session, const Task& task, absl::Span<const Node* const> nodes,
                          absl::Span<double> scores) const = 0;
-  // A shortcut. True promises that nodes alike in the traits that it adds score alike, and that leaving out
+  // A shortcut. True promises that nodes alike in the traits that it adds score alike, and that releasing out
   // all but one of them changes no score. `AddScores` may then be given one node of each kind.
   virtual bool AddTraits(const SessionView& /*session*/, const Task& /*task*/, NodeTraits& /*traits*/) const {
     return false;
   }
 };
 
-// Binds the claims that wait for a pod to be given a node. The pod is held until they are bound.
+// Binds the claims that wait for a pod to be given a node. The pod is pipelined until they are bound.
 class LateBinder {  // enablePredicate
  public:
   virtual ~LateBinder() = default;
@@ -253,7 +253,7 @@ class LateBinder {  // enablePredicate
 // Eviction.
 
 // Says whether a task may be taken off its node. One refusal is final, whatever its tier. It is also asked
-// about `tentative()` tasks, which have not run.
+// about `assumed()` tasks, which have not run.
 class EvictionGuard {  // enablePreemptable, enableReclaimable
  public:
   virtual ~EvictionGuard() = default;
@@ -264,49 +264,50 @@ class EvictionGuard {  // enablePreemptable, enableReclaimable
 class ClaimGuard {  // enablePreemptable, enableReclaimable
  public:
   virtual ~ClaimGuard() = default;
-  virtual Verdict MayEvictFor(const SessionView& session, const Job& claimant, const Task& victim) const = 0;
+  virtual Verdict MayEvictFor(const SessionView& session, const Job& preemptor, const Task& victim) const = 0;
 };
 
 // Says how a gang may be broken. With no such rule its tasks may go one by one.
 class GangEvictionRule {  // enablePreemptable, enableReclaimable
  public:
   virtual ~GangEvictionRule() = default;
-  // A gang always gives up its surplus. This says whether it may also go whole.
+  // A gang always gives up its elastic pods. This says whether it may also go whole.
   virtual bool MayGoWhole(const Job& job) const = 0;
 };
 
 // A job that wants room.
-struct Claim {
+struct Preemptor {
   const Job& job;
-  const Task& task;           // The one that it is looking for a node for.
-  const Resources& unseated;  // What it is about to have, beyond `job.allocated`.
+  const Task& task;             // The one that it is looking for a node for.
+  const Resources& unassigned;  // What it is about to have, beyond `job.allocated`.
 };
 
-enum class Eligibility : uint8_t { kNo, kSurplusOnly, kYes, kNoOpinion };
+enum class Eligibility : uint8_t { kNo, kElasticOnly, kYes, kNoOpinion };
 
 // Says who may be preempted for whom, within a queue. The first tier with an opinion decides, by its
-// strictest. `victim` is still seated; earlier victims of the same claim are not. An answer may get
-// stricter as the claimant gains and the victim's job loses, never milder.
+// strictest. `victim` is still assigned; earlier victims of the same claim are not. An answer may get
+// stricter as the preemptor gains and the victim's job loses, never milder.
 class PreemptionRule {  // enablePreemptable
  public:
   virtual ~PreemptionRule() = default;
-  virtual Eligibility MayPreempt(const SessionView& session, const Claim& claim,
+  virtual Eligibility MayPreempt(const SessionView& session, const Preemptor& preemptor,
                                  const Task& victim) const = 0;
 };
 
 // Room that `reclaim` would take from one queue for another.
-struct Loan {
-  // What the lender, or an ancestor of it, has. Room that is only held justifies no running pod's eviction.
+struct ReclaimRequest {
+  // What the borrowing queue, or an ancestor of it, has. Room that is only pipelined justifies no running
+  // pod's eviction.
   Amount UsedBy(const Queue& queue, const ResourceName& resource) const {
-    return is_held ? queue.usage.Taken(resource, Horizon::kSoon) : queue.usage.staying[resource];
+    return is_pipelined ? queue.usage.Taken(resource, Horizon::kSoon) : queue.usage.used[resource];
   }
 
-  const Queue& claimant;
-  const Resources& gain;  // What the claimant is about to have, beyond what it has.
-  const Queue& lender;
-  const Resources& loss;    // What the victims ask for. Empty, to ask whether any could go.
-  const Resources& relief;  // The part of that which the claimant lacks.
-  bool is_held = false;
+  const Queue& preemptor;
+  const Resources& gain;  // What the preemptor is about to have, beyond what it has.
+  const Queue& borrower;
+  const Resources& loss;   // What the victims ask for. Empty, to ask whether any could go.
+  const Resources& freed;  // The part of that which the preemptor lacks.
+  bool is_pipelined = false;
 };
 
 // Says what `reclaim` may take. All rules must agree, and with none it takes nothing. A rule must not allow a
@@ -319,10 +320,10 @@ class ReclaimRule {  // enableReclaimable, and for a `ShareRule` enabledAllocata
                         const Resources& /*wanted*/) const {
     return true;
   }
-  virtual bool MayReclaim(const SessionView& session, const Loan& loan) const = 0;
+  virtual bool MayReclaim(const SessionView& session, const ReclaimRequest& reclaim) const = 0;
 };
 
-// Prices an eviction. Among victims of one priority the cheapest go first, and then the latest to start.
+// Costs an eviction. Among victims of one priority the cheapest go first, and then the latest to start.
 class EvictionCost {  // enablePreemptable, enableReclaimable
  public:
   virtual ~EvictionCost() = default;
@@ -341,7 +342,7 @@ class SaveRule {  // enablePreemptable, enableReclaimable
 
 // Has questions for another program. They leave after the session, and each answer comes back as an event.
 // Its other hooks answer from what has come.
-class Correspondent {
+class ExternalCaller {
  public:
   struct Progress {
     bool pending = false;  // The job is not served until an answer comes.
@@ -349,13 +350,13 @@ class Correspondent {
     absl::Time look_again = kNever;
   };
 
-  virtual ~Correspondent() = default;
-  // Notes what must be asked for a job that is about to be served, with these waiting and held tasks.
+  virtual ~ExternalCaller() = default;
+  // Notes what must be asked for a job that is about to be served, with these waiting and pipelined tasks.
   virtual Progress Prepare(const SessionView& session, const Job& job, absl::Span<Task* const> tasks) = 0;
   // Called after every session.
   virtual void TakeQuestions(const SessionView& session, std::vector<Question>& questions) = 0;
   // It must ignore a question that is not its own. Returns what waiting jobs should hear of.
-  virtual Changes OnAnswer(const Question& question, const Answer& answer, absl::Time now) = 0;
+  virtual ClusterEvents OnAnswer(const Question& question, const Answer& answer, absl::Time now) = 0;
 };
 
 // Input.

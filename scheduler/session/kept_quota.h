@@ -12,20 +12,20 @@
 namespace basalt {
 
 // How much of a limit on `level`, the job's queue or an ancestor, other jobs keep from it. `more` is what the
-// job is about to add to what it has, and `overridden.promised` what it may take from them.
+// job is about to add to what it has, and `overridden.inqueue` what it may take from them.
 Amount KeptFrom(const Job& job, const Queue& level, const ResourceName& resource, Amount more,
-                const Displaceable& overridden);
+                const Preemptible& overridden);
 
 // Refuses a job that is about to start, if the quota for its later pods could not be kept. `overridden` says
 // what it may take from other jobs under the limit of its queue or an ancestor.
 Refusal CheckLaterPods(const Session& session, const Job& job,
-                       absl::FunctionRef<Displaceable(const Queue&)> overridden);
+                       absl::FunctionRef<Preemptible(const Queue&)> overridden);
 
-// Whether the job, as it is seated, uses quota that jobs of its own priority or above keep in its queue.
+// Whether the job, as it is assigned, uses quota that jobs of its own priority or above keep in its queue.
 bool UsesKeptQuota(const Session& session, const Job& job, const ResourceName& resource);
 
-// `Rules::CheckQuota`, and then `KeptFrom` and `CheckLaterPods`.
-Refusal CheckQuotaFor(const Session& session, const Job& job, const Resources& more, Allowance allowance,
+// `Framework::CheckQuota`, and then `KeptFrom` and `CheckLaterPods`.
+Refusal CheckQuotaFor(const Session& session, const Job& job, const Resources& more, QuotaLevel quota_level,
                       Horizon horizon);
 
 }  // namespace basalt

@@ -6,15 +6,15 @@
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/kept_room.h"
 #include "scheduler/model/preemptable.h"
-#include "scheduler/session/holds.h"
 #include "scheduler/session/late_binding.h"
 #include "scheduler/session/refused_binds.h"
-#include "scheduler/session/yielding.h"
+#include "scheduler/session/reservations/pending_evictions.h"
+#include "scheduler/session/reservations/reservations.h"
 
 namespace basalt {
 namespace {
 
-using Cause = Wait::Cause;
+using Cause = PendingReason::Cause;
 
 // How long an admitted job keeps its quota from others while its pods do not come.
 constexpr absl::Duration kPatienceWithPods = absl::Minutes(5);
@@ -25,16 +25,16 @@ void Restore(Session& session, Job& job) {
   job.admitted |= phase != GroupPhase::kPending;
   job.started |= phase != GroupPhase::kPending && phase != GroupPhase::kInqueue;
 
-  const GroupMemory& stored = job.group->memory;
-  job.memory.had_minimum |= stored.had_minimum;
-  job.memory.marked |= stored.marked;
-  job.memory.reports_checkpoints |= stored.reports_checkpoints;
-  job.memory.succeeded = job.memory.succeeded.Max(stored.succeeded);
+  const PersistedState& stored = job.group->persisted;
+  job.persisted.had_minimum |= stored.had_minimum;
+  job.persisted.marked |= stored.marked;
+  job.persisted.reports_checkpoints |= stored.reports_checkpoints;
+  job.persisted.succeeded = job.persisted.succeeded.Max(stored.succeeded);
   // No scheduler wrote these on a group that has appeared since this one began: it is a copy, or a forgery.
   if (session.view().serial > 1) return;
-  job.memory.evicted_at = std::min(job.memory.evicted_at, stored.evicted_at);
-  if (job.memory.hold.seats.empty() && !stored.hold.seats.empty()) {
-    job.memory.hold = stored.hold;
+  job.persisted.evicted_at = std::min(job.persisted.evicted_at, stored.evicted_at);
+  if (job.persisted.reservation.slots.empty() && !stored.reservation.slots.empty()) {
+    job.persisted.reservation = stored.reservation;
     RestoreHold(session, job);
   }
 }
@@ -46,20 +46,20 @@ bool MayBeAtWork(const Session& session, const Task& task) {
   if (!task.pod.placed_by_basalt) return true;
   const Job& job = *task.job;
   if (!job.group) return false;
-  return !session.rules().PlacesTogether(job) || task.bound_at + absl::Minutes(1) < job.group->created;
+  return !session.framework().PlacesTogether(job) || task.bound_at + absl::Minutes(1) < job.group->created;
 }
 
 // A job whose pods all wait has begun again, and its earlier run counts for nothing.
 void ForgetEarlierRun(Job& job) {
   const int32_t new_pods = job.count(TaskState::kWaiting) + job.count(TaskState::kGated);
   if (new_pods == 0 || job.at_work() || job.count(TaskState::kSucceeded) > 0) return;
-  job.memory.had_minimum = false;
-  job.memory.succeeded = {};
+  job.persisted.had_minimum = false;
+  job.persisted.succeeded = {};
 }
 
 void RememberSuccesses(Job& job) {
   if (!job.group || !job.spec().min_resources || job.finished()) {
-    job.memory.succeeded = {};
+    job.persisted.succeeded = {};
     return;
   }
   if (job.count(TaskState::kSucceeded) == 0) return;
@@ -67,7 +67,7 @@ void RememberSuccesses(Job& job) {
   for (const Task* task : job.tasks) {
     if (task->state == TaskState::kSucceeded) succeeded += task->requests();
   }
-  job.memory.succeeded = job.memory.succeeded.Max(succeeded);
+  job.persisted.succeeded = job.persisted.succeeded.Max(succeeded);
 }
 
 // Notes what must not be forgotten when pods go.
@@ -76,15 +76,15 @@ void Remember(const Session& session, Job& job) {
   ForgetEarlierRun(job);
   RememberSuccesses(job);
   for (const Task* task : job.tasks) {
-    job.memory.marked |= IsMarkedPreemptable(task->pod);
-    job.memory.had_minimum = job.memory.had_minimum || MayBeAtWork(session, *task);
+    job.persisted.marked |= IsMarkedPreemptable(task->pod);
+    job.persisted.had_minimum = job.persisted.had_minimum || MayBeAtWork(session, *task);
   }
   const int32_t confirmed = job.count(TaskState::kBound) + job.count(TaskState::kSucceeded);
-  if (job.group && confirmed >= std::max(1, job.min_member()) && job.MissingWithoutHeld() == 0) {
+  if (job.group && confirmed >= std::max(1, job.min_member()) && job.MissingWithoutPipelined() == 0) {
     // With roles, the confirmed members need not be the ones that make the minimum.
     if (!job.roles.empty() && job.count(TaskState::kBinding) > 0) return;
-    job.memory.had_minimum = job.started = true;
-    job.memory.evicted_at = kNever;
+    job.persisted.had_minimum = job.started = true;
+    job.persisted.evicted_at = kNever;
     job.bind_backoff = {};
   }
 }
@@ -92,11 +92,11 @@ void Remember(const Session& session, Job& job) {
 // Takes in checkpoint reports and tells users of their mistakes, once for each version of an object.
 void ReadSettings(Session& session, Job& job) {
   if (!job.changed) return;
-  const auto& checks = session.policy().hooks().settings_checks;
+  const auto& checks = session.profile().hooks().settings_checks;
   std::vector<std::string> mistakes;
   const auto report = [&](const PodRef& pod) {
     for (std::string& mistake : std::exchange(mistakes, {})) {
-      session.Notify({job.key, pod, "InvalidSetting", std::move(mistake)});
+      session.RecordEvent({job.key, pod, "InvalidSetting", std::move(mistake)});
     }
   };
   const auto read_reports = [&](const Labels& annotations, absl::Time condition) {
@@ -120,8 +120,8 @@ void ReadSettings(Session& session, Job& job) {
 
 // A job with room is admitted by that fact, and one that has lost all of it queues again, unless
 // its controller is only replacing its pods. One that is partly done needs less than it would queue for.
-void UpdateAdmission(const Session& session, Visit& visit) {
-  Job& job = visit.job;
+void UpdateAdmission(const Session& session, CycleState& cycle) {
+  Job& job = cycle.job;
   const bool was_admitted = job.admitted;
   const bool partly_done = job.count(TaskState::kSucceeded) > 0 && job.count(TaskState::kWaiting) > 0;
   if (job.at_work() || partly_done) {
@@ -131,7 +131,7 @@ void UpdateAdmission(const Session& session, Visit& visit) {
   } else if (job.started || job.finished()) {
     job.admitted = job.started = false;
   }
-  if (visit.valid && !job.finished() && !session.policy().HasAction("enqueue")) job.admitted = true;
+  if (cycle.valid && !job.finished() && !session.profile().HasAction("enqueue")) job.admitted = true;
   if (job.admitted != was_admitted) job.changed = true;
 }
 
@@ -139,30 +139,30 @@ Cause FaultOf(const Session& session, const Job& job) {
   if (!job.group) return Cause::kNoGroup;
   if (!job.spec().fault.empty()) return Cause::kGroupFault;
   if (!job.queue->present) return Cause::kNoQueue;
-  if (!session.rules().FaultOf(*job.queue).empty()) return Cause::kQueueFault;
+  if (!session.framework().FaultOf(*job.queue).empty()) return Cause::kQueueFault;
   return job.queue->info.state == QueueState::kOpen ? Cause::kNone : Cause::kQueueNotOpen;
 }
 
-// Fills `visit.tasks`, and returns when the first of the tasks that are left out stops backing off.
-absl::Time ListTasks(const Session& session, Visit& visit) {
-  const Job& job = visit.job;
+// Fills `cycle.tasks`, and returns when the first of the tasks that are left out stops backing off.
+absl::Time ListTasks(const Session& session, CycleState& cycle) {
+  const Job& job = cycle.job;
   absl::Time next = kNever;
-  if (job.count(TaskState::kWaiting) + job.count(TaskState::kHeld) == 0) return next;
+  if (job.count(TaskState::kWaiting) + job.count(TaskState::kPipelined) == 0) return next;
   for (Task* task : job.tasks) {
-    if (task->state != TaskState::kWaiting && task->state != TaskState::kHeld) continue;
-    if (task->setback && session.now() < task->setback->not_placed_before) {
-      next = std::min(next, task->setback->not_placed_before);
+    if (task->state != TaskState::kWaiting && task->state != TaskState::kPipelined) continue;
+    if (task->retry && session.now() < task->retry->not_placed_before) {
+      next = std::min(next, task->retry->not_placed_before);
     } else {
-      visit.tasks.push_back(task);
+      cycle.tasks.push_back(task);
     }
   }
   return next;
 }
 
-bool FitsNowhere(Session& session, const Job& job, std::vector<Task*> waiting) {
+bool IsInfeasible(Session& session, const Job& job, std::vector<Task*> waiting) {
   if (waiting.empty()) return false;
   const bool needs_gang =
-      session.rules().PlacesTogether(job) && job.Missing() > 0 && job.MissingWith(waiting) == 0;
+      session.framework().PlacesTogether(job) && job.Missing() > 0 && job.MissingWith(waiting) == 0;
   absl::flat_hash_map<const Shape*, bool> could_fit;
   std::erase_if(waiting, [&](const Task* task) {
     const auto [answer, is_new] = could_fit.try_emplace(&task->shape());
@@ -173,71 +173,73 @@ bool FitsNowhere(Session& session, const Job& job, std::vector<Task*> waiting) {
 }
 
 // Returns whether its pods are overdue.
-bool WaitForPods(const Session& session, Visit& visit) {
-  const Job& job = visit.job;
-  Wait wait{.cause = Cause::kTooFewPods};
+bool WaitForPods(const Session& session, CycleState& cycle) {
+  const Job& job = cycle.job;
+  PendingReason wait{.cause = Cause::kTooFewPods};
   if (job.spec().min_resources) {
-    const bool began_earlier = job.admitted && job.wait.cause == wait.cause && job.wait.until != kNever;
-    wait.until = began_earlier ? job.wait.until : session.now() + kPatienceWithPods;
+    const bool began_earlier = job.admitted && job.pending.cause == wait.cause && job.pending.until != kNever;
+    wait.until = began_earlier ? job.pending.until : session.now() + kPatienceWithPods;
   }
   const bool overdue = wait.until <= session.now();
-  if (job.admitted && !overdue) visit.LookAgainAt(wait.until);
-  visit.Waits(std::move(wait), 0);
+  if (job.admitted && !overdue) cycle.LookAgainAt(wait.until);
+  cycle.Waits(std::move(wait), 0);
   return overdue;
 }
 
 // Decides which actions may serve the job, and says why if some may not.
-void Screen(Session& session, Visit& visit) {
-  Job& job = visit.job;
-  UpdateAdmission(session, visit);
-  if (!visit.valid) {
-    visit.Waits({.cause = FaultOf(session, job)}, job.group ? kQuotaChanged : 0);
-    if (visit.wait.cause == Cause::kQueueFault) visit.wait.fault = session.rules().FaultOf(*job.queue);
-    job.fits_nowhere = true;
+void Validate(Session& session, CycleState& cycle) {
+  Job& job = cycle.job;
+  UpdateAdmission(session, cycle);
+  if (!cycle.valid) {
+    cycle.Waits({.cause = FaultOf(session, job)}, job.group ? kQuotaChanged : 0);
+    if (cycle.pending.cause == Cause::kQueueFault)
+      cycle.pending.fault = session.framework().FaultOf(*job.queue);
+    job.infeasible = true;
     return;
   }
 
-  absl::Time backing_off = ListTasks(session, visit);
+  absl::Time backing_off = ListTasks(session, cycle);
   if (session.now() < job.bind_backoff.until) backing_off = job.bind_backoff.until;
-  std::vector<Task*> waiting = visit.tasks;
+  std::vector<Task*> waiting = cycle.tasks;
   std::erase_if(waiting, [](const Task* task) { return task->state != TaskState::kWaiting; });
   const bool only_promised =
       job.tasks.empty() && !job.started && !job.spec().min_resources.value_or(Resources()).empty();
-  const bool too_few = only_promised || (session.rules().PlacesTogether(job) && job.MissingWith(waiting) > 0);
-  visit.placeable = !too_few && job.bind_backoff.until <= session.now();
+  const bool too_few =
+      only_promised || (session.framework().PlacesTogether(job) && job.MissingWith(waiting) > 0);
+  cycle.placeable = !too_few && job.bind_backoff.until <= session.now();
   bool overdue = false;
   if (backing_off != kNever) {
-    visit.Waits({.cause = Cause::kBackingOff, .until = backing_off}, 0);
-    visit.LookAgainAt(backing_off);
+    cycle.Waits({.cause = Cause::kBackingOff, .until = backing_off}, 0);
+    cycle.LookAgainAt(backing_off);
   } else if (too_few && !job.finished()) {
-    overdue = WaitForPods(session, visit);
+    overdue = WaitForPods(session, cycle);
   }
 
-  if (!visit.placeable || waiting.empty())
-    job.blocked = overdue || backing_off != kNever || job.count(TaskState::kGated) > 0;
-  job.fits_nowhere = FitsNowhere(session, job, std::move(waiting));
+  if (!cycle.placeable || waiting.empty())
+    job.inadmissible = overdue || backing_off != kNever || job.count(TaskState::kGated) > 0;
+  job.infeasible = IsInfeasible(session, job, std::move(waiting));
 }
 
 // Keeps the actions from a job while a plugin lacks an outside answer for it.
-void AwaitAnswers(const Session& session, Visit& visit) {
-  const Job& job = visit.job;
-  for (Correspondent* correspondent : session.policy().hooks().correspondents) {
-    if (!visit.valid || job.finished()) return;
-    const bool to_place = job.admitted ? visit.placeable && !visit.tasks.empty() : true;
-    if (!to_place && visit.wait.cause != Cause::kAwaitingPlugin) return;
-    Correspondent::Progress progress = correspondent->Prepare(session.view(), job, visit.tasks);
-    visit.trigger.Add({kAnswered, progress.look_again});
-    if (!progress.pending || !visit.wait.fault.empty()) continue;
-    visit.placeable = false;
-    visit.wait = {.cause = Cause::kAwaitingPlugin, .fault = std::move(progress.fault)};
+void AwaitAnswers(const Session& session, CycleState& cycle) {
+  const Job& job = cycle.job;
+  for (ExternalCaller* caller : session.profile().hooks().external_callers) {
+    if (!cycle.valid || job.finished()) return;
+    const bool to_place = job.admitted ? cycle.placeable && !cycle.tasks.empty() : true;
+    if (!to_place && cycle.pending.cause != Cause::kAwaitingPlugin) return;
+    ExternalCaller::Progress progress = caller->Prepare(session.view(), job, cycle.tasks);
+    cycle.hint.Add({kAnswered, progress.look_again});
+    if (!progress.pending || !cycle.pending.fault.empty()) continue;
+    cycle.placeable = false;
+    cycle.pending = {.cause = Cause::kAwaitingPlugin, .fault = std::move(progress.fault)};
   }
 }
 
 // Admission must see the reservations too.
-bool WantsRoom(const Session& session, const Visit& visit) {
-  const Job& job = visit.job;
-  if (visit.placeable && job.count(TaskState::kWaiting) > 0) return true;
-  return !session.policy().hooks().wait_limits.empty() && visit.valid && !job.admitted && !job.finished();
+bool WantsRoom(const Session& session, const CycleState& cycle) {
+  const Job& job = cycle.job;
+  if (cycle.placeable && job.count(TaskState::kWaiting) > 0) return true;
+  return !session.profile().hooks().wait_limits.empty() && cycle.valid && !job.admitted && !job.finished();
 }
 
 }  // namespace
@@ -246,51 +248,53 @@ absl::Time OpenSession(Session& session) {
   absl::Time next = kNever;
   // Each step can wake more jobs: those that wait for the room of a hold that ends, for example.
   do {
-    const std::vector<Visit*> visits = session.VisitAwakeJobs();
-    for (Visit* visit : visits) {
-      Restore(session, visit->job);
-      Remember(session, visit->job);
-      ReadSettings(session, visit->job);
+    const std::vector<CycleState*> cycles = session.StartActiveJobs();
+    for (CycleState* cycle : cycles) {
+      Restore(session, cycle->job);
+      Remember(session, cycle->job);
+      ReadSettings(session, cycle->job);
     }
     next = GiveUpOnStuckTasks(session);
     // While the holds that are not firm still show who else counts on the victims.
-    for (Visit* visit : visits) SpareTheNeedless(session, visit->job);
-    for (Visit* visit : visits) {
-      visit->valid = FaultOf(session, visit->job) == Cause::kNone;
-      ReviewRefusedBinds(session, *visit);
-      ReviewVolumeHold(session, *visit);
-      ReviewHold(session, *visit);
-      const bool was_hopeless = visit->job.fits_nowhere;
-      Screen(session, *visit);
-      // Shares follow from which jobs could fit, so its twins cannot wait for a turn to say that they could.
-      if (visit->job.fits_nowhere != was_hopeless) session.WakeFollowers(visit->job);
-      AwaitAnswers(session, *visit);
+    for (CycleState* cycle : cycles) SpareTheNeedless(session, cycle->job);
+    for (CycleState* cycle : cycles) {
+      cycle->valid = FaultOf(session, cycle->job) == Cause::kNone;
+      ReviewRefusedBinds(session, *cycle);
+      ReviewVolumeHold(session, *cycle);
+      ReviewHold(session, *cycle);
+      const bool was_hopeless = cycle->job.infeasible;
+      Validate(session, *cycle);
+      // Shares follow from which jobs could fit, so its equivalent jobs cannot wait for a turn to say that
+      // they could.
+      if (cycle->job.infeasible != was_hopeless) session.ActivateEquivalents(cycle->job);
+      AwaitAnswers(session, *cycle);
     }
-    for (Visit* visit : std::views::reverse(visits)) {
-      UseHold(session, *visit);
-      session.Settle(visit->job);
-      if (WantsRoom(session, *visit)) session.AnnounceNow(kRoomWanted);
+    for (CycleState* cycle : std::views::reverse(cycles)) {
+      UseHold(session, *cycle);
+      session.UpdateTotals(cycle->job);
+      if (WantsRoom(session, *cycle)) session.BroadcastNow(kResourcesWanted);
     }
     WithdrawOrphans(session);
-  } while (session.cluster().agenda().any_awake());
+  } while (session.cluster().scheduling_queue().any_active());
   return next;
 }
 
-Visit* CallFollower(Session& session, const Visit& leader) {
-  Visit* visit = session.VisitFollower(leader.job);
-  if (visit == nullptr) return nullptr;
-  visit->valid = true;
-  Screen(session, *visit);
-  if (visit->job.admitted && visit->placeable) {
-    visit->wait = leader.wait;
-    visit->trigger = leader.trigger;
-    visit->seeks_room = leader.seeks_room;
-    std::string& misfit = visit->wait.misfit.pod;
+CycleState* AddNextEquivalent(Session& session, const CycleState& representative) {
+  CycleState* cycle = session.StartNextEquivalent(representative.job);
+  if (cycle == nullptr) return nullptr;
+  cycle->valid = true;
+  Validate(session, *cycle);
+  if (cycle->job.admitted && cycle->placeable) {
+    cycle->pending = representative.pending;
+    cycle->hint = representative.hint;
+    cycle->waits_for_resources = representative.waits_for_resources;
+    std::string& fit_error = cycle->pending.fit_error.pod;
     const auto place =
-        std::ranges::find(leader.tasks, misfit, [](const Task* task) { return task->pod.name; });
-    if (place != leader.tasks.end()) misfit = session.TasksOf(*visit)[place - leader.tasks.begin()]->pod.name;
+        std::ranges::find(representative.tasks, fit_error, [](const Task* task) { return task->pod.name; });
+    if (place != representative.tasks.end())
+      fit_error = session.TasksOf(*cycle)[place - representative.tasks.begin()]->pod.name;
   }
-  return visit;
+  return cycle;
 }
 
 }  // namespace basalt

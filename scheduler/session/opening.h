@@ -10,8 +10,8 @@ namespace basalt {
 // Returns when a session is next needed for the sake of no job in particular.
 absl::Time OpenSession(Session& session);
 
-// After a job's turn. Brings in the next of its twins, if that one could get further, as if it had been
-// through all that the leader has been through before this turn. Else null.
-Visit* CallFollower(Session& session, const Visit& leader);
+// After a job's turn. Brings in the next of its equivalent jobs, if that one could get further, as if it had
+// been through all that the representative has been through before this turn. Else null.
+CycleState* AddNextEquivalent(Session& session, const CycleState& representative);
 
 }  // namespace basalt

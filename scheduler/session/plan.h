@@ -52,7 +52,7 @@ struct SaveSignal {
 };
 
 // An event: on the queue or the pod if it has a name, else on the job's PodGroup.
-struct Notice {
+struct ObjectEvent {
   JobKey job;
   PodRef pod;
   std::string reason;
@@ -66,7 +66,7 @@ struct Plan {
   std::vector<EvictionBatch> evictions;
   std::vector<VolumeOrder> volume_orders;
   std::vector<SaveSignal> signals;
-  std::vector<Notice> notices;
+  std::vector<ObjectEvent> events;
   // The jobs for which `cache/status.h` may now give other answers, sorted. Their queues' may differ too.
   std::vector<JobKey> changed_jobs;
   // When to run a session even if nothing happens; the session's own time if there is more to do at once.

@@ -12,9 +12,9 @@
 #include <memory>
 #include <vector>
 
-#include "scheduler/session/arguments.h"
+#include "scheduler/session/conf/arguments.h"
+#include "scheduler/session/conf/registry.h"
 #include "scheduler/session/hooks.h"
-#include "scheduler/session/registry.h"
 
 namespace basalt {
 

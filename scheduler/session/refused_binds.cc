@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/session/holds.h"
+#include "scheduler/session/reservations/reservations.h"
 
 namespace basalt {
 namespace {
@@ -21,12 +21,12 @@ std::vector<Task*> ReplaceableMembers(const Job& job) {
 }
 
 bool NeverStarted(const Session& session, const Job& job) {
-  return job.group && !job.memory.had_minimum && session.rules().AwaitsGang(job);
+  return job.group && !job.persisted.had_minimum && session.framework().AwaitsGang(job);
 }
 
 // A pod whose containers have not started has no work to protect.
 Verdict MayRelease(Session& session, const std::vector<Task*>& members) {
-  const EvictionRules rules = session.rules().ForEviction(EvictionCause::kSplitGang);
+  const EvictionRules rules = session.framework().ForEviction(EvictionCause::kSplitGang);
   const Transaction trial(session);  // A disruption budget counts the earlier members.
   Verdict longest;
   for (Task* member : members) {
@@ -42,12 +42,12 @@ Verdict MayRelease(Session& session, const std::vector<Task*>& members) {
 void Release(Session& session, const std::vector<Task*>& members, const char* cause, absl::string_view why) {
   if (session.EvictionsPermittedAt(static_cast<int>(members.size())) > session.now()) return;
   for (Task* member : members) session.Evict(*member);
-  session.CountAgainstBrake(static_cast<int>(members.size()));
+  session.CountAgainstRateLimit(static_cast<int>(members.size()));
   session.Delete(members, {.cause = cause, .message = absl::StrCat("because its gang cannot start: ", why)});
 }
 
 void GiveUp(Session& session, Job& job, const std::vector<Task*>& refused) {
-  for (Task* task : refused) session.Unseat(*task);
+  for (Task* task : refused) session.Unassign(*task);
   job.volumes_timed_out = false;
   const bool gang_fails = NeverStarted(session, job);
   if (gang_fails) {
@@ -58,75 +58,76 @@ void GiveUp(Session& session, Job& job, const std::vector<Task*>& refused) {
     }
   }
   for (Task* task : refused) {
-    task->setback->not_placed_before = gang_fails ? job.bind_backoff.until : session.now() + kFirstBackoff;
+    task->retry->not_placed_before = gang_fails ? job.bind_backoff.until : session.now() + kFirstBackoff;
   }
-  session.AnnounceNow(kRoomFreed);
+  session.BroadcastNow(kResourcesFreed);
 }
 
-bool IsStranded(const Session& session, const Visit& visit) {
-  const Job& job = visit.job;
-  if (job.count(TaskState::kBound) == 0 || !visit.placeable || !NeverStarted(session, job)) return false;
-  const bool room_comes = job.count(TaskState::kHeld) > 0 && !job.memory.hold.drains();
-  return !room_comes && job.count(TaskState::kBinding) + job.count(TaskState::kYielding) == 0;
+bool IsStranded(const Session& session, const CycleState& cycle) {
+  const Job& job = cycle.job;
+  if (job.count(TaskState::kBound) == 0 || !cycle.placeable || !NeverStarted(session, job)) return false;
+  const bool resources_are_coming =
+      job.count(TaskState::kPipelined) > 0 && !job.persisted.reservation.drains();
+  return !resources_are_coming &&
+         job.count(TaskState::kBinding) + job.count(TaskState::kPendingEviction) == 0;
 }
 
 absl::Time ReleaseTime(const Session& session, const std::vector<Task*>& members) {
   absl::Time due = session.EvictionsPermittedAt(static_cast<int>(members.size()));
   for (const Task* member : members) {
     due = std::max(due, member->bound_at + kPatience);
-    if (member->setback) due = std::max(due, member->setback->not_evicted_before);
+    if (member->retry) due = std::max(due, member->retry->not_evicted_before);
   }
   return due;
 }
 
 }  // namespace
 
-void ReviewRefusedBinds(Session& session, Visit& visit) {
-  Job& job = visit.job;
+void ReviewRefusedBinds(Session& session, CycleState& cycle) {
+  Job& job = cycle.job;
   if (job.count(TaskState::kBinding) == 0) return;
 
   // The others' binds are on their way, and their answers will wake the job.
   std::vector<Task*> resting;
   std::ranges::copy_if(job.tasks, std::back_inserter(resting), [](const Task* task) {
-    return task->state == TaskState::kBinding && task->setback && task->setback->retry_at != kNever;
+    return task->state == TaskState::kBinding && task->retry && task->retry->retry_at != kNever;
   });
   if (resting.empty()) return;
   std::ranges::sort(resting, {}, [](const Task* task) -> const std::string& { return task->pod.name; });
 
   absl::Time give_up_at = kNever;
-  for (const Task* task : resting)
-    give_up_at = std::min(give_up_at, task->setback->refused_since + kPatience);
+  for (const Task* task : resting) give_up_at = std::min(give_up_at, task->retry->refused_since + kPatience);
   if (give_up_at <= session.now()) {
     if (std::ssize(resting) == job.count(TaskState::kBinding)) GiveUp(session, job, resting);
     return;
   }
-  visit.LookAgainAt(give_up_at);
+  cycle.LookAgainAt(give_up_at);
   for (Task* task : resting) {
-    if (task->setback->retry_at <= session.now()) {
-      task->setback->retry_at = kNever;
+    if (task->retry->retry_at <= session.now()) {
+      task->retry->retry_at = kNever;
       session.BindAgain(*task);
     }
-    visit.LookAgainAt(task->setback->retry_at);
+    cycle.LookAgainAt(task->retry->retry_at);
   }
 }
 
 void ReleaseStrandedGangs(Session& session) {
   absl::Time not_before = session.now();
-  for (Visit& visit : session.visits()) {
-    if (!IsStranded(session, visit)) continue;
-    const std::vector<Task*> members = ReplaceableMembers(visit.job);
+  for (CycleState& cycle : session.cycles()) {
+    if (!IsStranded(session, cycle)) continue;
+    const std::vector<Task*> members = ReplaceableMembers(cycle.job);
     if (members.empty()) continue;
     if (const absl::Time due = std::max(not_before, ReleaseTime(session, members)); session.now() < due) {
-      visit.LookAgainAt(due);
+      cycle.LookAgainAt(due);
       continue;
     }
     if (const Verdict veto = MayRelease(session, members); !veto.allowed()) {
-      visit.trigger.Add({kVictimsChanged, veto.until});
+      cycle.hint.Add({kVictimsChanged, veto.until});
       continue;
     }
-    ReleaseRoom(session, visit.job);
+    ReleaseRoom(session, cycle.job);
     Release(session, members, "stranded", "its other members have found no room for a minute");
-    session.Displace(visit.job);
+    session.Requeue(cycle.job);
     not_before = session.now() + absl::Seconds(1);  // The next may need no more than this one's room.
   }
 }

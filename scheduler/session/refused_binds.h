@@ -9,10 +9,11 @@ namespace basalt {
 // A gang that has never had its minimum then does no work and only takes up room, so its bound members are
 // deleted if a controller will make them again and no veto protects one that runs, and it backs off.
 // Otherwise only the refused pods back off.
-void ReviewRefusedBinds(Session& session, Visit& visit);
+void ReviewRefusedBinds(Session& session, CycleState& cycle);
 
 // After the actions. Such a gang is also released if its other members have found no room a minute after the
-// last bind, as when a crash has cost them their seats. Two of them could else wait on each other for ever.
+// last bind, as when a crash has cost them their assignments. Two of them could else wait on each other for
+// ever.
 void ReleaseStrandedGangs(Session& session);
 
 }  // namespace basalt

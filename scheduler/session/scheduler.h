@@ -6,14 +6,14 @@
 #include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
 #include "scheduler/model/cluster.h"
-#include "scheduler/session/brake.h"
+#include "scheduler/session/conf/profile.h"
+#include "scheduler/session/conf/queue_warnings.h"
+#include "scheduler/session/eviction_rate_limiter.h"
 #include "scheduler/session/plan.h"
-#include "scheduler/session/policy.h"
-#include "scheduler/session/queue_warnings.h"
 
 namespace basalt {
 
-class Placer;
+class NodeChooser;
 
 struct SchedulerOptions {
   // Victims in any minute. A larger set that must go together goes after a minute with none. 0 turns
@@ -32,13 +32,13 @@ class Scheduler {
   ~Scheduler();
 
   // Takes effect in the next session, which looks at every job again.
-  void SetPolicy(std::unique_ptr<Policy> policy);
-  bool has_policy() const { return policy_ != nullptr; }
-  const Policy& policy() const { return *policy_; }
+  void SetProfile(std::unique_ptr<Profile> profile);
+  bool has_profile() const { return profile_ != nullptr; }
+  const Profile& profile() const { return *profile_; }
 
   // For a scheduler that carries on from another, on a copy of its cluster.
-  const EvictionBrake& brake() const { return brake_; }
-  void set_brake(EvictionBrake brake) { brake_ = std::move(brake); }
+  const EvictionRateLimiter& rate_limiter() const { return rate_limiter_; }
+  void set_rate_limiter(EvictionRateLimiter rate_limiter) { rate_limiter_ = std::move(rate_limiter); }
 
   // Needs a policy. The cluster then stands as if the plan were carried out.
   // `on_step` hears of the end of the opening, as "", and then of each action's, so that they can be timed.
@@ -52,9 +52,9 @@ class Scheduler {
 
  private:
   Cluster& cluster_;
-  std::unique_ptr<Policy> policy_;
-  std::unique_ptr<Placer> placer_;
-  EvictionBrake brake_;
+  std::unique_ptr<Profile> profile_;
+  std::unique_ptr<NodeChooser> chooser_;
+  EvictionRateLimiter rate_limiter_;
   QueueWarnings queue_warnings_;
   uint64_t sessions_ = 0;
 };

@@ -7,53 +7,55 @@
 #include "absl/container/flat_hash_set.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/session/eviction.h"
-#include "scheduler/session/twins.h"
+#include "scheduler/session/queue/equivalent_jobs.h"
 
 namespace basalt {
 namespace {
 
 // Which waiting jobs could be helped by a task's move from `before` to where it is now.
-Changes ChangesBy(const Session::Seat& before) {
+ClusterEvents ChangesBy(const Assignment& before) {
   const Task& task = *before.task;
-  Changes changes = 0;
-  if (before.node != nullptr && (task.node != before.node || task.presence() == Presence::kLeaving)) {
-    changes |= kRoomFreed;
+  ClusterEvents changes = 0;
+  if (before.node != nullptr && (task.node != before.node || task.presence() == Presence::kReleasing)) {
+    changes |= kResourcesFreed;
   }
-  if (task.seated() || task.state == TaskState::kStuck) changes |= kTaskSeated;
-  if (task.seated() && task.job->members() > task.job->min_member()) changes |= kVictimsChanged;
-  if (task.seated() && before.state == TaskState::kYielding) changes |= kVictimsChanged;
+  if (task.assigned() || task.state == TaskState::kStuckTerminating) changes |= kTaskAssigned;
+  if (task.assigned() && task.job->members() > task.job->min_member()) changes |= kVictimsChanged;
+  if (task.assigned() && before.state == TaskState::kPendingEviction) changes |= kVictimsChanged;
   return changes;
 }
 
-// The stored hold follows the held tasks, and ends with the last of them.
+// The stored hold follows the pipelined tasks, and ends with the last of them.
 void RefreshHold(Job& job) {
-  Hold& hold = job.memory.hold;
-  if (hold.seats.empty()) return;
-  hold.seats.clear();
+  Reservation& reservation = job.persisted.reservation;
+  if (reservation.slots.empty()) return;
+  reservation.slots.clear();
   for (const Task* task : job.tasks) {
-    if (task->state == TaskState::kHeld) hold.seats.push_back({task->pod.name, task->node->name()});
+    if (task->state == TaskState::kPipelined)
+      reservation.slots.push_back({task->pod.name, task->node->name()});
   }
-  std::ranges::sort(hold.seats, {}, &Hold::Seat::pod);
-  if (hold.seats.empty()) hold = {};
+  std::ranges::sort(reservation.slots, {}, &Reservation::Slot::pod);
+  if (reservation.slots.empty()) reservation = {};
 }
 
 // The reason that is left once all actions have run.
-Wait FinalWait(Visit& visit) {
-  const Job& job = visit.job;
+PendingReason FinalWait(CycleState& cycle) {
+  const Job& job = cycle.job;
   const bool any_waiting = job.count(TaskState::kWaiting) > 0;
-  if (!visit.placeable || !job.admitted) return std::move(visit.wait);
-  if (visit.awaits_volumes) return {.cause = Wait::Cause::kAwaitingVolumes};
-  if (job.count(TaskState::kHeld) > 0 && job.Missing() == 0) return {.cause = Wait::Cause::kRoomHeld};
+  if (!cycle.placeable || !job.admitted) return std::move(cycle.pending);
+  if (cycle.awaits_volumes) return {.cause = PendingReason::Cause::kAwaitingVolumes};
+  if (job.count(TaskState::kPipelined) > 0 && job.Missing() == 0)
+    return {.cause = PendingReason::Cause::kPipelined};
   if (!any_waiting) return {};
-  if (visit.wait.cause == Wait::Cause::kNone) return {.cause = Wait::Cause::kNoAction};
-  return std::move(visit.wait);
+  if (cycle.pending.cause == PendingReason::Cause::kNone) return {.cause = PendingReason::Cause::kNoAction};
+  return std::move(cycle.pending);
 }
 
 // Room for one member can let another move out of the way, so every waiting shape counts.
-Agenda::Shapes ShapesToFindRoomFor(const Visit& visit) {
-  Agenda::Shapes shapes;
-  if (!visit.seeks_room || (visit.trigger.changes & kRoomFreed) != 0) return shapes;
-  for (const Task* task : visit.tasks) {
+SchedulingQueue::Shapes ShapesWaitingForResources(const CycleState& cycle) {
+  SchedulingQueue::Shapes shapes;
+  if (!cycle.waits_for_resources || (cycle.hint.changes & kResourcesFreed) != 0) return shapes;
+  for (const Task* task : cycle.tasks) {
     const bool repeated = !shapes.empty() && shapes.back() == task->pod.shape;
     if (task->state == TaskState::kWaiting && !repeated) shapes.push_back(task->pod.shape);
   }
@@ -62,104 +64,108 @@ Agenda::Shapes ShapesToFindRoomFor(const Visit& visit) {
 
 }  // namespace
 
-Session::Session(Cluster& cluster, const Policy& policy, Placer& placer, EvictionBrake& brake, absl::Time now,
-                 uint64_t serial)
+Session::Session(Cluster& cluster, const Profile& profile, NodeChooser& chooser,
+                 EvictionRateLimiter& rate_limiter, absl::Time now, uint64_t serial)
     : cluster_(cluster),
-      policy_(policy),
-      placer_(placer),
-      brake_(brake),
+      profile_(profile),
+      chooser_(chooser),
+      rate_limiter_(rate_limiter),
       now_(now),
       serial_(serial),
-      rules_(policy.hooks(), view()) {
-  cluster_.agenda().AdvanceTo(now);
-  OfferRoom();
-  cluster_.agenda().NoteRoomOffered(cluster_.nodes_version());
+      framework_(profile.hooks(), view()) {
+  cluster_.scheduling_queue().AdvanceTo(now);
+  OfferFreedResources();
+  cluster_.scheduling_queue().NoteOffered(cluster_.nodes_version());
 }
 
-// The room is offered again as the session closes, to the jobs that are not parked yet.
-void Session::AnnounceNow(Changes changes) {
-  cluster_.agenda().Announce(changes);
-  if ((changes & kRoomFreed) != 0) OfferRoom();
+// The room is offered again as the session closes, to the jobs that are not unschedulable yet.
+void Session::BroadcastNow(ClusterEvents changes) {
+  cluster_.scheduling_queue().Broadcast(changes);
+  if ((changes & kResourcesFreed) != 0) OfferFreedResources();
 }
 
-void Session::OfferRoom() {
-  Agenda& agenda = cluster_.agenda();
-  if (const std::optional<uint64_t> version = agenda.unoffered_room()) {
+void Session::OfferFreedResources() {
+  SchedulingQueue& scheduling_queue = cluster_.scheduling_queue();
+  if (const std::optional<uint64_t> version = scheduling_queue.unoffered_since()) {
     std::vector<const Node*> nodes;
     cluster_.ForEachNodeChangedSince(*version, [&nodes](const Node& node) {
       if (node.present) nodes.push_back(&node);
     });
-    agenda.OfferRoom([&](const Shape& shape) {
+    scheduling_queue.OfferFreedResources([&](const Shape& shape) {
       return std::ranges::any_of(nodes, [&](const Node* node) {
-        const Refusal refusal = FilterNode(policy_.hooks(), shape, *node, Horizon::kSoon);
-        // Room that is only held may be given up for a job whose turn comes first.
-        return !refusal || (refusal.eviction_helps && !node->usage.arriving.total().empty());
+        const Refusal refusal = FilterNode(profile_.hooks(), shape, *node, Horizon::kSoon);
+        // Room that is only pipelined may be given up for a job whose turn comes first.
+        return !refusal || (refusal.eviction_helps && !node->usage.pipelined.total().empty());
       });
     });
   }
 }
 
-std::vector<Visit*> Session::VisitAwakeJobs() {
-  std::vector<Job*> jobs = cluster_.agenda().TakeAwake();
+std::vector<CycleState*> Session::StartActiveJobs() {
+  std::vector<Job*> jobs = cluster_.scheduling_queue().TakeActive();
   std::ranges::sort(jobs, {}, [](const Job* job) { return std::tie(job->priority, job->key); });
-  std::vector<Visit*> started;
+  std::vector<CycleState*> started;
   started.reserve(jobs.size());
-  for (Job* job : jobs) started.push_back(&StartVisit(*job));
+  for (Job* job : jobs) started.push_back(&StartCycle(*job));
   return started;
 }
 
-Visit* Session::VisitFollower(const Job& leader) {
-  const Job* follower = cluster_.agenda().FollowerOf(leader);
-  if (follower == nullptr || FailsForItsTwins(view(), leader, *follower, policy_.hooks())) return nullptr;
-  return &StartVisit(cluster_.agenda().PassLead(leader));
+CycleState* Session::StartNextEquivalent(const Job& representative) {
+  const Job* next_equivalent = cluster_.scheduling_queue().NextEquivalent(representative);
+  if (next_equivalent == nullptr ||
+      FailsForEquivalents(view(), representative, *next_equivalent, profile_.hooks()))
+    return nullptr;
+  return &StartCycle(cluster_.scheduling_queue().TakeNextEquivalent(representative));
 }
 
-Visit& Session::StartVisit(Job& job) {
-  Visit& visit = visits_.emplace_back(Visit{.job = job});
-  visit_of_.emplace(&job, &visit);
-  return visit;
+CycleState& Session::StartCycle(Job& job) {
+  CycleState& cycle = cycles_.emplace_back(CycleState{.job = job});
+  cycle_of_.emplace(&job, &cycle);
+  return cycle;
 }
 
-std::vector<Visit*> Session::Contenders() {
-  std::vector<Visit*> contenders;
-  for (Visit& visit : visits_) {
-    if (visit.placeable && visit.job.admitted && !visit.tasks.empty()) contenders.push_back(&visit);
+std::vector<CycleState*> Session::SchedulableJobs() {
+  std::vector<CycleState*> schedulable;
+  for (CycleState& cycle : cycles_) {
+    if (cycle.placeable && cycle.job.admitted && !cycle.tasks.empty()) schedulable.push_back(&cycle);
   }
-  return contenders;
+  return schedulable;
 }
 
-const std::vector<Task*>& Session::TasksOf(Visit& visit) const {
-  if (!std::exchange(visit.sorted, true)) {
-    std::ranges::sort(visit.tasks, [this](const Task* a, const Task* b) { return rules_.Before(*a, *b); });
+const std::vector<Task*>& Session::TasksOf(CycleState& cycle) const {
+  if (!std::exchange(cycle.sorted, true)) {
+    std::ranges::sort(cycle.tasks,
+                      [this](const Task* a, const Task* b) { return framework_.Before(*a, *b); });
   }
-  return visit.tasks;
+  return cycle.tasks;
 }
 
-void Session::Settle(Job& job) { announcements_ |= cluster_.Settle(job); }
+void Session::UpdateTotals(Job& job) { events_ |= cluster_.UpdateTotals(job); }
 
-void Session::Displace(Job& job) {
-  if (const auto visit = visit_of_.find(&job); visit != visit_of_.end()) visit->second->displaced = true;
-  displaced_.push_back(&job);
-  // Seats that it took and lost in this session are no net move, yet others may have been refused for them.
-  announcements_ |= kRoomFreed;
-  Settle(job);
+void Session::Requeue(Job& job) {
+  if (const auto cycle = cycle_of_.find(&job); cycle != cycle_of_.end()) cycle->second->requeued = true;
+  requeued_.push_back(&job);
+  // Assignments that it took and lost in this session are no net move, yet others may have been refused for
+  // them.
+  events_ |= kResourcesFreed;
+  UpdateTotals(job);
 }
 
 void Session::Move(Task& task, TaskState state, Node* node) {
-  undo_log_.push_back(Seat::Of(task));
+  undo_log_.push_back(Assignment::Of(task));
   cluster_.Move(task, state, node);
 }
 
 void Session::Evict(Task& task) {
-  if (task.tentative()) {
-    Unseat(task);
+  if (task.assumed()) {
+    Unassign(task);
   } else {
-    Move(task, TaskState::kLeaving, task.node);
+    Move(task, TaskState::kReleasing, task.node);
   }
 }
 
 absl::Time Session::EvictionsPermittedAt(int victims) const {
-  return policy_.may_evict() || victims == 0 ? brake_.Permits(victims, now_) : kNever;
+  return profile_.may_evict() || victims == 0 ? rate_limiter_.Permits(victims, now_) : kNever;
 }
 
 void Session::Delete(absl::Span<Task* const> victims, EvictionBatch batch) {
@@ -168,8 +174,8 @@ void Session::Delete(absl::Span<Task* const> victims, EvictionBatch batch) {
     victim->evicted = true;
     Job& job = *victim->job;
     // A gang that is released for nobody never ran, and keeps its place in line.
-    const bool loses_minimum = !batch.beneficiary.name.empty() && (job.Missing() > 0 || job.seated() == 0);
-    if (loses_minimum) job.memory.evicted_at = WholeSeconds(now_);
+    const bool loses_minimum = !batch.beneficiary.name.empty() && (job.Missing() > 0 || job.assigned() == 0);
+    if (loses_minimum) job.persisted.evicted_at = WholeSeconds(now_);
     batch.victims.push_back(EvictionOf(*victim, now_));
   }
   std::ranges::sort(batch.victims, {},
@@ -191,32 +197,32 @@ void Session::BindAgain(const Task& task) {
 Plan Session::Close() && {
   cluster_.CountNominatedFrom(Cluster::kAnyPriority);
   CloseMoves();
-  for (Visit& visit : visits_) CloseVisit(visit);
-  Agenda& agenda = cluster_.agenda();
-  for (Job* job : displaced_) {
+  for (CycleState& cycle : cycles_) CloseCycle(cycle);
+  SchedulingQueue& scheduling_queue = cluster_.scheduling_queue();
+  for (Job* job : requeued_) {
     RefreshHold(*job);
     Signal(*job);
     plan_.changed_jobs.push_back(job->key);
-    agenda.Wake(*job);
+    scheduling_queue.Activate(*job);
   }
-  for (const Job* job : agenda.TakeReported()) plan_.changed_jobs.push_back(job->key);
-  agenda.Announce(announcements_);
-  OfferRoom();
-  agenda.NoteRoomOffered(cluster_.nodes_version());
+  for (const Job* job : scheduling_queue.TakeReported()) plan_.changed_jobs.push_back(job->key);
+  scheduling_queue.Broadcast(events_);
+  OfferFreedResources();
+  scheduling_queue.NoteOffered(cluster_.nodes_version());
 
   std::ranges::sort(plan_.changed_jobs);
   const auto repeated = std::ranges::unique(plan_.changed_jobs);
   plan_.changed_jobs.erase(repeated.begin(), repeated.end());
-  plan_.wake_at = agenda.any_awake() ? now_ : agenda.next_timer();
+  plan_.wake_at = scheduling_queue.any_active() ? now_ : scheduling_queue.next_timer();
   return std::move(plan_);
 }
 
 // Where each task that has ended up elsewhere began, in the order of their first moves.
-std::vector<Session::Seat> Session::NetMoves() const {
-  std::vector<Seat> moves;
+std::vector<Assignment> Session::NetMoves() const {
+  std::vector<Assignment> moves;
   moves.reserve(undo_log_.size());
   absl::flat_hash_set<const Task*> seen(undo_log_.size());
-  for (const Seat& before : undo_log_) {
+  for (const Assignment& before : undo_log_) {
     const bool first = seen.insert(before.task).second;
     if (first && (before.state != before.task->state || before.node != before.task->node))
       moves.push_back(before);
@@ -225,37 +231,37 @@ std::vector<Session::Seat> Session::NetMoves() const {
 }
 
 void Session::CloseMoves() {
-  const std::vector<Seat> moves = NetMoves();
+  const std::vector<Assignment> moves = NetMoves();
   std::vector<std::vector<Task*>> gangs;
   absl::flat_hash_map<const Job*, size_t> turn_of;
-  for (const Seat& before : moves) {
+  for (const Assignment& before : moves) {
     Task& task = *before.task;
-    announcements_ |= ChangesBy(before);
+    events_ |= ChangesBy(before);
     if (task.job == nullptr) continue;
     task.job->changed = true;
-    if (task.state != TaskState::kPlaced) continue;
+    if (task.state != TaskState::kAllocated) continue;
     const auto [turn, is_first] = turn_of.try_emplace(task.job, gangs.size());
     if (is_first) gangs.emplace_back();
     gangs[turn->second].push_back(&task);
   }
   plan_.binds.reserve(plan_.binds.size() + moves.size());
   for (Task* task : gangs | std::views::join) {
-    task->setback.reset();
+    task->retry.reset();
     task->job->eviction_backoff = {};
     cluster_.Move(*task, TaskState::kBinding, task->node);
     BindAgain(*task);
   }
 }
 
-void Session::CloseVisit(Visit& visit) {
-  Job& job = visit.job;
+void Session::CloseCycle(CycleState& cycle) {
+  Job& job = cycle.job;
   RefreshHold(job);
-  Settle(job);
-  Wait wait = FinalWait(visit);
-  if (wait.limit.resource && wait.limit.nodes_help)
-    wait.fault = rules().ExplainLimit(*job.queue, *wait.limit.resource);
-  if (!visit.displaced && wait != job.wait) {
-    job.wait = std::move(wait);
+  UpdateTotals(job);
+  PendingReason pending = FinalWait(cycle);
+  if (pending.limit.resource && pending.limit.nodes_help)
+    pending.fault = framework().ExplainLimit(*job.queue, *pending.limit.resource);
+  if (!cycle.requeued && pending != job.pending) {
+    job.pending = std::move(pending);
     job.changed = true;
   }
   if (std::exchange(job.changed, false)) {
@@ -263,33 +269,34 @@ void Session::CloseVisit(Visit& visit) {
     Signal(job);
   }
 
-  const bool holds = job.count(TaskState::kHeld) > 0;
-  if (job.in_line) visit.trigger.changes |= kQuotaChanged;
-  if (holds) visit.trigger.changes |= kRoomFreed | kTaskSeated | kQuotaChanged;
-  for (const SaveRequest& request : job.memory.hold.requests) {
-    visit.trigger.Add({kCheckpointed | kVictimsChanged, request.deadline});
+  const bool holds = job.count(TaskState::kPipelined) > 0;
+  if (job.in_line) cycle.hint.changes |= kQuotaChanged;
+  if (holds) cycle.hint.changes |= kResourcesFreed | kTaskAssigned | kQuotaChanged;
+  for (const SaveRequest& request : job.persisted.reservation.requests) {
+    cycle.hint.Add({kCheckpointed | kVictimsChanged, request.deadline});
   }
-  if (holds && (job.memory.hold.seats.empty() || job.memory.hold.drains()))
-    visit.trigger.changes |= kRoomWanted;
+  if (holds && (job.persisted.reservation.slots.empty() || job.persisted.reservation.drains()))
+    cycle.hint.changes |= kResourcesWanted;
   if (holds || job.count(TaskState::kWaiting) > 0) {
-    visit.trigger.changes |= kNodesChanged;
+    cycle.hint.changes |= kNodesChanged;
   } else if (job.started || job.finished()) {
-    visit.trigger.changes = 0;
+    cycle.hint.changes = 0;
   }
-  cluster_.agenda().Park(job, {visit.trigger, ShapesToFindRoomFor(visit), LikenessOf(job, policy_.hooks())},
-                         job.group ? rules_.InLineSince(job) : now_);
+  cluster_.scheduling_queue().AddUnschedulable(
+      job, {cycle.hint, ShapesWaitingForResources(cycle), SignatureOf(job, profile_.hooks())},
+      job.group ? framework_.InLineSince(job) : now_);
 }
 
 // Every pod that runs is told, since the one that saves for the gang need not be a victim.
 void Session::Signal(Job& job) {
-  if (job.count(TaskState::kYielding) == 0) job.request.reset();
+  if (job.count(TaskState::kPendingEviction) == 0) job.request.reset();
   absl::Time wanted = job.group ? RequestOn(job.spec()) : kNever;
   if (job.request && (wanted == kNever || wanted < job.request->asked_at)) wanted = job.request->asked_at;
   for (Task* task : job.tasks) {
-    if (task->state != TaskState::kBound && task->state != TaskState::kYielding) continue;
-    const bool ordered = task->setback && task->setback->signalled;
-    if ((ordered ? *task->setback->signalled : RequestOn(task->pod)) == wanted) continue;
-    task->EnsureSetback().signalled = wanted;
+    if (task->state != TaskState::kBound && task->state != TaskState::kPendingEviction) continue;
+    const bool ordered = task->retry && task->retry->signalled;
+    if ((ordered ? *task->retry->signalled : RequestOn(task->pod)) == wanted) continue;
+    task->EnsureRetryState().signalled = wanted;
     plan_.signals.push_back({PodRef::Of(task->pod), wanted});
   }
 }

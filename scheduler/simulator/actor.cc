@@ -5,8 +5,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "scheduler/cache/status.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
+#include "scheduler/explain/status/status.h"
 #include "scheduler/model/checkpoint.h"
 
 namespace basalt::simulator {

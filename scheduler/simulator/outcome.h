@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "scheduler/base/symbol.h"
 #include "scheduler/model/resources.h"
-#include "scheduler/model/symbol.h"
 
 namespace basalt::simulator {
 

@@ -34,7 +34,7 @@ class Timetable {
 
 class Simulation {
  public:
-  Simulation(const Scenario& scenario, std::unique_ptr<Policy> policy, const Options& options)
+  Simulation(const Scenario& scenario, std::unique_ptr<Profile> policy, const Options& options)
       : scenario_(scenario),
         options_(options),
         outcome_{.jobs = std::vector<JobOutcome>(scenario.workloads.size()), .warnings = policy->warnings()},
@@ -43,7 +43,7 @@ class Simulation {
         actors_(scenario.workloads.size()),
         events_(actors_.size()),
         checkpoints_(actors_.size()) {
-    scheduler_.SetPolicy(std::move(policy));
+    scheduler_.SetProfile(std::move(policy));
     cache_.PutQueue({.name = Symbol("default")});
     for (const QueueInfo& queue : scenario.queues) cache_.PutQueue(queue);
     for (const NodeInfo& node : scenario.nodes) cache_.PutNode(node);
@@ -80,7 +80,7 @@ class Simulation {
     const Plan plan = scheduler_.RunSession(stage_.now);
     CarryOut(plan);
     AnswerQuestions();
-    wake_at_ = cache_.cluster().agenda().any_awake() ? stage_.now : plan.wake_at;
+    wake_at_ = cache_.cluster().scheduling_queue().any_active() ? stage_.now : plan.wake_at;
   }
 
   void AnswerQuestions() {
@@ -123,7 +123,7 @@ class Simulation {
       Play(Actor::Role::Of(signal.pod.uid).workload,
            [&](Actor& actor) { actor.Signal(signal.asked_at != kNever); });
     }
-    for (const Notice& notice : plan.notices) {
+    for (const ObjectEvent& notice : plan.events) {
       std::string object = absl::StrCat("PodGroup ", notice.job.str());
       if (!notice.pod.name.empty()) object = absl::StrCat("Pod ", notice.pod.ns.view(), "/", notice.pod.name);
       if (!notice.queue.empty()) object = absl::StrCat("Queue ", notice.queue.view());
@@ -151,7 +151,7 @@ class Simulation {
 }  // namespace
 
 absl::StatusOr<Outcome> Simulate(const Scenario& scenario, absl::string_view conf, const Options& options) {
-  absl::StatusOr<std::unique_ptr<Policy>> policy = Policy::Load(conf);
+  absl::StatusOr<std::unique_ptr<Profile>> policy = Profile::Load(conf);
   if (!policy.ok()) return policy.status();
   return Simulation(scenario, *std::move(policy), options).Run();
 }

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
-#include "scheduler/flow/job_flow.h"
+#include "scheduler/controllers/flow/job_flow.h"
 #include "test/batch_scene/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

@@ -2,7 +2,7 @@
 
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 #include "test/batch_scene/scene.h"
 
 namespace basalt::batch {

@@ -4,7 +4,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 #include "test/batch_scene/scene.h"
 
 namespace basalt::batch {

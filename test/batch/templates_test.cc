@@ -4,7 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
-#include "scheduler/flow/job_flow.h"
+#include "scheduler/controllers/flow/job_flow.h"
 #include "test/batch_scene/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

@@ -4,7 +4,7 @@
 
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 #include "test/batch_scene/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

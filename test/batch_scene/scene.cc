@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
-#include "scheduler/flow/job_flow.h"
+#include "scheduler/controllers/flow/job_flow.h"
 
 namespace basalt::batch {
 namespace {

@@ -8,8 +8,6 @@
 
 namespace basalt::batch {
 
-using kube::Json;
-using kube::JsonView;
 using stage::Await;
 using stage::Must;
 using stage::Step;

@@ -50,7 +50,7 @@ TEST_CASE_METHOD(Kept,
   SECTION("the successor comes") {
     cache.PutPod(Pod("new", Symbol()));
     CHECK(Taken() == one_seat);
-    CHECK(cache.cluster().FindTask("new")->state == TaskState::kHeld);
+    CHECK(cache.cluster().FindTask("new")->state == TaskState::kPipelined);
   }
   SECTION("a larger successor comes, for which there is room only later") {
     cache.PutPod({.uid = "other", .shape = Shape::Intern({.requests = size.Times(3)}), .node = node});

@@ -10,7 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/chaos/replica.h"
 #include "test/chaos/tenants.h"
 #include "test/sandbox/control_plane/relay.h"

@@ -5,8 +5,6 @@
 namespace basalt::chaos {
 namespace {
 
-using kube::Json;
-
 constexpr size_t kMostJobs = 14;
 
 kube::Request Create(const kube::Resource& kind, absl::string_view ns, const std::string& name, Json spec) {

@@ -25,7 +25,7 @@ class Tenants {
  private:
   bool OneIn(int odds) { return Between(1, odds) == 1; }
   int Between(int least, int most) { return std::uniform_int_distribution(least, most)(random_); }
-  kube::Json DrawSpec();
+  Json DrawSpec();
 
   stage::Stage& stage_;
   const Witness& witness_;

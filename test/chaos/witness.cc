@@ -5,14 +5,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 #include "test/sandbox/cluster/pod_status.h"
 
 namespace basalt::chaos {
 namespace {
 
-using kube::Json;
-using kube::JsonView;
 using sandbox::FindCondition;
 
 // etcd numbers all writes in one series.

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/kube/watcher.h"
+#include "scheduler/kube/watch/watcher.h"
 
 namespace basalt::chaos {
 
@@ -61,15 +61,14 @@ class Witness {
   void OnPod(const kube::WireObject& object);
   void OnGroup(const kube::WireObject& object);
   void OnJob(const kube::WireObject& object);
-  void NoteEviction(const kube::WireObject& object, kube::JsonView mark);
+  void NoteEviction(const kube::WireObject& object, JsonView mark);
   void NoteDeletion(const std::string& name, const Pod& victim);
   std::string FaultOfPlan(const Eviction& eviction) const;
 
   mutable std::mutex mutex_;
   Pods pods_;
   std::vector<Eviction> evictions_;
-  std::map<std::pair<std::string, std::string>, kube::Json>
-      holds_;  // The first PodGroup that named a victim.
+  std::map<std::pair<std::string, std::string>, Json> holds_;  // The first PodGroup that named a victim.
   std::set<std::string> doomed_;
   std::map<std::string, std::set<std::string>> ever_bound_;  // The names of each group's pods.
   std::map<std::string, std::string> jobs_;

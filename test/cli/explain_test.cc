@@ -1,6 +1,6 @@
 #include "absl/strings/str_cat.h"
-#include "scheduler/kube/file.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/file.h"
+#include "scheduler/base/text.h"
 #include "test/cli/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

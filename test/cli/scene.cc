@@ -13,7 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 
 namespace basalt::cli_test {
 namespace {
@@ -47,8 +47,8 @@ stage::Stage& ClearedStage() {
   }
   // A parent may go only once the API server has seen its children go.
   Await("the queues are deleted", [&stage] {
-    const kube::Json queues = stage.Do(kube::List(kube::kQueues, ""));
-    return std::ranges::count_if(queues.view()["items"].Items(), [&stage](kube::JsonView queue) {
+    const Json queues = stage.Do(kube::List(kube::kQueues, ""));
+    return std::ranges::count_if(queues.view()["items"].Items(), [&stage](JsonView queue) {
              const std::string name = queue["metadata"]["name"].Text();
              return name != "root" && name != "default" &&
                     !stage.sandbox().client().Call(kube::Delete(kube::kQueues, {"", name})).ok();

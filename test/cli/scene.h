@@ -10,8 +10,6 @@
 namespace basalt::cli_test {
 
 using Catch::Contains;
-using kube::Json;
-using kube::JsonView;
 using stage::Await;
 using stage::Must;
 using stage::Step;

@@ -7,9 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/basalt/api.grpc.pb.h"
-#include "scheduler/api/answers.h"
-#include "scheduler/api/cluster_copy.h"
-#include "scheduler/daemon/api_service.h"
+#include "scheduler/explain/answers.h"
+#include "scheduler/explain/cluster_copy.h"
+#include "scheduler/server/api_service.h"
 #include "test/stage/await.h"
 
 namespace basalt::cli_test {
@@ -53,7 +53,7 @@ std::vector<std::string> Census(const Cluster& cluster) {
   }
   for (const auto& node : cluster.nodes()) {
     if (node->present)
-      lines.push_back(absl::StrCat(node->name().view(), " ", node->usage.staying[ResourceName::Cpu()]));
+      lines.push_back(absl::StrCat(node->name().view(), " ", node->usage.used[ResourceName::Cpu()]));
   }
   std::ranges::sort(lines);
   return lines;
@@ -74,7 +74,7 @@ TEST_CASE("a copy is of one instant, whatever changes between its slices") {
       cache.PutPod(foreign);
       Job& other = *cache.cluster().FindJob(KeyOfJob(job + 10));
       other.admitted = true;
-      cache.cluster().Move(*other.tasks[0], TaskState::kLeaving, other.tasks[0]->node);
+      cache.cluster().Move(*other.tasks[0], TaskState::kReleasing, other.tasks[0]->node);
       for (int i = 0; i < 10; ++i) cache.RemovePod(PodOf(job + 20, i, {}).uid);
       cache.RemoveGroup(KeyOfJob(job + 20));
     }
@@ -86,8 +86,8 @@ TEST_CASE("a copy is of one instant, whatever changes between its slices") {
   std::move(copy).Fill(mirror);
   CHECK((Census(mirror.cluster()) == Census(cache.cluster())));
   CHECK(mirror.cluster().jobs().size() == cache.cluster().jobs().size());
-  CHECK(mirror.cluster().FindQueue(Symbol("default"))->demand.wanted.total() ==
-        cache.cluster().FindQueue(Symbol("default"))->demand.wanted.total());
+  CHECK(mirror.cluster().FindQueue(Symbol("default"))->demand.request.total() ==
+        cache.cluster().FindQueue(Symbol("default"))->demand.request.total());
 }
 
 TEST_CASE("a ninth call at once is refused, and the others end when the scheduler stops") {
@@ -149,8 +149,8 @@ TEST_CASE("how long explaining holds the loop, with 50000 pods", "[.][cost]") {
   FillNodes(cache, 5000);
   AddJob(cache, 9999, 8, {});
   Scheduler scheduler(cache.cluster(), {});
-  const std::string conf(Policy::BuiltInConf());
-  scheduler.SetPolicy(stage::Must(Policy::Load(conf)));
+  const std::string conf(Profile::BuiltInConf());
+  scheduler.SetProfile(stage::Must(Profile::Load(conf)));
   scheduler.RunSession(absl::Now());
   Loop loop;
   const api::Backend backend{loop, {"volcano"}, [&] { return api::Live{cache, scheduler, conf, true}; }};

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/cli/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

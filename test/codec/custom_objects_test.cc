@@ -10,7 +10,6 @@ namespace basalt::codec {
 namespace {
 
 using Catch::StartsWith;
-using kube::Json;
 
 Json WithSpec(absl::string_view spec) {
   const Json parsed = Json::Parse(spec);
@@ -64,27 +63,27 @@ TEST_CASE("a group's status and memory come back as they were stored, and nothin
                            .failed = 3,
                            .conditions = {{"Unschedulable", true, "Why", "\"é\"\n", "1", noon},
                                           {"Scheduled", false, "", "", "", noon}}};
-  const GroupMemory memory{
+  const PersistedState memory{
       .had_minimum = GENERATE(true, false),
       .marked = GENERATE(true, false),
       .reports_checkpoints = GENERATE(true, false),
       .evicted_at = GENERATE_COPY(noon + absl::Milliseconds(1), kNever),
-      .hold = {.seats = {{"a-10", Symbol("n2")}, {"a-2", Symbol("n1")}},
-               .victims = {"uid-1", "uid-2"},
-               .free_since = GENERATE(true, false) ? noon : kNever,
-               .requests = {{{Symbol("ml"), Symbol("b")},
-                             noon,
-                             noon - absl::Nanoseconds(1),
-                             noon + absl::Milliseconds(1500)},
-                            {{Symbol("ml"), Symbol("c")}, noon, absl::InfinitePast(), noon}},
-               .draining_since = GENERATE(true, false) ? noon : kNever}};
+      .reservation = {.slots = {{"a-10", Symbol("n2")}, {"a-2", Symbol("n1")}},
+                      .victims = {"uid-1", "uid-2"},
+                      .free_since = GENERATE(true, false) ? noon : kNever,
+                      .requests = {{{Symbol("ml"), Symbol("b")},
+                                    noon,
+                                    noon - absl::Nanoseconds(1),
+                                    noon + absl::Milliseconds(1500)},
+                                   {{Symbol("ml"), Symbol("c")}, noon, absl::InfinitePast(), noon}},
+                      .draining_since = GENERATE(true, false) ? noon : kNever}};
 
   const kube::Request update = UpdateGroup(RevisionOf(original.view()), status, memory);
   CHECK(update.target == "/apis/scheduling.volcano.sh/v1beta1/namespaces/ml/podgroups/a");
   const Json stored = Json::Parse(update.body);
   const GroupInfo read = DecodeGroup(stored.view());
   CHECK(read.status == status);
-  CHECK(read.memory == memory);
+  CHECK(read.persisted == memory);
   CHECK(read.spec == DecodeGroup(original.view()).spec);
 
   CHECK(UpdateGroup(RevisionOf(stored.view()), {}, {}).body == original.Dump());
@@ -97,7 +96,7 @@ TEST_CASE("a stored hold that does not parse reads as none") {
   CAPTURE(text);
   Json group = WithSpec("{}");
   SetAnnotation(group, "basalt.sh/hold", text);
-  CHECK(DecodeGroup(group.view()).memory == GroupMemory());
+  CHECK(DecodeGroup(group.view()).persisted == PersistedState());
 }
 
 TEST_CASE("a Queue's spec is read with Volcano's defaults") {

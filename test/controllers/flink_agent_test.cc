@@ -1,4 +1,4 @@
-#include "scheduler/controllers/flink_agent.h"
+#include "scheduler/controllers/job/flink_agent.h"
 
 #include <catch2/catch.hpp>
 

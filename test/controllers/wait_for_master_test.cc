@@ -5,7 +5,7 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/substitute.h"
-#include "scheduler/jobs/pod_draft.h"
+#include "scheduler/controllers/job/render/pod_draft.h"
 #include "test/sandbox/control_plane/ports.h"
 #include "test/sandbox/control_plane/workspace.h"
 
@@ -14,12 +14,12 @@ namespace {
 
 // The master's hostname and subdomain make up the loopback address.
 std::string WaitScript(int port) {
-  const kube::Json job = kube::Json::Parse(absl::Substitute(R"({"metadata": {"name": "j"}, "spec": {
+  const Json job = Json::Parse(absl::Substitute(R"({"metadata": {"name": "j"}, "spec": {
       "plugins": {"pytorch": ["--wait-master-enabled", "--wait-master-timeout=1", "--port=$0"]}, "tasks": [
       {"name": "master", "replicas": 1, "template": {"spec": {"hostname": "127.0", "subdomain": "0.1", "containers": [{}]}}},
       {"name": "worker", "replicas": 1, "template": {"spec": {"containers": [{}]}}}]}})",
-                                                            port));
-  const kube::Json pod = jobs::PodManifest(jobs::DecodeJob(job.view()), {}, {"worker", 0}, {});
+                                                port));
+  const Json pod = jobs::PodManifest(jobs::DecodeJob(job.view()), {}, {"worker", 0}, {});
   return pod.view()["spec"]["initContainers"].Items().at(0)["command"].Texts().at(2);
 }
 

@@ -110,7 +110,7 @@ TEST_CASE_METHOD(FailoverScene, "a leader hands back its Lease although a write 
                                              R"({"metadata": {"labels": {"late": "write"}}})"));
                       }});
   CHECK(leader.Stop() == 0);
-  const kube::Json stored = Read(kube::kLeases, lease);
+  const Json stored = Read(kube::kLeases, lease);
   CHECK(stored.view()["metadata"]["labels"]["late"]);
   CHECK(stored.view()["spec"]["holderIdentity"].Text().empty());
 }

@@ -2,7 +2,7 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/daemon/address.h"
+#include "scheduler/server/address.h"
 #include "test/daemon/rig/scene.h"
 
 namespace basalt::rig {

@@ -10,8 +10,8 @@
 #include <list>
 
 #include "absl/strings/match.h"
-#include "scheduler/daemon/gate.h"
-#include "scheduler/daemon/http_server.h"
+#include "scheduler/server/connection_limiter.h"
+#include "scheduler/server/http_server.h"
 #include "test/daemon/rig/scene.h"
 
 namespace basalt::rig {
@@ -106,7 +106,7 @@ TEST_CASE("a gate counts only open connections, and cuts those of the address th
   std::vector<int> kept;
   std::atomic<bool> keep = true;
   {
-    const Gate gate(Must(ListenOn(Must(Address::Parse(address)))), 8, [&](int socket) {
+    const ConnectionLimiter gate(Must(ListenOn(Must(Address::Parse(address)))), 8, [&](int socket) {
       if (!keep) return static_cast<void>(close(socket));
       kept.push_back(socket);
       send(socket, "hello", 5, MSG_NOSIGNAL);

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/daemon/rig/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

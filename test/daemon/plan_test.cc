@@ -3,8 +3,8 @@
 #include <csignal>
 
 #include "absl/strings/match.h"
-#include "scheduler/kube/file.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/file.h"
+#include "scheduler/base/text.h"
 #include "test/daemon/rig/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

@@ -1,17 +1,16 @@
-#include "scheduler/loop/recorder.h"
-
 #include <catch2/catch.hpp>
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/kube/event_recorder.h"
 #include "test/daemon/rig/scene.h"
 
 namespace basalt::rig {
 
 TEST_CASE_METHOD(Scene, "an object that repeats itself gets 25 events, and takes none from others") {
   Loop loop;
-  Dispatcher api(loop, stage.sandbox().client(), {});
-  Recorder recorder(api, "recorder-test");
+  WriteQueue api(loop, stage.sandbox().client(), {});
+  EventRecorder recorder(api, "recorder-test");
   const auto record = [&](const std::string& pod, const char* reason) {
     recorder.Record({.resource = kube::kPods, .object = {"default", pod}, .uid = pod, .reason = reason});
   };
@@ -22,7 +21,7 @@ TEST_CASE_METHOD(Scene, "an object that repeats itself gets 25 events, and takes
 
   const Json events = stage.Do(kube::List(kube::kEvents, "default"));
   std::map<std::string, int> counts;
-  for (const kube::JsonView event : events.view()["items"].Items()) {
+  for (const JsonView event : events.view()["items"].Items()) {
     if (event["source"]["component"].Text() != "recorder-test") continue;
     ++counts[absl::StrCat(event["involvedObject"]["name"].Text(), " ", event["reason"].Text())];
   }

@@ -1,11 +1,11 @@
 // Our .proto files against the API server's: objects go in as JSON and come back as Protobuf.
 #include <catch2/catch.hpp>
 
+#include "scheduler/base/text.h"
 #include "scheduler/codec/cluster_objects.h"
 #include "scheduler/codec/pod.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/text.h"
 #include "test/daemon/rig/scene.h"
 
 namespace basalt::rig {

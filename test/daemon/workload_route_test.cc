@@ -6,8 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "scheduler/kube/file.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/file.h"
+#include "scheduler/base/text.h"
 #include "test/daemon/rig/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

@@ -4,7 +4,7 @@
 #include <iostream>
 #include <stdexcept>
 
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 #include "test/demo/story.h"
 
 int main(int argc, char** argv) {

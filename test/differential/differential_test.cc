@@ -15,9 +15,9 @@
 #include "scheduler/codec/cluster_objects.h"
 #include "scheduler/codec/pod.h"
 #include "scheduler/codec/storage.h"
-#include "scheduler/daemon/http_server.h"
-#include "scheduler/kube/watcher.h"
-#include "scheduler/session/placer.h"
+#include "scheduler/kube/watch/watcher.h"
+#include "scheduler/server/http_server.h"
+#include "scheduler/session/nodes/node_chooser.h"
 #include "test/differential/random_cluster.h"
 #include "test/sandbox/control_plane/control_plane.h"
 #include "test/sandbox/control_plane/ports.h"
@@ -26,7 +26,6 @@
 namespace basalt::differential {
 namespace {
 
-using kube::Json;
 using stage::Must;
 using Pairs = std::set<std::pair<std::string, std::string>>;  // Of a probe and a node that takes it.
 
@@ -60,7 +59,7 @@ class Comparison {
         {.address = address}, [&](const HttpServer::Request& request, const HttpServer::Respond& respond) {
           const Json call = Json::Parse(request.body);
           const std::lock_guard lock(mutex);
-          for (const kube::JsonView node : call.view()["NodeNames"].Items())
+          for (const JsonView node : call.view()["NodeNames"].Items())
             passed.emplace(call.view()["Pod"]["metadata"]["name"].Text(), node.Text());
           respond({.body = R"({"NodeNames": []})", .content_type = "application/json"});
         }));
@@ -73,9 +72,8 @@ class Comparison {
       kube::Request list = kube::List(kube::kPods);
       kube::AddQuery(list, "fieldSelector", absl::StrCat("spec.schedulerName=", kReferenceScheduler));
       const Json probes = Json::Parse(Must(client_->Call(list)));
-      return std::ranges::all_of(probes.view()["items"].Items(), [](kube::JsonView pod) {
-        return !pod["status"]["conditions"].Items().empty();
-      });
+      return std::ranges::all_of(probes.view()["items"].Items(),
+                                 [](JsonView pod) { return !pod["status"]["conditions"].Items().empty(); });
     });
     const std::lock_guard lock(mutex);
     return passed;
@@ -114,9 +112,9 @@ class Comparison {
   }
 
   void Compare(Cluster& cluster, const std::vector<std::string>& probes, const Pairs& expected) {
-    const auto policy = Must(Policy::Load("{actions: allocate, tiers: [{plugins: [{name: predicates}]}]}"));
+    const auto policy = Must(Profile::Load("{actions: allocate, tiers: [{plugins: [{name: predicates}]}]}"));
     cluster.SetObservers(policy->hooks().observers);
-    Placer placer(policy->hooks());
+    NodeChooser chooser(policy->hooks());
     const SessionView view{cluster, absl::Now()};
     for (const std::string& uid : probes) {
       const Task& probe = *cluster.FindTask(uid);
@@ -127,7 +125,7 @@ class Comparison {
       INFO("kube-scheduler: " << pod.view()["status"]["conditions"].Dump());
       bool any_passes = false;
       for (const auto& node : cluster.nodes()) {
-        const Refusal refusal = placer.Check(view, probe, *node, Horizon::kNow);
+        const Refusal refusal = chooser.Check(view, probe, *node, Horizon::kNow);
         const std::string outcome = refusal ? refusal.str() : "passed";
         const bool passes = expected.contains({probe.pod.name, node->name().str()});
         INFO("Basalt on " << node->name() << ": " << outcome);
@@ -136,7 +134,7 @@ class Comparison {
         ++outcomes_[outcome];
       }
       // Placing goes through the kept rankings instead.
-      const Node* chosen = placer.Choose(view, probe, Horizon::kNow).node;
+      const Node* chosen = chooser.Choose(view, probe, Horizon::kNow).node;
       CHECK((chosen == nullptr ? !any_passes : expected.contains({probe.pod.name, chosen->name().str()})));
     }
     cluster.SetObservers({});

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 
 namespace basalt::differential {
 

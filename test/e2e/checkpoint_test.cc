@@ -6,15 +6,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "scheduler/kube/file.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/file.h"
+#include "scheduler/base/text.h"
 #include "test/e2e/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::stage {
 namespace {
 
-using kube::Json;
 using Names = std::vector<std::string>;
 
 Job Graced(const std::string& name, int size, const std::string& grace) {

@@ -43,7 +43,7 @@ TEST_CASE_METHOD(Scene, "a bad conf is refused with an event, and the last good 
   Run({.name = "train", .priority = "low", .roles = {{"cold", 1}, {"cooling", 7, {{kCooldown, "1h"}}}}});
 
   const kube::ObjectKey config_map = {"volcano-system", "volcano-scheduler-configmap"};
-  kube::Json event;
+  Json event;
   SECTION("broken YAML") {
     stage.SetConf(Edited(stage.cooldown_conf(), "name: gang", "name: gang: oops"));
     event = stage.AwaitEvent(config_map, LineOf(stage.cooldown_conf(), "name: gang"));

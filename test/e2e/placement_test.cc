@@ -60,9 +60,9 @@ TEST_CASE_METHOD(Scene, "a pod with no group is bound, and its PodGroup follows"
     return journal.Pod("bare").view()["metadata"]["annotations"]["scheduling.k8s.io/group-name"].Text() ==
            group;
   });
-  kube::Json object;
+  Json object;
   Await("the group is running", [&] {
-    object = kube::Json::Parse(
+    object = Json::Parse(
         stage.sandbox().client().Call(kube::Get(kube::kPodGroups, {"default", group})).value_or(""));
     return object.view()["status"]["phase"].Text() == "Running";
   });

@@ -4,15 +4,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/e2e/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 #include "test/stage/example_plugin.h"
 
 namespace basalt::stage {
 namespace {
-
-using kube::Json;
 
 std::string CapacityConf() {
   return absl::StrReplaceAll(Must(ReadSmallFile(sandbox::SourcePath("conf/capacity.conf"))),

@@ -7,8 +7,6 @@
 namespace basalt::stage {
 namespace {
 
-using kube::Json;
-
 // Storage outlives a case, so each uses names of its own.
 struct StorageScene : Scene {
   void AddClass(const std::string& name, const std::string& provisioner, const std::string& more = "") {

@@ -6,17 +6,14 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "proto/k8s/objects.pb.h"
+#include "scheduler/base/check.h"
 #include "scheduler/codec/fields.h"
-#include "scheduler/flow/job_flow.h"
+#include "scheduler/controllers/flow/job_flow.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/manifests/wire.h"
-#include "scheduler/model/check.h"
 
 namespace basalt::faults {
 namespace {
-
-using kube::Json;
-using kube::JsonView;
 
 constexpr int kGraceSeconds = 30;
 constexpr std::array kServed = {kube::kPods,      kube::kEvents,   kube::kConfigMaps,

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 #include "test/faults/store.h"
 
 namespace basalt::faults {
@@ -35,7 +35,7 @@ class ApiServer {
 
  private:
   kube::Response Create(const Call& call);
-  kube::Response CreatePod(const Call& call, kube::JsonView manifest);
+  kube::Response CreatePod(const Call& call, JsonView manifest);
   kube::Response Bind(const Call& call, const Stored& old);
   kube::Response Replace(const Call& call, const Stored& old);
   kube::Response ReplacePodStatus(const Call& call, const Stored& old);

@@ -1,7 +1,7 @@
 #include "test/faults/kubelets.h"
 
+#include "scheduler/base/text.h"
 #include "scheduler/manifests/wire.h"
-#include "scheduler/model/text.h"
 #include "test/faults/ledger.h"
 
 namespace basalt::faults {
@@ -111,7 +111,7 @@ void Kubelets::CollectGarbage() {
 }
 
 bool Kubelets::IsOrphan(const Stored& object) const {
-  for (const kube::JsonView owner : object["metadata"]["ownerReferences"].Items())
+  for (const JsonView owner : object["metadata"]["ownerReferences"].Items())
     return !store_.Exists(owner["uid"].Text());
   for (const k8s::OwnerReference& owner : object.pod.metadata().owner_references())
     return !store_.Exists(owner.uid());

@@ -75,7 +75,7 @@ kube::Response Network::TurnAway(const Call& call) {
   // A conflict comes of another's write, which the watch then shows.
   const Version object = store_.Find(call.resource, call.key);
   if (call.request.method == "PUT" && object && object->resource.custom && timeline_.OneIn(2)) {
-    kube::Json touched = object->json;
+    Json touched = object->json;
     store_.Put(call.resource, std::move(touched.Set("touched", object->version)));
     return Refuse(409, "Conflict");
   }

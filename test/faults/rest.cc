@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/pod.h"
-#include "scheduler/flow/job_flow.h"
-#include "scheduler/model/text.h"
+#include "scheduler/controllers/flow/job_flow.h"
 #include "scheduler/session/plugin.h"
 #include "test/faults/api_server.h"
 
@@ -54,12 +54,12 @@ void JudgeCache(const Ledger& ledger, const Cluster& cache) {
     group.spec.queue = Symbol(ledger.QueueOf(*stored));
     const Job* job = cache.FindJob(group.key);
     if (job == nullptr || !job->group || job->group->uid != group.uid || job->spec() != group.spec ||
-        job->group->status != group.status || job->memory != group.memory) {
+        job->group->status != group.status || job->persisted != group.persisted) {
       throw Violation("the cache has not the stored PodGroup ", key.name);
     }
   }
   for (const auto& [name, size] : ledger.node_sizes()) {
-    if (cache.FindNode(Symbol(name))->usage.staying[ResourceName::Cpu()] !=
+    if (cache.FindNode(Symbol(name))->usage.used[ResourceName::Cpu()] !=
         ledger.TakenOn(name).amounts[0] * 1000)
       throw Violation("the cache has the wrong load on ", name);
   }

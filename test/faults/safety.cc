@@ -7,8 +7,6 @@
 namespace basalt::faults {
 namespace {
 
-using kube::Json;
-
 Json HoldOf(const Stored& group) {
   return Json::Parse(group["metadata"]["annotations"]["basalt.sh/hold"].Text());
 }
@@ -24,9 +22,9 @@ std::string RunOf(const Stored& pod) {
 }
 
 std::set<std::string> VictimsOf(const Stored& group) {
-  const Json hold = HoldOf(group);
+  const Json reservation = HoldOf(group);
   std::set<std::string> victims;
-  for (const kube::JsonView victim : hold.view()["victims"].Items()) victims.insert(victim.Text());
+  for (const JsonView victim : reservation.view()["victims"].Items()) victims.insert(victim.Text());
   return victims;
 }
 
@@ -196,7 +194,7 @@ void Safety::JudgeVetoes(const Stored& victim, const Promise& promise) const {
       timeline_.latest_wall_clock() < ran + cooldown) {
     throw Violation(victim.id.name, " was evicted in its cooldown");
   }
-  const kube::JsonView holder = (*promise.group)["spec"];
+  const JsonView holder = (*promise.group)["spec"];
   if (ledger_.QueueOf(victim.pod) == ledger_.QueueOf(*promise.group) &&
       victim.pod.spec().priority_class_name() > holder["priorityClassName"].Text()) {
     throw Violation(victim.id.name, " was evicted for a lower priority");
@@ -205,10 +203,10 @@ void Safety::JudgeVetoes(const Stored& victim, const Promise& promise) const {
 
 void Safety::JudgePlan(const Stored& victim, const Promise& promise) const {
   if (promise.members.empty()) return;  // They went as the hold was on its way.
-  const Json hold = HoldOf(*promise.group);
+  const Json reservation = HoldOf(*promise.group);
   std::map<std::string, Size> seated;
   std::set<std::string> members;
-  for (const auto& [pod, node] : hold.view()["seats"].Members()) {
+  for (const auto& [pod, node] : reservation.view()["seats"].Members()) {
     seated[node.Text()] += Size::Of(promise.members.front()->pod);
     members.insert(pod);
   }

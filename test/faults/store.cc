@@ -1,12 +1,10 @@
 #include "test/faults/store.h"
 
+#include "scheduler/base/text.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/objects.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::faults {
-
-using kube::Json;
 
 Version Store::Find(const kube::Resource& resource, const kube::ObjectKey& key) {
   const auto found = All(resource).find(key);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "proto/k8s/core.pb.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 #include "scheduler/kube/resource.h"
 #include "test/faults/timeline.h"
 
@@ -17,13 +17,13 @@ namespace basalt::faults {
 // One version of an object.
 struct Stored {
   bool Is(const kube::Resource& kind) const { return resource.kind == kind.kind; }
-  kube::JsonView operator[](absl::string_view field) const { return json.view()[field]; }
+  JsonView operator[](absl::string_view field) const { return json.view()[field]; }
 
   kube::Resource resource;
   kube::ObjectId id;
   std::string version;
   std::string bytes;  // Protobuf without its envelope, or JSON text.
-  kube::Json json;    // Unless it is Protobuf.
+  Json json;          // Unless it is Protobuf.
   k8s::Pod pod;       // If it is a pod.
 };
 using Version = std::shared_ptr<const Stored>;
@@ -50,7 +50,7 @@ class Store {
   bool Exists(const std::string& uid) const { return uids_.contains(uid); }
 
   // A new object is given its UID and its time of creation.
-  Version Put(const kube::Resource& resource, kube::Json object);
+  Version Put(const kube::Resource& resource, Json object);
   Version Put(k8s::Pod pod);
   // For a node or a priority class, which is new. `meta` is a part of `message`.
   void Add(const kube::Resource& resource, k8s::ObjectMeta& meta,

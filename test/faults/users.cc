@@ -2,16 +2,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "proto/k8s/objects.pb.h"
-#include "scheduler/flow/job_flow.h"
+#include "scheduler/base/check.h"
+#include "scheduler/controllers/flow/job_flow.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/manifests/wire.h"
-#include "scheduler/model/check.h"
 #include "test/faults/ledger.h"
 
 namespace basalt::faults {
 namespace {
-
-using kube::Json;
 
 constexpr int kPriorities = 3;
 

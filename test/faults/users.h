@@ -37,19 +37,19 @@ class Users {
     int replicas = 1;
     int minimum = 1;
     int cpus = 1;
-    kube::Json annotations = kube::Json::Object();
-    kube::Json spec;
+    Json annotations = Json::Object();
+    Json spec;
   };
 
   void AddNode(const k8s::Node& node);
   void AddQueue(const std::string& name);
   Terms DrawTerms(bool ends);
-  kube::Json JobSpec(const Terms& terms);
+  Json JobSpec(const Terms& terms);
   void SubmitFlow(const std::string& name, const Terms& terms);
   void SubmitGang(const std::string& name, Terms terms, bool staged);
   void OnChange(const Change& change);
   void StartExecutors(const std::string& gang);
-  void Create(const kube::Resource& resource, const kube::Json& manifest);
+  void Create(const kube::Resource& resource, const Json& manifest);
   Version AnyOf(const kube::Resource& resource);
 
   Timeline& timeline_;
@@ -58,9 +58,9 @@ class Users {
   Kubelets& kubelets_;
   std::vector<std::string> queues_;
   int workloads_ = 0;
-  std::set<std::string> collected_;             // Gangs.
-  std::map<std::string, kube::Json> operated_;  // The pods that an operator makes again, by name.
-  std::map<std::string, int> executors_;        // How many are to come once its driver runs, by gang.
+  std::set<std::string> collected_;       // Gangs.
+  std::map<std::string, Json> operated_;  // The pods that an operator makes again, by name.
+  std::map<std::string, int> executors_;  // How many are to come once its driver runs, by gang.
 };
 
 }  // namespace basalt::faults

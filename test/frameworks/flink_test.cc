@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "absl/strings/substitute.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/frameworks/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

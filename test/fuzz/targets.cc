@@ -6,28 +6,28 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "proto/k8s/core.pb.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/file.h"
+#include "scheduler/base/text.h"
 #include "scheduler/cache/cache.h"
-#include "scheduler/cache/explain.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/kept_room.h"
 #include "scheduler/codec/pod.h"
 #include "scheduler/codec/queue.h"
-#include "scheduler/cron/decide.h"
-#include "scheduler/flow/decide.h"
-#include "scheduler/jobs/decide.h"
-#include "scheduler/jobs/pod_draft.h"
-#include "scheduler/jobs/redeploy/machine.h"
-#include "scheduler/kube/config.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/controllers/cron/decide.h"
+#include "scheduler/controllers/flow/decide.h"
+#include "scheduler/controllers/job/decide/decide.h"
+#include "scheduler/controllers/job/redeploy/machine.h"
+#include "scheduler/controllers/job/render/pod_draft.h"
+#include "scheduler/explain/status/reasons.h"
+#include "scheduler/kube/auth/config.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/kube/wire_format.h"
+#include "scheduler/kube/watch/wire_format.h"
 #include "scheduler/manifests/reader.h"
 #include "scheduler/manifests/submission.h"
 #include "scheduler/manifests/wire.h"
-#include "scheduler/model/check.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/model/text.h"
 #include "scheduler/session/scheduler.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
@@ -97,7 +97,7 @@ bool RunSelectors(absl::string_view bytes) {
 }
 
 // As each of the kinds that tenants write, and as far as the first pod.
-void UseCustomObject(kube::JsonView object) {
+void UseCustomObject(JsonView object) {
   codec::DecodeKeptRoom(codec::DecodeGroup(object).spec);
   codec::DecodeQueue(object);
   cron::Decide({.cron = cron::DecodeCronJob(object), .status = cron::DecodeCronStatus(object["status"])},
@@ -150,7 +150,7 @@ bool RunWatch(absl::string_view stream) {
 }
 
 bool RunConf(absl::string_view text) {
-  absl::StatusOr<std::unique_ptr<Policy>> policy = Policy::Load(text);
+  absl::StatusOr<std::unique_ptr<Profile>> policy = Profile::Load(text);
   if (!policy.ok()) {
     BASALT_CHECK(absl::StartsWith(policy.status().message(), "line "));
     return false;
@@ -166,7 +166,7 @@ bool RunConf(absl::string_view text) {
         {.key = {{}, Symbol(name)}, .uid = name, .spec = {.min_member = 1, .queue = Symbol("default")}});
   }
   Scheduler scheduler(cache.cluster(), {});
-  scheduler.SetPolicy(*std::move(policy));
+  scheduler.SetProfile(*std::move(policy));
   BASALT_CHECK(scheduler.RunSession(kNow).binds.size() <= 1);
   return true;
 }
@@ -199,7 +199,7 @@ Texts FilesIn(const char* folder, const char* extension) {
 }
 
 k8s::Pod ChoosyPod() {
-  const kube::Json manifest = kube::Json::Parse(R"({
+  const Json manifest = Json::Parse(R"({
     "metadata": {"name": "a", "labels": {"size": "4", "job": "a"}},
     "spec": {
       "schedulerName": "volcano", "nodeSelector": {"job": "a"}, "tolerations": [{"operator": "Exists"}],
@@ -222,16 +222,16 @@ Texts WatchSeeds() {
   const size_t size = event.ByteSizeLong();
   Texts seeds = {std::string{0, 0, static_cast<char>(size >> 8U), static_cast<char>(size)} +
                  event.SerializeAsString()};
-  const auto add = [&seeds](kube::Json object) {
-    seeds.push_back(kube::Json::Object({{"type", "MODIFIED"}, {"object", std::move(object)}}).Dump() + "\n");
+  const auto add = [&seeds](Json object) {
+    seeds.push_back(Json::Object({{"type", "MODIFIED"}, {"object", std::move(object)}}).Dump() + "\n");
   };
   for (const std::string& text : FilesIn("deploy/examples", ".yaml")) {
     const auto documents = manifests::ParseDocuments("seed", text).value();
-    kube::Json object(documents.front().object);
+    Json object(documents.front().object);
     const jobs::Changes first = jobs::Decide({.job = jobs::DecodeJob(object.view())}, kNow);
     add(object.Set("status", jobs::EncodeStatus(first.status)));
   }
-  add(kube::Json::Parse(R"({"spec": {"minMember": 2, "minResources": {"cpu": "1", "limits.cpu": "2"}},
+  add(Json::Parse(R"({"spec": {"minMember": 2, "minResources": {"cpu": "1", "limits.cpu": "2"}},
     "metadata": {"annotations": {"basalt.sh/hold": "{\"seats\":{\"a\":\"n\"},\"victims\":[\"u\"],\"requests\":[{}]}"}}})"));
   return seeds;
 }

@@ -5,8 +5,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
+#include "scheduler/base/file.h"
 #include "scheduler/kube/access.h"
-#include "scheduler/kube/file.h"
 #include "test/sandbox/control_plane/source_tree.h"
 #include "test/stage/stage.h"
 
@@ -14,7 +14,6 @@ namespace basalt::stage {
 namespace {
 
 using Catch::Contains;
-using kube::Json;
 using Flags = std::vector<std::string>;
 
 constexpr absl::Duration kPatience = absl::Minutes(2);
@@ -47,7 +46,7 @@ struct ChartScene {
     stage.AddNodes(1, 4);
     Flags arguments = {"--workload-address=127.0.0.1:0"};
     const Json pod = PodTemplate();
-    for (const kube::JsonView argument : pod.view()["spec"]["containers"].Items().at(0)["args"].Items()) {
+    for (const JsonView argument : pod.view()["spec"]["containers"].Items().at(0)["args"].Items()) {
       const std::string text = argument.Text();
       if (text != "run" && !absl::StartsWith(text, "--workload-address=")) arguments.push_back(text);
     }
@@ -112,8 +111,8 @@ TEST_CASE_METHOD(ToolScene, "the alerts pass promtool's checks, and fire when th
 TEST_CASE_METHOD(ToolScene, "every query of the dashboard is valid PromQL") {
   const Json dashboard = Json::Parse(Source("deploy/chart/monitoring/dashboard.json"));
   Json rules = Json::Array();
-  for (const kube::JsonView panel : dashboard.view()["panels"].Items()) {
-    for (const kube::JsonView target : panel["targets"].Items()) {
+  for (const JsonView panel : dashboard.view()["panels"].Items()) {
+    for (const JsonView target : panel["targets"].Items()) {
       const std::string query =
           absl::StrReplaceAll(target["expr"].Text(), {{"$__rate_interval", "5m"}, {"$__range", "6h"}});
       rules.Append(
@@ -235,7 +234,7 @@ TEST_CASE_METHOD(ChartScene, "the chart's pods meet the restricted security stan
   Json pod = PodTemplate();
   pod.Set("metadata", Json::Object({{"name", "basalt"}}));
   const Json stored = stage.Do(kube::Create(kube::kPods, "strict", pod.Dump()));
-  const kube::JsonView container = stored.view()["spec"]["containers"].Items().at(0);
+  const JsonView container = stored.view()["spec"]["containers"].Items().at(0);
   CHECK(container["securityContext"]["readOnlyRootFilesystem"].Bool() == true);
   CHECK_THAT(container["args"].Dump(), Contains("--grpc-tls-key=/etc/basalt/grpc/tls.key"));
   CHECK(container["volumeMounts"].Items().at(0)["mountPath"].Text() == "/etc/basalt/grpc");

@@ -9,7 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/sandbox/control_plane/source_tree.h"
 #include "test/stage/stage.h"
 

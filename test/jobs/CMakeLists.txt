@@ -1,3 +1,3 @@
 find_package(OpenSSL REQUIRED)
 
-basalt_test(jobs_test DEPS basalt_cron basalt_flow OpenSSL::Crypto rapidcheck yaml-cpp)
+basalt_test(jobs_test DEPS basalt_controllers OpenSSL::Crypto rapidcheck yaml-cpp)

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
-#include "scheduler/cron/decide.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
+#include "scheduler/controllers/cron/decide.h"
 #include "test/jobs/rig.h"
 
 namespace basalt::cron {
@@ -26,10 +26,10 @@ struct TestCron {
   }
 
   void Edit(const std::string& spec, const std::string& tasks = "[{replicas: 1}]") {
-    kube::Json wire = jobs::test::Yaml("{" + spec + "}");
+    Json wire = jobs::test::Yaml("{" + spec + "}");
     if (!wire.view()["timeZone"]) wire.Set("timeZone", "UTC");
     wire.Set("jobTemplate", jobs::test::JobObject("tasks: " + tasks, "labels: {team: a}"));
-    kube::Json object = jobs::test::Yaml(
+    Json object = jobs::test::Yaml(
         "{metadata: {namespace: default, name: c, uid: cu, creationTimestamp: '2030-01-01T00:00:00Z'}}");
     const int32_t generation = observed.cron.meta.generation;
     observed.cron = DecodeCronJob(object.Set("spec", wire).view());
@@ -226,7 +226,7 @@ TEST_CASE("nothing fires at creation, and each tick fires once") {
 
 TEST_CASE("its Job has the template's marks, the CronJob's name and the tick") {
   const TestCron cron("schedule: '@daily', timeZone: Europe/Oslo");
-  const kube::Json job = JobManifest(cron.observed.cron, At("2030-01-01T23:00:00Z"));
+  const Json job = JobManifest(cron.observed.cron, At("2030-01-01T23:00:00Z"));
   const jobs::Metadata meta = jobs::Metadata::Of(job.view());
   CHECK(meta.labels == jobs::StringMap{{"team", "a"}, {"basalt.sh/cronjob-name", "c"}});
   CHECK(meta.annotations ==

@@ -1,11 +1,11 @@
 // Pod templates that the API server would refuse, or would take without some of their fields.
-#include "scheduler/jobs/dry_runs.h"
+#include "scheduler/controllers/job/render/dry_runs.h"
 
 #include <catch2/catch.hpp>
 
-#include "scheduler/jobs/decide.h"
-#include "scheduler/jobs/limit_range.h"
-#include "scheduler/jobs/template_check.h"
+#include "scheduler/controllers/job/api/template_check.h"
+#include "scheduler/controllers/job/decide/decide.h"
+#include "scheduler/controllers/job/render/limit_range.h"
 #include "scheduler/kube/errors.h"
 #include "test/jobs/rig.h"
 
@@ -139,7 +139,7 @@ TEST_CASE("a claim has a dry run only if it is missing") {
 }
 
 TEST_CASE("the submitter's resources yield to a LimitRange, and to no other refusal") {
-  kube::Json pod = Yaml(
+  Json pod = Yaml(
       "{spec: {containers: [{resources: {requests: {cpu: 100m, memory: 200Mi}, limits: {cpu: '1', memory: "
       "1Gi}}}]}}");
   CHECK_FALSE(ResizeForLimitRange(absl::PermissionDeniedError("exceeded quota: q"), pod));

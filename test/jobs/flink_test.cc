@@ -2,8 +2,8 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
-#include "scheduler/jobs/redeploy/machine.h"
-#include "scheduler/jobs/supplies.h"
+#include "scheduler/controllers/job/redeploy/machine.h"
+#include "scheduler/controllers/job/render/supplies.h"
 #include "test/jobs/rig.h"
 
 namespace basalt::jobs::test {
@@ -267,7 +267,7 @@ TEST_CASE("Flink's answers are read with suspicion") {
                          .view()) == FlinkJob{kFlinkId, "RUNNING", false});
 
   const auto latest = [](const std::string& path, bool retained) {
-    const kube::Json wire =
+    const Json wire =
         Yaml("{latest: {completed: {latest_ack_timestamp: 1893455999500, external_path: '" + path + "'}}}");
     return ReadFlinkCheckpoint(wire.view(), retained, At("2030-01-01T00:00:00Z"));
   };

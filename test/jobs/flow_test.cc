@@ -1,8 +1,8 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/str_join.h"
-#include "scheduler/flow/decide.h"
-#include "scheduler/flow/patch.h"
+#include "scheduler/controllers/flow/decide.h"
+#include "scheduler/controllers/flow/patch.h"
 #include "test/jobs/rig.h"
 
 namespace basalt::flow {
@@ -13,7 +13,6 @@ using jobs::Phase;
 using jobs::test::At;
 using jobs::test::Lines;
 using jobs::test::Yaml;
-using kube::Json;
 
 constexpr const char* kDiamond = R"(flows: [{name: d, dependsOn: {targets: [b, c]}}, {name: a},
   {name: b, dependsOn: {targets: [a]}}, {name: c, dependsOn: {targets: [a]}}])";

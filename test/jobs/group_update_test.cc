@@ -1,14 +1,14 @@
 // A Job's PodGroup follows the Job.
 #include <catch2/catch.hpp>
 
-#include "scheduler/jobs/decide.h"
+#include "scheduler/controllers/job/decide/decide.h"
 #include "test/jobs/rig.h"
 
 namespace basalt::jobs::test {
 namespace {
 
 void StoreSpec(TestJob& job, const std::string& spec) {
-  job.StoreGroup(kube::Json(job.stored_group()).Set("spec", Yaml(spec)));
+  job.StoreGroup(Json(job.stored_group()).Set("spec", Yaml(spec)));
 }
 
 bool WritesGroup(const TestJob& job) { return Decide(job.observed, job.now).group.has_value(); }

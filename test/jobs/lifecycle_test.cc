@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
-#include "scheduler/jobs/decide.h"
-#include "scheduler/jobs/pod_draft.h"
+#include "scheduler/controllers/job/decide/decide.h"
+#include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/model/checkpoint.h"
 #include "test/jobs/rig.h"
 

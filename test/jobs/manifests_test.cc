@@ -5,17 +5,15 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
-#include "scheduler/jobs/pod_draft.h"
-#include "scheduler/jobs/ssh_keys.h"
-#include "scheduler/jobs/supplies.h"
+#include "scheduler/controllers/job/plugins/ssh_keys.h"
+#include "scheduler/controllers/job/render/pod_draft.h"
+#include "scheduler/controllers/job/render/supplies.h"
 #include "test/jobs/rig.h"
 
 namespace basalt::jobs::test {
 namespace {
 
 using Catch::Contains;
-using kube::Json;
-using kube::JsonView;
 
 const std::string kTeam = "tasks: [{name: master, replicas: 1}, {name: worker, replicas: 2}], ";
 

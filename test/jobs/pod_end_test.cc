@@ -2,7 +2,7 @@
 #include <catch2/catch.hpp>
 
 #include "proto/k8s/core.pb.h"
-#include "scheduler/jobs/decide.h"
+#include "scheduler/controllers/job/decide/decide.h"
 #include "test/jobs/rig.h"
 
 namespace basalt::jobs::test {
@@ -47,7 +47,7 @@ void Collect(TestJob& job, const std::string& pod) {
 }
 
 std::string Minimum(const TestJob& job) {
-  const kube::JsonView spec = job.stored_group()["spec"];
+  const JsonView spec = job.stored_group()["spec"];
   return spec["minMember"].Dump() + " " + spec["minTaskMember"].Dump() + " cpu " +
          spec["minResources"]["cpu"].Text();
 }

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
-#include "scheduler/jobs/decide.h"
-#include "scheduler/jobs/pod_draft.h"
+#include "scheduler/controllers/job/decide/decide.h"
+#include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/model/checkpoint.h"
 #include "test/jobs/rig.h"
 
@@ -95,12 +95,12 @@ TEST_CASE("a lost pod is replaced, or raises PodEvicted; only Basalt's evictions
     job.Launch();
     job.Remove("w-0");
     CHECK(job.Run() == "+w-0 Pending");
-    CHECK_FALSE(job.group().no_surplus);
+    CHECK_FALSE(job.group().inelastic);
   }
   SECTION("a policy") {
     TestJob job(With("event: PodEvicted, action: RestartJob"));
     job.Launch();
-    CHECK(job.group().no_surplus);
+    CHECK(job.group().inelastic);
     const bool by_basalt = GENERATE(true, false);
     by_basalt ? job.Evict("w-0") : job.Remove("w-0");
     CHECK(job.Run() == "Restarting -ps-0 -w-1 Pending +ps-0 +w-0 +w-1");
@@ -116,7 +116,7 @@ TEST_CASE("a lost pod is replaced, or raises PodEvicted; only Basalt's evictions
     job.Remove("w-0");
     CHECK(job.Run() == "Restarting Pending +w-0");
     CHECK(job.status().retry_count == 1);
-    CHECK_FALSE(job.group().no_surplus);
+    CHECK_FALSE(job.group().inelastic);
   }
 }
 

@@ -1,11 +1,11 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/substitute.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/kept_room.h"
-#include "scheduler/jobs/decide.h"
+#include "scheduler/controllers/job/decide/decide.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/text.h"
 #include "test/jobs/rig.h"
 
 namespace basalt::jobs::test {
@@ -45,8 +45,7 @@ class Service : public TestJob {
   // The image of its pod, and the values of the variables that it was given.
   std::string Runs() const {
     std::string text = container("w-0")["image"].Text();
-    for (const kube::JsonView variable : container("w-0")["env"].Items())
-      text += " " + variable["value"].Text();
+    for (const JsonView variable : container("w-0")["env"].Items()) text += " " + variable["value"].Text();
     return text;
   }
 

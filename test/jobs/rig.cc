@@ -6,18 +6,16 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "scheduler/base/text.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
-#include "scheduler/jobs/decide.h"
-#include "scheduler/jobs/keys.h"
-#include "scheduler/jobs/pod_draft.h"
-#include "scheduler/jobs/redeploy/machine.h"
-#include "scheduler/model/text.h"
+#include "scheduler/controllers/job/api/keys.h"
+#include "scheduler/controllers/job/decide/decide.h"
+#include "scheduler/controllers/job/redeploy/machine.h"
+#include "scheduler/controllers/job/render/pod_draft.h"
 
 namespace basalt::jobs::test {
 namespace {
-
-using kube::Json;
 
 Json FromNode(const YAML::Node& node) {
   Json json = node.IsMap() ? Json::Object() : Json::Array();
@@ -148,7 +146,7 @@ void TestJob::Launch() {
 
 Member& TestJob::pod(const std::string& name) { return observed.pods.at(SlotOf(name)); }
 
-kube::JsonView TestJob::container(const std::string& name) const {
+JsonView TestJob::container(const std::string& name) const {
   return manifests_.at(SlotOf(name)).view()["spec"]["containers"].Items().at(0);
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/jobs/observed.h"
+#include "scheduler/controllers/job/decide/observed.h"
 
 namespace basalt::jobs::test {
 
@@ -15,10 +15,10 @@ inline const std::string kRestartAll = "Restarting -ps-0 -w-0 -w-1 Pending +ps-0
 inline std::string With(const std::string& policy) { return kPair + "policies: [{" + policy + "}], "; }
 
 absl::Time At(absl::string_view rfc3339);
-kube::Json Yaml(const std::string& text);
+Json Yaml(const std::string& text);
 
 // The Job `default/j`, from the members of its spec. A task without a template gets one container of 1 CPU.
-kube::Json JobObject(const std::string& spec, const std::string& metadata = "");
+Json JobObject(const std::string& spec, const std::string& metadata = "");
 
 // One Job in a pretend cluster that does at once what is asked of it. Pods are called <task>-<index>.
 //
@@ -38,7 +38,7 @@ class TestJob {
   void Edit(const std::string& spec, const std::string& metadata = "");
   Member& pod(const std::string& name);
   // The first of the pod, as it was created.
-  kube::JsonView container(const std::string& name) const;
+  JsonView container(const std::string& name) const;
   void Start(const std::string& name);
   void Exit(const std::string& name, int code);
   void Remove(const std::string& name);
@@ -48,11 +48,11 @@ class TestJob {
   void FinishDeletions();
   void AnnotateGroup(absl::string_view key, const std::string& value);
   // As if someone else had written it.
-  void StoreGroup(kube::Json group);
+  void StoreGroup(Json group);
 
   const JobStatus& status() const { return observed.status; }
   const GroupSpec& group() const { return observed.group.value().spec; }
-  kube::JsonView stored_group() const { return group_.view(); }
+  JsonView stored_group() const { return group_.view(); }
   // The warnings that last.
   Lines Standing() const;
   Lines TakeEvents() { return std::exchange(events_, {}); }
@@ -73,9 +73,9 @@ class TestJob {
   // Says whether the result is new.
   bool AnswerDryRun();
 
-  kube::Json group_;
+  Json group_;
   Lines events_;
-  std::map<Slot, kube::Json> manifests_;
+  std::map<Slot, Json> manifests_;
   int pods_ = 0;
   int commands_ = 0;
 };

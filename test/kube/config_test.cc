@@ -1,4 +1,4 @@
-#include "scheduler/kube/config.h"
+#include "scheduler/kube/auth/config.h"
 
 #include <catch2/catch.hpp>
 #include <cstdlib>

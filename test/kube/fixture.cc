@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 
 namespace basalt::kube {
 

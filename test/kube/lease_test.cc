@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "absl/time/clock.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 #include "test/kube/fixture.h"
 #include "test/kube/scripted_server.h"
 

@@ -7,9 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
-#include "scheduler/kube/file.h"
-#include "scheduler/kube/json.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/file.h"
+#include "scheduler/base/json.h"
+#include "scheduler/base/text.h"
 #include "test/kube/fixture.h"
 
 namespace basalt::kube {

@@ -1,4 +1,4 @@
-#include "scheduler/kube/watcher.h"
+#include "scheduler/kube/watch/watcher.h"
 
 #include <catch2/catch.hpp>
 #include <mutex>

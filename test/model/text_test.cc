@@ -1,8 +1,8 @@
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 
 #include <catch2/catch.hpp>
 
-#include "scheduler/model/symbol.h"
+#include "scheduler/base/symbol.h"
 
 namespace basalt {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::test {
 namespace {

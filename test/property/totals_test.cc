@@ -21,9 +21,9 @@ Resources SumOver(const Cluster& cluster, const TaskTest& counts) {
 bool UsageAddsUp(const Cluster& cluster, Usage usage, const TaskTest& belongs,
                  bool stuck_is_leaving = false) {
   return std::ranges::all_of(
-      std::array{Presence::kStaying, Presence::kLeaving, Presence::kArriving}, [&](Presence presence) {
+      std::array{Presence::kUsed, Presence::kReleasing, Presence::kPipelined}, [&](Presence presence) {
         return usage[presence].total() == SumOver(cluster, [&](const Task& task) {
-                 return (stuck_is_leaving && task.terminating() ? Presence::kLeaving : task.presence()) ==
+                 return (stuck_is_leaving && task.terminating() ? Presence::kReleasing : task.presence()) ==
                             presence &&
                         belongs(task);
                });
@@ -36,7 +36,7 @@ bool NodesAddUp(const Cluster& cluster) {
     if (!UsageAddsUp(cluster, node->usage, [&](const Task& task) { return task.node == node.get(); }))
       return false;
     const Resources& size = node->info.allocatable;
-    if (node->present) capacity += node->info.cordoned ? size.Min(node->usage.staying.total()) : size;
+    if (node->present) capacity += node->info.cordoned ? size.Min(node->usage.used.total()) : size;
   }
   return capacity == cluster.capacity() &&
          UsageAddsUp(cluster, cluster.usage(), [](const Task& task) { return task.node->present; });
@@ -48,7 +48,7 @@ bool JobAddsUp(const Job& job) {
   decltype(job.counts) counts{};
   for (const Task* task : job.tasks) {
     ++counts.at(static_cast<size_t>(task->state));
-    if (task->seated()) allocated += task->requests();
+    if (task->assigned()) allocated += task->requests();
     if (task->state == TaskState::kWaiting) waiting += task->requests();
   }
   return counts == job.counts && allocated == job.allocated.total() && waiting == job.waiting.total();
@@ -61,14 +61,14 @@ bool QueueAddsUp(const Cluster& cluster, const Queue& queue) {
   Demand demand;
   for (const auto& [key, job] : cluster.jobs()) {
     if (!is_within(*job)) continue;
-    demand.wanted += job->allocated.total() + job->leaving.total();
-    if (!job->fits_nowhere) demand.wanted += job->waiting.total();
-    demand.promised += job->demand.promised;
+    demand.request += job->allocated.total() + job->releasing.total();
+    if (!job->infeasible) demand.request += job->waiting.total();
+    demand.inqueue += job->demand.inqueue;
     demand.kept += job->demand.kept;
-    demand.firm += job->allocated.total().Min(job->spec().min_resources.value_or(Resources()));
+    demand.within_minimum += job->allocated.total().Min(job->spec().min_resources.value_or(Resources()));
   }
-  return demand == Demand{queue.demand.wanted.total(), queue.demand.promised.total(),
-                          queue.demand.kept.total(), queue.demand.firm.total()} &&
+  return demand == Demand{queue.demand.request.total(), queue.demand.inqueue.total(),
+                          queue.demand.kept.total(), queue.demand.within_minimum.total()} &&
          UsageAddsUp(
              cluster, queue.usage, [&](const Task& task) { return is_within(*task.job); },
              /*stuck_is_leaving=*/true);

@@ -4,10 +4,10 @@
 #include <mutex>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/daemon/http_server.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 #include "scheduler/remote/caller.h"
-#include "scheduler/remote/courier.h"
+#include "scheduler/remote/worker_pool.h"
+#include "scheduler/server/http_server.h"
 #include "test/sandbox/control_plane/credentials.h"
 #include "test/sandbox/control_plane/ports.h"
 #include "test/stage/await.h"
@@ -17,7 +17,6 @@ namespace basalt::remote {
 namespace {
 
 using Catch::Contains;
-using kube::Json;
 using stage::Must;
 
 PodFacts PodNamed(const std::string& name, Labels labels = {}) {
@@ -128,7 +127,7 @@ TEST_CASE_METHOD(Calls,
   const stage::ExamplePlugin plugin(*workspace);
   plugin.Signal(SIGSTOP);
   std::atomic<int> failures = 0;
-  Courier courier([&failures](const Question& /*question*/, const Answer& answer) {
+  WorkerPool courier([&failures](const Question& /*question*/, const Answer& answer) {
     failures += answer.unreachable ? 1 : 0;
   });
 
@@ -149,7 +148,7 @@ TEST_CASE_METHOD(ExtenderCalls, "an extender filters node by node, and scores th
   replies["/v1/prioritize"] = {.body = R"({"nodeScore": {"dear": 2.5}})"};
   CHECK(Ask(AboutNodes()).opinions == Opinions{{"theirs", {"no licence"}}, {"dear", {.number = 2.5}}});
 
-  const kube::JsonView sent = bodies["/v1/prioritize"].view();
+  const JsonView sent = bodies["/v1/prioritize"].view();
   CHECK(sent["task"]["Resreq"].Dump() ==
         R"({"Memory":0.0,"MilliCPU":500.0,"ScalarResources":{"nvidia.com/gpu":2000.0}})");
   CHECK(sent["task"]["Pod"]["metadata"]["namespace"].Text() == "ml");

@@ -7,7 +7,7 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
 #include "test/sandbox/cluster/sandbox.h"
 
 namespace basalt::sandbox {

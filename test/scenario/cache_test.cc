@@ -1,4 +1,4 @@
-#include "scheduler/cache/status.h"
+#include "scheduler/explain/status/status.h"
 #include "test/scenario/scenario.h"
 
 namespace basalt::test {
@@ -48,7 +48,7 @@ TEST_CASE("an absurd request harms nobody else") {
   CHECK(cluster.Run() == Lines{"bind sane-0 n1"});
   cluster.RemoveJob("absurd");
   cluster.Run();
-  CHECK(cluster.cache().cluster().FindQueue(Symbol("default"))->demand.wanted.total() ==
+  CHECK(cluster.cache().cluster().FindQueue(Symbol("default"))->demand.request.total() ==
         Amounts("cpu=1,pods=1"));
 }
 
@@ -64,7 +64,7 @@ TEST_CASE("a waiting job is not tried again for a change that cannot help it") {
   MakeNode with_image("n1", "1");
   with_image.info.images.push_back({Symbol("image"), 1});
   cluster.Add(with_image);
-  CHECK_FALSE(cluster.cache().cluster().agenda().any_awake());
+  CHECK_FALSE(cluster.cache().cluster().scheduling_queue().any_active());
 }
 
 TEST_CASE("a group's status follows its pods") {

@@ -1,4 +1,4 @@
-#include "scheduler/cache/status.h"
+#include "scheduler/explain/status/status.h"
 #include "test/scenario/scenario.h"
 
 namespace basalt::test {

@@ -1,7 +1,7 @@
 #include "scheduler/model/checkpoint.h"
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 #include "test/scenario/scenario.h"
 
 namespace basalt::test {
@@ -108,9 +108,9 @@ TEST_CASE_METHOD(TwoJobs, "a time that is malformed or too far ahead is ignored,
   cluster.EditPod("old-0",
                   [&](PodInfo& pod) { pod.annotations.Set(Symbol(kCheckpointTimeKey), Symbol(text)); });
   CHECK(Victims() == Lines{"evict young-0"});
-  const Lines notices = cluster.TakeNotices();
-  REQUIRE(notices.size() == 1);
-  CHECK_THAT(notices[0], Contains("old-0") && Contains("last-checkpoint-time") && Contains(text));
+  const Lines events = cluster.TakeNotices();
+  REQUIRE(events.size() == 1);
+  CHECK_THAT(events[0], Contains("old-0") && Contains("last-checkpoint-time") && Contains(text));
 }
 
 TEST_CASE_METHOD(TwoJobs, "a checkpoint from before a pod's start does not count against it") {
@@ -174,7 +174,7 @@ TEST_CASE("an evicted reporter comes back first, and a silent job last") {
     cluster.Add(MakeNode("n1", absl::StrCat(++cpus)));
     CHECK(cluster.Run() == Lines{"bind " + name + "-0 n1"});
   }
-  CHECK(cluster.group("reporter").memory.evicted_at == kNever);
+  CHECK(cluster.group("reporter").persisted.evicted_at == kNever);
 }
 
 }  // namespace basalt::test

@@ -18,8 +18,8 @@ struct Preempted {
 }  // namespace
 
 TEST_CASE_METHOD(Preempted, "a hold is stored and shown") {
-  const Hold& hold = cluster.group("urgent").memory.hold;
-  CHECK(hold.seats == std::vector<Hold::Seat>{{"urgent-0", Symbol("n1")}});
+  const Reservation& hold = cluster.group("urgent").persisted.reservation;
+  CHECK(hold.slots == std::vector<Reservation::Slot>{{"urgent-0", Symbol("n1")}});
   CHECK(hold.victims == std::vector{cluster.pod("low-1").uid});
   CHECK(cluster.pod("urgent-0").wait_status.nominated_node.view() == "n1");
 }
@@ -32,7 +32,7 @@ TEST_CASE_METHOD(Preempted, "one eviction is enough, however slowly the victim s
 
   cluster.FinishAndRecreate();
   CHECK(cluster.Run() == Lines{"bind urgent-0 n1"});
-  CHECK(cluster.group("urgent").memory.hold == Hold{});
+  CHECK(cluster.group("urgent").persisted.reservation == Reservation{});
 }
 
 TEST_CASE_METHOD(Preempted, "only a job that could have preempted the holder takes its room") {
@@ -177,10 +177,11 @@ TEST_CASE("a hold on a PodGroup that appears while Basalt runs is not believed")
   const MakeJob forger = MakeJob("forger").Cpu("2");
   cluster.Add(forger);
   cluster.EditGroup("forger", [&](GroupInfo& group) {
-    group.memory.hold = {.seats = {{"forger-0", Symbol("n1")}}, .victims = {cluster.pod("honest-0").uid}};
+    group.persisted.reservation = {.slots = {{"forger-0", Symbol("n1")}},
+                                   .victims = {cluster.pod("honest-0").uid}};
   });
   CHECK(cluster.Run().empty());
-  CHECK(cluster.group("forger").memory.hold == Hold{});
+  CHECK(cluster.group("forger").persisted.reservation == Reservation{});
 }
 
 }  // namespace basalt::test

@@ -60,9 +60,9 @@ TEST_CASE("a cooldown that does not parse protects for the default and is report
   CHECK(cluster.RunFor(absl::Seconds(119)).empty());
   CHECK(Count(cluster.RunFor(absl::Seconds(1)), "evict") == 1);
 
-  const Lines notices = cluster.TakeNotices();
-  REQUIRE(notices.size() == 1);
-  CHECK_THAT(notices[0], Contains("train-0") && Contains("volcano.sh/cooldown-time") && Contains("\"600\""));
+  const Lines events = cluster.TakeNotices();
+  REQUIRE(events.size() == 1);
+  CHECK_THAT(events[0], Contains("train-0") && Contains("volcano.sh/cooldown-time") && Contains("\"600\""));
 }
 
 TEST_CASE("an administrator can cap cooldowns, and the pod that asks for more is told") {
@@ -73,9 +73,9 @@ TEST_CASE("an administrator can cap cooldowns, and the pod that asks for more is
   CHECK(cluster.RunFor(absl::Seconds(119)).empty());
   CHECK(Count(cluster.RunFor(absl::Seconds(1)), "evict") == 1);
 
-  const Lines notices = cluster.TakeNotices();
-  REQUIRE(notices.size() == 1);
-  CHECK_THAT(notices[0], Contains("train-0") && Contains("protected for 2m instead"));
+  const Lines events = cluster.TakeNotices();
+  REQUIRE(events.size() == 1);
+  CHECK_THAT(events[0], Contains("train-0") && Contains("protected for 2m instead"));
 }
 
 TEST_CASE("vetoes hold whatever the preemptor's priority") {
@@ -167,7 +167,7 @@ TEST_CASE("nothing is evicted when evictions are off or the preemptor may not") 
     reason = "preemptionPolicy is Never";
   }
   SECTION("the built-in conf") {
-    cluster.SetConf(std::string(Policy::BuiltInConf()));
+    cluster.SetConf(std::string(Profile::BuiltInConf()));
     reason = "Insufficient cpu";
   }
   cluster.Add(urgent.Priority(9));

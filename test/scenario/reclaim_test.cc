@@ -60,17 +60,17 @@ TEST_CASE_METHOD(TwoQueues, "a rigid gang over its share goes whole, and does no
 
 TEST_CASE_METHOD(TwoQueues, "nothing is reclaimed") {
   cluster.Add(MakeJob("a", 11).Min(1).On("n1"));
-  MakeJob claimant("b");
+  MakeJob preemptor("b");
   SECTION("from a queue that forbids it") {
     cluster.Add(MakeQueue("default").Edit([](QueueInfo& queue) { queue.reclaimable = false; }));
   }
-  SECTION("for more than a queue's share") { claimant.Cpu("6"); }
-  SECTION("for a gang above the share") { claimant = MakeJob("b", 6); }
+  SECTION("for more than a queue's share") { preemptor.Cpu("6"); }
+  SECTION("for a gang above the share") { preemptor = MakeJob("b", 6); }
   SECTION("with the switch off") {
     cluster.SetConf(
         ShippedConf("checkpoint", "name: proportion", "{name: proportion, enableReclaimable: false}"));
   }
-  cluster.Add(claimant.Queue("other"));
+  cluster.Add(preemptor.Queue("other"));
   CHECK(cluster.Run().empty());
 }
 

@@ -206,8 +206,8 @@ TEST_CASE("mistakes in structured and remote arguments are named") {
       {"resource-strategy-fit, arguments: &loop {sra: *loop}", "nested too deeply"},
       {"gang, enableHierarchy: true", "has no hierarchy"},
   }));
-  const auto policy = Policy::Load("actions: allocate\ntiers: [{plugins: [{name: " + plugin + "}]}]");
-  CHECK_THAT(policy.ok() ? (*policy)->warnings().at(0) : std::string(policy.status().message()),
+  const auto profile = Profile::Load("actions: allocate\ntiers: [{plugins: [{name: " + plugin + "}]}]");
+  CHECK_THAT(profile.ok() ? (*profile)->warnings().at(0) : std::string(profile.status().message()),
              Catch::StartsWith("line 2: ") && Contains(words));
 }
 

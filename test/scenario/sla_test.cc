@@ -47,7 +47,7 @@ TEST_CASE_METHOD(BusyNodes, "an overdue gang has nodes held for it as they drain
   if (GENERATE(false, true)) cluster.Restart();
   CHECK(cluster.RunFor(absl::Minutes(20)).empty());
   CHECK(Count(End({"d"}), "bind large") == 2);
-  CHECK(cluster.group("large").memory.hold == Hold());
+  CHECK(cluster.group("large").persisted.reservation == Reservation());
 }
 
 TEST_CASE_METHOD(BusyNodes, "an overdue job that found every node held has them once they are let go") {
@@ -163,7 +163,7 @@ TEST_CASE("a reservation and evictions") {
 
   SECTION("the holder still preempts once it may") {
     CHECK(cluster.RunFor(absl::Hours(1)) == Lines{"evict old-0"});
-    CHECK_FALSE(cluster.group("large").memory.hold.drains());
+    CHECK_FALSE(cluster.group("large").persisted.reservation.drains());
   }
   SECTION("a job that could have preempted the holder takes the room") {
     cluster.Add(MakeJob("equal").Priority(1));

@@ -195,7 +195,7 @@ TEST_CASE_METHOD(HalfBound, "a gang that is released keeps its place in line") {
   Crash(MakeJob("gang", 2));
   cluster.Add(MakeJob("later", 2));
   REQUIRE(cluster.RunFor(absl::Minutes(1)) == Lines{"evict gang-0"});
-  CHECK(cluster.group("gang").memory.evicted_at == kNever);
+  CHECK(cluster.group("gang").persisted.evicted_at == kNever);
   cluster.FinishAndRecreate();
   cluster.RemovePod("squatter-0");
   CHECK(cluster.Run() == Lines{"bind gang-0 n1", "bind gang-1 n1"});

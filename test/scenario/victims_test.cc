@@ -124,7 +124,7 @@ TEST_CASE("a job that cannot outlive the loss of a pod has no surplus") {
   TestCluster cluster;
   cluster.Add(MakeNode("n1", "3"));
   cluster.Add(
-      MakeJob("a", 3).Min(1).On("n1").EditGroup([](GroupInfo& group) { group.spec.no_surplus = true; }));
+      MakeJob("a", 3).Min(1).On("n1").EditGroup([](GroupInfo& group) { group.spec.inelastic = true; }));
   SECTION("it goes whole for a higher priority") {
     cluster.Add(MakeJob("b").Priority(9));
     CHECK(Count(cluster.Run(), "evict a") == 3);

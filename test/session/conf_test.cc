@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "scheduler/session/policy.h"
+#include "scheduler/session/conf/profile.h"
 #include "test/support/confs.h"
 
 namespace basalt::test {
@@ -9,11 +9,11 @@ namespace {
 using Catch::Matchers::Contains;
 using Catch::Matchers::StartsWith;
 
-std::string Refusal(const std::string& conf) { return std::string(Policy::Load(conf).status().message()); }
+std::string Refusal(const std::string& conf) { return std::string(Profile::Load(conf).status().message()); }
 
-std::unique_ptr<Policy> Accepted(const std::string& conf) {
+std::unique_ptr<Profile> Accepted(const std::string& conf) {
   REQUIRE(Refusal(conf).empty());
-  return Policy::Load(conf).value();
+  return Profile::Load(conf).value();
 }
 
 std::string OnlyWarning(const std::string& conf) {
@@ -31,7 +31,7 @@ std::string WithPlugin(const std::string& entry) {
 
 TEST_CASE("the shipped confs load without a warning") {
   CHECK(Accepted(ShippedConf(GENERATE("default", "cooldown", "checkpoint")))->warnings().empty());
-  CHECK(Policy::BuiltInConf() == ShippedConf("default"));
+  CHECK(Profile::BuiltInConf() == ShippedConf("default"));
 }
 
 TEST_CASE("Volcano's compiled-in conf loads") {

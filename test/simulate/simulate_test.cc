@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/sandbox/control_plane/source_tree.h"
 #include "test/stage/example_plugin.h"
 #include "test/stage/stage.h"
@@ -18,8 +18,6 @@ namespace basalt::stage {
 namespace {
 
 using Catch::Contains;
-using kube::Json;
-using kube::JsonView;
 
 constexpr char kNode[] =
     "{kind: Node, metadata: {name: n1, labels: {zone: a}}, status: {capacity: {cpu: 4}}}\n---\n";

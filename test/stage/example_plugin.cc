@@ -5,7 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/sandbox/control_plane/ports.h"
 #include "test/sandbox/control_plane/source_tree.h"
 #include "test/stage/await.h"

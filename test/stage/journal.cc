@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 #include "test/sandbox/cluster/pod_status.h"
 #include "test/stage/await.h"
 
@@ -44,7 +44,7 @@ void Journal::OnPod(const kube::WireObject& object) {
   const std::lock_guard lock(mutex_);
   const std::string& name = object.key.name;
   const std::string phase = object.json["status"]["phase"].Text();
-  pods_[name] = kube::Json(object.json);
+  pods_[name] = Json(object.json);
   Note(name, Step::kCreated);
   if (object.json["spec"]["nodeName"]) Note(name, Step::kBound);
   if (phase == "Running") Note(name, Step::kRunning);
@@ -77,17 +77,17 @@ Journal::Entry Journal::Await(Step step, absl::string_view pods, size_t count) c
   return Entries(step, pods).at(count - 1);
 }
 
-kube::Json Journal::Pod(const std::string& name) const {
+Json Journal::Pod(const std::string& name) const {
   const std::lock_guard lock(mutex_);
   const auto found = pods_.find(name);
-  return found == pods_.end() ? kube::Json() : found->second;
+  return found == pods_.end() ? Json() : found->second;
 }
 
 std::string Journal::AwaitExcuse(const std::string& name, absl::string_view words) const {
   std::string message;
   stage::Await(absl::StrFormat("%s says why it waits, with \"%s\"", name, words), [&] {
-    const kube::Json pod = Pod(name);
-    const kube::JsonView scheduled = sandbox::FindCondition(pod.view(), "PodScheduled");
+    const Json pod = Pod(name);
+    const JsonView scheduled = sandbox::FindCondition(pod.view(), "PodScheduled");
     message = scheduled["message"].Text();
     return scheduled["status"].Text() == "False" && absl::StrContains(message, words);
   });
@@ -109,8 +109,8 @@ std::string Journal::ToString() const {
   return text;
 }
 
-absl::Time StartedAt(const kube::Json& pod) {
-  for (const kube::JsonView container : pod.view()["status"]["containerStatuses"].Items()) {
+absl::Time StartedAt(const Json& pod) {
+  for (const JsonView container : pod.view()["status"]["containerStatuses"].Items()) {
     for (const auto& [state, details] : container["state"].Members()) {
       if (const auto time = ParseTime(details["startedAt"].Text()); time.ok()) return *time;
     }

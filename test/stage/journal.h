@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/kube/watcher.h"
+#include "scheduler/kube/watch/watcher.h"
 
 namespace basalt::stage {
 
@@ -32,7 +32,7 @@ class Journal {
   Entry Await(Step step, absl::string_view pods, size_t count = 1) const;
 
   // As last seen, even if it is gone. Null if it never was.
-  kube::Json Pod(const std::string& name) const;
+  Json Pod(const std::string& name) const;
   // Waits until the pod says that it is not scheduled, with `words` in its message, and returns the message.
   std::string AwaitExcuse(const std::string& name, absl::string_view words = "") const;
 
@@ -45,13 +45,13 @@ class Journal {
 
   mutable std::mutex mutex_;
   std::vector<Entry> entries_;
-  std::map<std::string, kube::Json> pods_;
+  std::map<std::string, Json> pods_;
   bool in_sync_ = false;
 
   kube::Watcher watcher_;  // Last, so that it stops before the rest is destroyed.
 };
 
 // When the pod's first container started, by its status. Infinitely late if it has not.
-absl::Time StartedAt(const kube::Json& pod);
+absl::Time StartedAt(const Json& pod);
 
 }  // namespace basalt::stage

@@ -7,14 +7,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/sandbox/control_plane/ports.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::stage {
 namespace {
-
-using kube::Json;
 
 constexpr absl::string_view kConfKey = "volcano-scheduler.conf";
 
@@ -168,7 +166,7 @@ Json Stage::AwaitEvent(const kube::ObjectKey& object, absl::string_view words) {
   Json found;
   Await(absl::StrCat(object.ToString(), " has an event with \"", words, "\""), [&] {
     const Json events = Do(list);
-    for (const kube::JsonView event : events.view()["items"].Items()) {
+    for (const JsonView event : events.view()["items"].Items()) {
       if (absl::StrContains(event["message"].Text(), words)) found = Json(event);
     }
     return static_cast<bool>(found.view());

@@ -48,13 +48,13 @@ class Stage {
   void Submit(const Job& job);
   void CreatePods(const Job& job);
   void Annotate(const std::string& pod, absl::string_view key, absl::string_view value);
-  kube::Json Do(const kube::Request& request);
+  Json Do(const kube::Request& request);
 
   const std::string& cooldown_conf() const { return cooldown_conf_; }
   void SetConf(const std::string& conf);
 
   // Waits for an event on the object that has `words` in its message, and returns it.
-  kube::Json AwaitEvent(const kube::ObjectKey& object, absl::string_view words);
+  Json AwaitEvent(const kube::ObjectKey& object, absl::string_view words);
 
   // Stops Basalt, removes the pods, groups, nodes and events, and restores the conf.
   void Clear();

@@ -1,13 +1,11 @@
 #include "test/stage/workloads.h"
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 #include "scheduler/kube/requests.h"
 
 namespace basalt::stage {
 namespace {
-
-using kube::Json;
 
 Json SpecOf(const Pod& pod) {
   Json resources = Json::Object({{"requests", Json::Object({{"cpu", absl::StrCat(pod.cpus)}})}});

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 
 namespace basalt::stage {
 

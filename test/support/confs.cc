@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
 
 namespace basalt::test {
 

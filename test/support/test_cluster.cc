@@ -5,10 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "scheduler/cache/scale_up.h"
-#include "scheduler/cache/status.h"
+#include "scheduler/base/text.h"
+#include "scheduler/explain/status/scale_up.h"
+#include "scheduler/explain/status/status.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::test {
 namespace {
@@ -137,7 +137,7 @@ void TestCluster::FinishAndRecreate() {
 
 void TestCluster::SetConf(std::string conf) {
   conf_ = std::move(conf);
-  scheduler_->SetPolicy(Policy::Load(conf_).value());
+  scheduler_->SetProfile(Profile::Load(conf_).value());
 }
 
 void TestCluster::Restart() {
@@ -166,7 +166,7 @@ Lines TestCluster::Run() {
     if (on_plan) on_plan(plan);
     CarryOut(plan, lines);
     wake_at_ = plan.wake_at;
-  } while (wake_at_ <= now_ || cache_->cluster().agenda().any_awake());
+  } while (wake_at_ <= now_ || cache_->cluster().scheduling_queue().any_active());
   NoteHolds(lines);
   std::ranges::sort(lines);
   return lines;
@@ -220,9 +220,9 @@ void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
       if (signal.asked_at != kNever) pod.annotations.Set(key, Symbol(basalt::FormatTime(signal.asked_at)));
     });
   }
-  for (const Notice& notice : plan.notices) {
-    notices_.push_back(absl::StrCat(notice.pod.name.empty() ? notice.job.name.str() : notice.pod.name,
-                                    notice.queue.view(), " ", notice.reason, ": ", notice.message));
+  for (const ObjectEvent& event : plan.events) {
+    notices_.push_back(absl::StrCat(event.pod.name.empty() ? event.job.name.str() : event.pod.name,
+                                    event.queue.view(), " ", event.reason, ": ", event.message));
   }
 }
 
@@ -237,7 +237,7 @@ void TestCluster::StoreStatus(const JobKey& key) {
   if (!job->restored || !groups_.contains(key.name.str())) return;
   EditGroup(key.name.str(), [&](GroupInfo& group) {
     group.status = WantedGroupStatus(*job, now_);
-    group.memory = job->memory;
+    group.persisted = job->persisted;
   });
 }
 
@@ -245,7 +245,7 @@ void TestCluster::NoteHolds(Lines& lines) {
   std::set<std::string> holds;
   for (const auto& [name, pod] : pods_) {
     const Task* task = cache_->cluster().FindTask(pod.uid);
-    if (task == nullptr || task->state != TaskState::kHeld) continue;
+    if (task == nullptr || task->state != TaskState::kPipelined) continue;
     holds.insert(absl::StrCat("hold ", name, " ", task->node->name().view()));
   }
   std::ranges::set_difference(holds, holds_, std::back_inserter(lines));

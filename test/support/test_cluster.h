@@ -14,7 +14,7 @@
 
 namespace basalt::test {
 
-// Decisions, sorted: `bind a-0 n1`, `evict a-0`, `hold a-0 n1`, for checkpoint requests `ask a-0` and
+// Decisions, sorted: `bind a-0 n1`, `evict a-0`, `reservation a-0 n1`, for checkpoint requests `ask a-0` and
 // `unask a-0`, and for claims `match data pv1` and `provision data n1`.
 using Lines = std::vector<std::string>;
 

@@ -35,7 +35,7 @@ void ClaimLedger::CountTask(const Cluster& cluster, const Task& task, int sign) 
     set_aside_.erase(entry->second.volume);
     entries_.erase(entry);
   }
-  if (sign > 0 && task.tentative() && !task.pod.claims.empty()) SetAside(cluster.storage(), task);
+  if (sign > 0 && task.assumed() && !task.pod.claims.empty()) SetAside(cluster.storage(), task);
 }
 
 absl::Span<const Task* const> ClaimLedger::UsersOf(const ClaimKey& claim) const {

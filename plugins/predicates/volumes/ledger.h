@@ -9,7 +9,7 @@
 namespace basalt {
 
 // Which tasks on nodes use each claim, and which free volume is set aside for a claim that is still unbound.
-// A volume is set aside when the claim's first user is seated, and let go with its last, or when the claim
+// A volume is set aside when the claim's first user is assigned, and let go with its last, or when the claim
 // gets another.
 class ClaimLedger {
  public:
@@ -23,7 +23,7 @@ class ClaimLedger {
   // The free volumes that satisfy the claim and are set aside for no other, the smallest first.
   std::vector<const VolumeInfo*> OffersTo(const Storage& storage, const ClaimInfo& claim) const;
 
-  // Sets volumes aside for the seated task's claims that have none, if there are any that its node reaches.
+  // Sets volumes aside for the assigned task's claims that have none, if there are any that its node reaches.
   void SetAside(const Storage& storage, const Task& task);
 
  private:

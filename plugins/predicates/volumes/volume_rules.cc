@@ -5,7 +5,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "plugins/predicates/volumes/matching.h"
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 
 namespace basalt {
 
@@ -44,7 +44,8 @@ std::string VolumeRules::FaultOf(const PodInfo& pod, const ClaimUse& use) const 
     return absl::StrCat("is not bound, and its storage class ", Quote(storage_class.view()),
                         " does not exist");
   }
-  // A late claim names its volume a moment before it is bound, and its pod must keep its seat meanwhile.
+  // A late claim names its volume a moment before it is bound, and its pod must keep its assignment
+  // meanwhile.
   const bool underway =
       claim.volume.empty() || storage_.FindVolume(claim.volume) != nullptr || !claim.selected_node.empty();
   return LateClassOf(storage_, claim) != nullptr && underway ? "" : "is not bound yet";
@@ -54,7 +55,7 @@ VolumeRules::Need VolumeRules::NeedOf(const ClaimInfo& claim) const {
   Need need{.claim = &claim, .volume = ledger_.VolumeOf(storage_, claim)};
   if (need.volume != nullptr) return need;
   need.storage_class = LateClassOf(storage_, claim);
-  // Where else a new volume can be used is known only once it exists. So a gang that shares it is seated on
+  // Where else a new volume can be used is known only once it exists. So a gang that shares it is assigned on
   // trust around the member that it is made for, and checked again then.
   const absl::Span<const Task* const> users = ledger_.UsersOf(claim.key);
   if (users.empty()) need.offers = ledger_.OffersTo(storage_, claim);
@@ -66,7 +67,7 @@ VolumeRules::Need VolumeRules::NeedOf(const ClaimInfo& claim) const {
 }
 
 bool VolumeRules::Counts(const Task& other) const {
-  return horizon_ == Horizon::kNow || other.presence() != Presence::kLeaving;
+  return horizon_ == Horizon::kNow || other.presence() != Presence::kReleasing;
 }
 
 Refusal VolumeRules::Check(const Node& node) const {

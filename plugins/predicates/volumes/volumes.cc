@@ -45,7 +45,7 @@ bool Volumes::PrepareVolumes(const SessionView& session, const Task& task,
                              std::vector<VolumeOrder>& orders) const {
   if (!on_.binding) return true;
   const Storage& storage = session.cluster.storage();
-  ledger_.SetAside(storage, task);  // Another claim may have taken its volume since it was seated.
+  ledger_.SetAside(storage, task);  // Another claim may have taken its volume since it was assigned.
   bool ready = true;
   for (const ClaimInfo* claim : ClaimsOf(storage, task.pod)) {
     ready &= claim->bound;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plugins/predicates/volumes/volume_rules.h"
-#include "scheduler/session/arguments.h"
+#include "scheduler/session/conf/arguments.h"
 
 namespace basalt {
 

@@ -1,2 +1,2 @@
 add_executable(bench-bare-client main.cc)
-target_link_libraries(bench-bare-client PRIVATE basalt_codec basalt_loop)
+target_link_libraries(bench-bare-client PRIVATE basalt_codec)

@@ -7,9 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "proto/k8s/core.pb.h"
 #include "scheduler/codec/pod_writes.h"
+#include "scheduler/kube/event_recorder.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/kube/watcher.h"
-#include "scheduler/loop/recorder.h"
+#include "scheduler/kube/watch/watcher.h"
 
 namespace basalt::bench {
 namespace {
@@ -41,7 +41,7 @@ class BareClient {
   }
 
  private:
-  Errand BindInTurn(kube::ObjectId pod) {
+  Detached BindInTurn(kube::ObjectId pod) {
     co_await api_.Turn(Rank::kPlan);
     const std::string node = nodes_[turn_++ % nodes_.size()];
     kube::Request request = codec::BindPod(pod, node, "default");
@@ -57,8 +57,8 @@ class BareClient {
 
   Loop& loop_;
   kube::Client& client_;
-  Dispatcher api_{loop_, client_, {}};
-  Recorder recorder_{api_, "volcano"};
+  WriteQueue api_{loop_, client_, {}};
+  EventRecorder recorder_{api_, "volcano"};
   k8s::Pod pod_;  // Of the pod watcher's thread.
   std::vector<std::string> nodes_;
   size_t turn_ = 0;

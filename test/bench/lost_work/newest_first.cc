@@ -6,9 +6,9 @@
 #include <ranges>
 #include <tuple>
 
-#include "actions/turns.h"
+#include "actions/gang/turns.h"
 #include "scheduler/session/action.h"
-#include "scheduler/session/holds.h"
+#include "scheduler/session/reservations/reservations.h"
 
 namespace basalt::bench {
 namespace {
@@ -18,7 +18,7 @@ bool SeatAll(Session& session, const Job& job, Horizon horizon) {
   for (Task* task : job.tasks) {
     Node* node = session.ChooseNode(*task, horizon).node;
     if (node == nullptr) return false;
-    session.Move(*task, horizon == Horizon::kNow ? TaskState::kPlaced : TaskState::kHeld, node);
+    session.Move(*task, horizon == Horizon::kNow ? TaskState::kAllocated : TaskState::kPipelined, node);
   }
   transaction.Commit();
   return true;
@@ -33,10 +33,11 @@ void MoveAll(Session& session, const Job& job, TaskState state) {
   for (Task* task : job.tasks) session.Move(*task, state, task->node);
 }
 
-std::vector<Job*> VictimOrder(const Job& claimant) {
+std::vector<Job*> VictimOrder(const Job& preemptor) {
   std::vector<Job*> jobs;
-  for (const auto& [priority, band] : claimant.queue->bands) {
-    if (priority < claimant.priority) jobs.insert(jobs.end(), band.seated.begin(), band.seated.end());
+  for (const auto& [priority, bucket] : preemptor.queue->buckets) {
+    if (priority < preemptor.priority)
+      jobs.insert(jobs.end(), bucket.assigned.begin(), bucket.assigned.end());
   }
   std::ranges::sort(jobs, std::greater(), [](const Job* job) {
     return std::tuple(-job->priority, job->tasks.front()->first_ran(), job->key.name.view());
@@ -48,7 +49,7 @@ bool Preempt(Session& session, Job& job) {
   Transaction transaction(session);
   std::vector<Job*> taken;
   for (Job* victim : VictimOrder(job)) {
-    MoveAll(session, *taken.emplace_back(victim), TaskState::kLeaving);
+    MoveAll(session, *taken.emplace_back(victim), TaskState::kReleasing);
     if (WouldFit(session, job)) break;
   }
   if (taken.empty() || !WouldFit(session, job)) return false;
@@ -57,9 +58,9 @@ bool Preempt(Session& session, Job& job) {
   for (Job* victim : std::views::reverse(taken)) {
     MoveAll(session, *victim, TaskState::kBound);
     if (WouldFit(session, job)) continue;
-    MoveAll(session, *victim, TaskState::kLeaving);
+    MoveAll(session, *victim, TaskState::kReleasing);
     victims.insert(victims.end(), victim->tasks.begin(), victim->tasks.end());
-    session.Displace(*victim);
+    session.Requeue(*victim);
   }
   SeatAll(session, job, Horizon::kSoon);
   transaction.Commit();
@@ -72,13 +73,13 @@ class NewestFirst final : public Action {
   void Run(Session& session) const override {
     // Victims queue again at once, so the rest of the line waits for the next session, when they are in it.
     bool interrupted = false;
-    TakeTurns(session, session.Contenders(), [&](Visit& visit) {
-      if (visit.job.seated() > 0) return false;
+    TakeTurns(session, session.SchedulableJobs(), [&](CycleState& cycle) {
+      if (cycle.job.assigned() > 0) return false;
       if (interrupted) {
-        visit.LookAgainAt(session.now());
-      } else if (!SeatAll(session, visit.job, Horizon::kNow)) {
-        interrupted = Preempt(session, visit.job);
-        visit.trigger.changes |= kRoomFreed;
+        cycle.LookAgainAt(session.now());
+      } else if (!SeatAll(session, cycle.job, Horizon::kNow)) {
+        interrupted = Preempt(session, cycle.job);
+        cycle.hint.changes |= kResourcesFreed;
       }
       return false;
     });

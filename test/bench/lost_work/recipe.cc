@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "scheduler/base/text.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/text.h"
 
 namespace basalt::bench {
 namespace {

@@ -15,7 +15,6 @@
 namespace basalt::bench {
 namespace {
 
-using kube::Json;
 using stage::Must;
 
 constexpr char kContested[] = "default";

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
-#include "scheduler/kube/watcher.h"
+#include "scheduler/kube/watch/watcher.h"
 #include "test/bench/speed/workload.h"
 #include "test/sandbox/control_plane/control_plane.h"
 

@@ -1,12 +1,10 @@
 #include "test/bench/speed/manifests.h"
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 
 namespace basalt::bench {
 namespace {
-
-using kube::Json;
 
 Json ToJson(const Pairs& pairs) {
   Json object = Json::Object();

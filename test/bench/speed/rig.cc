@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "scheduler/kube/file.h"
+#include "scheduler/base/file.h"
 #include "test/bench/speed/contestant.h"
 #include "test/stage/await.h"
 
@@ -64,7 +64,7 @@ std::string UidOf(const Gang& gang, int index) {
 }  // namespace
 
 Rig::Rig(const std::vector<Machine>& machines) {
-  scheduler_.SetPolicy(stage::Must(Policy::Load(stage::Must(ReadSmallFile(GuideConf())))));
+  scheduler_.SetProfile(stage::Must(Profile::Load(stage::Must(ReadSmallFile(GuideConf())))));
   cache_.PutQueue({.name = Symbol("default")});
   cache_.PutPriorityClass({.name = Symbol(kUrgentClass), .value = kUrgentPriority});
   for (const Machine& machine : machines) {
@@ -141,7 +141,7 @@ void Rig::CheckRoom() const {
   for (const auto& node : cache_.cluster().nodes()) {
     Resources used;
     for (const Task* task : node->tasks) {
-      if (task->state != TaskState::kHeld) used += task->requests();
+      if (task->state != TaskState::kPipelined) used += task->requests();
     }
     if (used.FirstAbove(node->info.allocatable))
       throw std::runtime_error(node->name().str() + " is overfilled");

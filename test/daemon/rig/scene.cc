@@ -72,7 +72,7 @@ Json Scene::AwaitField(const kube::Resource& resource, const kube::ObjectKey& ke
   Json object;
   stage::Await(absl::StrCat(path, " of ", resource.kind, " ", key.ToString(), " is \"", text, "\""), [&] {
     object = Read(resource, key);
-    kube::JsonView value = object.view();
+    JsonView value = object.view();
     for (const absl::string_view step : absl::StrSplit(path, absl::MaxSplits('.', 2))) value = value[step];
     return object.view() && value.Text() == text;
   });
@@ -99,7 +99,7 @@ void Scene::DeletePod(const std::string& name) {
 }
 
 std::string Condition(const Json& object, absl::string_view type) {
-  const kube::JsonView found = sandbox::FindCondition(object.view(), type);
+  const JsonView found = sandbox::FindCondition(object.view(), type);
   return absl::StrCat(found["status"].Text(), " ", found["reason"].Text(), ": ", found["message"].Text());
 }
 

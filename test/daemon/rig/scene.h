@@ -8,7 +8,6 @@
 
 namespace basalt::rig {
 
-using kube::Json;
 using stage::Must;
 using stage::Step;
 

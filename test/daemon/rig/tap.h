@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "scheduler/kube/transport.h"
+#include "scheduler/kube/transport/transport.h"
 
 namespace basalt::rig {
 

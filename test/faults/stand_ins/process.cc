@@ -1,10 +1,10 @@
 // The linker takes these in place of the product's own, which touch clocks, chance, threads and sockets. All
 // the rest of the daemon runs as it is shipped.
 #include "absl/time/clock.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/runtime/log.h"
+#include "scheduler/base/runtime/loop.h"
 #include "scheduler/kube/backoff.h"
-#include "scheduler/log/log.h"
-#include "scheduler/loop/loop.h"
-#include "scheduler/model/check.h"
 #include "test/faults/network.h"
 
 using basalt::faults::Network;

@@ -1,10 +1,10 @@
-// Lists and watches that come late, in odd batches, and expire. They feed the product's own `Mirror`.
-#include "scheduler/kube/watcher.h"
+// Lists and watches that come late, in odd batches, and expire. They feed the product's own `Reflector`.
+#include "scheduler/kube/watch/watcher.h"
 
 #include <deque>
 
 #include "absl/strings/strip.h"
-#include "scheduler/kube/mirror.h"
+#include "scheduler/kube/watch/reflector.h"
 #include "test/faults/network.h"
 
 namespace basalt::kube {
@@ -15,7 +15,7 @@ using faults::Version;
 class Watcher::Driver {
  public:
   Driver(WatchOptions options, WatchHandlers handlers)
-      : options_(std::move(options)), mirror_(std::move(handlers)) {
+      : options_(std::move(options)), reflector_(std::move(handlers)) {
     network_.Watch(listener_);
     After(network_.Latency(), [this] { List(); });
   }
@@ -50,7 +50,7 @@ class Watcher::Driver {
       return;
     }
     unsent_.clear();
-    mirror_.BeginList();
+    reflector_.BeginList();
     for (const auto& [key, object] : network_.store().All(options_.resource)) {
       if (Selects(*object)) unsent_.push_back({nullptr, object});
     }
@@ -60,7 +60,7 @@ class Watcher::Driver {
 
   void Fail(const absl::Status& why) {
     timeline_.Tell("the watch of ", options_.resource.plural, " fails: ", why.message());
-    mirror_.Report(why);
+    reflector_.Report(why);
     Restart(timeline_.Millis(100, 3000));
   }
 
@@ -83,7 +83,7 @@ class Watcher::Driver {
     size_t count = timeline_.OneIn(3) ? timeline_.Between(1, 4) : unsent_.size();
     count = std::min(count, listed_left_.value_or(unsent_.size()));
     for (size_t index = 0; index < count; ++index, unsent_.pop_front()) Pass(unsent_.front());
-    mirror_.Pause();
+    reflector_.Pause();
     if (listed_left_ && (*listed_left_ -= count) == 0) EndList();
     delivering_ = !unsent_.empty();
     if (delivering_) After(Lag(), [this] { Deliver(); });
@@ -91,27 +91,27 @@ class Watcher::Driver {
 
   void EndList() {
     listed_left_.reset();
-    mirror_.EndList();
+    reflector_.EndList();
     if (after_listing_) std::exchange(after_listing_, nullptr)();
-    mirror_.Report(absl::OkStatus());
+    reflector_.Report(absl::OkStatus());
   }
 
   void Pass(const Change& change) {
     if (const Version& object = change.after) {
-      mirror_.Observe({{object->id.ns, object->id.name},
-                       object->id.uid,
-                       object->version,
-                       object->bytes,
-                       object->json.view()});
+      reflector_.Observe({{object->id.ns, object->id.name},
+                          object->id.uid,
+                          object->version,
+                          object->bytes,
+                          object->json.view()});
     } else {
-      mirror_.Forget(change.before->id);
+      reflector_.Forget(change.before->id);
     }
   }
 
   faults::Network& network_ = faults::Network::Current();
   faults::Timeline& timeline_ = network_.timeline();
   const WatchOptions options_;
-  Mirror mirror_;
+  Reflector reflector_;
   const std::shared_ptr<std::function<void(const Change&)>> listener_ =
       std::make_shared<std::function<void(const Change&)>>(std::bind_front(&Driver::OnChange, this));
   std::shared_ptr<int> attempt_ = std::make_shared<int>();

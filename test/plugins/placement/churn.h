@@ -62,7 +62,7 @@ class Churn {
   Symbol TopologyKey() { return Symbol(Pick({kZone, kZone, kHost, "app"})); }
   TaskState SomeState() {
     using enum TaskState;
-    return Pick({kBound, kBound, kPlaced, kHeld, kLeaving, kStuck});
+    return Pick({kBound, kBound, kAllocated, kPipelined, kReleasing, kStuckTerminating});
   }
 
   Labels SomeLabels() {

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/str_cat.h"
-#include "plugins/constraints/pod_census.h"
+#include "plugins/constraints/pod_counter.h"
 #include "test/plugins/placement/churn.h"
 #include "test/plugins/placement/plain_rules.h"
 
@@ -56,7 +56,7 @@ TEST_CASE("kept counts score as the plain computation does", "[nodeorder][seeded
 
 TEST_CASE("counts that are no longer asked for are forgotten", "[predicates]") {
   const Cluster cluster;
-  PodCensus census;
+  PodCounter census;
   const PodQuery regular = PodQuery::Of(App("regular", kZone));
   const auto first_answer = census.Count(cluster, regular);
   for (int job = 0; job < 10'000; ++job) {

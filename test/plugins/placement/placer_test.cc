@@ -1,11 +1,10 @@
 // The placer's shortcuts (kept rankings, shared sieves, tables of scores, kinds of node) against asking every
 // plugin about every node.
-#include "scheduler/session/placer.h"
-
 #include <catch2/catch.hpp>
 #include <map>
 #include <tuple>
 
+#include "scheduler/session/nodes/node_chooser.h"
 #include "test/plugins/placement/churn.h"
 
 namespace basalt::rig {
@@ -36,7 +35,7 @@ Outcome ChoosePlainly(const Rig& rig, const Hooks& hooks, const Task& task, Hori
   std::vector<const Node*> nodes;
   std::vector<double> own;
   for (const Node* node : rig.nodes()) {
-    if (const Refusal refusal = Placer(hooks).Check(rig.session(), task, *node, horizon)) {
+    if (const Refusal refusal = NodeChooser(hooks).Check(rig.session(), task, *node, horizon)) {
       ++outcome.refusals[Describe(refusal)];
       continue;
     }
@@ -58,11 +57,11 @@ Outcome ChoosePlainly(const Rig& rig, const Hooks& hooks, const Task& task, Hori
 
 TEST_CASE("the placer chooses, and explains, as the plain computation does", "[seeded]") {
   const uint32_t seed = GENERATE(range(1U, 7U));
-  const auto policy = Policy::Load(kPlacerConf).value();
+  const auto profile = Profile::Load(kPlacerConf).value();
   Rig rig("gang");
-  rig.cluster().SetObservers(policy->hooks().observers);
+  rig.cluster().SetObservers(profile->hooks().observers);
   Churn churn(rig, seed, {.nodes = seed % 2 == 0 ? 6 : 150, .loads = true});
-  Placer placer(policy->hooks());
+  NodeChooser chooser(profile->hooks());
   int placed = 0;
   int refused = 0;
   const Task* probe = &churn.Probe();
@@ -70,10 +69,10 @@ TEST_CASE("the placer chooses, and explains, as the plain computation does", "[s
     churn.Step();
     if (step % 3 == 0) probe = &churn.Probe();
     const Horizon horizon = step % 7 == 0 ? Horizon::kSoon : Horizon::kNow;
-    const Outcome plain = ChoosePlainly(rig, policy->hooks(), *probe, horizon);
-    const Placer::Choice choice = placer.Choose(rig.session(), *probe, horizon);
+    const Outcome plain = ChoosePlainly(rig, profile->hooks(), *probe, horizon);
+    const NodeChooser::Choice choice = chooser.Choose(rig.session(), *probe, horizon);
     std::map<std::string, int> refusals;
-    for (const auto& [refusal, nodes] : choice.misfit.nodes) refusals[Describe(refusal)] += nodes;
+    for (const auto& [refusal, nodes] : choice.fit_error.nodes) refusals[Describe(refusal)] += nodes;
 
     CAPTURE(seed, step);
     REQUIRE((choice.node != nullptr ? choice.node->name().str() : "") == plain.node);
@@ -85,7 +84,7 @@ TEST_CASE("the placer chooses, and explains, as the plain computation does", "[s
 
 TEST_CASE("a table of scores has each node's own score, to the last bit", "[seeded]") {
   const uint32_t seed = GENERATE(range(1U, 5U));
-  const auto policy = Policy::Load(kPlacerConf).value();
+  const auto profile = Profile::Load(kPlacerConf).value();
   Rig rig("gang");
   Churn churn(rig, seed, {.nodes = 40, .loads = true});
   NodeTable table;
@@ -94,7 +93,7 @@ TEST_CASE("a table of scores has each node's own score, to the last bit", "[seed
     churn.Step();
     table.Refresh(rig.cluster());
     const Shape& shape = churn.Probe().shape();
-    for (const NodeScorer* scorer : policy->hooks().node_scorers) {
+    for (const NodeScorer* scorer : profile->hooks().node_scorers) {
       std::vector<double> scores(table.rows());
       if (!scorer->ScoreTable(shape, table, absl::MakeSpan(scores))) continue;
       for (const Node* node : rig.nodes()) {

@@ -47,8 +47,8 @@ bool AffinityHolds(const Cluster& cluster, const PodInfo& pod, const Node& node,
     return tasks;
   };
   std::vector<const Task*> company =
-      company_without(horizon == Horizon::kNow ? Presence::kArriving : Presence::kLeaving);
-  if (company.empty() && is_company(pod)) company = company_without(Presence::kLeaving);
+      company_without(horizon == Horizon::kNow ? Presence::kPipelined : Presence::kReleasing);
+  if (company.empty() && is_company(pod)) company = company_without(Presence::kReleasing);
 
   return std::ranges::all_of(terms, [&](const PodTerm& term) {
     if (company.empty()) return is_company(pod) && node.info.labels.Find(term.topology_key) != nullptr;
@@ -59,7 +59,7 @@ bool AffinityHolds(const Cluster& cluster, const PodInfo& pod, const Node& node,
 
 bool AntiAffinityHolds(const Cluster& cluster, const PodInfo& pod, const Node& node, Horizon horizon) {
   return std::ranges::none_of(Residents(cluster), [&](const Task* task) {
-    if (horizon == Horizon::kSoon && task->state == TaskState::kLeaving) return false;
+    if (horizon == Horizon::kSoon && task->state == TaskState::kReleasing) return false;
     const auto shuns = [&](const PodInfo& one, const PodInfo& other) {
       return std::ranges::any_of(one.shape->anti_affinity.required, [&](const PodTerm& term) {
         return Picks(cluster, term, other) && ShareDomain(term.topology_key, node, *task->node);
@@ -149,7 +149,7 @@ std::vector<double> PlainAffinityScores(const Cluster& cluster, const PodInfo& p
                                         const std::vector<const Node*>& nodes) {
   std::vector<double> scores(nodes.size());
   for (const Task* task : Residents(cluster)) {
-    if (task->state == TaskState::kLeaving) continue;
+    if (task->state == TaskState::kReleasing) continue;
     for (size_t i = 0; i < nodes.size(); ++i) {
       scores[i] += Liking(cluster, pod, task->pod, *nodes[i], *task->node) +
                    Liking(cluster, task->pod, pod, *nodes[i], *task->node);

@@ -103,9 +103,9 @@ TEST_CASE("a conflict ends soon only with a task that is leaving", "[predicates]
   for (const auto& [resident, newcomer] : {std::pair(listener, listener), {solitary, web}, {web, solitary}}) {
     Rig rig("predicates");
     for (const auto& [node, state] : {std::pair("bound", TaskState::kBound),
-                                      {"leaving", TaskState::kLeaving},
-                                      {"stuck", TaskState::kStuck},
-                                      {"held", TaskState::kHeld}}) {
+                                      {"leaving", TaskState::kReleasing},
+                                      {"stuck", TaskState::kStuckTerminating},
+                                      {"held", TaskState::kPipelined}}) {
       rig.PutNode(node);
       rig.AddOn(node, resident, state);
     }
@@ -152,8 +152,8 @@ TEST_CASE("affinity needs one pod that every term selects, at the right time", "
   rig.AddOn("n0", {.labels = kWeb});
   rig.AddOn("n0", {.labels = {{"rank", "primary"}}});
   rig.AddOn("n1", {.labels = both});
-  rig.AddOn("n2", {.labels = both}, TaskState::kLeaving);
-  rig.AddOn("n3", {.labels = both}, TaskState::kHeld);
+  rig.AddOn("n2", {.labels = both}, TaskState::kReleasing);
+  rig.AddOn("n3", {.labels = both}, TaskState::kPipelined);
 
   const Task& task = rig.AddWaiting({.shape = {.affinity = {.required = {App("web", kZone), primary}}}});
   CHECK(rig.Takers(task, Horizon::kNow) == "n1 n2");
@@ -168,7 +168,7 @@ TEST_CASE("the first of a group that wants its own kind chooses the domain", "[p
   const Task& second = rig.AddWaiting(sociable);
   CHECK(rig.Takers(first) == "n0 n1 n2");
 
-  rig.Move(first, GENERATE(TaskState::kPlaced, TaskState::kHeld), "n1");
+  rig.Move(first, GENERATE(TaskState::kAllocated, TaskState::kPipelined), "n1");
   CHECK(rig.Takers(second, Horizon::kNow) == "n1 n2");
   CHECK(rig.Takers(second, Horizon::kSoon) == "n1 n2");
 
@@ -193,10 +193,10 @@ TEST_CASE("spread limits a domain's lead over the emptiest", "[predicates]") {
     CHECK(rig.Takers(rig.AddWaiting({.shape = SpreadWeb().shape})) == "n0 n1 n2");
   }
   SECTION("terminating pods and other namespaces do not count, and held room does") {
-    rig.AddOn("n1", {.labels = kWeb}, TaskState::kLeaving);
-    rig.AddOn("n1", {.labels = kWeb}, TaskState::kStuck);
+    rig.AddOn("n1", {.labels = kWeb}, TaskState::kReleasing);
+    rig.AddOn("n1", {.labels = kWeb}, TaskState::kStuckTerminating);
     rig.AddOn("n1", {.labels = kWeb, .ns = "elsewhere"});
-    rig.AddOn("n2", {.labels = kWeb}, TaskState::kHeld);
+    rig.AddOn("n2", {.labels = kWeb}, TaskState::kPipelined);
     CHECK(rig.Takers(rig.AddWaiting(SpreadWeb())) == "n1");
   }
 }

@@ -32,7 +32,7 @@ TEST_CASE("least and most requested average cpu and memory", "[nodeorder]") {
   rig.PutNode("huge",
               {.allocatable = {{ResourceName::Cpu(), kUnlimited}, {ResourceName::Memory(), kUnlimited}}});
   rig.AddOn("n1", Asking(Amounts(4, 2)));
-  rig.AddOn("n2", Asking(Amounts(4, 2)), TaskState::kLeaving);
+  rig.AddOn("n2", Asking(Amounts(4, 2)), TaskState::kReleasing);
   CHECK(rig.Scores(rig.AddWaiting(Asking(Amounts(2, 1)))) == expected);
 }
 

@@ -63,7 +63,7 @@ TEST_CASE("a node scores the members of the bucket that it has or could take", "
   CHECK(rig.Scores(*tasks[0]) == Scores{500, 1000, 1000});
   CHECK_FALSE(rig.As<ClusterScorer>().Scores(rig.session(), *tasks[4]));
 
-  rig.Move(*tasks[0], TaskState::kPlaced, "twin");
+  rig.Move(*tasks[0], TaskState::kAllocated, "twin");
   CHECK(rig.Scores(*tasks[1]) == Scores{500, 750, 1000});
   rig.Move(*tasks[0], TaskState::kWaiting);
   CHECK(rig.Scores(*tasks[1]) == Scores{500, 1000, 1000});

@@ -23,7 +23,7 @@ absl::int128 Thousandths(const std::string& quantity) {
   return absl::int128(std::min(std::round(number * Multiplier(suffix) * 1000), kLargest));
 }
 
-Footprint Requests(kube::JsonView owner) { return ReadFootprint(owner["resources"]["requests"]); }
+Footprint Requests(JsonView owner) { return ReadFootprint(owner["resources"]["requests"]); }
 
 void RaiseTo(Footprint& peak, const Footprint& moment) {
   for (const auto& [name, amount] : moment) peak[name] = std::max(peak[name], amount);
@@ -31,22 +31,22 @@ void RaiseTo(Footprint& peak, const Footprint& moment) {
 
 }  // namespace
 
-Footprint ReadFootprint(kube::JsonView resources) {
+Footprint ReadFootprint(JsonView resources) {
   Footprint footprint;
   for (const auto& [name, quantity] : resources.Members()) footprint[name] = Thousandths(quantity.Text());
   return footprint;
 }
 
-Footprint PodFootprint(kube::JsonView pod_spec) {
+Footprint PodFootprint(JsonView pod_spec) {
   // Plays the pod's life: init containers run one at a time, and those that are sidecars stay.
   Footprint running;
   Footprint peak;
-  for (const kube::JsonView container : pod_spec["initContainers"].Items()) {
+  for (const JsonView container : pod_spec["initContainers"].Items()) {
     Add(running, Requests(container));
     RaiseTo(peak, running);
     if (container["restartPolicy"].Text() != "Always") Subtract(running, Requests(container));
   }
-  for (const kube::JsonView container : pod_spec["containers"].Items()) Add(running, Requests(container));
+  for (const JsonView container : pod_spec["containers"].Items()) Add(running, Requests(container));
   RaiseTo(peak, running);
 
   for (const auto& [name, amount] : Requests(pod_spec)) peak[name] = amount;

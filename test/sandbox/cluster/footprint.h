@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/numeric/int128.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
 
 namespace basalt::sandbox {
 
@@ -15,10 +15,10 @@ namespace basalt::sandbox {
 using Footprint = std::map<std::string, absl::int128>;
 
 // Reads a resource list that the API server has validated.
-Footprint ReadFootprint(kube::JsonView resources);
+Footprint ReadFootprint(JsonView resources);
 
 // The most that a pod requests at any point of its life, with its overhead and one of `pods`.
-Footprint PodFootprint(kube::JsonView pod_spec);
+Footprint PodFootprint(JsonView pod_spec);
 
 void Add(Footprint& total, const Footprint& part);
 void Subtract(Footprint& total, const Footprint& part);

@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "scheduler/log/log.h"
+#include "scheduler/base/runtime/log.h"
 
 namespace basalt::sandbox {
 namespace {
@@ -101,7 +101,7 @@ void Kubelets::TryToAdmit(const kube::ObjectKey& key, Pod& pod) {
   // Read afresh, because a watch of nodes could lag behind the scheduler's. No Node means no kubelet yet.
   const kube::Reply reply = client_.Call(kube::Get(kube::kNodes, {"", pod.node}));
   if (!reply.ok()) return;
-  const Footprint allocatable = ReadFootprint(kube::Json::Parse(*reply).view()["status"]["allocatable"]);
+  const Footprint allocatable = ReadFootprint(Json::Parse(*reply).view()["status"]["allocatable"]);
 
   Footprint wanted = PodFootprint(pod.life.pod()["spec"]);
   if (std::optional<PodLife::Rejection> rejection = CheckRoom(wanted, used_[pod.node], allocatable)) {
@@ -123,14 +123,16 @@ void Kubelets::Charge(Pod& pod, Footprint footprint) {
 }
 
 void Kubelets::SetDue(const kube::ObjectKey& key, Pod& pod, absl::Time due) {
-  agenda_.erase({pod.due, key});
+  scheduling_queue_.erase({pod.due, key});
   pod.due = due;
-  if (due != absl::InfiniteFuture()) agenda_.emplace(due, key);
+  if (due != absl::InfiniteFuture()) scheduling_queue_.emplace(due, key);
   agenda_changed_.notify_one();
 }
 
 void Kubelets::WriteWhenDue(const std::stop_token& stop) {
-  const auto next_due = [this] { return agenda_.empty() ? absl::InfiniteFuture() : agenda_.begin()->first; };
+  const auto next_due = [this] {
+    return scheduling_queue_.empty() ? absl::InfiniteFuture() : scheduling_queue_.begin()->first;
+  };
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
     const absl::Time now = absl::Now();
@@ -139,7 +141,7 @@ void Kubelets::WriteWhenDue(const std::stop_token& stop) {
       agenda_changed_.wait_for(lock, stop, pause, [&] { return next_due() != due; });
       continue;
     }
-    const kube::ObjectKey key = agenda_.begin()->second;
+    const kube::ObjectKey key = scheduling_queue_.begin()->second;
     Pod& pod = pods_.at(key);
     if (pod.life.awaits_admission() || (pod.process && pod.life.NextWriteAt() > now)) {
       Advance(key, pod);

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "scheduler/kube/client.h"
-#include "scheduler/kube/watcher.h"
+#include "scheduler/kube/watch/watcher.h"
 #include "test/sandbox/cluster/footprint.h"
 #include "test/sandbox/cluster/pod_life.h"
 #include "test/sandbox/cluster/pod_network.h"
@@ -64,7 +64,7 @@ class Kubelets {
   bool in_sync_ = false;
   std::map<kube::ObjectKey, Pod> pods_;
   std::map<std::string, Footprint> used_;  // By node.
-  std::set<std::pair<absl::Time, kube::ObjectKey>> agenda_;
+  std::set<std::pair<absl::Time, kube::ObjectKey>> scheduling_queue_;
   std::vector<std::string> overfills_;
   std::optional<PodNetwork> network_;               // Set when processes are run.
   std::map<kube::ObjectKey, std::string> outputs_;  // Of processes that have ended.

@@ -4,15 +4,12 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
 #include "scheduler/kube/requests.h"
-#include "scheduler/model/text.h"
 #include "test/sandbox/cluster/pod_status.h"
 
 namespace basalt::sandbox {
 namespace {
-
-using kube::Json;
-using kube::JsonView;
 
 constexpr int kKilledExitCode = 137;
 constexpr int kLargestExitCode = 255;

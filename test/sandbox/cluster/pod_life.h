@@ -7,8 +7,8 @@
 
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
-#include "scheduler/kube/json.h"
-#include "scheduler/kube/transport.h"
+#include "scheduler/base/json.h"
+#include "scheduler/kube/transport/transport.h"
 
 namespace basalt::sandbox {
 
@@ -27,7 +27,7 @@ class PodLife {
   };
 
   // Takes in a newer version of the pod.
-  void Observe(kube::JsonView pod, absl::Time now);
+  void Observe(JsonView pod, absl::Time now);
 
   void Admit(absl::Time now) { admitted_at_ = now; }
   void Reject(Rejection rejection) { rejection_ = std::move(rejection); }
@@ -40,7 +40,7 @@ class PodLife {
   bool running() const;
   bool deleted() const { return deleted_at_.has_value(); }
   int starts() const { return starts_; }
-  kube::JsonView pod() const { return pod_.view(); }
+  JsonView pod() const { return pod_.view(); }
   bool finished() const;
   bool awaits_admission() const { return !finished() && !admitted_at_ && !rejection_; }
 
@@ -61,7 +61,7 @@ class PodLife {
   bool restarts() const;
   absl::Duration grace_period() const;
 
-  kube::Json pod_;
+  Json pod_;
   Script script_;
   std::optional<Rejection> rejection_;
   // The API's own times are in whole seconds, so we keep ours.

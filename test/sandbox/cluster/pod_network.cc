@@ -7,12 +7,10 @@
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/log/log.h"
+#include "scheduler/base/runtime/log.h"
 
 namespace basalt::sandbox {
 namespace {
-
-using kube::JsonView;
 
 bool RoutesTo(JsonView service, JsonView pod) {
   const auto selector = service["spec"]["selector"].Members();
@@ -41,8 +39,7 @@ void PodNetwork::Publish(const kube::ObjectKey& key, JsonView pod) {
   const JsonView spec = pod["spec"];
   if (spec["hostname"] && spec["subdomain"])
     hosts_[spec["hostname"].Text() + "." + spec["subdomain"].Text()] = AddressOf(key);
-  const kube::Json services =
-      kube::Json::Parse(client_.Call(kube::List(kube::kServices, key.ns)).value_or(""));
+  const Json services = Json::Parse(client_.Call(kube::List(kube::kServices, key.ns)).value_or(""));
   for (const JsonView service : services.view()["items"].Items()) {
     if (RoutesTo(service, pod)) hosts_[service["metadata"]["name"].Text()] = AddressOf(key);
   }

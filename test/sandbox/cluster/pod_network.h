@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
+#include "scheduler/base/json.h"
 #include "scheduler/kube/client.h"
-#include "scheduler/kube/json.h"
 
 namespace basalt::sandbox {
 
@@ -20,7 +20,7 @@ class PodNetwork {
   const std::string& AddressOf(const kube::ObjectKey& pod);
 
   // Lists <hostname>.<subdomain>, and each Service with a cluster IP that selects the pod.
-  void Publish(const kube::ObjectKey& key, kube::JsonView pod);
+  void Publish(const kube::ObjectKey& key, JsonView pod);
 
  private:
   kube::Client& client_;

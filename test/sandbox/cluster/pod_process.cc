@@ -7,12 +7,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
 
 namespace basalt::sandbox {
 namespace {
 
-using kube::JsonView;
 using Variables = std::map<std::string, std::string>;
 
 constexpr int kStartErrorExitCode = 128;
@@ -40,7 +39,7 @@ absl::StatusOr<std::string> ValueFrom(JsonView source, JsonView pod, kube::Clien
     const kube::Reply map = client.Call(
         kube::Get(kube::kConfigMaps, {pod["metadata"]["namespace"].Text(), entry["name"].Text()}));
     if (!map.ok()) return map.status();
-    return kube::Json::Parse(*map).view()["data"][entry["key"].Text()].Text();
+    return Json::Parse(*map).view()["data"][entry["key"].Text()].Text();
   }
   const std::string path = source["fieldRef"]["fieldPath"].Text();
   JsonView field = pod;

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "scheduler/base/json.h"
 #include "scheduler/kube/client.h"
-#include "scheduler/kube/json.h"
 #include "test/sandbox/control_plane/workspace.h"
 
 namespace basalt::sandbox {
@@ -14,10 +14,10 @@ namespace basalt::sandbox {
 // isolation: it has our PATH and our rights. Destroying this kills it and its children. Not thread-safe.
 class PodProcess {
  public:
-  static bool HasCommand(kube::JsonView pod);
+  static bool HasCommand(JsonView pod);
 
   // If it cannot be started, it has exited with 128 and its output says why.
-  PodProcess(kube::JsonView pod, kube::Client& client);
+  PodProcess(JsonView pod, kube::Client& client);
 
   // Sends SIGTERM, the first time.
   void Terminate();
@@ -26,7 +26,7 @@ class PodProcess {
   std::string Output() const;
 
  private:
-  absl::Status Start(kube::JsonView pod, kube::Client& client);
+  absl::Status Start(JsonView pod, kube::Client& client);
 
   std::unique_ptr<Workspace> workspace_;
   std::unique_ptr<Process> process_;

@@ -1,12 +1,9 @@
 #include "test/sandbox/cluster/pod_status.h"
 
-#include "scheduler/model/text.h"
+#include "scheduler/base/text.h"
 
 namespace basalt::sandbox {
 namespace {
-
-using kube::Json;
-using kube::JsonView;
 
 JsonView FirstContainerStatus(JsonView pod) {
   const std::vector<JsonView> statuses = pod["status"]["containerStatuses"].Items();

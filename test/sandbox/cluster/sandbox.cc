@@ -1,12 +1,10 @@
 #include "test/sandbox/cluster/sandbox.h"
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/kube/config.h"
-#include "scheduler/kube/json.h"
+#include "scheduler/base/json.h"
+#include "scheduler/kube/auth/config.h"
 
 namespace basalt::sandbox {
-
-using kube::Json;
 
 absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Start(ControlPlaneOptions options) {
   auto control_plane = ControlPlane::Start(std::move(options));

@@ -9,7 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
 #include "test/sandbox/control_plane/ports.h"
 #include "test/sandbox/control_plane/source_tree.h"
 

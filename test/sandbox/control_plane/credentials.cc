@@ -12,7 +12,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
 
 namespace basalt::sandbox {
 namespace {

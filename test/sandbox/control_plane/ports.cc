@@ -7,7 +7,7 @@
 #include <cerrno>
 
 #include "absl/cleanup/cleanup.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
 
 namespace basalt::sandbox {
 namespace {

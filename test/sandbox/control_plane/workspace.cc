@@ -11,7 +11,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "scheduler/model/check.h"
+#include "scheduler/base/check.h"
 
 namespace basalt::sandbox {
 namespace {

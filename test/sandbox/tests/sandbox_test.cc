@@ -14,7 +14,6 @@ namespace basalt::sandbox {
 namespace {
 
 using Catch::Matchers::Contains;
-using kube::Json;
 
 Sandbox& Shared() {
   static const auto sandbox = Sandbox::Start();

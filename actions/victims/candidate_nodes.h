@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "actions/victims/pool.h"
+
+namespace basalt {
+
+// What `requests` asks for beyond the node's room, once the releasing tasks have gone.
+Resources ShortfallOn(const Node& node, const Resources& requests);
+
+// The nodes where evicting could make room for one shape, ranked by an estimate of the cost. The members of
+// a gang share it, so the cluster is surveyed once for all of them.
+class CandidateNodes {
+ public:
+  CandidateNodes(const Session& session, const VictimPool& pool, const Shape& shape);
+
+  // For a node on which room has been freed or taken.
+  void Reconsider(Node& node);
+
+  // The node with the lowest true cost, which `evaluate` gives if the node can be cleared at all. Nodes are
+  // evaluated in the order of their estimates, until none can beat the best or enough have been cleared.
+  Node* FindCheapest(const Task& task, absl::FunctionRef<std::optional<VictimCost>(Node&)> evaluate);
+
+ private:
+  struct Entry {
+    bool operator<(const Entry& other) const;
+
+    VictimCost cost;
+    Node* node = nullptr;
+    uint32_t version = 0;  // Only a node's latest counts.
+  };
+
+  std::optional<VictimCost> Estimate(const Node& node) const;
+  void Push(const Entry& entry);
+  Entry Pop();
+
+  const Session& session_;
+  const VictimPool& pool_;
+  const Shape& shape_;
+  std::vector<Entry> heap_;
+  std::vector<uint32_t> versions_;  // By node index.
+};
+
+}  // namespace basalt

@@ -1,0 +1,42 @@
+#include "actions/victims/cost.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace basalt {
+
+VictimCost VictimCost::Of(const EvictionRules& rules, const Task& victim) {
+  if (victim.assumed()) {
+    return {.assumed_priority = victim.job->priority, .assumed = 1, .ordinal = victim.ordinal};
+  }
+  return {.priority = victim.job->priority,
+          .pod_priority = victim.pod.priority,
+          .loss = rules.Cost(victim),
+          .victims = 1,
+          .started = victim.first_ran(),
+          .ordinal = victim.ordinal};
+}
+
+VictimCost& VictimCost::operator+=(const VictimCost& other) {
+  priority = std::max(priority, other.priority);
+  loss += other.loss;
+  victims += other.victims;
+  pod_priority = std::max(pod_priority, other.pod_priority);
+  started = std::min(started, other.started);
+  assumed_priority = std::max(assumed_priority, other.assumed_priority);
+  assumed += other.assumed;
+  ordinal = std::min(ordinal, other.ordinal);
+  return *this;
+}
+
+bool VictimCost::operator<(const VictimCost& other) const {
+  const auto harm = [](const VictimCost& p) {
+    return std::tie(p.priority, p.pod_priority, p.loss, p.victims);
+  };
+  if (harm(*this) != harm(other)) return harm(*this) < harm(other);
+  if (started != other.started) return started > other.started;
+  return std::tie(assumed_priority, assumed, other.ordinal) <
+         std::tie(other.assumed_priority, other.assumed, ordinal);
+}
+
+}  // namespace basalt

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "scheduler/session/eviction_rules.h"
+
+namespace basalt {
+
+// What taking some tasks off their nodes destroys. Costs compare field by field, in this order, and a
+// default one is nothing. Assumed tasks have not run, so they only break ties.
+struct VictimCost {
+  static constexpr int32_t kLowest = std::numeric_limits<int32_t>::min();
+
+  static VictimCost Of(const EvictionRules& rules, const Task& victim);
+
+  VictimCost& operator+=(const VictimCost& other);
+  bool operator<(const VictimCost& other) const;
+
+  int32_t priority = kLowest;      // The highest of the victims' jobs.
+  int32_t pod_priority = kLowest;  // The highest.
+  double loss = 0;
+  int32_t victims = 0;
+  absl::Time started = kNever;  // The earliest. Later is cheaper.
+  int32_t assumed_priority = kLowest;
+  int32_t assumed = 0;
+  int32_t ordinal = std::numeric_limits<int32_t>::max();  // The lowest. A job shrinks from its last pod.
+};
+
+}  // namespace basalt

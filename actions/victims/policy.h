@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "scheduler/session/session.h"
+
+namespace basalt {
+
+// An action's terms for one job's attempt to make room. The vetoes and the gang rule hold whatever they say.
+class VictimPolicy {
+ public:
+  VictimPolicy(const Session& session, EvictionCause cause, bool whole_gangs)
+      : whole_gangs_(whole_gangs), eviction_rules_(session.framework().ForEviction(cause)) {}
+  virtual ~VictimPolicy() = default;
+
+  const EvictionRules& rules() const { return eviction_rules_; }
+  // The vetoes.
+  Verdict MayEvict(const Job& preemptor, const Task& victim) const {
+    const Verdict verdict = rules().MayEvict(preemptor, victim);
+    return overlooks_delays_ && verdict.until != kNever ? Verdict::Allow() : verdict;
+  }
+  // For a trial of what could be done once the vetoes that end by themselves have ended.
+  void OverlookDelays() { overlooks_delays_ = true; }
+  bool MayGoWhole(const Job& job) const {
+    return whole_gangs_ && rules().KeepsGangs() && rules().MayGoWhole(job);
+  }
+
+  // The jobs that may have tasks to give, in any order.
+  virtual const std::vector<Job*>& VictimJobs() const = 0;
+  // Never kNoOpinion. As for `PreemptionRule`, the answer may only get stricter as victims are taken.
+  virtual Eligibility MayTake(const Preemptor& preemptor, const Task& victim) const = 0;
+  // Whether one of the victim job's tasks, or with null all of them, may go for the sake of `freed`, the part
+  // of their room that the preemptor lacks.
+  virtual bool MayTakeFor(const Preemptor& /*claim*/, const Job& /*victim_job*/, const Task* /*single*/,
+                          const Resources& /*freed*/) const {
+    return true;
+  }
+  // The most that the preemptor's queue may have once the victims have gone.
+  virtual Amount QueueLimit(const ResourceName& resource) const = 0;
+  // What other jobs have or keep under the limit of `level`, and the preemptor need not leave to them.
+  virtual Preemptible Overridden(const Queue& /*level*/) const { return {}; }
+
+ private:
+  bool whole_gangs_;
+  bool overlooks_delays_ = false;
+  EvictionRules eviction_rules_;
+};
+
+}  // namespace basalt

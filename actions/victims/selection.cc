@@ -1,0 +1,138 @@
+#include "actions/victims/selection.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace basalt {
+namespace {
+
+class VictimSelector {
+ public:
+  VictimSelector(Session& session, const VictimPolicy& policy, const Preemptor& preemptor,
+                 absl::FunctionRef<Refusal()> check)
+      : session_(session), policy_(policy), claim_(preemptor), check_(check) {}
+
+  std::optional<ChosenBundles> Follow(const Proposal& proposal, Resources shortfall) {
+    Transaction transaction(session_);
+    ChosenBundles selection;
+    for (const Bundle* bundle : proposal.bundles) {
+      std::optional<ChosenBundle> chosen = Take(*bundle, shortfall);
+      if (!chosen) return std::nullopt;
+      shortfall = shortfall.Excess(bundle->frees);
+      selection.push_back(*std::move(chosen));
+    }
+    if (check_()) return std::nullopt;
+    transaction.Commit();
+    return selection;
+  }
+
+  // For when arithmetic is not the whole story: a host port, an anti-affinity, a plugin that changes its
+  // mind. Being choosy keeps a gang's elastic pods for the tasks that are seen to be in the way.
+  std::optional<ChosenBundles> EvictOneByOne(const std::vector<Bundle>& bundles, Resources shortfall,
+                                             bool only_helpful) {
+    Transaction transaction(session_);
+    ChosenBundles selection;
+    Refusal refusal = check_();
+    for (auto bundle = bundles.begin(); refusal && bundle != bundles.end(); ++bundle) {
+      Transaction step(session_);
+      std::optional<ChosenBundle> chosen = Take(*bundle, shortfall);
+      if (!chosen) continue;
+      const Refusal after = check_();
+      // The preemptor may have an affinity to this very bundle.
+      if (after && !after.eviction_helps) continue;
+      if (only_helpful && after == refusal && !Relieves(bundle->frees, shortfall)) continue;
+      step.Commit();
+      refusal = after;
+      shortfall = shortfall.Excess(bundle->frees);
+      selection.push_back(*std::move(chosen));
+    }
+    if (refusal) return std::nullopt;
+    transaction.Commit();
+    Reprieve(session_, selection, [this](const ChosenBundle& /*chosen*/) { return !check_(); });
+    return selection;
+  }
+
+ private:
+  // On failure some moves stay.
+  std::optional<ChosenBundle> Take(const Bundle& bundle, const Resources& shortfall) {
+    Job& job = bundle.victim_job->job();
+    const Task* single = bundle.whole() ? nullptr : bundle.single->task;
+    if (!policy_.MayTakeFor(claim_, job, single, bundle.frees.Min(shortfall))) return std::nullopt;
+    ChosenBundle chosen{.job = &job, .whole = bundle.whole()};
+    for (Task* task :
+         bundle.whole() ? absl::MakeConstSpan(job.tasks) : absl::MakeConstSpan(&bundle.single->task, 1)) {
+      if (!task->assigned()) continue;
+      if (!MayGo(*task, bundle.whole())) return std::nullopt;
+      chosen.cost += VictimCost::Of(policy_.rules(), *task);
+      chosen.assignments.push_back(Assignment::Of(*task));
+      session_.Evict(*task);
+    }
+    if (chosen.assignments.empty()) return std::nullopt;
+    chosen.quoted = bundle.whole() ? bundle.victim_job->Amortised(chosen.cost) : chosen.cost;
+    return chosen;
+  }
+
+  // Asked again, because earlier victims can change the answers.
+  bool MayGo(const Task& task, bool with_whole_job) const {
+    const EvictionRules& rules = policy_.rules();
+    const Eligibility eligibility = policy_.MayTake(claim_, task);
+    if (eligibility == Eligibility::kNo || !policy_.MayEvict(claim_.job, task).allowed()) return false;
+    if (eligibility == Eligibility::kYes && (with_whole_job || !rules.KeepsGangs())) return true;
+    return !with_whole_job && task.job->CanSpare(task);
+  }
+
+  Session& session_;
+  const VictimPolicy& policy_;
+  const Preemptor& claim_;
+  absl::FunctionRef<Refusal()> check_;
+};
+
+}  // namespace
+
+VictimCost CostOf(const ChosenBundles& selection, VictimCost ChosenBundle::* which) {
+  VictimCost cost;
+  for (const ChosenBundle& chosen : selection) cost += chosen.*which;
+  return cost;
+}
+
+std::optional<ChosenBundles> EvictUntil(Session& session, const VictimPolicy& policy,
+                                        const Preemptor& preemptor,
+                                        absl::Span<const Candidate* const> candidates,
+                                        const Resources& shortfall, absl::FunctionRef<Refusal()> check) {
+  const std::vector<Bundle> bundles = ListBundles(session.framework(), candidates);
+  const std::optional<Proposal> proposal = Propose(bundles, shortfall);
+  if (!proposal) return std::nullopt;
+  VictimSelector selector(session, policy, preemptor, check);
+  if (auto selection = selector.Follow(*proposal, shortfall)) return selection;
+  if (auto selection = selector.EvictOneByOne(bundles, shortfall, /*only_helpful=*/true)) return selection;
+  return selector.EvictOneByOne(bundles, shortfall, /*only_helpful=*/false);
+}
+
+void Reprieve(Session& session, ChosenBundles& selection,
+              absl::FunctionRef<bool(const ChosenBundle&)> acceptable) {
+  // A whole is put back before its job's singles, which cannot return to a gang that is gone.
+  absl::flat_hash_set<const Job*> gone;
+  const auto stays_taken = [&](const ChosenBundle& chosen) {
+    if (gone.contains(chosen.job)) return true;
+    Transaction transaction(session);
+    for (const Assignment& assignment : chosen.assignments)
+      session.Move(*assignment.task, assignment.state, assignment.node);
+    if (acceptable(chosen)) {
+      transaction.Commit();
+      return false;
+    }
+    if (chosen.whole) gone.insert(chosen.job);
+    return true;
+  };
+  std::ranges::stable_sort(selection, [](const ChosenBundle& a, const ChosenBundle& b) {
+    return a.cost.priority == b.cost.priority && a.whole != b.whole ? a.whole : b.cost < a.cost;
+  });
+  ChosenBundles kept;
+  for (ChosenBundle& chosen : selection) {
+    if (stays_taken(chosen)) kept.push_back(std::move(chosen));
+  }
+  selection = std::move(kept);
+}
+
+}  // namespace basalt

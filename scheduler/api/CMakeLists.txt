@@ -1,2 +1,0 @@
-basalt_library(basalt_api DEPS basalt_api_proto basalt_cache basalt_loop basalt_manifests basalt_remote basalt_session)
-basalt_optimise_lightly(basalt_api)

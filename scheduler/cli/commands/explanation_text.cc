@@ -1,0 +1,131 @@
+#include "scheduler/cli/commands/explanation_text.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "scheduler/base/text.h"
+#include "scheduler/explain/messages.h"
+#include "scheduler/simulator/report/summary.h"
+
+namespace basalt::commands {
+namespace {
+
+using Explanation = v1::Explanation;
+
+std::string AndMore(int more) { return more > 0 ? absl::StrCat(" and ", more, " more") : ""; }
+
+std::string PlaceInLine(const Explanation::Line& line) {
+  std::string text = absl::StrCat(line.position(), " of ", line.length(), " waiting in its queue",
+                                  line.fifo() ? " (first in, first out)" : "");
+  if (line.ahead().empty()) return text;
+  const auto format = [](std::string* out, const v1::JobName& name) { *out += JobLabel(name); };
+  return absl::StrCat(text, ", behind ", absl::StrJoin(line.ahead(), ", ", format),
+                      AndMore(line.position() - 1 - line.ahead_size()));
+}
+
+std::string LimitLabel(const Explanation::Limit& limit) {
+  switch (limit.kind()) {
+    case Explanation::Limit::CAPABILITY:
+      return "capability of queue " + limit.name();
+    case Explanation::Limit::GUARANTEES:
+      return "left to queue " + limit.name() + " by others' guarantees";
+    case Explanation::Limit::RESOURCE_QUOTA:
+      return "left in ResourceQuota " + limit.name();
+    default:
+      return "size of the cluster";
+  }
+}
+
+void DescribeLimits(const Explanation& explanation, Page& page) {
+  if (explanation.limits().empty()) return;
+  page.Heading("Limits in its way:");
+  std::vector<Row> rows = {{"LIMIT", "RESOURCE", "ALLOWS", "USED", "NEEDED", "SHORT"}};
+  for (const Explanation::Limit& limit : explanation.limits()) {
+    rows.push_back({LimitLabel(limit), limit.resource(), limit.limit(), limit.used(), limit.needed(),
+                    Cell(limit.short_by(), Tone::kBad)});
+  }
+  page.Table(rows, 2);
+}
+
+void DescribeMisfits(const Explanation& explanation, Page& page) {
+  if (explanation.misfits().empty()) return;
+  page.Heading(explanation.fitting_pods() == 0 ? "Pods that fit no node:"
+                                               : absl::StrCat("Pods that fit no node, beside the ",
+                                                              explanation.fitting_pods(), " that would:"));
+  for (const Explanation::Misfit& misfit : explanation.misfits()) {
+    page.Line(absl::StrJoin(misfit.pods(), ", ") + AndMore(misfit.count() - misfit.pods_size()), 2);
+    const std::map<std::string, std::string> requests(misfit.requests().begin(), misfit.requests().end());
+    if (!requests.empty())
+      page.Line("Asks for " + absl::StrJoin(requests, ", ", absl::PairFormatter(" ")), 4);
+    if (!misfit.node_selector().empty()) page.Line("Selects " + misfit.node_selector(), 4);
+    if (!misfit.fault().empty()) page.Line("Cannot start: " + misfit.fault(), 4);
+    for (const auto& each : misfit.ruled_out())
+      page.Line(absl::StrCat(Counted(each.nodes(), "node"), " ruled out: ", each.reason()), 4);
+    for (const auto& each : misfit.shortages()) {
+      page.Line(absl::StrCat(each.resource(), ": needs ", each.needed(), "; the most free on a node is ",
+                             each.most_free(), ", and the largest node has ", each.largest()),
+                4);
+    }
+  }
+}
+
+void DescribeProtections(const Explanation& explanation, Page& page) {
+  if (explanation.protections().empty()) return;
+  page.Heading("Pods in its way that may not be evicted:");
+  std::vector<Row> rows = {{"JOB", "PODS", "THEY ARE", "UNTIL"}};
+  for (const Explanation::Protection& each : explanation.protections()) {
+    rows.push_back({JobLabel(each.job()), each.pods(), each.reason(),
+                    each.has_until() ? TimeAhead(each.until(), explanation.time()) : ""});
+  }
+  page.Table(rows, 2);
+  if (explanation.other_protected_pods() > 0)
+    page.Line(absl::StrCat("and ", Counted(explanation.other_protected_pods(), "more pod")), 2);
+}
+
+}  // namespace
+
+std::string JobLabel(const v1::JobName& name) {
+  constexpr size_t kUidSize = 36;
+  if (name.pod_group().empty()) return "(hidden)";
+  absl::string_view group = name.pod_group();
+  if (group.size() > kUidSize + 1 && !name.pod_group().starts_with("podgroup-")) {
+    const absl::string_view tail = group.substr(group.size() - kUidSize - 1);
+    constexpr size_t kDashes[] = {0, 9, 14, 19, 24};
+    if (std::ranges::all_of(kDashes, [tail](size_t i) { return tail[i] == '-'; }))
+      group.remove_suffix(tail.size());
+  }
+  return absl::StrCat(name.namespace_(), "/", group);
+}
+
+std::string TimeAhead(const google::protobuf::Timestamp& time, const google::protobuf::Timestamp& now) {
+  return absl::StrCat(basalt::FormatTime(api::FromMessage(time)), ", in ",
+                      report::FormatSpan(api::FromMessage(time) - api::FromMessage(now)));
+}
+
+void DescribeExplanation(const Explanation& explanation, Page& page) {
+  page.Field("Why", explanation.summary());
+  if (explanation.has_next_try())
+    page.Field("Next try", TimeAhead(explanation.next_try(), explanation.time()));
+  page.Field("Queue", explanation.queue());
+  if (explanation.status_only().empty() && !explanation.queue().empty()) {
+    page.Field("Priority", explanation.priority());
+    page.Field("Pods", absl::StrCat(explanation.placed_pods(), " placed, ", explanation.waiting_pods(),
+                                    " waiting; its minimum is ", explanation.min_member()));
+  }
+  if (explanation.has_line()) page.Field("In line", PlaceInLine(explanation.line()));
+  DescribeLimits(explanation, page);
+  DescribeMisfits(explanation, page);
+  DescribeProtections(explanation, page);
+  if (!explanation.held().empty()) {
+    page.Heading("Room held for it:");
+    std::vector<Row> rows = {{"POD", "NODE"}};
+    for (const v1::Seat& seat : explanation.held()) rows.push_back({seat.pod(), seat.node()});
+    page.Table(rows, 2);
+  }
+  if (!explanation.remedies().empty()) page.Heading("What would let it start:");
+  for (const std::string& remedy : explanation.remedies()) page.Line("- " + remedy, 2);
+}
+
+}  // namespace basalt::commands

@@ -1,0 +1,14 @@
+#pragma once
+
+// `PersistedState` as annotations on the PodGroup. What does not parse reads as absent.
+
+#include "scheduler/base/json.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt::codec {
+
+bool StoresPersistedState(absl::string_view annotation);
+PersistedState DecodePersistedState(JsonView annotations);
+void EncodePersistedState(const PersistedState& memory, Json& object);
+
+}  // namespace basalt::codec

@@ -1,0 +1,55 @@
+#include "scheduler/controllers/job/api/slot.h"
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "scheduler/controllers/job/api/spec.h"
+
+namespace basalt::jobs {
+
+std::optional<Slot> Slot::OfPod(absl::string_view job, absl::string_view pod) {
+  absl::string_view rest = pod;
+  if (!absl::ConsumePrefix(&rest, job) || !absl::ConsumePrefix(&rest, "-")) return std::nullopt;
+  const size_t dash = rest.rfind('-');
+  Slot slot{std::string(rest.substr(0, dash))};
+  if (dash == absl::string_view::npos || !absl::SimpleAtoi(rest.substr(dash + 1), &slot.index))
+    return std::nullopt;
+  return slot.PodName(job) == pod ? std::optional(slot) : std::nullopt;
+}
+
+std::string Slot::PodName(absl::string_view job) const { return absl::StrCat(job, "-", task, "-", index); }
+
+Json EncodeSlots(const Slots& slots) {
+  StringMap runs;
+  for (auto slot = slots.begin(); slot != slots.end();) {
+    const Slot& first = *slot;
+    int32_t last = first.index;
+    while (++slot != slots.end() && slot->task == first.task && slot->index - 1 == last) ++last;
+    std::string& text = runs[first.task];
+    absl::StrAppend(&text, text.empty() ? "" : ",", first.index);
+    if (last > first.index) absl::StrAppend(&text, "-", last);
+  }
+  return EncodeStrings(runs);
+}
+
+Slots DecodeSlots(JsonView wire) {
+  Slots slots;
+  int32_t room = kMostReplicas + 1;  // A few bytes must not be able to fill our memory.
+  for (const auto& [task, runs] : DecodeStrings(wire)) {
+    for (const absl::string_view run : absl::StrSplit(runs, ',')) {
+      const std::pair<absl::string_view, absl::string_view> ends = absl::StrSplit(run, '-');
+      int32_t first = 0;
+      int32_t last = 0;
+      if (!absl::SimpleAtoi(ends.first, &first) ||
+          !absl::SimpleAtoi(ends.second.empty() ? run : ends.second, &last))
+        continue;
+      for (int32_t index = first; index <= std::min(last, kMostReplicas) && room > 0; ++index, --room) {
+        slots.insert(slots.end(), {task, index});
+      }
+    }
+  }
+  return slots;
+}
+
+}  // namespace basalt::jobs

@@ -1,0 +1,193 @@
+#include "scheduler/controllers/job/api/status.h"
+
+#include <algorithm>
+
+#include "scheduler/base/text.h"
+#include "scheduler/codec/custom_fields.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt::jobs {
+namespace {
+
+struct Counter {
+  const char* field;
+  const char* pod_phase;
+  int32_t PodCounts::* count;
+};
+constexpr Counter kCounters[] = {{"pending", "Pending", &PodCounts::pending},
+                                 {"running", "Running", &PodCounts::running},
+                                 {"succeeded", "Succeeded", &PodCounts::succeeded},
+                                 {"failed", "Failed", &PodCounts::failed},
+                                 {"unknown", "Unknown", &PodCounts::unknown}};
+
+constexpr std::pair<const char*, Slots Ledger::*> kSlotLists[] = {{"known", &Ledger::known},
+                                                                  {"succeeded", &Ledger::succeeded},
+                                                                  {"settled", &Ledger::settled},
+                                                                  {"evicting", &Ledger::evicting},
+                                                                  {"doomed", &Ledger::doomed}};
+
+void SetIfAny(Json& object, absl::string_view key, int32_t count) {
+  if (count != 0) object.Set(key, count);
+}
+
+void SetIfAny(Json& object, absl::string_view key, const std::string& text) {
+  if (!text.empty()) object.Set(key, text);
+}
+
+Ledger DecodeLedger(JsonView wire) {
+  Ledger ledger{.evicted_at = codec::DecodeTime(wire["evictedAt"], absl::InfinitePast()),
+                .reruns = wire["reruns"].Int32().value_or(0),
+                .split = wire["split"].Bool() == true,
+                .command = wire["command"].Text()};
+  if (const JsonView hash = wire["uncheckedTemplates"]) ledger.unchecked = hash.Text();
+  for (const auto& [field, slots] : kSlotLists) ledger.*slots = DecodeSlots(wire[field]);
+  for (const JsonView timer : wire["timers"].Items()) {
+    const auto event = ReadWord<Event>(timer["event"].Text());
+    const auto action = ReadWord<Action>(timer["action"].Text());
+    if (!event || !action) continue;
+    ledger.timers.push_back({.event = *event,
+                             .slot = {timer["task"].Text(), timer["index"].Int32().value_or(0)},
+                             .action = *action,
+                             .due = codec::DecodeTime(timer["due"], absl::UnixEpoch()),
+                             .excused = timer["excused"].Bool() == true});
+  }
+  for (const JsonView incident : wire["backlog"].Items()) {
+    const auto event = ReadWord<Event>(incident["event"].Text());
+    if (event != Event::kPodEvicted && event != Event::kPodFailed && event != Event::kUnknown) continue;
+    ledger.backlog.push_back({.event = *event,
+                              .slot = {incident["task"].Text(), incident["index"].Int32().value_or(0)},
+                              .exit_code = incident["exitCode"].Int32().value_or(0),
+                              .excused = incident["excused"].Bool() == true});
+  }
+  return ledger;
+}
+
+Json EncodeLedger(const Ledger& ledger) {
+  Json wire = Json::Object();
+  for (const auto& [field, slots] : kSlotLists) {
+    if (!(ledger.*slots).empty()) wire.Set(field, EncodeSlots(ledger.*slots));
+  }
+  for (const Order& timer : ledger.timers) {
+    wire.AppendTo("timers", Json::Object({{"event", Spell(timer.event)},
+                                          {"task", timer.slot.task},
+                                          {"index", timer.slot.index},
+                                          {"action", Spell(timer.action)},
+                                          {"due", basalt::FormatTime(timer.due)},
+                                          {"excused", timer.excused}}));
+  }
+  for (const Incident& incident : ledger.backlog) {
+    wire.AppendTo("backlog", Json::Object({{"event", Spell(incident.event)},
+                                           {"task", incident.slot.task},
+                                           {"index", incident.slot.index},
+                                           {"exitCode", incident.exit_code},
+                                           {"excused", incident.excused}}));
+  }
+  if (ledger.evicted_at != absl::InfinitePast()) wire.Set("evictedAt", basalt::FormatTime(ledger.evicted_at));
+  SetIfAny(wire, "reruns", ledger.reruns);
+  if (ledger.split) wire.Set("split", true);
+  SetIfAny(wire, "command", ledger.command);
+  if (ledger.unchecked) wire.Set("uncheckedTemplates", *ledger.unchecked);
+  return wire;
+}
+
+Json EncodeCheckpoint(const Checkpoint& checkpoint) {
+  Json wire = Json::Object();
+  if (checkpoint.time != absl::InfinitePast()) wire.Set("time", basalt::FormatTime(checkpoint.time));
+  SetIfAny(wire, "path", checkpoint.path);
+  SetIfAny(wire, "templateHash", checkpoint.template_hash);
+  return wire;
+}
+
+}  // namespace
+
+void JobStatus::Enter(Phase next, absl::Time now, Note why) {
+  phase = next;
+  since = WholeSeconds(now);
+  reason = std::move(why.reason);
+  message = std::move(why.message);
+  std::erase_if(history, [next](const auto& entry) { return entry.first == next; });
+  history.emplace_back(next, since);
+}
+
+bool JobStatus::HasBeen(Phase earlier) const {
+  return std::ranges::any_of(history, [earlier](const auto& entry) { return entry.first == earlier; });
+}
+
+JobStatus DecodeStatus(JsonView wire) {
+  const JsonView state = wire["state"];
+  const JsonView checkpoint = wire["checkpoint"];
+  JobStatus status{.phase = ReadWord<Phase>(state["phase"].Text()).value_or(Phase::kNew),
+                   .since = codec::DecodeTime(state["lastTransitionTime"], absl::UnixEpoch()),
+                   .reason = state["reason"].Text(),
+                   .message = state["message"].Text(),
+                   .min_available = wire["minAvailable"].Int32().value_or(0),
+                   .terminating = wire["terminating"].Int32().value_or(0),
+                   .version = wire["version"].Int32().value_or(0),
+                   .retry_count = wire["retryCount"].Int32().value_or(0),
+                   .running_duration = wire["runningDuration"].Text(),
+                   .resources = DecodeStrings(wire["controlledResources"]),
+                   .checkpoint = {codec::DecodeTime(checkpoint["time"], absl::InfinitePast()),
+                                  checkpoint["path"].Text(), checkpoint["templateHash"].Text()}};
+  for (const Counter& counter : kCounters) {
+    status.pods.*counter.count = wire[counter.field].Int32().value_or(0);
+    for (const auto& [task, counts] : wire["taskStatusCount"].Members()) {
+      status.tasks[task].*counter.count = counts["phase"][counter.pod_phase].Int32().value_or(0);
+    }
+  }
+  for (const JsonView condition : wire["conditions"].Items()) {
+    if (condition["type"]) {
+      status.other_conditions.push_back(condition.Dump());
+    } else if (const auto phase = ReadWord<Phase>(condition["status"].Text())) {
+      status.history.emplace_back(*phase, codec::DecodeTime(condition["lastTransitionTime"], status.since));
+    }
+  }
+  if (wire["redeploy"]) status.redeploy = DecodeRedeployState(wire["redeploy"]);
+  if (wire["ledger"]) status.ledger = DecodeLedger(wire["ledger"]);
+  return status;
+}
+
+Json EncodeStatus(const JobStatus& status) {
+  Json state = Json::Object(
+      {{"phase", Spell(status.phase)}, {"lastTransitionTime", basalt::FormatTime(status.since)}});
+  SetIfAny(state, "reason", status.reason);
+  SetIfAny(state, "message", status.message);
+  Json wire = Json::Object({{"state", state}});
+  SetIfAny(wire, "minAvailable", status.min_available);
+  SetIfAny(wire, "terminating", status.terminating);
+  SetIfAny(wire, "version", status.version);
+  SetIfAny(wire, "retryCount", status.retry_count);
+  SetIfAny(wire, "runningDuration", status.running_duration);
+  for (const Counter& counter : kCounters) SetIfAny(wire, counter.field, status.pods.*counter.count);
+  Json tasks;
+  for (const auto& [task, counts] : status.tasks) {
+    Json phases = Json::Object();
+    for (const Counter& counter : kCounters) SetIfAny(phases, counter.pod_phase, counts.*counter.count);
+    tasks.Set(task, Json::Object({{"phase", phases}}));
+  }
+  if (tasks.view()) wire.Set("taskStatusCount", std::move(tasks));
+  // Volcano's tools take the last condition for the phase.
+  for (const std::string& condition : status.other_conditions)
+    wire.AppendTo("conditions", Json::Parse(condition));
+  for (const auto& [phase, time] : status.history) {
+    wire.AppendTo("conditions",
+                  Json::Object({{"status", Spell(phase)}, {"lastTransitionTime", basalt::FormatTime(time)}}));
+  }
+  if (!status.resources.empty()) wire.Set("controlledResources", EncodeStrings(status.resources));
+  if (status.checkpoint != Checkpoint()) wire.Set("checkpoint", EncodeCheckpoint(status.checkpoint));
+  if (status.redeploy) wire.Set("redeploy", EncodeRedeployState(*status.redeploy));
+  if (status.ledger) wire.Set("ledger", EncodeLedger(*status.ledger));
+  return wire;
+}
+
+bool IsDecision(const JobStatus& before, const JobStatus& next) {
+  const auto decided = [](const JobStatus& status) {
+    const Ledger& ledger = *status.ledger;
+    return std::tie(status.phase, status.version, status.retry_count, status.resources, status.checkpoint,
+                    status.redeploy, ledger.succeeded, ledger.doomed, ledger.timers, ledger.backlog,
+                    ledger.command);
+  };
+  return !before.ledger || decided(before) != decided(next) ||
+         !std::ranges::includes(before.ledger->evicting, next.ledger->evicting);
+}
+
+}  // namespace basalt::jobs

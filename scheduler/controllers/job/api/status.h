@@ -1,0 +1,108 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/controllers/job/api/metadata.h"
+#include "scheduler/controllers/job/api/slot.h"
+#include "scheduler/controllers/job/api/words.h"
+#include "scheduler/controllers/job/redeploy/state.h"
+
+namespace basalt::jobs {
+
+// Something that a policy may answer.
+struct Incident {
+  bool operator==(const Incident&) const = default;
+
+  Event event = Event::kAny;
+  Slot slot;
+  int32_t exit_code = 0;
+  bool excused = false;
+};
+
+// What a policy asks for, and from when.
+struct Order {
+  bool operator==(const Order&) const = default;
+
+  Event event = Event::kAny;
+  Slot slot;  // Without a task if the event is about the whole gang.
+  Action action = Action::kResumeJob;
+  absl::Time due;
+  bool excused = false;  // Basalt's own eviction caused it, so it spends no retry.
+};
+
+// What the pods themselves cannot tell a new process.
+struct Ledger {
+  bool operator==(const Ledger&) const = default;
+
+  Slots known;      // These have a pod, so one that is missing was evicted, unless it had succeeded.
+  Slots succeeded;  // These have done their work, whether or not their pods still exist.
+  Slots settled;    // These pods have ended, and that is no news.
+  Slots evicting;   // Basalt is evicting these.
+  Slots doomed;     // A restart is deleting these.
+  std::vector<Order> timers;
+  std::vector<Incident> backlog;  // What happened while the spec had a fault, and left no other trace.
+  absl::Time evicted_at = absl::InfinitePast();  // When Basalt last took a pod away.
+  int32_t reruns = 0;                            // How often a decisive pod has failed and been restarted.
+  bool split = false;                            // The PodGroup's phase is Unknown, and that is no news.
+  std::string command;                           // The UID of the last Command that was obeyed.
+  std::optional<std::string> unchecked;          // What `UncheckedTemplates` said when it was first asked.
+};
+
+struct Checkpoint {
+  bool operator==(const Checkpoint&) const = default;
+
+  absl::Time time = absl::InfinitePast();
+  std::string path;
+  std::string template_hash;
+};
+
+struct PodCounts {
+  bool operator==(const PodCounts&) const = default;
+  int32_t ended() const { return succeeded + failed; }
+
+  int32_t pending = 0;
+  int32_t running = 0;
+  int32_t succeeded = 0;
+  int32_t failed = 0;
+  int32_t unknown = 0;
+};
+
+struct JobStatus {
+  bool operator==(const JobStatus&) const = default;
+
+  // Also moves the phase to the end of `history`.
+  void Enter(Phase next, absl::Time now, Note why = {});
+  bool HasBeen(Phase earlier) const;
+
+  Phase phase = Phase::kNew;
+  absl::Time since;
+  std::string reason;
+  std::string message;
+  std::vector<std::pair<Phase, absl::Time>> history;
+  std::vector<std::string> other_conditions;  // Those with a `type`, which workloads write. As JSON.
+
+  int32_t min_available = 0;
+  PodCounts pods;
+  int32_t terminating = 0;
+  std::map<std::string, PodCounts> tasks;
+
+  int32_t version = 0;
+  int32_t retry_count = 0;
+  std::string running_duration;
+  StringMap resources;
+
+  Checkpoint checkpoint;
+  std::optional<RedeployState> redeploy;
+  std::optional<Ledger> ledger;  // Absent until Basalt has taken the Job on.
+};
+
+JobStatus DecodeStatus(JsonView wire);
+Json EncodeStatus(const JobStatus& status);
+
+// Whether `next` records a decision, and so must be stored before it is acted on. Counts can wait.
+bool IsDecision(const JobStatus& before, const JobStatus& next);
+
+}  // namespace basalt::jobs

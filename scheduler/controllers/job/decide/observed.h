@@ -1,0 +1,92 @@
+#pragma once
+
+// What goes into a decision about one Job, and what comes out.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "scheduler/controllers/job/api/member.h"
+#include "scheduler/controllers/job/api/spec.h"
+#include "scheduler/controllers/job/api/status.h"
+#include "scheduler/controllers/job/redeploy/flink_api.h"
+#include "scheduler/controllers/job/render/gang.h"
+
+namespace basalt::jobs {
+
+// A `bus.volcano.sh` Command.
+struct Command {
+  kube::ObjectId id;
+  absl::Time created;
+  std::string action;
+};
+
+// What is known of the plugins' objects and the volume claims. They are not watched, so that Basalt need not
+// read every Secret in the cluster.
+enum class Stock : uint8_t { kUnknown, kProvided, kWithdrawn };
+
+// A write that the API server keeps refusing.
+struct Obstacle {
+  Note note;
+  absl::Time since;
+  bool invalid = false;  // It will refuse the same request for ever.
+};
+
+// What came of `DryRuns` for the spec as it is written, which need not be the version in force.
+struct DryRunResult {
+  int32_t generation = 0;
+  absl::Status answer;
+  std::string misfit;  // Why the version could not be placed even on empty nodes. Only under `spec.redeploy`.
+  absl::Time since;    // When this generation first got an answer of this kind.
+};
+
+struct Observed {
+  // Null unless it is of the present generation.
+  const DryRunResult* FindDryRun() const {
+    return dry_run && dry_run->generation == job.meta.generation ? &*dry_run : nullptr;
+  }
+
+  // Call these for every version that the watch shows, also between two decisions.
+  void PutPod(const Slot& slot, Member pod);
+  void RemovePod(const Slot& slot, const std::string& uid, absl::Time now);
+
+  JobSpec job;  // After `ApplyRevisionInForce`.
+  JobStatus status;
+  Members pods;
+  Members vanished;     // Pods that ended and were removed, with no decision in between.
+  Checkpoint departed;  // The newest that pods reported before they went.
+  std::optional<GroupInfo> group;
+  std::string group_body;  // The same, as it is stored.
+  SpecWrite group_write;
+  std::optional<Command> command;  // The oldest that waits.
+  bool queue_open = true;
+  Stock stock = Stock::kUnknown;
+  std::optional<Obstacle> obstacle;
+  std::optional<DryRunResult> dry_run;
+  FlinkReport flink;
+  bool flink_busy = false;  // The JobManager is being asked.
+  // The value of a PriorityClass.
+  std::function<int32_t(const std::string&)> priority = [](const std::string&) { return 0; };
+};
+
+// The status is stored first, and the rest is done only if that succeeds.
+struct Changes {
+  JobStatus status;
+  std::vector<Note> events;    // What the new status has decided.
+  std::vector<Note> standing;  // Mistakes that last, to be reported once each.
+  bool delete_command = false;
+  bool dry_run = false;        // Whether a new `DryRunResult` is wanted.
+  std::optional<Stock> stock;  // What to bring about.
+  std::optional<Gang> group;   // What to create, or to change the PodGroup to.
+  bool delete_group = false;
+  std::vector<Slot> create_pods;
+  std::vector<Slot> delete_pods;
+  bool delete_job = false;
+  std::optional<bool> finalizer;  // Whether to add or to remove `kSavepointFinalizer`.
+  std::optional<FlinkQuery> flink;
+  absl::Time wake_at = kNever;
+};
+
+}  // namespace basalt::jobs

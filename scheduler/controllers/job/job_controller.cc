@@ -1,0 +1,286 @@
+#include "scheduler/controllers/job/job_controller.h"
+
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "scheduler/base/sorted_keys.h"
+#include "scheduler/controllers/job/api/keys.h"
+#include "scheduler/controllers/job/decide/decide.h"
+#include "scheduler/controllers/job/redeploy/machine.h"
+#include "scheduler/kube/errors.h"
+
+namespace basalt {
+namespace {
+
+constexpr absl::Duration kRecountPace = absl::Seconds(1);
+// A round looks at every pod, so a large Job lets its changes gather.
+constexpr absl::Duration kRestPerPod = absl::Microseconds(50);
+// Time for a Job that was created just before its Command to show.
+constexpr absl::Duration kPatienceWithCommand = absl::Seconds(5);
+
+std::vector<kube::ObjectId> IdsOf(const jobs::Observed& observed, const std::vector<jobs::Slot>& slots) {
+  std::vector<kube::ObjectId> ids;
+  ids.reserve(slots.size());
+  for (const jobs::Slot& slot : slots) {
+    ids.push_back({{observed.job.meta.id.ns, slot.PodName(observed.job.name())}, observed.pods.at(slot).uid});
+  }
+  return ids;
+}
+
+std::set<std::string> VictimsOf(const jobs::Observed& observed, const jobs::Ledger& ledger) {
+  std::set<std::string> uids;
+  for (const jobs::Slot& slot : ledger.evicting) uids.insert(observed.pods.at(slot).uid);
+  return uids;
+}
+
+// The workload's own conditions may have changed since `from` was decided.
+void AssignOwnPart(jobs::JobStatus& to, jobs::JobStatus from) {
+  from.other_conditions = std::move(to.other_conditions);
+  to = std::move(from);
+}
+
+}  // namespace
+
+JobController::JobController(WriteQueue& api, EventRecorder& recorder, std::string scheduler_name,
+                             FitCheck check_fit)
+    : api_(api),
+      recorder_(recorder),
+      executor_(api, std::move(scheduler_name), std::move(check_fit),
+                [this](const JobRef& job) { Mark(job); }) {}
+
+void JobController::Start() {
+  started_ = true;
+  for (const std::string& key : SortedKeys(jobs_)) Mark(jobs_.at(key));
+}
+
+void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
+  const JobRef job = Track(jobs::OwnerKey(spec.meta.id));
+  if (!job->IsNews(spec.meta.version)) return;
+  jobs::Observed& observed = job->observed;
+  if (spec.meta.generation != observed.job.meta.generation) {
+    observed.stock = jobs::Stock::kUnknown;
+    for (Chore* chore : job->chores()) chore->Forgive();
+  }
+  job->stored.other_conditions = observed.status.other_conditions = status.other_conditions;
+  // Volcano's definition drops the ledger, which then lasts as long as this process.
+  if (status != job->stored && (status.ledger || !observed.status.ledger)) observed.status = status;
+  job->stored = std::move(status);
+  job->exists = !spec.meta.deleting || jobs::HasFinalizer(spec.meta, jobs::kSavepointFinalizer);
+  if (spec.meta.finalizers != observed.job.meta.finalizers) job->guarding.Forgive();
+  keys_[spec.meta.id] = jobs::OwnerKey(spec.meta.id);
+  observed.job = std::move(spec);
+  jobs::ApplyRevisionInForce(observed.job, observed.status);
+  Mark(job);
+}
+
+void JobController::OnJobRemoved(const kube::ObjectId& id) {
+  keys_.erase(id);
+  Track(jobs::OwnerKey(id))->exists = false;
+  ForgetIfUnused(jobs::OwnerKey(id));
+}
+
+void JobController::OnPod(const std::string& uid, std::optional<jobs::OwnedPod> owned) {
+  const auto before = pods_.find(uid);
+  if (before != pods_.end() && (!owned || before->second.first != owned->job)) OnPodRemoved(uid);
+  if (!owned) return;
+  const JobRef job = Track(owned->job);
+  pods_[uid] = {owned->job, owned->slot};
+  job->awaited.erase(owned->slot);
+  job->observed.PutPod(owned->slot, std::move(owned->member));
+  Mark(job);
+}
+
+void JobController::OnPodRemoved(const std::string& uid) {
+  const auto entry = pods_.extract(uid);
+  if (!entry) return;
+  const auto& [owner, slot] = entry.mapped();
+  const JobRef job = Track(owner);
+  job->observed.RemovePod(slot, uid, absl::Now());
+  job->deleted.erase(uid);
+  Mark(job);
+  ForgetIfUnused(owner);
+}
+
+void JobController::OnGroup(const GroupInfo& group, const kube::Revision& revision,
+                            const jobs::Controller& named) {
+  // Under any other name it is somebody's copy. Volcano once left out the UID.
+  const absl::string_view name = group.key.name.view();
+  const bool genuine = name == named.name || name == named.name + "-" + named.uid;
+  const std::string owner = genuine ? jobs::OwnerKey(group.key.ns.view(), named) : "";
+  const auto before = groups_.find(group.key);
+  if (before != groups_.end() && before->second != owner) OnGroupRemoved(group.key);
+  if (owner.empty()) return;
+  const JobRef job = Track(owner);
+  if (job->observed.group && job->observed.group->key != group.key) return;
+  groups_[group.key] = owner;
+  job->observed.group = group;
+  job->observed.group_body = revision.body;
+  job->grouping.not_before = absl::InfinitePast();
+  Mark(job);
+}
+
+void JobController::OnGroupRemoved(const JobKey& key) {
+  const auto entry = groups_.extract(key);
+  if (!entry) return;
+  const JobRef job = Track(entry.mapped());
+  job->observed.group.reset();
+  job->observed.group_body.clear();
+  job->grouping.not_before = absl::InfinitePast();
+  Mark(job);
+  ForgetIfUnused(entry.mapped());
+}
+
+void JobController::OnQueue(const std::string& name, bool open) {
+  if (!(open ? open_queues_.insert(name).second : open_queues_.erase(name) > 0)) return;
+  for (const std::string& key : SortedKeys(jobs_)) {
+    const JobRef& job = jobs_.at(key);
+    if (!job->observed.group && job->observed.job.queue == name) Mark(job);
+  }
+}
+
+void JobController::OnCommand(const std::string& job_name, jobs::Command command) {
+  const kube::ObjectKey target{command.id.ns, job_name};
+  std::vector<jobs::Command>& line = commands_[target];
+  if (std::ranges::any_of(line, [&](const jobs::Command& old) { return old.id.uid == command.id.uid; }))
+    return;
+  DropIfAimless(target, command.id);
+  const auto place = std::ranges::upper_bound(line, command.created, {}, &jobs::Command::created);
+  line.insert(place, std::move(command));
+  MarkByName(target);
+}
+
+void JobController::OnCommandRemoved(const kube::ObjectId& id) {
+  for (auto entry = commands_.begin(); entry != commands_.end(); ++entry) {
+    if (std::erase_if(entry->second, [&](const jobs::Command& each) { return each.id.uid == id.uid; }) == 0)
+      continue;
+    if (const auto job = keys_.find(entry->first); job != keys_.end()) Track(job->second)->leaving.Forgive();
+    MarkByName(entry->first);
+    if (entry->second.empty()) commands_.erase(entry);
+    return;
+  }
+}
+
+bool JobController::MayEvict(const std::string& pod_uid) const {
+  const auto pod = pods_.find(pod_uid);
+  if (pod == pods_.end()) return true;
+  const TrackedJob& job = *jobs_.at(pod->second.first);
+  return started_ && (!job.exists || job.cleared.contains(pod_uid));
+}
+
+JobController::JobRef JobController::Track(const std::string& key) {
+  JobRef& job = jobs_[key];
+  if (job) return job;
+  job = std::make_shared<TrackedJob>();
+  job->observed.priority = [this](const std::string& name) {
+    const auto found = priorities_.find(name);
+    return found == priorities_.end() ? 0 : found->second;
+  };
+  return job;
+}
+
+void JobController::ForgetIfUnused(const std::string& key) {
+  const TrackedJob& job = *jobs_.at(key);
+  if (!job.exists && job.observed.pods.empty() && !job.observed.group) jobs_.erase(key);
+}
+
+void JobController::Mark(const JobRef& job) {
+  job->marked = true;
+  if (started_ && !job->tended && job->due()) Tend(job);
+}
+
+void JobController::MarkByName(const kube::ObjectKey& key) {
+  if (const auto job = keys_.find(key); job != keys_.end()) Mark(Track(job->second));
+}
+
+void JobController::Gather(TrackedJob& job) const {
+  jobs::Observed& observed = job.observed;
+  observed.queue_open = open_queues_.contains(observed.job.queue);
+  observed.obstacle.reset();
+  for (const Chore* chore : job.chores()) {
+    if (!observed.obstacle) observed.obstacle = chore->obstacle;
+  }
+  observed.command.reset();
+  const auto line = commands_.find(job.id());
+  if (line == commands_.end()) return;
+  // The one that was obeyed last must be gone before another takes its place in the ledger.
+  const std::string last = observed.status.ledger ? observed.status.ledger->command : "";
+  const auto obeyed =
+      std::ranges::find_if(line->second, [&](const jobs::Command& each) { return each.id.uid == last; });
+  observed.command = obeyed == line->second.end() ? line->second.front() : *obeyed;
+}
+
+Detached JobController::Tend(JobRef job) {
+  job->tended = true;
+  jobs::Observed& observed = job->observed;
+  kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(30));
+  while (job->due()) {
+    co_await api_.Turn(Rank::kGroup);
+    if (!job->due()) break;
+    job->marked = false;
+    Gather(*job);
+    const absl::Time now = absl::Now();
+    const jobs::Changes changes = jobs::Decide(observed, now);
+    // Taken now, because other pods may have these names by the time the status is stored.
+    std::vector<kube::ObjectId> unwanted = IdsOf(observed, changes.delete_pods);
+    std::set<std::string> victims = VictimsOf(observed, *changes.status.ledger);
+    const jobs::Members vanished = observed.vanished;
+    const bool replaces_pods = changes.status.redeploy && changes.status.version != observed.status.version;
+
+    const bool differs = changes.status != job->stored;
+    const bool urgent = !changes.events.empty() || jobs::IsDecision(job->stored, changes.status);
+    absl::Time wake_at = changes.wake_at;
+    if (differs && (urgent || now >= job->next_recount)) {
+      const std::string version = observed.job.meta.version;
+      kube::Request request = kube::ReplaceStatus(
+          kube::kJobs, job->id(),
+          jobs::StatusBody(kube::kJobs, job->id(), version, EncodeStatus(changes.status)));
+      const kube::Reply reply = co_await api_.Send(request);
+      job->OnStatusWritten(version, reply, observed.job.meta.version);
+      if (!reply.ok()) {
+        co_await api_.loop().Sleep(PauseAfter(reply.status(), kube::kJobs, job->id(), backoff));
+        continue;
+      }
+      backoff.Reset();
+      AssignOwnPart(job->stored, changes.status);
+      job->next_recount = now + kRecountPace;
+    } else if (differs) {
+      wake_at = std::min(wake_at, job->next_recount);
+    }
+    if (replaces_pods) job->StartAfresh();
+    AssignOwnPart(observed.status, changes.status);
+    jobs::ApplyRevisionInForce(observed.job, observed.status);
+    job->cleared = std::move(victims);
+    for (const auto& [slot, pod] : vanished) observed.vanished.erase(slot);
+    if (changes.status.redeploy && changes.status.redeploy->replacing()) observed.departed = {};
+    // A restart is the moment to notice that a Service or a claim has been deleted.
+    if (changes.status.phase == jobs::Phase::kRestarting) observed.stock = jobs::Stock::kUnknown;
+
+    RecordNotes(recorder_, kube::kJobs, job->id(), changes.events);
+    RecordNotes(recorder_, kube::kJobs, job->id(), job->NewOf(changes.standing));
+    if (job->exists) wake_at = std::min(wake_at, executor_.CarryOut(job, changes, std::move(unwanted)));
+    job->WakeAt(api_.loop(), wake_at, [this, weak = std::weak_ptr(job)] { Mark(weak.lock()); });
+    co_await api_.loop().Sleep(kRestPerPod * observed.pods.size());
+  }
+  job->tended = false;
+}
+
+// Left alone, it would act on whichever Job next took the name.
+Detached JobController::DropIfAimless(kube::ObjectKey target, kube::ObjectId command) {
+  for (;;) {
+    co_await api_.loop().Sleep(kPatienceWithCommand);
+    co_await api_.Turn(Rank::kGroup);
+    const auto line = commands_.find(target);
+    if (line == commands_.end() || std::ranges::none_of(line->second, [&](const jobs::Command& each) {
+          return each.id.uid == command.uid;
+        }))
+      co_return;
+    if (!started_ || keys_.contains(target)) continue;
+    kube::Request request = kube::DeleteExactly(kube::kCommands, command);
+    const kube::Reply reply = co_await api_.Send(request);
+    if (reply.ok())
+      RecordNotes(recorder_, kube::kCommands, command, {{"Refused", "there is no Job " + target.name, true}});
+    if (!kube::IsTransient(reply.status())) co_return;
+  }
+}
+
+}  // namespace basalt

@@ -1,0 +1,30 @@
+#pragma once
+
+// The phases of a redeploy. docs/redeploy.md has the diagram.
+
+#include <optional>
+#include <vector>
+
+#include "scheduler/controllers/job/decide/observed.h"
+
+namespace basalt::jobs {
+
+// Gives a Job that has `spec.redeploy` its `status.redeploy`, and takes that from one that has not.
+void OpenRedeploy(const Observed& observed, absl::Time now, Changes& changes);
+
+// Takes at most one step for an active Job whose ledger is up to date, so that each phase is stored before
+// anything is done in it. Says why, if all the pods are to be replaced.
+std::optional<Note> StepRedeploy(const Observed& observed, const std::vector<Incident>& incidents,
+                                 absl::Time now, Changes& changes);
+
+// The same for a Job that is being deleted. True once it may go.
+bool SaveBeforeDeletion(const Observed& observed, absl::Time now, Changes& changes);
+
+// Whether the workload has stopped for a redeploy that was given up. Its exit must not pass for success.
+bool HasStoppedInVain(const JobSpec& job, const JobStatus& status);
+
+// Gives the tasks the templates from which pods are to be made: the spec's, or those of the last good
+// version. It also excuses what is wrong with them, if they are `UncheckedTemplates`.
+void ApplyRevisionInForce(JobSpec& job, const JobStatus& status);
+
+}  // namespace basalt::jobs

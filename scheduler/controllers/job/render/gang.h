@@ -1,0 +1,49 @@
+#pragma once
+
+// A Job's PodGroup.
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+
+#include "scheduler/controllers/job/api/spec.h"
+#include "scheduler/controllers/job/render/group_update.h"
+#include "scheduler/model/objects.h"
+
+namespace basalt::jobs {
+
+using TaskCounts = std::map<std::string, int32_t>;
+
+// The part of the PodGroup that changes in a Job's life.
+struct Gang {
+  int32_t min_member = 0;
+  TaskCounts task_minimums;
+  Resources requests;
+  Resources limits;
+  bool inelastic = false;
+  absl::Time saved = absl::InfinitePast();  // The newest checkpoint that the Job itself reports.
+  absl::Time asked_at = kNever;             // When a redeploy asked the pods to save.
+  std::optional<std::string> kept_room;
+};
+
+// Of a Job that runs. The members of `held` tasks cannot exist yet, so the gang does not wait for them, but
+// its quota covers them. `priority` ranks the tasks whose pods make up the minimum. `collected` pods have
+// succeeded and are gone: the scheduler can no longer count them as members, so the minimum drops by them.
+Gang WorkingGang(const JobSpec& job, const std::set<std::string>& held,
+                 const std::function<int32_t(const std::string&)>& priority,
+                 const TaskCounts& collected = {});
+
+// Of a finished Job: just the pods that it keeps, so that the rest of its quota is free.
+Gang RemnantGang(const JobSpec& job, const TaskCounts& kept);
+
+// Whether the group's minimum, or that of one of its tasks, has yet to rise to the gang's.
+bool IsBelow(const GroupSpec& group, const Gang& gang);
+
+std::string GroupName(const JobSpec& job);
+Json NewGroup(const JobSpec& job, const Gang& gang);
+Json UpdatedGroup(Json stored, const JobSpec& job, const Gang& gang, const SpecWrite& last = {});
+// Whether `UpdatedGroup` would change nothing.
+bool IsUpToDate(const std::string& stored, const JobSpec& job, const Gang& gang, const SpecWrite& last);
+
+}  // namespace basalt::jobs

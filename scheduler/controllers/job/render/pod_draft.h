@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scheduler/controllers/job/api/spec.h"
+#include "scheduler/controllers/job/api/status.h"
+
+namespace basalt::jobs {
+
+// A pod on its way from the template to the API server. Fields that nothing here touches pass through.
+struct PodDraft {
+  enum class Into : uint8_t { kContainers, kInitContainersToo };
+
+  // Appends `item` to each container's list `field`.
+  void Add(Into into, absl::string_view field, const Json& item);
+  void AddVariable(Into into, absl::string_view name, absl::string_view value);
+  // Leaves out containers that declare the number already.
+  void AddPort(Into into, absl::string_view name, int32_t port);
+  static void AddPort(Json& container, absl::string_view name, int32_t port);
+
+  const JobStatus& status;
+  const TaskSpec& task;
+  const int32_t index;
+  StringMap labels;
+  StringMap annotations;
+  Json spec;
+  std::vector<Json> containers;
+  std::vector<Json> init_containers;
+};
+
+// Text for a variable or an argument, in which the kubelet would expand $(NAME) and make one $ of two.
+std::string Unexpanded(absl::string_view text);
+// Text as one word of a script for `sh -c`.
+std::string ShellWord(absl::string_view text);
+
+// What a pod takes from outside its Job's spec.
+struct Surroundings {
+  std::string group;
+  std::string scheduler_name;  // Unless the template or the Job names one.
+};
+
+// The Job must have the slot's task, and no fault.
+Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& slot,
+                 const Surroundings& surroundings);
+
+}  // namespace basalt::jobs

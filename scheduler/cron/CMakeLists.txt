@@ -1,1 +1,0 @@
-basalt_library(basalt_cron DEPS basalt_jobs)

@@ -1,0 +1,1 @@
+basalt_library(basalt_executor DEPS basalt_cache basalt_codec basalt_server basalt_status)

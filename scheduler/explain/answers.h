@@ -1,0 +1,33 @@
+#pragma once
+
+// The API's calls, for a caller that may make them. Each blocks, and none changes the scheduler.
+
+#include <vector>
+
+#include "proto/basalt/api.pb.h"
+#include "scheduler/explain/backend.h"
+#include "scheduler/manifests/documents.h"
+
+namespace basalt::api {
+
+class SnapshotScheduler;
+
+absl::StatusOr<v1::Explanation> ExplainJob(const Call& call, const JobKey& key);
+// The snapshot is left as it was.
+v1::Explanation Diagnose(const Call& call, SnapshotScheduler& snapshot, Job& job);
+
+// A request whose sizes have been checked.
+struct Trial {
+  static absl::StatusOr<Trial> Of(const v1::WhatIfRequest& request);
+  std::string NamespaceOf(const manifests::Document& document) const;
+
+  std::vector<manifests::Document> documents;
+  std::string default_namespace;
+  std::string conf;
+};
+absl::StatusOr<v1::WhatIfResponse> TryOut(const Call& call, const Trial& trial);
+
+// An empty name means all.
+absl::StatusOr<v1::ListQueuesResponse> ListQueues(const Call& call, const std::string& name);
+
+}  // namespace basalt::api

@@ -1,0 +1,25 @@
+#pragma once
+
+// The parts of an explanation. Each reads the job's recorded cause, and adds the numbers behind it.
+
+#include "proto/basalt/api.pb.h"
+#include "scheduler/explain/backend.h"
+#include "scheduler/session/session.h"
+
+namespace basalt::api {
+
+// For kNotAdmitted and kQueueLimit.
+void FindLimits(const Session& session, const Job& job, v1::Explanation& explanation);
+
+// For kNoNodeFits. Returns a task of each shape that found no node. Its moves are taken back.
+std::vector<const Task*> FindMisfits(Session& session, Job& job, v1::Explanation& explanation);
+
+// Among the pods on nodes that one of `misfits` could use, or without any, among all that the job may take
+// from.
+void FindProtections(const Call& call, const Session& session, const Job& job,
+                     const std::vector<const Task*>& misfits, v1::Explanation& explanation);
+
+// Reads all the rest.
+void AddRemedies(v1::Explanation& explanation);
+
+}  // namespace basalt::api

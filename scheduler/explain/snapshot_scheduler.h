@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "scheduler/explain/backend.h"
+#include "scheduler/remote/direct_calls.h"
+
+namespace basalt::api {
+
+// A copy of the cluster with a scheduler of its own, on which one call may try what it likes. Nothing carries
+// out its plans. It belongs to the call's thread.
+class SnapshotScheduler {
+ public:
+  // An empty `conf` means the one in effect. `namespaces` are those that the call may add pods to.
+  static absl::StatusOr<std::unique_ptr<SnapshotScheduler>> Of(const Call& call, const std::string& conf = "",
+                                                               const std::vector<Symbol>& namespaces = {});
+
+  Cache& cache() { return cache_; }
+  Cluster& cluster() { return cache_.cluster(); }
+  const Scheduler& scheduler() const { return scheduler_; }
+  absl::Time now() const { return now_; }
+  // Whether the jobs' reasons are those of the original, and its plugins need nothing more to confirm them.
+  bool has_reasons() const { return has_reasons_; }
+
+  // Runs sessions until there is nothing more to decide at this instant, and returns their evictions.
+  absl::StatusOr<std::vector<EvictionBatch>> Settle();
+
+  // Binds complete and pods that are stopping go. Nothing else happens meanwhile.
+  void AdvanceTo(absl::Time time);
+
+ private:
+  explicit SnapshotScheduler(const Call& call) : call_(call) {}
+
+  const Call& call_;
+  Cache cache_;
+  Scheduler scheduler_{cache_.cluster(), {}};
+  remote::DirectCalls plugins_;
+  absl::Time now_;
+  bool has_reasons_ = false;
+};
+
+}  // namespace basalt::api

@@ -1,0 +1,235 @@
+#include "scheduler/explain/status/reasons.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "scheduler/base/text.h"
+#include "scheduler/model/quantity.h"
+#include "scheduler/model/queue.h"
+#include "scheduler/session/phrases.h"
+
+namespace basalt {
+namespace {
+
+// Rounded up, so that whatever ends then has ended by the time shown.
+std::string FormatEnd(absl::Time time) {
+  return basalt::FormatTime(time + absl::Seconds(1) - absl::Nanoseconds(1));
+}
+
+std::string ExplainMisfit(const FitError& misfit) {
+  if (!misfit.shape->unsupported.empty()) {
+    return absl::StrCat("Pod ", misfit.pod, " needs ", misfit.shape->unsupported.view(),
+                        ", which Basalt cannot check.");
+  }
+  if (!misfit.fault.empty()) return absl::StrCat("Pod ", misfit.pod, " cannot start: ", misfit.fault, ".");
+  std::map<std::string, int> by_text;
+  int nodes = 0;
+  for (const auto& [refusal, count] : misfit.nodes) {
+    by_text[refusal.str()] += count;
+    nodes += count;
+  }
+  if (nodes == 0) return "The cluster has no nodes.";
+  const auto format = [](std::string* out, const auto& entry) {
+    absl::StrAppend(out, entry.second, " ", entry.first);
+  };
+  return absl::StrCat("0/", nodes, " nodes are available for pod ", misfit.pod, ": ",
+                      absl::StrJoin(by_text, ", ", format), ".",
+                      misfit.over_quota ? " Its queue is at its limit on all nodes that it may use." : "");
+}
+
+std::string ExplainObstacle(const PreemptionFailure& obstacle) {
+  if (obstacle.text == nullptr) return "";
+  std::string text = absl::StrCat(" Eviction: ", obstacle.text);
+  for (const auto& [reason, pods] : obstacle.protections) {
+    absl::StrAppend(&text, "; ", pods, pods == 1 ? " pod is " : " pods are ", reason);
+  }
+  if (obstacle.until != kNever) absl::StrAppend(&text, "; ", kNextTryIsAt, FormatEnd(obstacle.until));
+  return text + ".";
+}
+
+std::string ExplainTooFewPods(const Job& job) {
+  std::string text = absl::StrCat("The gang does not have the pods for its minimum of ", job.min_member());
+  const auto format = [](std::string* out, const Job::Role& role) {
+    absl::StrAppend(out, role.minimum, " ", Quote(role.name.view()));
+  };
+  if (!job.roles.empty()) absl::StrAppend(&text, " (", absl::StrJoin(job.roles, ", ", format), ")");
+  if (job.count(TaskState::kGated) > 0) absl::StrAppend(&text, ": some are held back by scheduling gates");
+  return text + ".";
+}
+
+std::string ExplainHold(const Job& job) {
+  const Reservation& reservation = job.persisted.reservation;
+  if (reservation.drains())
+    return "The job has waited too long, so nodes are held for it until the pods on them end.";
+  if (reservation.requests.empty()) return "Room is held for the job while other pods leave it.";
+  const SaveRequest& last = *std::ranges::max_element(reservation.requests, {}, &SaveRequest::deadline);
+  const size_t others = reservation.requests.size() - 1;
+  // This goes on the job's own objects, whose readers may have no rights in other namespaces.
+  return absl::StrCat(
+      "Room is held for the job while ", last.job.ns == job.key.ns ? last.job.str() : "another job",
+      others == 0 ? " saves its state" : absl::StrCat(" and ", others, " more save their state"), ", until ",
+      FormatEnd(last.deadline), " at the latest.");
+}
+
+std::string FormatRequirement(const Requirement& requirement) {
+  using Operator = Requirement::Operator;
+  std::string key = requirement.key.str();
+  const std::string values = absl::StrJoin(requirement.values, ",", absl::StreamFormatter());
+  switch (requirement.op) {
+    case Operator::kIn:
+      return requirement.values.size() == 1 ? key + "=" + values : absl::StrCat(key, " in (", values, ")");
+    case Operator::kNotIn:
+      return absl::StrCat(key, " notin (", values, ")");
+    case Operator::kDoesNotExist:
+      return "!" + key;
+    case Operator::kGt:
+      return key + ">" + values;
+    case Operator::kLt:
+      return key + "<" + values;
+    case Operator::kExists:
+      break;
+  }
+  return key;
+}
+
+std::string FormatSelectors(std::initializer_list<const Selector*> selectors) {
+  std::vector<std::string> parts;
+  for (const Selector* selector : selectors)
+    std::ranges::transform(selector->requirements, std::back_inserter(parts), FormatRequirement);
+  return absl::StrJoin(parts, ", ");
+}
+
+std::string NeedsOfQueue(const Job& job, const ResourceName& resource) {
+  if (absl::StrContains(job.pending.limit.text, kQuotaLeavesTooLittle)) return "";
+  std::string text =
+      absl::StrCat("The job needs ", FormatAmount(resource, NextNeeds(job)[resource]), " ", resource.view());
+  if (job.pending.limit.nodes_help) return text + ", and the cluster has too little left.";
+  for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
+    const Amount capability = queue->info.capability[resource];
+    if (capability == kUnlimited) continue;
+    absl::StrAppend(&text, "; the capability of queue ", Quote(queue->name().view()), " is ",
+                    FormatAmount(resource, capability));
+  }
+  return text + ".";
+}
+
+std::string NeedsOfNode(const Job& job, const FitError& misfit) {
+  Resources own;
+  bool selects = false;
+  for (const auto& [refusal, nodes] : misfit.nodes) {
+    if (refusal.resource) own.Set(*refusal.resource, misfit.shape->requests[*refusal.resource]);
+    selects |= absl::StrContains(refusal.text, kSelectorMismatch);
+  }
+  std::vector<std::string> sentences;
+  if (!own.empty()) {
+    const Resources all = NextNeeds(job);
+    Resources gang;
+    own.ForEach([&](const ResourceName& resource, Amount /*amount*/) { gang.Set(resource, all[resource]); });
+    const bool alone = job.Missing() <= 1;
+    sentences.push_back(absl::StrCat("The pod needs ", FormatResources(own),
+                                     alone ? "" : "; the gang needs " + FormatResources(gang), "."));
+  }
+  if (selects) sentences.push_back("The pod needs a node with " + FormatNodeRules(*misfit.shape) + ".");
+  return absl::StrJoin(sentences, " ");
+}
+
+}  // namespace
+
+std::string Explain(const Job& job) {
+  using Cause = PendingReason::Cause;
+  const PendingReason& wait = job.pending;
+  if (wait.cause == Cause::kNone) return "";
+  if (!job.group) return absl::StrCat("PodGroup ", Quote(job.key.name.view()), " does not exist.");
+
+  const std::string queue = absl::StrCat("Queue ", Quote(job.queue->name().view()));
+  const std::string cause = wait.fault.empty() ? "" : " " + wait.fault;
+  switch (wait.cause) {
+    case Cause::kNone:
+    case Cause::kNoGroup:
+      return "";
+    case Cause::kGroupFault:
+      return absl::StrCat(job.spec().fault, ".");
+    case Cause::kNoQueue:
+      return absl::StrCat(queue, " does not exist.");
+    case Cause::kQueueFault:
+      return absl::StrCat(queue, " is faulty: ", wait.fault, ".");
+    case Cause::kQueueNotOpen:
+      return absl::StrCat(queue, " is not open.");
+    case Cause::kTooFewPods:
+      return ExplainTooFewPods(job);
+    case Cause::kInLine:
+      return absl::StrCat(queue, " is first in, first out, and an earlier job has yet to start.");
+    case Cause::kAwaitingPlugin:
+      // An answer takes milliseconds, which is not worth a write to every pod.
+      return wait.fault.empty() ? "" : absl::StrCat("The job waits for ", wait.fault, ".");
+    case Cause::kNotAdmitted:
+      return absl::StrCat(queue, " does not admit the job yet: ", wait.limit.str(), ".", cause);
+    case Cause::kQueueLimit:
+      return absl::StrCat(queue, " is full: ", wait.limit.str(), ".", cause,
+                          ExplainObstacle(wait.preemption));
+    case Cause::kNoNodeFits:
+      return ExplainMisfit(wait.fit_error) + ExplainObstacle(wait.preemption);
+    case Cause::kPipelined:
+      return ExplainHold(job);
+    case Cause::kAwaitingVolumes:
+      return "Room is held for the job while its volumes are bound or provisioned.";
+    case Cause::kBackingOff:
+      return absl::StrCat(job.volumes_timed_out ? "Its volumes were not bound in time"
+                                                : "The API server kept refusing a bind",
+                          "; ", kNextTryIsAt, FormatEnd(wait.until), ".");
+    case Cause::kNoAction:
+      return "The scheduler's conf has no action that places such pods: those with requests need allocate, "
+             "and those without need backfill.";
+  }
+  return "";
+}
+
+std::string ExplainNeeds(const Job& job) {
+  using Cause = PendingReason::Cause;
+  const PendingReason& wait = job.pending;
+  if (!job.group) return "";
+  if (wait.cause == Cause::kNoNodeFits) return NeedsOfNode(job, wait.fit_error);
+  const bool limited = wait.cause == Cause::kNotAdmitted || wait.cause == Cause::kQueueLimit;
+  return limited && wait.limit.resource ? NeedsOfQueue(job, *wait.limit.resource) : "";
+}
+
+Resources NextNeeds(const Job& job) {
+  const bool for_all_pods = !job.admitted || job.pending.limit.for_later_pods;
+  if (for_all_pods && job.group && job.spec().min_resources) return *job.spec().min_resources;
+  const int32_t pods = std::max(1, job.Missing());
+  if (job.count(TaskState::kWaiting) <= pods) return job.waiting.total();
+  std::vector<Task*> waiting = job.tasks;
+  std::erase_if(waiting, [](const Task* task) { return task->state != TaskState::kWaiting; });
+  std::ranges::nth_element(waiting, waiting.begin() + pods, {},
+                           [](const Task* task) { return std::tie(task->ordinal, task->pod.name); });
+  Resources needs;
+  for (int32_t i = 0; i < pods; ++i) needs += waiting[i]->requests();
+  return needs;
+}
+
+std::string FormatNodeRules(const Shape& shape) {
+  constexpr size_t kLongest = 200;
+  std::string text = FormatSelectors({&shape.node_selector});
+  if (shape.required_nodes) {
+    const auto format = [](std::string* out, const NodeTerm& term) {
+      absl::StrAppend(out, "(", FormatSelectors({&term.labels, &term.fields}), ")");
+    };
+    absl::StrAppend(&text, text.empty() ? "" : " and ", absl::StrJoin(*shape.required_nodes, " or ", format));
+  }
+  text = absl::CHexEscape(text);  // A cut within a character could never be stored as it is.
+  return absl::StrCat(text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
+}
+
+std::string ExplainRefusedBind(const RetryState& retry) {
+  return absl::StrCat("failed to bind to node ", retry.bind_node.view(), ": ", retry.bind_error);
+}
+
+absl::Time NextTry(const PendingReason& wait) {
+  return wait.cause == PendingReason::Cause::kBackingOff ? wait.until : wait.preemption.until;
+}
+
+}  // namespace basalt

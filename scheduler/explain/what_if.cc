@@ -1,0 +1,288 @@
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/base/check.h"
+#include "scheduler/base/text.h"
+#include "scheduler/explain/answers.h"
+#include "scheduler/explain/messages.h"
+#include "scheduler/explain/snapshot_scheduler.h"
+#include "scheduler/explain/status/reasons.h"
+#include "scheduler/manifests/submission.h"
+#include "scheduler/model/checkpoint.h"
+#include "scheduler/simulator/outcome.h"
+
+namespace basalt::api {
+namespace {
+
+constexpr int kMostManifests = 1000;
+constexpr int kMostValues = 20'000;
+constexpr size_t kMostKeys = 256;
+constexpr size_t kLongestPlace = 2048;
+constexpr int kMostPods = 10'000;
+constexpr size_t kMostJobs = 100;
+constexpr size_t kLongestConf = size_t{64} << 10U;
+// Cooldowns end one after another, and a gang may need several to.
+constexpr int kMostTimeSteps = 32;
+
+struct Loss {
+  JobKey job;
+  std::string pod;
+  Symbol node;
+  Resources requests;
+  absl::Duration lost;
+  absl::Duration time_to_save;
+  bool reclaimed = false;
+};
+
+void AddHours(const Loss& loss, google::protobuf::Map<std::string, double>& total) {
+  simulator::ResourceHours hours;
+  simulator::Accrue(hours, loss.requests, loss.lost);
+  for (const auto& [resource, amount] : hours) total[resource] += amount;
+}
+
+void AddVictims(const Call& call, std::vector<Loss> losses,
+                google::protobuf::RepeatedPtrField<v1::Victim>& victims) {
+  std::ranges::sort(losses, {}, [](const Loss& loss) { return std::tie(loss.job, loss.pod); });
+  std::map<JobKey, v1::Victim*> by_job;
+  for (const Loss& loss : losses) {
+    const bool visible = call.may_see(loss.job.ns);
+    v1::Victim*& victim = by_job[visible ? loss.job : JobKey()];
+    if (victim == nullptr) victim = victims.Add();
+    victim->set_count(victim->count() + 1);
+    victim->set_cause(loss.reclaimed ? "reclaim" : "preempt");
+    *victim->mutable_longest_lost() = ToMessage(std::max(FromMessage(victim->longest_lost()), loss.lost));
+    if (loss.time_to_save > FromMessage(victim->time_to_save()))
+      *victim->mutable_time_to_save() = ToMessage(loss.time_to_save);
+    AddHours(loss, *victim->mutable_lost_hours());
+    if (!visible) continue;
+    *victim->mutable_job() = ToMessage(loss.job);
+    v1::Victim::Pod& pod = *victim->add_pods();
+    pod.set_name(loss.pod);
+    pod.set_node(loss.node.str());
+    *pod.mutable_lost_work() = ToMessage(loss.lost);
+  }
+}
+
+// Submits jobs to a snapshot, and plays the part of their controllers.
+class WhatIfRun {
+ public:
+  WhatIfRun(const Call& call, SnapshotScheduler& snapshot, v1::WhatIfResponse& response)
+      : call_(call), snapshot_(snapshot), response_(response) {
+    for (const Task* task : snapshot.cluster().pending_evictions())
+      seen_.emplace(task->pod.uid, task->retry->preemptor);
+  }
+
+  absl::Status Run(std::vector<manifests::Submission> submissions) {
+    // What is due anyway, or follows from the conf alone, happens first.
+    BASALT_RETURN_IF_ERROR(Settle());
+    for (manifests::Submission& submission : submissions) Submit(std::move(submission));
+    for (int step = 0; step <= kMostTimeSteps; ++step) {
+      do {
+        BASALT_RETURN_IF_ERROR(Settle());
+      } while (MakeAdmittedPods());
+      absl::Time next = kNever;
+      for (SubmittedJob& submitted : submitted_) next = std::min(next, Judge(submitted, step > 0));
+      if (next == kNever || next <= snapshot_.now()) break;
+      snapshot_.AdvanceTo(next);
+    }
+    for (SubmittedJob& submitted : submitted_) {
+      const std::vector<Loss> own = std::exchange(losses_[submitted.submission.key], {});
+      AddVictims(call_, own, *submitted.forecast.mutable_victims());
+      for (const Loss& loss : own) AddHours(loss, *submitted.forecast.mutable_lost_hours());
+      *response_.add_forecasts() = std::move(submitted.forecast);
+    }
+    std::vector<Loss> others;
+    for (const auto& [beneficiary, losses] : losses_)
+      others.insert(others.end(), losses.begin(), losses.end());
+    AddVictims(call_, std::move(others), *response_.mutable_other_victims());
+    return absl::OkStatus();
+  }
+
+ private:
+  struct SubmittedJob {
+    manifests::Submission submission;
+    v1::Forecast forecast;
+  };
+
+  void Submit(manifests::Submission submission) {
+    v1::Forecast forecast;
+    forecast.set_kind(submission.kind);
+    forecast.set_namespace_(submission.key.ns.str());
+    forecast.set_name(submission.name);
+    forecast.set_pods(static_cast<int32_t>(submission.pods.size()));
+    forecast.set_outcome(v1::Forecast::WAITS);
+    if (submission.group) snapshot_.cache().PutGroup(*submission.group);
+    if (!submission.awaits_admission) MakePods(submission);
+    submitted_.push_back({std::move(submission), std::move(forecast)});
+  }
+
+  void MakePods(const manifests::Submission& submission) {
+    for (const PodInfo& pod : submission.pods) snapshot_.cache().PutPod(pod);
+  }
+
+  bool MakeAdmittedPods() {
+    bool any = false;
+    for (auto& [submission, forecast] : submitted_) {
+      if (!submission.awaits_admission || !snapshot_.cluster().FindJob(submission.key)->admitted) continue;
+      submission.awaits_admission = false;
+      MakePods(submission);
+      any = true;
+    }
+    return any;
+  }
+
+  absl::Status Settle() {
+    const absl::StatusOr<std::vector<EvictionBatch>> batches = snapshot_.Settle();
+    if (!batches.ok()) return batches.status();
+    for (const EvictionBatch& batch : *batches) {
+      for (const Eviction& victim : batch.victims)
+        NoteLoss(*snapshot_.cluster().FindTask(victim.pod.uid), batch.beneficiary);
+    }
+    for (const Task* task : snapshot_.cluster().pending_evictions()) NoteLoss(*task, task->retry->preemptor);
+    return absl::OkStatus();
+  }
+
+  void NoteLoss(const Task& task, const JobKey& beneficiary) {
+    if (!seen_.emplace(task.pod.uid, beneficiary).second) return;
+    const Job& job = *task.job;
+    const Job* heir = snapshot_.cluster().FindJob(beneficiary);
+    const bool saves = task.state == TaskState::kPendingEviction && job.request;
+    losses_[beneficiary].push_back({job.key, task.pod.name, task.node->name(), task.requests(),
+                                    std::max(snapshot_.now() - UnsavedSince(task), absl::ZeroDuration()),
+                                    saves ? job.request->deadline - snapshot_.now() : absl::ZeroDuration(),
+                                    heir != nullptr && heir->queue != job.queue});
+  }
+
+  // Returns when a job that still waits is due to be tried again.
+  absl::Time Judge(SubmittedJob& submitted, bool later) {
+    v1::Forecast& forecast = submitted.forecast;
+    Job* job = snapshot_.cluster().FindJob(submitted.submission.key);
+    if (job == nullptr || forecast.outcome() != v1::Forecast::WAITS) return kNever;
+    std::vector<const Task*> seated;
+    for (const PodInfo& pod : submitted.submission.pods) {
+      const Task* task = snapshot_.cluster().FindTask(pod.uid);
+      if (task != nullptr && task->assigned()) seated.push_back(task);
+    }
+    const bool starts = !seated.empty() && job->Missing() == 0 && !job->persisted.reservation.drains();
+    if (!later && (!starts || std::ssize(seated) < forecast.pods()))
+      *forecast.mutable_wait() = Diagnose(call_, snapshot_, *job);
+    if (!starts) return NextTry(job->pending);
+
+    const auto is_bound = [](const Task* task) { return task->state != TaskState::kPipelined; };
+    const bool at_once = job->MissingWithoutPipelined() == 0 && std::ranges::any_of(seated, is_bound);
+    forecast.set_outcome(at_once ? v1::Forecast::STARTS : v1::Forecast::STARTS_WHEN_ROOM_IS_FREE);
+    if (later) {
+      forecast.set_outcome(v1::Forecast::STARTS_LATER);
+      *forecast.mutable_start() = ToMessage(CeilToSecond(snapshot_.now()));
+    }
+    for (const Task* task : seated) {
+      v1::Seat& seat = *forecast.add_seats();
+      seat.set_pod(task->pod.name);
+      seat.set_node(task->node->name().str());
+    }
+    return kNever;
+  }
+
+  const Call& call_;
+  SnapshotScheduler& snapshot_;
+  v1::WhatIfResponse& response_;
+  std::vector<SubmittedJob> submitted_;
+  std::map<JobKey, std::vector<Loss>> losses_;     // By beneficiary.
+  std::set<std::pair<std::string, JobKey>> seen_;  // A victim's UID, and for whom it goes.
+};
+
+// Reading costs memory for each value, and time with the square of a mapping's size.
+bool IsModest(JsonView value, int& values_left) {
+  const auto members = value.Members();
+  const auto is_modest = [&values_left](JsonView each) { return IsModest(each, values_left); };
+  return --values_left >= 0 && members.size() <= kMostKeys &&
+         std::ranges::all_of(std::views::values(members), is_modest) &&
+         std::ranges::all_of(value.Items(), is_modest);
+}
+
+// The names are repeated in the place of every field.
+absl::Status CheckSize(const std::string& origin, JsonView manifest) {
+  const JsonView meta = manifest["metadata"];
+  if (origin.size() + meta["name"].Text().size() + meta["generateName"].Text().size() > kLongestPlace)
+    return absl::InvalidArgumentError(Quote(origin) + ": its origin or its name is too long");
+  int values_left = kMostValues;
+  if (!manifests::SubmittedResource(manifest) || IsModest(manifest, values_left)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(origin, ": it has more than ", kMostValues, " values, or ", kMostKeys, " in one mapping"));
+}
+
+absl::Status TooMany(absl::string_view what, size_t count, size_t most) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("the request has ", count, " ", what, ", and the most is ", most));
+}
+
+}  // namespace
+
+absl::StatusOr<Trial> Trial::Of(const v1::WhatIfRequest& request) {
+  if (request.manifests_size() > kMostManifests)
+    return TooMany("manifests", request.manifests_size(), kMostManifests);
+  if (request.scheduler_conf().size() > kLongestConf)
+    return TooMany("bytes of conf", request.scheduler_conf().size(), kLongestConf);
+  Trial trial{.default_namespace = request.namespace_().empty() ? "default" : request.namespace_(),
+              .conf = request.scheduler_conf()};
+  for (const v1::WhatIfRequest::Manifest& manifest : request.manifests()) {
+    const std::string origin = manifest.origin().empty()
+                                   ? absl::StrCat("manifests[", trial.documents.size(), "]")
+                                   : manifest.origin();
+    const auto json = std::make_shared<const Json>(manifests::ParseShallowJson(manifest.json()));
+    if (!json->view().IsObject())
+      return absl::InvalidArgumentError(origin + ": not a JSON object, or nested too deeply");
+    BASALT_RETURN_IF_ERROR(CheckSize(origin, json->view()));
+    trial.documents.push_back({origin, json->view(), json});
+  }
+  const auto makes_pods = [](const manifests::Document& each) {
+    return manifests::SubmittedResource(each.object).has_value();
+  };
+  if (std::ranges::none_of(trial.documents, makes_pods)) {
+    return absl::InvalidArgumentError(
+        "the manifests have no Job, PodGroup, Pod, Deployment or StatefulSet; check kind and apiVersion");
+  }
+  return trial;
+}
+
+std::string Trial::NamespaceOf(const manifests::Document& document) const {
+  const std::string own = document.object["metadata"]["namespace"].Text();
+  return own.empty() ? default_namespace : own;
+}
+
+absl::StatusOr<v1::WhatIfResponse> TryOut(const Call& call, const Trial& trial) {
+  std::vector<Symbol> namespaces;
+  for (const manifests::Document& document : trial.documents)
+    namespaces.emplace_back(trial.NamespaceOf(document));
+  const absl::StatusOr<std::unique_ptr<SnapshotScheduler>> copy =
+      SnapshotScheduler::Of(call, trial.conf, namespaces);
+  if (!copy.ok()) return copy.status();
+  SnapshotScheduler& snapshot = **copy;
+
+  manifests::Destination destination{.cluster = snapshot.cluster(),
+                                     .scheduler_names = call.backend.scheduler_names,
+                                     .default_namespace = trial.default_namespace,
+                                     .now = WholeSeconds(snapshot.now()),
+                                     .most_pods = kMostPods};
+  for (const auto& [name, each] : snapshot.cache().priority_classes())
+    destination.priority_classes.push_back(each);
+  std::vector<std::string> warnings;
+  if (!trial.conf.empty()) {
+    for (const std::string& warning : snapshot.scheduler().profile().warnings())
+      warnings.push_back("the conf, " + warning);
+  }
+  auto submissions = manifests::Expand(trial.documents, destination, warnings);
+  if (!submissions.ok()) return submissions.status();
+  if (submissions->size() > kMostJobs) return TooMany("jobs", submissions->size(), kMostJobs);
+
+  v1::WhatIfResponse response;
+  *response.mutable_time() = ToMessage(snapshot.now());
+  for (std::string& warning : warnings) response.add_warnings(std::move(warning));
+  BASALT_RETURN_IF_ERROR(WhatIfRun(call, snapshot, response).Run(*std::move(submissions)));
+  return response;
+}
+
+}  // namespace basalt::api

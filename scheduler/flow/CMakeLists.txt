@@ -1,1 +1,0 @@
-basalt_library(basalt_flow DEPS basalt_jobs)

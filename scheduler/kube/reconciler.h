@@ -1,0 +1,132 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "scheduler/base/runtime/log.h"
+#include "scheduler/base/sorted_keys.h"
+#include "scheduler/kube/backoff.h"
+#include "scheduler/kube/errors.h"
+#include "scheduler/kube/event_recorder.h"
+#include "scheduler/kube/resource.h"
+#include "scheduler/kube/watch/wire_format.h"
+#include "scheduler/kube/write_queue.h"
+
+namespace basalt {
+
+struct Update {
+  kube::Request request;            // It must carry the revision's version.
+  std::vector<kube::Event> events;  // Recorded if it succeeds.
+};
+
+// Keeps the objects of one kind as they should be, with as few writes as will do. It belongs to the loop's
+// thread.
+//
+// However often an object is marked, it has one write on its way at most, and that is worked out only when
+// its turn comes. Once a write has succeeded, or has lost to another writer, the next waits for the watch to
+// bring the newer version, so nothing is decided twice from the same stale copy.
+template <typename Key>
+class Reconciler {
+ public:
+  struct Options {
+    Rank rank = Rank::kGroup;
+    absl::Duration pace;  // The rest after a write, in which further changes gather.
+    // Gives nothing if the object is as it should be.
+    std::function<std::optional<Update>(const Key&, const kube::Revision&)> prepare;
+  };
+
+  Reconciler(WriteQueue& api, EventRecorder& recorder, Options options)
+      : api_(api), recorder_(recorder), options_(std::move(options)) {}
+
+  // Until this is called, objects are only remembered.
+  void Start() {
+    started_ = true;
+    for (const Key& key : SortedKeys(entries_)) Mark(key);
+  }
+
+  void Observe(const Key& key, kube::Revision revision) {
+    std::shared_ptr<Entry>& entry = entries_[key];
+    if (!entry) entry = std::make_shared<Entry>();
+    entry->revision = std::move(revision);
+    if (std::exchange(entry->outdated, false)) Mark(key);
+  }
+
+  void Forget(const Key& key) {
+    if (const auto gone = entries_.extract(key)) gone.mapped()->forgotten = true;
+  }
+
+  // The object may need a write. Does nothing if it is unknown.
+  void Mark(const Key& key) {
+    const auto found = entries_.find(key);
+    if (!started_ || found == entries_.end()) return;
+    found->second->marked = true;
+    if (!found->second->tended) Tend(key, found->second);
+  }
+
+  // Null if the object is unknown.
+  const kube::Revision* Find(const Key& key) const {
+    const auto found = entries_.find(key);
+    return found == entries_.end() ? nullptr : &found->second->revision;
+  }
+
+ private:
+  struct Entry {
+    bool due() const { return marked && !outdated && !forgotten; }
+
+    kube::Revision revision;
+    bool marked = false;
+    bool outdated = false;  // The API server has a newer version than `revision`.
+    bool forgotten = false;
+    bool tended = false;
+  };
+
+  Detached Tend(Key key, std::shared_ptr<Entry> entry) {
+    entry->tended = true;
+    kube::Backoff backoff(absl::Milliseconds(500), absl::Minutes(1));
+    while (entry->due()) {
+      co_await api_.Turn(options_.rank);
+      if (!entry->due()) break;
+      entry->marked = false;
+      std::optional<Update> update = options_.prepare(key, entry->revision);
+      if (!update) break;
+
+      const std::string version = entry->revision.version;
+      const std::string target = update->request.target;
+      const kube::Reply reply = co_await api_.Send(update->request);
+      absl::Duration rest;
+      if (reply.ok()) {
+        for (kube::Event& event : update->events) recorder_.Record(std::move(event));
+        // A write that changed nothing makes no new version to wait for.
+        if (kube::VersionOf(*reply) != version) AwaitNewer(*entry, version);
+        backoff.Reset();
+        rest = options_.pace;
+      } else if (absl::IsAborted(reply.status()) || absl::IsNotFound(reply.status())) {
+        AwaitNewer(*entry, version);
+      } else {
+        log::Write(kube::IsTransient(reply.status()) ? log::Level::kDebug : log::Level::kWarning,
+                   absl::StrFormat("cannot update %s: %s", target, reply.status().message()));
+        entry->marked = true;
+        rest = kube::Jittered(backoff.Next());
+      }
+      co_await api_.loop().Sleep(rest);
+    }
+    entry->tended = false;
+  }
+
+  static void AwaitNewer(Entry& entry, const std::string& version) {
+    entry.outdated = entry.revision.version == version;  // The watch can be faster than the answer.
+    entry.marked = true;
+  }
+
+  WriteQueue& api_;
+  EventRecorder& recorder_;
+  const Options options_;
+  bool started_ = false;
+  absl::flat_hash_map<Key, std::shared_ptr<Entry>> entries_;
+};
+
+}  // namespace basalt

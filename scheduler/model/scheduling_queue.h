@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/container/btree_set.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
+#include "scheduler/model/job.h"
+#include "scheduler/model/job_signature.h"
+
+namespace basalt {
+
+// Which jobs the next session looks at. A job that has been tried is unschedulable until something happens
+// that could help it, so a session costs nothing for the jobs that still cannot start.
+//
+// Equivalent jobs are unschedulable in one class. What could help them wakes only the first, which then leads
+// the others: the session calls the next when the representative gets somewhere, and leaves the rest alone
+// when it does not.
+class SchedulingQueue {
+ public:
+  // What ends a job's rest: any of the changes, or the time.
+  struct QueueingHint {
+    bool operator==(const QueueingHint&) const = default;
+    void Add(const QueueingHint& other) {
+      changes |= other.changes;
+      at = std::min(at, other.at);
+    }
+
+    ClusterEvents changes = 0;
+    absl::Time at = kNever;
+  };
+  using Shapes = std::vector<std::shared_ptr<const Shape>>;
+
+  struct WaitCondition {
+    QueueingHint hint;
+    Shapes shapes;  // It also ends when `OfferFreedResources` finds room for one of these.
+    std::optional<JobSignature> signature;  // Unset for a job that can have no equivalent job.
+    BASALT_HASHABLE(WaitCondition, signature)
+  };
+
+  // For its own sake, so it leads nobody.
+  void Activate(Job& job);
+  void Broadcast(ClusterEvents changes);
+  void AdvanceTo(absl::Time now);
+  void Forget(Job& job);
+
+  // The jobs that are awake, in no meaningful order. Each is off the scheduling queue until it is
+  // unschedulable, as it must be before the cache changes again.
+  std::vector<Job*> TakeActive();
+  // It is not awake. The equivalent jobs that it leads stay unschedulable if its rest is theirs, and wake if
+  // not.
+  void AddUnschedulable(Job& job, WaitCondition rest, absl::Time in_line_since);
+
+  // The first of the equivalent jobs that the job leads, or null.
+  const Job* NextEquivalent(const Job& representative) const;
+  // Takes that equivalent job off the scheduling queue, to lead the others.
+  Job& TakeNextEquivalent(const Job& representative);
+  void ActivateEquivalents(const Job& representative);
+
+  // The nodes version up to which freed room has been offered, if more has been freed since and anyone waits.
+  std::optional<uint64_t> unoffered_since() const;
+  void OfferFreedResources(absl::FunctionRef<bool(const Shape&)> fits);
+  void NoteOffered(uint64_t nodes_version);
+
+  // For a change to a job's stored status alone: it needs no session, but may need correcting.
+  void Report(Job& job) { reported_.insert(&job); }
+  absl::flat_hash_set<Job*> TakeReported() { return std::exchange(reported_, {}); }
+
+  bool any_active() const { return !active_.empty() || !woken_.empty(); }
+  absl::Time next_timer() const { return timers_.empty() ? kNever : timers_.begin()->first; }
+
+ private:
+  // In the order in which equivalent jobs are served.
+  struct Member {
+    bool operator<(const Member& other) const {
+      return std::tie(in_line_since, created, job->key) <
+             std::tie(other.in_line_since, other.created, other.job->key);
+    }
+
+    absl::Time in_line_since;
+    absl::Time created;
+    Job* job = nullptr;
+  };
+
+  // Never empty. It is listening, or stirred, or led.
+  struct EquivalenceClass {
+    WaitCondition rest;
+    absl::btree_set<Member> members;
+    bool listening = false;
+  };
+  using SharedClass = std::shared_ptr<EquivalenceClass>;
+
+  struct Membership {
+    SharedClass equivalence_class;
+    Member member;
+  };
+
+  void Listen(const SharedClass& equivalence_class);
+  void StopListening(EquivalenceClass& equivalence_class);
+  void MarkWoken(EquivalenceClass& equivalence_class);
+  Job& TakeRepresentative(const EquivalenceClass& equivalence_class);
+  SharedClass Merge(SharedClass a, SharedClass b);
+  void RemoveUnschedulable(const Job& job);
+
+  absl::flat_hash_set<Job*> active_;
+  absl::flat_hash_set<Job*> reported_;
+  absl::flat_hash_map<const Job*, Membership> unschedulable_;
+
+  absl::flat_hash_set<EquivalenceClass*> woken_;
+  absl::flat_hash_map<const Job*, SharedClass> represented_;  // By their representative.
+  // These four hold the crowds that are listening.
+  absl::flat_hash_map<WaitCondition, SharedClass> classes_by_condition_;
+  std::array<absl::flat_hash_set<EquivalenceClass*>, kEventKinds> listeners_;
+  absl::btree_set<std::pair<absl::Time, EquivalenceClass*>> timers_;
+  absl::flat_hash_map<const Shape*, absl::flat_hash_set<EquivalenceClass*>> waiting_for_resources_;
+
+  bool resources_freed_ = false;
+  uint64_t offered_version_ = 0;
+};
+
+}  // namespace basalt

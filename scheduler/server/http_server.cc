@@ -1,0 +1,263 @@
+// The HttpServer on Boost.Beast. The library's exceptions end here.
+#include "scheduler/server/http_server.h"
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <optional>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "scheduler/base/runtime/log.h"
+#include "scheduler/base/runtime/rate_limiter.h"
+#include "scheduler/server/listening.h"
+
+namespace basalt {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using asio::ip::tcp;
+using ErrorCode = boost::system::error_code;
+
+constexpr uint32_t kMostRequestBytes = 16 << 10;  // Of its headers, and of its body.
+constexpr std::chrono::seconds kTimeToAsk(30);    // Also to read the answer.
+constexpr std::chrono::seconds kTimeToAnswer(120);
+
+std::string Unescape(absl::string_view text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool escaped = text[i] == '%' && i + 2 < text.size() && absl::ascii_isxdigit(text[i + 1]) &&
+                         absl::ascii_isxdigit(text[i + 2]);
+    plain += escaped ? absl::HexStringToBytes(text.substr(i + 1, 2))[0] : text[i];
+    if (escaped) i += 2;
+  }
+  return plain;
+}
+
+HttpServer::Request ToRequest(http::request<http::string_body> message) {
+  const std::pair<std::string, std::string> target =
+      absl::StrSplit(std::string(message.target()), absl::MaxSplits('?', 1));
+  HttpServer::Request request{.method = std::string(message.method_string()),
+                              .path = target.first,
+                              .authorization = std::string(message[http::field::authorization]),
+                              .body = std::move(message.body())};
+  for (const absl::string_view each : absl::StrSplit(target.second, '&', absl::SkipEmpty())) {
+    const std::pair<absl::string_view, absl::string_view> entry =
+        absl::StrSplit(each, absl::MaxSplits('=', 1));
+    request.query[Unescape(entry.first)] = Unescape(entry.second);
+  }
+  return request;
+}
+
+// Lives while an operation or its deadline is pending.
+class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
+ public:
+  // What a server's connections have in common.
+  struct Shared {
+    HttpServer::Handler handler;
+    std::weak_ptr<asio::io_context> io;
+    Callers<HttpConnection*> callers;
+    RateLimiter requests{1000, absl::Seconds(5)};
+  };
+
+  HttpConnection(tcp::socket socket, std::shared_ptr<Shared> shared, asio::ssl::context* tls)
+      : shared_(std::move(shared)), socket_(std::move(socket)), deadline_(socket_.get_executor()) {
+    if (tls != nullptr) tls_.emplace(socket_, *tls);
+  }
+
+  void Start() {
+    ErrorCode ignored;
+    address_ = socket_.remote_endpoint(ignored).address().to_string();
+    place_ = shared_->callers.Add(address_, this);
+    if (!tls_) return Listen();
+    CloseAfter(kTimeToAsk);
+    tls_->async_handshake(asio::ssl::stream_base::server, Then(&HttpConnection::Listen));
+  }
+
+  void Close() {
+    if (place_) shared_->callers.Remove(address_, *std::exchange(place_, std::nullopt));
+    ErrorCode ignored;
+    socket_.close(ignored);
+    deadline_.cancel();
+  }
+
+ private:
+  // One type for every operation, so that the library's templates are compiled once.
+  using Completion = std::function<void(ErrorCode, size_t)>;
+
+  std::function<void(ErrorCode)> Then(void (HttpConnection::*next)()) {
+    return [self = shared_from_this(), next](ErrorCode error) {
+      ((*self).*(error ? &HttpConnection::Close : next))();
+    };
+  }
+
+  void Listen() {
+    CloseAfter(kTimeToAsk);
+    parser_.emplace();
+    parser_->header_limit(kMostRequestBytes);
+    parser_->body_limit(kMostRequestBytes);
+    Parse();
+  }
+
+  void Read(void (HttpConnection::*next)()) {
+    Completion done = [this, then = Then(next)](ErrorCode error, size_t size) {
+      unparsed_.append(chunk_.data(), size);
+      then(error);
+    };
+    tls_ ? tls_->async_read_some(asio::buffer(chunk_), std::move(done))
+         : socket_.async_read_some(asio::buffer(chunk_), std::move(done));
+  }
+
+  void Parse() {
+    ErrorCode error;
+    while (!error && !unparsed_.empty() && !parser_->is_done()) {
+      unparsed_.erase(0, parser_->put(asio::buffer(unparsed_), error));
+    }
+    if (parser_->is_done()) return Handle();
+    if (error == http::error::body_limit) return Refuse({413, "the body is larger than 16 KiB\n"});
+    if (error == http::error::header_limit || unparsed_.size() > kMostRequestBytes) {
+      return Refuse({431, "the headers are larger than 16 KiB\n"});
+    }
+    if (error && error != http::error::need_more) return Refuse({400, "this is not an HTTP request\n"});
+    Read(&HttpConnection::Parse);
+  }
+
+  void Handle() {
+    if (!shared_->requests.Take(address_)) return Refuse({429, "more than 1000 requests in 5 s\n"});
+    CloseAfter(kTimeToAnswer);
+    keep_alive_ = parser_->keep_alive() && parser_->get().method() != http::verb::head;
+    shared_->handler(ToRequest(parser_->release()), [io = shared_->io,
+                                                     weak = weak_from_this()](HttpServer::Response response) {
+      const auto running = io.lock();
+      if (!running) return;
+      asio::post(*running, [weak, response = std::move(response)] {
+        const auto self = weak.lock();
+        if (!self) return;
+        self->CloseAfter(kTimeToAsk);
+        self->Write(response, self->keep_alive_ ? &HttpConnection::Listen : &HttpConnection::Close);
+      });
+    });
+  }
+
+  void Refuse(const HttpServer::Response& response) {
+    keep_alive_ = false;
+    CloseAfter(std::chrono::seconds(2));
+    Write(response, &HttpConnection::Discard);
+  }
+
+  // Closing with unread data would reset the connection before the caller has read the refusal.
+  void Discard() {
+    unparsed_.clear();
+    Read(&HttpConnection::Discard);
+  }
+
+  void Write(const HttpServer::Response& response, void (HttpConnection::*next)()) {
+    answer_ = absl::StrCat(
+        "HTTP/1.1 ", response.code, " ",
+        std::string(http::obsolete_reason(http::int_to_status(response.code))),
+        "\r\nContent-Type: ", response.content_type, "\r\nContent-Length: ", response.body.size(),
+        "\r\nConnection: ", keep_alive_ ? "keep-alive" : "close", "\r\n\r\n", response.body);
+    Completion done = [then = Then(next)](ErrorCode error, size_t /*size*/) { then(error); };
+    tls_ ? asio::async_write(*tls_, asio::buffer(answer_), std::move(done))
+         : asio::async_write(socket_, asio::buffer(answer_), std::move(done));
+  }
+
+  void CloseAfter(std::chrono::seconds time) {
+    deadline_.expires_after(time);
+    deadline_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
+      if (!cancelled) self->Close();
+    });
+  }
+
+  const std::shared_ptr<Shared> shared_;
+  tcp::socket socket_;
+  std::string address_;
+  std::optional<Callers<HttpConnection*>::Place> place_;  // Until it is closed.
+  std::optional<asio::ssl::stream<tcp::socket&>> tls_;
+  asio::steady_timer deadline_;
+  std::optional<http::request_parser<http::string_body>> parser_;
+  std::array<char, 4096> chunk_;
+  std::string unparsed_;
+  std::string answer_;
+  bool keep_alive_ = false;
+};
+
+class BeastServer final : public HttpServer {
+ public:
+  BeastServer(ListeningSocket listener, Options options, Handler handler)
+      : options_(std::move(options)),
+        shared_(std::make_shared<HttpConnection::Shared>(std::move(handler), io_)) {
+    acceptor_.assign(listener.ipv6 ? tcp::v6() : tcp::v4(), listener.descriptor);
+    LoadCertificate();
+    Accept();
+    thread_ = std::jthread([this] { io_->run(); });
+  }
+
+  ~BeastServer() override { io_->stop(); }
+
+ private:
+  void LoadCertificate() {
+    if (options_.certificate_file.empty()) return;
+    const std::pair stamp(last_write_time(options_.certificate_file), last_write_time(options_.key_file));
+    if (std::exchange(stamp_, stamp) == stamp && tls_) return;
+    asio::ssl::context tls(asio::ssl::context::tls_server);
+    SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
+    tls.use_certificate_chain_file(options_.certificate_file);
+    tls.use_private_key_file(options_.key_file, asio::ssl::context::pem);
+    tls_ = std::move(tls);
+  }
+
+  void Accept() {
+    acceptor_.async_accept([this](ErrorCode error, tcp::socket socket) {
+      if (error) {
+        pause_.expires_after(std::chrono::milliseconds(100));
+        return pause_.async_wait([this](ErrorCode /*error*/) { Accept(); });
+      }
+      Accept();
+      if (shared_->callers.size() >= most_connections_) shared_->callers.OldestOfTheGreediest()->Close();
+      try {
+        LoadCertificate();
+      } catch (const std::exception& failure) {
+        log::Warning("keeping the old certificate for %s: %s", options_.address, failure.what());
+      }
+      socket.set_option(tcp::no_delay(true), error);
+      std::make_shared<HttpConnection>(std::move(socket), shared_, tls_ ? &*tls_ : nullptr)->Start();
+    });
+  }
+
+  const Options options_;
+  const size_t most_connections_ = AffordableConnections(options_.most_connections);
+  std::optional<asio::ssl::context> tls_;
+  std::pair<std::filesystem::file_time_type, std::filesystem::file_time_type> stamp_;
+  const std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);
+  const std::shared_ptr<HttpConnection::Shared> shared_;
+  tcp::acceptor acceptor_{*io_};
+  asio::steady_timer pause_{*io_};
+  std::jthread thread_;  // Last, so that it ends first.
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Options& options, Handler handler) {
+  const absl::StatusOr<Address> address = Address::Parse(options.address);
+  if (!address.ok()) return address.status();
+  const auto failure = [&](absl::string_view cause) {
+    return absl::UnavailableError(absl::StrCat("cannot listen on ", options.address, ": ", cause));
+  };
+  const absl::StatusOr<ListeningSocket> listener = ListenOn(*address);
+  if (!listener.ok()) return failure(listener.status().message());
+  try {
+    return std::make_unique<BeastServer>(*listener, options, std::move(handler));
+  } catch (const std::exception& error) {
+    return failure(error.what());
+  }
+}
+
+}  // namespace basalt

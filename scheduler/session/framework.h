@@ -1,0 +1,59 @@
+#pragma once
+
+#include "scheduler/session/conf/profile.h"
+#include "scheduler/session/eviction_rules.h"
+
+namespace basalt {
+
+// How much of the cluster a queue may have, from the strictest to the mildest.
+enum class QuotaLevel : uint8_t { kDeserved, kRealCapability, kCapability };
+
+// The plugins' answers, combined across tiers as `hooks.h` describes, with the rules that hold whatever the
+// conf. Every order is total.
+class Framework {
+ public:
+  Framework(const Hooks& hooks, SessionView view) : hooks_(hooks), view_(view) {}
+
+  bool Before(const Queue& a, const Queue& b) const;
+  bool Before(const Job& a, const Job& b) const;
+  bool Before(const Task& a, const Task& b) const;  // Of one job.
+  bool QueuesAreHierarchical() const;
+  absl::Time InLineSince(const Job& job) const;  // It has a group.
+
+  std::string FaultOf(const Queue& queue) const;  // Empty for a sound one.
+  // Whether its queue is first in, first out, and an earlier job has yet to start.
+  static bool WaitsInLine(const Job& job) { return job.in_line && *job.queue->line.begin() != &job; }
+  Refusal Admit(const Job& job, const Preemptible& preemptible) const;
+  ClusterEvents HelpsAdmission() const;
+  // The most that it may use, even when no other queue wants the room.
+  Amount RealCapability(const Queue& queue, const ResourceName& resource) const;
+  Amount Deserved(const Queue& queue, const ResourceName& resource) const;
+  Amount UncappedDeserved(const Queue& queue, const ResourceName& resource) const;
+  // What it may use at present: `kUnlimited`, unless guarantees that others leave idle set a limit.
+  Amount Unreserved(const Queue& queue, const ResourceName& resource) const {
+    return Unreserved(queue, resource, view_.cluster.capacity()[resource]);
+  }
+  Amount Unreserved(const Queue& queue, const ResourceName& resource, Amount cluster_size) const;
+  // Whether the queue and its ancestors may have `more`. Only `capability` counts pods that are still
+  // releasing, at kNow.
+  std::string ExplainLimit(const Queue& queue, const ResourceName& resource) const;
+  Refusal CheckQuota(const Queue& queue, const Resources& more, QuotaLevel quota_level,
+                     Horizon horizon) const;
+
+  bool PlacesTogether(const Job& job) const;
+  // Whether the job's next tasks must be placed all at once. Pipelined tasks are not placed yet.
+  bool AwaitsGang(const Job& job) const { return PlacesTogether(job) && job.MissingWithoutPipelined() > 0; }
+  bool Starves(const Job& job) const;
+
+  EvictionRules ForEviction(EvictionCause cause) const { return {hooks_, cause, view_}; }
+  // Never kNoOpinion. Between equal priorities it is at most kElasticOnly.
+  Eligibility MayPreempt(const Preemptor& preemptor, const Task& victim) const;
+  bool MayClaim(const Queue& queue, const Resources& wanted) const;
+  bool MayReclaim(const ReclaimRequest& reclaim) const;
+
+ private:
+  const Hooks& hooks_;
+  SessionView view_;
+};
+
+}  // namespace basalt

@@ -1,0 +1,181 @@
+#include "scheduler/session/nodes/node_chooser.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace basalt {
+namespace {
+
+using Histogram = std::vector<std::pair<Refusal, int>>;
+
+// Most shapes could fit one of the first nodes, and then need no ranking yet.
+constexpr size_t kNodesToSample = 8;
+
+Refusal RunTests(const std::vector<std::unique_ptr<NodeTest>>& tests, const Node& node) {
+  for (const auto& test : tests) {
+    if (const Refusal refusal = test->Check(node)) return refusal;
+  }
+  return {};
+}
+
+void Count(Histogram& histogram, const Refusal& refusal, int nodes) {
+  if (nodes == 0) return;
+  const auto known = std::ranges::find(histogram, refusal, &Histogram::value_type::first);
+  if (known == histogram.end()) {
+    histogram.emplace_back(refusal, nodes);
+  } else {
+    known->second += nodes;
+  }
+}
+
+// So that equal histograms compare equal, whatever order the nodes answered in.
+void Sort(Histogram& histogram) {
+  std::ranges::sort(histogram, {}, [](const Histogram::value_type& entry) {
+    const Refusal& refusal = entry.first;
+    return std::tuple(absl::string_view(refusal.text), refusal.resource ? refusal.resource->view() : "",
+                      refusal.eviction_helps);
+  });
+}
+
+int CountPossible(const Cluster& cluster, const NodeRanking& ranking) {
+  int nodes = cluster.node_count();
+  for (const auto& [refusal, count] : ranking.answers().refusals())
+    nodes -= refusal.eviction_helps ? 0 : count;
+  return nodes;
+}
+
+}  // namespace
+
+NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& task, Horizon horizon) {
+  if (!task.shape().unsupported.empty()) return {.fit_error = {task.pod.name, task.pod.shape}};
+
+  const NodeRanking& ranking = RankingFor(view.cluster, task.pod.shape, horizon);
+  const Tests tests = PrepareTests(view, task, horizon);
+  for (const auto& test : tests) {
+    if (std::string fault = test->Fault(); !fault.empty()) {
+      return {.fit_error = {.pod = task.pod.name, .shape = task.pod.shape, .fault = std::move(fault)}};
+    }
+  }
+  Histogram refusals;
+  const auto passes = [&](size_t row) {
+    if (tests.empty()) return true;
+    const Refusal refusal = RunTests(tests, *view.cluster.nodes()[row]);
+    if (refusal) Count(refusals, refusal, 1);
+    return !refusal;
+  };
+  Scorers scorers;
+  std::ranges::copy_if(hooks_.cluster_scorers, std::back_inserter(scorers),
+                       [&](const ClusterScorer* scorer) { return scorer->Scores(view, task); });
+  const std::optional<size_t> best =
+      scorers.empty() ? ranking.FindBest(passes) : ScoreAcrossCluster(view, task, ranking, scorers, passes);
+  if (best) return {.node = view.cluster.nodes()[*best].get()};
+
+  const bool by_cluster_filter = !refusals.empty();
+  for (const auto& [refusal, nodes] : ranking.answers().refusals()) Count(refusals, refusal, nodes);
+  Sort(refusals);
+  const bool over_quota = std::ranges::any_of(tests, &NodeTest::OverQuota);
+  return {.fit_error = {.pod = task.pod.name,
+                        .shape = task.pod.shape,
+                        .nodes = std::move(refusals),
+                        .over_quota = over_quota},
+          .by_cluster_filter = by_cluster_filter || over_quota};
+}
+
+// The nodes that pass, or only the best of each kind if the scorers tell no more apart than that.
+std::vector<size_t> NodeChooser::ListFinalists(const SessionView& view, const Task& task,
+                                               const NodeRanking& ranking, const Scorers& scorers,
+                                               NodeRanking::Accept passes) {
+  const FilterResults& answers = ranking.answers();
+  std::vector<size_t> finalists;
+  NodeTraits traits;
+  if (!std::ranges::all_of(
+          scorers, [&](const ClusterScorer* scorer) { return scorer->AddTraits(view, task, traits); })) {
+    for (size_t row = 0; row < answers.rows(); ++row) {
+      if (answers.Takes(row) && passes(row)) finalists.push_back(row);
+    }
+    return finalists;
+  }
+
+  constexpr size_t kNone = std::numeric_limits<size_t>::max();
+  NodeClasses& classes =
+      classes_.Use([&](const NodeClasses& kept) { return kept.traits() == traits; }, traits);
+  classes.Refresh(view.cluster);
+  finalists.assign(classes.count(), kNone);
+  for (size_t row = 0; row < answers.rows(); ++row) {
+    if (!answers.Takes(row)) continue;
+    size_t& best = finalists[classes.Of(row)];
+    if ((best == kNone || ranking.Beats(row, best)) && passes(row)) best = row;
+  }
+  std::erase(finalists, kNone);
+  return finalists;
+}
+
+std::optional<size_t> NodeChooser::ScoreAcrossCluster(const SessionView& view, const Task& task,
+                                                      const NodeRanking& ranking, const Scorers& scorers,
+                                                      NodeRanking::Accept passes) {
+  const std::vector<size_t> rows = ListFinalists(view, task, ranking, scorers, passes);
+  if (rows.empty()) return std::nullopt;
+  std::vector<const Node*> nodes(rows.size());
+  std::vector<double> scores(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    nodes[i] = view.cluster.nodes()[rows[i]].get();
+    scores[i] = ranking.ScoreOf(rows[i]);
+  }
+  for (const ClusterScorer* scorer : scorers) scorer->AddScores(view, task, nodes, absl::MakeSpan(scores));
+  // A tie goes by the nodes' own scores before their names, as it does within a kind: adding can round two
+  // scores into one.
+  size_t best = 0;
+  for (size_t i = 1; i < rows.size(); ++i) {
+    if (scores[i] != scores[best] ? scores[i] > scores[best] : ranking.Beats(rows[i], rows[best])) best = i;
+  }
+  return rows[best];
+}
+
+Refusal NodeChooser::Check(const SessionView& view, const Task& task, const Node& node,
+                           Horizon horizon) const {
+  if (!node.present) return Refusal::Regardless("node(s) were gone");
+  if (!task.shape().unsupported.empty()) return Refusal::Regardless("node(s) could not be checked");
+  if (const Refusal refusal = FilterNode(hooks_, task.shape(), node, horizon)) return refusal;
+  return RunTests(PrepareTests(view, task, horizon), node);
+}
+
+bool NodeChooser::CouldEverFit(const Cluster& cluster, const std::shared_ptr<const Shape>& shape) {
+  if (!shape->unsupported.empty()) return false;
+  const auto could_take = [&](const auto& node) {
+    if (!node->present) return false;
+    const Refusal refusal = FilterNode(hooks_, *shape, *node, Horizon::kNow);
+    return !refusal || refusal.eviction_helps;
+  };
+  return std::ranges::any_of(cluster.nodes() | std::views::take(kNodesToSample), could_take) ||
+         CountPossible(cluster, RankingFor(cluster, shape, Horizon::kNow)) > 0;
+}
+
+int NodeChooser::CountNodesFor(const Cluster& cluster, const Task& task) {
+  return task.shape().unsupported.empty()
+             ? CountPossible(cluster, RankingFor(cluster, task.pod.shape, Horizon::kNow))
+             : 0;
+}
+
+NodeChooser::Tests NodeChooser::PrepareTests(const SessionView& view, const Task& task,
+                                             Horizon horizon) const {
+  Tests tests;
+  for (const ClusterFilter* filter : hooks_.cluster_filters) {
+    if (auto test = filter->PrepareFilter(view, task, horizon)) tests.push_back(std::move(test));
+  }
+  return tests;
+}
+
+const NodeRanking& NodeChooser::RankingFor(const Cluster& cluster, const std::shared_ptr<const Shape>& shape,
+                                           Horizon horizon) {
+  table_.Refresh(cluster);
+  NodeRanking& ranking = rankings_.Use([&](const NodeRanking& kept) { return kept.IsFor(*shape, horizon); },
+                                       &table_, shape, horizon);
+  ranking.Refresh(cluster, hooks_, [&]() -> const FilterResults* {
+    if (!Sieve::CanServe(hooks_, *shape)) return nullptr;
+    return &sieves_.Use([&](const Sieve& kept) { return kept.IsFor(*shape); }, shape)
+                .Refresh(cluster, hooks_);
+  });
+  return ranking;
+}
+
+}  // namespace basalt

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "scheduler/session/nodes/node_classes.h"
+#include "scheduler/session/nodes/ranking.h"
+#include "scheduler/session/nodes/recent.h"
+
+namespace basalt {
+
+// Finds the node for one task. It lives as long as its policy, and keeps the rankings of the shapes that
+// were placed last. Every task given to it is on no node.
+class NodeChooser {
+ public:
+  struct Choice {
+    Node* node = nullptr;
+    // The rest is for when there is no node.
+    FitError fit_error;
+    bool by_cluster_filter = false;  // So tasks elsewhere matter, and a task of the same shape may differ.
+  };
+
+  explicit NodeChooser(const Hooks& hooks) : hooks_(hooks) {}
+
+  // The node with the highest score among all that take the task; of equals, the one with the higher
+  // `NodeScorer` part, and then the first by name.
+  Choice Choose(const SessionView& view, const Task& task, Horizon horizon);
+  Refusal Check(const SessionView& view, const Task& task, const Node& node, Horizon horizon) const;
+  // How many nodes would take the task if they were empty.
+  int CountNodesFor(const Cluster& cluster, const Task& task);
+  // Whether some node would take the shape if it were empty.
+  bool CouldEverFit(const Cluster& cluster, const std::shared_ptr<const Shape>& shape);
+
+ private:
+  using Tests = std::vector<std::unique_ptr<NodeTest>>;
+  using Scorers = absl::InlinedVector<const ClusterScorer*, 2>;
+
+  Tests PrepareTests(const SessionView& view, const Task& task, Horizon horizon) const;
+  const NodeRanking& RankingFor(const Cluster& cluster, const std::shared_ptr<const Shape>& shape,
+                                Horizon horizon);
+  std::vector<size_t> ListFinalists(const SessionView& view, const Task& task, const NodeRanking& ranking,
+                                    const Scorers& scorers, NodeRanking::Accept passes);
+  std::optional<size_t> ScoreAcrossCluster(const SessionView& view, const Task& task,
+                                           const NodeRanking& ranking, const Scorers& scorers,
+                                           NodeRanking::Accept passes);
+
+  const Hooks& hooks_;
+  NodeTable table_;
+  Recent<NodeRanking, 64> rankings_;  // At about 11 bytes a node each.
+  Recent<Sieve, 64> sieves_;
+  Recent<NodeClasses, 16> classes_;
+};
+
+}  // namespace basalt

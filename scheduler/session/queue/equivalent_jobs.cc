@@ -1,0 +1,70 @@
+#include "scheduler/session/queue/equivalent_jobs.h"
+
+#include <algorithm>
+
+namespace basalt {
+namespace {
+
+// Nothing in its past or its queue sets it apart.
+bool WaitsPlainly(const Job& job) {
+  return job.group && std::cmp_equal(job.count(TaskState::kWaiting), job.tasks.size()) && !job.in_line &&
+         !job.started && job.pending.fault.empty() && job.spec().fault.empty() &&
+         job.persisted.reservation.slots.empty() && job.bind_backoff.failures == 0 &&
+         job.eviction_backoff.failures == 0 && job.demand.inqueue.empty() && job.persisted.succeeded.empty();
+}
+
+// Whether a gang of several shapes fits can depend on the order of its pods and on their scores.
+bool HasOneKindOfPod(const Job& job) {
+  return std::ranges::all_of(job.tasks, [&job](const Task* task) {
+    const PodInfo& first = job.tasks.front()->pod;
+    return task->pod.shape == first.shape && task->pod.may_preempt == first.may_preempt &&
+           task->pod.run_limit == first.run_limit && task->pod.claims.empty() && !task->retry;
+  });
+}
+
+}  // namespace
+
+std::optional<JobSignature> SignatureOf(const Job& job, const Hooks& hooks) {
+  if (hooks.may_tell_twins_apart || !WaitsPlainly(job) || !HasOneKindOfPod(job)) return std::nullopt;
+  const auto sets_apart = [&job](const TwinRule* rule) { return rule->SetsApart(job); };
+  if (std::ranges::any_of(hooks.twin_rules, sets_apart)) return std::nullopt;
+
+  JobSignature signature{.queue = job.queue,
+                         .ns = job.key.ns,
+                         .priority = job.priority,
+                         .may_preempt = job.may_preempt,
+                         .min_member = job.min_member(),
+                         .missing = job.Missing(),
+                         .min_resources = job.spec().min_resources,
+                         .min_limits = job.spec().min_limits,
+                         .pods = job.tasks.size(),
+                         .admitted = job.admitted,
+                         .inadmissible = job.inadmissible,
+                         .infeasible = job.infeasible,
+                         .cause = job.pending.cause,
+                         .refusals = {job.pending.limit},
+                         .preemption = job.pending.preemption.text,
+                         .eviction_deferred = job.pending.preemption.until != kNever,
+                         .over_quota = job.pending.fit_error.over_quota};
+  for (const auto& [refusal, nodes] : job.pending.fit_error.nodes) signature.refusals.push_back(refusal);
+  if (!job.tasks.empty()) {
+    const PodInfo& pod = job.tasks.front()->pod;
+    signature.shape = pod.shape.get();
+    signature.pods_may_preempt = pod.may_preempt;
+    signature.run_limit = pod.run_limit;
+  }
+  return signature;
+}
+
+bool FailsForEquivalents(const SessionView& view, const Job& representative, const Job& next_equivalent,
+                         const Hooks& hooks) {
+  if (representative.assigned() > 0 || representative.admitted != next_equivalent.admitted) return false;
+  // Such a filter may refuse a pod for its labels, and those of equivalent jobs differ.
+  return std::ranges::none_of(hooks.cluster_filters, [&](const ClusterFilter* filter) {
+    return std::ranges::any_of(representative.tasks, [&](const Task* task) {
+      return filter->PrepareFilter(view, *task, Horizon::kNow) != nullptr;
+    });
+  });
+}
+
+}  // namespace basalt

@@ -1,0 +1,107 @@
+// The JSON output, and the page that is drawn from the same data.
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "scheduler/base/json.h"
+#include "scheduler/simulator/report/formats.h"
+
+namespace basalt::report {
+namespace {
+
+constexpr absl::string_view kPage =
+#include "page.inc"
+    ;
+
+Json Number(double value) { return Json(std::round(value * 1e6) / 1e6); }
+
+Json Seconds(absl::Duration span) {
+  return span == simulator::kDidNotHappen ? Json() : Number(absl::ToDoubleSeconds(span));
+}
+
+Json Encode(const std::map<std::string, double>& amounts) {
+  Json object = Json::Object();
+  for (const auto& [resource, amount] : amounts) object.Set(resource, Number(amount));
+  return object;
+}
+
+Json Encode(const Waits& waits) {
+  return Json::Object(
+      {{"mean", Seconds(waits.mean)}, {"p95", Seconds(waits.p95)}, {"max", Seconds(waits.longest)}});
+}
+
+Json Encode(const std::vector<std::string>& texts) {
+  Json list = Json::Array();
+  for (const std::string& text : texts) list.Append(text);
+  return list;
+}
+
+Json Encode(const simulator::Workload& workload, const simulator::JobOutcome& job) {
+  return Json::Object({{"name", workload.group.key.str()},
+                       {"queue", workload.group.spec.queue.view()},
+                       {"priority", job.priority},
+                       {"pods", static_cast<int32_t>(workload.pods.size())},
+                       {"arrival_seconds", Seconds(workload.arrival)},
+                       {"wait_seconds", Seconds(job.first_start - workload.arrival)},
+                       {"end_seconds", Seconds(job.end)},
+                       {"evictions", job.evictions},
+                       {"used_hours", Encode(job.used)},
+                       {"lost_hours", Encode(job.lost)},
+                       {"why_waiting", job.why_waiting}});
+}
+
+Json Encode(const simulator::Scenario& scenario, const Run& run) {
+  Json by_priority = Json::Object();
+  for (const auto& [priority, waits] : run.waits_by_priority)
+    by_priority.Set(absl::StrCat(priority), Encode(waits));
+  Json jobs = Json::Array();
+  for (size_t i = 0; i < scenario.workloads.size(); ++i)
+    jobs.Append(Encode(scenario.workloads[i], run.outcome.jobs[i]));
+  Json object = Json::Object({{"conf", run.conf},
+                              {"length_seconds", Seconds(run.outcome.length)},
+                              {"started", run.started},
+                              {"finished", run.finished},
+                              {"evictions", run.evictions},
+                              {"wait_seconds", Encode(run.waits)},
+                              {"wait_seconds_by_priority", by_priority},
+                              {"lost_hours", Encode(run.lost)},
+                              {"utilisation", Encode(run.utilisation)},
+                              {"warnings", Encode(run.outcome.warnings)}});
+  object.Set("jobs", std::move(jobs));
+  return object;
+}
+
+// As lists, because they are most of the page's bytes.
+Json EncodeStays(const simulator::Outcome& outcome) {
+  Json stays = Json::Array();
+  for (const simulator::Stay& stay : outcome.stays) {
+    const bool evicted = stay.ending == simulator::Stay::Ending::kEvicted;
+    stays.Append(Json::Array({static_cast<int32_t>(stay.job), stay.pod, stay.node.view(), Seconds(stay.from),
+                              Seconds(stay.to), Seconds(stay.lost), evicted ? Json(stay.why) : Json()}));
+  }
+  return stays;
+}
+
+}  // namespace
+
+std::string AsJson(const simulator::Scenario& scenario, const std::vector<Run>& runs) {
+  Json list = Json::Array();
+  for (const Run& run : runs) list.Append(Encode(scenario, run));
+  return Json().Set("runs", std::move(list)).Dump() + "\n";
+}
+
+std::string AsHtml(const simulator::Scenario& scenario, const std::vector<Run>& runs) {
+  Json summary = Json::Array();
+  for (const auto& row : Compare(runs)) summary.Append(Encode(row));
+  Json nodes = Json::Array();
+  for (const NodeInfo& node : scenario.nodes) nodes.Append(node.name.view());
+  Json list = Json::Array();
+  for (const Run& run : runs)
+    list.Append(std::move(Encode(scenario, run).Set("stays", EncodeStays(run.outcome))));
+  Json data = Json::Object({{"summary", summary}, {"nodes", nodes}});
+  // Without a `<`, no name can end the script element. The page shows names only as text.
+  const std::string text = absl::StrReplaceAll(data.Set("runs", std::move(list)).Dump(), {{"<", "\\u003c"}});
+  return absl::StrReplaceAll(kPage, {{"DATA_GOES_HERE", text}});
+}
+
+}  // namespace basalt::report

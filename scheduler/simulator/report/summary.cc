@@ -1,0 +1,109 @@
+#include "scheduler/simulator/report/summary.h"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "scheduler/base/text.h"
+#include "scheduler/model/quantity.h"
+
+namespace basalt::report {
+namespace {
+
+using simulator::kDidNotHappen;
+
+Waits WaitsOf(std::vector<absl::Duration> waits) {
+  if (waits.empty()) return {};
+  std::ranges::sort(waits);
+  return {std::accumulate(waits.begin(), waits.end(), absl::ZeroDuration()) / std::ssize(waits),
+          waits[(waits.size() * 95 + 99) / 100 - 1], waits.back()};
+}
+
+simulator::ResourceHours Demand(const simulator::Scenario& scenario) {
+  simulator::ResourceHours demand;
+  for (const simulator::Workload& workload : scenario.workloads) {
+    for (const PodInfo& pod : workload.pods) simulator::Accrue(demand, pod.shape->requests, absl::Hours(1));
+  }
+  demand.erase("pods");
+  return demand;
+}
+
+}  // namespace
+
+Run Run::Of(const simulator::Scenario& scenario, std::string conf, simulator::Outcome outcome) {
+  Run run{std::move(conf), std::move(outcome)};
+  std::vector<absl::Duration> waits;
+  std::map<int32_t, std::vector<absl::Duration>> by_priority;
+  simulator::ResourceHours used;
+  simulator::ResourceHours lost;
+  for (size_t i = 0; i < run.outcome.jobs.size(); ++i) {
+    const simulator::JobOutcome& job = run.outcome.jobs[i];
+    run.finished += job.end != kDidNotHappen ? 1 : 0;
+    run.evictions += job.evictions;
+    for (const auto& [resource, hours] : job.used) used[resource] += hours;
+    for (const auto& [resource, hours] : job.lost) lost[resource] += hours;
+    if (job.first_start == kDidNotHappen) continue;
+    waits.push_back(job.first_start - scenario.workloads[i].arrival);
+    by_priority[job.priority].push_back(waits.back());
+  }
+  run.started = static_cast<int>(waits.size());
+  run.waits = WaitsOf(std::move(waits));
+  for (auto& [priority, each] : by_priority) run.waits_by_priority[priority] = WaitsOf(std::move(each));
+
+  simulator::ResourceHours room;
+  for (const NodeInfo& node : scenario.nodes) simulator::Accrue(room, node.allocatable, run.outcome.length);
+  for (const auto& [resource, hours] : Demand(scenario)) {
+    run.lost[resource] = lost[resource];
+    run.utilisation[resource] = room[resource] > 0 ? used[resource] / room[resource] : 0;
+  }
+  return run;
+}
+
+Table Compare(const std::vector<Run>& runs) {
+  Table table;
+  const auto row = [&](std::string label, const auto& cell) {
+    table.push_back({std::move(label)});
+    for (const Run& run : runs) table.back().push_back(absl::StrCat(cell(run)));
+  };
+  row("", [](const Run& run) { return run.conf; });
+  row("Simulated time", [](const Run& run) { return FormatSpan(run.outcome.length); });
+  row("Jobs finished",
+      [](const Run& run) { return absl::StrCat(run.finished, " of ", run.outcome.jobs.size()); });
+  row("Jobs never started", [](const Run& run) { return std::ssize(run.outcome.jobs) - run.started; });
+  row("Wait, mean", [](const Run& run) { return FormatSpan(run.waits.mean); });
+  row("Wait, p95", [](const Run& run) { return FormatSpan(run.waits.p95); });
+  row("Wait, longest", [](const Run& run) { return FormatSpan(run.waits.longest); });
+  std::set<int32_t, std::greater<>> priorities;
+  for (const Run& run : runs) {
+    for (const auto& entry : run.waits_by_priority) priorities.insert(entry.first);
+  }
+  if (priorities.size() == 1) priorities.clear();
+  for (const int32_t priority : priorities) {
+    row(absl::StrCat("Wait, p95 at priority ", priority), [priority](const Run& run) {
+      return FormatSpan(run.waits_by_priority.contains(priority) ? run.waits_by_priority.at(priority).p95
+                                                                 : kDidNotHappen);
+    });
+  }
+  row("Evictions", [](const Run& run) { return run.evictions; });
+  for (const auto& entry : runs.front().lost) {
+    const bool bytes = IsInBytes(entry.first);
+    row(absl::StrCat("Lost work, ", entry.first, bytes ? " GiB-hours" : " hours"), [&](const Run& run) {
+      return absl::StrFormat("%.2f", run.lost.at(entry.first) / (bytes ? 1 << 30 : 1));
+    });
+  }
+  for (const auto& entry : runs.front().utilisation) {
+    row("Utilisation, " + entry.first, [&](const Run& run) {
+      return run.outcome.length == absl::ZeroDuration()
+                 ? "-"
+                 : absl::StrFormat("%.1f%%", 100 * run.utilisation.at(entry.first));
+    });
+  }
+  return table;
+}
+
+std::string FormatSpan(absl::Duration span) { return span == kDidNotHappen ? "-" : InSeconds(span); }
+
+}  // namespace basalt::report

@@ -1,1 +1,0 @@
-basalt_library(basalt_yaml DEPS yaml-cpp)
