@@ -1,7 +1,6 @@
-// Places the pods that ask for resources, gang by gang, and holds nodes for the jobs that have waited too
-// long.
+// Places the pods that ask for resources, gang by gang.
+
 #include "actions/gang/placement.h"
-#include "actions/reservations/reservations.h"
 #include "scheduler/session/action.h"
 
 namespace basalt {
@@ -11,10 +10,7 @@ class Allocate final : public Action {
  public:
   explicit Allocate(Arguments& arguments) { arguments.Accept("predicateErrorCacheEnable"); }
 
-  void Run(Session& session) const override {
-    PlaceJobs(session, Workload::kWithRequests);
-    ServeOverdueJobs(session);
-  }
+  void Run(Session& session) const override { PlaceJobs(session, Workload::kWithRequests); }
 };
 
 BASALT_REGISTER_ACTION("allocate", Allocate);

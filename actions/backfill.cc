@@ -1,4 +1,4 @@
-// Places best-effort pods, which need only a pod slot. Backfilling by run time is part of `allocate`.
+// Places best-effort pods, which need only a pod slot. Backfilling by run time is part of the plugin `sla`.
 #include "actions/gang/placement.h"
 #include "scheduler/session/action.h"
 

@@ -8,7 +8,7 @@
 #include "actions/victims/bundles.h"
 #include "scheduler/session/action.h"
 #include "scheduler/session/kept_quota.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -26,7 +26,8 @@ bool WillBeBlocked(Session& session, CycleState& cycle) {
     session.Move(task, TaskState::kPipelined, choice.node);
     return AssignResult::kAssigned;
   };
-  if (rules.AwaitsGang(cycle.job)) return !FillMinimum(cycle.job, session.TasksOf(cycle), assignment);
+  if (rules.AwaitsGang(cycle.job))
+    return !FillMinimum(session, cycle.job, session.TasksOf(cycle), assignment);
   absl::flat_hash_set<const Shape*> tried;
   return std::ranges::none_of(cycle.tasks, [&](Task* task) {
     return task->state != TaskState::kWaiting ||
@@ -47,8 +48,8 @@ class Admissions {
 
   void Consider(CycleState& cycle) {
     Job& job = cycle.job;
-    if (Framework::WaitsInLine(job) && !(*std::prev(job.queue->line.find(&job)))->admitted) {
-      cycle.Waits({.cause = PendingReason::Cause::kInLine}, framework_.HelpsAdmission());
+    if (Refusal gate = framework_.Gate(job, JobHook::Stage::kAdmission)) {
+      cycle.Waits({.cause = PendingReason::Cause::kGated, .limit = std::move(gate)}, kHelpsAdmission);
       return;
     }
     Preemptible preemptible;
@@ -63,8 +64,7 @@ class Admissions {
     Refusal refusal = framework_.Admit(job, preemptible);
     if (refusal && TakeQuotaFromBlocked()) refusal = framework_.Admit(job, preemptible);
     if (refusal) {
-      cycle.Waits({.cause = PendingReason::Cause::kNotAdmitted, .limit = refusal},
-                  framework_.HelpsAdmission());
+      cycle.Waits({.cause = PendingReason::Cause::kNotAdmitted, .limit = refusal}, kHelpsAdmission);
       return;
     }
     job.admitted = job.changed = true;
@@ -105,6 +105,8 @@ class Admissions {
 
 class Enqueue final : public Action {
  public:
+  Traits traits() const override { return {.admits = true}; }
+
   void Run(Session& session) const override {
     std::vector<CycleState*> pending;
     for (CycleState& cycle : session.cycles()) {

@@ -2,9 +2,10 @@
 #include <algorithm>
 
 #include "actions/gang/turns.h"
+#include "actions/victims/pool.h"
 #include "actions/victims/search.h"
 #include "scheduler/session/action.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -29,6 +30,12 @@ class PreemptPolicy final : public VictimPolicy {
 
   Eligibility MayTake(const Preemptor& preemptor, const Task& victim) const override {
     return framework_.MayPreempt(preemptor, victim);
+  }
+
+  Verdict WhyIneligible(const Preemptor& preemptor, const Task& victim) const override {
+    if (victim.job->priority < priority_) return VictimPolicy::WhyIneligible(preemptor, victim);
+    return Verdict::Deny(victim.job->priority > priority_ ? "of a higher priority" : "of the same priority",
+                         ReasonCode::kPriority);
   }
 
   // A queue that has borrowed may swap its jobs, but not borrow more by evicting.
@@ -66,6 +73,13 @@ class Preempt : public Action {
     }
   }
 
+  Traits traits() const override { return {.evicts = EvictionCause::kPreempt}; }
+
+  void JudgeVictims(const Session& session, const Preemptor& preemptor, absl::Span<Job* const> jobs,
+                    OnProtected report) const override {
+    ReportProtected(PreemptPolicy(session, preemptor.job, whole_gangs_), preemptor, jobs, report);
+  }
+
   void Run(Session& session) const override {
     const auto starves = [&session](const CycleState* cycle) {
       return cycle->job.count(TaskState::kWaiting) > 0 && session.framework().Starves(cycle->job);
@@ -79,7 +93,7 @@ class Preempt : public Action {
         return starves(&cycle) &&
                FindVictims(session, cycle, PreemptPolicy(session, cycle.job, whole_gangs_));
       };
-      return WithoutReservation(session, cycle.job, preempt) && starves(&cycle);
+      return WithoutDrain(session, cycle.job, preempt) && starves(&cycle);
     });
   }
 

@@ -5,9 +5,10 @@
 #include <algorithm>
 
 #include "actions/gang/turns.h"
+#include "actions/victims/pool.h"
 #include "actions/victims/search.h"
 #include "scheduler/session/action.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -29,20 +30,24 @@ std::vector<const Queue*> ReclaimableQueues(const Cluster& cluster, const Job& j
 
 class ReclaimPolicy final : public VictimPolicy {
  public:
-  ReclaimPolicy(const Session& session, const Job& job, bool whole_gangs)
+  // `needs` is what the job is known to need beyond what it has.
+  ReclaimPolicy(const Session& session, const Job& job, bool whole_gangs, const Resources& needs)
       : VictimPolicy(session, EvictionCause::kReclaim, whole_gangs),
         framework_(session.framework()),
         queue_(*job.queue),
-        as_gang_(ClaimsAsGang(framework_, job)) {
-    const Resources nothing;
-    for (const Queue* queue : ReclaimableQueues(session.cluster(), job)) {
-      if (!framework_.MayReclaim(
-              {queue_, nothing, *queue, nothing, job.waiting.total(), /*is_pipelined=*/true}))
-        continue;
+        as_gang_(ClaimsAsGang(framework_, job)),
+        reclaims_(Reclaims(session)),
+        over_share_(framework_.CheckQuota(queue_, needs, QuotaLevel::kDeserved, Horizon::kSoon)) {
+    for (const auto& [name, queue] : session.cluster().queues()) {
+      if (queue.get() == &queue_ || !JudgeQueue(job, *queue).allowed()) continue;
       for (const auto& [priority, bucket] : queue->buckets) {
         victim_jobs_.insert(victim_jobs_.end(), bucket.assigned.begin(), bucket.assigned.end());
       }
     }
+  }
+
+  Verdict WhyIneligible(const Preemptor& preemptor, const Task& victim) const override {
+    return JudgeQueue(preemptor.job, *victim.job->queue);
   }
 
   const std::vector<Job*>& VictimJobs() const override { return victim_jobs_; }
@@ -73,9 +78,21 @@ class ReclaimPolicy final : public VictimPolicy {
   }
 
  private:
+  Verdict JudgeQueue(const Job& job, const Queue& other) const {
+    if (!reclaims_) return Verdict::Deny("in another queue, and the conf does not reclaim");
+    if (!other.info.reclaimable) return Verdict::Deny("in a queue that is not reclaimable");
+    const Resources nothing;
+    if (!framework_.MayReclaim({queue_, nothing, other, nothing, job.waiting.total(), /*is_pipelined=*/true}))
+      return Verdict::Deny("within their queue's share");
+    return over_share_ ? Verdict::Deny("in another queue, and this job would exceed its own queue's share")
+                       : Verdict::Allow();
+  }
+
   const Framework& framework_;
   const Queue& queue_;
   const bool as_gang_;
+  const bool reclaims_;
+  const bool over_share_;
   std::vector<Job*> victim_jobs_;
 };
 
@@ -86,6 +103,14 @@ class Reclaim : public Action {
     arguments.Accept("maxDomains");
   }
 
+  Traits traits() const override { return {.evicts = EvictionCause::kReclaim}; }
+
+  void JudgeVictims(const Session& session, const Preemptor& preemptor, absl::Span<Job* const> jobs,
+                    OnProtected report) const override {
+    ReportProtected(ReclaimPolicy(session, preemptor.job, whole_gangs_, preemptor.unassigned), preemptor,
+                    jobs, report);
+  }
+
   void Run(Session& session) const override {
     if (!Reclaims(session)) return;
     std::vector<CycleState*> waiting = session.SchedulableJobs();
@@ -93,7 +118,7 @@ class Reclaim : public Action {
       return cycle->job.count(TaskState::kWaiting) == 0 && !cycle->job.persisted.reservation.drains();
     });
     TakeTurns(session, waiting, [&](CycleState& cycle) {
-      return WithoutReservation(session, cycle.job, [&] { return TakeTurn(session, cycle); }) &&
+      return WithoutDrain(session, cycle.job, [&] { return TakeTurn(session, cycle); }) &&
              cycle.job.count(TaskState::kWaiting) > 0;
     });
   }
@@ -135,7 +160,7 @@ class Reclaim : public Action {
     });
     if (!has_share || !rules.MayClaim(*job.queue, job.allocated.total() + job.waiting.total())) return false;
     cycle.hint.changes |= kTaskAssigned;
-    ReclaimPolicy policy(session, job, whole_gangs_);
+    ReclaimPolicy policy(session, job, whole_gangs_, Resources());
     return !policy.VictimJobs().empty() && FindVictims(session, cycle, std::move(policy));
   }
 

@@ -142,7 +142,8 @@ class Capacity final : public Plugin,
         return {.text = own ? "queue resource quota insufficient: insufficient"
                             : "queue resource quota insufficient in a queue above it: insufficient",
                 .resource = short_of,
-                .nodes_help = needed[*short_of] <= RoomIn(session.cluster, kUnlimited, *queue, *short_of)};
+                .nodes_help = needed[*short_of] <= RoomIn(session.cluster, kUnlimited, *queue, *short_of),
+                .code = ReasonCode::kQueueLimit};
       }
       // What it could reclaim may be what fills the ancestors.
       if (own) freed += preemptible.elastic;

@@ -7,11 +7,12 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/text.h"
 #include "scheduler/model/names.h"
-#include "scheduler/session/phrases.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
 namespace {
+
+const Setting<absl::Duration> kCooldown(kCooldownKey, ParseDuration);
 
 class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck {
  public:
@@ -22,8 +23,9 @@ class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck
   Verdict MayEvict(const SessionView& session, const Task& victim) const override {
     const Symbol* setting = SettingOf(victim.pod);
     if (setting == nullptr || victim.assumed()) return Verdict::Allow();
-    const absl::Time ends = victim.first_ran() + Length(*setting);
-    return session.now < ends ? Verdict::NotBefore(ends, kInCooldown) : Verdict::Allow();
+    const absl::Time ends = victim.first_ran() + Length(*kCooldown.Parse(setting, victim.settings));
+    return session.now < ends ? Verdict::NotBefore(ends, "in cooldown", ReasonCode::kCooldown)
+                              : Verdict::Allow();
   }
 
   void CheckPod(const PodInfo& pod, std::vector<std::string>& mistakes) const override {
@@ -33,31 +35,23 @@ class Cooldown final : public Plugin, public EvictionGuard, public SettingsCheck
     if (asked.ok() && *asked <= longest_) return;
     const std::string fault = asked.ok() ? Quote(setting->view()) + " is more than this cluster allows"
                                          : std::string(asked.status().message());
-    mistakes.push_back(absl::StrCat(key_.view(), ": ", fault, "; the pod is protected for ",
-                                    absl::FormatDuration(Length(*setting)), " instead"));
+    mistakes.push_back(absl::StrCat(kCooldownKey, ": ", fault, "; the pod is protected for ",
+                                    absl::FormatDuration(Length(asked)), " instead"));
   }
 
  private:
   // Unlike for other settings, Volcano reads the label first.
-  const Symbol* SettingOf(const PodInfo& pod) const {
-    const Symbol* label = pod.labels.Find(key_);
-    return label != nullptr ? label : pod.annotations.Find(key_);
+  static const Symbol* SettingOf(const PodInfo& pod) {
+    const Symbol* label = pod.labels.Find(kCooldown.key());
+    return label != nullptr ? label : pod.annotations.Find(kCooldown.key());
   }
 
-  // Victims are judged job by job, so the same text comes many times in a row.
-  absl::Duration Length(const Symbol& setting) const {
-    if (last_setting_ != setting) {
-      last_setting_ = setting;
-      last_length_ = std::min(longest_, ParseDuration(setting.view()).value_or(fallback_));
-    }
-    return last_length_;
+  absl::Duration Length(const absl::StatusOr<absl::Duration>& asked) const {
+    return std::min(longest_, asked.value_or(fallback_));
   }
 
-  const Symbol key_{kCooldownKey};
   const absl::Duration fallback_;  // For a value that does not parse.
   const absl::Duration longest_;
-  mutable std::optional<Symbol> last_setting_;
-  mutable absl::Duration last_length_;
 };
 
 BASALT_REGISTER_PLUGIN("cdp", Cooldown);

@@ -157,6 +157,9 @@ class NodeGroups final : public Plugin,
                                            std::move(left));
   }
 
+  bool TreatsAlike(const Task& /*a*/, const Task& /*b*/) const override { return true; }
+  bool DependsOnPeers(const Task& /*task*/) const override { return false; }
+
   bool Scores(const SessionView& session, const Task& task) const override {
     const NodeGroupRules& affinity = AffinityOf(session.cluster, *task.job->queue);
     return !affinity.preferred.empty() || !affinity.avoided.empty();
@@ -171,24 +174,26 @@ class NodeGroups final : public Plugin,
   }
 
   void OnTaskAdded(const Cluster& /*cluster*/, const Task& task) override {
-    if (const auto key = KeyOf(task)) usage_[*key][task.presence()].Add(task.requests());
+    Count(task.job, *task.node, task.presence(), task.requests(), +1);
   }
-
   void OnTaskRemoved(const Cluster& /*cluster*/, const Task& task) override {
-    const auto key = KeyOf(task);
-    if (!key) return;
-    Usage& usage = usage_[*key];
-    usage[task.presence()].Subtract(task.requests());
-    if (usage.Taken(ResourceName::Pods(), Horizon::kNow) == 0) usage_.erase(*key);
+    Count(task.job, *task.node, task.presence(), task.requests(), -1);
+  }
+  void OnVacantSlot(const Job& job, const Node& node, const Resources& requests, int sign) override {
+    Count(&job, node, Presence::kPipelined, requests, sign);
   }
 
  private:
   using QueueAndGroup = std::pair<Symbol, Symbol>;
 
-  static std::optional<QueueAndGroup> KeyOf(const Task& task) {
-    const Symbol* group = NodeGroupOf(*task.node);
-    if (group == nullptr || task.job == nullptr || task.job->charged_queue() == nullptr) return std::nullopt;
-    return QueueAndGroup(task.job->charged_queue()->name(), *group);
+  void Count(const Job* job, const Node& node, Presence presence, const Resources& requests, int sign) {
+    const Symbol* group = NodeGroupOf(node);
+    if (group == nullptr || job == nullptr || job->charged_queue() == nullptr) return;
+    const auto usage = usage_.try_emplace(QueueAndGroup(job->charged_queue()->name(), *group)).first;
+    usage->second[presence].Apply(requests, sign);
+    const auto& [used, releasing, pipelined] = usage->second;
+    if (sign < 0 && used.total().empty() && releasing.total().empty() && pipelined.total().empty())
+      usage_.erase(usage);
   }
 
   const NodeGroupRules& AffinityOf(const Cluster& cluster, const Queue& queue) const {

@@ -27,7 +27,10 @@ class Overcommit final : public Plugin, public AdmissionRule, public TwinRule {
                  static_cast<double>(cluster.capacity()[resource]) * factor_;
         });
     if (!overused) return {};
-    return {.text = "resource in cluster is overused: overused", .resource = overused, .nodes_help = true};
+    return {.text = "resource in cluster is overused: overused",
+            .resource = overused,
+            .nodes_help = true,
+            .code = ReasonCode::kInsufficient};
   }
 
  private:

@@ -31,11 +31,13 @@ struct Covered {
 
 class DisruptionBudgets final : public Plugin, public EvictionGuard, public ClusterObserver {
  public:
+  std::vector<Input> Needs() const override { return {{kind_}}; }
+
   Verdict MayEvict(const SessionView& session, const Task& victim) const override {
     if (victim.assumed()) return Verdict::Allow();
-    if (!session.cluster.budgets_known())
+    if (!session.cluster.stores().IsReadable(kind_))
       return Verdict::Deny("under disruption budgets that Basalt may not read");
-    for (const auto& [name, budget] : session.cluster.budgets().In(victim.pod.ns)) {
+    for (const auto& [name, budget] : session.cluster.Store<Budgets>().In(victim.pod.ns)) {
       if (!budget.selector || !budget.selector->Matches(victim.pod.labels)) continue;
       if (budget.unready_may_go && !victim.pod.ready) continue;
       if (Left(budget, CoveredBy(session.cluster, budget)) <= 0) {
@@ -49,7 +51,7 @@ class DisruptionBudgets final : public Plugin, public EvictionGuard, public Clus
   void OnTaskRemoved(const Cluster& cluster, const Task& task) override {
     // A count must not outlive its budget, or a cluster with churn would collect them for ever.
     if (const auto counts = covered_.find(task.pod.ns); counts != covered_.end()) {
-      const auto& budgets = cluster.budgets().In(task.pod.ns);
+      const auto& budgets = cluster.Store<Budgets>().In(task.pod.ns);
       absl::erase_if(counts->second, [&](const auto& entry) { return !budgets.contains(entry.first); });
       if (counts->second.empty()) covered_.erase(counts);
     }
@@ -83,6 +85,7 @@ class DisruptionBudgets final : public Plugin, public EvictionGuard, public Clus
     return covered;
   }
 
+  const std::string kind_ = "PodDisruptionBudget";
   mutable absl::flat_hash_map<Symbol, absl::btree_map<Symbol, Covered>> covered_;  // By namespace and name.
 };
 

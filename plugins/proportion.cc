@@ -14,7 +14,7 @@ namespace basalt {
 namespace {
 
 // One queue's stake in one resource.
-struct Stake {
+struct QueueDemand {
   // `level` is in 65,536ths, which is finer than the largest weight can tell.
   Amount At(absl::int128 level) const {
     return static_cast<Amount>(std::clamp<absl::int128>((level * weight) >> 16, least, most));
@@ -26,10 +26,10 @@ struct Stake {
   Amount most = 0;
 };
 
-absl::int128 HighestLevel(const std::vector<Stake>& stakes, Amount total) {
+absl::int128 HighestLevel(const std::vector<QueueDemand>& demands, Amount total) {
   const auto fits = [&](absl::int128 level) {
     absl::int128 sum = 0;
-    for (const Stake& stake : stakes) sum += stake.At(level);
+    for (const QueueDemand& demand : demands) sum += demand.At(level);
     return sum <= total;
   };
   absl::int128 low = 0;
@@ -77,7 +77,8 @@ class Proportion final : public Plugin,
     const Amount needed = SaturatingAdd(claimed[*short_of], (*job.spec().min_resources)[*short_of]);
     return {.text = "queue resource quota insufficient: insufficient",
             .resource = short_of,
-            .nodes_help = needed <= queue.info.capability[*short_of]};
+            .nodes_help = needed <= queue.info.capability[*short_of],
+            .code = ReasonCode::kQueueLimit};
   }
 
   Amount Deserved(const SessionView& session, const Queue& queue,
@@ -88,10 +89,10 @@ class Proportion final : public Plugin,
 
   Amount UncappedDeserved(const SessionView& session, const Queue& queue,
                           const ResourceName& resource) const override {
-    const std::vector<Stake> stakes = StakesIn(session.cluster, resource, &queue);
-    const auto own = std::ranges::find(stakes, &queue, &Stake::queue);
-    return own == stakes.end() ? 0
-                               : own->At(HighestLevel(stakes, room_.ForAnyPod(session.cluster)[resource]));
+    const std::vector<QueueDemand> demands = StakesIn(session.cluster, resource, &queue);
+    const auto own = std::ranges::find(demands, &queue, &QueueDemand::queue);
+    return own == demands.end() ? 0
+                                : own->At(HighestLevel(demands, room_.ForAnyPod(session.cluster)[resource]));
   }
 
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
@@ -145,17 +146,17 @@ class Proportion final : public Plugin,
   }
 
   // `greedy`, if it is not null, counts as wanting all that it may have.
-  std::vector<Stake> StakesIn(const Cluster& cluster, const ResourceName& resource,
-                              const Queue* greedy) const {
-    std::vector<Stake> stakes;
+  std::vector<QueueDemand> StakesIn(const Cluster& cluster, const ResourceName& resource,
+                                    const Queue* greedy) const {
+    std::vector<QueueDemand> demands;
     for (const auto& [name, queue] : cluster.queues()) {
       const Amount least = guarantees_.Of(cluster, *queue, resource);
       const Amount wanted = std::min(queue.get() == greedy ? kUnlimited : queue->demand.request[resource],
                                      MostFor(cluster, *queue, resource));
       if ((least == 0 && wanted == 0) || !queue->children.empty()) continue;
-      stakes.push_back({queue.get(), std::max(1, queue->info.weight), least, std::max(least, wanted)});
+      demands.push_back({queue.get(), std::max(1, queue->info.weight), least, std::max(least, wanted)});
     }
-    return stakes;
+    return demands;
   }
 
   void Refresh(const Cluster& cluster) const {
@@ -163,14 +164,14 @@ class Proportion final : public Plugin,
     shares_.clear();
     const Resources shareable = room_.ForWaitingPods(cluster);
     cluster.capacity().ForEach([&](const ResourceName& resource, Amount /*amount*/) {
-      const std::vector<Stake> stakes = StakesIn(cluster, resource, nullptr);
-      const absl::int128 level = HighestLevel(stakes, shareable[resource]);
-      for (const Stake& stake : stakes) shares_[stake.queue].Set(resource, stake.At(level));
+      const std::vector<QueueDemand> demands = StakesIn(cluster, resource, nullptr);
+      const absl::int128 level = HighestLevel(demands, shareable[resource]);
+      for (const QueueDemand& demand : demands) shares_[demand.queue].Set(resource, demand.At(level));
     });
   }
 
   Guarantees guarantees_;
-  mutable ShareableRoom room_;
+  mutable ShareableResources room_;
   mutable std::optional<uint64_t> shares_version_;
   mutable absl::flat_hash_map<const Queue*, Resources> shares_;
 };

@@ -7,7 +7,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "scheduler/session/phrases.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -38,11 +37,18 @@ struct QuotaCharge {
   Resources limits;
 };
 
+// A quota's status counts a new pod before the pod is seen, and for that moment it is charged twice.
+Refusal OverQuota(const char* text, const ResourceName& resource) {
+  return {.text = text, .resource = resource, .code = ReasonCode::kResourceQuota, .lifted_by = {kDemandGrew}};
+}
+
 class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRule {
  public:
+  std::vector<Input> Needs() const override { return {{"ResourceQuota"}}; }
+
   Refusal Admit(const SessionView& session, const Job& job,
                 const Preemptible& /*preemptible*/) const override {
-    const auto& quotas = session.cluster.quotas().In(job.key.ns);
+    const auto& quotas = session.cluster.Store<Quotas>().In(job.key.ns);
     if (quotas.empty() || PodsToCome(job) == 0) return {};
     QuotaCharge own;
     own.Add(job);
@@ -54,18 +60,15 @@ class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRul
     };
     for (const auto& [name, quota] : quotas) {
       if (const auto short_of = first_above(own.requests, earlier.requests, quota.requests)) {
-        return {kQuotaLeavesTooLittle, short_of};
+        return OverQuota("a ResourceQuota of its namespace leaves too little", *short_of);
       }
       if (const auto short_of = first_above(own.limits, earlier.limits, quota.limits)) {
-        return {kQuotaLeavesTooLittleForLimits, short_of};
+        return OverQuota("a ResourceQuota of its namespace leaves too little for the limits on", *short_of);
       }
     }
     passed_[job.key.ns].insert(job.key.name);
     return {};
   }
-
-  // A quota's status counts a new pod before the pod is seen, and for that moment it is charged twice.
-  ClusterEvents AlsoHelps() const override { return kDemandGrew; }
 
  private:
   QuotaCharge ChargeOfAdmitted(const Cluster& cluster, const Symbol& ns) const {

@@ -23,19 +23,21 @@ std::vector<Task*> HardestFirst(const Session& session, std::vector<Task*> tasks
 
 }  // namespace
 
-bool DependsOnPeers(const Task& task) {
-  return !task.shape().affinity.required.empty() || !task.shape().spread.empty() || !task.pod.claims.empty();
+bool DependsOnPeers(const Session& session, const Task& task) {
+  return std::ranges::any_of(session.profile().hooks().cluster_filters,
+                             [&task](const ClusterFilter* filter) { return filter->DependsOnPeers(task); });
 }
 
-bool Refusals::Cover(const Task& task) const {
-  return std::ranges::any_of(refused_, [&task](const auto& entry) {
-    const auto& [refused, how] = entry;
-    return refused->pod.shape == task.pod.shape && refused->pod.claims == task.pod.claims &&
-           (how == AssignResult::kRefused || refused->pod.labels == task.pod.labels);
+bool Refusals::Cover(const Session& session, const Task& task) const {
+  return std::ranges::any_of(refused_, [&](const auto& entry) {
+    const auto alike = [&](const ClusterFilter* filter) { return filter->TreatsAlike(*entry.first, task); };
+    return entry.first->pod.shape == task.pod.shape &&
+           (entry.second == AssignResult::kRefused ||
+            std::ranges::all_of(session.profile().hooks().cluster_filters, alike));
   });
 }
 
-bool FillMinimum(const Job& job, std::vector<Task*> tasks,
+bool FillMinimum(const Session& session, const Job& job, std::vector<Task*> tasks,
                  absl::FunctionRef<AssignResult(Task&)> assignment) {
   std::erase_if(tasks, [](const Task* task) { return task->state != TaskState::kWaiting; });
   // A member with an affinity to another fits only after it, hence the rounds.
@@ -47,14 +49,14 @@ bool FillMinimum(const Job& job, std::vector<Task*> tasks,
       Task& task = *tasks[i];
       if (static_cast<int64_t>(tasks.size() - i + later.size()) < job.Missing()) return false;
       if (!job.Needs(task)) continue;
-      const bool known = refusals.Cover(task);
+      const bool known = refusals.Cover(session, task);
       const AssignResult how = known ? AssignResult::kRefusedInContext : assignment(task);
       if (how == AssignResult::kAssigned) {
         progress = true;
         continue;
       }
       if (!known) refusals.Add(task, how);
-      if (how == AssignResult::kRefusedInContext && DependsOnPeers(task)) later.push_back(&task);
+      if (how == AssignResult::kRefusedInContext && DependsOnPeers(session, task)) later.push_back(&task);
     }
     tasks = std::move(later);
   }

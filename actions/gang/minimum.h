@@ -17,13 +17,13 @@ enum class AssignResult : uint8_t {
 };
 
 // Whether assigning the rest of its gang could make a node acceptable to it.
-bool DependsOnPeers(const Task& task);
+bool DependsOnPeers(const Session& session, const Task& task);
 
 // Remembers refused tasks, so that their like are not tried until something has changed.
 class Refusals {
  public:
   void Add(const Task& task, AssignResult how) { refused_.emplace_back(&task, how); }
-  bool Cover(const Task& task) const;
+  bool Cover(const Session& session, const Task& task) const;
 
  private:
   std::vector<std::pair<const Task*, AssignResult>> refused_;
@@ -31,7 +31,8 @@ class Refusals {
 
 // Assignments the tasks that the job needs, in the given order, until it has its minimum. On failure some
 // stay assigned: call it in a transaction.
-bool FillMinimum(const Job& job, std::vector<Task*> tasks, absl::FunctionRef<AssignResult(Task&)> assignment);
+bool FillMinimum(const Session& session, const Job& job, std::vector<Task*> tasks,
+                 absl::FunctionRef<AssignResult(Task&)> assignment);
 
 // What the job has once `FillMinimum` has assigned these tasks, if none is refused.
 Resources GoalOf(const Job& job, const std::vector<Task*>& order);

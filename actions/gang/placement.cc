@@ -6,7 +6,7 @@
 #include "actions/gang/minimum.h"
 #include "actions/gang/turns.h"
 #include "scheduler/session/kept_quota.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -28,7 +28,8 @@ class Placement {
 
   // True if the job wants another turn.
   bool TakeTurn() {
-    if (Framework::WaitsInLine(job_)) return StandInLine();
+    if (Refusal gate = session_.framework().Gate(job_, JobHook::Stage::kPlacement))
+      return WaitAt(std::move(gate));
     const bool placed = session_.framework().AwaitsGang(job_) ? PlaceGang() : PlaceNextTask();
     if (placed) {
       job_.inadmissible = false;
@@ -48,11 +49,11 @@ class Placement {
   }
 
   // It wakes with the jobs ahead of it, so that its queue loses no turn to others when they have started.
-  bool StandInLine() {
+  bool WaitAt(Refusal gate) {
     held_back_by_queue_ = true;
     if (quota_level_ == QuotaLevel::kDeserved) return false;
     job_.inadmissible = true;
-    cycle_.Waits({.cause = PendingReason::Cause::kInLine}, kResourcesFreed);
+    cycle_.Waits({.cause = PendingReason::Cause::kGated, .limit = std::move(gate)}, kResourcesFreed);
     session_.UpdateTotals(job_);
     return false;
   }
@@ -79,7 +80,8 @@ class Placement {
     }
     const bool filled = TryOrders(session_, job_, tasks, [&](const std::vector<Task*>& order) {
       Transaction attempt(session_);
-      if (!FillMinimum(job_, order, [&](Task& task) { return Assign(task, horizon); })) return false;
+      if (!FillMinimum(session_, job_, order, [&](Task& task) { return Assign(task, horizon); }))
+        return false;
       attempt.Commit();
       return true;
     });
@@ -94,7 +96,7 @@ class Placement {
     while (next_ < tasks.size()) {
       Task& task = *tasks[next_++];
       if (task.state != TaskState::kWaiting || !Serves(task)) continue;
-      if (refusals_.Cover(task)) continue;
+      if (refusals_.Cover(session_, task)) continue;
       Transaction transaction(session_);
       const AssignResult how = Assign(task, Horizon::kNow);
       if (how == AssignResult::kAssigned && !NeedsVictimsGone(session_, job_)) {
@@ -122,6 +124,7 @@ class Placement {
     }
     const ClusterEvents helpful_events = choice.by_cluster_filter ? kResourcesFreed | kTaskAssigned : 0;
     cycle_.waits_for_resources |= !job_.infeasible;
+    for (const auto& [refusal, nodes] : choice.fit_error.nodes) cycle_.hint.Add(refusal.lifted_by);
     Fail({.cause = PendingReason::Cause::kNoNodeFits, .fit_error = std::move(choice.fit_error)},
          job_.infeasible ? 0 : helpful_events);
     return choice.by_cluster_filter ? AssignResult::kRefusedInContext : AssignResult::kRefused;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/session/kept_quota.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -54,6 +54,7 @@ Node* EvictionAttempt::FindFreeNode(const Task& task) {
   if (free_now != nullptr && !session_.CheckNode(task, *free_now, Horizon::kSoon)) return free_now;
   const NodeChooser::Choice soon = session_.ChooseNode(task, Horizon::kSoon);
   if (soon.by_cluster_filter) helpful_events_ |= kTaskAssigned;
+  for (const auto& [refusal, nodes] : soon.fit_error.nodes) helpful_events_ |= refusal.lifted_by.changes;
   return soon.node;
 }
 

@@ -52,7 +52,7 @@ std::optional<VictimCost> CandidateNodes::Estimate(const Node& node) const {
 Node* CandidateNodes::FindCheapest(const Task& task,
                                    absl::FunctionRef<std::optional<VictimCost>(Node&)> evaluate) {
   // A node that cannot be cleared for this task may be for the next.
-  const bool may_fit_later = DependsOnPeers(task);
+  const bool may_fit_later = DependsOnPeers(session_, task);
   std::optional<Entry> best;
   std::vector<Entry> evaluated;
   int dry_runs = 0;

@@ -29,6 +29,11 @@ class VictimPolicy {
   virtual const std::vector<Job*>& VictimJobs() const = 0;
   // Never kNoOpinion. As for `PreemptionRule`, the answer may only get stricter as victims are taken.
   virtual Eligibility MayTake(const Preemptor& preemptor, const Task& victim) const = 0;
+  // Why `MayTake` gives less than kYes, or why `VictimJobs` leaves the victim's job out.
+  virtual Verdict WhyIneligible(const Preemptor& /*preemptor*/, const Task& /*victim*/) const {
+    return Verdict::Deny("not eligible");
+  }
+
   // Whether one of the victim job's tasks, or with null all of them, may go for the sake of `freed`, the part
   // of their room that the preemptor lacks.
   virtual bool MayTakeFor(const Preemptor& /*claim*/, const Job& /*victim_job*/, const Task* /*single*/,

@@ -5,6 +5,11 @@
 #include "absl/container/inlined_vector.h"
 
 namespace basalt {
+namespace {
+
+constexpr const char* kNeededByGang = "needed by a gang that may not go whole";
+
+}  // namespace
 
 VictimCost VictimJob::WholeCost() const {
   if (std::exchange(costed_when_assigned_, job_.assigned()) != job_.assigned()) {
@@ -40,44 +45,79 @@ VictimPool::VictimPool(const Session& session, const VictimPolicy& policy, const
     : by_node_(session.cluster().nodes().size()) {
   for (Job* job : policy.VictimJobs()) Consider(policy, preemptor, *job);
   std::ranges::sort(protections_.protections, {},
-                    [](const auto& entry) { return absl::string_view(entry.first); });
+                    [](const auto& entry) { return absl::string_view(entry.first.reason); });
 }
 
-void VictimPool::Consider(const VictimPolicy& policy, const Preemptor& preemptor, Job& job) {
-  const EvictionRules& rules = policy.rules();
-  absl::InlinedVector<Candidate, 8> unprotected;
-  bool may_go_whole = policy.MayGoWhole(job);
+JobCandidates FindCandidates(const VictimPolicy& policy, const Preemptor& preemptor, const Job& job,
+                             absl::FunctionRef<void(const Task&, const Verdict&, bool)> on_protected) {
+  JobCandidates found{.may_go_whole = policy.MayGoWhole(job)};
   for (Task* task : job.tasks) {
     if (!task->assigned() || (&job == &preemptor.job && task->assumed())) continue;
     const Eligibility eligibility = policy.MayTake(preemptor, *task);
-    may_go_whole &= eligibility == Eligibility::kYes;
-    if (eligibility == Eligibility::kNo) continue;
-    if (const Verdict verdict = policy.MayEvict(preemptor.job, *task); !verdict.allowed()) {
-      may_go_whole = false;
-      NoteProtection(verdict);
-      continue;
+    found.may_go_whole &= eligibility == Eligibility::kYes;
+    if (eligibility == Eligibility::kNo) {
+      on_protected(*task, policy.WhyIneligible(preemptor, *task), /*is_veto=*/false);
+    } else if (const Verdict verdict = policy.MayEvict(preemptor.job, *task); !verdict.allowed()) {
+      found.may_go_whole = false;
+      on_protected(*task, verdict, /*is_veto=*/true);
+    } else {
+      found.candidates.push_back(
+          {.task = task,
+           .only_if_elastic = policy.rules().KeepsGangs() || eligibility == Eligibility::kElasticOnly});
     }
-    unprotected.push_back(
-        {.task = task, .only_if_elastic = rules.KeepsGangs() || eligibility == Eligibility::kElasticOnly});
   }
+  if (found.may_go_whole) return found;
+  const auto needed = std::ranges::remove_if(found.candidates, [&](const Candidate& candidate) {
+    if (!candidate.only_if_elastic || job.CanSpare(*candidate.task)) return false;
+    on_protected(*candidate.task, Verdict::Deny(kNeededByGang), /*is_veto=*/true);
+    return true;
+  });
+  found.candidates.erase(needed.begin(), needed.end());
+  return found;
+}
 
-  const VictimJob* victim_job = nullptr;
-  for (Candidate& candidate : unprotected) {
-    if (!may_go_whole && candidate.only_if_elastic && !job.CanSpare(*candidate.task)) {
-      NoteProtection(Verdict::Deny("needed by a gang that may not go whole"));
+void ReportProtected(const VictimPolicy& policy, const Preemptor& preemptor, absl::Span<Job* const> jobs,
+                     Action::OnProtected report) {
+  const absl::flat_hash_set<const Job*> listed(policy.VictimJobs().begin(), policy.VictimJobs().end());
+  for (const Job* job : jobs) {
+    if (!listed.contains(job)) {
+      for (const Task* task : job->tasks) {
+        if (task->assigned()) report(*task, policy.WhyIneligible(preemptor, *task));
+      }
       continue;
     }
-    if (victim_job == nullptr) victim_job = &victim_jobs_.emplace_back(job, rules, may_go_whole);
-    candidate.victim_job = victim_job;
-    candidate.cost = VictimCost::Of(rules, *candidate.task);
+    FindCandidates(policy, preemptor, *job, [&](const Task& task, const Verdict& why, bool /*is_veto*/) {
+      // It is more useful to know why the gang may not be evicted whole.
+      const bool for_policy =
+          why.reason == kNeededByGang && policy.MayTake(preemptor, task) != Eligibility::kYes;
+      const Verdict cause = for_policy ? policy.WhyIneligible(preemptor, task) : why;
+      report(task, cause.code == ReasonCode::kPriority ? cause : why);
+    });
+  }
+}
+
+void VictimPool::Consider(const VictimPolicy& policy, const Preemptor& preemptor, Job& job) {
+  JobCandidates found =
+      FindCandidates(policy, preemptor, job, [this](const Task& /*task*/, const Verdict& why, bool is_veto) {
+        if (is_veto) NoteProtection(why);
+      });
+  if (found.candidates.empty()) return;
+  const VictimJob& victim_job = victim_jobs_.emplace_back(job, policy.rules(), found.may_go_whole);
+  for (Candidate& candidate : found.candidates) {
+    candidate.victim_job = &victim_job;
+    candidate.cost = VictimCost::Of(policy.rules(), *candidate.task);
     by_node_[candidate.task->node->index].push_back(&candidates_.emplace_back(candidate));
   }
 }
 
 void VictimPool::NoteProtection(const Verdict& verdict) {
   auto& counts = protections_.protections;
-  auto known = std::ranges::find_if(counts, [&](const auto& entry) { return entry.first == verdict.reason; });
-  if (known == counts.end()) known = counts.emplace(known, verdict.reason, 0);
+  auto known =
+      std::ranges::find_if(counts, [&](const auto& entry) { return entry.first.reason == verdict.reason; });
+  if (known == counts.end()) {
+    known = counts.emplace(known, verdict, 0);
+    known->first.until = kNever;
+  }
   ++known->second;
   protections_.until = std::min(protections_.until, verdict.until);
 }

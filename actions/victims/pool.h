@@ -6,6 +6,7 @@
 #include "absl/types/span.h"
 #include "actions/victims/cost.h"
 #include "actions/victims/policy.h"
+#include "scheduler/session/action.h"
 
 namespace basalt {
 
@@ -41,6 +42,22 @@ struct Candidate {
   VictimCost cost;
   bool only_if_elastic = false;  // It goes alone only while its gang can spare it.
 };
+
+// The tasks of one job that the search may take.
+struct JobCandidates {
+  absl::InlinedVector<Candidate, 8> candidates;
+  bool may_go_whole = false;
+};
+
+// `on_protected` hears of each other assigned task. `is_veto` is false where the policy does not reach it at
+// all.
+JobCandidates FindCandidates(
+    const VictimPolicy& policy, const Preemptor& preemptor, const Job& job,
+    absl::FunctionRef<void(const Task& task, const Verdict& why, bool is_veto)> on_protected);
+
+// What `Action::JudgeVictims` asks for, by the rules of the search itself.
+void ReportProtected(const VictimPolicy& policy, const Preemptor& preemptor, absl::Span<Job* const> jobs,
+                     Action::OnProtected report);
 
 // Who may go for one claim, and why others may not. In every list a job's tasks are next to each other.
 class VictimPool {

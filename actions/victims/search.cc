@@ -5,7 +5,7 @@
 #include "actions/victims/attempt.h"
 #include "scheduler/session/kept_quota.h"
 #include "scheduler/session/reservations/pending_evictions.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -64,7 +64,7 @@ class Search {
   bool AssignGang() {
     return TryOrders(session_, job_, session_.TasksOf(cycle_), [this](const std::vector<Task*>& order) {
       return Try(GoalOf(job_, order), [&](EvictionAttempt& attempt) {
-        return FillMinimum(job_, order, [&attempt](Task& task) { return attempt.Assign(task); });
+        return FillMinimum(session_, job_, order, [&attempt](Task& task) { return attempt.Assign(task); });
       });
     });
   }
@@ -72,7 +72,7 @@ class Search {
   bool AssignOneTask() {
     Refusals refusals;
     for (Task* task : session_.TasksOf(cycle_)) {
-      if (task->state != TaskState::kWaiting || refusals.Cover(*task)) continue;
+      if (task->state != TaskState::kWaiting || refusals.Cover(session_, *task)) continue;
       const auto assignment = [task](EvictionAttempt& attempt) {
         return attempt.Assign(*task) == AssignResult::kAssigned;
       };
@@ -120,10 +120,10 @@ class Search {
       return false;
     }
     // Its victims would be spared if it lost a assignment now, and the room would never be made.
-    const auto is_making_room = [this](const ChosenBundle& chosen) {
+    const auto awaits_deletes = [this](const ChosenBundle& chosen) {
       return chosen.cost.assumed > 0 && AwaitsDeletes(session_, *chosen.job);
     };
-    if (std::ranges::any_of(attempt.selection(), is_making_room)) {
+    if (std::ranges::any_of(attempt.selection(), awaits_deletes)) {
       Fail({.text = "it can take the room that is being made for another job, once those pods are deleted"},
            kVictimsChanged | kResourcesFreed);
       return false;
@@ -134,6 +134,7 @@ class Search {
   }
 
   void CarryOut(const ChosenBundles& selection) {
+    session_.reservations().SetCause(job_, policy_.rules().cause());
     std::vector<Task*> victims;
     for (const ChosenBundle& chosen : selection) {
       for (const Assignment& assignment : chosen.assignments) {
@@ -142,9 +143,8 @@ class Search {
       if (chosen.cost.assumed > 0) InheritVictims(session_, job_, *chosen.job);
       session_.Requeue(*chosen.job);
     }
-    job_.persisted.reservation.ends_deadlock = policy_.rules().cause() == EvictionCause::kSplitGang;
-    HoldRoom(session_, job_, victims);
-    PlaceHeld(session_, job_);
+    BeginEviction(session_, job_, victims, policy_.rules().cause());
+    AllocatePipelined(session_, job_);
     job_.inadmissible = false;
     cycle_.pending.preemption = {};
     session_.UpdateTotals(job_);
@@ -168,7 +168,8 @@ class Search {
 
 bool FindVictims(Session& session, CycleState& cycle, VictimPolicy&& policy) {
   // The next session looks at a job that has just lost assignments, and knows what it still has.
-  if (cycle.requeued || cycle.job.infeasible || Framework::WaitsInLine(cycle.job)) return false;
+  if (cycle.requeued || cycle.job.infeasible) return false;
+  if (session.framework().Gate(cycle.job, JobHook::Stage::kPlacement)) return false;
   // A hold's victims all go for one cause.
   if (cycle.job.persisted.reservation.ends_deadlock) return false;
   return Search(session, cycle, policy).Run();

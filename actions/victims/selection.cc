@@ -116,8 +116,7 @@ void Reprieve(Session& session, ChosenBundles& selection,
   const auto stays_taken = [&](const ChosenBundle& chosen) {
     if (gone.contains(chosen.job)) return true;
     Transaction transaction(session);
-    for (const Assignment& assignment : chosen.assignments)
-      session.Move(*assignment.task, assignment.state, assignment.node);
+    for (const Assignment& assignment : chosen.assignments) session.Restore(assignment);
     if (acceptable(chosen)) {
       transaction.Commit();
       return false;

@@ -13,6 +13,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "plugins/checkpoint/protocol.h"
 #include "plugins/checkpoint/silence.h"
 #include "scheduler/base/text.h"
 #include "scheduler/session/plugin.h"
@@ -20,13 +21,15 @@
 namespace basalt {
 namespace {
 
+const Setting<absl::Duration> kGrace(kCheckpointGraceKey, ParseDuration);
+
 bool AwaitsReturn(const Job& job) { return job.persisted.evicted_at != kNever && job.Missing() > 0; }
 
 class Checkpoints final : public Plugin,
                           public EvictionCost,
-                          public SaveRule,
+                          public PreEvict,
                           public JobOrder,
-                          public Seniority,
+
                           public SettingsCheck,
                           public TwinRule {
  public:
@@ -39,35 +42,29 @@ class Checkpoints final : public Plugin,
   double Cost(const SessionView& session, const Task& victim) const override {
     const absl::Time since = std::min(session.now, UnsavedSince(victim));
     absl::Duration lost =
-        victim.job->persisted.reports_checkpoints ? session.now - since : silence_.LostSince(session, since);
+        ReportsCheckpoints(*victim.job) ? session.now - since : silence_.LostSince(session, since);
     // One that saves when asked loses no more than the time that this takes.
-    if (const absl::Duration grace = TimeToSave(victim); grace > absl::ZeroDuration()) {
+    if (const absl::Duration grace = GracePeriod(victim); grace > absl::ZeroDuration()) {
       lost = std::min(lost, grace);
     }
     return victim.requests().DominantShare(session.cluster.capacity()) *
            absl::ToDoubleSeconds(lost + restart_);
   }
 
-  absl::Duration TimeToSave(const Task& victim) const override {
-    const Symbol* setting = victim.pod.annotations.Find(grace_key_);
-    if (setting == nullptr) setting = victim.job->spec().annotations.Find(grace_key_);
-    if (setting == nullptr) return absl::ZeroDuration();
-    // Victims are costed job by job, so the same text comes many times in a row.
-    if (std::exchange(last_setting_, *setting) != *setting) {
-      last_grace_ = std::min(max_grace_, ParseDuration(setting->view()).value_or(absl::ZeroDuration()));
-    }
-    return last_grace_;
+  absl::Duration GracePeriod(const Task& victim) const override {
+    const absl::StatusOr<absl::Duration>* grace = kGrace.Of(victim);
+    if (grace == nullptr) grace = kGrace.Of(*victim.job);
+    return grace == nullptr ? absl::ZeroDuration()
+                            : std::min(max_grace_, grace->value_or(absl::ZeroDuration()));
   }
 
   std::weak_ordering CompareJobs(const SessionView& /*session*/, const Job& a, const Job& b) const override {
-    const auto has_first_claim = [](const Job& job) {
-      return AwaitsReturn(job) && job.persisted.reports_checkpoints;
-    };
+    const auto has_first_claim = [](const Job& job) { return AwaitsReturn(job) && ReportsCheckpoints(job); };
     return has_first_claim(b) <=> has_first_claim(a);
   }
 
-  absl::Time InLineSince(const Job& job) const override {
-    const bool goes_back = AwaitsReturn(job) && !job.persisted.reports_checkpoints;
+  absl::Time QueuedSince(const Job& job) const override {
+    const bool goes_back = AwaitsReturn(job) && !ReportsCheckpoints(job);
     return goes_back ? job.persisted.evicted_at + silent_delay_ : job.group->created;
   }
 
@@ -81,22 +78,19 @@ class Checkpoints final : public Plugin,
   }
 
  private:
-  void CheckGrace(const Labels& annotations, std::vector<std::string>& mistakes) const {
-    const Symbol* setting = annotations.Find(grace_key_);
+  static void CheckGrace(const Labels& annotations, std::vector<std::string>& mistakes) {
+    const Symbol* setting = annotations.Find(kGrace.key());
     if (setting == nullptr) return;
     if (const absl::Status status = ParseDuration(setting->view()).status(); !status.ok()) {
-      mistakes.push_back(absl::StrCat(grace_key_.view(), ": ", status.message(),
+      mistakes.push_back(absl::StrCat(kGrace.key().view(), ": ", status.message(),
                                       "; the job is evicted without being asked"));
     }
   }
 
-  const Symbol grace_key_{kCheckpointGraceKey};
   const SilenceRule silence_;
   const absl::Duration max_grace_;
   const absl::Duration restart_;
   const absl::Duration silent_delay_;
-  mutable std::optional<Symbol> last_setting_;
-  mutable absl::Duration last_grace_;
 };
 
 BASALT_REGISTER_PLUGIN("checkpoint", Checkpoints);

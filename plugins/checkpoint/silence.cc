@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "plugins/checkpoint/protocol.h"
+
 namespace basalt {
 namespace {
 
@@ -26,16 +28,16 @@ SilenceRule::SilenceRule(Arguments& arguments)
           arguments.Choice("checkpoint.silentJobs", {"start", "median-start", "discount"}))) {}
 
 absl::Duration SilenceRule::LostSince(const SessionView& session, absl::Time start) const {
-  if (kind_ == Kind::kMedianStart) start = std::max(start, CensusOf(session).median_reporter_start);
+  if (kind_ == Kind::kMedianStart) start = std::max(start, CountRunning(session).median_reporter_start);
   const absl::Duration lost = session.now - start;
   if (kind_ != Kind::kDiscount || lost <= kUndiscounted) return lost;
   // Where nearly all jobs report, a silent one is most likely just young. Where half do, it counts a quarter.
-  const double share = CensusOf(session).reporting_share;
+  const double share = CountRunning(session).reporting_share;
   return kUndiscounted + (lost - kUndiscounted) * std::max(kLeastWeight, share * share);
 }
 
-const SilenceRule::Census& SilenceRule::CensusOf(const SessionView& session) const {
-  if (std::exchange(counted_in_, session.serial) == session.serial) return census_;
+const SilenceRule::RunningJobs& SilenceRule::CountRunning(const SessionView& session) const {
+  if (std::exchange(counted_in_, session.serial) == session.serial) return running_;
   int running = 0;
   int reporting = 0;
   std::vector<absl::Time> starts;
@@ -44,19 +46,19 @@ const SilenceRule::Census& SilenceRule::CensusOf(const SessionView& session) con
       for (const Job* job : bucket.assigned) {
         if (job->count(TaskState::kBound) == 0) continue;
         ++running;
-        if (!job->persisted.reports_checkpoints) continue;
+        if (!ReportsCheckpoints(*job)) continue;
         ++reporting;
         if (kind_ == Kind::kMedianStart) starts.push_back(StartOf(*job));
       }
     }
   }
-  census_ = {.reporting_share = static_cast<double>(reporting) / std::max(1, running)};
+  running_ = {.reporting_share = static_cast<double>(reporting) / std::max(1, running)};
   if (!starts.empty()) {
     const auto lower_median = starts.begin() + (std::ssize(starts) - 1) / 2;
     std::ranges::nth_element(starts, lower_median);
-    census_.median_reporter_start = *lower_median;
+    running_.median_reporter_start = *lower_median;
   }
-  return census_;
+  return running_;
 }
 
 }  // namespace basalt

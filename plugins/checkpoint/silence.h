@@ -19,16 +19,16 @@ class SilenceRule {
   enum class Kind : uint8_t { kStart, kMedianStart, kDiscount };
 
   // The running jobs, as a session first asks about them.
-  struct Census {
+  struct RunningJobs {
     absl::Time median_reporter_start = absl::InfinitePast();
     double reporting_share = 0;
   };
 
-  const Census& CensusOf(const SessionView& session) const;
+  const RunningJobs& CountRunning(const SessionView& session) const;
 
   Kind kind_ = Kind::kStart;
   mutable std::optional<uint64_t> counted_in_;
-  mutable Census census_;
+  mutable RunningJobs running_;
 };
 
 }  // namespace basalt

@@ -9,8 +9,8 @@
 namespace basalt {
 
 // A number of tasks, or a sum of their weights, by how long they are there.
-struct Headcount {
-  static Headcount Of(const Task& task, int64_t weight);
+struct PodCount {
+  static PodCount Of(const Task& task, int64_t weight);
 
   // Those that a newcomer must keep clear of. Room that is pipelined is off limits from the start.
   int64_t InTheWay(Horizon horizon) const {
@@ -23,8 +23,8 @@ struct Headcount {
   // Those that are not terminating.
   int64_t Lasting() const { return used + pipelined; }
 
-  Headcount& operator+=(const Headcount& other);
-  bool operator==(const Headcount&) const = default;
+  PodCount& operator+=(const PodCount& other);
+  bool operator==(const PodCount&) const = default;
 
   int64_t used = 0;  // Without the stuck ones.
   int64_t stuck = 0;
@@ -49,21 +49,21 @@ class DomainCounts {
   const Symbol& topology_key() const { return topology_key_; }
   bool Covers(const Node& node) const { return DomainOf(node, topology_key_) != nullptr; }
   // In the node's domain.
-  Headcount Around(const Node& node) const {
+  PodCount Around(const Node& node) const {
     const Symbol* domain = DomainOf(node, topology_key_);
     const auto found = domain == nullptr ? domains_.end() : domains_.find(*domain);
-    return found == domains_.end() ? Headcount() : found->second;
+    return found == domains_.end() ? PodCount() : found->second;
   }
-  const Headcount& total() const { return total_; }
+  const PodCount& total() const { return total_; }
   // Only those with a count, in no meaningful order.
-  const absl::flat_hash_map<Symbol, Headcount>& domains() const { return domains_; }
+  const absl::flat_hash_map<Symbol, PodCount>& domains() const { return domains_; }
 
  private:
-  void Add(const Symbol& domain, const Headcount& count);
+  void Add(const Symbol& domain, const PodCount& count);
 
   Symbol topology_key_;
-  absl::flat_hash_map<Symbol, Headcount> domains_;
-  Headcount total_;
+  absl::flat_hash_map<Symbol, PodCount> domains_;
+  PodCount total_;
 };
 
 }  // namespace basalt

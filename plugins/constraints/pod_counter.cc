@@ -15,7 +15,7 @@ void ForEachObservedTask(const Cluster& cluster, absl::FunctionRef<void(const Ta
 
 }  // namespace
 
-void PodCounter::Territory::CountNode(const Node& node, int sign) {
+void PodCounter::EligibleDomains::CountNode(const Node& node, int sign) {
   if (members.size() <= node.index) members.resize(node.index + 1);
   const Symbol* domain = DomainOf(node, topology_key);
   if (domain == nullptr || !scope.Contains(node.info)) return;
@@ -24,13 +24,13 @@ void PodCounter::Territory::CountNode(const Node& node, int sign) {
 }
 
 void PodCounter::Answer::CountTask(const Cluster& cluster, const Task& task, int sign) {
-  if (territory && !territory->members[task.node->index]) return;
+  if (eligible && !eligible->members[task.node->index]) return;
   if (AllSelect(query.terms, task.pod, cluster)) counts.Add(task, sign);
 }
 
 void PodCounter::CountNode(const Node& node, int sign) {
-  for (const auto& [key, shared] : territories_) {
-    if (const std::shared_ptr<Territory> territory = shared.lock()) territory->CountNode(node, sign);
+  for (const auto& [key, shared] : eligible_domains_) {
+    if (const std::shared_ptr<EligibleDomains> eligible = shared.lock()) eligible->CountNode(node, sign);
   }
 }
 
@@ -58,7 +58,7 @@ std::shared_ptr<const DomainCounts> PodCounter::Count(const Cluster& cluster, co
 
 int64_t PodCounter::Fewest(const Cluster& cluster, const PodQuery& query, int32_t min_domains) {
   const Answer& answer = *Ask(cluster, query);
-  const size_t domains = answer.territory->node_counts.size();
+  const size_t domains = answer.eligible->node_counts.size();
   const bool some_domain_is_empty = answer.counts.domains().size() < domains;
   if (some_domain_is_empty || std::cmp_less(domains, std::max(min_domains, 1))) return 0;
   int64_t fewest = std::numeric_limits<int64_t>::max();
@@ -101,19 +101,20 @@ void PodCounter::CountFromScratch(const Cluster& cluster, Answer& answer) {
   }
 }
 
-std::shared_ptr<const PodCounter::Territory> PodCounter::TerritoryOf(const Cluster& cluster,
-                                                                     const PodQuery& query) {
+std::shared_ptr<const PodCounter::EligibleDomains> PodCounter::TerritoryOf(const Cluster& cluster,
+                                                                           const PodQuery& query) {
   if (!query.scope) return nullptr;
   const std::pair key(*query.scope, query.topology_key);
-  if (auto known = territories_[key].lock()) return known;
+  if (auto known = eligible_domains_[key].lock()) return known;
 
-  auto territory = std::make_shared<Territory>(Territory{.scope = key.first, .topology_key = key.second});
+  auto eligible =
+      std::make_shared<EligibleDomains>(EligibleDomains{.scope = key.first, .topology_key = key.second});
   for (const auto& node : cluster.nodes()) {
-    if (node->present) territory->CountNode(*node, +1);
+    if (node->present) eligible->CountNode(*node, +1);
   }
-  absl::erase_if(territories_, [](const auto& entry) { return entry.second.expired(); });
-  territories_[key] = territory;
-  return territory;
+  absl::erase_if(eligible_domains_, [](const auto& entry) { return entry.second.expired(); });
+  eligible_domains_[key] = eligible;
+  return eligible;
 }
 
 const PodCounter::TasksByValue& PodCounter::TasksWithKey(const Cluster& cluster, const Symbol& key) {

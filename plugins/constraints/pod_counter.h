@@ -34,7 +34,7 @@ class PodCounter {
 
  private:
   // The nodes of a scope, shared by all queries over it.
-  struct Territory {
+  struct EligibleDomains {
     void CountNode(const Node& node, int sign);
 
     NodeScope scope;
@@ -48,7 +48,7 @@ class PodCounter {
     const std::optional<Selector>& selector() const { return query.terms.front().selector; }
 
     PodQuery query;
-    std::shared_ptr<const Territory> territory;  // Set when the query has a scope.
+    std::shared_ptr<const EligibleDomains> eligible;  // Set when the query has a scope.
     DomainCounts counts;
   };
 
@@ -56,13 +56,13 @@ class PodCounter {
 
   const std::shared_ptr<Answer>& Ask(const Cluster& cluster, const PodQuery& query);
   void CountFromScratch(const Cluster& cluster, Answer& answer);
-  std::shared_ptr<const Territory> TerritoryOf(const Cluster& cluster, const PodQuery& query);
+  std::shared_ptr<const EligibleDomains> TerritoryOf(const Cluster& cluster, const PodQuery& query);
   const TasksByValue& TasksWithKey(const Cluster& cluster, const Symbol& key);
 
   AgingMap<PodQuery, std::shared_ptr<Answer>> answers_;
   SelectorIndex<Answer> answers_by_label_;
   AgingMap<Symbol, TasksByValue> tasks_by_key_;
-  absl::flat_hash_map<std::pair<NodeScope, Symbol>, std::weak_ptr<Territory>> territories_;
+  absl::flat_hash_map<std::pair<NodeScope, Symbol>, std::weak_ptr<EligibleDomains>> eligible_domains_;
 };
 
 }  // namespace basalt

@@ -9,15 +9,15 @@ namespace basalt {
 void TermCounter::CountTerm(const Task& carrier, const PodTerm& term, int64_t weight, int sign) {
   if (!term.selector) return;
   const auto [entry, is_new] = terms_.try_emplace(term);
-  Carriers& carriers = entry->second;
+  TermOwners& owners = entry->second;
   if (is_new) {
-    carriers = {.term = &entry->first, .weights = std::make_shared<DomainCounts>(term.topology_key)};
-    terms_by_label_.Add(*term.selector, &carriers);
+    owners = {.term = &entry->first, .weights = std::make_shared<DomainCounts>(term.topology_key)};
+    terms_by_label_.Add(*term.selector, &owners);
   }
-  carriers.weights->Add(carrier, weight * sign);
-  carriers.count += sign;
-  if (carriers.count == 0) {
-    terms_by_label_.Remove(*term.selector, &carriers);
+  owners.weights->Add(carrier, weight * sign);
+  owners.count += sign;
+  if (owners.count == 0) {
+    terms_by_label_.Remove(*term.selector, &owners);
     terms_.erase(entry);
   }
 }
@@ -27,16 +27,16 @@ std::vector<std::shared_ptr<const DomainCounts>> TermCounter::Selecting(const Po
   // Where each job shuns all others, a pod is selected by as many terms as there are jobs. Merging them keeps
   // the test of a node at one look-up for each key.
   std::vector<std::shared_ptr<DomainCounts>> sums;
-  terms_by_label_.ForEachCandidate(pod.labels, [&](const Carriers& carriers) {
-    if (!Selects(*carriers.term, pod, cluster)) return;
-    const auto sum = std::ranges::find(sums, carriers.term->topology_key, &DomainCounts::topology_key);
+  terms_by_label_.ForEachCandidate(pod.labels, [&](const TermOwners& owners) {
+    if (!Selects(*owners.term, pod, cluster)) return;
+    const auto sum = std::ranges::find(sums, owners.term->topology_key, &DomainCounts::topology_key);
     if (sum == sums.end()) {
-      sums.push_back(carriers.weights);
+      sums.push_back(owners.weights);
       return;
     }
     const bool is_borrowed = sum->use_count() > 1;
     if (is_borrowed) *sum = std::make_shared<DomainCounts>(**sum);
-    (*sum)->Add(*carriers.weights);
+    (*sum)->Add(*owners.weights);
   });
   return {sums.begin(), sums.end()};
 }

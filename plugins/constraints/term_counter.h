@@ -23,14 +23,14 @@ class TermCounter {
                                                              const Cluster& cluster) const;
 
  private:
-  struct Carriers {
+  struct TermOwners {
     const PodTerm* term = nullptr;
     int64_t count = 0;
     std::shared_ptr<DomainCounts> weights;
   };
 
-  absl::node_hash_map<PodTerm, Carriers> terms_;
-  SelectorIndex<const Carriers> terms_by_label_;
+  absl::node_hash_map<PodTerm, TermOwners> terms_;
+  SelectorIndex<const TermOwners> terms_by_label_;
 };
 
 }  // namespace basalt

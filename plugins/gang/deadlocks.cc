@@ -6,7 +6,7 @@
 #include "actions/victims/cost.h"
 #include "actions/victims/search.h"
 #include "scheduler/session/action.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -69,7 +69,7 @@ bool EndOthersFor(Session& session, CycleState& cycle, const std::vector<Job*>& 
   transaction.Commit();
   for (Job* holder : lifted) {
     if (holder == &cycle.job) continue;
-    ReleaseRoom(session, *holder);
+    ReleaseReservation(session, *holder);
     session.Requeue(*holder);
   }
   return true;
@@ -89,8 +89,10 @@ class DeadlockBreaker final : public Plugin, public Action {
  public:
   explicit DeadlockBreaker(absl::Duration timeout) : timeout_(timeout) {}
 
+  Traits traits() const override { return {.evicts = EvictionCause::kSplitGang}; }
+
   void Run(Session& session) const override {
-    const std::vector<CycleState*> overdue = ListOverdue(session);
+    const std::vector<CycleState*> overdue = ListOverdueGangs(session);
     if (overdue.empty()) return;
     // Which of them goes depends on them all, so those that are asleep are woken first.
     if (CountOverdue(session) > std::ssize(overdue)) {
@@ -103,7 +105,7 @@ class DeadlockBreaker final : public Plugin, public Action {
 
  private:
   // A job that changes is active, so `split_since_` follows from the visits alone.
-  std::vector<CycleState*> ListOverdue(Session& session) const {
+  std::vector<CycleState*> ListOverdueGangs(Session& session) const {
     std::vector<CycleState*> overdue;
     for (CycleState& cycle : session.cycles()) {
       if (!IsSplit(session, cycle)) {

@@ -10,7 +10,7 @@ class Gang final : public Plugin,
                    public JobOrder,
                    public GangRule,
                    public StarvationRule,
-                   public GangEvictionRule,
+
                    public TwinRule {
  public:
   explicit Gang(Arguments& arguments) : evict_whole_(arguments.Bool("gang.evictWhole", true)) {

@@ -6,25 +6,25 @@ namespace basalt {
 
 void InterPodRules::AddAffinity(PodCounter& pods) {
   const std::vector<PodTerm>& terms = pod_.shape->affinity.required;
-  // Only a pod that all the terms select is company, for any of them.
-  Headcount anywhere;
+  // Only a pod that all the terms select satisfies any of them.
+  PodCount anywhere;
   for (const PodTerm& term : terms) {
-    wanted_.push_back(pods.Count(cluster_, {.terms = terms, .topology_key = term.topology_key}));
-    anywhere += wanted_.back()->total();
+    affinity_.push_back(pods.Count(cluster_, {.terms = terms, .topology_key = term.topology_key}));
+    anywhere += affinity_.back()->total();
   }
-  wanted_at_ = horizon_;
+  affinity_at_ = horizon_;
   if (terms.empty() || anywhere.Present(horizon_) > 0 || !AllSelect(terms, pod_, cluster_)) return;
 
-  // The first of a group that wants its own kind may go anywhere, or the group could never start. But if room
-  // is pipelined for others of it, they have chosen the domain already.
+  // The first of a group that wants its own kind may go anywhere, or the group could never start. But if
+  // others of it are pipelined, they have chosen the domain already.
   is_first_ = anywhere.pipelined == 0;
-  wanted_at_ = Horizon::kSoon;
+  affinity_at_ = Horizon::kSoon;
 }
 
 void InterPodRules::AddAntiAffinity(PodCounter& pods, const TermCounter& existing_anti_affinity) {
   for (const PodTerm& term : pod_.shape->anti_affinity.required) {
     Counts counts = pods.Count(cluster_, PodQuery::Of(term));
-    if (counts->total().InTheWay(horizon_) > 0) shunned_.push_back(std::move(counts));
+    if (counts->total().InTheWay(horizon_) > 0) anti_affinity_.push_back(std::move(counts));
   }
   existing_anti_affinity_ = existing_anti_affinity.Selecting(pod_, cluster_);
 }
@@ -40,8 +40,9 @@ void InterPodRules::AddSpread(PodCounter& pods) {
 }
 
 Refusal InterPodRules::Check(const Node& node) const {
-  if (!FindsCompany(node)) return Refusal::Regardless("node(s) didn't match pod affinity rules");
-  if (MeetsAny(shunned_, node)) return Refusal::WhileOccupied("node(s) didn't match pod anti-affinity rules");
+  if (!MatchesAffinity(node)) return Refusal::Regardless("node(s) didn't match pod affinity rules");
+  if (MeetsAny(anti_affinity_, node))
+    return Refusal::WhileOccupied("node(s) didn't match pod anti-affinity rules");
   if (MeetsAny(existing_anti_affinity_, node)) {
     return Refusal::WhileOccupied("node(s) didn't satisfy existing pods anti-affinity rules");
   }
@@ -57,9 +58,9 @@ Refusal InterPodRules::Check(const Node& node) const {
   return {};
 }
 
-bool InterPodRules::FindsCompany(const Node& node) const {
-  return std::ranges::all_of(wanted_, [&](const Counts& counts) {
-    return is_first_ ? counts->Covers(node) : counts->Around(node).Present(wanted_at_) > 0;
+bool InterPodRules::MatchesAffinity(const Node& node) const {
+  return std::ranges::all_of(affinity_, [&](const Counts& counts) {
+    return is_first_ ? counts->Covers(node) : counts->Around(node).Present(affinity_at_) > 0;
   });
 }
 

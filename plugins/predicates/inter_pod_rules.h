@@ -22,7 +22,7 @@ class InterPodRules final : public NodeTest {
   void AddSpread(PodCounter& pods);
 
   bool empty() const {
-    return wanted_.empty() && shunned_.empty() && existing_anti_affinity_.empty() && spread_.empty();
+    return affinity_.empty() && anti_affinity_.empty() && existing_anti_affinity_.empty() && spread_.empty();
   }
   Refusal Check(const Node& node) const override;
 
@@ -34,17 +34,17 @@ class InterPodRules final : public NodeTest {
     int64_t most = 0;  // That a domain may have before the pod joins it.
   };
 
-  bool FindsCompany(const Node& node) const;
+  bool MatchesAffinity(const Node& node) const;
   bool MeetsAny(const std::vector<Counts>& others, const Node& node) const;
 
   const Cluster& cluster_;
   const PodInfo& pod_;
   Horizon horizon_;
 
-  std::vector<Counts> wanted_;
-  Horizon wanted_at_ = Horizon::kNow;
+  std::vector<Counts> affinity_;
+  Horizon affinity_at_ = Horizon::kNow;
   bool is_first_ = false;
-  std::vector<Counts> shunned_;
+  std::vector<Counts> anti_affinity_;
   std::vector<Counts> existing_anti_affinity_;
   std::vector<SpreadLimit> spread_;
 };

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "plugins/constraints/node_match.h"
-#include "plugins/predicates/inter_pod_rules.h"
-#include "plugins/predicates/volumes/volumes.h"
-#include "scheduler/session/phrases.h"
+#include "plugins/predicates/inter_pod_filter.h"
+#include "plugins/volumes/volumes.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
@@ -18,11 +17,11 @@ Refusal CheckNodeState(const Shape& shape, const NodeInfo& node) {
   static const Taint kUnreachable = {.key = Symbol("node.kubernetes.io/unreachable")};
 
   if (node.cordoned && !Tolerates(shape.tolerations, kCordoned)) {
-    return Refusal::Regardless("node(s) were unschedulable");
+    return Refusal::Regardless("node(s) were unschedulable", ReasonCode::kNodeUnavailable);
   }
   if (!node.ready && !Tolerates(shape.tolerations, kNotReady) &&
       !Tolerates(shape.tolerations, kUnreachable)) {
-    return Refusal::Regardless("node(s) were not ready");
+    return Refusal::Regardless("node(s) were not ready", ReasonCode::kNodeUnavailable);
   }
   return {};
 }
@@ -52,35 +51,14 @@ bool DeclaresFeatures(const Shape& shape, const NodeInfo& node) {
   });
 }
 
-class BothTests final : public NodeTest {
- public:
-  BothTests(std::unique_ptr<NodeTest> volumes, std::unique_ptr<NodeTest> neighbours)
-      : volumes_(std::move(volumes)), neighbours_(std::move(neighbours)) {}
-
-  Refusal Check(const Node& node) const override {
-    const Refusal refusal = volumes_->Check(node);
-    return refusal ? refusal : neighbours_->Check(node);
-  }
-  std::string Fault() const override { return volumes_->Fault(); }
-
- private:
-  std::unique_ptr<NodeTest> volumes_;
-  std::unique_ptr<NodeTest> neighbours_;
-};
-
-class Predicates final : public Plugin,
-                         public NodeFilter,
-                         public ClusterFilter,
-                         public ClusterObserver,
-                         public Volumes {
+class Predicates final : public Plugin, public NodeFilter {
  public:
   explicit Predicates(Arguments& arguments)
-      : Volumes(arguments),
-        node_affinity_(arguments.Bool("predicate.NodeAffinityEnable", true)),
+      : node_affinity_(arguments.Bool("predicate.NodeAffinityEnable", true)),
         taints_(arguments.Bool("predicate.TaintTolerationEnable", true)),
-        ports_(arguments.Bool("predicate.NodePortsEnable", true)),
-        pod_affinity_(arguments.Bool("predicate.PodAffinityEnable", true)),
-        spread_(arguments.Bool("predicate.PodTopologySpreadEnable", true)) {
+        ports_(arguments.Bool("predicate.NodePortsEnable", true)) {
+    AddPart(MakeVolumes(arguments));
+    AddPart(MakeInterPodFilter(arguments));
     arguments.Accept("predicate.CacheEnable");
     arguments.Accept("predicate.DynamicResourceAllocationEnable");
     arguments.Warn("dynamicresources.filterTimeoutSeconds", "Basalt does not allocate DRA claims");
@@ -89,10 +67,11 @@ class Predicates final : public Plugin,
   Refusal Filter(const Shape& shape, const Node& node, Horizon horizon) const override {
     if (const Refusal refusal = CheckNodeState(shape, node.info)) return refusal;
     if (node_affinity_ && !MatchesRequiredNodes(shape.node_selector, shape.required_nodes, node.info)) {
-      return Refusal::Regardless(kSelectorMismatch);
+      return Refusal::Regardless("node(s) didn't match Pod's node affinity/selector",
+                                 ReasonCode::kNodeSelector);
     }
     if (taints_ && !ToleratesHardTaints(shape.tolerations, node.info)) {
-      return Refusal::Regardless("node(s) had untolerated taint(s)");
+      return Refusal::Regardless("node(s) had untolerated taint(s)", ReasonCode::kTaint);
     }
     if (!DeclaresFeatures(shape, node.info)) {
       return Refusal::Regardless("node(s) didn't match Pod's required features");
@@ -110,42 +89,10 @@ class Predicates final : public Plugin,
     return (!ports_ || shape.host_ports.empty()) && shape.disks.empty() && shape.node_features.empty();
   }
 
-  std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
-                                          Horizon horizon) const override {
-    InterPodRules rules(session.cluster, task.pod, horizon);
-    if (pod_affinity_) {
-      rules.AddAffinity(pods_);
-      rules.AddAntiAffinity(pods_, existing_anti_affinity_);
-    }
-    if (spread_) rules.AddSpread(pods_);
-    std::unique_ptr<NodeTest> volumes = PrepareVolumeTest(session, task, horizon);
-    if (rules.empty()) return volumes;
-    auto neighbours = std::make_unique<InterPodRules>(std::move(rules));
-    if (!volumes) return neighbours;
-    return std::make_unique<BothTests>(std::move(volumes), std::move(neighbours));
-  }
-
-  void OnNodeAdded(const Cluster& /*cluster*/, const Node& node) override { pods_.CountNode(node, +1); }
-  void OnNodeRemoved(const Cluster& /*cluster*/, const Node& node) override { pods_.CountNode(node, -1); }
-  void OnTaskAdded(const Cluster& cluster, const Task& task) override { CountTask(cluster, task, +1); }
-  void OnTaskRemoved(const Cluster& cluster, const Task& task) override { CountTask(cluster, task, -1); }
-
  private:
-  void CountTask(const Cluster& cluster, const Task& task, int sign) {
-    pods_.CountTask(cluster, task, sign);
-    CountClaims(cluster, task, sign);
-    for (const PodTerm& term : task.shape().anti_affinity.required)
-      existing_anti_affinity_.CountTerm(task, term, 1, sign);
-  }
-
   const bool node_affinity_;
   const bool taints_;
   const bool ports_;
-  const bool pod_affinity_;
-  const bool spread_;
-
-  mutable PodCounter pods_;
-  TermCounter existing_anti_affinity_;
 };
 
 BASALT_REGISTER_PLUGIN("predicates", Predicates);

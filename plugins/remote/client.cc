@@ -1,8 +1,6 @@
 #include "plugins/remote/client.h"
 
 #include <algorithm>
-#include <mutex>
-#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/text.h"
@@ -11,16 +9,6 @@ namespace basalt {
 namespace {
 
 constexpr absl::Duration kRetryAfterFailure = absl::Seconds(5);
-
-// Null when the table is full.
-const char* KeepForEver(std::string text) {
-  constexpr size_t kMostTexts = 4096;
-  static std::mutex mutex;
-  static std::set<std::string> texts;
-  const std::lock_guard lock(mutex);
-  if (texts.size() >= kMostTexts && !texts.contains(text)) return nullptr;
-  return texts.insert(std::move(text)).first->c_str();
-}
 
 }  // namespace
 
@@ -33,14 +21,14 @@ absl::Time RemoteClient::RenewalOf(const Answer& answer, absl::Time now) const {
   return now + (answer.error.empty() ? max_age : std::min(max_age, kRetryAfterFailure));
 }
 
-ExternalCaller::Progress Freshness::ProgressAt(const RemoteClient& client, absl::Time now) const {
+ExternalCaller::Progress Ttl::ProgressAt(const RemoteClient& client, absl::Time now) const {
   return {.pending = !known_ && !IsWaived(client),
           .fault = error_.empty() ? "" : absl::StrCat(client.name, ", which cannot be asked: ", error_),
           // An answer that changes nothing wakes nobody.
           .look_again = in_flight_ ? client.RenewalOf({.error = error_}, now) : renew_at_};
 }
 
-bool Freshness::OnAnswer(RemoteClient& client, const Answer& answer, bool whole, absl::Time now) {
+bool Ttl::OnAnswer(RemoteClient& client, const Answer& answer, bool whole, absl::Time now) {
   const bool failed = !answer.error.empty();
   const bool is_news = known_ == failed || error_ != answer.error;
   client.down = answer.unreachable;
@@ -51,14 +39,12 @@ bool Freshness::OnAnswer(RemoteClient& client, const Answer& answer, bool whole,
   return is_news;
 }
 
-const char* RefusalTexts::For(const std::string& refusal) {
+Symbol RefusalTexts::For(const std::string& refusal) {
   constexpr size_t kMostInOneAnswer = 8;
-  if (refusal.empty()) return nullptr;
+  if (refusal.empty()) return {};
   if (const auto found = known_.find(refusal); found != known_.end()) return found->second;
-  const char* text = known_.size() < kMostInOneAnswer
-                         ? KeepForEver(absl::StrCat(prefix_, " (", Quote(refusal), ")"))
-                         : nullptr;
-  return text == nullptr ? fallback_ : known_[refusal] = text;
+  if (known_.size() == kMostInOneAnswer) return Symbol(fallback_);
+  return known_[refusal] = Symbol(absl::StrCat(prefix_, " (", Quote(refusal), ")"));
 }
 
 JobFacts FactsOf(const Job& job) {

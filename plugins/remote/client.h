@@ -31,7 +31,7 @@ struct RemoteClient {
 //
 // An answer that a job still wants after `max_age` is asked for again, and serves until the new one comes, so
 // a job that waits never loses its turn to a call. One that nobody has wanted for as long again has lapsed.
-class Freshness {
+class Ttl {
  public:
   bool known() const { return known_; }
   bool in_flight() const { return in_flight_; }
@@ -70,17 +70,17 @@ class SweepTimer {
   absl::Time next_ = absl::InfinitePast();
 };
 
-// Turns one answer's refusals into texts that live as long as the process, as a `Refusal`'s must. They are
-// few and short whatever the plugin sends: past the limits, a refusal gets the `fallback`.
+// Words one answer's refusals. They are few and short whatever the plugin sends: past the limit, a refusal
+// gets the `fallback`.
 class RefusalTexts {
  public:
   RefusalTexts(std::string prefix, const char* fallback) : prefix_(std::move(prefix)), fallback_(fallback) {}
-  const char* For(const std::string& refusal);  // Null for an empty one.
+  Symbol For(const std::string& refusal);  // Empty for an empty one.
 
  private:
   const std::string prefix_;
   const char* const fallback_;
-  std::map<std::string, const char*> known_;
+  std::map<std::string, Symbol> known_;
 };
 
 JobFacts FactsOf(const Job& job);

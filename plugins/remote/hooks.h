@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of a remote plugin. The adviser must outlive each.
+// The parts of a remote plugin. The client must outlive each.
 
 #include <memory>
 
@@ -8,21 +8,21 @@
 
 namespace basalt {
 
-struct NodeAdviceTerms {
+struct NodeHookOptions {
   bool filters = false;
   bool scores = false;
   bool per_job = false;  // Otherwise the pods of one shape, namespace and queue share an answer.
 };
-std::unique_ptr<Plugin> MakeNodeAdvice(RemoteClient& client, NodeAdviceTerms terms);
+std::unique_ptr<Plugin> MakeNodeHooks(RemoteClient& client, NodeHookOptions options);
 
-std::unique_ptr<Plugin> MakeOrderAdvice(RemoteClient& client);
-std::unique_ptr<Plugin> MakeAdmissionAdvice(RemoteClient& client);
+std::unique_ptr<Plugin> MakeJobOrder(RemoteClient& client);
+std::unique_ptr<Plugin> MakeAdmissionRule(RemoteClient& client);
 
-struct VictimAdviceTerms {
+struct VictimHookOptions {
   bool for_preempt = false;
   bool for_reclaim = false;
-  bool prices = false;
+  bool gives_costs = false;
 };
-std::unique_ptr<Plugin> MakeVictimAdvice(RemoteClient& client, VictimAdviceTerms terms);
+std::unique_ptr<Plugin> MakeVictimHooks(RemoteClient& client, VictimHookOptions options);
 
 }  // namespace basalt

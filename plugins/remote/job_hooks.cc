@@ -6,19 +6,19 @@
 namespace basalt {
 namespace {
 
-class JobAdvice : public Plugin, public ExternalCaller {
+class RemoteJobHook : public Plugin, public ExternalCaller {
  public:
-  JobAdvice(RemoteClient& client, Topic topic) : client_(client), topic_(topic) {}
+  RemoteJobHook(RemoteClient& client, Topic topic) : client_(client), topic_(topic) {}
 
   Progress Prepare(const SessionView& session, const Job& job, absl::Span<Task* const> /*tasks*/) override {
     if (!Concerns(job)) return {};
     Kept& kept = kept_[{job.key, job.group->uid}];
-    if (kept.freshness.HasLapsed(client_, session.now)) kept = {};
-    if (kept.freshness.IsDue(session.now)) {
-      kept.freshness.OnAsked();
+    if (kept.ttl.HasLapsed(client_, session.now)) kept = {};
+    if (kept.ttl.IsDue(session.now)) {
+      kept.ttl.OnAsked();
       unasked_.push_back(FactsOf(job));
     }
-    return kept.freshness.ProgressAt(client_, session.now);
+    return kept.ttl.ProgressAt(client_, session.now);
   }
 
   void TakeQuestions(const SessionView& session, std::vector<Question>& questions) override {
@@ -27,7 +27,7 @@ class JobAdvice : public Plugin, public ExternalCaller {
           {.endpoint = client_.endpoint, .topic = topic_, .jobs = std::exchange(unasked_, {})});
     if (!sweep_.IsDue(client_, session.now)) return;
     absl::erase_if(kept_,
-                   [&](const auto& entry) { return entry.second.freshness.HasLapsed(client_, session.now); });
+                   [&](const auto& entry) { return entry.second.ttl.HasLapsed(client_, session.now); });
   }
 
   ClusterEvents OnAnswer(const Question& question, const Answer& answer, absl::Time now) override {
@@ -39,7 +39,7 @@ class JobAdvice : public Plugin, public ExternalCaller {
       const Opinion given = answer.Of(job.key.str());
       const JobOpinion opinion{answer.opinions.contains(job.key.str()), texts.For(given.refusal),
                                given.number};
-      is_news |= kept.freshness.OnAnswer(client_, answer, /*whole=*/true, now);
+      is_news |= kept.ttl.OnAnswer(client_, answer, /*whole=*/true, now);
       is_news |= std::exchange(kept.opinion, opinion) != opinion;
     }
     return is_news ? kAnswered : 0;
@@ -50,7 +50,7 @@ class JobAdvice : public Plugin, public ExternalCaller {
     bool operator==(const JobOpinion&) const = default;
 
     bool given = false;
-    const char* refusal = nullptr;
+    Symbol refusal;
     double rank = 0;
   };
 
@@ -63,7 +63,7 @@ class JobAdvice : public Plugin, public ExternalCaller {
 
  private:
   struct Kept {
-    Freshness freshness;
+    Ttl ttl;
     JobOpinion opinion;
   };
 
@@ -74,9 +74,9 @@ class JobAdvice : public Plugin, public ExternalCaller {
   SweepTimer sweep_;
 };
 
-class OrderAdvice final : public JobAdvice, public JobOrder {
+class RemoteJobOrder final : public RemoteJobHook, public JobOrder {
  public:
-  explicit OrderAdvice(RemoteClient& client) : JobAdvice(client, Topic::kJobOrder) {}
+  explicit RemoteJobOrder(RemoteClient& client) : RemoteJobHook(client, Topic::kJobOrder) {}
 
   std::weak_ordering CompareJobs(const SessionView& /*session*/, const Job& a, const Job& b) const override {
     return std::weak_order(OpinionOf(a).rank, OpinionOf(b).rank);
@@ -86,15 +86,15 @@ class OrderAdvice final : public JobAdvice, public JobOrder {
   bool Concerns(const Job& /*job*/) const override { return true; }
 };
 
-class AdmissionAdvice final : public JobAdvice, public AdmissionRule {
+class RemoteAdmission final : public RemoteJobHook, public AdmissionRule {
  public:
-  explicit AdmissionAdvice(RemoteClient& client) : JobAdvice(client, Topic::kAdmission) {}
+  explicit RemoteAdmission(RemoteClient& client) : RemoteJobHook(client, Topic::kAdmission) {}
 
   bool Judges(const SessionView& /*session*/, const Job& job) const override { return OpinionOf(job).given; }
 
   Refusal Admit(const SessionView& /*session*/, const Job& job,
                 const Preemptible& /*preemptible*/) const override {
-    return {.text = OpinionOf(job).refusal};
+    return Refusal::Saying(OpinionOf(job).refusal);
   }
 
  private:
@@ -103,11 +103,11 @@ class AdmissionAdvice final : public JobAdvice, public AdmissionRule {
 
 }  // namespace
 
-std::unique_ptr<Plugin> MakeOrderAdvice(RemoteClient& client) {
-  return std::make_unique<OrderAdvice>(client);
+std::unique_ptr<Plugin> MakeJobOrder(RemoteClient& client) {
+  return std::make_unique<RemoteJobOrder>(client);
 }
-std::unique_ptr<Plugin> MakeAdmissionAdvice(RemoteClient& client) {
-  return std::make_unique<AdmissionAdvice>(client);
+std::unique_ptr<Plugin> MakeAdmissionRule(RemoteClient& client) {
+  return std::make_unique<RemoteAdmission>(client);
 }
 
 }  // namespace basalt

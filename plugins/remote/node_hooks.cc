@@ -19,12 +19,12 @@ struct NodeOpinion {
   bool operator==(const NodeOpinion&) const = default;
 
   std::optional<Fingerprint> of;
-  const char* refusal = nullptr;
+  Symbol refusal;
   double score = 0;
 };
 
 // The answers for one kind of pod.
-struct NodeSheet {
+struct CachedNodeResults {
   // Null if the node has changed since.
   const NodeOpinion* Find(const Node& node, const std::vector<Fingerprint>& nodes) const {
     return node.index < opinions.size() && opinions[node.index].of == nodes[node.index]
@@ -32,7 +32,7 @@ struct NodeSheet {
                : nullptr;
   }
 
-  Freshness freshness;
+  Ttl ttl;
   std::vector<NodeOpinion> opinions;  // By node index.
   bool any_score = false;
   uint64_t nodes_seen = 0;  // The count of changes to nodes, when it was last asked.
@@ -42,31 +42,32 @@ struct NodeSheet {
   bool asked_all = false;
 };
 
-class AdvisedTest final : public NodeTest {
+class RemoteNodeTest final : public NodeTest {
  public:
-  AdvisedTest(const NodeSheet& sheet, const std::vector<Fingerprint>& nodes, const Reservation& reservation)
-      : sheet_(sheet), nodes_(nodes), hold_(reservation) {}
+  RemoteNodeTest(const CachedNodeResults& cached, const std::vector<Fingerprint>& nodes,
+                 const Reservation& reservation)
+      : sheet_(cached), nodes_(nodes), reservation_(reservation) {}
 
   Refusal Check(const Node& node) const override {
-    if (const NodeOpinion* opinion = sheet_.Find(node, nodes_)) return {.text = opinion->refusal};
-    // It passed when the room was pipelined. A restart must not end the hold.
-    if (std::ranges::count(hold_.slots, node.name(), &Reservation::Slot::node) > 0) return {};
+    if (const NodeOpinion* opinion = sheet_.Find(node, nodes_)) return Refusal::Saying(opinion->refusal);
+    // It passed when it was reserved. A restart must not end the reservation.
+    if (std::ranges::count(reservation_.slots, node.name(), &Reservation::Slot::node) > 0) return {};
     return Refusal::Regardless("node(s) awaited a remote plugin's answer");
   }
 
  private:
-  const NodeSheet& sheet_;
+  const CachedNodeResults& sheet_;
   const std::vector<Fingerprint>& nodes_;
-  const Reservation& hold_;
+  const Reservation& reservation_;
 };
 
-class NodeAdvice final : public Plugin,
-                         public ExternalCaller,
-                         public ClusterFilter,
-                         public ClusterScorer,
-                         public ClusterObserver {
+class RemoteNodeHooks final : public Plugin,
+                              public ExternalCaller,
+                              public ClusterFilter,
+                              public ClusterScorer,
+                              public ClusterObserver {
  public:
-  NodeAdvice(RemoteClient& client, NodeAdviceTerms terms) : client_(client), terms_(terms) {}
+  RemoteNodeHooks(RemoteClient& client, NodeHookOptions options) : client_(client), options_(options) {}
 
   Progress Prepare(const SessionView& session, const Job& job, absl::Span<Task* const> tasks) override {
     absl::flat_hash_map<const Shape*, const Task*> samples;
@@ -77,12 +78,11 @@ class NodeAdvice final : public Plugin,
     }
     Progress all;
     for (const auto& [shape, sample] : samples) {
-      NodeSheet& sheet = sheets_[KindOf(*sample)];
-      if (sheet.freshness.HasLapsed(client_, session.now)) sheet = {};
-      const bool behind =
-          sheet.freshness.known() && !sheet.freshness.in_flight() && sheet.nodes_seen != node_changes_;
-      if (behind || sheet.freshness.IsDue(session.now)) Ask(session, job, *sample, sheet);
-      const Progress one = sheet.freshness.ProgressAt(client_, session.now);
+      CachedNodeResults& cached = cache_[KindOf(*sample)];
+      if (cached.ttl.HasLapsed(client_, session.now)) cached = {};
+      const bool behind = cached.ttl.known() && !cached.ttl.in_flight() && cached.nodes_seen != node_changes_;
+      if (behind || cached.ttl.IsDue(session.now)) Ask(session, job, *sample, cached);
+      const Progress one = cached.ttl.ProgressAt(client_, session.now);
       all = {all.pending || one.pending, std::max(all.fault, one.fault),
              std::min(all.look_again, one.look_again)};
     }
@@ -92,50 +92,53 @@ class NodeAdvice final : public Plugin,
   void TakeQuestions(const SessionView& session, std::vector<Question>& questions) override {
     std::ranges::move(std::exchange(questions_, {}), std::back_inserter(questions));
     if (!sweep_.IsDue(client_, session.now)) return;
-    absl::erase_if(sheets_,
-                   [&](const auto& entry) { return entry.second.freshness.HasLapsed(client_, session.now); });
+    absl::erase_if(cache_,
+                   [&](const auto& entry) { return entry.second.ttl.HasLapsed(client_, session.now); });
   }
 
   ClusterEvents OnAnswer(const Question& question, const Answer& answer, absl::Time now) override {
     if (!client_.WasAsked(question) || question.topic != Topic::kNodes) return 0;
-    NodeSheet& sheet = sheets_.at(KindOf(question.pod.info, question.pod.queue));
-    bool is_news = sheet.freshness.OnAnswer(client_, answer, sheet.asked_all, now);
+    CachedNodeResults& cached = cache_.at(KindOf(question.pod.info, question.pod.queue));
+    bool is_news = cached.ttl.OnAnswer(client_, answer, cached.asked_all, now);
     if (!answer.error.empty()) {
-      sheet.opinions.clear();
-      sheet.any_score = false;
+      cached.opinions.clear();
+      cached.any_score = false;
       return is_news ? kAnswered : 0;
     }
     RefusalTexts texts(absl::StrCat("node(s) were refused by ", client_.name),
                        "node(s) were refused by a remote plugin");
-    sheet.opinions.resize(fingerprints_.size());
+    cached.opinions.resize(fingerprints_.size());
     for (size_t i = 0; i < question.nodes.size(); ++i) {
       const Opinion given = answer.Of(question.nodes[i].info.name.str());
-      const auto [index, fingerprint] = sheet.asked[i];
-      const NodeOpinion opinion{fingerprint, terms_.filters ? texts.For(given.refusal) : nullptr,
+      const auto [index, fingerprint] = cached.asked[i];
+      const NodeOpinion opinion{fingerprint, options_.filters ? texts.For(given.refusal) : Symbol(),
                                 given.number};
-      is_news |= std::exchange(sheet.opinions[index], opinion) != opinion;
-      sheet.any_score |= opinion.score != 0;
+      is_news |= std::exchange(cached.opinions[index], opinion) != opinion;
+      cached.any_score |= opinion.score != 0;
     }
-    return is_news || sheet.nodes_seen != node_changes_ ? kAnswered : 0;
+    return is_news || cached.nodes_seen != node_changes_ ? kAnswered : 0;
   }
 
   std::unique_ptr<NodeTest> PrepareFilter(const SessionView& /*session*/, const Task& task,
                                           Horizon /*horizon*/) const override {
-    if (!terms_.filters || !client_.Manages(task.requests())) return nullptr;
-    const NodeSheet& sheet = SheetFor(task);
-    if (sheet.freshness.IsWaived(client_)) return nullptr;
-    return std::make_unique<AdvisedTest>(sheet, fingerprints_, task.job->persisted.reservation);
+    if (!options_.filters || !client_.Manages(task.requests())) return nullptr;
+    const CachedNodeResults& cached = CachedFor(task);
+    if (cached.ttl.IsWaived(client_)) return nullptr;
+    return std::make_unique<RemoteNodeTest>(cached, fingerprints_, task.job->persisted.reservation);
   }
 
+  bool TreatsAlike(const Task& /*a*/, const Task& /*b*/) const override { return true; }
+  bool DependsOnPeers(const Task& /*task*/) const override { return false; }
+
   bool Scores(const SessionView& /*session*/, const Task& task) const override {
-    return terms_.scores && SheetFor(task).any_score;
+    return options_.scores && CachedFor(task).any_score;
   }
 
   void AddScores(const SessionView& /*session*/, const Task& task, absl::Span<const Node* const> nodes,
                  absl::Span<double> scores) const override {
-    const NodeSheet& sheet = SheetFor(task);
+    const CachedNodeResults& cached = CachedFor(task);
     for (size_t i = 0; i < nodes.size(); ++i) {
-      if (const NodeOpinion* opinion = sheet.Find(*nodes[i], fingerprints_)) scores[i] += opinion->score;
+      if (const NodeOpinion* opinion = cached.Find(*nodes[i], fingerprints_)) scores[i] += opinion->score;
     }
   }
 
@@ -152,49 +155,49 @@ class NodeAdvice final : public Plugin,
   using PodKind = std::tuple<std::shared_ptr<const Shape>, Symbol, Symbol, Symbol>;
 
   PodKind KindOf(const PodInfo& pod, const Symbol& queue) const {
-    return {pod.shape, pod.ns, queue, terms_.per_job ? pod.group : Symbol()};
+    return {pod.shape, pod.ns, queue, options_.per_job ? pod.group : Symbol()};
   }
   PodKind KindOf(const Task& task) const { return KindOf(task.pod, task.job->queue->name()); }
 
-  const NodeSheet& SheetFor(const Task& task) const {
-    static const NodeSheet kBlank;
-    const auto found = sheets_.find(KindOf(task));
-    return found == sheets_.end() ? kBlank : found->second;
+  const CachedNodeResults& CachedFor(const Task& task) const {
+    static const CachedNodeResults kBlank;
+    const auto found = cache_.find(KindOf(task));
+    return found == cache_.end() ? kBlank : found->second;
   }
 
-  void Ask(const SessionView& session, const Job& job, const Task& sample, NodeSheet& sheet) {
+  void Ask(const SessionView& session, const Job& job, const Task& sample, CachedNodeResults& cached) {
     Question question{
         .endpoint = client_.endpoint, .topic = Topic::kNodes, .job = FactsOf(job), .pod = FactsOf(sample)};
-    sheet.asked.clear();
-    sheet.asked_all = sheet.freshness.IsDue(session.now);
-    sheet.nodes_seen = node_changes_;
+    cached.asked.clear();
+    cached.asked_all = cached.ttl.IsDue(session.now);
+    cached.nodes_seen = node_changes_;
     for (const auto& node : session.cluster.nodes()) {
       if (!node->present || sample.requests().FirstAbove(node->info.allocatable)) continue;
-      if (!sheet.asked_all && sheet.Find(*node, fingerprints_) != nullptr) continue;
+      if (!cached.asked_all && cached.Find(*node, fingerprints_) != nullptr) continue;
       const NodeInfo& info = node->info;
       question.nodes.push_back(
           {{info.name, info.labels, info.allocatable, info.taints, {}, info.cordoned, info.ready},
            node->usage.used.total() + node->usage.pipelined.total()});
-      sheet.asked.emplace_back(node->index, fingerprints_[node->index]);
+      cached.asked.emplace_back(node->index, fingerprints_[node->index]);
     }
-    if (question.nodes.empty() && !sheet.asked_all) return;
-    sheet.freshness.OnAsked();
+    if (question.nodes.empty() && !cached.asked_all) return;
+    cached.ttl.OnAsked();
     questions_.push_back(std::move(question));
   }
 
   RemoteClient& client_;
-  const NodeAdviceTerms terms_;
+  const NodeHookOptions options_;
   std::vector<Fingerprint> fingerprints_;  // By node index.
   uint64_t node_changes_ = 0;
-  absl::node_hash_map<PodKind, NodeSheet> sheets_;
+  absl::node_hash_map<PodKind, CachedNodeResults> cache_;
   std::vector<Question> questions_;
   SweepTimer sweep_;
 };
 
 }  // namespace
 
-std::unique_ptr<Plugin> MakeNodeAdvice(RemoteClient& client, NodeAdviceTerms terms) {
-  return std::make_unique<NodeAdvice>(client, terms);
+std::unique_ptr<Plugin> MakeNodeHooks(RemoteClient& client, NodeHookOptions options) {
+  return std::make_unique<RemoteNodeHooks>(client, options);
 }
 
 }  // namespace basalt

@@ -41,11 +41,11 @@ class RemoteBase : public Plugin {
       client_.managed.emplace_back(name);
   }
 
-  void AddParts(NodeAdviceTerms nodes, bool orders, bool admits, VictimAdviceTerms victims) {
-    if (nodes.filters || nodes.scores) AddPart(MakeNodeAdvice(client_, nodes));
-    if (orders) AddPart(MakeOrderAdvice(client_));
-    if (admits) AddPart(MakeAdmissionAdvice(client_));
-    if (victims.for_preempt || victims.for_reclaim) AddPart(MakeVictimAdvice(client_, victims));
+  void AddParts(NodeHookOptions nodes, bool orders, bool admits, VictimHookOptions victims) {
+    if (nodes.filters || nodes.scores) AddPart(MakeNodeHooks(client_, nodes));
+    if (orders) AddPart(MakeJobOrder(client_));
+    if (admits) AddPart(MakeAdmissionRule(client_));
+    if (victims.for_preempt || victims.for_reclaim) AddPart(MakeVictimHooks(client_, victims));
   }
 
  private:
@@ -62,20 +62,20 @@ class Remote final : public RemoteBase {
     std::vector<std::string> hooks = arguments.List("remote.hooks");
     const bool any = !hooks.empty();
     const auto take = [&hooks](const char* hook) { return std::erase(hooks, hook) > 0; };
-    const NodeAdviceTerms nodes{.filters = take("filter") && arguments.IsOn("Predicate"),
+    const NodeHookOptions nodes{.filters = take("filter") && arguments.IsOn("Predicate"),
                                 .scores = take("score") && arguments.IsOn("NodeOrder"),
                                 .per_job = arguments.Choice("remote.askPer", {"shape", "job"}) == 1};
     const bool orders = take("order") && arguments.IsOn("JobOrder");
     const bool admits = take("admit") && arguments.IsOn("JobEnqueued");
-    const bool prices = take("cost");
-    const bool judges = take("veto") || prices;
+    const bool gives_costs = take("cost");
+    const bool judges = take("veto") || gives_costs;
     if (!any || !hooks.empty()) {
       arguments.Refuse("remote.hooks",
                        absl::StrCat(any ? Quote(hooks.front()) + " is no hook; " : "",
                                     "list some of filter, score, order, admit, veto and cost"));
     }
     AddParts(nodes, orders, admits,
-             {judges && arguments.IsOn("Preemptable"), judges && arguments.IsOn("Reclaimable"), prices});
+             {judges && arguments.IsOn("Preemptable"), judges && arguments.IsOn("Reclaimable"), gives_costs});
   }
 };
 

@@ -10,8 +10,8 @@
 namespace basalt {
 namespace {
 
-struct Ruling {
-  const char* veto = nullptr;
+struct CachedVeto {
+  Symbol veto;
   absl::Time renew_at = absl::InfinitePast();
   bool in_flight = false;
 };
@@ -24,42 +24,42 @@ const Task* FirstUnbound(const Job& job) {
   return first;
 }
 
-class VictimAdvice : public Plugin, public ExternalCaller, public ClaimGuard {
+class RemoteVetoes : public Plugin, public ExternalCaller, public EvictionGuard {
  public:
-  VictimAdvice(RemoteClient& client, VictimAdviceTerms terms) : client_(client), terms_(terms) {}
+  RemoteVetoes(RemoteClient& client, VictimHookOptions options) : client_(client), options_(options) {}
 
   Verdict MayEvictFor(const SessionView& session, const Job& preemptor, const Task& victim) const override {
     const Topic topic = victim.job->queue == preemptor.queue ? Topic::kPreempt : Topic::kReclaim;
-    const bool asks = topic == Topic::kPreempt ? terms_.for_preempt : terms_.for_reclaim;
+    const bool asks = topic == Topic::kPreempt ? options_.for_preempt : options_.for_reclaim;
     if (!asks || victim.assumed() ||
         !client_.Manages(preemptor.allocated.total() + preemptor.waiting.total())) {
       return Verdict::Allow();
     }
-    Ruling& ruling = rulings_[preemptor.key][victim.pod.uid];
-    const bool fresh = session.now < ruling.renew_at;
-    if (!fresh && !std::exchange(ruling.in_flight, true))
+    CachedVeto& cached = vetoes_[preemptor.key][victim.pod.uid];
+    const bool fresh = session.now < cached.renew_at;
+    if (!fresh && !std::exchange(cached.in_flight, true))
       QuestionFor(preemptor, topic).victims.push_back(FactsOf(victim));
-    if (ruling.veto != nullptr) return Verdict::Deny(ruling.veto);
+    if (!cached.veto.empty()) return Verdict::Saying(cached.veto);
     // One that is saving its state was allowed when it was chosen, and is asked about meanwhile. After a
     // restart the last answer is not known, and may have been a veto.
-    const bool chosen = ruling.renew_at != absl::InfinitePast() &&
-                        std::ranges::binary_search(preemptor.persisted.reservation.victims, victim.pod.uid);
+    const bool chosen = cached.renew_at != absl::InfinitePast() &&
+                        preemptor.persisted.reservation.victims.contains(victim.pod.uid);
     return fresh || chosen ? Verdict::Allow() : Verdict::Deny("awaiting a remote plugin's answer");
   }
 
   Progress Prepare(const SessionView& session, const Job& job, absl::Span<Task* const> /*tasks*/) override {
     Progress progress;
-    for (const std::string& uid : job.persisted.reservation.victims) {
+    for (const auto& [uid, cause] : job.persisted.reservation.victims) {
       const Task* victim = session.cluster.FindTask(uid);
       if (victim == nullptr || victim->state != TaskState::kPendingEviction || !victim->job->group) continue;
       MayEvictFor(session, job, *victim);
       progress.look_again = session.now + client_.max_age;
     }
-    const auto rulings = rulings_.find(job.key);
-    if (rulings == rulings_.end()) return progress;
-    for (const auto& [uid, ruling] : rulings->second) {
-      if (ruling.veto != nullptr && session.now < ruling.renew_at)
-        progress.look_again = std::min(progress.look_again, ruling.renew_at);
+    const auto vetoes = vetoes_.find(job.key);
+    if (vetoes == vetoes_.end()) return progress;
+    for (const auto& [uid, cached] : vetoes->second) {
+      if (!cached.veto.empty() && session.now < cached.renew_at)
+        progress.look_again = std::min(progress.look_again, cached.renew_at);
     }
     return progress;
   }
@@ -68,12 +68,12 @@ class VictimAdvice : public Plugin, public ExternalCaller, public ClaimGuard {
     for (auto& [key, question] : std::exchange(unasked_, {})) questions.push_back(std::move(question));
     if (!sweep_.IsDue(client_, session.now)) return;
     const absl::Time lapsed = session.now - client_.max_age;
-    for (auto& [preemptor, rulings] : rulings_) {
-      absl::erase_if(rulings, [lapsed](const auto& entry) {
+    for (auto& [preemptor, vetoes] : vetoes_) {
+      absl::erase_if(vetoes, [lapsed](const auto& entry) {
         return !entry.second.in_flight && entry.second.renew_at <= lapsed;
       });
     }
-    absl::erase_if(rulings_, [](const auto& entry) { return entry.second.empty(); });
+    absl::erase_if(vetoes_, [](const auto& entry) { return entry.second.empty(); });
     absl::erase_if(
         costs_, [&session](const auto& entry) { return session.cluster.FindTask(entry.first) == nullptr; });
   }
@@ -83,11 +83,11 @@ class VictimAdvice : public Plugin, public ExternalCaller, public ClaimGuard {
     RefusalTexts texts(absl::StrCat("protected by ", client_.name), "protected by a remote plugin");
     for (const PodFacts& victim : question.victims) {
       const Opinion given = answer.Of(victim.info.uid);
-      rulings_[question.job.key][victim.info.uid] = {
-          .veto =
-              answer.error.empty() ? texts.For(given.refusal) : "kept while a remote plugin cannot be asked",
+      vetoes_[question.job.key][victim.info.uid] = {
+          .veto = answer.error.empty() ? texts.For(given.refusal)
+                                       : Symbol("kept while a remote plugin cannot be asked"),
           .renew_at = client_.RenewalOf(answer, now)};
-      if (terms_.prices) costs_[victim.info.uid] = std::max(0.0, given.number);
+      if (options_.gives_costs) costs_[victim.info.uid] = std::max(0.0, given.number);
     }
     return kAnswered | kVictimsChanged;
   }
@@ -109,25 +109,25 @@ class VictimAdvice : public Plugin, public ExternalCaller, public ClaimGuard {
   }
 
   RemoteClient& client_;
-  const VictimAdviceTerms terms_;
-  mutable absl::flat_hash_map<JobKey, absl::flat_hash_map<std::string, Ruling>>
-      rulings_;  // By preemptor and victim.
+  const VictimHookOptions options_;
+  mutable absl::flat_hash_map<JobKey, absl::flat_hash_map<std::string, CachedVeto>>
+      vetoes_;  // By preemptor and victim.
   mutable absl::btree_map<std::pair<JobKey, Topic>, Question> unasked_;
   absl::flat_hash_map<std::string, double> costs_;  // The latest, by UID.
   SweepTimer sweep_;
 };
 
-class PricedVictimAdvice final : public VictimAdvice, public EvictionCost {
+class RemoteVetoesAndCosts final : public RemoteVetoes, public EvictionCost {
  public:
-  using VictimAdvice::VictimAdvice;
+  using RemoteVetoes::RemoteVetoes;
   double Cost(const SessionView& /*session*/, const Task& victim) const override { return CostOf(victim); }
 };
 
 }  // namespace
 
-std::unique_ptr<Plugin> MakeVictimAdvice(RemoteClient& client, VictimAdviceTerms terms) {
-  if (terms.prices) return std::make_unique<PricedVictimAdvice>(client, terms);
-  return std::make_unique<VictimAdvice>(client, terms);
+std::unique_ptr<Plugin> MakeVictimHooks(RemoteClient& client, VictimHookOptions options) {
+  if (options.gives_costs) return std::make_unique<RemoteVetoesAndCosts>(client, options);
+  return std::make_unique<RemoteVetoes>(client, options);
 }
 
 }  // namespace basalt

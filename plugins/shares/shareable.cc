@@ -12,12 +12,12 @@ constexpr size_t kMostShapes = 32;
 
 }  // namespace
 
-Resources ShareableRoom::ForAnyPod(const Cluster& cluster) {
+Resources ShareableResources::ForAnyPod(const Cluster& cluster) {
   ReadChangedNodes(cluster);
   return cluster.capacity().Excess(foreign_.total());
 }
 
-Resources ShareableRoom::ForWaitingPods(const Cluster& cluster) {
+Resources ShareableResources::ForWaitingPods(const Cluster& cluster) {
   const PendingShapes& pending = cluster.pending_shapes();
   if (pending.size() == 0 || pending.size() > kMostShapes) return ForAnyPod(cluster);
   ReadChangedNodes(cluster);
@@ -40,7 +40,7 @@ Resources ShareableRoom::ForWaitingPods(const Cluster& cluster) {
   return cluster.capacity().Excess(out_of_reach_.total());
 }
 
-void ShareableRoom::ReadChangedNodes(const Cluster& cluster) {
+void ShareableResources::ReadChangedNodes(const Cluster& cluster) {
   rows_.resize(cluster.nodes().size());
   const uint64_t since = std::exchange(nodes_version_, cluster.nodes_version());
   cluster.ForEachNodeChangedSince(since, [&](const Node& node) {
@@ -49,21 +49,21 @@ void ShareableRoom::ReadChangedNodes(const Cluster& cluster) {
   });
 }
 
-bool ShareableRoom::IsWanted(const Node& node) const {
+bool ShareableResources::IsWanted(const Node& node) const {
   return shapes_.empty() || std::ranges::any_of(shapes_, [&node](const auto& shape) {
            return ToleratesHardTaints(shape->tolerations, node.info) &&
                   MatchesRequiredNodes(shape->node_selector, shape->required_nodes, node.info);
          });
 }
 
-void ShareableRoom::CountTask(const Task& task, int sign) {
+void ShareableResources::CountTask(const Task& task, int sign) {
   if (task.job != nullptr || task.presence() != Presence::kUsed) return;
   Tally& on_node = foreign_on_[task.node->index];
   on_node.Apply(task.requests(), sign);
   if (on_node.total().empty()) foreign_on_.erase(task.node->index);
 }
 
-void ShareableRoom::Recount(const Node& node) {
+void ShareableResources::Recount(const Node& node) {
   Row& row = rows_[node.index];
   const auto found = foreign_on_.find(node.index);
   if (row.wanted && found == foreign_on_.end() && row.out_of_reach.empty()) return;

@@ -14,7 +14,7 @@
 
 namespace basalt {
 
-class ShareableRoom {
+class ShareableResources {
  public:
   Resources ForWaitingPods(const Cluster& cluster);
   // As if a waiting pod could use any node.

@@ -36,6 +36,7 @@ class Symbol {
   bool empty() const { return entry_ == nullptr; }
   absl::string_view view() const { return empty() ? absl::string_view() : entry_->text; }
   std::string str() const { return std::string(view()); }
+  const char* c_str() const { return empty() ? nullptr : entry_->text.c_str(); }  // Null if it is empty.
 
   // Keeps the text for the life of the process, which makes copies of it cheaper.
   void Pin() const {

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/plugin_state.h"
 #include "scheduler/model/pod_life.h"
 
 namespace basalt {
@@ -38,14 +39,6 @@ TaskState StateOf(const PodInfo& pod, const Task* known) {
   return keeps_seat ? known->state : TaskState::kWaiting;
 }
 
-// Basalt's own request must not have a pod's report read again: one dated ahead would then pass for the
-// answer.
-bool SameButForRequest(const Labels& a, const Labels& b) {
-  const auto others = std::views::filter(
-      [](const Labels::Entry& entry) { return entry.first.view() != kCheckpointRequestedKey; });
-  return a == b || std::ranges::equal(a | others, b | others);
-}
-
 // Which waiting jobs could be helped when a task that stays on its node gets a new pod.
 ClusterEvents ChangesOnNode(const Cluster& cluster, const Task& task, const PodInfo& pod) {
   ClusterEvents changes = 0;
@@ -55,16 +48,26 @@ ClusterEvents ChangesOnNode(const Cluster& cluster, const Task& task, const PodI
   if (task.state == TaskState::kReleasing && IsLive(task.pod) && !IsLive(pod)) changes |= kVictimsChanged;
   // Whoever waits for a bind to be confirmed has set a timer.
   if (task.state != TaskState::kBound && task.state != TaskState::kPendingEviction) return changes;
-  if (task.pod.ready != pod.ready && !cluster.budgets().In(pod.ns).empty()) changes |= kVictimsChanged;
+  if (task.pod.ready != pod.ready && !cluster.Store<Budgets>().In(pod.ns).empty()) changes |= kVictimsChanged;
   if (pod.group.empty()) return changes;
   if (task.pod.annotations != pod.annotations || task.pod.checkpointed != pod.checkpointed)
-    changes |= kCheckpointed;
-  if (!SameButForCheckpoints(task.pod.annotations, pod.annotations) || task.pod.group != pod.group ||
+    changes |= kAnnotated;
+  if (!SameButForReports(task.pod.annotations, pod.annotations) || task.pod.group != pod.group ||
       task.pod.restarted != pod.restarted || task.pod.scheduled != pod.scheduled ||
       pod.started < task.first_ran()) {
     changes |= kVictimsChanged;
   }
   return changes;
+}
+
+void ForgetShownAnnotations(Task& task, const PodInfo& pod) {
+  const auto value = [](const PodInfo& each, const Symbol& key) {
+    const Symbol* text = each.annotations.Find(key);
+    return text != nullptr ? *text : Symbol();
+  };
+  for (const auto& [key, written] : Labels(task.retry->annotating)) {
+    if (value(task.pod, key) != value(pod, key)) task.retry->annotating.Erase(key);
+  }
 }
 
 // Whether the pod is stopping, and was bound in another queue for an earlier PodGroup of this name.
@@ -120,11 +123,13 @@ bool Cache::NoteUpdate(Task& known, PodInfo& pod) {
   const bool nominated = known.state == TaskState::kNominated;
   if (stale || (nominated ? known.pod == pod : UpdateWaitStatusAlone(known, pod))) return false;
   if (known.node != nullptr) cluster_.scheduling_queue().Broadcast(ChangesOnNode(cluster_, known, pod));
-  if (known.pod.labels != pod.labels || !SameButForRequest(known.pod.annotations, pod.annotations) ||
+  // The scheduler's own annotations must not have a pod's reports read again: one that is dated ahead would
+  // then pass for a new one.
+  if (known.pod.labels != pod.labels || !SameButForOutputs(known.pod.annotations, pod.annotations) ||
       known.pod.checkpointed != pod.checkpointed) {
     known.checked = false;
   }
-  if (known.retry && RequestOn(known.pod) != RequestOn(pod)) known.retry->signalled.reset();
+  if (known.retry) ForgetShownAnnotations(known, pod);
   return true;
 }
 
@@ -218,7 +223,7 @@ void Cache::PutNode(NodeInfo node) {
   // Images come and go all the time, and only ever change scores.
   const auto fit = [](const NodeInfo& info) {
     return std::tie(info.labels, info.allocatable, info.taints, info.cordoned, info.ready,
-                    info.declared_features);
+                    info.declared_features, info.annotations);
   };
   if (known == nullptr || !known->present || fit(known->info) != fit(node))
     cluster_.scheduling_queue().Broadcast(kNodesChanged);
@@ -256,6 +261,7 @@ void Cache::PutGroup(GroupInfo group) {
   if (!job.restored) job.persisted.collected = group.persisted.collected;
   if (!job.restored) job.completed = group.status.phase == GroupPhase::kCompleted;
   SetGroup(job, std::make_unique<GroupInfo>(std::move(group)));
+  FollowKeptSlots(job, job.spec().kept_slots);
   for (const Task* task : std::vector(job.tasks)) {
     if (IsOfEarlierGroup(task->pod, &job)) PutPod(task->pod);
   }
@@ -308,6 +314,7 @@ void Cache::ForgetGroup(Job& job) {
   for (Task* task : job.tasks) {
     if (task->state == TaskState::kPipelined) Reassign(*task, TaskState::kWaiting, nullptr);
   }
+  FollowKeptSlots(job, {});
   const Symbol queue = job.spec().queue;
   SetGroup(job, nullptr);
   cluster_.SetFormerQueue(job, queue);
@@ -316,6 +323,28 @@ void Cache::ForgetGroup(Job& job) {
   job.checkpoint = {};
   for (Task* task : job.tasks) task->checked = false;
   job.bind_backoff = job.eviction_backoff = {};
+}
+
+// A slot is verified here and not in a session, because its pod may be gone by the next one.
+void Cache::FollowKeptSlots(Job& job, const std::vector<Reservation::Slot>& wanted) {
+  if (wanted.empty() && job.kept_slots.empty()) return;
+  const std::vector<KeptSlot> before = job.kept_slots;
+  const auto pod_of = [](const KeptSlot& kept) -> const std::string& { return kept.slot.pod; };
+  std::vector<KeptSlot> slots;
+  for (const Reservation::Slot& slot : wanted) {
+    const auto known = std::ranges::lower_bound(before, slot.pod, {}, pod_of);
+    slots.push_back(known != before.end() && known->slot == slot ? *known : KeptSlot{slot});
+  }
+  for (const Task* task : job.tasks) {
+    const auto kept = std::ranges::lower_bound(slots, task->pod.name, {}, pod_of);
+    if (kept == slots.end() || kept->slot.pod != task->pod.name || task->evicted) continue;
+    kept->verified |= task->pod.node == kept->slot.node && !kept->slot.requests.FirstAbove(task->requests());
+  }
+  cluster_.SetKeptSlots(job, std::move(slots));
+  for (const KeptSlot& kept : before) {
+    if (Node* node = cluster_.FindNode(kept.slot.node)) cluster_.Prune(*node);
+    if (kept.vacant) cluster_.scheduling_queue().Broadcast(kResourcesFreed);
+  }
 }
 
 void Cache::JobChanged(Job* job) {
@@ -332,6 +361,7 @@ void Cache::JobChanged(Job* job) {
 // changed queue can change the reason of any.
 
 void Cache::PutQueue(QueueInfo queue) {
+  cluster_.stores().Edit<QueueStates>().TakeStored(queue.name, queue.annotations);
   const Queue* known = cluster_.FindQueue(queue.name);
   if (known != nullptr && known->present && known->info == queue) return;
   cluster_.PutQueue(std::move(queue));
@@ -341,6 +371,7 @@ void Cache::PutQueue(QueueInfo queue) {
 void Cache::RemoveQueue(const Symbol& name) {
   Queue* queue = cluster_.FindQueue(name);
   if (queue == nullptr || !queue->present) return;
+  cluster_.stores().Edit<QueueStates>().Forget(name);
   cluster_.RemoveQueue(*queue);
   cluster_.scheduling_queue().Broadcast(kQuotaChanged | kNodesChanged);
 }
@@ -375,32 +406,6 @@ PriorityClassInfo Cache::ClassOf(const GroupInfo* group) const {
   if (group == nullptr) return {};
   const auto named = priority_classes_.find(group->spec.priority_class);
   return named != priority_classes_.end() ? named->second : default_class_;
-}
-
-void Cache::PutBudget(BudgetInfo budget) {
-  cluster_.budgets().Put(std::move(budget));
-  cluster_.scheduling_queue().Broadcast(kVictimsChanged);
-}
-
-void Cache::RemoveBudget(const Symbol& ns, const Symbol& name) {
-  cluster_.budgets().Remove(ns, name);
-  cluster_.scheduling_queue().Broadcast(kVictimsChanged);
-}
-
-void Cache::SetBudgetsKnown(bool known) {
-  if (cluster_.budgets_known() == known) return;
-  cluster_.set_budgets_known(known);
-  cluster_.scheduling_queue().Broadcast(kVictimsChanged);
-}
-
-void Cache::PutQuota(QuotaInfo quota) {
-  cluster_.quotas().Put(std::move(quota));
-  cluster_.scheduling_queue().Broadcast(kQuotaChanged);
-}
-
-void Cache::RemoveQuota(const Symbol& ns, const Symbol& name) {
-  cluster_.quotas().Remove(ns, name);
-  cluster_.scheduling_queue().Broadcast(kQuotaChanged);
 }
 
 void Cache::PutNamespace(NamespaceInfo info) {

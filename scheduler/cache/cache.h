@@ -41,17 +41,10 @@ class Cache {
   void RemovePriorityClass(const Symbol& name);
   const absl::flat_hash_map<Symbol, PriorityClassInfo>& priority_classes() const { return priority_classes_; }
 
-  void PutBudget(BudgetInfo budget);
-  void RemoveBudget(const Symbol& ns, const Symbol& name);
-  void SetBudgetsKnown(bool known);
-
-  void PutQuota(QuotaInfo quota);
-  void RemoveQuota(const Symbol& ns, const Symbol& name);
-
-  // For one change to a claim, a volume, a storage class or a node's attach limits.
-  Storage& ChangeStorage() {
-    cluster_.scheduling_queue().Broadcast(kStorageChanged);
-    return cluster_.storage();
+  // For one change to the objects that plugins read. It wakes the jobs that wait for `events`.
+  Stores& ChangeStores(ClusterEvents events = kInputChanged) {
+    cluster_.scheduling_queue().Broadcast(events);
+    return cluster_.stores();
   }
 
   void PutNamespace(NamespaceInfo info);
@@ -81,6 +74,7 @@ class Cache {
   bool UpdateWaitStatusAlone(Task& task, PodInfo& pod);
   void SetGroup(Job& job, std::unique_ptr<GroupInfo> group);
   void ForgetGroup(Job& job);
+  void FollowKeptSlots(Job& job, const std::vector<Reservation::Slot>& wanted);
   void ReviewCollected(Job& job, const Symbol* one_more);
   void ResolveQueue(GroupInfo& group) const;
   void ApplyPriorityClasses();

@@ -23,8 +23,6 @@ inline constexpr absl::string_view kGroupMinMember = "scheduling.volcano.sh/grou
 // On PodGroups.
 inline constexpr absl::string_view kNoSurplus = "basalt.sh/no-surplus";
 inline constexpr absl::string_view kHadMinimum = "basalt.sh/had-minimum";
-inline constexpr absl::string_view kMarked = "basalt.sh/marked-preemptable";
-inline constexpr absl::string_view kReportsCheckpoints = "basalt.sh/reports-checkpoints";
 inline constexpr absl::string_view kEvictedAt = "basalt.sh/evicted-at";
 inline constexpr absl::string_view kSucceeded = "basalt.sh/succeeded-requests";
 inline constexpr absl::string_view kCollected = "basalt.sh/collected";

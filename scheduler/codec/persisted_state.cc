@@ -1,6 +1,7 @@
 #include "scheduler/codec/persisted_state.h"
 
 #include <algorithm>
+#include <array>
 
 #include "scheduler/base/text.h"
 #include "scheduler/codec/annotations.h"
@@ -9,58 +10,92 @@
 namespace basalt::codec {
 namespace {
 
-SaveRequest DecodeRequest(JsonView wire) {
-  return {.job = {Symbol(wire["namespace"].Text()), Symbol(wire["name"].Text())},
-          .asked_at = DecodeTime(wire["askedAt"], absl::UnixEpoch()),
-          .known = DecodeTime(wire["known"], absl::InfinitePast()),
-          .deadline = DecodeTime(wire["deadline"], absl::UnixEpoch())};
+EvictionNotice DecodeNotice(JsonView json) {
+  return {.job = {Symbol(json["namespace"].Text()), Symbol(json["name"].Text())},
+          .given_at = DecodeTime(json["askedAt"], absl::UnixEpoch()),
+          .known = DecodeTime(json["known"], absl::InfinitePast()),
+          .deadline = DecodeTime(json["deadline"], absl::UnixEpoch())};
 }
 
-Json EncodeRequest(const SaveRequest& request) {
-  Json wire = Json::Object({{"namespace", request.job.ns.view()},
-                            {"name", request.job.name.view()},
-                            {"askedAt", ExactTime(request.asked_at)},
-                            {"deadline", ExactTime(request.deadline)}});
-  if (request.known != absl::InfinitePast()) wire.Set("known", ExactTime(request.known));
-  return wire;
+Json EncodeNotice(const EvictionNotice& notice) {
+  Json json = Json::Object({{"namespace", notice.job.ns.view()},
+                            {"name", notice.job.name.view()},
+                            {"askedAt", ExactTime(notice.given_at)},
+                            {"deadline", ExactTime(notice.deadline)}});
+  if (notice.known != absl::InfinitePast()) json.Set("known", ExactTime(notice.known));
+  return json;
 }
 
-// {"seats": {"urgent-0": "node-1"}, "victims": ["<uid>"], "freeSince": "2030-01-31T12:00:00Z",
+constexpr std::array<absl::string_view, 5> kKindNames = {"", "preemption", "drain", "preBind", "replacement"};
+
+// Format version 1 has no `kind`, and does not say which victims are reclaimed.
+void MigrateFromVersion1(Reservation& reservation) {
+  using Kind = Reservation::Kind;
+  reservation.kind = reservation.victims.empty() ? Kind::kPreBind : Kind::kPreemption;
+  if (reservation.draining_since != kNever) reservation.kind = Kind::kDrain;
+  for (auto& [uid, cause] : reservation.victims) cause = EvictionCause::kUnknown;
+}
+
+// {"kind": "preemption", "seats": {"urgent-0": "node-1"}, "victims": ["<uid>"], "reclaimed": ["<uid>"],
 //  "requests": [{"namespace": "ml", "name": "train", "askedAt": ..., "known": ..., "deadline": ...}],
-//  "drainingSince": ..., "endsDeadlock": true}
+//  "freeSince": "2030-01-31T12:00:00Z", "drainingSince": ..., "endsDeadlock": true}
 Reservation DecodeReservation(const std::string& text) {
   Reservation reservation;
   if (text.empty()) return reservation;
   const Json document = Json::Parse(text);
-  const JsonView wire = document.view();
-  for (const auto& [pod, node] : wire["seats"].Members()) {
+  const JsonView json = document.view();
+  for (const auto& [pod, node] : json["seats"].Members()) {
     if (const std::string name = node.Text(); !name.empty()) reservation.slots.push_back({pod, Symbol(name)});
   }
-  if (reservation.slots.empty()) return reservation;
-  reservation.victims = wire["victims"].Texts();
-  std::ranges::sort(reservation.victims);
-  reservation.free_since = DecodeTime(wire["freeSince"], kNever);
-  reservation.draining_since = DecodeTime(wire["drainingSince"], kNever);
-  reservation.ends_deadlock = wire["endsDeadlock"].Bool().value_or(false);
-  for (const JsonView request : wire["requests"].Items())
-    reservation.requests.push_back(DecodeRequest(request));
+  if (reservation.empty()) return reservation;
+  reservation.ends_deadlock = json["endsDeadlock"].Bool().value_or(false);
+  for (const std::string& uid : json["victims"].Texts())
+    reservation.victims[uid] =
+        reservation.ends_deadlock ? EvictionCause::kSplitGang : EvictionCause::kPreempt;
+  for (const std::string& uid : json["reclaimed"].Texts()) {
+    if (reservation.victims.contains(uid)) reservation.victims[uid] = EvictionCause::kReclaim;
+  }
+  reservation.free_since = DecodeTime(json["freeSince"], kNever);
+  reservation.draining_since = DecodeTime(json["drainingSince"], kNever);
+  for (const JsonView notice : json["requests"].Items()) reservation.notices.push_back(DecodeNotice(notice));
+  const auto kind = std::ranges::find(kKindNames, json["kind"].Text()) - kKindNames.begin();
+  if (kind > 0 && kind < std::ssize(kKindNames)) {
+    reservation.kind = static_cast<Reservation::Kind>(kind);
+  } else {
+    MigrateFromVersion1(reservation);
+  }
   return reservation;
 }
 
 std::optional<std::string> EncodeReservation(const Reservation& reservation) {
-  if (reservation == Reservation()) return std::nullopt;
-  Json seats = Json::Object();
-  for (const Reservation::Slot& seat : reservation.slots) seats.Set(seat.pod, seat.node.view());
-  Json victims = Json::Array();
-  for (const std::string& victim : reservation.victims) victims.Append(victim);
-  Json wire = Json::Object({{"seats", seats}, {"victims", victims}});
-  if (reservation.free_since != kNever) wire.Set("freeSince", ExactTime(reservation.free_since));
-  if (reservation.drains()) wire.Set("drainingSince", ExactTime(reservation.draining_since));
-  if (reservation.ends_deadlock) wire.Set("endsDeadlock", true);
-  Json requests;
-  for (const SaveRequest& request : reservation.requests) requests.Append(EncodeRequest(request));
-  if (requests.view()) wire.Set("requests", std::move(requests));
-  return wire.Dump();
+  if (reservation.empty()) return std::nullopt;
+  Json slots = Json::Object();
+  for (const Reservation::Slot& slot : reservation.slots) slots.Set(slot.pod, slot.node.view());
+  Json json = Json::Object({{"kind", kKindNames.at(static_cast<size_t>(reservation.kind))},
+                            {"seats", slots},
+                            {"victims", Json::Array()}});
+  for (const auto& [uid, cause] : reservation.victims) {
+    json.AppendTo("victims", uid);
+    if (cause == EvictionCause::kReclaim) json.AppendTo("reclaimed", uid);
+  }
+  if (reservation.free_since != kNever) json.Set("freeSince", ExactTime(reservation.free_since));
+  if (reservation.draining_since != kNever) json.Set("drainingSince", ExactTime(reservation.draining_since));
+  if (reservation.ends_deadlock) json.Set("endsDeadlock", true);
+  for (const EvictionNotice& notice : reservation.notices) json.AppendTo("requests", EncodeNotice(notice));
+  return json.Dump();
+}
+
+Labels DecodePluginState(JsonView annotations) {
+  Labels state;
+  for (const Symbol& key : StateKeys()) {
+    if (const std::string text = annotations[key.view()].Text(); !text.empty()) state.Set(key, Symbol(text));
+  }
+  return state;
+}
+
+void SetOrRemove(Json& object, const Symbol& key, const Symbol* value) {
+  SetAnnotation(object, key.view(),
+                value == nullptr || value->empty() ? std::nullopt : std::optional(value->str()));
 }
 
 // {"cpu": "2", "pods": "1"}
@@ -80,9 +115,9 @@ std::vector<Symbol> DecodeCollected(const std::string& text) {
 
 std::optional<std::string> EncodeCollected(const std::vector<Symbol>& roles) {
   if (roles.empty()) return std::nullopt;
-  Json wire = Json::Array();
-  for (const Symbol& role : roles) wire.Append(role.view());
-  return wire.Dump();
+  Json json = Json::Array();
+  for (const Symbol& role : roles) json.Append(role.view());
+  return json.Dump();
 }
 
 std::optional<std::string> EncodeFlag(bool flag) {
@@ -92,32 +127,37 @@ std::optional<std::string> EncodeFlag(bool flag) {
 }  // namespace
 
 bool StoresPersistedState(absl::string_view annotation) {
-  return annotation == kHadMinimum || annotation == kMarked || annotation == kReportsCheckpoints ||
+  return annotation == kHadMinimum || IsDeclaredAs(annotation, AnnotationUse::kState) ||
          annotation == kEvictedAt || annotation == kSucceeded || annotation == kCollected ||
          annotation == kHold;
 }
 
 PersistedState DecodePersistedState(JsonView annotations) {
   return {.had_minimum = annotations[kHadMinimum].Text() == "true",
-          .marked = annotations[kMarked].Text() == "true",
-          .reports_checkpoints = annotations[kReportsCheckpoints].Text() == "true",
+
           .evicted_at = DecodeTime(annotations[kEvictedAt], kNever),
           .succeeded = DecodeSucceeded(annotations[kSucceeded].Text()),
           .collected = DecodeCollected(annotations[kCollected].Text()),
-          .reservation = DecodeReservation(annotations[kHold].Text())};
+          .reservation = DecodeReservation(annotations[kHold].Text()),
+          .plugins = DecodePluginState(annotations)};
 }
 
-void EncodePersistedState(const PersistedState& memory, Json& object) {
-  SetAnnotation(object, kHadMinimum, EncodeFlag(memory.had_minimum));
-  SetAnnotation(object, kMarked, EncodeFlag(memory.marked));
-  SetAnnotation(object, kReportsCheckpoints, EncodeFlag(memory.reports_checkpoints));
+void EncodePersistedState(const PersistedState& state, Json& object) {
+  SetAnnotation(object, kHadMinimum, EncodeFlag(state.had_minimum));
+  for (const Symbol& key : StateKeys()) SetOrRemove(object, key, state.plugins.Find(key));
   SetAnnotation(object, kEvictedAt,
-                memory.evicted_at == kNever ? std::nullopt : std::optional(ExactTime(memory.evicted_at)));
+                state.evicted_at == kNever ? std::nullopt : std::optional(ExactTime(state.evicted_at)));
   SetAnnotation(
       object, kSucceeded,
-      memory.succeeded.empty() ? std::nullopt : std::optional(EncodeResources(memory.succeeded).Dump()));
-  SetAnnotation(object, kCollected, EncodeCollected(memory.collected));
-  SetAnnotation(object, kHold, EncodeReservation(memory.reservation));
+      state.succeeded.empty() ? std::nullopt : std::optional(EncodeResources(state.succeeded).Dump()));
+  SetAnnotation(object, kCollected, EncodeCollected(state.collected));
+  SetAnnotation(object, kHold, EncodeReservation(state.reservation));
+}
+
+kube::Request UpdateQueueState(const kube::Revision& queue, const Labels& changes) {
+  Json object = Json::Parse(queue.body);
+  for (const auto& [key, value] : changes) SetOrRemove(object, key, &value);
+  return kube::Replace(kube::kQueues, {.name = object.view()["metadata"]["name"].Text()}, object.Dump());
 }
 
 }  // namespace basalt::codec

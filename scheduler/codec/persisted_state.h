@@ -3,6 +3,7 @@
 // `PersistedState` as annotations on the PodGroup. What does not parse reads as absent.
 
 #include "scheduler/base/json.h"
+#include "scheduler/kube/requests.h"
 #include "scheduler/model/objects.h"
 
 namespace basalt::codec {
@@ -10,5 +11,8 @@ namespace basalt::codec {
 bool StoresPersistedState(absl::string_view annotation);
 PersistedState DecodePersistedState(JsonView annotations);
 void EncodePersistedState(const PersistedState& memory, Json& object);
+
+// Stores plugins' state on a Queue. An empty value removes its key.
+kube::Request UpdateQueueState(const kube::Revision& queue, const Labels& changes);
 
 }  // namespace basalt::codec

@@ -64,17 +64,19 @@ kube::Request Annotate(const kube::ObjectId& pod, const Json& annotations) {
 
 }  // namespace
 
-kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node, absl::string_view queue) {
+kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node, absl::string_view queue,
+                      Labels annotations) {
   k8s::Binding binding;
   k8s::ObjectMeta& meta = *binding.mutable_metadata();
   meta.set_name(pod.name);
   meta.set_uid(pod.uid);
   // The API server copies a Binding's annotations to the pod, in the same write.
-  for (const auto& [key, value] :
-       {std::pair(kPlaced, absl::string_view("true")), std::pair(kBoundInQueue, queue)}) {
+  annotations.Set(Symbol(kPlaced), Symbol("true"));
+  annotations.Set(Symbol(kBoundInQueue), Symbol(queue));
+  for (const auto& [key, value] : annotations) {
     k8s::StringEntry& annotation = *meta.add_annotations();
-    annotation.set_key(std::string(key));
-    annotation.set_value(std::string(value));
+    annotation.set_key(key.str());
+    annotation.set_value(value.str());
   }
   binding.mutable_target()->set_kind("Node");
   binding.mutable_target()->set_name(std::string(node));
@@ -100,9 +102,8 @@ kube::Request AnnotateWithGroup(const kube::ObjectId& pod, absl::string_view gro
   return Annotate(pod, Json::Object({{kGroupName, group}}));
 }
 
-kube::Request AskToSave(const kube::ObjectId& pod, absl::Time asked_at) {
-  const Json value = asked_at == kNever ? Json() : basalt::FormatTime(asked_at);
-  return Annotate(pod, Json::Object({{kCheckpointRequestedKey, value}}));
+kube::Request AnnotatePod(const kube::ObjectId& pod, const Symbol& key, const Symbol& value) {
+  return Annotate(pod, Json::Object({{key.view(), value.empty() ? Json() : value.view()}}));
 }
 
 kube::Request ReportCheckpoint(const kube::ObjectId& pod, absl::Time time,

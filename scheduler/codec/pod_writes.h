@@ -16,7 +16,8 @@
 namespace basalt::codec {
 
 // Also marks the pod as placed by Basalt.
-kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node, absl::string_view queue);
+kube::Request BindPod(const kube::ObjectId& pod, absl::string_view node, absl::string_view queue,
+                      Labels annotations = {});
 
 // For a pod that is `queue_gated`. Gates cannot be added, so no other can be lost.
 kube::Request LiftQueueGate(const kube::ObjectId& pod);
@@ -25,8 +26,8 @@ kube::Request UpdateWaitStatus(const kube::Revision& pod, const PodWaitStatus& s
 
 kube::Request AnnotateWithGroup(const kube::ObjectId& pod, absl::string_view group);
 
-// Sets the request to save, or with `kNever` removes it.
-kube::Request AskToSave(const kube::ObjectId& pod, absl::Time asked_at);
+// An empty value removes the annotation.
+kube::Request AnnotatePod(const kube::ObjectId& pod, const Symbol& key, const Symbol& value);
 
 // Without a path, the pod keeps the one that it has.
 kube::Request ReportCheckpoint(const kube::ObjectId& pod, absl::Time time,

@@ -12,9 +12,7 @@
 namespace basalt::codec {
 namespace {
 
-constexpr absl::string_view kSelectedNode = "volume.kubernetes.io/selected-node";
 constexpr absl::string_view kBindCompleted = "pv.kubernetes.io/bind-completed";
-constexpr absl::string_view kBoundByController = "pv.kubernetes.io/bound-by-controller";
 constexpr absl::string_view kOldClassName = "volume.beta.kubernetes.io/storage-class";
 
 // The built-in volume types that a CSI driver has taken over, and that count against its limit.
@@ -65,7 +63,7 @@ absl::StatusOr<ClaimInfo> DecodeClaim(absl::string_view bytes) {
                   .lost = wire.status().phase() == "Lost",
                   .deleted = DecodeTime(meta.deletion_timestamp()) != kNever};
   claim.bound = !claim.volume.empty() && FindValue(meta.annotations(), kBindCompleted) != nullptr;
-  if (const std::string* node = FindValue(meta.annotations(), kSelectedNode))
+  if (const std::string* node = FindValue(meta.annotations(), kSelectedNodeKey))
     claim.selected_node = Symbol(*node);
   if (wire.spec().has_selector()) claim.selector = DecodeSelector(wire.spec().selector());
   for (const k8s::OwnerReference& owner : meta.owner_references()) {
@@ -126,26 +124,6 @@ absl::StatusOr<AttachLimits> DecodeCsiNode(absl::string_view bytes) {
       limits.by_driver.emplace_back(driver.name(), driver.allocatable().count());
   }
   return limits;
-}
-
-kube::Request OrderVolume(const VolumeOrder& order) {
-  const auto annotating = [&order](absl::string_view key, absl::string_view value) {
-    return Json::Object({{"metadata", Json::Object({{"resourceVersion", order.version},
-                                                    {"annotations", Json::Object({{key, value}})}})}});
-  };
-  const kube::ObjectKey claim{order.claim.ns.str(), order.claim.name.str()};
-  if (order.volume.empty()) {
-    return kube::Patch(kube::kClaims, claim, kube::PatchType::kMerge,
-                       annotating(kSelectedNode, order.node.view()).Dump());
-  }
-  const Json reference = Json::Object({{"apiVersion", kube::kClaims.api_version},
-                                       {"kind", kube::kClaims.kind},
-                                       {"namespace", claim.ns},
-                                       {"name", claim.name},
-                                       {"uid", order.claim_uid}});
-  return kube::Patch(
-      kube::kVolumes, {.name = order.volume.str()}, kube::PatchType::kMerge,
-      annotating(kBoundByController, "yes").Set("spec", Json::Object({{"claimRef", reference}})).Dump());
 }
 
 }  // namespace basalt::codec

@@ -12,7 +12,4 @@ absl::StatusOr<VolumeInfo> DecodeVolume(absl::string_view bytes);
 absl::StatusOr<StorageClassInfo> DecodeStorageClass(absl::string_view bytes);
 absl::StatusOr<AttachLimits> DecodeCsiNode(absl::string_view bytes);
 
-// It fails if the object has changed since the order was made.
-kube::Request OrderVolume(const VolumeOrder& order);
-
 }  // namespace basalt::codec

@@ -11,8 +11,8 @@
 #include "scheduler/daemon/standard_queues.h"
 #include "scheduler/executor/binder.h"
 #include "scheduler/executor/evictor.h"
-#include "scheduler/executor/signaller.h"
-#include "scheduler/executor/volumes.h"
+#include "scheduler/executor/plugin_writes.h"
+#include "scheduler/executor/pod_annotator.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/remote/worker_pool.h"
 #include "scheduler/server/collector.h"
@@ -58,8 +58,9 @@ class Daemon {
         return absl::AbortedError("lost Lease " + options_.lease.lease.ToString());
       }
       FollowLeadership();
-      if (scheduler_.has_profile() && scheduler_.profile().HasPlugin("resourcequota"))
-        handlers_.WatchQuotas();
+      if (scheduler_.has_profile()) {
+        for (const Input& input : scheduler_.profile().inputs()) handlers_.Watch(input);
+      }
       if (MaySchedule()) Schedule();
       api_.Dispatch();
       route_.Dispatch();
@@ -105,7 +106,7 @@ class Daemon {
     last_session_ = now;
     podgroups_.Settle();
     if (!options_.dry_run) evictor_.CarryOut(recovery_.Evict(cache_.cluster(), now));
-    room_.Settle();
+
     absl::Time lap = now;
     Plan plan = scheduler_.RunSession(now, [&](absl::string_view step) {
       const absl::Time began = std::exchange(lap, absl::Now());
@@ -124,11 +125,12 @@ class Daemon {
   void CarryOut(Plan plan) {
     evictor_.CarryOut(std::move(plan.evictions));
     StoreWaitingReservations(context_, statuses_, plan.changed_jobs);
-    for (const SaveSignal& signal : plan.signals) signaller_.Send(signal);
-    for (VolumeOrder& order : plan.volume_orders) CarryOutVolumeOrder(context_, std::move(order));
+    for (const PodAnnotation& annotation : plan.annotations) annotator_.Send(annotation);
+    for (Write& write : plan.writes) CarryOutWrite(context_, std::move(write));
     for (Bind& bind : plan.binds) CarryOutBind(context_, std::move(bind));
     if (!std::exchange(writing_statuses_, true)) statuses_.Start();
     statuses_.OnJobsChanged(plan.changed_jobs);
+    statuses_.OnQueueStateChanged(plan.changed_queues);
     for (const ObjectEvent& event : plan.events) {
       const auto type = event.warning ? kube::Event::Type::kWarning : kube::Event::Type::kNormal;
       if (const Queue* queue = cache_.cluster().FindQueue(event.queue)) {
@@ -204,7 +206,7 @@ class Daemon {
 
   Metrics metrics_;
   Cache cache_;
-  RoomKeeper room_{cache_};
+
   Scheduler scheduler_{cache_.cluster(), options_.scheduler};
   remote::WorkerPool worker_pool_{std::bind_front(&Daemon::Deliver, this)};
   Leadership leadership_{loop_, client_, options_};
@@ -222,7 +224,7 @@ class Daemon {
   ConfLoader conf_{context_, scheduler_, options_.conf};
   StatusWriter statuses_{context_};
   Evictor evictor_{context_, statuses_};
-  Signaller signaller_{context_};
+  PodAnnotator annotator_{context_};
   DryRun dry_run_;
   EvictionRecovery recovery_;
   PodGroupController podgroups_{cache_, client_, api_, recorder_, context_.on_cache_changed};
@@ -238,9 +240,7 @@ class Daemon {
   Informers informers_{loop_, client_, context_.on_cache_changed};
   CheckpointEndpoint route_{loop_, client_, cache_.cluster(), informers_, options_};
   EventHandlers handlers_{
-      informers_,
-      options_,
-      {cache_, room_, recovery_, statuses_, dry_run_, podgroups_, queues_, batch_, route_}};
+      informers_, options_, {cache_, recovery_, statuses_, dry_run_, podgroups_, queues_, batch_, route_}};
   MetricsHandler metrics_handler_{loop_, metrics_, std::bind_front(&Daemon::Collect, this)};
   Endpoints endpoints_{loop_, metrics_handler_};
 };

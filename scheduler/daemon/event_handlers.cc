@@ -6,9 +6,8 @@
 #include "scheduler/codec/cluster_objects.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
+#include "scheduler/codec/inputs.h"
 #include "scheduler/codec/kept_room.h"
-#include "scheduler/codec/quota.h"
-#include "scheduler/codec/storage.h"
 
 namespace basalt {
 namespace {
@@ -21,27 +20,11 @@ struct WatchedPod {
   std::optional<jobs::OwnedPod> owned;
 };
 
-void AddStorageInformers(Informers& informers, Cache& cache) {
-  const auto put = [&cache](auto object) { cache.ChangeStorage().Put(std::move(object)); };
-  informers.Add(
-      kube::kClaims, [](Object each) { return codec::DecodeClaim(each.protobuf); }, put,
-      [&cache](Id each) { cache.ChangeStorage().RemoveClaim({Symbol(each.ns), Symbol(each.name)}); });
-  informers.Add(
-      kube::kVolumes, [](Object each) { return codec::DecodeVolume(each.protobuf); }, put,
-      [&cache](Id each) { cache.ChangeStorage().RemoveVolume(Symbol(each.name)); });
-  informers.Add(
-      kube::kStorageClasses, [](Object each) { return codec::DecodeStorageClass(each.protobuf); }, put,
-      [&cache](Id each) { cache.ChangeStorage().RemoveClass(Symbol(each.name)); });
-  informers.Add(
-      kube::kCsiNodes, [](Object each) { return codec::DecodeCsiNode(each.protobuf); }, put,
-      [&cache](Id each) { cache.ChangeStorage().RemoveLimits(Symbol(each.name)); });
-}
-
 }  // namespace
 
 void EventHandlers::Start() {
   if (!informers_.empty()) return;
-  AddStorageInformers(informers_, to_.cache);
+
   const auto pods = std::make_shared<codec::PodDecoder>(options_.scheduler_names);
   informers_.Add(
       kube::kPods,
@@ -84,20 +67,32 @@ void EventHandlers::Start() {
       kube::kNamespaces, [](Object each) { return codec::DecodeNamespace(each.protobuf); },
       [this](NamespaceInfo each) { PutNamespace(std::move(each)); },
       [this](Id each) { to_.cache.RemoveNamespace(Symbol(each.name)); });
-  informers_.Add(
-      kube::kBudgets, [](Object each) { return codec::DecodeBudget(each.protobuf); },
-      [this](BudgetInfo each) { to_.cache.PutBudget(std::move(each)); },
-      [this](Id each) { to_.cache.RemoveBudget(Symbol(each.ns), Symbol(each.name)); });
-  informers_.MakeOptional(kube::kBudgets, [this](bool usable) { to_.cache.SetBudgetsKnown(usable); });
+  for (const codec::InputKind& kind : codec::InputKinds()) {
+    if (kind.always) Watch({std::string(kind.resource.kind)});
+  }
 }
 
-void EventHandlers::WatchQuotas() {
-  if (informers_.empty() || std::exchange(watching_quotas_, true)) return;
+void EventHandlers::Watch(const Input& input) {
+  if (informers_.empty() || watched_.contains(input) || watched_.contains({input.kind})) return;
+  watched_.insert(input);
+  const codec::InputKind* kind = codec::FindInputKind(input.kind);
+  if (kind == nullptr) {
+    log::Error("a plugin needs the kind %s, for which there is no decoder", input.kind);
+    to_.cache.ChangeStores().SetReadable(input.kind, false);
+    return;
+  }
+  Cache& cache = to_.cache;
   informers_.Add(
-      kube::kQuotas, [](Object each) { return codec::DecodeQuota(each.protobuf); },
-      [this](QuotaInfo each) { to_.cache.PutQuota(std::move(each)); },
-      [this](Id each) { to_.cache.RemoveQuota(Symbol(each.ns), Symbol(each.name)); });
-  informers_.MakeOptional(kube::kQuotas, [](bool /*usable*/) {});
+      kind->resource, [kind](Object each) { return kind->decode(each.protobuf); },
+      [kind, &cache](const codec::StoreUpdate& put) { put(cache.ChangeStores(kind->events)); },
+      [kind, &cache](Id each) { kind->remove(cache.ChangeStores(kind->events), each); },
+      {input.ns, input.name});
+  if (!kind->optional) return;
+  informers_.MakeLastOptional([this, kind, input](bool usable) {
+    if (usable ? forbidden_.erase(input) == 0 : !forbidden_.insert(input).second) return;
+    to_.cache.ChangeStores(kind->events)
+        .SetReadable(input.kind, std::ranges::count(forbidden_, input.kind, &Input::kind) == 0);
+  });
 }
 
 // A node that is not selected counts as absent, also from the moment that it loses its label.
@@ -134,7 +129,8 @@ void EventHandlers::PutGroup(DecodedGroup group) {
   if (options_.job_controller) to_.batch.jobs().OnGroup(group.info, group.revision, group.job);
   to_.podgroups.OnGroup(group.info.key, group.revision);
   to_.statuses.OnGroup(group.info.key, std::move(group.revision));
-  to_.room.Keep(group.info.key, codec::DecodeKeptRoom(group.info.spec));
+  for (const auto& [pod, kept] : codec::DecodeKeptRoom(group.info.spec))
+    group.info.spec.kept_slots.push_back({pod, kept.node, kept.requests});
   to_.cache.PutGroup(std::move(group.info));
   to_.queues.OnGroupsChanged();
 }
@@ -143,7 +139,7 @@ void EventHandlers::RemoveGroup(const JobKey& key) {
   to_.batch.jobs().OnGroupRemoved(key);
   to_.podgroups.OnGroupRemoved(key);
   to_.statuses.OnGroupRemoved(key);
-  to_.room.Keep(key, {});
+
   to_.cache.RemoveGroup(key);
   to_.queues.OnGroupsChanged();
   to_.dry_run.Forget(key);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "scheduler/cache/room_keeper.h"
+#include <set>
+
 #include "scheduler/controllers/batch_controllers.h"
 #include "scheduler/controllers/podgroup/podgroup_controller.h"
 #include "scheduler/controllers/queue/queue_controller.h"
@@ -18,7 +19,7 @@ class EventHandlers {
  public:
   struct Parts {
     Cache& cache;
-    RoomKeeper& room;
+
     EvictionRecovery& recovery;
     StatusWriter& statuses;
     DryRun& dry_run;
@@ -33,8 +34,8 @@ class EventHandlers {
 
   // Each takes effect once.
   void Start();
-  // Only one plugin reads them, and their status changes with every pod. It does nothing before `Start`.
-  void WatchQuotas();
+  // For what a plugin needs. It goes on after a conf without that plugin, and does nothing before `Start`.
+  void Watch(const Input& input);
 
  private:
   struct DecodedGroup {
@@ -55,7 +56,8 @@ class EventHandlers {
   Informers& informers_;
   const DaemonOptions& options_;
   const Parts to_;
-  bool watching_quotas_ = false;
+  std::set<Input> watched_;
+  std::set<Input> forbidden_;
 };
 
 }  // namespace basalt

@@ -12,6 +12,7 @@
 #include "scheduler/controllers/job/render/gang.h"
 #include "scheduler/manifests/wire.h"
 #include "scheduler/model/quantity.h"
+#include "scheduler/model/storage.h"
 
 namespace basalt {
 namespace {
@@ -138,12 +139,13 @@ std::string CheckCapability(const Queue* queue, const Resources& least) {
 std::string FindMissingClaim(const Cluster& cluster, const jobs::JobSpec& job, const jobs::TaskSpec& task) {
   for (const jobs::Volume& volume : job.volumes) {
     if (!volume.claim_name.empty() && !volume.claim.view() &&
-        cluster.storage().FindClaim({Symbol(job.meta.id.ns), Symbol(volume.claim_name)}) == nullptr)
+        cluster.Store<Storage>().FindClaim({Symbol(job.meta.id.ns), Symbol(volume.claim_name)}) == nullptr)
       return volume.claim_name;
   }
   for (const JsonView volume : task.pod.view()["spec"]["volumes"].Items()) {
     std::string name = volume["persistentVolumeClaim"]["claimName"].Text();
-    if (!name.empty() && cluster.storage().FindClaim({Symbol(job.meta.id.ns), Symbol(name)}) == nullptr &&
+    if (!name.empty() &&
+        cluster.Store<Storage>().FindClaim({Symbol(job.meta.id.ns), Symbol(name)}) == nullptr &&
         std::ranges::count(job.volumes, name, &jobs::Volume::claim_name) == 0)
       return name;
   }

@@ -52,8 +52,9 @@ Detached Attempt(const Context& context, Bind bind, int losses) {
     co_await context.api.Turn(Rank::kPlan);
     if (!StillWanted(context, bind)) co_return;
     const bool gated = !gate_lifted && context.cluster().FindTask(bind.pod.uid)->pod.queue_gated;
-    kube::Request request = gated ? codec::LiftQueueGate(IdOf(bind.pod))
-                                  : codec::BindPod(IdOf(bind.pod), bind.node.view(), bind.queue.view());
+    kube::Request request =
+        gated ? codec::LiftQueueGate(IdOf(bind.pod))
+              : codec::BindPod(IdOf(bind.pod), bind.node.view(), bind.queue.view(), bind.annotations);
     const absl::Time sent = absl::Now();
     const kube::Reply reply = co_await context.api.Send(request);
     if (reply.ok() && gated) {

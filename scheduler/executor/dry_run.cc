@@ -11,19 +11,16 @@ void DryRun::Log(const Cluster& cluster, const Plan& plan) {
   for (const Bind& bind : plan.binds) {
     log::Info("dry run: would bind %s/%s to %s", bind.pod.ns.view(), bind.pod.name, bind.node.view());
   }
-  for (const VolumeOrder& order : plan.volume_orders) {
-    log::Debug("dry run: would have claim %s bound for %s", order.claim.str(), order.node.view());
-  }
+  for (const Write& write : plan.writes)
+    log::Debug("dry run: %s: would %s", write.subject.value_or(write.object).name.view(), write.purpose);
   for (const EvictionBatch& batch : plan.evictions) {
     for (const Eviction& victim : batch.victims) {
       log::Info("dry run: would evict %s/%s from %s %s; it would have %s", victim.pod.ns.view(),
                 victim.pod.name, victim.node.view(), batch.message, DescribeLoss(victim));
     }
   }
-  for (const SaveSignal& signal : plan.signals) {
-    log::Info("dry run: would %s %s/%s to save", signal.asked_at == kNever ? "no longer ask" : "ask",
-              signal.pod.ns.view(), signal.pod.name);
-  }
+  for (const auto& [pod, key, value, wording] : plan.annotations)
+    log::Info("dry run: would %s %s/%s%s", wording.verb, pod.ns.view(), pod.name, wording.rest);
   for (const ObjectEvent& event : plan.events) {
     log::Write(
         event.warning ? log::Level::kWarning : log::Level::kInfo,

@@ -37,7 +37,7 @@ EvictionInFlight::EvictionInFlight(const Cluster& cluster, EvictionBatch planned
 
 bool Names(const Reservation& reservation, const std::vector<Eviction>& victims) {
   return !reservation.slots.empty() && std::ranges::all_of(victims, [&reservation](const Eviction& victim) {
-    return std::ranges::binary_search(reservation.victims, victim.pod.uid);
+    return reservation.victims.contains(victim.pod.uid);
   });
 }
 

@@ -57,7 +57,7 @@ bool CountsOnUnstoredReservation(const Cluster& cluster, const Job& preemptor, c
   const auto saves_unrecorded = [&](const Task* victim) {
     const Job* other = cluster.FindJob(victim->retry->preemptor);
     return other != nullptr && other != &preemptor && other->group && nodes.contains(victim->node->name()) &&
-           !std::ranges::binary_search(other->group->persisted.reservation.victims, victim->pod.uid);
+           !other->group->persisted.reservation.victims.contains(victim->pod.uid);
   };
   const auto is_there = [&nodes](const Eviction& victim) { return nodes.contains(victim.node); };
   const auto goes_unrecorded = [&](const auto& other) {
@@ -162,7 +162,7 @@ void StoreWaitingReservations(const Context& context, const StatusWriter& status
                               const std::vector<JobKey>& jobs) {
   for (const JobKey& key : jobs) {
     const Job* job = context.cluster().FindJob(key);
-    if (job == nullptr || !job->group || job->persisted.reservation.requests.empty()) continue;
+    if (job == nullptr || !job->group || job->persisted.reservation.notices.empty()) continue;
     // After a failure it is left to the status writer, which never gives up.
     if (job->group->persisted.reservation != job->persisted.reservation)
       StoreReservation(context, statuses, key, {}, [](const absl::Status&) {});

@@ -5,9 +5,11 @@
 #include "absl/functional/bind_front.h"
 #include "absl/time/clock.h"
 #include "scheduler/codec/group.h"
+#include "scheduler/codec/persisted_state.h"
 #include "scheduler/codec/pod_writes.h"
 #include "scheduler/explain/status/scale_up.h"
 #include "scheduler/explain/status/status.h"
+#include "scheduler/model/plugin_state.h"
 
 namespace basalt {
 namespace {
@@ -61,17 +63,21 @@ StatusWriter::StatusWriter(const Context& context)
       pods_(context.api, context.recorder,
             {Rank::kPod, kPodPace, absl::bind_front(&StatusWriter::PreparePod, this)}),
       queues_(context.api, context.recorder,
-              {Rank::kGroup, kQueuePace, [this](const Symbol& name, const kube::Revision& revision) {
+              {Rank::kGroup, kQueuePace,
+               [this](const Symbol& name, const kube::Revision& revision) {
                  const std::optional<Resources> wanted = AllocationToWrite(name);
                  return wanted ? std::optional(Update{codec::UpdateAllocated(revision, *wanted)})
                                : std::nullopt;
-               }}) {}
+               }}),
+      queue_states_(context.api, context.recorder,
+                    {Rank::kGroup, kQueuePace, absl::bind_front(&StatusWriter::PrepareQueueState, this)}) {}
 
 void StatusWriter::Start() {
   started_ = true;
   groups_.Start();
   pods_.Start();
   queues_.Start();
+  queue_states_.Start();
 }
 
 void StatusWriter::OnPod(const PodInfo& pod, std::optional<kube::Revision> revision) {
@@ -113,12 +119,14 @@ void StatusWriter::OnQueue(const codec::DecodedQueue& queue) {
   }
   stored_allocations_[queue.info.name] = queue.allocated;
   queues_.Observe(queue.info.name, queue.revision);
+  queue_states_.Observe(queue.info.name, queue.revision);
   SweepSoon();
 }
 
 void StatusWriter::OnQueueRemoved(const Symbol& name) {
   stored_allocations_.erase(name);
   queues_.Forget(name);
+  queue_states_.Forget(name);
   SweepSoon();
 }
 
@@ -126,6 +134,10 @@ void StatusWriter::OnJobsChanged(const std::vector<JobKey>& jobs) {
   for (const JobKey& key : jobs) groups_.Mark(key);
   unswept_jobs_.insert(jobs.begin(), jobs.end());
   if (!jobs.empty()) SweepSoon();
+}
+
+void StatusWriter::OnQueueStateChanged(const std::vector<Symbol>& queues) {
+  for (const Symbol& name : queues) queue_states_.Mark(name);
 }
 
 void StatusWriter::SweepSoon() {
@@ -145,6 +157,7 @@ void StatusWriter::Sweep() {
   }
   for (const auto& [name, stored] : stored_allocations_) {
     if (AllocationToWrite(name)) queues_.Mark(name);
+    if (!context_.cluster().Store<QueueStates>().Unstored(name).empty()) queue_states_.Mark(name);
   }
 }
 
@@ -177,6 +190,12 @@ std::optional<Update> StatusWriter::PreparePod(const std::string& uid, const kub
                                      wanted->message.str()));
   }
   return update;
+}
+
+std::optional<Update> StatusWriter::PrepareQueueState(const Symbol& name,
+                                                      const kube::Revision& revision) const {
+  const Labels unstored = context_.cluster().Store<QueueStates>().Unstored(name);
+  return unstored.empty() ? std::nullopt : std::optional(Update{codec::UpdateQueueState(revision, unstored)});
 }
 
 std::optional<Resources> StatusWriter::AllocationToWrite(const Symbol& queue) const {

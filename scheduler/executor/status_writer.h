@@ -31,6 +31,7 @@ class StatusWriter {
   void OnQueueRemoved(const Symbol& name);
 
   void OnJobsChanged(const std::vector<JobKey>& jobs);
+  void OnQueueStateChanged(const std::vector<Symbol>& queues);
 
   // Null unless the API server has it.
   const kube::Revision* FindGroup(const JobKey& key) const { return groups_.Find(key); }
@@ -40,12 +41,15 @@ class StatusWriter {
   void Sweep();
   std::optional<Update> PrepareGroup(const JobKey& key, const kube::Revision& revision);
   std::optional<Update> PreparePod(const std::string& uid, const kube::Revision& revision);
+  std::optional<Update> PrepareQueueState(const Symbol& name, const kube::Revision& revision) const;
   std::optional<Resources> AllocationToWrite(const Symbol& queue) const;
 
   const Context& context_;
   Reconciler<JobKey> groups_;
   Reconciler<std::string> pods_;  // By UID.
   Reconciler<Symbol> queues_;
+  Reconciler<Symbol>
+      queue_states_;  // Plugins' state is in annotations, which a write of the status cannot change.
   MessageThrottle<JobKey> reworded_groups_{context_.api.loop(),
                                            [this](const JobKey& key) { groups_.Mark(key); }};
   MessageThrottle<std::string> reworded_pods_{context_.api.loop(),

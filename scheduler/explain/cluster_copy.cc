@@ -5,22 +5,9 @@ namespace {
 
 constexpr size_t kObjectsPerSlice = 2000;
 
-// What sessions know of a job beyond its objects.
 void CopyDecisions(const Job& from, Job& to) {
+  static_cast<JobDecisions&>(to) = from;
   to.may_preempt = from.may_preempt;
-  to.restored = from.restored;
-  to.admitted = from.admitted;
-  to.started = from.started;
-  to.completed = from.completed;
-  to.infeasible = from.infeasible;
-  to.inadmissible = from.inadmissible;
-  to.persisted = from.persisted;
-  to.checkpoint = from.checkpoint;
-  to.request = from.request;
-  to.pending = from.pending;
-  to.bind_backoff = from.bind_backoff;
-  to.volumes_timed_out = from.volumes_timed_out;
-  to.eviction_backoff = from.eviction_backoff;
 }
 
 }  // namespace
@@ -31,6 +18,7 @@ void ClusterCopy::PodCopy::NoteAssignment(const Task& task) {
     node = task.node != nullptr ? task.node->name() : Symbol();
   bound_at = task.bound_at;
   evicted = task.evicted;
+  allocations = task.allocations;
   retry = task.retry ? std::make_unique<RetryState>(*task.retry) : nullptr;
 }
 
@@ -39,7 +27,7 @@ void ClusterCopy::PodCopy::Restore(Cluster& cluster) {
   task.bound_at = bound_at;
   task.evicted = evicted;
   task.retry = std::move(retry);
-  cluster.Move(task, state, node.empty() ? nullptr : &cluster.EnsureNode(node));
+  cluster.Move(task, state, node.empty() ? nullptr : &cluster.EnsureNode(node), std::move(allocations));
 }
 
 bool ClusterCopy::Advance(const Cache& cache) {
@@ -62,9 +50,9 @@ bool ClusterCopy::Advance(const Cache& cache) {
     copied += 1 + nodes_.back().pods.size();
   }
   if (copied > 0) return false;
-  // It has no version, so it is a turn older than the rest.
-  if (!storage_) {
-    storage_ = cluster.storage();
+  // They have no version, so they are a turn older than the rest.
+  if (!stores_) {
+    stores_ = cluster.stores();
     return false;
   }
   Finish(cache);
@@ -103,14 +91,12 @@ void ClusterCopy::Finish(const Cache& cache) {
     JobCopy& copy = CopyJob(*job);
     copy.exists = true;
     CopyDecisions(*job, copy.job);
+    copy.job.kept_slots = job->kept_slots;
     if (job->former_queue != nullptr) copy.former_queue = job->former_queue->name();
     for (size_t i = 0; i < copy.pods.size(); ++i) copy.pods[i].NoteAssignment(*job->tasks[i]);
   }
   for (const Symbol& ns : namespaces_)
     namespace_labels_.push_back({ns, cluster.NamespaceLabels(ns), cache.QueueFor(ns)});
-  cluster.budgets().ForEach([this](const BudgetInfo& budget) { budgets_.push_back(budget); });
-  cluster.quotas().ForEach([this](const QuotaInfo& quota) { quotas_.push_back(quota); });
-  budgets_known_ = cluster.budgets_known();
   for (const auto& [name, queue] : cluster.queues()) {
     if (queue->present) queues_.push_back(queue->info);
   }
@@ -122,10 +108,7 @@ void ClusterCopy::Fill(Cache& cache) && {
   for (PriorityClassInfo& each : priority_classes_) cache.PutPriorityClass(std::move(each));
   for (QueueInfo& queue : queues_) cache.PutQueue(std::move(queue));
   for (NamespaceInfo& each : namespace_labels_) cache.PutNamespace(std::move(each));
-  for (BudgetInfo& budget : budgets_) cache.PutBudget(std::move(budget));
-  for (QuotaInfo& quota : quotas_) cache.PutQuota(std::move(quota));
-  cache.SetBudgetsKnown(budgets_known_);
-  cluster.storage() = *std::move(storage_);
+  cluster.stores() = *std::move(stores_);
   for (NodeCopy& node : nodes_) {
     if (node.info) cache.PutNode(*std::move(node.info));
     for (PodCopy& pod : node.pods) pod.Restore(cluster);
@@ -136,6 +119,7 @@ void ClusterCopy::Fill(Cache& cache) && {
     CopyDecisions(copy->job, job);
     cluster.SetGroup(job, std::move(copy->job.group), copy->job.priority);
     cluster.SetFormerQueue(job, copy->former_queue);
+    cluster.SetKeptSlots(job, std::move(copy->job.kept_slots));
     for (PodCopy& pod : copy->pods) pod.Restore(cluster);
     copy.reset();
   }

@@ -13,7 +13,7 @@ namespace basalt::api {
 // cluster may change. The last step copies again what has changed since, so the whole is of one instant.
 class ClusterCopy {
  public:
-  // Also copies the labels, budgets and quotas of these namespaces, which may have no pods yet.
+  // Also copies the labels of these namespaces, which may have no pods yet.
   explicit ClusterCopy(const std::vector<Symbol>& namespaces)
       : namespaces_(namespaces.begin(), namespaces.end()) {}
 
@@ -34,6 +34,7 @@ class ClusterCopy {
     absl::Time bound_at;
     bool evicted = false;
     std::unique_ptr<RetryState> retry;
+    Allocations allocations;
   };
   struct JobCopy {
     Job job;                    // With its group and revision, but no tasks or totals.
@@ -54,14 +55,11 @@ class ClusterCopy {
 
   bool begun_ = false;
   std::vector<JobKey> jobs_left_;
-  std::optional<Storage> storage_;
+  std::optional<Stores> stores_;
   absl::flat_hash_map<JobKey, std::unique_ptr<JobCopy>> jobs_;
   std::vector<NodeCopy> nodes_;
   absl::flat_hash_set<Symbol> namespaces_;
   std::vector<NamespaceInfo> namespace_labels_;
-  std::vector<BudgetInfo> budgets_;
-  bool budgets_known_ = true;
-  std::vector<QuotaInfo> quotas_;
   std::vector<QueueInfo> queues_;
   std::vector<PriorityClassInfo> priority_classes_;
 };

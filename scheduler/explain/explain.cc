@@ -9,7 +9,7 @@
 #include "scheduler/explain/snapshot_scheduler.h"
 #include "scheduler/explain/status/reasons.h"
 #include "scheduler/explain/status/status.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt::api {
 namespace {
@@ -32,8 +32,8 @@ v1::Explanation::Cause CauseOf(const PendingReason& wait) {
       return Message::QUEUE_NOT_OPEN;
     case Cause::kTooFewPods:
       return Message::TOO_FEW_PODS;
-    case Cause::kInLine:
-      return Message::IN_LINE;
+    case Cause::kGated:
+      return wait.limit.code == ReasonCode::kFifo ? Message::IN_LINE : Message::PLUGIN;
     case Cause::kAwaitingPlugin:
       return Message::AWAITING_PLUGIN;
     case Cause::kNotAdmitted:
@@ -44,8 +44,8 @@ v1::Explanation::Cause CauseOf(const PendingReason& wait) {
       return Message::NO_ROOM;
     case Cause::kPipelined:
       return Message::ROOM_HELD;
-    case Cause::kAwaitingVolumes:
-      return Message::AWAITING_VOLUMES;
+    case Cause::kPreBind:
+      return wait.limit.code == ReasonCode::kVolumes ? Message::AWAITING_VOLUMES : Message::PLUGIN;
     case Cause::kBackingOff:
       return Message::BACKING_OFF;
     case Cause::kNoAction:
@@ -86,6 +86,8 @@ v1::Explanation Outline(const Job& job, absl::Time now) {
   } else if (LacksMinimum(job) || WaitingPods(job) > 0) {
     explanation.set_state(LacksMinimum(job) ? v1::Explanation::WAITING : v1::Explanation::PARTLY_PLACED);
     explanation.set_cause(CauseOf(job.pending));
+    if (const Refusal& limit = job.pending.limit)
+      *explanation.mutable_refusal() = SourceOf(limit.plugin, limit.code);
   } else {
     explanation.set_state(v1::Explanation::PLACED);
   }
@@ -100,7 +102,9 @@ void FindLine(const Call& call, const Session& session, const Job& job, v1::Expl
   int32_t length = 1;
   for (const auto& [key, other] : session.cluster().jobs()) {
     if (other->queue != job.queue || other.get() == &job || !LacksMinimum(*other)) continue;
-    if (job.queue->info.fifo && !other->in_line) continue;
+    if (job.queue->info.fifo &&
+        session.framework().Gate(*other, JobHook::Stage::kPlacement).code != ReasonCode::kFifo)
+      continue;
     ++length;
     if (before(other.get(), &job)) ahead.push_back(other.get());
   }
@@ -137,9 +141,9 @@ v1::Explanation Diagnose(const Call& call, SnapshotScheduler& snapshot, Job& job
   if (job.group && (wait.cause == Cause::kNotAdmitted || wait.cause == Cause::kQueueLimit))
     FindLimits(session, job, explanation);
   if (job.group && (wait.cause == Cause::kNoNodeFits || wait.cause == Cause::kQueueLimit)) {
-    std::vector<const Task*> misfits;
-    if (wait.cause == Cause::kNoNodeFits) misfits = FindMisfits(session, job, explanation);
-    if (!job.infeasible) FindProtections(call, session, job, misfits, explanation);
+    std::vector<const Task*> unplaced;
+    if (wait.cause == Cause::kNoNodeFits) unplaced = FindFitErrors(session, job, explanation);
+    if (!job.infeasible) FindProtections(call, session, job, unplaced, explanation);
     if (wait.preemption.text != nullptr) explanation.set_eviction(wait.preemption.text);
   }
   for (const Task* task : PipelinedTasks(session, job)) {

@@ -43,7 +43,7 @@ bool AddIfExceeded(const Bound& bound, const ResourceName& resource, Amount need
 void FindQuotas(const Cluster& cluster, const Job& job, v1::Explanation& explanation) {
   const Resources requests = NextNeeds(job);
   const Resources& limits = job.spec().min_limits;
-  for (const auto& [name, quota] : cluster.quotas().In(job.key.ns)) {
+  for (const auto& [name, quota] : cluster.Store<Quotas>().In(job.key.ns)) {
     for (const ResourceName& resource : NamesIn(requests + limits)) {
       if (!AddIfExceeded({Limit::RESOURCE_QUOTA, name.view(), quota.requests[resource]}, resource,
                          requests[resource], explanation)) {
@@ -74,7 +74,7 @@ void AddShortage(const Session& session, const Shape& shape, const ResourceName&
   shortage.set_largest(FormatAmount(resource, largest));
 }
 
-void DescribeMisfit(const Session& session, const FitError& misfit, v1::Explanation::Misfit& message) {
+void DescribeFitError(const Session& session, const FitError& misfit, v1::Explanation::Misfit& message) {
   const Shape& shape = *misfit.shape;
   shape.requests.ForEach([&message](const ResourceName& resource, Amount amount) {
     if (resource != ResourceName::Pods())
@@ -84,17 +84,16 @@ void DescribeMisfit(const Session& session, const FitError& misfit, v1::Explanat
   message.set_fault(shape.unsupported.empty()
                         ? misfit.fault
                         : "it needs " + shape.unsupported.str() + ", which Basalt cannot check");
-  std::map<std::string, int> by_reason;
+  std::map<std::string, v1::Explanation::Misfit::RuledOut> by_reason;
   Resources lacking;
   for (const auto& [refusal, nodes] : misfit.nodes) {
-    by_reason[refusal.str()] += nodes;
+    v1::Explanation::Misfit::RuledOut& ruled_out = by_reason[refusal.str()];
+    ruled_out.set_reason(refusal.str());
+    ruled_out.set_nodes(ruled_out.nodes() + nodes);
+    *ruled_out.mutable_source() = SourceOf(refusal.plugin, refusal.code);
     if (refusal.resource) lacking.Set(*refusal.resource, 1);
   }
-  for (const auto& [reason, nodes] : by_reason) {
-    v1::Explanation::Misfit::RuledOut& ruled_out = *message.add_ruled_out();
-    ruled_out.set_reason(reason);
-    ruled_out.set_nodes(nodes);
-  }
+  for (const auto& [reason, ruled_out] : by_reason) *message.add_ruled_out() = ruled_out;
   for (const ResourceName& resource : NamesIn(lacking)) AddShortage(session, shape, resource, message);
 }
 
@@ -118,7 +117,7 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
   if (!job.admitted && job.spec().min_resources) {
     for (const Profile::Step& step : session.profile().steps())
       step.action->AddPreemptible(session, job, preemptible);
-    if (session.profile().HasPlugin("resourcequota")) FindQuotas(cluster, job, explanation);
+    if (session.profile().Reads("ResourceQuota")) FindQuotas(cluster, job, explanation);
   }
   const Resources freed = preemptible.within_minimum + preemptible.inqueue;
   for (const ResourceName& resource : NamesIn(needs)) {
@@ -149,17 +148,17 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
   }
 }
 
-std::vector<const Task*> FindMisfits(Session& session, Job& job, v1::Explanation& explanation) {
+std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanation& explanation) {
   std::vector<Task*> waiting = job.tasks;
   std::erase_if(waiting, [](const Task* task) { return task->state != TaskState::kWaiting; });
   std::ranges::sort(waiting,
                     [&](const Task* a, const Task* b) { return session.framework().Before(*a, *b); });
 
   const Transaction trial(session);
-  std::vector<const Task*> misfits;
+  std::vector<const Task*> unplaced;
   for (Task* task : waiting) {
     const auto alike = [task](const Task* other) { return other->pod.shape == task->pod.shape; };
-    const int index = static_cast<int>(std::ranges::find_if(misfits, alike) - misfits.begin());
+    const int index = static_cast<int>(std::ranges::find_if(unplaced, alike) - unplaced.begin());
     if (index == explanation.misfits_size()) {
       const NodeChooser::Choice choice = session.ChooseNode(*task, Horizon::kNow);
       if (choice.node != nullptr) {
@@ -168,14 +167,14 @@ std::vector<const Task*> FindMisfits(Session& session, Job& job, v1::Explanation
         continue;
       }
       if (index == kMostMisfits) continue;
-      misfits.push_back(task);
-      DescribeMisfit(session, choice.fit_error, *explanation.add_misfits());
+      unplaced.push_back(task);
+      DescribeFitError(session, choice.fit_error, *explanation.add_misfits());
     }
     v1::Explanation::Misfit& message = *explanation.mutable_misfits(index);
     message.set_count(message.count() + 1);
     if (message.pods_size() < kMostPodNames) message.add_pods(task->pod.name);
   }
-  return misfits;
+  return unplaced;
 }
 
 }  // namespace basalt::api

@@ -12,12 +12,12 @@ namespace basalt::api {
 void FindLimits(const Session& session, const Job& job, v1::Explanation& explanation);
 
 // For kNoNodeFits. Returns a task of each shape that found no node. Its moves are taken back.
-std::vector<const Task*> FindMisfits(Session& session, Job& job, v1::Explanation& explanation);
+std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanation& explanation);
 
-// Among the pods on nodes that one of `misfits` could use, or without any, among all that the job may take
+// Among the pods on nodes that one of `unplaced` could use, or without any, among all that the job may take
 // from.
 void FindProtections(const Call& call, const Session& session, const Job& job,
-                     const std::vector<const Task*>& misfits, v1::Explanation& explanation);
+                     const std::vector<const Task*>& unplaced, v1::Explanation& explanation);
 
 // Reads all the rest.
 void AddRemedies(v1::Explanation& explanation);

@@ -29,6 +29,13 @@ v1::JobName ToMessage(const JobKey& key) {
   return name;
 }
 
+v1::Explanation::Source SourceOf(const char* plugin, ReasonCode code) {
+  v1::Explanation::Source source;
+  if (plugin != nullptr) source.set_plugin(plugin);
+  source.set_code(NameOf(code));
+  return source;
+}
+
 absl::Time FromMessage(const google::protobuf::Timestamp& time) {
   return absl::FromUnixSeconds(time.seconds());
 }

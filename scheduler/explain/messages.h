@@ -7,6 +7,7 @@
 #include "absl/time/time.h"
 #include "proto/basalt/api.pb.h"
 #include "scheduler/model/queue.h"
+#include "scheduler/model/refusal.h"
 
 namespace basalt::api {
 
@@ -30,5 +31,7 @@ v1::Queue::Resource& AddResource(v1::Queue& message, const QueueInfo& queue, con
 
 // Those with an amount: cpu, memory, then the others by name. Pod slots come last.
 std::vector<ResourceName> NamesIn(const Resources& resources);
+
+v1::Explanation::Source SourceOf(const char* plugin, ReasonCode code);  // `plugin` may be null.
 
 }  // namespace basalt::api

@@ -1,133 +1,102 @@
-// Its verdicts must agree with those of actions/victims/pool.cc.
 #include <algorithm>
 #include <map>
 
+#include "absl/container/flat_hash_set.h"
 #include "scheduler/explain/findings.h"
 #include "scheduler/explain/messages.h"
 #include "scheduler/explain/status/reasons.h"
-#include "scheduler/session/nodes/filter_results.h"
+#include "scheduler/session/action.h"
 
 namespace basalt::api {
 namespace {
 
 constexpr size_t kMostProtections = 20;
 
-// Why the pods that stand in a job's way may not be evicted, by the rules that the victim search asks.
-class Protections {
- public:
-  Protections(const Session& session, const Job& job, const Task& task)
-      : session_(session), job_(job), needs_(NextNeeds(job)), claim_{job, task, needs_} {}
-
-  void Consider(const Task& victim) {
-    if (victim.job == nullptr || victim.job == &job_ || !victim.job->group || !victim.assigned()) return;
-    const Verdict verdict = Judge(victim);
-    if (verdict.allowed()) return;
-    Entry& entry = entries_[{victim.job->key, verdict.reason}];
-    ++entry.pods;
-    entry.until = std::min(entry.until, verdict.until);
-  }
-
-  void Report(const Call& call, v1::Explanation& explanation) const {
-    std::vector<std::pair<Key, Entry>> sorted(entries_.begin(), entries_.end());
-    std::ranges::stable_sort(
-        sorted, {}, [](const auto& each) { return std::pair(each.second.until, -each.second.pods); });
-    for (size_t i = 0; i < sorted.size(); ++i) {
-      const auto& [key, entry] = sorted[i];
-      if (i >= kMostProtections) {
-        explanation.set_other_protected_pods(explanation.other_protected_pods() + entry.pods);
-        continue;
-      }
-      v1::Explanation::Protection& protection = *explanation.add_protections();
-      if (call.may_see(key.first.ns)) *protection.mutable_job() = ToMessage(key.first);
-      protection.set_pods(entry.pods);
-      protection.set_reason(std::string(key.second));
-      if (entry.until != kNever) *protection.mutable_until() = ToMessage(CeilToSecond(entry.until));
-    }
-  }
-
- private:
-  using Key = std::pair<JobKey, absl::string_view>;
-  struct Entry {
-    int32_t pods = 0;
-    absl::Time until = kNever;
-  };
-
-  Verdict Judge(const Task& victim) const {
-    const Job& rival = *victim.job;
-    const Framework& rules = session_.framework();
-    const bool own_queue = rival.queue == job_.queue;
-    Eligibility eligibility = Eligibility::kYes;
-    if (own_queue) {
-      if (!session_.profile().Preempts())
-        return Verdict::Deny("in the same queue, and the conf has no preempt action");
-      if (rival.priority > job_.priority) return Verdict::Deny("of a higher priority");
-      eligibility = rules.MayPreempt(claim_, victim);
-      if (eligibility == Eligibility::kNo)
-        return Verdict::Deny(rival.priority == job_.priority ? "of the same priority" : "not eligible");
-    } else if (const Verdict reclaim = JudgeLoan(*rival.queue); !reclaim.allowed()) {
-      return reclaim;
-    }
-    const EvictionRules vetoes =
-        rules.ForEviction(own_queue ? EvictionCause::kPreempt : EvictionCause::kReclaim);
-    if (const Verdict verdict = vetoes.MayEvict(job_, victim); !verdict.allowed()) return verdict;
-    if (rival.CanSpare(victim)) return Verdict::Allow();
-    if (eligibility == Eligibility::kElasticOnly && rival.priority == job_.priority)
-      return Verdict::Deny("of the same priority");
-    const bool stays = eligibility == Eligibility::kElasticOnly ||
-                       (vetoes.KeepsGangs() && (!vetoes.MayGoWhole(rival) || AnyVetoed(vetoes, rival)));
-    return stays ? Verdict::Deny("needed by a gang that may not go whole") : Verdict::Allow();
-  }
-
-  Verdict JudgeLoan(const Queue& borrower) const {
-    if (!session_.profile().Reclaims() || session_.profile().hooks().reclaim_rules.empty())
-      return Verdict::Deny("in another queue, and the conf does not reclaim");
-    if (!borrower.info.reclaimable) return Verdict::Deny("in a queue that is not reclaimable");
-    const Resources nothing;
-    if (!session_.framework().MayReclaim(
-            {*job_.queue, nothing, borrower, nothing, job_.waiting.total(), true}))
-      return Verdict::Deny("within their queue's share");
-    if (session_.framework().CheckQuota(*job_.queue, needs_, QuotaLevel::kDeserved, Horizon::kSoon))
-      return Verdict::Deny("in another queue, and this job would exceed its own queue's share");
-    return Verdict::Allow();
-  }
-
-  bool AnyVetoed(const EvictionRules& vetoes, const Job& rival) const {
-    const auto [known, is_new] = any_vetoed_.try_emplace(&rival);
-    if (is_new) {
-      known->second = std::ranges::any_of(rival.tasks, [&](const Task* task) {
-        return task->assigned() && !vetoes.MayEvict(job_, *task).allowed();
-      });
-    }
-    return known->second;
-  }
-
-  const Session& session_;
-  const Job& job_;
-  const Resources needs_;
-  const Preemptor claim_;
-  std::map<Key, Entry> entries_;
-  mutable absl::flat_hash_map<const Job*, bool> any_vetoed_;
+// The protected pods of one job that have one reason.
+struct Protected {
+  Verdict veto;  // With the time at which the first of them loses it.
+  int32_t pods = 0;
 };
+using Protections = std::map<std::pair<JobKey, std::string>, Protected>;
 
-}  // namespace
-
-void FindProtections(const Call& call, const Session& session, const Job& job,
-                     const std::vector<const Task*>& misfits, v1::Explanation& explanation) {
-  const auto waiting = std::ranges::find(job.tasks, TaskState::kWaiting, &Task::state);
-  if (waiting == job.tasks.end()) return;
-  Protections protections(session, job, misfits.empty() ? **waiting : *misfits.front());
+// The other jobs' tasks on the nodes that one of `unplaced` could use. If a queue's limit is in the way,
+// those of the queue.
+absl::flat_hash_set<const Task*> TasksInTheWay(const Session& session, const Job& job,
+                                               const std::vector<const Task*>& unplaced) {
   const bool for_quota = job.pending.cause == PendingReason::Cause::kQueueLimit;
+  absl::flat_hash_set<const Task*> tasks;
   for (const auto& node : session.cluster().nodes()) {
     const auto could_use = [&](const Task* task) {
       const Refusal refusal = FilterNode(session.profile().hooks(), task->shape(), *node, Horizon::kNow);
       return task->shape().unsupported.empty() && (!refusal || refusal.eviction_helps);
     };
-    if (!node->present || (!for_quota && std::ranges::none_of(misfits, could_use))) continue;
+    if (!node->present || (!for_quota && std::ranges::none_of(unplaced, could_use))) continue;
     for (const Task* task : node->tasks) {
-      if (!for_quota || (task->job != nullptr && task->job->queue == job.queue)) protections.Consider(*task);
+      if (task->job == nullptr || task->job == &job || !task->job->group || !task->assigned()) continue;
+      if (!for_quota || task->job->queue == job.queue) tasks.insert(task);
     }
   }
-  protections.Report(call, explanation);
+  return tasks;
+}
+
+// Asks the action that would evict for this cause.
+void Judge(const Session& session, const Preemptor& preemptor, EvictionCause cause,
+           const absl::flat_hash_set<const Task*>& in_the_way, Protections& protections) {
+  const bool own_queue = cause == EvictionCause::kPreempt;
+  absl::flat_hash_set<Job*> jobs;
+  for (const Task* task : in_the_way) {
+    if ((task->job->queue == preemptor.job.queue) == own_queue) jobs.insert(task->job);
+  }
+  const auto report = [&](const Task& victim, const Verdict& veto) {
+    if (!in_the_way.contains(&victim)) return;
+    Protected& entry = protections.try_emplace({victim.job->key, veto.reason}, Protected{veto}).first->second;
+    entry.veto.until = std::min(entry.veto.until, veto.until);
+    ++entry.pods;
+  };
+  if (const Action* action = session.profile().FindEvictor(cause)) {
+    action->JudgeVictims(session, preemptor, std::vector(jobs.begin(), jobs.end()), report);
+    return;
+  }
+  const Verdict no_action = Verdict::Deny(own_queue ? "in the same queue, and the conf has no preempt action"
+                                                    : "in another queue, and the conf does not reclaim");
+  for (const Task* task : in_the_way) {
+    if (jobs.contains(task->job)) report(*task, no_action);
+  }
+}
+
+void AddProtections(const Call& call, const Protections& protections, v1::Explanation& explanation) {
+  std::vector<std::pair<JobKey, Protected>> sorted;
+  for (const auto& [key, entry] : protections) sorted.emplace_back(key.first, entry);
+  std::ranges::stable_sort(
+      sorted, {}, [](const auto& each) { return std::pair(each.second.veto.until, -each.second.pods); });
+  for (size_t i = 0; i < sorted.size(); ++i) {
+    const auto& [job, entry] = sorted[i];
+    if (i >= kMostProtections) {
+      explanation.set_other_protected_pods(explanation.other_protected_pods() + entry.pods);
+      continue;
+    }
+    v1::Explanation::Protection& protection = *explanation.add_protections();
+    if (call.may_see(job.ns)) *protection.mutable_job() = ToMessage(job);
+    protection.set_pods(entry.pods);
+    protection.set_reason(entry.veto.reason);
+    *protection.mutable_source() = SourceOf(entry.veto.plugin, entry.veto.code);
+    if (entry.veto.until != kNever) *protection.mutable_until() = ToMessage(CeilToSecond(entry.veto.until));
+  }
+}
+
+}  // namespace
+
+void FindProtections(const Call& call, const Session& session, const Job& job,
+                     const std::vector<const Task*>& unplaced, v1::Explanation& explanation) {
+  const auto waiting = std::ranges::find(job.tasks, TaskState::kWaiting, &Task::state);
+  if (waiting == job.tasks.end()) return;
+  const Resources needs = NextNeeds(job);
+  const Preemptor preemptor{job, unplaced.empty() ? **waiting : *unplaced.front(), needs};
+  const absl::flat_hash_set<const Task*> in_the_way = TasksInTheWay(session, job, unplaced);
+  Protections protections;
+  for (const EvictionCause cause : {EvictionCause::kPreempt, EvictionCause::kReclaim})
+    Judge(session, preemptor, cause, in_the_way, protections);
+  AddProtections(call, protections, explanation);
 }
 
 }  // namespace basalt::api

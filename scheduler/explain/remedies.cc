@@ -8,12 +8,14 @@
 #include "scheduler/explain/findings.h"
 #include "scheduler/explain/messages.h"
 #include "scheduler/model/quantity.h"
-#include "scheduler/session/phrases.h"
+#include "scheduler/model/refusal.h"
 
 namespace basalt::api {
 namespace {
 
 using Explanation = v1::Explanation;
+
+bool Is(const Explanation::Source& source, ReasonCode code) { return source.code() == NameOf(code); }
 
 bool IsAbove(const std::string& quantity, const std::string& other) {
   return ParseQuantity(quantity).value_or(0) > ParseQuantity(other).value_or(0);
@@ -43,15 +45,15 @@ std::string RemedyFor(const Explanation::Limit& limit) {
 std::string RemedyFor(const Explanation::Misfit& misfit, int32_t lacking) {
   if (!misfit.fault().empty()) return absl::StrCat("Mend pod ", misfit.pods(0), ": ", misfit.fault(), ".");
   if (misfit.ruled_out().empty()) return "Add a node.";
-  const auto any = [&misfit](absl::string_view words) {
+  const auto any = [&misfit](ReasonCode code) {
     return std::ranges::any_of(misfit.ruled_out(),
-                               [words](const auto& each) { return absl::StrContains(each.reason(), words); });
+                               [code](const auto& each) { return Is(each.source(), code); });
   };
   for (const Explanation::Misfit::Shortage& shortage : misfit.shortages()) {
     if (!IsAbove(shortage.needed(), shortage.largest())) continue;
     return absl::StrCat("Add a node with ", shortage.needed(), " ", shortage.resource(),
                         ", or ask for less: the largest that the pod could use has ", shortage.largest(),
-                        any("taint") ? ". Or tolerate the taints of the other nodes." : ".");
+                        any(ReasonCode::kTaint) ? ". Or tolerate the taints of the other nodes." : ".");
   }
   const int32_t pods = std::clamp(lacking, 1, misfit.count());
   if (!misfit.shortages().empty()) {
@@ -61,11 +63,11 @@ std::string RemedyFor(const Explanation::Misfit& misfit, int32_t lacking) {
     return absl::StrCat("Free or add room for ", pods, pods == 1 ? " pod of " : " pods of ",
                         absl::StrJoin(misfit.shortages(), " and ", format), pods == 1 ? "." : " each.");
   }
-  if (any("taint")) return "Tolerate the nodes' taints, or add a node without them.";
-  if (any(kSelectorMismatch))
+  if (any(ReasonCode::kTaint)) return "Tolerate the nodes' taints, or add a node without them.";
+  if (any(ReasonCode::kNodeSelector))
     return absl::StrCat("Add or label a node with ", misfit.node_selector(),
                         ", or change the pod's selector.");
-  if (any("unschedulable") || any("not ready")) return "Bring back the nodes that are cordoned or not ready.";
+  if (any(ReasonCode::kNodeUnavailable)) return "Bring back the nodes that are cordoned or not ready.";
   return "Add a node that meets the pod's constraints, or relax them.";
 }
 
@@ -92,6 +94,9 @@ std::string RemedyForCause(const Explanation& explanation) {
       return "Wait: it starts when the pods in its room have gone.";
     case Explanation::AWAITING_VOLUMES:
       return "Wait for its claims to be bound; their events say how that goes.";
+    case Explanation::PLUGIN:
+      return absl::StrCat("Meet the condition of plugin ", Quote(explanation.refusal().plugin()),
+                          ", or wait until it is met.");
     case Explanation::NO_ACTION:
       return "Add the action to the scheduler's conf.";
     default:
@@ -117,7 +122,7 @@ void AddRemedies(Explanation& explanation) {
   }
   add(RemedyForCause(explanation));
   for (const Explanation::Limit& limit : explanation.limits()) add(RemedyFor(limit));
-  if (explanation.limits().empty() && absl::StrContains(explanation.summary(), kQuotaLeavesTooLittle))
+  if (explanation.limits().empty() && Is(explanation.refusal(), ReasonCode::kResourceQuota))
     add("Raise the namespace's ResourceQuota: what it has left is promised to jobs that were admitted "
         "earlier.");
   const int32_t has = explanation.placed_pods() + explanation.fitting_pods();
@@ -126,7 +131,7 @@ void AddRemedies(Explanation& explanation) {
   if (explanation.fitting_pods() > 0 && has < explanation.min_member())
     add(absl::StrCat("Lower its minimum from ", explanation.min_member(), " to ", has, "."));
   const auto outranks = [](const Explanation::Protection& each) {
-    return absl::EndsWith(each.reason(), " priority");
+    return Is(each.source(), ReasonCode::kPriority);
   };
   if (std::ranges::any_of(explanation.protections(), outranks))
     add("Give it a higher priority than the jobs in its way.");

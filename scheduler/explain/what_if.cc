@@ -149,10 +149,10 @@ class WhatIfRun {
     if (!seen_.emplace(task.pod.uid, beneficiary).second) return;
     const Job& job = *task.job;
     const Job* heir = snapshot_.cluster().FindJob(beneficiary);
-    const bool saves = task.state == TaskState::kPendingEviction && job.request;
+    const bool saves = task.state == TaskState::kPendingEviction && job.notice;
     losses_[beneficiary].push_back({job.key, task.pod.name, task.node->name(), task.requests(),
                                     std::max(snapshot_.now() - UnsavedSince(task), absl::ZeroDuration()),
-                                    saves ? job.request->deadline - snapshot_.now() : absl::ZeroDuration(),
+                                    saves ? job.notice->deadline - snapshot_.now() : absl::ZeroDuration(),
                                     heir != nullptr && heir->queue != job.queue});
   }
 

@@ -13,6 +13,7 @@
 #include "scheduler/controllers/job/decide/decide.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/manifests/wire.h"
+#include "scheduler/model/storage.h"
 
 namespace basalt::manifests {
 namespace {
@@ -156,7 +157,7 @@ class Expansion {
   void AddClaim(const Field& volume, PodInfo& pod) {
     if (!volume["persistentVolumeClaim"] && !volume["ephemeral"]) return;
     const Symbol claim(volume["persistentVolumeClaim"]["claimName"].Text());
-    if (to_.cluster.storage().FindClaim({pod.ns, claim}) != nullptr) {
+    if (to_.cluster.Store<Storage>().FindClaim({pod.ns, claim}) != nullptr) {
       if (std::ranges::count(pod.claims, claim, &ClaimUse::name) == 0) pod.claims.push_back({claim});
       return;
     }

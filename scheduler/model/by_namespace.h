@@ -20,6 +20,13 @@ class ByNamespace {
     return found == namespaces_.end() ? kNone : found->second;
   }
 
+  // Null when unknown.
+  const Info* Find(const Symbol& ns, const Symbol& name) const {
+    const ByName& objects = In(ns);
+    const auto found = objects.find(name);
+    return found == objects.end() ? nullptr : &found->second;
+  }
+
   void Put(Info info) {
     Info& stored = namespaces_[info.ns][info.name];
     stored = std::move(info);

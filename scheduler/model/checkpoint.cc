@@ -18,15 +18,6 @@ absl::Time RequestIn(const Labels& annotations) {
 
 }  // namespace
 
-bool SameButForCheckpoints(const Labels& a, const Labels& b) {
-  const auto others = std::views::filter([](const Labels::Entry& entry) {
-    const absl::string_view key = entry.first.view();
-    return key != kCheckpointTimeKey && key != kVolcanoCheckpointTimeKey && key != kCheckpointPathKey &&
-           key != kCheckpointRequestedKey;
-  });
-  return a == b || std::ranges::equal(a | others, b | others);
-}
-
 absl::Time CheckpointedAt(const GroupStatus& status) {
   for (const GroupCondition& condition : status.conditions) {
     if (condition.status && condition.type == kCheckpointedCondition) return condition.transition_time;
@@ -60,17 +51,11 @@ void NoteReport(Job& job, absl::Time reported, absl::Time now) {
   if (reported == absl::InfinitePast() || reported == job.checkpoint.reported || at < job.checkpoint.at)
     return;
   job.checkpoint = {reported, at};
-  job.persisted.reports_checkpoints = true;
 }
 
 absl::Time UnsavedSince(const Task& task) {
   const absl::Time started = task.pod.started != kNever ? task.pod.started : task.bound_at;
   return std::max(started, task.job->checkpoint.at);
-}
-
-bool HasAnswered(const Job& job, const SaveRequest& request) {
-  const absl::Time reported = job.checkpoint.reported;
-  return reported != request.known && reported >= request.asked_at - kEarliestAnswer;
 }
 
 absl::Time RequestOn(const PodInfo& pod) { return RequestIn(pod.annotations); }

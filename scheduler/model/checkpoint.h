@@ -19,12 +19,6 @@ inline constexpr absl::string_view kCheckpointRequestedKey = "basalt.sh/checkpoi
 
 // How far ahead a reported time may be, for clocks that differ. It then counts as now.
 inline constexpr absl::Duration kMostClockSkew = absl::Seconds(60);
-// A checkpoint that was all but done when the request came serves as well.
-inline constexpr absl::Duration kEarliestAnswer = absl::Seconds(5);
-
-// Whether two objects' annotations are the same apart from reports and requests.
-bool SameButForCheckpoints(const Labels& a, const Labels& b);
-
 // When the condition was last set to True, or `kNever`.
 absl::Time CheckpointedAt(const GroupStatus& status);
 
@@ -38,9 +32,6 @@ void NoteReport(Job& job, absl::Time reported, absl::Time now);
 
 // When the work began that evicting the bound task would destroy.
 absl::Time UnsavedSince(const Task& task);
-
-// Whether the job has reported a checkpoint that it can have made because of the request.
-bool HasAnswered(const Job& job, const SaveRequest& request);
 
 // The time in the pod's request annotation: `kNever` without one, and the epoch if it is malformed.
 absl::Time RequestOn(const PodInfo& pod);

@@ -79,15 +79,19 @@ void Cluster::SetObservers(std::vector<ClusterObserver*> observers) {
   for (const auto& node : nodes_) {
     if (node->present) ShowNode(*node, +1);
   }
+  for (const auto& [key, job] : jobs_) {
+    for (ClusterObserver* observer : observers_) observer->OnJobChanged(*this, *job);
+  }
 }
 
 // Tasks.
 
-void Cluster::Move(Task& task, TaskState state, Node* node) {
+void Cluster::Move(Task& task, TaskState state, Node* node, Allocations allocations) {
   BASALT_CHECK((node != nullptr) == (PresenceOf(state) != Presence::kNone));
   Count(task, -1);
   task.state = state;
   task.node = node;
+  task.allocations = std::move(allocations);
   Count(task, +1);
 }
 
@@ -225,7 +229,8 @@ void Cluster::RemoveNode(Node& node) {
 }
 
 void Cluster::Prune(Node& node) {
-  if (node.present || !node.tasks.empty() || nodes_by_name_.erase(node.name()) == 0) return;
+  if (node.present || !node.tasks.empty() || node.vacant_slots > 0 || nodes_by_name_.erase(node.name()) == 0)
+    return;
   node.info.name = Symbol();
   vacant_indices_.push_back(node.index);
 }
@@ -237,6 +242,11 @@ void Cluster::SetPresent(Node& node, bool present) {
   node_count_ += sign;
   CountCapacity(node, sign);
   for (const Task* task : node.tasks) usage_[task->presence()].Apply(task->requests(), sign);
+  for (const Job* job : with_kept_slots_) {
+    for (const KeptSlot& kept : job->kept_slots) {
+      if (kept.vacant && kept.slot.node == node.name()) usage_.pipelined.Apply(kept.slot.requests, sign);
+    }
+  }
   Redefine(node);
   if (present) ShowNode(node, +1);
 }
@@ -251,6 +261,9 @@ void Cluster::ShowNode(const Node& node, int sign) {
     for (ClusterObserver* observer : observers_) observer->OnNodeAdded(*this, node);
   }
   for (const Task* task : node.tasks) ShowTask(*task, sign);
+  if (node.vacant_slots > 0) {
+    for (const Job* job : with_kept_slots_) ShowVacantSlots(*job, &node, sign);
+  }
   if (sign < 0) {
     for (ClusterObserver* observer : observers_) observer->OnNodeRemoved(*this, node);
   }

@@ -14,7 +14,7 @@
 #include "scheduler/model/pending_shapes.h"
 #include "scheduler/model/queue.h"
 #include "scheduler/model/scheduling_queue.h"
-#include "scheduler/model/storage.h"
+#include "scheduler/model/stores.h"
 #include "scheduler/model/task.h"
 
 namespace basalt {
@@ -35,6 +35,13 @@ class ClusterObserver {
   virtual void OnNodeRemoved(const Cluster& /*cluster*/, const Node& /*node*/) {}
   virtual void OnTaskAdded(const Cluster& /*cluster*/, const Task& /*task*/) {}
   virtual void OnTaskRemoved(const Cluster& /*cluster*/, const Task& /*task*/) {}
+  // A slot that is kept for the job and has no task counts as pipelined. `sign` is +1 or -1.
+  virtual void OnVacantSlot(const Job& /*job*/, const Node& /*node*/, const Resources& /*requests*/,
+                            int /*sign*/) {}
+
+  // A job's objects have changed, or a session has committed moves of its tasks. Returns what other jobs
+  // should hear of.
+  virtual ClusterEvents OnJobChanged(const Cluster& /*cluster*/, const Job& /*job*/) { return 0; }
 };
 
 // The one copy of the cluster's state, with every total kept up to date. One thread owns it.
@@ -82,13 +89,12 @@ class Cluster {
 
   const absl::flat_hash_set<Task*>& pending_evictions() const { return pending_evictions_; }
 
-  ByNamespace<BudgetInfo>& budgets() { return budgets_; }
-  const ByNamespace<BudgetInfo>& budgets() const { return budgets_; }
-  ByNamespace<QuotaInfo>& quotas() { return quotas_; }
-  const ByNamespace<QuotaInfo>& quotas() const { return quotas_; }
-
-  Storage& storage() { return storage_; }
-  const Storage& storage() const { return storage_; }
+  template <typename Type>
+  const Type& Store() const {
+    return stores_.Get<Type>();
+  }
+  Stores& stores() { return stores_; }
+  const Stores& stores() const { return stores_; }
 
   SchedulingQueue& scheduling_queue() { return scheduling_queue_; }
   const SchedulingQueue& scheduling_queue() const { return scheduling_queue_; }
@@ -97,7 +103,11 @@ class Cluster {
   void SetObservers(std::vector<ClusterObserver*> observers);
 
   // `node` is null unless the state has a presence.
-  void Move(Task& task, TaskState state, Node* node);
+  // The task keeps its allocations only if it keeps its node.
+  void Move(Task& task, TaskState state, Node* node) {
+    Move(task, state, node, node == task.node ? task.allocations : Allocations());
+  }
+  void Move(Task& task, TaskState state, Node* node, Allocations allocations);
 
   // Takes the nominated tasks below this priority off their nodes, and puts the others on. Between sessions
   // all are on.
@@ -124,9 +134,8 @@ class Cluster {
   void RemoveQueue(Queue& queue);
   void SetQueueTree(bool on);  // Whether queues are linked to their parents.
   void SetNamespaceLabels(const Symbol& name, Labels labels);
-  // While budgets cannot be read, any pod may be under one.
-  bool budgets_known() const { return budgets_known_; }
-  void set_budgets_known(bool known) { budgets_known_ = known; }
+  // The job must have a group, unless `slots` is empty.
+  void SetKeptSlots(Job& job, std::vector<KeptSlot> slots);
 
   // Free the object if nothing refers to it any more.
   void Prune(Node& node);
@@ -155,7 +164,8 @@ class Cluster {
   Queue& EnsureQueue(const Symbol& name);
   void Prune(Queue& queue);
   void LinkQueues();
-  ClusterEvents UpdateLine(Job& job) const;
+  void CountVacantSlots(const Job& job, int sign);
+  void ShowVacantSlots(const Job& job, const Node* only_on, int sign);
 
   std::vector<std::unique_ptr<Node>> nodes_;
   std::vector<uint32_t> vacant_indices_;
@@ -172,9 +182,7 @@ class Cluster {
   PendingShapes pending_shapes_;
   absl::btree_set<std::pair<int32_t, Task*>> nominated_;  // By priority.
   int32_t nominated_from_ = kAnyPriority;
-  ByNamespace<BudgetInfo> budgets_;
-  bool budgets_known_ = true;
-  ByNamespace<QuotaInfo> quotas_;
+  absl::flat_hash_set<const Job*> with_kept_slots_;
   bool queue_tree_ = false;
 
   Tally capacity_;
@@ -186,7 +194,7 @@ class Cluster {
   uint64_t last_revision_ = 0;
 
   std::vector<ClusterObserver*> observers_;
-  Storage storage_;
+  Stores stores_;
   SchedulingQueue scheduling_queue_;
 };
 

@@ -74,32 +74,21 @@ Demand DemandOf(const Job& job, const Resources& capacity) {
     demand.within_minimum = job.allocated.total();
     return demand;
   }
+  for (const KeptSlot& kept : job.kept_slots) {
+    if (kept.vacant) demand.request += kept.slot.requests;
+  }
   if (!job.infeasible) demand.request += job.waiting.total();
   if (!job.spec().min_resources) return demand;
   demand.within_minimum = job.allocated.total().Min(*job.spec().min_resources);
   // Tasks that wait for room which frees by itself compete for it anew in each session.
-  const bool only_in_line =
-      job.assigned() == job.count(TaskState::kPipelined) && job.persisted.reservation.slots.empty();
-  if (job.at_work() && (!only_in_line || job.count(TaskState::kPendingEviction) > 0)) {
+  const bool only_pipelined =
+      job.assigned() == job.count(TaskState::kPipelined) && job.persisted.reservation.empty();
+  if (job.at_work() && (!only_pipelined || job.count(TaskState::kPendingEviction) > 0)) {
     demand.inqueue = demand.kept = StillToUse(job, capacity);
   } else if (job.admitted && !job.inadmissible && !job.infeasible && !job.expects_no_pods()) {
     demand.inqueue = StillToUse(job, capacity);
   }
   return demand;
-}
-
-// A job that could never start, or that is pipelined back by its owner, must not block a whole queue.
-bool BelongsInLine(const Job& job, const Resources& capacity) {
-  if (job.queue == nullptr || !job.queue->info.fifo || job.started || job.expects_no_pods()) return false;
-  const bool has_minimum =
-      job.MissingWithoutPipelined() == 0 && job.members() > job.count(TaskState::kPipelined);
-  const bool scaled_to_zero = job.tasks.empty() && job.persisted.had_minimum;
-  if (has_minimum || scaled_to_zero || job.infeasible || job.count(TaskState::kGated) > 0) return false;
-  return !job.spec()
-              .min_resources.value_or(Resources())
-              .FindFirst([&](const ResourceName& name, Amount amount) {
-                return amount > std::min(capacity[name], job.queue->info.capability[name]);
-              });
 }
 
 }  // namespace
@@ -123,7 +112,10 @@ void Cluster::CountInJob(const Task& task, int sign) {
 
 Job& Cluster::EnsureJob(const JobKey& key) {
   std::unique_ptr<Job>& job = jobs_[key];
-  if (!job) job = std::make_unique<Job>(Job{.key = key, .revision = ++last_revision_});
+  if (job) return *job;
+  job = std::make_unique<Job>();
+  job->key = key;
+  job->revision = ++last_revision_;
   return *job;
 }
 
@@ -132,7 +124,7 @@ void Cluster::SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t prior
   Queue* const old_queue = job.queue;
   const bool moves = old_queue == nullptr || !group || group->spec.queue != old_queue->name();
   if (moves) ShowTasks(job, -1);
-  if (std::exchange(job.in_line, false)) old_queue->line.erase(&job);
+
   if (old_queue != nullptr) CountInQueue(job, -1);
   job.group = std::move(group);
   job.queue = job.group ? &EnsureQueue(job.spec().queue) : nullptr;
@@ -159,6 +151,7 @@ void Cluster::ShowTasks(const Job& job, int sign) {
   for (const Task* task : job.tasks) {
     if (task->node != nullptr && task->node->present) ShowTask(*task, sign);
   }
+  ShowVacantSlots(job, nullptr, sign);
 }
 
 void Cluster::CountInFormerQueue(Job& job, int sign) {
@@ -172,6 +165,7 @@ void Cluster::CountInFormerQueue(Job& job, int sign) {
 void Cluster::CountInQueue(Job& job, int sign) {
   Queue& queue = *job.queue;
   for (const Task* task : job.tasks) ChargeQueue(queue, job.priority, *task, sign);
+  CountVacantSlots(job, sign);
   IndexInBucket(job, sign > 0);
   for (Queue* level = &queue; level != nullptr; level = level->parent) level->demand.Apply(job.demand, sign);
   ++shares_version_;
@@ -182,22 +176,11 @@ void Cluster::CountInQueue(Job& job, int sign) {
   if (bucket.job_count == 0) queue.buckets.erase(job.priority);
 }
 
-ClusterEvents Cluster::UpdateLine(Job& job) const {
-  if (job.in_line == BelongsInLine(job, capacity())) return 0;
-  job.in_line = !job.in_line;
-  if (!job.in_line) {
-    job.queue->line.erase(&job);
-    return kQuotaChanged;
-  }
-  // The job that it displaces at the head has quota to give back.
-  const auto place = job.queue->line.insert(&job).first;
-  return place == job.queue->line.begin() && job.queue->line.size() > 1 ? kQuotaChanged : 0;
-}
-
 ClusterEvents Cluster::UpdateTotals(Job& job) {
-  const ClusterEvents in_line = UpdateLine(job);
+  ClusterEvents observed = 0;
+  for (ClusterObserver* observer : observers_) observed |= observer->OnJobChanged(*this, job);
   Demand demand = DemandOf(job, capacity());
-  if (demand == job.demand) return in_line;
+  if (demand == job.demand) return observed;
   const Demand old = std::exchange(job.demand, std::move(demand));
   const auto replace = [&](DemandTotal& total) {
     total.Apply(old, -1);
@@ -210,7 +193,7 @@ ClusterEvents Cluster::UpdateTotals(Job& job) {
       old.request.FirstAbove(job.demand.request) ||
       (old.within_minimum + old.inqueue).FirstAbove(job.demand.within_minimum + job.demand.inqueue) ||
       (!old.kept.empty() && !job.at_work());
-  return in_line | (shrank ? kQuotaChanged : 0) |
+  return observed | (shrank ? kQuotaChanged : 0) |
          (job.demand.request.FirstAbove(old.request) ? kDemandGrew : 0);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -34,21 +35,49 @@ struct Backoff {
   absl::Time until = absl::InfinitePast();
 };
 
+// A pod for whose bind a plugin has made writes, which must be undone if it is not bound there.
+struct PreparedBind {
+  PodRef pod;
+  Symbol node;
+  Allocations allocations;
+};
+
+// What sessions have decided or found about a job. It is valid once `restored`; until then the job's `group`
+// has the stored form.
+struct JobDecisions {
+  struct Checkpoint {
+    absl::Time reported = absl::InfinitePast();  // As the workload wrote it.
+    absl::Time at = absl::InfinitePast();        // No later than when Basalt first saw it.
+  };
+
+  bool restored = false;
+  bool checked = false;  // Mistakes in its group's labels and annotations have been reported.
+  bool admitted = false;
+  bool started = false;       // It has had its minimum since it was last admitted.
+  bool completed = false;     // It has finished, and no pod has come since.
+  bool infeasible = false;    // What it waits for could not be placed even in an empty cluster.
+  bool inadmissible = false;  // It cannot start at present, so no quota is kept for it.
+  PersistedState persisted;
+  Checkpoint checkpoint;                 // Its newest.
+  std::optional<EvictionNotice> notice;  // It stands while any of its tasks is kPendingEviction.
+  PendingReason pending;
+  Backoff bind_backoff;                          // It is not placed meanwhile.
+  const char* pre_bind_failure = nullptr;        // Why it backs off, unless a bind was refused.
+  Backoff eviction_backoff;                      // It evicts nobody meanwhile.
+  std::map<std::string, PreparedBind> prepared;  // By UID.
+};
+
 // A PodGroup and its pods. It exists while either does. `Cluster` owns it and keeps its counts.
-struct Job {
+struct Job : JobDecisions {
   struct Role {
     Symbol name;
     int32_t minimum = 0;
     int32_t members = 0;
   };
 
-  struct Checkpoint {
-    absl::Time reported = absl::InfinitePast();  // As the workload wrote it.
-    absl::Time at = absl::InfinitePast();        // No later than when Basalt first saw it.
-  };
-
   // These need `group`.
   const GroupSpec& spec() const { return group->spec; }
+  const Labels& annotations() const { return group->spec.annotations; }
   int32_t min_member() const {
     return group ? std::max(0, spec().min_member - static_cast<int32_t>(persisted.collected.size())) : 0;
   }
@@ -112,24 +141,10 @@ struct Job {
   // ever share a value, so it can key a cache.
   uint64_t revision = 0;
 
-  // What sessions have decided or found. It is valid once `restored`; until then `group` has the stored form.
-  bool restored = false;
-  bool checked = false;  // Mistakes in its group's labels and annotations have been reported.
-  bool admitted = false;
-  bool started = false;       // It has had its minimum since it was last admitted.
-  bool completed = false;     // It has finished, and no pod has come since.
-  bool infeasible = false;    // What it waits for could not be placed even in an empty cluster.
-  bool inadmissible = false;  // It cannot start at present, so no quota is kept for it.
-  PersistedState persisted;
-  Checkpoint checkpoint;               // Its newest.
-  std::optional<SaveRequest> request;  // It stands while any of its tasks yields.
-  PendingReason pending;
-  Backoff bind_backoff;            // It is not placed meanwhile.
-  bool volumes_timed_out = false;  // That is why, rather than a refused bind.
-  Backoff eviction_backoff;        // It evicts nobody meanwhile.
+  std::vector<KeptSlot> kept_slots;  // As in its spec. `Cluster::SetKeptSlots` changes them.
 
-  Demand demand;         // As last added to its queue.
-  bool in_line = false;  // It is in its queue's `line`.
+  Demand demand;  // As last added to its queue.
+  mutable ParsedSettings settings;
 };
 
 }  // namespace basalt

@@ -12,6 +12,7 @@ namespace basalt {
 // A node and the tasks on it. `Cluster` owns and changes it.
 struct Node {
   const Symbol& name() const { return info.name; }
+  const Labels& annotations() const { return info.annotations; }
 
   // Negative on a node that has shrunk below its pods.
   Amount Free(const ResourceName& resource, Horizon horizon) const {
@@ -37,6 +38,9 @@ struct Node {
   uint64_t redefined = 0;  // The last version at which `info` or `present` changed.
   Node* older = nullptr;
   Node* newer = nullptr;
+
+  int32_t vacant_slots = 0;  // See `KeptSlot`.
+  mutable ParsedSettings settings;
 };
 
 }  // namespace basalt

@@ -9,32 +9,17 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "scheduler/model/annotations.h"
+#include "scheduler/model/inputs.h"
 #include "scheduler/model/labels.h"
+#include "scheduler/model/reservation.h"
 #include "scheduler/model/resources.h"
 #include "scheduler/model/shape.h"
 
 namespace basalt {
 
-// A time that is not set.
-inline constexpr absl::Time kNever = absl::InfiniteFuture();
-
 // Rounded down, as Kubernetes stores times.
 inline absl::Time WholeSeconds(absl::Time time) { return absl::FromUnixSeconds(absl::ToUnixSeconds(time)); }
-
-// Whether `annotations` fields keep this key. Only Volcano's and Basalt's own are read, and the others can
-// be large.
-bool IsSchedulingAnnotation(absl::string_view key);
-
-// A job is named after its PodGroup.
-struct JobKey {
-  std::string str() const;  // namespace/name
-
-  Symbol ns;
-  Symbol name;
-
-  auto operator<=>(const JobKey&) const = default;
-  BASALT_HASHABLE(JobKey, ns, name)
-};
 
 enum class PodPhase : uint8_t { kPending, kRunning, kSucceeded, kFailed, kUnknown };
 
@@ -53,6 +38,17 @@ struct ClaimUse {
 
   Symbol name;
   bool ephemeral = false;  // It is made for this pod, and must belong to it.
+};
+
+struct PodInfo;
+
+// Names a pod, and tells it from others that have had its name.
+struct PodRef {
+  static PodRef Of(const PodInfo& pod);
+
+  Symbol ns;
+  std::string name;
+  std::string uid;
 };
 
 struct PodInfo {
@@ -99,6 +95,8 @@ struct PodInfo {
   PodWaitStatus wait_status;
 };
 
+inline PodRef PodRef::Of(const PodInfo& pod) { return {pod.ns, pod.name, pod.uid}; }
+
 struct NodeInfo {
   struct Image {
     bool operator==(const Image&) const = default;
@@ -116,6 +114,7 @@ struct NodeInfo {
   bool cordoned = false;
   bool ready = true;  // False only when a Ready condition is there and not True.
   std::vector<Symbol> declared_features;
+  Labels annotations;  // Only those that a plugin has declared.
 };
 
 enum class GroupPhase : uint8_t { kPending, kInqueue, kRunning, kUnknown, kCompleted };
@@ -141,50 +140,19 @@ struct GroupStatus {
   std::vector<GroupCondition> conditions;
 };
 
-// A job has been asked to save its state before it is evicted.
-struct SaveRequest {
-  bool operator==(const SaveRequest&) const = default;
-
-  JobKey job;
-  absl::Time asked_at;  // In whole seconds, as its pods are told.
-  absl::Time known;     // The checkpoint that it had reported by then, or `absl::InfinitePast()`.
-  absl::Time deadline;
-};
-
-// Room that is kept for a job while others leave it.
-struct Reservation {
-  struct Slot {
-    bool operator==(const Slot&) const = default;
-    std::string pod;  // By name, so that a pod which is made again keeps its assignment.
-    Symbol node;
-  };
-
-  bool operator==(const Reservation&) const = default;
-  // It is a reservation: nobody is evicted, and the pods in its way run until they end.
-  bool drains() const { return draining_since != kNever; }
-
-  std::vector<Slot> slots;             // Sorted by pod. None means no hold.
-  std::vector<std::string> victims;    // UIDs of the pods that go to make the room, sorted.
-  absl::Time free_since = kNever;      // In whole seconds.
-  std::vector<SaveRequest> requests;   // Those that victims are still waiting on.
-  absl::Time draining_since = kNever;  // In whole seconds.
-  bool ends_deadlock = false;          // It is for a split gang, and its victims are split gangs too.
-};
-
 // What the scheduler must still know of a job after a restart. It is stored on the PodGroup.
 struct PersistedState {
   bool operator==(const PersistedState&) const = default;
 
   // The gang has had its minimum bound since it last lost every member, or has one that may be at work.
   bool had_minimum = false;
-  bool marked = false;  // Some pod is or was marked preemptable, so the unmarked ones are protected.
-  bool reports_checkpoints = false;
   absl::Time evicted_at = kNever;  // When it lost its minimum to an eviction, until it has it again.
   Resources succeeded;             // What its pods that have succeeded asked for, if it has `minResources`.
   // The roles of the pods that succeeded and were deleted while the gang ran, if its minimum still counts
   // them.
   std::vector<Symbol> collected;
   Reservation reservation;
+  Labels plugins;  // By `StateKey`. No value is empty.
 };
 
 struct GroupSpec {
@@ -204,6 +172,7 @@ struct GroupSpec {
   // Why the job cannot be scheduled at all, as a whole sentence without its full stop: a hard requirement
   // that Basalt cannot check, or a field that does not parse.
   std::string fault;
+  std::vector<Reservation::Slot> kept_slots;  // Those that its controller asks to keep, sorted by pod.
 };
 
 struct GroupInfo {
@@ -260,28 +229,6 @@ struct PriorityClassInfo {
   int32_t value = 0;
   bool global_default = false;
   bool may_preempt = true;  // False for `preemptionPolicy: Never`.
-};
-
-// A PodDisruptionBudget, by its status.
-struct BudgetInfo {
-  bool operator==(const BudgetInfo&) const = default;
-
-  Symbol ns;
-  Symbol name;
-  std::optional<Selector> selector;
-  int32_t allowed = 0;          // `disruptionsAllowed`; 0 while the status is older than the spec.
-  int32_t healthy = 0;          // `currentHealthy`.
-  bool unready_may_go = false;  // `unhealthyPodEvictionPolicy: AlwaysAllow`.
-};
-
-// What a ResourceQuota has left for pods, under bare names.
-struct QuotaInfo {
-  bool operator==(const QuotaInfo&) const = default;
-
-  Symbol ns;
-  Symbol name;
-  Limits requests;
-  Limits limits;
 };
 
 struct NamespaceInfo {

@@ -48,6 +48,7 @@ struct Queue {
   };
 
   const Symbol& name() const { return info.name; }
+  const Labels& annotations() const { return info.annotations; }
   // What its assigned tasks ask for.
   Resources allocated() const { return usage.used.total() + usage.pipelined.total(); }
   // Whether it is `other` or lies below it.
@@ -70,8 +71,7 @@ struct Queue {
   DemandTotal demand;  // As of the last `Cluster::UpdateTotals`.
   absl::btree_map<int32_t, PriorityBucket> buckets;
   int32_t former_jobs = 0;  // How many jobs have it as their `former_queue`. They are in no band.
-  // If it is first in, first out: the jobs that have yet to start, by priority and then by age.
-  absl::btree_set<const Job*, ByArrival> line;
+  mutable ParsedSettings settings;
 };
 
 }  // namespace basalt

@@ -40,7 +40,7 @@ std::vector<Job*> SchedulingQueue::TakeActive() {
   return jobs;
 }
 
-void SchedulingQueue::AddUnschedulable(Job& job, WaitCondition rest, absl::Time in_line_since) {
+void SchedulingQueue::AddUnschedulable(Job& job, WaitCondition rest, absl::Time queued_since) {
   SharedClass equivalence_class;
   if (const auto represented = represented_.find(&job);
       represented != represented_.end() && represented->second->rest == rest)
@@ -55,7 +55,7 @@ void SchedulingQueue::AddUnschedulable(Job& job, WaitCondition rest, absl::Time 
         equivalence_class ? Merge(std::move(equivalence_class), equivalents->second) : equivalents->second;
   }
   if (!equivalence_class) equivalence_class = std::make_shared<EquivalenceClass>(std::move(rest));
-  const Member member{in_line_since, job.group ? job.group->created : in_line_since, &job};
+  const Member member{queued_since, job.group ? job.group->created : queued_since, &job};
   equivalence_class->members.insert(member);
   if (!equivalence_class->listening) Listen(equivalence_class);
   unschedulable_.emplace(&job, Membership{std::move(equivalence_class), member});

@@ -25,17 +25,6 @@ namespace basalt {
 // when it does not.
 class SchedulingQueue {
  public:
-  // What ends a job's rest: any of the changes, or the time.
-  struct QueueingHint {
-    bool operator==(const QueueingHint&) const = default;
-    void Add(const QueueingHint& other) {
-      changes |= other.changes;
-      at = std::min(at, other.at);
-    }
-
-    ClusterEvents changes = 0;
-    absl::Time at = kNever;
-  };
   using Shapes = std::vector<std::shared_ptr<const Shape>>;
 
   struct WaitCondition {
@@ -56,7 +45,7 @@ class SchedulingQueue {
   std::vector<Job*> TakeActive();
   // It is not awake. The equivalent jobs that it leads stay unschedulable if its rest is theirs, and wake if
   // not.
-  void AddUnschedulable(Job& job, WaitCondition rest, absl::Time in_line_since);
+  void AddUnschedulable(Job& job, WaitCondition rest, absl::Time queued_since);
 
   // The first of the equivalent jobs that the job leads, or null.
   const Job* NextEquivalent(const Job& representative) const;
@@ -80,11 +69,11 @@ class SchedulingQueue {
   // In the order in which equivalent jobs are served.
   struct Member {
     bool operator<(const Member& other) const {
-      return std::tie(in_line_since, created, job->key) <
-             std::tie(other.in_line_since, other.created, other.job->key);
+      return std::tie(queued_since, created, job->key) <
+             std::tie(other.queued_since, other.created, other.job->key);
     }
 
-    absl::Time in_line_since;
+    absl::Time queued_since;
     absl::Time created;
     Job* job = nullptr;
   };

@@ -49,15 +49,9 @@ void Storage::Put(ClaimInfo claim) {
     if (known.refused_nodes.size() == kMostRefusedNodes)
       known.refused_nodes.erase(known.refused_nodes.begin());
     known.refused_nodes.push_back(known.info.selected_node);
-    known.just_refused = true;
+    ++known.refusals;
   }
   known.info = std::move(claim);
-}
-
-void Storage::NoteOrder(const ClaimKey& key, absl::Time now) {
-  Claim& claim = claims_.at(key);
-  claim.ordered_at = now;
-  claim.just_refused = false;
 }
 
 void Storage::Put(VolumeInfo volume) {

@@ -14,6 +14,8 @@
 
 namespace basalt {
 
+inline constexpr absl::string_view kSelectedNodeKey = "volume.kubernetes.io/selected-node";  // On a claim.
+
 struct ClaimKey {
   std::string str() const { return ns.str() + "/" + name.str(); }
 
@@ -92,9 +94,8 @@ class Storage {
  public:
   struct Claim {
     ClaimInfo info;
-    std::vector<Symbol> refused_nodes;             // Where its provisioner gave up, the latest last.
-    bool just_refused = false;                     // And it has not been ordered again since.
-    absl::Time ordered_at = absl::InfinitePast();  // When a plan last asked for it to be bound.
+    std::vector<Symbol> refused_nodes;  // Where its provisioner gave up, the latest last.
+    int refusals = 0;                   // How often it has.
   };
 
   const Claim* FindClaim(const ClaimKey& key) const;
@@ -115,8 +116,6 @@ class Storage {
   void RemoveClass(const Symbol& name) { classes_.erase(name); }
   void RemoveLimits(const Symbol& node) { limits_.erase(node); }
 
-  void NoteOrder(const ClaimKey& key, absl::Time now);
-
  private:
   absl::flat_hash_map<ClaimKey, Claim> claims_;
   absl::flat_hash_map<Symbol, VolumeInfo> volumes_;
@@ -124,15 +123,6 @@ class Storage {
   absl::btree_set<std::pair<ClaimKey, Symbol>> kept_volumes_;
   absl::flat_hash_map<Symbol, StorageClassInfo> classes_;
   absl::flat_hash_map<Symbol, AttachLimits> limits_;
-};
-
-// One step towards binding a claim that waited for its first consumer.
-struct VolumeOrder {
-  ClaimKey claim;
-  std::string claim_uid;
-  Symbol volume;  // To bind it to. If this is empty, one is to be provisioned for `node`.
-  Symbol node;
-  std::string version;  // Of the object that is written: the volume if there is one, else the claim.
 };
 
 }  // namespace basalt

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "scheduler/model/allocation.h"
 #include "scheduler/model/objects.h"
 
 namespace basalt {
@@ -15,29 +16,30 @@ struct Node;
 enum class TaskState : uint8_t {
   kGated,             // Has scheduling gates.
   kWaiting,           // Needs a node.
-  kPipelined,         // Room that is being freed on a node is kept for it.
+  kPipelined,         // Has a node on which it cannot be bound yet, as while other pods release it.
   kAllocated,         // Given a node in this session; the plan will bind it.
   kBinding,           // Its bind is on the way to the API server.
   kBound,             // Has a node, whether its containers run yet or not.
-  kPendingEviction,   // A victim that runs on while it, or another, saves. It can still be spared.
-  kReleasing,         // Evicted or being deleted: uses its room, but not for long.
-  kStuckTerminating,  // Still there long after its grace period, so nobody counts on its room.
-  kNominated,         // Another scheduler's pod, for which that scheduler has cleared room on a node.
+  kPendingEviction,   // A victim that runs on until an `EvictionNotice` ends. It can still be reprieved.
+  kReleasing,         // Evicted or being deleted: it uses its resources, but not for long.
+  kStuckTerminating,  // Still there long after its grace period, so nobody counts on its resources.
+  kNominated,         // Another scheduler's pod, for which that scheduler has preempted on a node.
   kDeleted,           // Counts for nothing: it is being deleted, and has ended or never had a node.
   kSucceeded,
   kFailed,
 };
 inline constexpr size_t kTaskStateCount = static_cast<size_t>(TaskState::kFailed) + 1;
 
-// How a task stands to the room on its node.
+// How a task counts in the usage of its node and its queue.
 enum class Presence : uint8_t {
   kNone,
   kUsed,       // There now and soon.
   kReleasing,  // There now, but not soon.
-  kPipelined,  // Not there yet, but its room is kept from everyone else, now and soon.
+  kPipelined,  // Not there yet, but its resources are kept from everyone else, now and soon.
 };
 
-// When a placement would take effect: now, or once the releasing tasks have gone.
+// When a placement would take effect: now, or once the releasing tasks have gone. What is free then is what
+// Volcano calls Idle and FutureIdle.
 enum class Horizon : uint8_t { kNow, kSoon };
 
 constexpr Presence PresenceOf(TaskState state) {
@@ -58,7 +60,7 @@ constexpr Presence PresenceOf(TaskState state) {
   }
 }
 
-// Trouble that few tasks ever have.
+// What few tasks ever need: failed writes, and those that are under way.
 struct RetryState {
   std::string bind_error;  // The API server's last refusal, and the node that it was for.
   Symbol bind_node;
@@ -67,21 +69,21 @@ struct RetryState {
   absl::Time retry_at = kNever;                          // When to send the refused bind again.
   absl::Time not_placed_before = absl::InfinitePast();   // After its bind was given up.
   absl::Time not_evicted_before = absl::InfinitePast();  // After its eviction failed.
-  JobKey preemptor;                                      // The holder, while it is kPendingEviction.
-  // The request annotation that a plan has ordered and the pod does not show yet; `kNever` for its removal.
-  std::optional<absl::Time> signalled;
+  JobKey preemptor;                                      // While it is kPendingEviction.
+  Labels annotating;  // What plans have written and the pod does not show yet. An empty value is a removal.
 };
 
 // A pod in the cluster. `Cluster` owns it, and alone changes `pod`, `state`, `node` and `job`.
 struct Task {
   const Shape& shape() const { return *pod.shape; }
+  const Labels& annotations() const { return pod.annotations; }
   const Resources& requests() const { return pod.shape->requests; }
   Presence presence() const { return PresenceOf(state); }
   bool terminating() const { return state == TaskState::kReleasing || state == TaskState::kStuckTerminating; }
 
-  // Has room of its own and keeps it: it counts for its job's minimum and is charged to its queue.
+  // It has a node and keeps it: it counts for its job's minimum and is charged to its queue.
   bool assigned() const { return state >= TaskState::kPipelined && state <= TaskState::kBound; }
-  // Assigned only in Basalt's mind, so taking the assignment back destroys nothing.
+  // It is assigned but not bound, so taking its node away destroys nothing.
   bool assumed() const { return state == TaskState::kPipelined || state == TaskState::kAllocated; }
 
   // When it first ran: its containers' first start while none has restarted, else when it was bound. A
@@ -102,10 +104,12 @@ struct Task {
 
   absl::Time bound_at = kNever;
   bool evicted = false;  // Chosen as a victim, whether or not the API server shows it yet.
-  bool checked = false;  // Mistakes in its labels and annotations have been reported.
+  bool checked = false;  // A session has seen this version of its labels and annotations.
   // While it lacks a node in a capped queue: whether the pods ahead of it leave it room. Unset until judged.
   std::optional<bool> within_capability;
   std::unique_ptr<RetryState> retry;
+  Allocations allocations;  // From when a session gave it its node. They are not stored.
+  mutable ParsedSettings settings;
 
   uint32_t node_slot = 0;  // Its index in `node->tasks`.
   uint32_t job_slot = 0;   // Its index in `job->tasks`.

@@ -10,7 +10,6 @@
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "scheduler/model/cluster.h"
-#include "scheduler/session/phrases.h"
 #include "scheduler/session/plan.h"
 
 namespace basalt {
@@ -35,7 +34,7 @@ void Observe(Histogram& histogram, absl::Duration time) {
 bool WaitsOutCooldown(const Job* job) {
   return job != nullptr &&
          std::ranges::any_of(job->pending.preemption.protections, [](const auto& protection) {
-           return absl::string_view(protection.first) == kInCooldown;
+           return protection.first.code == ReasonCode::kCooldown;
          });
 }
 

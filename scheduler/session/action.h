@@ -18,11 +18,26 @@ namespace basalt {
 // One step of a session. It moves tasks through transactions, and tells the session why a job still waits.
 class Action {
  public:
+  // What the rest of the scheduler may assume of a conf that has this action.
+  struct Traits {
+    bool admits = false;  // Without such an action every job is admitted at once.
+    bool drains = false;  // It makes and reviews reservations of the kind kDrain, which end without it.
+    std::optional<EvictionCause> evicts;  // Victims that wait for this cause are reprieved without it.
+    // For a plugin's action: it runs right after the conf's action of this name, and only then. Otherwise it
+    // runs after them all.
+    const char* after = nullptr;
+  };
+  using OnProtected = absl::FunctionRef<void(const Task& victim, const Verdict& veto)>;
+
   virtual ~Action() = default;
+  virtual Traits traits() const { return {}; }
   virtual void Run(Session& session) const = 0;
 
   // Adds what it could take from others for `job`, so that a full cluster does not keep the job Pending.
   virtual void AddPreemptible(const Session& /*session*/, const Job& /*job*/, Preemptible& /*total*/) const {}
+  // For `explain`: reports each task of these jobs that its search for victims would not take.
+  virtual void JudgeVictims(const Session& /*session*/, const Preemptor& /*preemptor*/,
+                            absl::Span<Job* const> /*jobs*/, OnProtected /*report*/) const {}
 };
 
 }  // namespace basalt

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "scheduler/model/preemptable.h"
-
 namespace basalt {
 namespace {
 
@@ -17,9 +15,9 @@ bool CompletesGang(const Task& task) {
 
 Verdict BuiltInVeto(const Job& preemptor, const Task& victim, bool keeps_gangs, absl::Time now) {
   if (victim.job->queue == preemptor.queue && victim.job->priority > preemptor.priority) {
-    return Verdict::Deny("of a higher priority");
+    return Verdict::Deny("of a higher priority", ReasonCode::kPriority);
   }
-  if (const Verdict marks = JudgeByMarks(victim); !marks.allowed()) return marks;
+
   // Its bind may still fail, and when it was bound is not known yet.
   if (victim.state == TaskState::kBinding || (keeps_gangs && CompletesGang(victim)))
     return Verdict::NotBefore(now + absl::Seconds(1), "being bound");
@@ -37,25 +35,32 @@ const EvictionHooks& HooksFor(const Hooks& hooks, EvictionCause cause) {
 }  // namespace
 
 EvictionRules::EvictionRules(const Hooks& hooks, EvictionCause cause, const SessionView& view)
-    : hooks_(HooksFor(hooks, cause)), cause_(cause), view_(view) {}
+    : all_hooks_(hooks), hooks_(HooksFor(hooks, cause)), cause_(cause), view_(view) {}
 
 Verdict EvictionRules::MayEvict(const Job& preemptor, const Task& victim) const {
   Verdict longest = BuiltInVeto(preemptor, victim, KeepsGangs(), view_.now);
-  if (victim.state == TaskState::kBinding) return longest;
-  for (const EvictionGuard* guard : hooks_.guards) {
-    const Verdict verdict = guard->MayEvict(view_, victim);
-    if (!verdict.allowed() && (longest.allowed() || verdict.until > longest.until)) longest = verdict;
+  // The conf's plugins may count from when a pod was bound, which is not known yet for one that is binding.
+  const size_t asked = victim.state == TaskState::kBinding ? hooks_.built_in_guards : hooks_.guards.size();
+  for (const EvictionGuard* guard : absl::MakeConstSpan(hooks_.guards).first(asked)) {
+    Verdict verdict = guard->MayEvict(view_, victim);
+    if (verdict.allowed() || (!longest.allowed() && verdict.until <= longest.until)) continue;
+    longest = std::move(verdict);
+    longest.plugin = guard->plugin_name();
   }
-  for (const ClaimGuard* guard : hooks_.claim_guards) {
-    if (longest.allowed()) longest = guard->MayEvictFor(view_, preemptor, victim);
+  if (!longest.allowed()) return longest;
+  for (const EvictionGuard* guard : hooks_.guards) {
+    Verdict verdict = guard->MayEvictFor(view_, preemptor, victim);
+    if (verdict.allowed()) continue;
+    all_hooks_.may_tell_jobs_apart |= dynamic_cast<const TwinRule*>(guard) == nullptr;
+    verdict.plugin = guard->plugin_name();
+    return verdict;
   }
   return longest;
 }
 
 bool EvictionRules::MayGoWhole(const Job& job) const {
   if (cause_ == EvictionCause::kSplitGang) return true;  // It is broken already.
-  return std::ranges::all_of(hooks_.gang_rules,
-                             [&](const GangEvictionRule* rule) { return rule->MayGoWhole(job); });
+  return std::ranges::all_of(hooks_.gang_rules, [&](const GangRule* rule) { return rule->MayGoWhole(job); });
 }
 
 double EvictionRules::Cost(const Task& victim) const {
@@ -64,12 +69,6 @@ double EvictionRules::Cost(const Task& victim) const {
   double cost = 0;
   for (const EvictionCost* hook : hooks_.costs) cost += hook->Cost(view_, victim);
   return cost;
-}
-
-absl::Duration EvictionRules::TimeToSave(const Task& victim) const {
-  absl::Duration longest;
-  for (const SaveRule* rule : hooks_.save_rules) longest = std::max(longest, rule->TimeToSave(victim));
-  return longest;
 }
 
 }  // namespace basalt

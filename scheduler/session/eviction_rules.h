@@ -4,9 +4,6 @@
 
 namespace basalt {
 
-// Within a queue; between queues; or because the victims' gang lacks its minimum and cannot get it.
-enum class EvictionCause : uint8_t { kPreempt, kReclaim, kSplitGang };
-
 // The plugins' answers about victims, for one cause of eviction, with the rules that hold whatever the conf.
 class EvictionRules {
  public:
@@ -20,10 +17,10 @@ class EvictionRules {
   bool MayGoWhole(const Job& job) const;
   // With no plugin to say, the seconds that it has run.
   double Cost(const Task& victim) const;
-  // Zero if it goes unasked.
-  absl::Duration TimeToSave(const Task& victim) const;
+  const std::vector<const PreEvict*>& pre_evicts() const { return hooks_.pre_evicts; }
 
  private:
+  const Hooks& all_hooks_;
   const EvictionHooks& hooks_;
   EvictionCause cause_;
   SessionView view_;

@@ -38,15 +38,15 @@ bool Framework::Before(const Job& a, const Job& b) const {
   const std::weak_ordering order =
       FirstDifference(hooks_.job_orders, [&](const JobOrder& hook) { return hook.CompareJobs(view_, a, b); });
   if (std::is_neq(order)) return std::is_lt(order);
-  const absl::Time a_since = InLineSince(a);
-  const absl::Time b_since = InLineSince(b);
+  const absl::Time a_since = QueuedSince(a);
+  const absl::Time b_since = QueuedSince(b);
   if (a_since != b_since) return a_since < b_since;
   return a.group->created != b.group->created ? a.group->created < b.group->created : a.key < b.key;
 }
 
-absl::Time Framework::InLineSince(const Job& job) const {
+absl::Time Framework::QueuedSince(const Job& job) const {
   absl::Time since = job.group->created;
-  for (const Seniority* hook : hooks_.seniorities) since = std::max(since, hook->InLineSince(job));
+  for (const JobOrder* hook : hooks_.job_orders) since = std::max(since, hook->QueuedSince(job));
   return since;
 }
 
@@ -78,6 +78,7 @@ Refusal Framework::Admit(const Job& job, const Preemptible& preemptible) const {
     for (const AdmissionRule* rule : tier) {
       if (!rule->Judges(view_, job)) continue;
       Refusal refusal = rule->Admit(view_, job, preemptible);
+      if (refusal) refusal.plugin = rule->plugin_name();
       // An autoscaler must not be told that nodes would help, if another rule would still refuse.
       if (refusal && !refusal.nodes_help) return refusal;
       if (!first) first = std::move(refusal);
@@ -88,12 +89,15 @@ Refusal Framework::Admit(const Job& job, const Preemptible& preemptible) const {
   return {};
 }
 
-ClusterEvents Framework::HelpsAdmission() const {
-  ClusterEvents changes = kQuotaChanged | kResourcesFreed | kNodesChanged | kVictimsChanged;
-  for (const auto& tier : hooks_.admission_rules) {
-    for (const AdmissionRule* rule : tier) changes |= rule->AlsoHelps();
+Refusal Framework::Gate(const Job& job, JobHook::Stage stage) const {
+  Refusal passed;
+  for (const JobHook* hook : hooks_.job_hooks) {
+    Refusal answer = hook->Gate(view_, job, stage);
+    answer.plugin = hook->plugin_name();
+    if (answer) return answer;
+    if (passed.code == ReasonCode::kOther) passed = std::move(answer);
   }
-  return changes;
+  return passed;
 }
 
 Amount Framework::RealCapability(const Queue& queue, const ResourceName& resource) const {
@@ -142,9 +146,9 @@ Refusal Framework::CheckQuota(const Queue& queue, const Resources& more, QuotaLe
   for (const Queue* level = &queue; level != nullptr; level = level->parent) {
     const auto capability = [level](const ResourceName& name) { return level->info.capability[name]; };
     if (auto short_of = first_above(*level, horizon, capability)) {
-      return {level == &queue ? "its capability leaves too little"
-                              : "the capability of a queue above it leaves too little",
-              short_of, true};
+      return OverQueueLimit(level == &queue ? "its capability leaves too little"
+                                            : "the capability of a queue above it leaves too little",
+                            *short_of);
     }
   }
   if (quota_level == QuotaLevel::kCapability) return {};
@@ -159,12 +163,13 @@ Refusal Framework::CheckQuota(const Queue& queue, const Resources& more, QuotaLe
     return {.text = "the guarantees of other queues leave too little",
             .resource = withheld,
             .eviction_helps = true,
-            .nodes_help = !first_above(queue, Horizon::kSoon, on_any_cluster)};
+            .nodes_help = !first_above(queue, Horizon::kSoon, on_any_cluster),
+            .code = ReasonCode::kQueueLimit};
   }
   if (quota_level == QuotaLevel::kRealCapability) return {};
   if (auto short_of = first_above(queue, Horizon::kSoon,
                                   [&](const ResourceName& name) { return Deserved(queue, name); })) {
-    return {"its share leaves too little", short_of, true};
+    return OverQueueLimit("its share leaves too little", *short_of);
   }
   return {};
 }

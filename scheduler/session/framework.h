@@ -5,8 +5,16 @@
 
 namespace basalt {
 
+// What can lift any refusal of admission.
+inline constexpr ClusterEvents kHelpsAdmission =
+    kQuotaChanged | kResourcesFreed | kNodesChanged | kVictimsChanged;
+
 // How much of the cluster a queue may have, from the strictest to the mildest.
 enum class QuotaLevel : uint8_t { kDeserved, kRealCapability, kCapability };
+
+inline Refusal OverQueueLimit(const char* text, const ResourceName& resource) {
+  return {.text = text, .resource = resource, .eviction_helps = true, .code = ReasonCode::kQueueLimit};
+}
 
 // The plugins' answers, combined across tiers as `hooks.h` describes, with the rules that hold whatever the
 // conf. Every order is total.
@@ -18,13 +26,14 @@ class Framework {
   bool Before(const Job& a, const Job& b) const;
   bool Before(const Task& a, const Task& b) const;  // Of one job.
   bool QueuesAreHierarchical() const;
-  absl::Time InLineSince(const Job& job) const;  // It has a group.
+  absl::Time QueuedSince(const Job& job) const;  // It has a group.
 
   std::string FaultOf(const Queue& queue) const;  // Empty for a sound one.
-  // Whether its queue is first in, first out, and an earlier job has yet to start.
-  static bool WaitsInLine(const Job& job) { return job.in_line && *job.queue->line.begin() != &job; }
+  // The first plugin's refusal. If there is none, the first answer that has a code.
+  Refusal Gate(const Job& job, JobHook::Stage stage) const;
+
   Refusal Admit(const Job& job, const Preemptible& preemptible) const;
-  ClusterEvents HelpsAdmission() const;
+
   // The most that it may use, even when no other queue wants the room.
   Amount RealCapability(const Queue& queue, const ResourceName& resource) const;
   Amount Deserved(const Queue& queue, const ResourceName& resource) const;

@@ -3,8 +3,9 @@
 // What a plugin can answer. It inherits the hooks that it needs, and the conf's switch named on each turns
 // it off. Hooks run on the session's thread, perhaps many times, and never block.
 //
-// A plugin lives as long as its conf. It may keep caches, and counts as a `ClusterObserver`, but its
-// answers must follow from the cluster's state and the session's time alone.
+// A plugin lives as long as its conf. It may keep caches, and counts as a `ClusterObserver`, but its answers
+// must follow from the cluster's state and the session's time alone. What must outlive it belongs in a
+// `StateKey`.
 
 #include <compare>
 #include <memory>
@@ -13,12 +14,16 @@
 
 #include "absl/types/span.h"
 #include "scheduler/model/cluster.h"
+#include "scheduler/model/plugin_state.h"
 #include "scheduler/model/refusal.h"
+#include "scheduler/session/nodes/node_set.h"
+#include "scheduler/session/plan.h"
 
 namespace basalt {
 
 struct Answer;
 struct Question;
+class Handle;
 class NodeTable;
 
 // A plugin's view of the session that is running, assumed moves included.
@@ -28,36 +33,40 @@ struct SessionView {
   uint64_t serial = 0;  // Counts the sessions from 1, so it can key a cache.
 };
 
+class Hook {
+ public:
+  virtual ~Hook() = default;
+
+  // The name of the plugin, which the framework puts into its refusals.
+  const char* plugin_name() const { return plugin_name_; }
+  void set_plugin_name(const char* name) { plugin_name_ = name; }
+
+ private:
+  const char* plugin_name_ = nullptr;
+};
+
 // Orders: less goes first, and the first plugin that sees a difference decides.
 
-class QueueOrder {  // enableQueueOrder
+class QueueOrder : public Hook {  // enableQueueOrder
  public:
-  virtual ~QueueOrder() = default;
   virtual std::weak_ordering CompareQueues(const SessionView& session, const Queue& a,
                                            const Queue& b) const = 0;
   // Whether serving one queue can change the order of others, as in a tree.
   virtual bool IsHierarchical() const { return false; }
 };
 
-class JobOrder {  // enableJobOrder
+class JobOrder : public Hook {  // enableJobOrder
  public:
-  virtual ~JobOrder() = default;
   virtual std::weak_ordering CompareJobs(const SessionView& session, const Job& a, const Job& b) const = 0;
-};
-
-// Between jobs that no order tells apart, the one that has been in line longer goes first. That is since its
-// PodGroup was created, unless a plugin names a later time.
-class Seniority {  // enableJobOrder
- public:
-  virtual ~Seniority() = default;
-  virtual absl::Time InLineSince(const Job& job) const = 0;
+  // Between jobs that no order tells apart, the one that has been queued longer goes first. The latest answer
+  // holds.
+  virtual absl::Time QueuedSince(const Job& job) const { return job.group->created; }
 };
 
 // Both tasks are of one job. Waiting tasks are sorted once, before any of them is placed. Victims are
 // taken in the reverse order when nothing else tells them apart.
-class TaskOrder {  // enableTaskOrder
+class TaskOrder : public Hook {  // enableTaskOrder
  public:
-  virtual ~TaskOrder() = default;
   virtual std::weak_ordering CompareTasks(const SessionView& session, const Task& a, const Task& b) const = 0;
 };
 
@@ -72,21 +81,17 @@ struct Preemptible {
 
 // Says whether a job with `minResources` may leave Pending. The first tier with a rule that judges the job
 // decides, and one refusal in it is final.
-class AdmissionRule {  // enableJobEnqueued
+class AdmissionRule : public Hook {  // enableJobEnqueued
  public:
-  virtual ~AdmissionRule() = default;
   virtual Refusal Admit(const SessionView& session, const Job& job, const Preemptible& preemptible) const = 0;
   virtual bool Judges(const SessionView& /*session*/, const Job& /*job*/) const { return true; }
-  // What can lift its refusals, besides changes to quota, room, nodes and victims.
-  virtual ClusterEvents AlsoHelps() const { return 0; }
 };
 
 // The settings of a Queue that have no effect without a plugin.
 enum class QueueSetting : uint8_t { kWeight, kPriority, kDeserved, kGuarantee, kNodeGroups, kHierarchy };
 
-class QueueCheck {
+class QueueCheck : public Hook {
  public:
-  virtual ~QueueCheck() = default;
   // Stops a queue whose settings the plugin cannot work with. Its jobs wait, and say why. Empty for a sound
   // queue. Asked for every job that a session looks at.
   virtual std::string FaultOf(const Queue& /*queue*/) const { return ""; }
@@ -99,9 +104,8 @@ class QueueCheck {
 
 // Divides the cluster between queues. With several rules the smallest answer holds, and the queue's
 // `capability` holds even with none.
-class ShareRule {  // enabledAllocatable
+class ShareRule : public Hook {  // enabledAllocatable
  public:
-  virtual ~ShareRule() = default;
   // What the queue may use before others are served.
   virtual Amount Deserved(const SessionView& session, const Queue& queue,
                           const ResourceName& resource) const = 0;
@@ -127,44 +131,70 @@ class ShareRule {  // enabledAllocatable
 };
 
 // A shortcut, for a plugin with hooks that see a waiting job. It promises to treat alike all jobs that have
-// the same `JobSignature`, and to order them by nothing but `Seniority`. Then only the first of such
-// equivalent jobs is tried when room frees. If one such plugin of the conf does not promise this, every job
-// is tried for itself.
-class TwinRule {
+// the same `JobSignature`, and to order them by nothing but `QueuedSince`. Then only the first of such
+// equivalent jobs is tried when resources come free. If one such plugin of the conf does not promise this,
+// every job is tried.
+class TwinRule : public Hook {
  public:
-  virtual ~TwinRule() = default;
   // True for a job that the promise does not cover.
   virtual bool SetsApart(const Job& /*job*/) const { return false; }
 };
 
 // Gangs.
 
-// Says whether a job's minimum must be placed at once. Otherwise its pods are placed one by one.
-class GangRule {  // enableJobReady
+// Makes jobs gangs. With no such rule their pods are placed and evicted one by one.
+class GangRule : public Hook {
  public:
-  virtual ~GangRule() = default;
+  // Whether the job's minimum must be placed at once. The switch is enableJobReady.
   virtual bool PlacesTogether(const Job& job) const = 0;
+  // A gang always gives up its elastic pods. This says whether it may also be evicted whole. The switches are
+  // enablePreemptable and enableReclaimable.
+  virtual bool MayGoWhole(const Job& /*job*/) const { return true; }
+};
+
+// Nodes to try some of a job's tasks in.
+struct Domain {
+  NodeSet nodes;
+  std::vector<const Task*> tasks;  // Those that must stay within the nodes. Empty for all.
+};
+
+// Offers sets of nodes, such as zones or racks, to whoever places a gang: in free resources, by evicting or
+// by draining. `tasks` are about to be placed, and the job's other tasks may have nodes already.
+class DomainSource : public Hook {  // enablePredicate
+ public:
+  // The tasks must be placed within one of these, the best first. Unset for no such rule. The first source
+  // with a rule decides.
+  virtual std::optional<std::vector<Domain>> RequiredDomains(const SessionView& /*session*/,
+                                                             absl::Span<Task* const> /*tasks*/) const {
+    return std::nullopt;
+  }
+  // Domains that are worth a try each, because the nodes of the first tasks limit those of the others.
+  virtual std::vector<Domain> DomainsToTry(const SessionView& /*session*/,
+                                           absl::Span<Task* const> /*tasks*/) const {
+    return {};
+  }
 };
 
 // Says whether `preempt` serves the job. The first tier with a rule decides, and all in it must agree.
-class StarvationRule {  // enableJobStarving
+class StarvationRule : public Hook {  // enableJobStarving
  public:
-  virtual ~StarvationRule() = default;
   virtual bool Starves(const SessionView& session, const Job& job) const = 0;
 };
 
-// Says when a job has waited too long. `allocate` then holds nodes for it as they drain. The first rule
-// decides.
-class WaitLimit {  // enableJobPipelined
+// A job's way through a session. `handle.h` lists what a plugin can do there.
+class JobHook : public Hook {
  public:
-  struct Terms {
-    int most_reservations = 0;
-    absl::Duration drain_timeout;  // After this, other nodes are chosen.
-  };
+  enum class Stage : uint8_t { kAdmission, kPlacement };
 
-  virtual ~WaitLimit() = default;
-  virtual absl::Time DueAt(const Job& job) const = 0;  // Perhaps `kNever`.
-  virtual Terms terms() const = 0;
+  // Before the actions, for a job whose group or pods have changed. An object that is not `checked` is a new
+  // version.
+  virtual void OnOpen(Handle& /*handle*/, const Job& /*job*/) const {}
+  // Keeps the job from a turn, so that it is neither placed nor preempts. The text is a whole sentence.
+  virtual Refusal Gate(const SessionView& /*session*/, const Job& /*job*/, Stage /*stage*/) const {
+    return {};
+  }
+  // After the actions, for each job that the session has looked at or changed.
+  virtual void OnClose(Handle& /*handle*/, const Job& /*job*/) const {}
 };
 
 // Placement. Whether the resources fit is checked before any of these.
@@ -173,9 +203,8 @@ class WaitLimit {  // enableJobPipelined
 // pods of that shape until the node changes, so they cost almost nothing. The `Cluster...` hooks may look
 // at anything, and are asked again for every placement.
 
-class NodeFilter {  // enablePredicate
+class NodeFilter : public Hook {  // enablePredicate
  public:
-  virtual ~NodeFilter() = default;
   // Whatever passes at kNow must pass at kSoon, and `Regardless` refusals must not depend on the node's
   // tasks.
   virtual Refusal Filter(const Shape& shape, const Node& node, Horizon horizon) const = 0;
@@ -184,9 +213,8 @@ class NodeFilter {  // enablePredicate
   virtual bool JudgesByLabelsAndTaints(const Shape& /*shape*/) const { return false; }
 };
 
-class NodeScorer {  // enableNodeOrder
+class NodeScorer : public Hook {  // enableNodeOrder
  public:
-  virtual ~NodeScorer() = default;
   // Weighted already; the scores of all plugins are added, and the highest sum wins.
   virtual double Score(const Shape& shape, const Node& node) const = 0;
   // A shortcut. Adds exactly `Score` to the row of each node that has room for the shape, and any finite
@@ -208,12 +236,15 @@ class NodeTest {
   virtual bool OverQuota() const { return false; }
 };
 
-class ClusterFilter {  // enablePredicate
+class ClusterFilter : public Hook {  // enablePredicate
  public:
-  virtual ~ClusterFilter() = default;
   // Null when it would pass every node, which should be quick to tell. `task` is on no node.
   virtual std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
                                                   Horizon horizon) const = 0;
+  // A shortcut. True promises the same answers for both tasks, which have one job and one shape.
+  virtual bool TreatsAlike(const Task& /*a*/, const Task& /*b*/) const { return false; }
+  // A shortcut. False promises that placing others of its job makes no node acceptable to the task.
+  virtual bool DependsOnPeers(const Task& /*task*/) const { return true; }
 };
 
 // What a scorer tells nodes apart by.
@@ -224,9 +255,8 @@ struct NodeTraits {
   BASALT_HASHABLE(NodeTraits, label_keys, images, taints)
 };
 
-class ClusterScorer {  // enableNodeOrder
+class ClusterScorer : public Hook {  // enableNodeOrder
  public:
-  virtual ~ClusterScorer() = default;
   // False when it would score all nodes alike, which should be quick to tell. Placing a task that no such
   // plugin scores takes logarithmic time; any other, linear.
   virtual bool Scores(const SessionView& session, const Task& task) const = 0;
@@ -240,42 +270,61 @@ class ClusterScorer {  // enableNodeOrder
   }
 };
 
-// Binds the claims that wait for a pod to be given a node. The pod is pipelined until they are bound.
-class LateBinder {  // enablePredicate
+// Why a task that has a node cannot be bound yet.
+struct PreBindWait {
+  Refusal reason;  // Completes "the job waits while ...". Its `lifted_by` says when to ask again.
+  // After this the job gives up its nodes and backs off, with a Warning event.
+  absl::Duration timeout = absl::Minutes(10);
+  const char* timeout_reason = "PreBindTimedOut";
+  const char* timeout_message = "Its pods were not ready to be bound";  // "... in time" is added.
+};
+
+// From the choice of a node to the bind, like kube-scheduler's Reserve and PreBind.
+class BindRule : public Hook {  // enablePredicate
  public:
-  virtual ~LateBinder() = default;
-  // True if the placed task's claims are all bound. Adds what the API server has yet to be told.
-  virtual bool PrepareVolumes(const SessionView& session, const Task& task,
-                              std::vector<VolumeOrder>& orders) const = 0;
-  virtual absl::Duration Patience() const = 0;
+  // Chooses something for a task that is about to be assigned to the node, or nothing. It must change no
+  // state: the choice goes into `Task::allocations`, where a `ClusterObserver` can count it, and is undone
+  // with the move.
+  virtual std::shared_ptr<const Allocation> Allocate(const SessionView& /*session*/, const Task& /*task*/,
+                                                     const Node& /*node*/) const {
+    return nullptr;
+  }
+  // False if the allocations of a pipelined task have become useless. Its job is then placed anew.
+  virtual bool StillHolds(const SessionView& /*session*/, const Task& /*task*/) const { return true; }
+
+  // Asked as a session ends, for each task that it would bind. While the answer is set, the task and its gang
+  // keep their nodes as a reservation, and `writes` are sent, again every few seconds for as long as they are
+  // given.
+  virtual std::optional<PreBindWait> PreBind(Handle& /*handle*/, const Task& /*task*/,
+                                             std::vector<Write>& /*writes*/) const {
+    return std::nullopt;
+  }
+  // For a pod that had writes made for it and will not be bound on that node. These are sent once. A restart
+  // forgets such pods, and so does the removal of the whole job.
+  virtual void Undo(const SessionView& /*session*/, const PreparedBind& /*bind*/,
+                    std::vector<Write>& /*writes*/) const {}
+
+  // Annotations that the pod gets together with its node, so before any of its containers starts.
+  virtual void AnnotateBind(const Task& /*task*/, Labels& /*annotations*/) const {}
 };
 
 // Eviction.
 
 // Says whether a task may be taken off its node. One refusal is final, whatever its tier. It is also asked
 // about `assumed()` tasks, which have not run.
-class EvictionGuard {  // enablePreemptable, enableReclaimable
+class EvictionGuard : public Hook {  // enablePreemptable, enableReclaimable
  public:
-  virtual ~EvictionGuard() = default;
-  virtual Verdict MayEvict(const SessionView& session, const Task& victim) const = 0;
+  virtual Verdict MayEvict(const SessionView& /*session*/, const Task& /*victim*/) const {
+    return Verdict::Allow();
+  }
+  // For a veto that depends on whom the victim would be evicted for. It is asked only if no other veto holds.
+  virtual Verdict MayEvictFor(const SessionView& /*session*/, const Job& /*preemptor*/,
+                              const Task& /*victim*/) const {
+    return Verdict::Allow();
+  }
 };
 
-// The same, for a veto that depends on whom the room is for. It is asked only if no other veto holds.
-class ClaimGuard {  // enablePreemptable, enableReclaimable
- public:
-  virtual ~ClaimGuard() = default;
-  virtual Verdict MayEvictFor(const SessionView& session, const Job& preemptor, const Task& victim) const = 0;
-};
-
-// Says how a gang may be broken. With no such rule its tasks may go one by one.
-class GangEvictionRule {  // enablePreemptable, enableReclaimable
- public:
-  virtual ~GangEvictionRule() = default;
-  // A gang always gives up its elastic pods. This says whether it may also go whole.
-  virtual bool MayGoWhole(const Job& job) const = 0;
-};
-
-// A job that wants room.
+// A job that looks for victims.
 struct Preemptor {
   const Job& job;
   const Task& task;             // The one that it is looking for a node for.
@@ -287,9 +336,8 @@ enum class Eligibility : uint8_t { kNo, kElasticOnly, kYes, kNoOpinion };
 // Says who may be preempted for whom, within a queue. The first tier with an opinion decides, by its
 // strictest. `victim` is still assigned; earlier victims of the same claim are not. An answer may get
 // stricter as the preemptor gains and the victim's job loses, never milder.
-class PreemptionRule {  // enablePreemptable
+class PreemptionRule : public Hook {  // enablePreemptable
  public:
-  virtual ~PreemptionRule() = default;
   virtual Eligibility MayPreempt(const SessionView& session, const Preemptor& preemptor,
                                  const Task& victim) const = 0;
 };
@@ -312,9 +360,8 @@ struct ReclaimRequest {
 
 // Says what `reclaim` may take. All rules must agree, and with none it takes nothing. A rule must not allow a
 // loan and then its reverse.
-class ReclaimRule {  // enableReclaimable, and for a `ShareRule` enabledAllocatable too
+class ReclaimRule : public Hook {  // enableReclaimable, and for a `ShareRule` enabledAllocatable too
  public:
-  virtual ~ReclaimRule() = default;
   // Whether pods that ask for `wanted` may reclaim at all. They must also stay within the queue's share.
   virtual bool MayClaim(const SessionView& /*session*/, const Queue& /*queue*/,
                         const Resources& /*wanted*/) const {
@@ -324,25 +371,28 @@ class ReclaimRule {  // enableReclaimable, and for a `ShareRule` enabledAllocata
 };
 
 // Costs an eviction. Among victims of one priority the cheapest go first, and then the latest to start.
-class EvictionCost {  // enablePreemptable, enableReclaimable
+class EvictionCost : public Hook {  // enablePreemptable, enableReclaimable
  public:
-  virtual ~EvictionCost() = default;
   virtual double Cost(const SessionView& session, const Task& victim) const = 0;  // Not negative.
 };
 
-// Says how long to wait for a victim's job to save its state. The longest answer holds, and with zero the job
-// is not asked.
-class SaveRule {  // enablePreemptable, enableReclaimable
+// Gives a victim's job time before its pods are deleted. Until then they run on, and can be reprieved.
+class PreEvict : public Hook {  // enablePreemptable, enableReclaimable
  public:
-  virtual ~SaveRule() = default;
-  virtual absl::Duration TimeToSave(const Task& victim) const = 0;
+  // For a victim that runs. The longest answer holds, and with zero the job gets no notice.
+  virtual absl::Duration GracePeriod(const Task& /*victim*/) const { return absl::ZeroDuration(); }
+  // The job is being given the notice. It is `Job::notice` from then on, also after a restart.
+  virtual void OnNotice(Handle& /*handle*/, const Job& /*preemptor*/, const Job& /*job*/,
+                        EvictionNotice& /*notice*/) const {}
+  // True ends the notice before its deadline.
+  virtual bool IsReady(const Job& /*job*/, const EvictionNotice& /*notice*/) const { return false; }
 };
 
 // Outside answers.
 
 // Has questions for another program. They leave after the session, and each answer comes back as an event.
 // Its other hooks answer from what has come.
-class ExternalCaller {
+class ExternalCaller : public Hook {
  public:
   struct Progress {
     bool pending = false;  // The job is not served until an answer comes.
@@ -350,7 +400,6 @@ class ExternalCaller {
     absl::Time look_again = kNever;
   };
 
-  virtual ~ExternalCaller() = default;
   // Notes what must be asked for a job that is about to be served, with these waiting and pipelined tasks.
   virtual Progress Prepare(const SessionView& session, const Job& job, absl::Span<Task* const> tasks) = 0;
   // Called after every session.
@@ -363,9 +412,8 @@ class ExternalCaller {
 
 // Finds mistakes in the settings that a plugin reads. Each message becomes a Warning event on the object,
 // once, so it names the key, the cause and what is done instead.
-class SettingsCheck {
+class SettingsCheck : public Hook {
  public:
-  virtual ~SettingsCheck() = default;
   virtual void CheckPod(const PodInfo& /*pod*/, std::vector<std::string>& /*mistakes*/) const {}
   virtual void CheckGroup(const GroupSpec& /*group*/, std::vector<std::string>& /*mistakes*/) const {}
 };

@@ -56,7 +56,8 @@ Refusal CheckLaterPods(const Session& session, const Job& job,
     return {.text = "for the rest of the job's minResources, running jobs leave too little",
             .resource = short_of,
             .nodes_help = total(*short_of) <= on_any_cluster,
-            .for_later_pods = true};
+            .for_later_pods = true,
+            .code = ReasonCode::kQueueLimit};
   }
   return {};
 }
@@ -81,7 +82,8 @@ Refusal CheckQuotaFor(const Session& session, const Job& job, const Resources& m
       const Amount taken = SaturatingAdd(level->usage.Taken(name, Horizon::kSoon), amount);
       return kept > 0 && SaturatingAdd(taken, kept) > LimitOf(rules, job, *level, name);
     });
-    if (short_of) return {"what running jobs keep for their later pods leaves too little", short_of, true};
+    if (short_of)
+      return OverQueueLimit("what running jobs keep for their later pods leaves too little", *short_of);
   }
   return CheckLaterPods(session, job, [](const Queue& /*level*/) { return Preemptible{}; });
 }

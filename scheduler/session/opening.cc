@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <ranges>
 
-#include "scheduler/model/checkpoint.h"
 #include "scheduler/model/kept_room.h"
-#include "scheduler/model/preemptable.h"
-#include "scheduler/session/late_binding.h"
+#include "scheduler/session/handle.h"
 #include "scheduler/session/refused_binds.h"
+#include "scheduler/session/reservations/kept_slots.h"
 #include "scheduler/session/reservations/pending_evictions.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
+#include "scheduler/session/reservations/pre_bind.h"
 
 namespace basalt {
 namespace {
@@ -19,7 +19,8 @@ using Cause = PendingReason::Cause;
 // How long an admitted job keeps its quota from others while its pods do not come.
 constexpr absl::Duration kPatienceWithPods = absl::Minutes(5);
 
-void Restore(Session& session, Job& job) {
+void Restore(Session& session, CycleState& cycle) {
+  Job& job = cycle.job;
   if (!job.group || std::exchange(job.restored, true)) return;
   const GroupPhase phase = job.group->status.phase.value_or(GroupPhase::kPending);
   job.admitted |= phase != GroupPhase::kPending;
@@ -27,21 +28,21 @@ void Restore(Session& session, Job& job) {
 
   const PersistedState& stored = job.group->persisted;
   job.persisted.had_minimum |= stored.had_minimum;
-  job.persisted.marked |= stored.marked;
-  job.persisted.reports_checkpoints |= stored.reports_checkpoints;
+  for (const auto& [key, value] : stored.plugins) {
+    if (job.persisted.plugins.Find(key) == nullptr) job.persisted.plugins.Set(key, value);
+  }
   job.persisted.succeeded = job.persisted.succeeded.Max(stored.succeeded);
   // No scheduler wrote these on a group that has appeared since this one began: it is a copy, or a forgery.
   if (session.view().serial > 1) return;
   job.persisted.evicted_at = std::min(job.persisted.evicted_at, stored.evicted_at);
-  if (job.persisted.reservation.slots.empty() && !stored.reservation.slots.empty()) {
-    job.persisted.reservation = stored.reservation;
-    RestoreHold(session, job);
-  }
+  cycle.taken_over = true;
+  if (job.persisted.reservation.empty() && !stored.reservation.empty()) RestoreReservation(session, job);
 }
 
-// Whether it was bound other than as a member of this gang: by another scheduler, under a conf without gangs,
-// or for an earlier PodGroup of the same name. One that a controller has made for it may be a little younger.
-bool MayBeAtWork(const Session& session, const Task& task) {
+// True if the pod was not bound as part of this gang: by another scheduler, under a conf without gangs, or
+// for an earlier PodGroup of the same name. Such a pod may be doing useful work, so its gang is never
+// released. A PodGroup that a controller has made for the pod may be a little younger than the bind.
+bool WasBoundOutsideGang(const Session& session, const Task& task) {
   if (task.state != TaskState::kBound) return false;
   if (!task.pod.placed_by_basalt) return true;
   const Job& job = *task.job;
@@ -76,8 +77,7 @@ void Remember(const Session& session, Job& job) {
   ForgetEarlierRun(job);
   RememberSuccesses(job);
   for (const Task* task : job.tasks) {
-    job.persisted.marked |= IsMarkedPreemptable(task->pod);
-    job.persisted.had_minimum = job.persisted.had_minimum || MayBeAtWork(session, *task);
+    job.persisted.had_minimum = job.persisted.had_minimum || WasBoundOutsideGang(session, *task);
   }
   const int32_t confirmed = job.count(TaskState::kBound) + job.count(TaskState::kSucceeded);
   if (job.group && confirmed >= std::max(1, job.min_member()) && job.MissingWithoutPipelined() == 0) {
@@ -89,7 +89,7 @@ void Remember(const Session& session, Job& job) {
   }
 }
 
-// Takes in checkpoint reports and tells users of their mistakes, once for each version of an object.
+// Shows the plugins what has changed, and tells users of their mistakes once for each version of an object.
 void ReadSettings(Session& session, Job& job) {
   if (!job.changed) return;
   const auto& checks = session.profile().hooks().settings_checks;
@@ -99,20 +99,17 @@ void ReadSettings(Session& session, Job& job) {
       session.RecordEvent({job.key, pod, "InvalidSetting", std::move(mistake)});
     }
   };
-  const auto read_reports = [&](const Labels& annotations, absl::Time condition) {
-    NoteReport(job, NewestReport(annotations, condition, session.now(), mistakes), session.now());
-  };
+  Handle handle(session);
+  for (const JobHook* hook : session.profile().hooks().job_hooks) hook->OnOpen(handle, job);
+
   // An implied group has no object to put an event on, and its settings are its pods'.
   if (job.group && !job.group->uid.empty() && !std::exchange(job.checked, true)) {
-    read_reports(job.spec().annotations, CheckpointedAt(job.group->status));
-    CheckMark(job.spec(), mistakes);
     for (const SettingsCheck* check : checks) check->CheckGroup(job.spec(), mistakes);
     report({});
   }
   for (Task* task : job.tasks) {
     if (std::exchange(task->checked, true)) continue;
-    read_reports(task->pod.annotations, task->pod.checkpointed);
-    CheckMark(task->pod, mistakes);
+
     for (const SettingsCheck* check : checks) check->CheckPod(task->pod, mistakes);
     if (!mistakes.empty()) report(PodRef::Of(task->pod));
   }
@@ -131,7 +128,7 @@ void UpdateAdmission(const Session& session, CycleState& cycle) {
   } else if (job.started || job.finished()) {
     job.admitted = job.started = false;
   }
-  if (cycle.valid && !job.finished() && !session.profile().HasAction("enqueue")) job.admitted = true;
+  if (cycle.valid && !job.finished() && !session.profile().admits()) job.admitted = true;
   if (job.admitted != was_admitted) job.changed = true;
 }
 
@@ -236,10 +233,10 @@ void AwaitAnswers(const Session& session, CycleState& cycle) {
 }
 
 // Admission must see the reservations too.
-bool WantsRoom(const Session& session, const CycleState& cycle) {
+bool WantsResources(const Session& session, const CycleState& cycle) {
   const Job& job = cycle.job;
   if (cycle.placeable && job.count(TaskState::kWaiting) > 0) return true;
-  return !session.profile().hooks().wait_limits.empty() && cycle.valid && !job.admitted && !job.finished();
+  return session.profile().drains() && cycle.valid && !job.admitted && !job.finished();
 }
 
 }  // namespace
@@ -250,18 +247,19 @@ absl::Time OpenSession(Session& session) {
   do {
     const std::vector<CycleState*> cycles = session.StartActiveJobs();
     for (CycleState* cycle : cycles) {
-      Restore(session, cycle->job);
+      Restore(session, *cycle);
       Remember(session, cycle->job);
       ReadSettings(session, cycle->job);
     }
+    for (CycleState* cycle : cycles) ReviewKeptSlots(session, *cycle);
     next = GiveUpOnStuckTasks(session);
     // While the holds that are not firm still show who else counts on the victims.
-    for (CycleState* cycle : cycles) SpareTheNeedless(session, cycle->job);
+    for (CycleState* cycle : cycles) ReprieveUnneeded(session, cycle->job);
     for (CycleState* cycle : cycles) {
       cycle->valid = FaultOf(session, cycle->job) == Cause::kNone;
       ReviewRefusedBinds(session, *cycle);
-      ReviewVolumeHold(session, *cycle);
-      ReviewHold(session, *cycle);
+      ReviewAllocations(session, *cycle);
+      ReviewReservation(session, *cycle);
       const bool was_hopeless = cycle->job.infeasible;
       Validate(session, *cycle);
       // Shares follow from which jobs could fit, so its equivalent jobs cannot wait for a turn to say that
@@ -270,11 +268,11 @@ absl::Time OpenSession(Session& session) {
       AwaitAnswers(session, *cycle);
     }
     for (CycleState* cycle : std::views::reverse(cycles)) {
-      UseHold(session, *cycle);
+      UseReservation(session, *cycle);
       session.UpdateTotals(cycle->job);
-      if (WantsRoom(session, *cycle)) session.BroadcastNow(kResourcesWanted);
+      if (WantsResources(session, *cycle)) session.BroadcastNow(kResourcesWanted);
     }
-    WithdrawOrphans(session);
+    ReprieveOrphans(session);
   } while (session.cluster().scheduling_queue().any_active());
   return next;
 }

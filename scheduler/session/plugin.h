@@ -14,6 +14,7 @@
 
 #include "scheduler/session/conf/arguments.h"
 #include "scheduler/session/conf/registry.h"
+#include "scheduler/session/handle.h"
 #include "scheduler/session/hooks.h"
 
 namespace basalt {
@@ -22,6 +23,9 @@ namespace basalt {
 class Plugin {
  public:
   virtual ~Plugin() = default;
+
+  // The objects that it reads from `Cluster::Store`. No session runs until they have been read.
+  virtual std::vector<Input> Needs() const { return {}; }
 
   // Their hooks count as the plugin's own.
   const std::vector<std::unique_ptr<Plugin>>& parts() const { return parts_; }
@@ -35,6 +39,11 @@ class Plugin {
 };
 
 }  // namespace basalt
+
+// For a rule that holds under every conf. No conf can name it, and it comes before the plugins that one does.
+#define BASALT_REGISTER_BUILT_IN_PLUGIN(name, Type) \
+  [[maybe_unused]] const bool k##Type##Registered = \
+      ::basalt::Registry<::basalt::Plugin, true>::Add<Type>(name)
 
 #define BASALT_REGISTER_PLUGIN(name, Type) \
   [[maybe_unused]] const bool k##Type##Registered = ::basalt::Registry<::basalt::Plugin>::Add<Type>(name)

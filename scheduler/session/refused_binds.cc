@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -48,7 +48,7 @@ void Release(Session& session, const std::vector<Task*>& members, const char* ca
 
 void GiveUp(Session& session, Job& job, const std::vector<Task*>& refused) {
   for (Task* task : refused) session.Unassign(*task);
-  job.volumes_timed_out = false;
+  job.pre_bind_failure = nullptr;
   const bool gang_fails = NeverStarted(session, job);
   if (gang_fails) {
     job.bind_backoff.Extend(session.now(), kFirstBackoff, kLongestBackoff);
@@ -125,7 +125,7 @@ void ReleaseStrandedGangs(Session& session) {
       cycle.hint.Add({kVictimsChanged, veto.until});
       continue;
     }
-    ReleaseRoom(session, cycle.job);
+    ReleaseReservation(session, cycle.job);
     Release(session, members, "stranded", "its other members have found no room for a minute");
     session.Requeue(cycle.job);
     not_before = session.now() + absl::Seconds(1);  // The next may need no more than this one's room.

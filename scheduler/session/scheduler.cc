@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "scheduler/session/action.h"
-#include "scheduler/session/late_binding.h"
 #include "scheduler/session/opening.h"
 #include "scheduler/session/question.h"
 #include "scheduler/session/refused_binds.h"
 #include "scheduler/session/reservations/pending_evictions.h"
+#include "scheduler/session/reservations/pre_bind.h"
 
 namespace basalt {
 
@@ -22,7 +22,7 @@ void Scheduler::SetProfile(std::unique_ptr<Profile> profile) {
   chooser_ = std::make_unique<NodeChooser>(profile->hooks());
   profile_ = std::move(profile);
   // Other plugins read other settings.
-  queue_warnings_.OnNewProfile();
+
   for (const auto& [key, job] : cluster_.jobs()) {
     job->changed = true;
     job->checked = false;
@@ -38,18 +38,19 @@ Plan Scheduler::RunSession(absl::Time now, absl::FunctionRef<void(absl::string_v
   on_step("");
   for (const Profile::Step& step : profile_->steps()) {
     step.action->Run(session);
-    WithdrawOrphans(session);
+    for (const Action* follower : step.followers) follower->Run(session);
+    ReprieveOrphans(session);
     on_step(step.name);
   }
   for (const Action* action : profile_->hooks().actions) {
     action->Run(session);
-    WithdrawOrphans(session);
+    ReprieveOrphans(session);
   }
   ReleaseStrandedGangs(session);
-  AwaitVolumes(session);
+  RunPreBind(session);
   Plan plan = std::move(session).Close();
   plan.wake_at = std::min(plan.wake_at, next_opening);
-  queue_warnings_.AddNew(cluster_, profile_->hooks(), plan.events);
+
   return plan;
 }
 

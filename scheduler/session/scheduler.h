@@ -7,7 +7,6 @@
 #include "absl/time/time.h"
 #include "scheduler/model/cluster.h"
 #include "scheduler/session/conf/profile.h"
-#include "scheduler/session/conf/queue_warnings.h"
 #include "scheduler/session/eviction_rate_limiter.h"
 #include "scheduler/session/plan.h"
 
@@ -55,7 +54,7 @@ class Scheduler {
   std::unique_ptr<Profile> profile_;
   std::unique_ptr<NodeChooser> chooser_;
   EvictionRateLimiter rate_limiter_;
-  QueueWarnings queue_warnings_;
+
   uint64_t sessions_ = 0;
 };
 

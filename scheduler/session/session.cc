@@ -5,8 +5,8 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
-#include "scheduler/model/checkpoint.h"
 #include "scheduler/session/eviction.h"
+#include "scheduler/session/handle.h"
 #include "scheduler/session/queue/equivalent_jobs.h"
 
 namespace basalt {
@@ -25,25 +25,12 @@ ClusterEvents ChangesBy(const Assignment& before) {
   return changes;
 }
 
-// The stored hold follows the pipelined tasks, and ends with the last of them.
-void RefreshHold(Job& job) {
-  Reservation& reservation = job.persisted.reservation;
-  if (reservation.slots.empty()) return;
-  reservation.slots.clear();
-  for (const Task* task : job.tasks) {
-    if (task->state == TaskState::kPipelined)
-      reservation.slots.push_back({task->pod.name, task->node->name()});
-  }
-  std::ranges::sort(reservation.slots, {}, &Reservation::Slot::pod);
-  if (reservation.slots.empty()) reservation = {};
-}
-
 // The reason that is left once all actions have run.
 PendingReason FinalWait(CycleState& cycle) {
   const Job& job = cycle.job;
   const bool any_waiting = job.count(TaskState::kWaiting) > 0;
   if (!cycle.placeable || !job.admitted) return std::move(cycle.pending);
-  if (cycle.awaits_volumes) return {.cause = PendingReason::Cause::kAwaitingVolumes};
+  if (cycle.pre_bind) return {.cause = PendingReason::Cause::kPreBind, .limit = cycle.pre_bind};
   if (job.count(TaskState::kPipelined) > 0 && job.Missing() == 0)
     return {.cause = PendingReason::Cause::kPipelined};
   if (!any_waiting) return {};
@@ -153,7 +140,17 @@ void Session::Requeue(Job& job) {
 
 void Session::Move(Task& task, TaskState state, Node* node) {
   undo_log_.push_back(Assignment::Of(task));
-  cluster_.Move(task, state, node);
+  Allocations allocations = node == task.node ? task.allocations : Allocations();
+  if (node != task.node && (state == TaskState::kPipelined || state == TaskState::kAllocated)) {
+    for (const BindRule* rule : profile_.hooks().bind_rules)
+      allocations.Add(rule->Allocate(view(), task, *node));
+  }
+  cluster_.Move(task, state, node, std::move(allocations));
+}
+
+void Session::Restore(const Assignment& earlier, TaskState state) {
+  undo_log_.push_back(Assignment::Of(*earlier.task));
+  cluster_.Move(*earlier.task, state, earlier.node, earlier.allocations);
 }
 
 void Session::Evict(Task& task) {
@@ -183,15 +180,11 @@ void Session::Delete(absl::Span<Task* const> victims, EvictionBatch batch) {
   plan_.evictions.push_back(std::move(batch));
 }
 
-void Session::Order(const VolumeOrder& order) {
-  cluster_.storage().NoteOrder(order.claim, now_);
-  plan_.volume_orders.push_back(order);
-}
-
 void Session::BindAgain(const Task& task) {
   const Queue* queue = task.job->charged_queue();
-  plan_.binds.push_back(
-      {PodRef::Of(task.pod), task.node->name(), task.job->key, queue != nullptr ? queue->name() : Symbol()});
+  Bind& bind = plan_.binds.emplace_back(Bind{PodRef::Of(task.pod), task.node->name(), task.job->key,
+                                             queue != nullptr ? queue->name() : Symbol()});
+  for (const BindRule* rule : profile_.hooks().bind_rules) rule->AnnotateBind(task, bind.annotations);
 }
 
 Plan Session::Close() && {
@@ -200,8 +193,9 @@ Plan Session::Close() && {
   for (CycleState& cycle : cycles_) CloseCycle(cycle);
   SchedulingQueue& scheduling_queue = cluster_.scheduling_queue();
   for (Job* job : requeued_) {
-    RefreshHold(*job);
-    Signal(*job);
+    reservations_.Refresh(*job);
+    job->changed = true;
+    CloseJob(*job);
     plan_.changed_jobs.push_back(job->key);
     scheduling_queue.Activate(*job);
   }
@@ -255,7 +249,7 @@ void Session::CloseMoves() {
 
 void Session::CloseCycle(CycleState& cycle) {
   Job& job = cycle.job;
-  RefreshHold(job);
+  reservations_.Refresh(job);
   UpdateTotals(job);
   PendingReason pending = FinalWait(cycle);
   if (pending.limit.resource && pending.limit.nodes_help)
@@ -264,18 +258,16 @@ void Session::CloseCycle(CycleState& cycle) {
     job.pending = std::move(pending);
     job.changed = true;
   }
-  if (std::exchange(job.changed, false)) {
-    plan_.changed_jobs.push_back(job.key);
-    Signal(job);
-  }
+  cycle.hint.Add(job.pending.limit.lifted_by);
+  CloseJob(job);
+  if (std::exchange(job.changed, false)) plan_.changed_jobs.push_back(job.key);
 
   const bool holds = job.count(TaskState::kPipelined) > 0;
-  if (job.in_line) cycle.hint.changes |= kQuotaChanged;
+
   if (holds) cycle.hint.changes |= kResourcesFreed | kTaskAssigned | kQuotaChanged;
-  for (const SaveRequest& request : job.persisted.reservation.requests) {
-    cycle.hint.Add({kCheckpointed | kVictimsChanged, request.deadline});
-  }
-  if (holds && (job.persisted.reservation.slots.empty() || job.persisted.reservation.drains()))
+  for (const EvictionNotice& notice : job.persisted.reservation.notices)
+    cycle.hint.Add({kAnnotated | kVictimsChanged, notice.deadline});
+  if (holds && (job.persisted.reservation.empty() || job.persisted.reservation.drains()))
     cycle.hint.changes |= kResourcesWanted;
   if (holds || job.count(TaskState::kWaiting) > 0) {
     cycle.hint.changes |= kNodesChanged;
@@ -284,27 +276,21 @@ void Session::CloseCycle(CycleState& cycle) {
   }
   cluster_.scheduling_queue().AddUnschedulable(
       job, {cycle.hint, ShapesWaitingForResources(cycle), SignatureOf(job, profile_.hooks())},
-      job.group ? framework_.InLineSince(job) : now_);
+      job.group ? framework_.QueuedSince(job) : now_);
 }
 
-// Every pod that runs is told, since the one that saves for the gang need not be a victim.
-void Session::Signal(Job& job) {
-  if (job.count(TaskState::kPendingEviction) == 0) job.request.reset();
-  absl::Time wanted = job.group ? RequestOn(job.spec()) : kNever;
-  if (job.request && (wanted == kNever || wanted < job.request->asked_at)) wanted = job.request->asked_at;
-  for (Task* task : job.tasks) {
-    if (task->state != TaskState::kBound && task->state != TaskState::kPendingEviction) continue;
-    const bool ordered = task->retry && task->retry->signalled;
-    if ((ordered ? *task->retry->signalled : RequestOn(task->pod)) == wanted) continue;
-    task->EnsureRetryState().signalled = wanted;
-    plan_.signals.push_back({PodRef::Of(task->pod), wanted});
-  }
+void Session::CloseJob(Job& job) {
+  if (job.count(TaskState::kPendingEviction) == 0) job.notice.reset();
+  Handle handle(*this);
+  for (const JobHook* hook : profile_.hooks().job_hooks) hook->OnClose(handle, job);
 }
 
 Transaction::~Transaction() {
+  session_.reservations_.EndTransaction(reservations_start_, committed_);
   if (committed_) return;
   for (auto& log = session_.undo_log_; log.size() > start_; log.pop_back()) {
-    session_.cluster_.Move(*log.back().task, log.back().state, log.back().node);
+    session_.cluster_.Move(*log.back().task, log.back().state, log.back().node,
+                           std::move(log.back().allocations));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "scheduler/session/framework.h"
 #include "scheduler/session/nodes/node_chooser.h"
 #include "scheduler/session/plan.h"
+#include "scheduler/session/reservations/reservations.h"
 
 namespace basalt {
 
@@ -23,15 +24,16 @@ struct CycleState {
   void LookAgainAt(absl::Time time) { hint.Add({.at = time}); }
 
   Job& job;
-  bool valid = false;      // It has a sound group and an open queue, so it may be admitted.
-  bool placeable = false;  // It also has the pods for its minimum, and is not backing off.
-  bool requeued = false;   // It lost assignments after its turn, so `pending` is out of date.
-  bool awaits_volumes = false;
-  absl::Time volumes_awaited_since = kNever;  // Of the hold that a provisioner's refusal has just ended.
+  bool valid = false;                  // It has a sound group and an open queue, so it may be admitted.
+  bool placeable = false;              // It also has the pods for its minimum, and is not backing off.
+  bool requeued = false;               // It lost assignments after its turn, so `pending` is out of date.
+  bool taken_over = false;             // Its stored state is from an earlier process, and has just been read.
+  Refusal pre_bind;                    // Why its pipelined tasks cannot be bound yet, if a plugin has said.
+  absl::Time pre_bind_since = kNever;  // Of a reservation that has just lost its allocations.
   bool waits_for_resources =
       false;  // Freed room helps it, but only on a node that then takes one of its tasks.
   PendingReason pending;
-  SchedulingQueue::QueueingHint hint;
+  QueueingHint hint;
   // Its waiting and pipelined tasks that may be placed, as the session began. `Session::TasksOf` sorts them.
   std::vector<Task*> tasks;
   bool sorted = false;
@@ -39,11 +41,12 @@ struct CycleState {
 
 // Where a task is, or was.
 struct Assignment {
-  static Assignment Of(Task& task) { return {&task, task.state, task.node}; }
+  static Assignment Of(Task& task) { return {&task, task.state, task.node, task.allocations}; }
 
   Task* task = nullptr;
   TaskState state = TaskState::kWaiting;
   Node* node = nullptr;
+  Allocations allocations;
 };
 
 // One run over the jobs that are awake. Moves change the cluster at once and go in an undo log; the plan is
@@ -59,6 +62,7 @@ class Session {
   const Cluster& cluster() const { return cluster_; }
   const Profile& profile() const { return profile_; }
   const Framework& framework() const { return framework_; }
+  Reservations& reservations() { return reservations_; }
   absl::Time now() const { return now_; }
   SessionView view() const { return {cluster_, now_, serial_}; }
 
@@ -102,7 +106,11 @@ class Session {
   bool CouldEverFit(const Task& task) { return chooser_.CouldEverFit(cluster_, task.pod.shape); }
 
   // Final, unless a `Transaction` that began earlier is not committed.
+  // A task that is assumed on a new node gets its allocations here.
   void Move(Task& task, TaskState state, Node* node);
+  // Puts a task back on a node that it has had, with the allocations that it had there.
+  void Restore(const Assignment& earlier) { Restore(earlier, earlier.state); }
+  void Restore(const Assignment& earlier, TaskState state);
   void Unassign(Task& task) { Move(task, TaskState::kWaiting, nullptr); }
   // A assumed task goes back to waiting; any other begins to leave.
   void Evict(Task& task);
@@ -114,7 +122,7 @@ class Session {
   void CountAgainstRateLimit(int victims) { rate_limiter_.Record(victims, now_); }
   // Has the plan delete tasks whose eviction is committed. `batch` has everything but the victims.
   void Delete(absl::Span<Task* const> victims, EvictionBatch batch);
-  void Order(const VolumeOrder& order);
+  void Send(Write write) { plan_.writes.push_back(std::move(write)); }
   void BindAgain(const Task& task);
   void RecordEvent(ObjectEvent event) { plan_.events.push_back(std::move(event)); }
 
@@ -122,6 +130,7 @@ class Session {
   Plan Close() &&;
 
  private:
+  friend class Handle;
   friend class Transaction;
 
   CycleState& StartCycle(Job& job);
@@ -129,7 +138,7 @@ class Session {
   void OfferFreedResources();
   void CloseMoves();
   void CloseCycle(CycleState& cycle);
-  void Signal(Job& job);
+  void CloseJob(Job& job);
 
   Cluster& cluster_;
   const Profile& profile_;
@@ -142,16 +151,20 @@ class Session {
   std::deque<CycleState> cycles_;
   absl::flat_hash_map<const Job*, CycleState*> cycle_of_;
   std::vector<Assignment> undo_log_;
+  Reservations reservations_{cluster_};
   std::vector<Job*> requeued_;
   ClusterEvents events_ = 0;
   Plan plan_;
 };
 
-// Takes back the session's moves since it began, unless it is committed. Transactions nest: an inner one's
-// committed moves still go if the outer one is not committed.
+// Takes back the session's moves and changes to reservations since it began, unless it is committed.
+// Transactions nest: an inner one's committed moves still go if the outer one is not committed.
 class Transaction {
  public:
-  explicit Transaction(Session& session) : session_(session), start_(session.undo_log_.size()) {}
+  explicit Transaction(Session& session)
+      : session_(session),
+        start_(session.undo_log_.size()),
+        reservations_start_(session.reservations_.BeginTransaction()) {}
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();
@@ -161,6 +174,7 @@ class Transaction {
  private:
   Session& session_;
   size_t start_;
+  size_t reservations_start_;
   bool committed_ = false;
 };
 

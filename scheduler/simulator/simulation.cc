@@ -5,6 +5,7 @@
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/model/checkpoint.h"
 #include "scheduler/session/question.h"
 #include "scheduler/simulator/actor.h"
 
@@ -49,7 +50,7 @@ class Simulation {
     for (const NodeInfo& node : scenario.nodes) cache_.PutNode(node);
     for (const PriorityClassInfo& each : scenario.priority_classes) cache_.PutPriorityClass(each);
     for (const NamespaceInfo& each : scenario.namespaces) cache_.PutNamespace(each);
-    for (const BudgetInfo& budget : scenario.budgets) cache_.PutBudget(budget);
+    for (const BudgetInfo& budget : scenario.budgets) cache_.ChangeStores().Edit<Budgets>().Put(budget);
     for (size_t i = 0; i < actors_.size(); ++i)
       events_.Set(i, scenario.start + scenario.workloads[i].arrival);
   }
@@ -119,9 +120,10 @@ class Simulation {
       const Actor::Role role = Actor::Role::Of(bind.pod.uid);
       Play(role.workload, [&](Actor& actor) { actor.Bind(role.pod, bind.node); });
     }
-    for (const SaveSignal& signal : plan.signals) {
+    for (const PodAnnotation& signal : plan.annotations) {
+      if (signal.key.view() != kCheckpointRequestedKey) continue;
       Play(Actor::Role::Of(signal.pod.uid).workload,
-           [&](Actor& actor) { actor.Signal(signal.asked_at != kNever); });
+           [&](Actor& actor) { actor.Signal(!signal.value.empty()); });
     }
     for (const ObjectEvent& notice : plan.events) {
       std::string object = absl::StrCat("PodGroup ", notice.job.str());

@@ -16,6 +16,7 @@
 #include "scheduler/codec/pod.h"
 #include "scheduler/codec/storage.h"
 #include "scheduler/kube/watch/watcher.h"
+#include "scheduler/model/storage.h"
 #include "scheduler/server/http_server.h"
 #include "scheduler/session/nodes/node_chooser.h"
 #include "test/differential/random_cluster.h"
@@ -98,11 +99,15 @@ class Comparison {
     codec::PodDecoder pods({kReferenceScheduler});
     Read(kube::kNamespaces, [&](Bytes each) { cache.PutNamespace(codec::DecodeNamespace(each).value()); });
     Read(kube::kNodes, [&](Bytes each) { cache.PutNode(codec::DecodeNode(each).value()); });
-    Read(kube::kClaims, [&](Bytes each) { cache.ChangeStorage().Put(codec::DecodeClaim(each).value()); });
-    Read(kube::kVolumes, [&](Bytes each) { cache.ChangeStorage().Put(codec::DecodeVolume(each).value()); });
-    Read(kube::kStorageClasses,
-         [&](Bytes each) { cache.ChangeStorage().Put(codec::DecodeStorageClass(each).value()); });
-    Read(kube::kCsiNodes, [&](Bytes each) { cache.ChangeStorage().Put(codec::DecodeCsiNode(each).value()); });
+    Read(kube::kClaims,
+         [&](Bytes each) { cache.ChangeStores().Edit<Storage>().Put(codec::DecodeClaim(each).value()); });
+    Read(kube::kVolumes,
+         [&](Bytes each) { cache.ChangeStores().Edit<Storage>().Put(codec::DecodeVolume(each).value()); });
+    Read(kube::kStorageClasses, [&](Bytes each) {
+      cache.ChangeStores().Edit<Storage>().Put(codec::DecodeStorageClass(each).value());
+    });
+    Read(kube::kCsiNodes,
+         [&](Bytes each) { cache.ChangeStores().Edit<Storage>().Put(codec::DecodeCsiNode(each).value()); });
     Read(kube::kPods, [&](Bytes each) {
       PodInfo pod = pods.Decode(each).value().info;
       if (pod.node.empty()) probes.push_back(pod.uid);

@@ -154,9 +154,11 @@ TEST_CASE("a pod is Unschedulable only if another node would help it") {
 TEST_CASE("resourcequota admits what the namespace's quota has room for") {
   TestCluster cluster("{actions: 'enqueue, allocate', tiers: [{plugins: [{name: resourcequota}]}]}");
   const auto leave = [&cluster](absl::string_view requests, absl::string_view limits = "") {
-    cluster.cache().PutQuota({Symbol("default"), Symbol("quota"),
-                              MakeQueue("").Capability(requests).info.capability,
-                              MakeQueue("").Capability(limits).info.capability});
+    cluster.cache()
+        .ChangeStores(kQuotaChanged)
+        .Edit<Quotas>()
+        .Put({Symbol("default"), Symbol("quota"), MakeQueue("").Capability(requests).info.capability,
+              MakeQueue("").Capability(limits).info.capability});
   };
   cluster.Add(MakeNode("n1", "100"));
   leave("cpu=5");

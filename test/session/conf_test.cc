@@ -83,7 +83,7 @@ TEST_CASE("a conf means the same however an editor has saved it") {
   CAPTURE(conf);
   const auto policy = Accepted(conf);
   CHECK(policy->warnings().empty());
-  CHECK(policy->HasAction("allocate"));
+  CHECK(std::ranges::count(policy->steps(), "allocate", &Profile::Step::name) == 1);
   CHECK(policy->hooks().job_orders.empty());
   CHECK(policy->hooks().gang_rules.size() == 1);
 }

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "scheduler/base/json.h"
 #include "scheduler/base/text.h"
 #include "scheduler/explain/status/scale_up.h"
 #include "scheduler/explain/status/status.h"
@@ -23,6 +24,16 @@ void Start(PodInfo& pod, absl::Time now) {
   pod.started = std::min(pod.started, now);
   pod.ready = true;
   pod.wait_status = {};
+}
+
+std::string Describe(const Write& write) {
+  const absl::string_view name = write.object.name.view();
+  if (write.object.kind == "PersistentVolume")
+    return absl::StrCat("match ", write.subject->name.view(), " ", name);
+  const std::string node =
+      Json::Parse(write.patch).view()["metadata"]["annotations"][kSelectedNodeKey].Text();
+  return node.empty() ? absl::StrCat("patch ", name, " ", write.patch)
+                      : absl::StrCat("provision ", name, " ", node);
 }
 
 }  // namespace
@@ -44,7 +55,7 @@ void TestCluster::Add(const MakeJob& job) {
   AddPods(job);
 }
 
-void TestCluster::Add(const BudgetInfo& budget) { cache_->PutBudget(budgets_[budget.name] = budget); }
+void TestCluster::Add(const BudgetInfo& budget) { Store<Budgets>(budget); }
 
 void TestCluster::AddGroup(const MakeJob& job) {
   GroupInfo group = job.BuildGroup();
@@ -143,14 +154,14 @@ void TestCluster::SetConf(std::string conf) {
 void TestCluster::Restart() {
   scheduler_.reset();
   cache_ = std::make_unique<Cache>();
+  cache_->ChangeStores() = stores_;
   // The least convenient order: each object before those that it names.
   for (const auto& [name, pod] : pods_) cache_->PutPod(pod);
   for (const auto& [name, group] : groups_) cache_->PutGroup(group);
   for (const auto& [name, node] : nodes_) cache_->PutNode(node);
   for (const auto& [name, queue] : queues_) cache_->PutQueue(queue);
   for (const auto& [name, priority_class] : classes_) cache_->PutPriorityClass(priority_class);
-  for (const auto& [name, budget] : budgets_) cache_->PutBudget(budget);
-  cache_->ChangeStorage() = storage_;
+
   scheduler_ = std::make_unique<Scheduler>(cache_->cluster(), options_);
   SetConf(conf_);
 }
@@ -197,6 +208,7 @@ void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
       pod.node = bind.node;
       pod.placed_by_basalt = true;
       pod.queue = bind.queue;
+      for (const auto& [key, value] : bind.annotations) pod.annotations.Set(key, value);
       Start(pod, now_);
     });
   }
@@ -207,18 +219,19 @@ void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
       Terminate(victim.pod.name);
     }
   }
-  for (const VolumeOrder& order : plan.volume_orders) {
-    lines.push_back(order.volume.empty()
-                        ? absl::StrCat("provision ", order.claim.name.view(), " ", order.node.view())
-                        : absl::StrCat("match ", order.claim.name.view(), " ", order.volume.view()));
-  }
-  for (const SaveSignal& signal : plan.signals) {
-    lines.push_back(absl::StrCat(signal.asked_at == kNever ? "unask " : "ask ", signal.pod.name));
-    EditPod(signal.pod.name, [&signal](PodInfo& pod) {
-      const Symbol key(kCheckpointRequestedKey);
-      pod.annotations.Erase(key);
-      if (signal.asked_at != kNever) pod.annotations.Set(key, Symbol(basalt::FormatTime(signal.asked_at)));
+  for (const Write& write : plan.writes) lines.push_back(Describe(write));
+  for (const PodAnnotation& annotation : plan.annotations) {
+    lines.push_back(absl::StrCat(annotation.value.empty() ? "unask " : "ask ", annotation.pod.name));
+    EditPod(annotation.pod.name, [&annotation](PodInfo& pod) {
+      pod.annotations.Erase(annotation.key);
+      if (!annotation.value.empty()) pod.annotations.Set(annotation.key, annotation.value);
     });
+  }
+  for (const Symbol& name : plan.changed_queues) {
+    QueueInfo& queue = queues_.try_emplace(name.str(), QueueInfo{.name = name}).first->second;
+    for (const auto& [key, value] : cache_->cluster().Store<QueueStates>().Unstored(name))
+      queue.annotations.Set(key, value);
+    cache_->PutQueue(queue);
   }
   for (const ObjectEvent& event : plan.events) {
     notices_.push_back(absl::StrCat(event.pod.name.empty() ? event.job.name.str() : event.pod.name,

@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "scheduler/cache/cache.h"
+#include "scheduler/model/storage.h"
 #include "scheduler/session/scheduler.h"
 #include "test/support/builders.h"
 #include "test/support/confs.h"
 
 namespace basalt::test {
 
-// Decisions, sorted: `bind a-0 n1`, `evict a-0`, `reservation a-0 n1`, for checkpoint requests `ask a-0` and
+// Decisions, sorted: `bind a-0 n1`, `evict a-0`, `hold a-0 n1`, for checkpoint requests `ask a-0` and
 // `unask a-0`, and for claims `match data pv1` and `provision data n1`.
 using Lines = std::vector<std::string>;
 
@@ -32,11 +33,15 @@ class TestCluster {
   void Add(const MakeQueue& queue);
   void Add(const MakeJob& job);
   void Add(const BudgetInfo& budget);
-  template <typename StorageObject>
-  void Store(const StorageObject& object) {
-    storage_.Put(object);
-    cache_->ChangeStorage().Put(object);
+  // An object that plugins read.
+  template <typename Into = Storage, typename Object>
+  void Store(const Object& object) {
+    stores_.Edit<Into>().Put(object);
+    cache_->ChangeStores(std::same_as<Into, Budgets> ? kVictimsChanged : kInputChanged)
+        .Edit<Into>()
+        .Put(object);
   }
+
   // The two halves of adding a job.
   void AddGroup(const MakeJob& job);
   void AddPods(const MakeJob& job);
@@ -107,8 +112,7 @@ class TestCluster {
   std::map<std::string, GroupInfo> groups_;
   std::map<std::string, NodeInfo> nodes_;
   std::map<std::string, QueueInfo> queues_;
-  std::map<Symbol, BudgetInfo> budgets_;
-  Storage storage_;
+  Stores stores_;
   std::map<Symbol, PriorityClassInfo> classes_;
 
   std::unique_ptr<Cache> cache_;

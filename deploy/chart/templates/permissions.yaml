@@ -36,15 +36,11 @@ rules:
   - {apiGroups: [""], resources: [pods/status], verbs: [update]}
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [update, patch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues/status], verbs: [update]}
-  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [create]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [create, update]}
   {{- end }}
   {{- if or (has "podgroup" $controllers) (has "job" $controllers) }}
   # The podgroup and job controllers.
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, delete]}
-  {{- end }}
-  {{- if has "queue" $controllers }}
-  # The queue controller.
-  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [update]}
   {{- end }}
   {{- if or (has "queue" $controllers) (has "job" $controllers) }}
   # The queue and job controllers.

@@ -9,7 +9,6 @@
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/pod.h"
 #include "scheduler/explain/messages.h"
-#include "scheduler/session/phrases.h"
 
 namespace basalt::commands {
 namespace {
@@ -117,13 +116,6 @@ void ReadGroup(JsonView group, Explanation& explanation) {
     explanation.set_summary(condition["message"].Text());
 }
 
-void ReadNextTry(Explanation& explanation) {
-  const std::pair<absl::string_view, absl::string_view> parts =
-      absl::StrSplit(explanation.summary(), absl::MaxSplits(kNextTryIsAt, 1));
-  if (const auto time = ParseTime(parts.second.substr(0, parts.second.find('.'))); time.ok())
-    *explanation.mutable_next_try() = api::ToMessage(*time);
-}
-
 Explanation Investigate(const Options& options, const Connection& cluster, JsonView object) {
   Explanation own;
   own.mutable_job()->set_namespace_(cluster.ns());
@@ -147,7 +139,6 @@ Explanation Investigate(const Options& options, const Connection& cluster, JsonV
     if (phase == "Running") own.set_state(Explanation::PLACED);
     if (phase == "Completed") own.set_state(Explanation::FINISHED);
   }
-  ReadNextTry(own);
   return own;
 }
 

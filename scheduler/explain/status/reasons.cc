@@ -10,7 +10,6 @@
 #include "scheduler/base/text.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/queue.h"
-#include "scheduler/session/phrases.h"
 
 namespace basalt {
 namespace {
@@ -20,15 +19,16 @@ std::string FormatEnd(absl::Time time) {
   return basalt::FormatTime(time + absl::Seconds(1) - absl::Nanoseconds(1));
 }
 
-std::string ExplainMisfit(const FitError& misfit) {
-  if (!misfit.shape->unsupported.empty()) {
-    return absl::StrCat("Pod ", misfit.pod, " needs ", misfit.shape->unsupported.view(),
+std::string ExplainFitError(const FitError& fit_error) {
+  if (!fit_error.shape->unsupported.empty()) {
+    return absl::StrCat("Pod ", fit_error.pod, " needs ", fit_error.shape->unsupported.view(),
                         ", which Basalt cannot check.");
   }
-  if (!misfit.fault.empty()) return absl::StrCat("Pod ", misfit.pod, " cannot start: ", misfit.fault, ".");
+  if (!fit_error.fault.empty())
+    return absl::StrCat("Pod ", fit_error.pod, " cannot start: ", fit_error.fault, ".");
   std::map<std::string, int> by_text;
   int nodes = 0;
-  for (const auto& [refusal, count] : misfit.nodes) {
+  for (const auto& [refusal, count] : fit_error.nodes) {
     by_text[refusal.str()] += count;
     nodes += count;
   }
@@ -36,18 +36,18 @@ std::string ExplainMisfit(const FitError& misfit) {
   const auto format = [](std::string* out, const auto& entry) {
     absl::StrAppend(out, entry.second, " ", entry.first);
   };
-  return absl::StrCat("0/", nodes, " nodes are available for pod ", misfit.pod, ": ",
+  return absl::StrCat("0/", nodes, " nodes are available for pod ", fit_error.pod, ": ",
                       absl::StrJoin(by_text, ", ", format), ".",
-                      misfit.over_quota ? " Its queue is at its limit on all nodes that it may use." : "");
+                      fit_error.over_quota ? " Its queue is at its limit on all nodes that it may use." : "");
 }
 
-std::string ExplainObstacle(const PreemptionFailure& obstacle) {
-  if (obstacle.text == nullptr) return "";
-  std::string text = absl::StrCat(" Eviction: ", obstacle.text);
-  for (const auto& [reason, pods] : obstacle.protections) {
-    absl::StrAppend(&text, "; ", pods, pods == 1 ? " pod is " : " pods are ", reason);
+std::string ExplainPreemption(const PreemptionFailure& failure) {
+  if (failure.text == nullptr) return "";
+  std::string text = absl::StrCat(" Eviction: ", failure.text);
+  for (const auto& [veto, pods] : failure.protections) {
+    absl::StrAppend(&text, "; ", pods, pods == 1 ? " pod is " : " pods are ", veto.reason);
   }
-  if (obstacle.until != kNever) absl::StrAppend(&text, "; ", kNextTryIsAt, FormatEnd(obstacle.until));
+  if (failure.until != kNever) absl::StrAppend(&text, "; the next try is at ", FormatEnd(failure.until));
   return text + ".";
 }
 
@@ -61,13 +61,13 @@ std::string ExplainTooFewPods(const Job& job) {
   return text + ".";
 }
 
-std::string ExplainHold(const Job& job) {
+std::string ExplainReservation(const Job& job) {
   const Reservation& reservation = job.persisted.reservation;
   if (reservation.drains())
     return "The job has waited too long, so nodes are held for it until the pods on them end.";
-  if (reservation.requests.empty()) return "Room is held for the job while other pods leave it.";
-  const SaveRequest& last = *std::ranges::max_element(reservation.requests, {}, &SaveRequest::deadline);
-  const size_t others = reservation.requests.size() - 1;
+  if (reservation.notices.empty()) return "Room is held for the job while other pods leave it.";
+  const EvictionNotice& last = *std::ranges::max_element(reservation.notices, {}, &EvictionNotice::deadline);
+  const size_t others = reservation.notices.size() - 1;
   // This goes on the job's own objects, whose readers may have no rights in other namespaces.
   return absl::StrCat(
       "Room is held for the job while ", last.job.ns == job.key.ns ? last.job.str() : "another job",
@@ -104,7 +104,7 @@ std::string FormatSelectors(std::initializer_list<const Selector*> selectors) {
 }
 
 std::string NeedsOfQueue(const Job& job, const ResourceName& resource) {
-  if (absl::StrContains(job.pending.limit.text, kQuotaLeavesTooLittle)) return "";
+  if (job.pending.limit.code == ReasonCode::kResourceQuota) return "";
   std::string text =
       absl::StrCat("The job needs ", FormatAmount(resource, NextNeeds(job)[resource]), " ", resource.view());
   if (job.pending.limit.nodes_help) return text + ", and the cluster has too little left.";
@@ -117,12 +117,12 @@ std::string NeedsOfQueue(const Job& job, const ResourceName& resource) {
   return text + ".";
 }
 
-std::string NeedsOfNode(const Job& job, const FitError& misfit) {
+std::string NeedsOfNode(const Job& job, const FitError& fit_error) {
   Resources own;
   bool selects = false;
-  for (const auto& [refusal, nodes] : misfit.nodes) {
-    if (refusal.resource) own.Set(*refusal.resource, misfit.shape->requests[*refusal.resource]);
-    selects |= absl::StrContains(refusal.text, kSelectorMismatch);
+  for (const auto& [refusal, nodes] : fit_error.nodes) {
+    if (refusal.resource) own.Set(*refusal.resource, fit_error.shape->requests[*refusal.resource]);
+    selects |= refusal.code == ReasonCode::kNodeSelector;
   }
   std::vector<std::string> sentences;
   if (!own.empty()) {
@@ -133,7 +133,7 @@ std::string NeedsOfNode(const Job& job, const FitError& misfit) {
     sentences.push_back(absl::StrCat("The pod needs ", FormatResources(own),
                                      alone ? "" : "; the gang needs " + FormatResources(gang), "."));
   }
-  if (selects) sentences.push_back("The pod needs a node with " + FormatNodeRules(*misfit.shape) + ".");
+  if (selects) sentences.push_back("The pod needs a node with " + FormatNodeRules(*fit_error.shape) + ".");
   return absl::StrJoin(sentences, " ");
 }
 
@@ -141,13 +141,13 @@ std::string NeedsOfNode(const Job& job, const FitError& misfit) {
 
 std::string Explain(const Job& job) {
   using Cause = PendingReason::Cause;
-  const PendingReason& wait = job.pending;
-  if (wait.cause == Cause::kNone) return "";
+  const PendingReason& reason = job.pending;
+  if (reason.cause == Cause::kNone) return "";
   if (!job.group) return absl::StrCat("PodGroup ", Quote(job.key.name.view()), " does not exist.");
 
   const std::string queue = absl::StrCat("Queue ", Quote(job.queue->name().view()));
-  const std::string cause = wait.fault.empty() ? "" : " " + wait.fault;
-  switch (wait.cause) {
+  const std::string cause = reason.fault.empty() ? "" : " " + reason.fault;
+  switch (reason.cause) {
     case Cause::kNone:
     case Cause::kNoGroup:
       return "";
@@ -156,31 +156,31 @@ std::string Explain(const Job& job) {
     case Cause::kNoQueue:
       return absl::StrCat(queue, " does not exist.");
     case Cause::kQueueFault:
-      return absl::StrCat(queue, " is faulty: ", wait.fault, ".");
+      return absl::StrCat(queue, " is faulty: ", reason.fault, ".");
     case Cause::kQueueNotOpen:
       return absl::StrCat(queue, " is not open.");
     case Cause::kTooFewPods:
       return ExplainTooFewPods(job);
-    case Cause::kInLine:
-      return absl::StrCat(queue, " is first in, first out, and an earlier job has yet to start.");
+    case Cause::kGated:
+      return absl::StrCat(reason.limit.str(), ".");
     case Cause::kAwaitingPlugin:
       // An answer takes milliseconds, which is not worth a write to every pod.
-      return wait.fault.empty() ? "" : absl::StrCat("The job waits for ", wait.fault, ".");
+      return reason.fault.empty() ? "" : absl::StrCat("The job waits for ", reason.fault, ".");
     case Cause::kNotAdmitted:
-      return absl::StrCat(queue, " does not admit the job yet: ", wait.limit.str(), ".", cause);
+      return absl::StrCat(queue, " does not admit the job yet: ", reason.limit.str(), ".", cause);
     case Cause::kQueueLimit:
-      return absl::StrCat(queue, " is full: ", wait.limit.str(), ".", cause,
-                          ExplainObstacle(wait.preemption));
+      return absl::StrCat(queue, " is full: ", reason.limit.str(), ".", cause,
+                          ExplainPreemption(reason.preemption));
     case Cause::kNoNodeFits:
-      return ExplainMisfit(wait.fit_error) + ExplainObstacle(wait.preemption);
+      return ExplainFitError(reason.fit_error) + ExplainPreemption(reason.preemption);
     case Cause::kPipelined:
-      return ExplainHold(job);
-    case Cause::kAwaitingVolumes:
-      return "Room is held for the job while its volumes are bound or provisioned.";
+      return ExplainReservation(job);
+    case Cause::kPreBind:
+      return absl::StrCat("Room is held for the job while ", reason.limit.str(), ".");
     case Cause::kBackingOff:
-      return absl::StrCat(job.volumes_timed_out ? "Its volumes were not bound in time"
-                                                : "The API server kept refusing a bind",
-                          "; ", kNextTryIsAt, FormatEnd(wait.until), ".");
+      return absl::StrCat(job.pre_bind_failure != nullptr ? absl::StrCat(job.pre_bind_failure, " in time")
+                                                          : "The API server kept refusing a bind",
+                          "; the next try is at ", FormatEnd(reason.until), ".");
     case Cause::kNoAction:
       return "The scheduler's conf has no action that places such pods: those with requests need allocate, "
              "and those without need backfill.";
@@ -190,11 +190,11 @@ std::string Explain(const Job& job) {
 
 std::string ExplainNeeds(const Job& job) {
   using Cause = PendingReason::Cause;
-  const PendingReason& wait = job.pending;
+  const PendingReason& reason = job.pending;
   if (!job.group) return "";
-  if (wait.cause == Cause::kNoNodeFits) return NeedsOfNode(job, wait.fit_error);
-  const bool limited = wait.cause == Cause::kNotAdmitted || wait.cause == Cause::kQueueLimit;
-  return limited && wait.limit.resource ? NeedsOfQueue(job, *wait.limit.resource) : "";
+  if (reason.cause == Cause::kNoNodeFits) return NeedsOfNode(job, reason.fit_error);
+  const bool limited = reason.cause == Cause::kNotAdmitted || reason.cause == Cause::kQueueLimit;
+  return limited && reason.limit.resource ? NeedsOfQueue(job, *reason.limit.resource) : "";
 }
 
 Resources NextNeeds(const Job& job) {
@@ -228,8 +228,11 @@ std::string ExplainRefusedBind(const RetryState& retry) {
   return absl::StrCat("failed to bind to node ", retry.bind_node.view(), ": ", retry.bind_error);
 }
 
-absl::Time NextTry(const PendingReason& wait) {
-  return wait.cause == PendingReason::Cause::kBackingOff ? wait.until : wait.preemption.until;
+absl::Time NextTry(const PendingReason& reason) {
+  if (reason.cause == PendingReason::Cause::kBackingOff) return reason.until;
+  absl::Time next = std::min(reason.preemption.until, reason.limit.lifted_by.at);
+  for (const auto& [refusal, nodes] : reason.fit_error.nodes) next = std::min(next, refusal.lifted_by.at);
+  return next;
 }
 
 }  // namespace basalt

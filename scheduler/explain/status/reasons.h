@@ -25,6 +25,6 @@ std::string FormatNodeRules(const Shape& shape);
 std::string ExplainRefusedBind(const RetryState& retry);
 
 // When time alone may end the wait. Perhaps `kNever`.
-absl::Time NextTry(const PendingReason& wait);
+absl::Time NextTry(const PendingReason& reason);
 
 }  // namespace basalt

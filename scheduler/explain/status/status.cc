@@ -69,22 +69,23 @@ GroupPhase PhaseOf(const Job& job, const GroupStatus& counts, bool unschedulable
 
 // Autoscalers add nodes for pods that are `Unschedulable`, so a pod that no node would help has another
 // reason. They know no gangs, and need to see every member of one to count the nodes that it lacks.
-const char* ReasonOf(const PendingReason& wait) {
+const char* ReasonOf(const PendingReason& reason) {
   using Cause = PendingReason::Cause;
-  const bool victims_soon = wait.preemption.until != kNever && !wait.preemption.protections.empty();
-  switch (wait.cause) {
+  const bool victims_soon = reason.preemption.until != kNever && !reason.preemption.protections.empty();
+  switch (reason.cause) {
     case Cause::kNoNodeFits:
-      if (!wait.fit_error.shape->unsupported.empty()) return "Unsupported";
+      if (!reason.fit_error.shape->unsupported.empty()) return "Unsupported";
       if (victims_soon) return "EvictionDeferred";
-      return wait.fit_error.over_quota ? "WaitingForQuota" : "Unschedulable";
+      return reason.fit_error.over_quota ? "WaitingForQuota" : "Unschedulable";
     case Cause::kNotAdmitted:
     case Cause::kQueueLimit:
-      return wait.limit.nodes_help ? "Unschedulable" : "WaitingForQuota";
+      return reason.limit.nodes_help ? "Unschedulable" : "WaitingForQuota";
     case Cause::kNoQueue:
     case Cause::kQueueFault:
     case Cause::kQueueNotOpen:
-    case Cause::kInLine:
       return "WaitingForQueue";
+    case Cause::kGated:
+      return reason.limit.code == ReasonCode::kFifo ? "WaitingForQueue" : "WaitingForQuota";
     case Cause::kNoGroup:
     case Cause::kTooFewPods:
       return "WaitingForGang";
@@ -94,7 +95,7 @@ const char* ReasonOf(const PendingReason& wait) {
     case Cause::kAwaitingPlugin:
     case Cause::kBackingOff:
       return "SchedulerError";
-    case Cause::kAwaitingVolumes:
+    case Cause::kPreBind:
       return "Schedulable";
     case Cause::kNone:
     case Cause::kPipelined:
@@ -104,13 +105,14 @@ const char* ReasonOf(const PendingReason& wait) {
 }
 
 // Whether the job has yet to be given room by its queue.
-bool WaitsForQueue(const PendingReason& wait) {
+bool WaitsForQueue(const PendingReason& reason) {
   using Cause = PendingReason::Cause;
-  if (wait.cause == Cause::kNoNodeFits) return wait.fit_error.over_quota;
-  if (wait.cause == Cause::kNotAdmitted || wait.cause == Cause::kQueueLimit) return !wait.limit.nodes_help;
-  return wait.cause == Cause::kNoQueue || wait.cause == Cause::kQueueFault ||
-         wait.cause == Cause::kQueueNotOpen || wait.cause == Cause::kInLine ||
-         wait.cause == Cause::kNoGroup || wait.cause == Cause::kTooFewPods;
+  if (reason.cause == Cause::kNoNodeFits) return reason.fit_error.over_quota;
+  if (reason.cause == Cause::kNotAdmitted || reason.cause == Cause::kQueueLimit)
+    return !reason.limit.nodes_help;
+  return reason.cause == Cause::kNoQueue || reason.cause == Cause::kQueueFault ||
+         reason.cause == Cause::kQueueNotOpen || reason.cause == Cause::kGated ||
+         reason.cause == Cause::kNoGroup || reason.cause == Cause::kTooFewPods;
 }
 
 bool IsWithin(const Cluster& cluster, const Queue& queue, const Queue& ancestor) {
@@ -163,8 +165,7 @@ std::optional<PodWaitStatus> WantedPodStatus(const Task& task) {
   static const Symbol kSchedulerError("SchedulerError");
 
   // Not `Unschedulable`, for which an autoscaler would add a node.
-  if (task.state == TaskState::kPipelined &&
-      task.job->pending.cause == PendingReason::Cause::kAwaitingVolumes) {
+  if (task.state == TaskState::kPipelined && task.job->pending.cause == PendingReason::Cause::kPreBind) {
     return PodWaitStatus{kSchedulable, Symbol(Explain(*task.job)), task.node->name()};
   }
   if (task.state == TaskState::kPipelined) {

@@ -13,21 +13,24 @@ absl::Status StillReading(const kube::Resource& resource) {
 
 }  // namespace
 
-void Informers::Watch(const kube::Resource& resource, kube::WatchHandlers handlers) {
+void Informers::Watch(const kube::Resource& resource, const kube::ObjectKey& only,
+                      kube::WatchHandlers handlers) {
   Informer& informer = informers_.emplace_back(resource, StillReading(resource));
   handlers.on_sync = [this, &informer](const absl::Status& sync) {
     loop_.Post([this, &informer, sync] { OnSync(informer, sync); });
   };
   handlers.on_pause = [this] { loop_.Wake(); };
-  informer.watcher =
-      std::make_unique<kube::Watcher>(client_, kube::WatchOptions{.resource = resource}, std::move(handlers));
+  informer.watcher = std::make_unique<kube::Watcher>(
+      client_,
+      kube::WatchOptions{.resource = resource,
+                         .ns = only.ns,
+                         .field_selector = only.name.empty() ? "" : "metadata.name=" + only.name},
+      std::move(handlers));
   Summarise();
 }
 
-void Informers::MakeOptional(const kube::Resource& resource, std::function<void(bool)> on_usable) {
-  std::ranges::find(informers_, resource.plural, [](const Informer& informer) {
-    return informer.resource.plural;
-  })->on_usable = std::move(on_usable);
+void Informers::MakeLastOptional(std::function<void(bool)> on_usable) {
+  informers_.back().on_usable = std::move(on_usable);
 }
 
 void Informers::CatchUp() {

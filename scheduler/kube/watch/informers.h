@@ -21,8 +21,10 @@ class Informers {
       : loop_(loop), client_(client), on_change_(std::move(on_change)) {}
 
   // `decode` turns a `WireObject` into a `StatusOr` on the watcher's thread. The other two run on the loop's.
+  // `only` narrows it to a namespace, or to one object.
   template <typename Decode, typename Put, typename Remove>
-  void Add(const kube::Resource& resource, const Decode& decode, const Put& put, const Remove& remove) {
+  void Add(const kube::Resource& resource, const Decode& decode, const Put& put, const Remove& remove,
+           const kube::ObjectKey& only = {}) {
     kube::WatchHandlers handlers;
     handlers.on_object = [this, resource, decode, put](const kube::WireObject& object) {
       auto value = decode(object);
@@ -41,12 +43,12 @@ class Informers {
         on_change_();
       });
     };
-    Watch(resource, std::move(handlers));
+    Watch(resource, only, std::move(handlers));
   }
 
-  // Lets the rest be in step while the API server forbids this informer. `on_usable` says whether its objects
-  // can be relied on.
-  void MakeOptional(const kube::Resource& resource, std::function<void(bool)> on_usable);
+  // Lets the rest be in step while the API server forbids the informer that was added last. `on_usable` says
+  // whether its objects can be relied on.
+  void MakeLastOptional(std::function<void(bool)> on_usable);
 
   // Takes the informers out of step until they have everything that was written before this call. At most
   // once.
@@ -66,7 +68,7 @@ class Informers {
     std::unique_ptr<kube::Watcher> watcher;
   };
 
-  void Watch(const kube::Resource& resource, kube::WatchHandlers handlers);
+  void Watch(const kube::Resource& resource, const kube::ObjectKey& only, kube::WatchHandlers handlers);
   void OnSync(Informer& informer, const absl::Status& sync);
   void Summarise();
 

@@ -12,59 +12,47 @@
 namespace basalt {
 namespace {
 
-using Names = std::vector<std::string>;
-
-// Volcano's names. One that is not registered here is accepted with a warning.
-Names VolcanoActions() { return {"shuffle"}; }
-Names VolcanoPlugins() {
-  return {"deviceshare",
-          "fairshare",
-          "group-topology-affinity",
-          "network-topology-aware",
-          "numa-aware",
-          "rescheduling",
-          "tdm",
-          "usage"};
-}
-
-bool WouldVetoEvictions(const Conf::Item& plugin) {
-  return plugin.name == "tdm" && plugin.IsOn("Preemptable");
-}
-
-// An error unless the name is registered or one of `lacking`.
+// An error unless the name is registered, or known to be unsupported.
 template <typename Base>
-absl::Status CheckName(const Conf::Item& item, absl::string_view kind, const Names& lacking) {
-  Names valid;
+absl::Status CheckName(const Conf::Item& item, absl::string_view kind) {
+  std::vector<std::string> valid;
   for (const auto& [name, factory] : Registry<Base>::All()) valid.push_back(name);
-  valid.insert(valid.end(), lacking.begin(), lacking.end());
+  for (const auto& [name, vetoes] : Registry<Base>::Unsupported()) valid.push_back(name);
   if (std::ranges::count(valid, item.name) > 0) return absl::OkStatus();
   return absl::InvalidArgumentError(AtLine(
       item.line, absl::StrCat("unknown ", kind, " ", Quote(item.name), SuggestName(item.name, valid))));
 }
 
-template <typename Hook>
-void Collect(Plugin& plugin, bool on, std::vector<Hook*>& hooks) {
-  auto* hook = dynamic_cast<Hook*>(&plugin);
-  if (on && hook != nullptr) hooks.push_back(hook);
+// A plugin or a part of one, with a name that lives as long as the process.
+struct NamedPlugin {
+  Plugin& plugin;
+  const char* name;
+};
+
+template <typename Kind>
+void Collect(NamedPlugin named, bool on, std::vector<Kind*>& hooks) {
+  auto* hook = dynamic_cast<std::remove_const_t<Kind>*>(&named.plugin);
+  if (!on || hook == nullptr) return;
+  if constexpr (std::derived_from<Kind, Hook>) hook->set_plugin_name(named.name);
+  hooks.push_back(hook);
 }
 
-void Collect(Plugin& plugin, bool on, EvictionHooks& hooks) {
-  Collect(plugin, on, hooks.guards);
-  Collect(plugin, on, hooks.claim_guards);
-  Collect(plugin, on, hooks.gang_rules);
-  Collect(plugin, on, hooks.costs);
-  Collect(plugin, on, hooks.save_rules);
+void Collect(NamedPlugin named, bool on, EvictionHooks& hooks) {
+  Collect(named, on, hooks.guards);
+  Collect(named, on, hooks.gang_rules);
+  Collect(named, on, hooks.costs);
+  Collect(named, on, hooks.pre_evicts);
 }
 
-template <typename... Hook>
+template <typename... Kind>
 bool HasAnyOf(Plugin& plugin) {
-  return (... || (dynamic_cast<Hook*>(&plugin) != nullptr));
+  return (... || (dynamic_cast<Kind*>(&plugin) != nullptr));
 }
 
 // Filters see waiting pods too, but the session finds out for itself whether they tell equivalent jobs apart.
 bool SeesWaitingJobs(Plugin& plugin) {
-  return HasAnyOf<JobOrder, Seniority, AdmissionRule, GangRule, StarvationRule, WaitLimit, ClaimGuard,
-                  PreemptionRule, ExternalCaller>(plugin);
+  return HasAnyOf<JobOrder, AdmissionRule, GangRule, StarvationRule, JobHook, DomainSource, PreemptionRule,
+                  ExternalCaller>(plugin);
 }
 
 }  // namespace
@@ -78,15 +66,19 @@ class Profile::Loader {
     for (const Conf::Item& action : conf.actions)
       BASALT_RETURN_IF_ERROR(AddAction(action, conf.configurations));
     for (const Conf::Item& entry : conf.configurations) {
-      const absl::Status known = CheckName<Action>(entry, "action", VolcanoActions());
+      const absl::Status known = CheckName<Action>(entry, "action");
       if (!known.ok())
         profile_.warnings_.push_back(absl::StrCat(known.message(), "; its arguments are ignored"));
     }
+    AddBuiltInPlugins();
     for (const std::vector<Conf::Item>& tier : conf.tiers) {
       ForEachTiered([](auto& tiers) { tiers.emplace_back(); });
       for (const Conf::Item& plugin : tier) BASALT_RETURN_IF_ERROR(AddPlugin(plugin));
     }
     ForEachTiered([](auto& tiers) { std::erase_if(tiers, [](const auto& tier) { return tier.empty(); }); });
+    OrderActions();
+    std::ranges::sort(profile_.inputs_);
+    profile_.inputs_.erase(std::ranges::unique(profile_.inputs_).begin(), profile_.inputs_.end());
     return absl::OkStatus();
   }
 
@@ -100,9 +92,8 @@ class Profile::Loader {
 
   // Null, with a warning, for what Volcano has and Basalt lacks.
   template <typename Base>
-  absl::StatusOr<std::unique_ptr<Base>> Build(const Conf::Item& item, absl::string_view kind,
-                                              const Names& lacking) {
-    BASALT_RETURN_IF_ERROR(CheckName<Base>(item, kind, lacking));
+  absl::StatusOr<std::unique_ptr<Base>> Build(const Conf::Item& item, absl::string_view kind) {
+    BASALT_RETURN_IF_ERROR(CheckName<Base>(item, kind));
     const std::string owner = absl::StrCat(kind, " ", Quote(item.name));
     const auto factory = Registry<Base>::All().find(item.name);
     if (factory == Registry<Base>::All().end()) {
@@ -119,22 +110,21 @@ class Profile::Loader {
   absl::Status AddAction(Conf::Item item, const std::vector<Conf::Item>& configurations) {
     const auto configuration = std::ranges::find(configurations, item.name, &Conf::Item::name);
     if (configuration != configurations.end()) item.arguments = configuration->arguments;
-    absl::StatusOr<std::unique_ptr<Action>> action = Build<Action>(item, "action", VolcanoActions());
+    absl::StatusOr<std::unique_ptr<Action>> action = Build<Action>(item, "action");
     if (!action.ok()) return action.status();
     if (*action) profile_.steps_.push_back({item.name, *std::move(action)});
     return absl::OkStatus();
   }
 
   absl::Status AddPlugin(const Conf::Item& item) {
-    absl::StatusOr<std::unique_ptr<Plugin>> plugin = Build<Plugin>(item, "plugin", VolcanoPlugins());
+    absl::StatusOr<std::unique_ptr<Plugin>> plugin = Build<Plugin>(item, "plugin");
     if (!plugin.ok()) return plugin.status();
     if (*plugin) {
-      CollectHooks(**plugin, item);
+      CollectHooks({**plugin, Registry<Plugin>::All().find(item.name)->first.c_str()}, item);
       profile_.plugins_.push_back(*std::move(plugin));
-      profile_.plugin_names_.push_back(item.name);
       if (item.IsOn("NamespaceOrder", false))
         Warn(item, "Basalt lacks \"enableNamespaceOrder\", so it is ignored");
-    } else if (WouldVetoEvictions(item)) {
+    } else if (Registry<Plugin>::Unsupported().at(item.name) && item.IsOn("Preemptable")) {
       profile_.may_evict_ = false;
       Warn(item,
            absl::StrCat("plugin ", Quote(item.name), " would veto some evictions, so all evictions are off"));
@@ -142,37 +132,68 @@ class Profile::Loader {
     return absl::OkStatus();
   }
 
-  void CollectHooks(Plugin& plugin, const Conf::Item& item) {
+  void AddBuiltInPlugins() {
+    ForEachTiered([](auto& tiers) { tiers.emplace_back(); });
+    for (const auto& [name, factory] : Registry<Plugin, true>::All()) {
+      Arguments none;
+      CollectHooks({*profile_.plugins_.emplace_back(factory(none)), name.c_str()}, {.name = name});
+    }
     Hooks& hooks = profile_.hooks_;
-    Collect(plugin, item.IsOn("QueueOrder"), hooks.queue_orders);
-    Collect(plugin, item.IsOn("JobOrder"), hooks.job_orders);
-    Collect(plugin, item.IsOn("JobOrder"), hooks.seniorities);
-    Collect(plugin, item.IsOn("TaskOrder"), hooks.task_orders);
-    Collect(plugin, item.IsOn("JobEnqueued"), hooks.admission_rules.back());
-    Collect(plugin, item.IsOn("Allocatable"), hooks.share_rules);
-    Collect(plugin, item.IsOn("JobReady"), hooks.gang_rules);
-    Collect(plugin, item.IsOn("JobStarving"), hooks.starvation_rules.back());
-    Collect(plugin, item.IsOn("Predicate"), hooks.node_filters);
-    Collect(plugin, item.IsOn("Predicate"), hooks.cluster_filters);
-    Collect(plugin, item.IsOn("Predicate"), hooks.late_binders);
-    Collect(plugin, item.IsOn("NodeOrder"), hooks.node_scorers);
-    Collect(plugin, item.IsOn("NodeOrder"), hooks.cluster_scorers);
-    Collect(plugin, item.IsOn("Preemptable"), hooks.preempt);
-    Collect(plugin, item.IsOn("Reclaimable"), hooks.reclaim);
-    Collect(plugin, item.IsOn("Preemptable") || item.IsOn("Reclaimable"), hooks.split_gangs);
+    for (EvictionHooks* each : {&hooks.preempt, &hooks.reclaim, &hooks.split_gangs})
+      each->built_in_guards = each->guards.size();
+  }
+
+  void OrderActions() {
+    std::vector<const Action*>& own = profile_.hooks_.actions;
+    std::vector<const Action*>& all = profile_.all_actions_;
+    for (Step& step : profile_.steps_) {
+      std::ranges::copy_if(own, std::back_inserter(step.followers), [&step](const Action* action) {
+        return action->traits().after != nullptr && step.name == action->traits().after;
+      });
+      all.push_back(step.action.get());
+      all.insert(all.end(), step.followers.begin(), step.followers.end());
+    }
+    std::erase_if(own, [](const Action* action) { return action->traits().after != nullptr; });
+    all.insert(all.end(), own.begin(), own.end());
+    for (const Action* action : all) {
+      profile_.admits_ |= action->traits().admits;
+      profile_.drains_ |= action->traits().drains;
+    }
+  }
+
+  void CollectHooks(NamedPlugin named, const Conf::Item& item) {
+    Plugin& plugin = named.plugin;
+    std::ranges::move(plugin.Needs(), std::back_inserter(profile_.inputs_));
+    Hooks& hooks = profile_.hooks_;
+    Collect(named, item.IsOn("QueueOrder"), hooks.queue_orders);
+    Collect(named, item.IsOn("JobOrder"), hooks.job_orders);
+    Collect(named, item.IsOn("TaskOrder"), hooks.task_orders);
+    Collect(named, item.IsOn("JobEnqueued"), hooks.admission_rules.back());
+    Collect(named, item.IsOn("Allocatable"), hooks.share_rules);
+    Collect(named, item.IsOn("JobReady"), hooks.gang_rules);
+    Collect(named, item.IsOn("JobStarving"), hooks.starvation_rules.back());
+    Collect(named, item.IsOn("Predicate"), hooks.node_filters);
+    Collect(named, item.IsOn("Predicate"), hooks.cluster_filters);
+    Collect(named, item.IsOn("Predicate"), hooks.domain_sources);
+    Collect(named, item.IsOn("Predicate"), hooks.bind_rules);
+    Collect(named, true, hooks.job_hooks);
+    Collect(named, item.IsOn("NodeOrder"), hooks.node_scorers);
+    Collect(named, item.IsOn("NodeOrder"), hooks.cluster_scorers);
+    Collect(named, item.IsOn("Preemptable"), hooks.preempt);
+    Collect(named, item.IsOn("Reclaimable"), hooks.reclaim);
+    Collect(named, item.IsOn("Preemptable") || item.IsOn("Reclaimable"), hooks.split_gangs);
     // Reclaiming by shares that do not bind the preemptor could go back and forth.
     const bool shares_are_off = dynamic_cast<ShareRule*>(&plugin) != nullptr && !item.IsOn("Allocatable");
-    Collect(plugin, item.IsOn("Reclaimable") && !shares_are_off, hooks.reclaim_rules);
-    Collect(plugin, item.IsOn("JobPipelined"), hooks.wait_limits);
-    Collect(plugin, true, hooks.queue_checks);
-    Collect(plugin, item.IsOn("Preemptable"), hooks.preemption_rules.back());
-    Collect(plugin, true, hooks.settings_checks);
-    Collect(plugin, true, hooks.observers);
-    Collect(plugin, true, hooks.external_callers);
-    Collect(plugin, true, hooks.twin_rules);
-    Collect(plugin, true, hooks.actions);
-    hooks.may_tell_twins_apart |= SeesWaitingJobs(plugin) && !HasAnyOf<TwinRule>(plugin);
-    for (const std::unique_ptr<Plugin>& part : plugin.parts()) CollectHooks(*part, item);
+    Collect(named, item.IsOn("Reclaimable") && !shares_are_off, hooks.reclaim_rules);
+    Collect(named, true, hooks.queue_checks);
+    Collect(named, item.IsOn("Preemptable"), hooks.preemption_rules.back());
+    Collect(named, true, hooks.settings_checks);
+    Collect(named, true, hooks.observers);
+    Collect(named, true, hooks.external_callers);
+    Collect(named, true, hooks.twin_rules);
+    Collect(named, true, hooks.actions);
+    hooks.may_tell_jobs_apart |= SeesWaitingJobs(plugin) && !HasAnyOf<TwinRule>(plugin);
+    for (const std::unique_ptr<Plugin>& part : plugin.parts()) CollectHooks({*part, named.name}, item);
   }
 
   void Warn(const Conf::Item& item, absl::string_view message) {
@@ -199,12 +220,14 @@ absl::string_view Profile::BuiltInConf() {
       ;
 }
 
-bool Profile::HasPlugin(absl::string_view name) const {
-  return std::ranges::any_of(plugin_names_, [name](absl::string_view each) { return each == name; });
+bool Profile::Reads(absl::string_view kind) const {
+  return std::ranges::any_of(inputs_, [kind](const Input& input) { return input.kind == kind; });
 }
 
-bool Profile::HasAction(absl::string_view name) const {
-  return std::ranges::any_of(steps_, [name](const Step& step) { return step.name == name; });
+const Action* Profile::FindEvictor(EvictionCause cause) const {
+  const auto found = std::ranges::find_if(
+      all_actions_, [cause](const Action* action) { return action->traits().evicts == cause; });
+  return found == all_actions_.end() ? nullptr : *found;
 }
 
 }  // namespace basalt

@@ -19,29 +19,30 @@ using Tiers = std::vector<std::vector<const Hook*>>;
 // Each cause of eviction has a switch of its own.
 struct EvictionHooks {
   std::vector<const EvictionGuard*> guards;
-  std::vector<const ClaimGuard*> claim_guards;
-  std::vector<const GangEvictionRule*> gang_rules;
+  size_t built_in_guards = 0;  // They come first.
+  std::vector<const GangRule*> gang_rules;
   std::vector<const EvictionCost*> costs;
-  std::vector<const SaveRule*> save_rules;
+  std::vector<const PreEvict*> pre_evicts;
 };
 
 // The hooks that are switched on, in the conf's order.
 struct Hooks {
   std::vector<const QueueOrder*> queue_orders;
   std::vector<const JobOrder*> job_orders;
-  std::vector<const Seniority*> seniorities;
+
   std::vector<const TaskOrder*> task_orders;
   Tiers<AdmissionRule> admission_rules;
   std::vector<const ShareRule*> share_rules;
   std::vector<const QueueCheck*> queue_checks;
-  std::vector<const WaitLimit*> wait_limits;
+  std::vector<const JobHook*> job_hooks;
   std::vector<const GangRule*> gang_rules;
   Tiers<StarvationRule> starvation_rules;
   std::vector<const NodeFilter*> node_filters;
   std::vector<const NodeScorer*> node_scorers;
   std::vector<const ClusterFilter*> cluster_filters;
   std::vector<const ClusterScorer*> cluster_scorers;
-  std::vector<const LateBinder*> late_binders;
+  std::vector<const DomainSource*> domain_sources;
+  std::vector<const BindRule*> bind_rules;
   EvictionHooks preempt;
   EvictionHooks reclaim;
   EvictionHooks split_gangs;  // Either switch turns these on.
@@ -52,7 +53,9 @@ struct Hooks {
   std::vector<ExternalCaller*> external_callers;
   std::vector<const TwinRule*> twin_rules;
   std::vector<const Action*> actions;  // The plugins' own, which run after the conf's.
-  bool may_tell_twins_apart = false;   // Some plugin sees waiting jobs and is no `TwinRule`.
+  // Some plugin sees waiting jobs and is no `TwinRule`. It is also set by the first veto that depends on the
+  // preemptor.
+  mutable bool may_tell_jobs_apart = false;
 };
 
 // A scheduler conf made ready to run: its actions and its plugins. It may be loaded on any thread, and
@@ -62,6 +65,7 @@ class Profile {
   struct Step {
     std::string name;
     std::unique_ptr<Action> action;
+    std::vector<const Action*> followers;  // Those of plugins that run right after it.
   };
 
   // The error of a refused conf starts with its line, and offers the nearest valid name for an unknown one.
@@ -77,10 +81,14 @@ class Profile {
 
   const std::vector<Step>& steps() const { return steps_; }
   const Hooks& hooks() const { return hooks_; }
-  bool HasAction(absl::string_view name) const;
-  bool Preempts() const { return HasAction("preempt") || HasAction("gangpreempt"); }
-  bool Reclaims() const { return HasAction("reclaim") || HasAction("gangreclaim"); }
-  bool HasPlugin(absl::string_view name) const;
+  const std::vector<Input>& inputs() const { return inputs_; }  // Sorted, and each once.
+  bool Reads(absl::string_view kind) const;
+
+  // Whether some action has that trait.
+  bool admits() const { return admits_; }
+  bool drains() const { return drains_; }
+  const Action* FindEvictor(EvictionCause cause) const;  // The first, or null.
+
   // False when the conf names a plugin that would veto evictions and that Basalt lacks.
   bool may_evict() const { return may_evict_; }
 
@@ -90,7 +98,10 @@ class Profile {
 
   std::vector<Step> steps_;
   std::vector<std::unique_ptr<Plugin>> plugins_;
-  std::vector<std::string> plugin_names_;
+  std::vector<Input> inputs_;
+  std::vector<const Action*> all_actions_;
+  bool admits_ = false;
+  bool drains_ = false;
   Hooks hooks_;
   std::vector<std::string> warnings_;
   bool may_evict_ = true;

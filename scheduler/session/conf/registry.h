@@ -12,7 +12,7 @@ namespace basalt {
 
 // The plugins, or the actions, that are linked into this program. It is filled before `main` starts and
 // only read afterwards.
-template <typename Base>
+template <typename Base, bool kBuiltIn = false>
 class Registry {
  public:
   using Factory = std::unique_ptr<Base> (*)(Arguments&);
@@ -32,6 +32,13 @@ class Registry {
     const bool name_is_new = Table().emplace(name, factory).second;
     BASALT_CHECK(name_is_new);
     return true;
+  }
+
+  // Names of Volcano's that a conf may list, and that are skipped with a warning. True for a plugin that
+  // would veto evictions, so that nothing may be evicted without it.
+  static std::map<std::string, bool>& Unsupported() {
+    static std::map<std::string, bool> names;
+    return names;
   }
 
  private:

@@ -9,21 +9,26 @@ namespace basalt {
 namespace {
 
 Refusal Insufficient(const ResourceName& resource, bool eviction_helps) {
-  if (resource == ResourceName::Pods()) return {"node(s) pod number exceeded", std::nullopt, eviction_helps};
-  return {"Insufficient", resource, eviction_helps};
+  const bool pods = resource == ResourceName::Pods();
+  return {.text = pods ? "node(s) pod number exceeded" : "Insufficient",
+          .resource = pods ? std::nullopt : std::optional(resource),
+          .eviction_helps = eviction_helps,
+          .code = ReasonCode::kInsufficient};
 }
 
 Refusal AskFilters(const Hooks& hooks, const Shape& shape, const Node& node, Horizon horizon) {
   Refusal occupied;
   for (const NodeFilter* filter : hooks.node_filters) {
-    const Refusal refusal = filter->Filter(shape, node, horizon);
-    if (refusal && !refusal.eviction_helps) return refusal;
-    if (!occupied) occupied = refusal;
+    Refusal refusal = filter->Filter(shape, node, horizon);
+    if (!refusal) continue;
+    refusal.plugin = filter->plugin_name();
+    if (!refusal.eviction_helps) return refusal;
+    if (!occupied) occupied = std::move(refusal);
   }
   return occupied;
 }
 
-// A request beside the columns that it is pipelined against.
+// A request beside the columns that it is compared with.
 struct Want {
   ResourceName resource;
   Amount amount = 0;

@@ -11,9 +11,12 @@ using Histogram = std::vector<std::pair<Refusal, int>>;
 // Most shapes could fit one of the first nodes, and then need no ranking yet.
 constexpr size_t kNodesToSample = 8;
 
-Refusal RunTests(const std::vector<std::unique_ptr<NodeTest>>& tests, const Node& node) {
-  for (const auto& test : tests) {
-    if (const Refusal refusal = test->Check(node)) return refusal;
+Refusal RunTests(const NodeChooser::Tests& tests, const Node& node) {
+  for (const auto& [plugin, test] : tests) {
+    Refusal refusal = test->Check(node);
+    if (!refusal) continue;
+    refusal.plugin = plugin;
+    return refusal;
   }
   return {};
 }
@@ -51,9 +54,10 @@ NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& tas
 
   const NodeRanking& ranking = RankingFor(view.cluster, task.pod.shape, horizon);
   const Tests tests = PrepareTests(view, task, horizon);
-  for (const auto& test : tests) {
+  for (const auto& [plugin, test] : tests) {
     if (std::string fault = test->Fault(); !fault.empty()) {
-      return {.fit_error = {.pod = task.pod.name, .shape = task.pod.shape, .fault = std::move(fault)}};
+      return {.fit_error = {.pod = task.pod.name, .shape = task.pod.shape, .fault = std::move(fault)},
+              .by_cluster_filter = true};
     }
   }
   Histogram refusals;
@@ -73,7 +77,8 @@ NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& tas
   const bool by_cluster_filter = !refusals.empty();
   for (const auto& [refusal, nodes] : ranking.answers().refusals()) Count(refusals, refusal, nodes);
   Sort(refusals);
-  const bool over_quota = std::ranges::any_of(tests, &NodeTest::OverQuota);
+  const bool over_quota =
+      std::ranges::any_of(tests, [](const auto& each) { return each.second->OverQuota(); });
   return {.fit_error = {.pod = task.pod.name,
                         .shape = task.pod.shape,
                         .nodes = std::move(refusals),
@@ -133,7 +138,7 @@ std::optional<size_t> NodeChooser::ScoreAcrossCluster(const SessionView& view, c
 
 Refusal NodeChooser::Check(const SessionView& view, const Task& task, const Node& node,
                            Horizon horizon) const {
-  if (!node.present) return Refusal::Regardless("node(s) were gone");
+  if (!node.present) return Refusal::Regardless("node(s) were gone", ReasonCode::kNodeUnavailable);
   if (!task.shape().unsupported.empty()) return Refusal::Regardless("node(s) could not be checked");
   if (const Refusal refusal = FilterNode(hooks_, task.shape(), node, horizon)) return refusal;
   return RunTests(PrepareTests(view, task, horizon), node);
@@ -160,7 +165,8 @@ NodeChooser::Tests NodeChooser::PrepareTests(const SessionView& view, const Task
                                              Horizon horizon) const {
   Tests tests;
   for (const ClusterFilter* filter : hooks_.cluster_filters) {
-    if (auto test = filter->PrepareFilter(view, task, horizon)) tests.push_back(std::move(test));
+    if (auto test = filter->PrepareFilter(view, task, horizon))
+      tests.emplace_back(filter->plugin_name(), std::move(test));
   }
   return tests;
 }

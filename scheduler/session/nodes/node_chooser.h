@@ -13,6 +13,8 @@ namespace basalt {
 // were placed last. Every task given to it is on no node.
 class NodeChooser {
  public:
+  using Tests = std::vector<std::pair<const char*, std::unique_ptr<NodeTest>>>;  // Each with its plugin.
+
   struct Choice {
     Node* node = nullptr;
     // The rest is for when there is no node.
@@ -32,7 +34,6 @@ class NodeChooser {
   bool CouldEverFit(const Cluster& cluster, const std::shared_ptr<const Shape>& shape);
 
  private:
-  using Tests = std::vector<std::unique_ptr<NodeTest>>;
   using Scorers = absl::InlinedVector<const ClusterScorer*, 2>;
 
   Tests PrepareTests(const SessionView& view, const Task& task, Horizon horizon) const;

@@ -7,9 +7,9 @@ namespace {
 
 // Nothing in its past or its queue sets it apart.
 bool WaitsPlainly(const Job& job) {
-  return job.group && std::cmp_equal(job.count(TaskState::kWaiting), job.tasks.size()) && !job.in_line &&
-         !job.started && job.pending.fault.empty() && job.spec().fault.empty() &&
-         job.persisted.reservation.slots.empty() && job.bind_backoff.failures == 0 &&
+  return job.group && std::cmp_equal(job.count(TaskState::kWaiting), job.tasks.size()) &&
+         job.kept_slots.empty() && job.prepared.empty() && !job.started && job.pending.fault.empty() &&
+         job.spec().fault.empty() && job.persisted.reservation.empty() && job.bind_backoff.failures == 0 &&
          job.eviction_backoff.failures == 0 && job.demand.inqueue.empty() && job.persisted.succeeded.empty();
 }
 
@@ -18,14 +18,14 @@ bool HasOneKindOfPod(const Job& job) {
   return std::ranges::all_of(job.tasks, [&job](const Task* task) {
     const PodInfo& first = job.tasks.front()->pod;
     return task->pod.shape == first.shape && task->pod.may_preempt == first.may_preempt &&
-           task->pod.run_limit == first.run_limit && task->pod.claims.empty() && !task->retry;
+           task->pod.run_limit == first.run_limit && !task->retry;
   });
 }
 
 }  // namespace
 
 std::optional<JobSignature> SignatureOf(const Job& job, const Hooks& hooks) {
-  if (hooks.may_tell_twins_apart || !WaitsPlainly(job) || !HasOneKindOfPod(job)) return std::nullopt;
+  if (hooks.may_tell_jobs_apart || !WaitsPlainly(job) || !HasOneKindOfPod(job)) return std::nullopt;
   const auto sets_apart = [&job](const TwinRule* rule) { return rule->SetsApart(job); };
   if (std::ranges::any_of(hooks.twin_rules, sets_apart)) return std::nullopt;
 
@@ -58,7 +58,9 @@ std::optional<JobSignature> SignatureOf(const Job& job, const Hooks& hooks) {
 
 bool FailsForEquivalents(const SessionView& view, const Job& representative, const Job& next_equivalent,
                          const Hooks& hooks) {
-  if (representative.assigned() > 0 || representative.admitted != next_equivalent.admitted) return false;
+  if (hooks.may_tell_jobs_apart || representative.assigned() > 0 ||
+      representative.admitted != next_equivalent.admitted)
+    return false;
   // Such a filter may refuse a pod for its labels, and those of equivalent jobs differ.
   return std::ranges::none_of(hooks.cluster_filters, [&](const ClusterFilter* filter) {
     return std::ranges::any_of(representative.tasks, [&](const Task* task) {

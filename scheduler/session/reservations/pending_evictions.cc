@@ -4,9 +4,9 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/strings/str_cat.h"
-#include "scheduler/model/checkpoint.h"
+#include "scheduler/session/handle.h"
 #include "scheduler/session/kept_quota.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -23,120 +23,116 @@ TasksByJob GroupByJob(absl::Span<Task* const> tasks) {
   return groups;
 }
 
-EvictionRules RulesBetween(const Session& session, const Job& holder, const Job& victim) {
-  if (holder.persisted.reservation.ends_deadlock)
-    return session.framework().ForEviction(EvictionCause::kSplitGang);
-  return session.framework().ForEviction(holder.queue == victim.queue ? EvictionCause::kPreempt
-                                                                      : EvictionCause::kReclaim);
+// For victims that the preemptor's own search did not choose.
+EvictionCause CauseBetween(const Job& preemptor, const Job& victim_job) {
+  if (preemptor.persisted.reservation.ends_deadlock) return EvictionCause::kSplitGang;
+  return preemptor.queue == victim_job.queue ? EvictionCause::kPreempt : EvictionCause::kReclaim;
 }
 
-bool YieldsTo(const Task& task, const Job& holder) {
-  return task.state == TaskState::kPendingEviction && task.retry->preemptor == holder.key;
+EvictionCause CauseOf(const Job& preemptor, const Task& victim) {
+  return preemptor.persisted.reservation.victims.at(victim.pod.uid);
 }
 
-Tasks YieldingTo(const Session& session, const Job& holder) {
+bool IsPendingFor(const Task& task, const Job& preemptor) {
+  return task.state == TaskState::kPendingEviction && task.retry->preemptor == preemptor.key;
+}
+
+Tasks PendingFor(const Session& session, const Job& preemptor) {
   Tasks victims;
-  for (const std::string& uid : holder.persisted.reservation.victims) {
+  for (const auto& [uid, cause] : preemptor.persisted.reservation.victims) {
     Task* victim = session.cluster().FindTask(uid);
-    if (victim != nullptr && YieldsTo(*victim, holder)) victims.push_back(victim);
+    if (victim != nullptr && IsPendingFor(*victim, preemptor)) victims.push_back(victim);
   }
   return victims;
 }
 
-void Yield(Session& session, Task& victim, const Job& holder) {
-  victim.EnsureRetryState().preemptor = holder.key;
+void MakePending(Session& session, Task& victim, const Job& preemptor) {
+  victim.EnsureRetryState().preemptor = preemptor.key;
   session.Move(victim, TaskState::kPendingEviction, victim.node);
 }
 
 void TakeBack(Session& session, Task& victim) { session.Move(victim, TaskState::kBound, victim.node); }
 
-bool IsOpen(const Session& session, const Job& job, const SaveRequest& request) {
-  return session.now() < request.deadline && !HasAnswered(job, request);
+bool IsOpen(const Session& session, const Job& job, const EvictionNotice& notice) {
+  // These are the hooks that are on for any cause, since another preemptor may have given the notice.
+  const auto& hooks = session.profile().hooks().split_gangs.pre_evicts;
+  return session.now() < notice.deadline &&
+         std::ranges::none_of(hooks, [&](const PreEvict* hook) { return hook->IsReady(job, notice); });
 }
 
-bool IsSaving(const Session& session, const Job& job) {
-  return job.request && IsOpen(session, job, *job.request);
+bool HasOpenNotice(const Session& session, const Job& job) {
+  return job.notice && IsOpen(session, job, *job.notice);
 }
 
-void WaitOn(Reservation& reservation, const SaveRequest& request) {
-  std::erase_if(reservation.requests,
-                [&request](const SaveRequest& other) { return other.job == request.job; });
-  reservation.requests.push_back(request);
-}
-
-void List(Reservation& reservation, const Tasks& victims) {
-  for (const Task* victim : victims) reservation.victims.push_back(victim->pod.uid);
-  std::ranges::sort(reservation.victims);
-  reservation.victims.erase(std::ranges::unique(reservation.victims).begin(), reservation.victims.end());
-}
-
-void Ask(Session& session, Job& holder, const Tasks& victims) {
+// `victims` are of one job. While it has a notice, even its members with no grace period wait.
+void GiveNotice(Session& session, Job& preemptor, const Tasks& victims, EvictionCause cause) {
   Job& job = *victims.front()->job;
-  const EvictionRules rules = RulesBetween(session, holder, job);
-  absl::Duration grace;
-  for (const Task* victim : victims) {
-    if (victim->pod.phase == PodPhase::kRunning) grace = std::max(grace, rules.TimeToSave(*victim));
-  }
-  // While a job saves, even its members with no grace wait.
-  if (!IsSaving(session, job)) {
+  if (!HasOpenNotice(session, job)) {
+    const EvictionRules rules = session.framework().ForEviction(cause);
+    absl::Duration grace;
+    for (const Task* victim : victims) {
+      if (victim->pod.phase != PodPhase::kRunning) continue;
+      for (const PreEvict* hook : rules.pre_evicts()) grace = std::max(grace, hook->GracePeriod(*victim));
+    }
     if (grace <= absl::ZeroDuration()) return;
-    job.request = {job.key, WholeSeconds(session.now()), job.checkpoint.reported, session.now() + grace};
-    session.RecordEvent({.job = job.key,
-                         .reason = "CheckpointRequested",
-                         .message = absl::StrCat("Asked to save within ", absl::FormatDuration(grace),
-                                                 ", to make room for ", holder.key.str()),
-                         .warning = false});
+    EvictionNotice notice{job.key, WholeSeconds(session.now()), absl::InfinitePast(), session.now() + grace};
+    Handle handle(session);
+    for (const PreEvict* hook : rules.pre_evicts()) hook->OnNotice(handle, preemptor, job, notice);
+    job.notice = notice;
   }
-  WaitOn(holder.persisted.reservation, *job.request);
+  session.reservations().AddNotice(preemptor, *job.notice);
 }
 
-void Delete(Session& session, const Job& holder, Tasks victims) {
-  const std::string purpose = absl::StrCat("to make room for ", holder.key.str());
-  if (holder.persisted.reservation.ends_deadlock) {
-    session.Delete(victims, {holder.key, "deadlock", purpose + " (neither gang could regain its minimum)"});
-    return;
-  }
-  const auto reclaimed = std::ranges::stable_partition(
-      victims, [&holder](const Task* victim) { return victim->job->queue == holder.queue; });
-  session.Delete(Tasks(victims.begin(), reclaimed.begin()),
-                 {holder.key, "preempt", absl::StrCat(purpose, " (priority ", holder.priority, ")")});
-  session.Delete(
-      Tasks(reclaimed.begin(), reclaimed.end()),
-      {holder.key, "reclaim", absl::StrCat(purpose, " (queue ", holder.queue->name().view(), ")")});
+EvictionBatch BatchFor(const Job& preemptor, EvictionCause cause) {
+  const std::string purpose = absl::StrCat("to make room for ", preemptor.key.str());
+  if (cause == EvictionCause::kSplitGang)
+    return {preemptor.key, "deadlock", purpose + " (neither gang could regain its minimum)"};
+  if (cause == EvictionCause::kPreempt)
+    return {preemptor.key, "preempt", absl::StrCat(purpose, " (priority ", preemptor.priority, ")")};
+  return {preemptor.key, "reclaim", absl::StrCat(purpose, " (queue ", preemptor.queue->name().view(), ")")};
+}
+
+void Delete(Session& session, const Job& preemptor, const Tasks& victims) {
+  absl::btree_map<EvictionCause, Tasks> by_cause;
+  for (Task* victim : victims) by_cause[CauseOf(preemptor, *victim)].push_back(victim);
+  for (const auto& [cause, tasks] : by_cause) session.Delete(tasks, BatchFor(preemptor, cause));
 }
 
 bool CouldPreempt(const Session& session, const Task& task, const Tasks& victims) {
   const Job& job = *task.job;
   const Preemptor preemptor{job, task, task.requests()};
-  return session.profile().Preempts() && job.may_preempt && task.pod.may_preempt && job.Missing() == 0 &&
-         std::ranges::all_of(victims, [&](const Task* victim) {
+  const Framework& framework = session.framework();
+  return session.profile().FindEvictor(EvictionCause::kPreempt) != nullptr && job.may_preempt &&
+         task.pod.may_preempt && job.Missing() == 0 && std::ranges::all_of(victims, [&](const Task* victim) {
            return victim->job->queue == job.queue &&
-                  session.framework().MayPreempt(preemptor, *victim) == Eligibility::kYes &&
-                  RulesBetween(session, job, *victim->job).MayEvict(job, *victim).allowed();
+                  framework.MayPreempt(preemptor, *victim) == Eligibility::kYes &&
+                  framework.ForEviction(CauseBetween(job, *victim->job)).MayEvict(job, *victim).allowed();
          });
 }
 
-// Whether the job lacks its minimum without its victims, so that they may go only with all the rest.
-bool BreaksGang(const Session& session, const Job& holder, const Job& job) {
-  return RulesBetween(session, holder, job).KeepsGangs() && job.MissingWithoutPipelined() > 0;
+// Whether the job lacks its minimum without its victims, so that they may be evicted only with all the rest.
+bool BreaksGang(const Session& session, const Job& job, EvictionCause cause) {
+  return session.framework().ForEviction(cause).KeepsGangs() && job.MissingWithoutPipelined() > 0;
 }
 
-// What was a elastic pods when it was chosen is none once the gang has lost other members.
-bool SplitsAnyGang(const Session& session, const Job& holder) {
-  return std::ranges::any_of(GroupByJob(YieldingTo(session, holder)), [&](const auto& entry) {
-    const Job& job = *entry.second.front()->job;
+// A pod that was elastic when it was chosen no longer is once its gang has lost other members.
+bool SplitsAnyGang(const Session& session, const Job& preemptor) {
+  return std::ranges::any_of(GroupByJob(PendingFor(session, preemptor)), [&](const auto& entry) {
+    const Task& first = *entry.second.front();
+    const Job& job = *first.job;
     const int32_t running = job.count(TaskState::kBinding) + job.count(TaskState::kBound) +
                             job.count(TaskState::kPendingEviction);
-    return running > std::ssize(entry.second) && BreaksGang(session, holder, job);
+    return running > std::ssize(entry.second) && BreaksGang(session, job, CauseOf(preemptor, first));
   });
 }
 
-// For victims of one job that have just been taken back. If they are saving, and a job that could have asked
-// them itself counts on their room, they go on yielding to that one rather than make it start over.
-void SpareOrPassOn(Session& session, const Tasks& victims) {
+// For victims of one job that have just been taken back. If their notice is still open, and a job that could
+// have preempted them itself counts on their resources, they become its victims, so that it need not start
+// over.
+void ReprieveOrPassOn(Session& session, const Tasks& victims) {
   Job& job = *victims.front()->job;
   session.Requeue(job);
-  if (!IsSaving(session, job)) return;
+  if (!HasOpenNotice(session, job)) return;
   Job* heir = nullptr;
   for (const Task* victim : victims) {
     for (Task* other : Tasks(victim->node->tasks)) {
@@ -147,165 +143,178 @@ void SpareOrPassOn(Session& session, const Tasks& victims) {
     }
   }
   if (heir == nullptr) return;
+  const EvictionCause cause = CauseBetween(*heir, job);
   Transaction transaction(session);
   for (Task* victim : victims) session.Evict(*victim);
-  if (job.assigned() > 0 && BreaksGang(session, *heir, job)) return;
+  if (job.assigned() > 0 && BreaksGang(session, job, cause)) return;
   transaction.Commit();
-  HoldRoom(session, *heir, victims);
+  BeginEviction(session, *heir, victims, cause);
   session.Requeue(*heir);
 }
 
-// Victims may be going for a limit of the holder's queue or an ancestor, rather than for a node.
-bool IsOverLimitWith(const Session& session, const Job& holder, const Job& spared) {
-  const Framework& rules = session.framework();
+// Victims may have been chosen for a limit of the preemptor's queue or an ancestor, rather than for a node.
+bool IsOverLimitWith(const Session& session, const Job& preemptor, const Job& reprieved) {
+  const Framework& framework = session.framework();
   const auto over_limit = [&](const ResourceName& resource, Amount /*amount*/) {
-    const Amount taken = holder.queue->usage.Taken(resource, Horizon::kSoon);
-    if (spared.queue == holder.queue &&
-        (taken > rules.Deserved(*holder.queue, resource) || UsesKeptQuota(session, holder, resource))) {
+    const Amount taken = preemptor.queue->usage.Taken(resource, Horizon::kSoon);
+    if (reprieved.queue == preemptor.queue && (taken > framework.Deserved(*preemptor.queue, resource) ||
+                                               UsesKeptQuota(session, preemptor, resource))) {
       return true;
     }
-    if (spared.allocated[resource] == 0 || spared.queue == nullptr) return false;
-    for (const Queue* above = holder.queue->parent; above != nullptr; above = above->parent) {
-      if (spared.queue->IsWithin(*above) &&
-          above->usage.Taken(resource, Horizon::kSoon) > rules.RealCapability(*above, resource))
+    if (reprieved.allocated[resource] == 0 || reprieved.queue == nullptr) return false;
+    for (const Queue* above = preemptor.queue->parent; above != nullptr; above = above->parent) {
+      if (reprieved.queue->IsWithin(*above) &&
+          above->usage.Taken(resource, Horizon::kSoon) > framework.RealCapability(*above, resource))
         return true;
     }
-    return taken > rules.Unreserved(*holder.queue, resource);
+    return taken > framework.Unreserved(*preemptor.queue, resource);
   };
-  return holder.allocated.total().FindFirst(over_limit).has_value();
+  return preemptor.allocated.total().FindFirst(over_limit).has_value();
 }
 
-void SpareIfNeedless(Session& session, Job& holder, const Tasks& victims) {
+void ReprieveIfUnneeded(Session& session, Job& preemptor, const Tasks& victims) {
   Transaction transaction(session);
   for (Task* victim : victims) TakeBack(session, *victim);
-  const Tasks pipelined = PipelinedTasks(session, holder);
+  const Tasks pipelined = PipelinedTasks(session, preemptor);
   if (!Reassign(session, pipelined) || !AssignmentsHold(session, pipelined)) return;
-  if (IsOverLimitWith(session, holder, *victims.front()->job)) return;
+  if (IsOverLimitWith(session, preemptor, *victims.front()->job)) return;
   transaction.Commit();
-  for (const Task* victim : victims) std::erase(holder.persisted.reservation.victims, victim->pod.uid);
-  holder.changed = true;
-  SpareOrPassOn(session, victims);
+  for (const Task* victim : victims) session.reservations().RemoveVictim(preemptor, victim->pod.uid);
+  ReprieveOrPassOn(session, victims);
 }
 
-// Closes the hold's requests that need no more waiting for.
-Tasks TakeDue(Session& session, Job& holder) {
-  const TasksByJob yielding = GroupByJob(YieldingTo(session, holder));
-  std::vector<SaveRequest>& requests = holder.persisted.reservation.requests;
+// Removes the notices that need no more waiting for, and returns the victims that are due.
+Tasks TakeDue(Session& session, Job& preemptor) {
+  const TasksByJob pending = GroupByJob(PendingFor(session, preemptor));
   Tasks due;
-  holder.changed |= std::erase_if(requests, [&](const SaveRequest& request) {
-                      const auto victims = yielding.find(request.job);
-                      if (victims == yielding.end()) return true;
-                      if (IsOpen(session, *victims->second.front()->job, request)) return false;
-                      due.insert(due.end(), victims->second.begin(), victims->second.end());
-                      return true;
-                    }) > 0;
-  return requests.empty() ? YieldingTo(session, holder) : due;
+  for (const EvictionNotice& notice : std::vector(preemptor.persisted.reservation.notices)) {
+    if (const auto victims = pending.find(notice.job); victims != pending.end()) {
+      if (IsOpen(session, *victims->second.front()->job, notice)) continue;
+      due.insert(due.end(), victims->second.begin(), victims->second.end());
+    }
+    session.reservations().RemoveNotice(preemptor, notice.job);
+  }
+  return preemptor.persisted.reservation.notices.empty() ? PendingFor(session, preemptor) : due;
 }
 
-bool HolderWaits(const Cluster& cluster, const Task& victim) {
-  const Job* holder = cluster.FindJob(victim.retry->preemptor);
-  return holder != nullptr && holder->count(TaskState::kPipelined) > 0 &&
-         std::ranges::binary_search(holder->persisted.reservation.victims, victim.pod.uid);
+bool PreemptorWaits(const Cluster& cluster, const Task& victim) {
+  const Job* preemptor = cluster.FindJob(victim.retry->preemptor);
+  return preemptor != nullptr && preemptor->count(TaskState::kPipelined) > 0 &&
+         preemptor->persisted.reservation.victims.contains(victim.pod.uid);
 }
 
 }  // namespace
 
-void Dismiss(Session& session, Job& holder, absl::Span<Task* const> victims) {
-  Reservation& reservation = holder.persisted.reservation;
+void BeginEviction(Session& session, Job& preemptor, absl::Span<Task* const> victims, EvictionCause cause) {
+  Reservations& reservations = session.reservations();
+  reservations.Reserve(preemptor, Reservation::Kind::kPreemption, session.now());
+  reservations.SetCause(preemptor, cause);
   Tasks all(victims.begin(), victims.end());
   for (const auto& [key, members] : GroupByJob(victims)) {
-    Ask(session, holder, members);
-    // If the gang goes whole, what yields to another holder must not be taken back alone.
+    GiveNotice(session, preemptor, members, cause);
+    // If the gang is evicted whole, its members that another preemptor chose must not be reprieved alone.
     const Job& job = *members.front()->job;
     if (job.assigned() > 0) continue;
     for (Task* task : job.tasks) {
-      if (task->state != TaskState::kPendingEviction || YieldsTo(*task, holder)) continue;
-      // While a session opens, a task can still yield to a holder that is gone.
+      if (task->state != TaskState::kPendingEviction || IsPendingFor(*task, preemptor)) continue;
+      // While a session opens, that preemptor may be gone.
       if (Job* other = session.cluster().FindJob(task->retry->preemptor)) {
-        std::erase(other->persisted.reservation.victims, task->pod.uid);
+        reservations.RemoveVictim(*other, task->pod.uid);
         session.Requeue(*other);
       }
       all.push_back(task);
     }
   }
-  List(reservation, all);
-
+  for (const Task* victim : all) reservations.AddVictim(preemptor, victim->pod.uid, cause);
   session.CountAgainstRateLimit(static_cast<int>(victims.size()));
-  if (reservation.requests.empty()) {
+  if (preemptor.persisted.reservation.notices.empty()) {
     for (Task* victim : all) session.Evict(*victim);
-    Delete(session, holder, all);
+    Delete(session, preemptor, all);
   } else {
-    for (Task* victim : all) Yield(session, *victim, holder);
+    for (Task* victim : all) MakePending(session, *victim, preemptor);
   }
 }
 
-void InheritVictims(Session& session, Job& heir, Job& holder) {
-  const Tasks victims = YieldingTo(session, holder);
-  if (&heir == &holder || victims.empty()) return;
-  for (Task* victim : victims) victim->retry->preemptor = heir.key;
-  List(heir.persisted.reservation, victims);
-  for (const SaveRequest& request : std::exchange(holder.persisted.reservation.requests, {}))
-    WaitOn(heir.persisted.reservation, request);
-  for (const Task* victim : victims) std::erase(holder.persisted.reservation.victims, victim->pod.uid);
+void InheritVictims(Session& session, Job& heir, Job& preemptor) {
+  const Tasks victims = PendingFor(session, preemptor);
+  if (&heir == &preemptor || victims.empty()) return;
+  Reservations& reservations = session.reservations();
+  for (Task* victim : victims) {
+    victim->retry->preemptor = heir.key;
+    reservations.AddVictim(heir, victim->pod.uid, CauseBetween(heir, *victim->job));
+  }
+  for (const Task* victim : victims) reservations.RemoveVictim(preemptor, victim->pod.uid);
+  for (const EvictionNotice& notice : std::vector(preemptor.persisted.reservation.notices)) {
+    reservations.AddNotice(heir, notice);
+    reservations.RemoveNotice(preemptor, notice.job);
+  }
 }
 
-void ResumeYielding(Session& session, Job& holder) {
-  for (const std::string& uid : holder.persisted.reservation.victims) {
+void ResumePendingEvictions(Session& session, Job& preemptor) {
+  for (const auto& [uid, cause] : std::map(preemptor.persisted.reservation.victims)) {
     Task* victim = session.cluster().FindTask(uid);
-    if (victim == nullptr || victim->state != TaskState::kBound || victim->job == nullptr) continue;
-    Yield(session, *victim, holder);
+    const bool known = victim != nullptr && victim->job != nullptr;
+    if (cause == EvictionCause::kUnknown)
+      session.reservations().AddVictim(preemptor, uid,
+                                       CauseBetween(preemptor, known ? *victim->job : preemptor));
+    if (!known || victim->state != TaskState::kBound) continue;
+    MakePending(session, *victim, preemptor);
     session.Requeue(*victim->job);
   }
-  for (const SaveRequest& request : holder.persisted.reservation.requests) {
-    Job* job = session.cluster().FindJob(request.job);
-    if (job != nullptr) job->request = request;
+  for (const EvictionNotice& notice : preemptor.persisted.reservation.notices) {
+    if (Job* job = session.cluster().FindJob(notice.job)) job->notice = notice;
   }
 }
 
-void SpareTheNeedless(Session& session, Job& holder) {
-  if (holder.persisted.reservation.requests.empty() || holder.count(TaskState::kPipelined) == 0) return;
-  for (const auto& [key, victims] : GroupByJob(YieldingTo(session, holder))) {
+void ReprieveUnneeded(Session& session, Job& preemptor) {
+  if (preemptor.persisted.reservation.notices.empty() || preemptor.count(TaskState::kPipelined) == 0) return;
+  for (const auto& [key, victims] : GroupByJob(PendingFor(session, preemptor))) {
     if (victims.front()->job->MissingWithoutPipelined() > 0) {
-      SpareIfNeedless(session, holder, victims);
+      ReprieveIfUnneeded(session, preemptor, victims);
       continue;
     }
-    for (Task* victim : victims) SpareIfNeedless(session, holder, {victim});
+    for (Task* victim : victims) ReprieveIfUnneeded(session, preemptor, {victim});
   }
 }
 
-bool ReviewYielding(Session& session, CycleState& cycle) {
-  Job& holder = cycle.job;
-  const Tasks due = TakeDue(session, holder);
-  if (due.empty() && holder.persisted.reservation.requests.empty()) return true;
-  if (!cycle.valid || (holder.Missing() > 0 && session.framework().PlacesTogether(holder))) return false;
-  if (session.EvictionsPermittedAt(1) == kNever || SplitsAnyGang(session, holder)) return false;
-  const auto action_is_gone = [&](const Task* victim) {
-    if (holder.persisted.reservation.ends_deadlock) return !session.framework().PlacesTogether(holder);
-    return !(victim->job->queue == holder.queue ? session.profile().Preempts()
-                                                : session.profile().Reclaims());
+bool ReviewPendingEvictions(Session& session, CycleState& cycle) {
+  Job& preemptor = cycle.job;
+  const Framework& framework = session.framework();
+  const Tasks due = TakeDue(session, preemptor);
+  if (due.empty() && preemptor.persisted.reservation.notices.empty()) return true;
+  if (!cycle.valid || (preemptor.Missing() > 0 && framework.PlacesTogether(preemptor))) return false;
+  if (session.EvictionsPermittedAt(1) == kNever || SplitsAnyGang(session, preemptor)) return false;
+  const auto cause_is_gone = [&](const Task* victim) {
+    const EvictionCause cause = CauseOf(preemptor, *victim);
+    if (cause == EvictionCause::kSplitGang) return !framework.PlacesTogether(preemptor);
+    // Either job may have moved to another queue since.
+    const bool same_queue = victim->job->queue == preemptor.queue;
+    return session.profile().FindEvictor(cause) == nullptr ||
+           same_queue != (cause == EvictionCause::kPreempt);
   };
-  if (std::ranges::any_of(YieldingTo(session, holder), action_is_gone)) return false;
+  if (std::ranges::any_of(PendingFor(session, preemptor), cause_is_gone)) return false;
 
   Transaction transaction(session);
   for (Task* victim : due) TakeBack(session, *victim);
   for (Task* victim : due) {
-    const Job& job = *victim->job;
-    if (!job.group || !RulesBetween(session, holder, job).MayEvict(holder, *victim).allowed()) return false;
+    if (!victim->job->group ||
+        !framework.ForEviction(CauseOf(preemptor, *victim)).MayEvict(preemptor, *victim).allowed())
+      return false;
     session.Evict(*victim);
   }
   transaction.Commit();
-  Delete(session, holder, due);
+  Delete(session, preemptor, due);
   for (const Task* victim : due) session.Requeue(*victim->job);
   return true;
 }
 
-void WithdrawOrphans(Session& session) {
+void ReprieveOrphans(Session& session) {
   Tasks orphans;
   std::ranges::copy_if(session.cluster().pending_evictions(), std::back_inserter(orphans),
-                       [&session](const Task* task) { return !HolderWaits(session.cluster(), *task); });
+                       [&session](const Task* task) { return !PreemptorWaits(session.cluster(), *task); });
   for (const auto& [key, victims] : GroupByJob(orphans)) {
     for (Task* victim : victims) TakeBack(session, *victim);
-    SpareOrPassOn(session, victims);
+    ReprieveOrPassOn(session, victims);
   }
   if (!orphans.empty()) session.BroadcastNow(kTaskAssigned);
 }

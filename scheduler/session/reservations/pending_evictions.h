@@ -1,34 +1,34 @@
 #pragma once
 
-// The time between the choice of a hold's victims and their deletion.
+// The time between the choice of a reservation's victims and their deletion.
 //
-// A victim whose job has a grace is asked to save, and goes once the job answers or the grace ends. The
-// hold's other victims go with the last of those, so that none is lost if the room turns out not to be
-// needed. Meanwhile all of them are kPendingEviction: their room counts as being freed, and they can be taken
-// back.
+// A victim whose job has a grace period gets a notice, and is deleted once the job is ready or the notice
+// ends. The other victims are deleted with the last of those, so that none is lost if it turns out not to be
+// needed. Meanwhile all are kPendingEviction: their resources count as releasing, and they can be reprieved.
 
 #include "scheduler/session/session.h"
 
 namespace basalt {
 
-// For victims that are evicted already, and listed in the holder's hold.
-void Dismiss(Session& session, Job& holder, absl::Span<Task* const> victims);
+// Reserves the nodes of the job's pipelined tasks, and begins to evict the victims, which are releasing
+// already.
+void BeginEviction(Session& session, Job& preemptor, absl::Span<Task* const> victims, EvictionCause cause);
 
-// A job that takes a holder's assignments takes its victims too, whose grace goes on. It spares those that it
-// does not need at its next review.
-void InheritVictims(Session& session, Job& heir, Job& holder);
+// A job that takes another's reserved nodes takes over its victims too, whose notices go on. At its next
+// review it reprieves those that it does not need.
+void InheritVictims(Session& session, Job& heir, Job& preemptor);
 
-// After a restart: the hold's victims that still run yield again.
-void ResumeYielding(Session& session, Job& holder);
+// After a restart: the eviction of the victims that still run is pending again.
+void ResumePendingEvictions(Session& session, Job& preemptor);
 
-// Takes back the victims that are no longer needed, because other room has come free.
-void SpareTheNeedless(Session& session, Job& holder);
+// Reprieves the victims that are no longer needed, because other resources have come free.
+void ReprieveUnneeded(Session& session, Job& preemptor);
 
-// Has the plan delete the victims that are due. False if the hold must be given up, because one of them may
-// no longer go, or the holder could not use their room.
-bool ReviewYielding(Session& session, CycleState& cycle);
+// Has the plan delete the victims that are due. False if the reservation must be given up, because one of
+// them may no longer be evicted, or the preemptor could not use their resources.
+bool ReviewPendingEvictions(Session& session, CycleState& cycle);
 
-// Takes back the victims of holds that have ended.
-void WithdrawOrphans(Session& session);
+// Reprieves the victims of reservations that have ended.
+void ReprieveOrphans(Session& session);
 
 }  // namespace basalt

@@ -2,261 +2,77 @@
 
 #include <algorithm>
 
-#include "scheduler/session/kept_quota.h"
-#include "scheduler/session/reservations/pending_evictions.h"
-
 namespace basalt {
 namespace {
 
-constexpr absl::Duration kUnusedHoldLife = absl::Seconds(60);
-constexpr absl::Duration kStuckAfter = absl::Minutes(5);
-constexpr absl::Duration kFirstTheftBackoff = absl::Seconds(5);
-constexpr absl::Duration kLongestTheftBackoff = absl::Minutes(5);
-
-std::vector<Task*> RemainingVictims(const Session& session, const Job& job) {
-  std::vector<Task*> victims;
-  for (const std::string& uid : job.persisted.reservation.victims) {
-    Task* victim = session.cluster().FindTask(uid);
-    if (victim != nullptr && victim->node != nullptr) victims.push_back(victim);
+std::vector<Reservation::Slot> SlotsOf(const Job& job) {
+  std::vector<Reservation::Slot> slots;
+  for (const Task* task : job.tasks) {
+    if (task->state == TaskState::kPipelined) slots.push_back({task->pod.name, task->node->name()});
   }
-  return victims;
-}
-
-bool IsVictimOfHold(const Task& task) {
-  return std::ranges::any_of(task.node->tasks, [&task](const Task* other) {
-    return other->state == TaskState::kPipelined &&
-           std::ranges::binary_search(other->job->persisted.reservation.victims, task.pod.uid);
-  });
-}
-
-bool AssignmentHolds(Session& session, Task& task) {
-  const Node& node = *task.node;
-  const Transaction trial(session);
-  session.Unassign(task);
-  return !session.CheckNode(task, node, Horizon::kSoon);
-}
-
-bool RoomIsLost(Session& session, const Job& job) {
-  const auto over_capability = [&job](const ResourceName& resource, Amount /*amount*/) {
-    for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
-      if (queue->usage.Taken(resource, Horizon::kSoon) > queue->info.capability[resource]) return true;
-    }
-    return false;
-  };
-  return std::ranges::any_of(PipelinedTasks(session, job), [&](Task* task) {
-    return !AssignmentHolds(session, *task) || task->requests().FindFirst(over_capability);
-  });
-}
-
-bool RoomIsFree(const Session& session, const Job& job) {
-  return RemainingVictims(session, job).empty() &&
-         std::ranges::all_of(PipelinedTasks(session, job),
-                             [](const Task* task) { return task->node->usage.releasing.total().empty(); });
-}
-
-// One that the executor has spared would keep the hold from ending, and be deleted after a restart. Returns
-// whether they were the last.
-bool ForgetSparedVictims(const Session& session, Job& job) {
-  const auto is_spared = [&session](const std::string& uid) {
-    const Task* victim = session.cluster().FindTask(uid);
-    return victim != nullptr && victim->state == TaskState::kBound;
-  };
-  if (std::erase_if(job.persisted.reservation.victims, is_spared) == 0) return false;
-  job.changed = true;
-  return RemainingVictims(session, job).empty();
+  std::ranges::sort(slots, {}, &Reservation::Slot::pod);
+  return slots;
 }
 
 }  // namespace
 
-bool AwaitsDeletes(const Session& session, const Job& job) {
-  return std::ranges::any_of(RemainingVictims(session, job), [](const Task* victim) {
-    return victim->state == TaskState::kReleasing && victim->pod.deletion_deadline == kNever;
-  });
+void Reservations::Reserve(Job& job, Reservation::Kind kind, absl::Time now) {
+  Reservation& reservation = Edit(job);
+  reservation.kind = kind;
+  reservation.slots = SlotsOf(job);
+  reservation.free_since = kNever;
+  reservation.draining_since = reservation.drains() ? WholeSeconds(now) : kNever;
 }
 
-void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims) {
-  Reservation& reservation = job.persisted.reservation;
-  reservation.slots.clear();
-  for (const Task* task : PipelinedTasks(session, job))
-    reservation.slots.push_back({task->pod.name, task->node->name()});
-  reservation.free_since = reservation.draining_since = kNever;
+void Reservations::Restore(Job& job, Reservation stored) { Edit(job) = std::move(stored); }
+
+void Reservations::Refresh(Job& job) {
+  if (job.persisted.reservation.empty()) return;
+  std::vector<Reservation::Slot> slots = SlotsOf(job);
+  if (slots.empty()) {
+    Remove(job);
+  } else if (slots != job.persisted.reservation.slots) {
+    Edit(job).slots = std::move(slots);
+  }
+}
+
+void Reservations::Remove(Job& job) { Edit(job) = {}; }
+
+void Reservations::SetFreeSince(Job& job, absl::Time since) {
+  if (job.persisted.reservation.free_since != since) Edit(job).free_since = since;
+}
+
+void Reservations::AddNotice(Job& job, const EvictionNotice& notice) {
+  RemoveNotice(job, notice.job);
+  Edit(job).notices.push_back(notice);
+}
+
+void Reservations::RemoveNotice(Job& job, const JobKey& victim_job) {
+  std::erase_if(Edit(job).notices, [&](const EvictionNotice& notice) { return notice.job == victim_job; });
+}
+
+void Reservations::SetKeptSlots(Job& job, std::vector<KeptSlot> slots) {
+  if (slots == job.kept_slots) return;
+  Edit(job);
+  cluster_.SetKeptSlots(job, std::move(slots));
+}
+
+Reservation& Reservations::Edit(Job& job) {
+  const bool logged = undo_log_.size() > shared_from_ && undo_log_.back().job == &job;
+  if (open_transactions_ > 0 && !logged)
+    undo_log_.push_back({&job, job.persisted.reservation, job.kept_slots});
   job.changed = true;
-  Dismiss(session, job, victims);
+  return job.persisted.reservation;
 }
 
-void ReserveRoom(Session& session, Job& job) {
-  HoldRoom(session, job, {});
-  job.persisted.reservation.draining_since = WholeSeconds(session.now());
-}
-
-void ReleaseRoom(Session& session, Job& job) {
-  for (Task* task : PipelinedTasks(session, job)) session.Unassign(*task);
-  if (job.persisted.reservation.slots.empty()) return;
-  job.persisted.reservation = {};
-  job.changed = true;
-  session.BroadcastNow(kResourcesFreed);
-}
-
-bool WithoutReservation(Session& session, Job& job, absl::FunctionRef<bool()> attempt) {
-  if (!job.persisted.reservation.drains()) return attempt();
-  Transaction transaction(session);
-  for (Task* task : PipelinedTasks(session, job)) session.Unassign(*task);
-  if (!attempt()) return false;
-  transaction.Commit();
-  return true;
-}
-
-std::vector<Task*> PipelinedTasks(const Session& session, const Job& job) {
-  std::vector<Task*> pipelined;
-  if (job.count(TaskState::kPipelined) == 0) return pipelined;
-  std::ranges::copy_if(job.tasks, std::back_inserter(pipelined),
-                       [](const Task* task) { return task->state == TaskState::kPipelined; });
-  std::ranges::sort(pipelined,
-                    [&](const Task* a, const Task* b) { return session.framework().Before(*a, *b); });
-  return pipelined;
-}
-
-bool AssignmentsHold(Session& session, absl::Span<Task* const> tasks) {
-  return std::ranges::all_of(tasks, [&session](Task* task) { return AssignmentHolds(session, *task); });
-}
-
-bool Reassign(Session& session, absl::Span<Task* const> tasks) {
-  for (Task* task : tasks) {
-    if (AssignmentHolds(session, *task)) continue;
-    session.Unassign(*task);
-    Node* node = session.ChooseNode(*task, Horizon::kSoon).node;
-    if (node == nullptr) return false;
-    session.Move(*task, TaskState::kPipelined, node);
+void Reservations::EndTransaction(size_t start, bool committed) {
+  for (; !committed && undo_log_.size() > start; undo_log_.pop_back()) {
+    Before& before = undo_log_.back();
+    before.job->persisted.reservation = std::move(before.reservation);
+    cluster_.SetKeptSlots(*before.job, std::move(before.kept_slots));
   }
-  return true;
-}
-
-bool NeedsVictimsGone(Session& session, Job& job) {
-  if (job.count(TaskState::kAllocated) == 0) return false;
-  std::vector<Task*> victims = RemainingVictims(session, job);
-  std::erase_if(victims, [](const Task* victim) { return victim->presence() != Presence::kReleasing; });
-  if (victims.empty()) return false;
-  std::vector<Task*> placed = job.tasks;
-  std::erase_if(placed, [](const Task* task) { return task->state != TaskState::kAllocated; });
-
-  const Transaction trial(session);
-  for (Task* victim : victims) {
-    if (victim->pod.deletion_deadline == kNever) session.Move(*victim, TaskState::kBound, victim->node);
-  }
-  if (!AssignmentsHold(session, placed)) return true;
-  // Until they are gone, others may need the quota that they still use.
-  for (Task* victim : victims) {
-    if (!victim->assigned()) session.Move(*victim, TaskState::kBound, victim->node);
-  }
-  Resources requests;
-  for (const Task* task : placed) requests += task->requests();
-  const auto is_kept = [&](const ResourceName& resource, Amount /*amount*/) {
-    return UsesKeptQuota(session, job, resource);
-  };
-  if (requests.FindFirst(is_kept)) return true;
-  for (Task* task : placed) session.Unassign(*task);
-  return static_cast<bool>(
-      CheckQuotaFor(session, job, requests, QuotaLevel::kRealCapability, Horizon::kSoon));
-}
-
-void PlaceHeld(Session& session, Job& job) {
-  // Only a reservation is made beyond what other queues' guarantees leave.
-  const QuotaLevel quota_level =
-      job.persisted.reservation.drains() ? QuotaLevel::kRealCapability : QuotaLevel::kCapability;
-  Transaction transaction(session);
-  std::vector<Assignment> assignments;
-  for (Task* task : PipelinedTasks(session, job)) {
-    assignments.push_back(Assignment::Of(*task));
-    session.Unassign(*task);
-  }
-  const auto place = [&](const Assignment& assignment) {
-    Task& task = *assignment.task;
-    if (session.CheckNode(task, *assignment.node, Horizon::kNow) ||
-        session.framework().CheckQuota(*job.queue, task.requests(), quota_level, Horizon::kNow)) {
-      return;
-    }
-    session.Move(task, TaskState::kAllocated, assignment.node);
-  };
-  // A member with an affinity to another fits only after it, hence the rounds.
-  const auto placed = [](const Assignment& assignment) { return assignment.task->assigned(); };
-  do {
-    std::ranges::for_each(assignments, place);
-  } while (std::erase_if(assignments, placed) > 0);
-
-  if (session.framework().AwaitsGang(job)) return;
-  for (const Assignment& assignment : assignments)
-    session.Move(*assignment.task, TaskState::kPipelined, assignment.node);
-  if (!NeedsVictimsGone(session, job)) transaction.Commit();
-}
-
-void RestoreHold(Session& session, Job& job) {
-  const std::vector<Reservation::Slot>& assignments = job.persisted.reservation.slots;
-  for (Task* task : job.tasks) {
-    const auto assignment =
-        std::ranges::lower_bound(assignments, task->pod.name, {}, &Reservation::Slot::pod);
-    if (task->state != TaskState::kWaiting || assignment == assignments.end() ||
-        assignment->pod != task->pod.name)
-      continue;
-    if (Node* node = session.cluster().FindNode(assignment->node))
-      session.Move(*task, TaskState::kPipelined, node);
-  }
-  ResumeYielding(session, job);
-}
-
-absl::Time GiveUpOnStuckTasks(Session& session) {
-  std::vector<Task*> stuck;
-  absl::Time next = kNever;
-  for (const auto& [deadline, task] : session.cluster().deadlines()) {
-    if (session.now() < deadline + kStuckAfter) {
-      next = deadline + kStuckAfter;
-      break;
-    }
-    if (!IsVictimOfHold(*task)) stuck.push_back(task);
-  }
-  for (Task* task : stuck) {
-    session.Move(*task, TaskState::kStuckTerminating, task->node);
-    if (task->job != nullptr) session.UpdateTotals(*task->job);
-  }
-  if (!stuck.empty()) session.BroadcastNow(kTaskAssigned);
-  return next;
-}
-
-void ReviewHold(Session& session, CycleState& cycle) {
-  Job& job = cycle.job;
-  const Reservation& reservation = job.persisted.reservation;
-  // Its assignments may be free, but its quota counted on the victims.
-  const bool all_spared = ForgetSparedVictims(session, job);
-  if (reservation.slots.empty() || job.count(TaskState::kPipelined) == 0) {
-    ReleaseRoom(session, job);
-  } else if (reservation.drains()) {
-    // Whether its nodes can still drain is for `allocate` to say.
-    const bool kept =
-        !session.profile().hooks().wait_limits.empty() && session.profile().HasAction("allocate");
-    if (!kept || !cycle.valid || job.Missing() > 0) ReleaseRoom(session, job);
-  } else if (RoomIsLost(session, job)) {
-    // Once may be bad luck. After that, evicting again only feeds whoever takes the room.
-    job.eviction_backoff.Extend(session.now(), kFirstTheftBackoff, kLongestTheftBackoff);
-    if (job.eviction_backoff.failures == 1) job.eviction_backoff.until = session.now();
-    ReleaseRoom(session, job);
-  } else if (all_spared || !ReviewYielding(session, cycle)) {
-    ReleaseRoom(session, job);
-  }
-}
-
-void UseHold(Session& session, CycleState& cycle) {
-  Job& job = cycle.job;
-  if (job.count(TaskState::kPipelined) > 0 && cycle.placeable) PlaceHeld(session, job);
-  if (job.count(TaskState::kPipelined) == 0 || job.persisted.reservation.drains()) return;
-
-  absl::Time& free_since = job.persisted.reservation.free_since;
-  const absl::Time since =
-      RoomIsFree(session, job) ? std::min(free_since, WholeSeconds(session.now())) : kNever;
-  if (std::exchange(free_since, since) != since) job.changed = true;
-  if (since + kUnusedHoldLife <= session.now()) {
-    ReleaseRoom(session, job);
-  } else {
-    cycle.LookAgainAt(since + kUnusedHoldLife);
-  }
+  if (--open_transactions_ == 0) undo_log_.clear();
+  shared_from_ = undo_log_.size();
 }
 
 }  // namespace basalt

@@ -1,58 +1,63 @@
 #pragma once
 
-// Room that is being freed is kept for a job by assigning its tasks as kPipelined.
-//
-// A firm hold is stored with the job, and only a job that could have preempted the holder takes it. It ends
-// when the holder is bound or gone, when the room is lost, or a minute after the room is free. Pipelined
-// tasks without one only keep their place in line for room that frees itself, and compete for it in each
-// session.
-//
-// A reservation is a firm hold on room that is still in use. Its nodes and its queue are overbooked, so
-// nothing takes the place of the pods that end.
+#include <vector>
 
-#include "scheduler/session/session.h"
+#include "absl/types/span.h"
+#include "scheduler/model/cluster.h"
 
 namespace basalt {
 
-// Whether the hold has victims whose deletes are decided and not yet seen.
-bool AwaitsDeletes(const Session& session, const Job& job);
+// Makes every change to the jobs' reservations and kept slots. A `Transaction` that is not committed takes
+// these back, as it does the moves of tasks.
+//
+// A reservation follows the job's pipelined tasks: it has a slot for each, and ends with the last. Those
+// tasks count on their nodes and in their queue, so filters, quotas and the victim search respect it without
+// knowing of it.
+class Reservations {
+ public:
+  explicit Reservations(Cluster& cluster) : cluster_(cluster) {}
 
-// Makes the hold on the job's pipelined tasks firm, and dismisses the victims, which are evicted already.
-void HoldRoom(Session& session, Job& job, absl::Span<Task* const> victims);
+  // Reserves the nodes of the job's pipelined tasks. The victims of an earlier reservation stay.
+  void Reserve(Job& job, Reservation::Kind kind, absl::Time now);
+  // Takes over a reservation that an earlier process has stored.
+  void Restore(Job& job, Reservation stored);
+  // Brings the slots in line with the pipelined tasks.
+  void Refresh(Job& job);
+  void Remove(Job& job);
 
-// Makes the hold on the job's pipelined tasks a reservation.
-void ReserveRoom(Session& session, Job& job);
-// Ends a hold of any kind.
-void ReleaseRoom(Session& session, Job& job);
-// Runs `attempt` as if the job had no reservation. The reservation stays unless that returns true.
-bool WithoutReservation(Session& session, Job& job, absl::FunctionRef<bool()> attempt);
+  // Of the search for victims that it comes from.
+  void SetCause(Job& job, EvictionCause cause) {
+    Edit(job).ends_deadlock = cause == EvictionCause::kSplitGang;
+  }
+  void SetFreeSince(Job& job, absl::Time since);
+  void AddVictim(Job& job, const std::string& uid, EvictionCause cause) { Edit(job).victims[uid] = cause; }
+  void RemoveVictim(Job& job, const std::string& uid) { Edit(job).victims.erase(uid); }
+  // It replaces an earlier one for the same victim job.
+  void AddNotice(Job& job, const EvictionNotice& notice);
+  void RemoveNotice(Job& job, const JobKey& victim_job);
 
-// In the tiers' order.
-std::vector<Task*> PipelinedTasks(const Session& session, const Job& job);
+  void SetKeptSlots(Job& job, std::vector<KeptSlot> slots);
 
-// Whether the pipelined tasks' nodes will take them once the releasing tasks have gone.
-bool AssignmentsHold(Session& session, absl::Span<Task* const> tasks);
+ private:
+  friend class Transaction;
 
-// Moves the pipelined tasks whose assignments no longer hold to other room. On failure some moves stay.
-bool Reassign(Session& session, absl::Span<Task* const> tasks);
+  struct Before {
+    Job* job = nullptr;
+    Reservation reservation;
+    std::vector<KeptSlot> kept_slots;
+  };
 
-// Whether the tasks that the job has just placed have their nodes or their quota only once the hold's victims
-// are gone. Binding them would end the hold, and the victims would stay.
-bool NeedsVictimsGone(Session& session, Job& job);
+  Reservation& Edit(Job& job);
+  size_t BeginTransaction() {
+    ++open_transactions_;
+    return shared_from_ = undo_log_.size();
+  }
+  void EndTransaction(size_t start, bool committed);
 
-// Places the pipelined tasks whose room is free, if that gives the job its minimum.
-void PlaceHeld(Session& session, Job& job);
-
-// The steps of a session's opening, in their order.
-
-// Assignments the tasks that a stored hold names.
-void RestoreHold(Session& session, Job& job);
-// Stops counting on the room of pods that should have gone long ago, other than a hold's victims. Returns
-// when to call it again.
-absl::Time GiveUpOnStuckTasks(Session& session);
-// Ends a hold that is not firm, or whose room is lost. Lets the victims go that are due.
-void ReviewHold(Session& session, CycleState& cycle);
-// Places the job if it can, and ends a hold that has been free for too long.
-void UseHold(Session& session, CycleState& cycle);
+  Cluster& cluster_;
+  std::vector<Before> undo_log_;
+  size_t shared_from_ = 0;  // Later entries are of the innermost transaction, so one for each job will do.
+  int open_transactions_ = 0;
+};
 
 }  // namespace basalt

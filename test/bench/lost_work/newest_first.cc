@@ -8,7 +8,8 @@
 
 #include "actions/gang/turns.h"
 #include "scheduler/session/action.h"
-#include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/reservations/pending_evictions.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt::bench {
 namespace {
@@ -64,7 +65,7 @@ bool Preempt(Session& session, Job& job) {
   }
   SeatAll(session, job, Horizon::kSoon);
   transaction.Commit();
-  HoldRoom(session, job, victims);
+  BeginEviction(session, job, victims, EvictionCause::kPreempt);
   return true;
 }
 

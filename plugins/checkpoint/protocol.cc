@@ -1,0 +1,82 @@
+#include "plugins/checkpoint/protocol.h"
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
+#include "scheduler/model/checkpoint.h"
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+namespace {
+
+// Reads the checkpoints that jobs report, and asks those that have an eviction notice to save. It is on under
+// every conf, because lost work is always reported, a redeploy asks too, and a notice outlives the conf that
+// gave it.
+
+const StateKey kReportsCheckpoints("basalt.sh/reports-checkpoints");
+const Annotation kRequested(kCheckpointRequestedKey, AnnotationUse::kOutput);
+[[maybe_unused]] const std::array kReports = {Annotation(kCheckpointTimeKey, AnnotationUse::kReport),
+                                              Annotation(kVolcanoCheckpointTimeKey, AnnotationUse::kReport),
+                                              Annotation(kCheckpointPathKey, AnnotationUse::kReport)};
+
+// A checkpoint that was all but done when the request came serves as well.
+constexpr absl::Duration kEarliestAnswer = absl::Seconds(5);
+
+void ReadReports(Handle& handle, const Job& job, const PodInfo* pod, const Labels& annotations,
+                 absl::Time condition) {
+  std::vector<std::string> mistakes;
+  handle.NoteCheckpoint(job, NewestReport(annotations, condition, handle.view().now, mistakes));
+  for (std::string& mistake : mistakes)
+    handle.RecordEvent(
+        {job.key, pod != nullptr ? PodRef::Of(*pod) : PodRef(), "InvalidSetting", std::move(mistake)});
+}
+
+class CheckpointProtocol final : public Plugin, public JobHook, public PreEvict, public TwinRule {
+ public:
+  void OnOpen(Handle& handle, const Job& job) const override {
+    if (job.group && !job.group->uid.empty() && !job.checked)
+      ReadReports(handle, job, nullptr, job.annotations(), CheckpointedAt(job.group->status));
+    for (const Task* task : job.tasks) {
+      if (!task->checked) ReadReports(handle, job, &task->pod, task->annotations(), task->pod.checkpointed);
+    }
+    if (job.checkpoint.reported != absl::InfinitePast()) handle.SetState(job, kReportsCheckpoints, "true");
+  }
+
+  void OnNotice(Handle& handle, const Job& preemptor, const Job& job, EvictionNotice& notice) const override {
+    notice.known = job.checkpoint.reported;
+    handle.RecordEvent({.job = job.key,
+                        .reason = "CheckpointRequested",
+                        .message = absl::StrCat("Asked to save within ",
+                                                absl::FormatDuration(notice.deadline - handle.view().now),
+                                                ", to make room for ", preemptor.key.str()),
+                        .warning = false});
+  }
+
+  // It has reported a checkpoint that it can have made because of the request.
+  bool IsReady(const Job& job, const EvictionNotice& notice) const override {
+    return job.checkpoint.reported != notice.known &&
+           job.checkpoint.reported >= notice.given_at - kEarliestAnswer;
+  }
+
+  // Every pod that runs is asked, since the one that saves for the gang need not be a victim.
+  void OnClose(Handle& handle, const Job& job) const override {
+    if (!job.changed || job.count(TaskState::kBound) + job.count(TaskState::kPendingEviction) == 0) return;
+    absl::Time asked = job.group ? RequestOn(job.spec()) : kNever;
+    if (job.notice && (asked == kNever || asked < job.notice->given_at)) asked = job.notice->given_at;
+    const std::string text = asked == kNever ? "" : basalt::FormatTime(asked);
+    const auto wording = asked == kNever
+                             ? PodAnnotation::Wording{"no longer ask", "no longer asking", " to save"}
+                             : PodAnnotation::Wording{"ask", "asked", " to save"};
+    for (const Task* task : job.tasks) {
+      if (task->state == TaskState::kBound || task->state == TaskState::kPendingEviction)
+        handle.Annotate(*task, kRequested, text, wording);
+    }
+  }
+};
+
+BASALT_REGISTER_BUILT_IN_PLUGIN("checkpoint-protocol", CheckpointProtocol);
+
+}  // namespace
+
+bool ReportsCheckpoints(const Job& job) { return !kReportsCheckpoints.Of(job).empty(); }
+
+}  // namespace basalt

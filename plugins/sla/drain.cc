@@ -1,0 +1,212 @@
+#include "plugins/sla/drain.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "absl/container/node_hash_map.h"
+#include "actions/gang/minimum.h"
+#include "actions/victims/bundles.h"
+#include "actions/victims/candidate_nodes.h"
+#include "scheduler/session/reservations/pipelined.h"
+
+namespace basalt {
+namespace {
+
+// A pod that is in the job's way and will end by itself.
+struct RunningPod {
+  Task* task = nullptr;
+  absl::Time since;
+  absl::Time end;  // `kNever` if it declares none.
+};
+
+std::vector<RunningPod> RunningPodsOn(const Node& node, const Job& job, absl::Time now) {
+  std::vector<RunningPod> running_pods;
+  for (Task* task : node.tasks) {
+    if (task->presence() != Presence::kUsed || task->state == TaskState::kStuckTerminating ||
+        task->job == &job)
+      continue;
+    const absl::Time since = std::min(task->bound_at, now);
+    const absl::Time end = std::max(since + task->pod.run_limit, now);
+    if (task->job != nullptr || end != kNever) running_pods.push_back({task, since, end});
+  }
+  // Of pods with no declared end, the oldest is the likeliest to be a service.
+  std::ranges::sort(running_pods, [](const RunningPod& a, const RunningPod& b) {
+    return std::tie(a.end, b.since, a.task->pod.name, a.task->pod.uid) <
+           std::tie(b.end, a.since, b.task->pod.name, b.task->pod.uid);
+  });
+  return running_pods;
+}
+
+// How a node would drain for one pod. Less is better.
+struct DrainEstimate {
+  bool operator<(const DrainEstimate& other) const {
+    return std::tie(waits_for_lasting, ready, shortfall, node->name()) <
+           std::tie(other.waits_for_lasting, other.ready, other.shortfall, other.node->name());
+  }
+
+  bool waits_for_lasting = false;
+  absl::Time ready;
+  double shortfall = 0;
+  Node* node = nullptr;
+};
+
+// Assignments tasks in a trial in which the residents that they wait for are releasing.
+class DrainTrial {
+ public:
+  DrainTrial(Session& session, const Job& job, absl::Duration lasting)
+      : session_(session), job_(job), lasting_(lasting) {}
+
+  AssignResult Assign(Task& task) {
+    Node* node = session_.ChooseNode(task, Horizon::kSoon).node;
+    if (node == nullptr) node = DrainBest(task);
+    if (node == nullptr) return AssignResult::kRefusedInContext;
+    session_.Move(task, TaskState::kPipelined, node);
+    return AssignResult::kAssigned;
+  }
+
+ private:
+  Node* DrainBest(const Task& task) {
+    const auto [entry, is_new] = estimates_.try_emplace(&task.shape());
+    std::set<DrainEstimate>& estimates = entry->second;
+    if (is_new) {
+      for (const auto& node : session_.cluster().nodes()) {
+        if (const std::optional<DrainEstimate> estimate = Survey(task, *node)) estimates.insert(*estimate);
+      }
+    }
+    while (!estimates.empty()) {
+      const DrainEstimate known = estimates.extract(estimates.begin()).value();
+      // Earlier members may have been assigned there since.
+      const std::optional<DrainEstimate> current = Survey(task, *known.node);
+      if (!current) continue;
+      if (known < *current) {
+        estimates.insert(*current);
+      } else if (Drain(task, *known.node)) {
+        estimates.insert(known);
+        return known.node;
+      }
+    }
+    return nullptr;
+  }
+
+  std::optional<DrainEstimate> Survey(const Task& task, Node& node) const {
+    // Overbooking a node would make two owners wait for each other.
+    const auto pipelined_for_other = [this](const Task* each) {
+      return each->state == TaskState::kPipelined && each->job != &job_;
+    };
+    if (!session_.CheckNode(task, node, Horizon::kSoon).eviction_helps ||
+        std::ranges::any_of(node.tasks, pipelined_for_other)) {
+      return std::nullopt;
+    }
+    Resources shortfall = ShortfallOn(node, task.requests());
+    DrainEstimate estimate{
+        .ready = session_.now(), .shortfall = shortfall.DominantShare(task.requests()), .node = &node};
+    for (const RunningPod& running : RunningPodsOn(node, job_, session_.now())) {
+      if (!Relieves(running.task->requests(), shortfall)) continue;
+      shortfall = shortfall.Excess(running.task->requests());
+      estimate.ready = running.end;
+      estimate.waits_for_lasting |= running.end == kNever && running.since + lasting_ <= session_.now();
+    }
+    return shortfall.empty() ? std::optional(estimate) : std::nullopt;
+  }
+
+  bool Drain(const Task& task, Node& node) {
+    Transaction transaction(session_);
+    for (const RunningPod& running : RunningPodsOn(node, job_, session_.now())) {
+      const Resources shortfall = ShortfallOn(node, task.requests());
+      if (!shortfall.empty() && !Relieves(running.task->requests(), shortfall)) continue;
+      session_.Move(*running.task, TaskState::kReleasing, &node);
+      if (session_.CheckNode(task, node, Horizon::kSoon)) continue;
+      transaction.Commit();
+      return true;
+    }
+    return false;
+  }
+
+  Session& session_;
+  const Job& job_;
+  const absl::Duration lasting_;
+  absl::node_hash_map<const Shape*, std::set<DrainEstimate>> estimates_;
+};
+
+// A queue that is too full drains too, but for one owner at a time.
+bool QueuesCanDrain(const Session& session, const Job& job, const Resources& more) {
+  for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
+    const auto too_much = [&](const ResourceName& resource, Amount amount) {
+      const bool alone = queue->usage.pipelined[resource] == 0;
+      const Amount kept = alone ? job.allocated[resource] : queue->usage.Taken(resource, Horizon::kSoon);
+      return SaturatingAdd(kept, amount) > session.framework().RealCapability(*queue, resource);
+    };
+    if (more.FindFirst(too_much)) return false;
+  }
+  // So does the room that idle guarantees leave.
+  return !more.FindFirst([&](const ResourceName& resource, Amount amount) {
+    return session.cluster().usage().pipelined[resource] > 0 &&
+           SaturatingAdd(job.queue->usage.Taken(resource, Horizon::kSoon), amount) >
+               session.framework().Unreserved(*job.queue, resource);
+  });
+}
+
+// A pod that declares no end may end at any moment.
+std::optional<absl::Time> DrainedAt(const Node& node, const Job& job, absl::Time now) {
+  Resources shortfall = (node.usage.used.total() + node.usage.pipelined.total())
+                            .Excess(node.info.allocatable)
+                            .Min(node.usage.pipelined.total());
+  std::vector<RunningPod> running_pods = RunningPodsOn(node, job, now);
+  std::ranges::rotate(running_pods, std::ranges::find(running_pods, kNever, &RunningPod::end));
+  absl::Time drained = now;
+  for (const RunningPod& running : running_pods) {
+    if (!Relieves(running.task->requests(), shortfall)) continue;
+    shortfall = shortfall.Excess(running.task->requests());
+    if (running.end != kNever) drained = running.end;
+  }
+  return shortfall.empty() ? std::optional(drained) : std::nullopt;
+}
+
+bool IsRefusedRegardless(Session& session, Task& task) {
+  const Node& node = *task.node;
+  const Transaction trial(session);
+  session.Unassign(task);
+  const Refusal refusal = session.CheckNode(task, node, Horizon::kSoon);
+  return refusal && !refusal.eviction_helps;
+}
+
+}  // namespace
+
+bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, absl::Duration lasting) {
+  const Job& job = cycle.job;
+  std::vector<Assignment> assignments;
+  const bool found = TryOrders(session, job, session.TasksOf(cycle), [&](const std::vector<Task*>& order) {
+    const Transaction undo(session);
+    DrainTrial trial(session, job, lasting);
+    if (!FillMinimum(session, job, order, [&trial](Task& task) { return trial.Assign(task); })) return false;
+    for (Task* task : PipelinedTasks(session, job)) assignments.push_back(Assignment::Of(*task));
+    return true;
+  });
+  Resources more;
+  for (const Assignment& assignment : assignments) more += assignment.task->requests();
+  if (!found || !QueuesCanDrain(session, job, more)) return false;
+  for (const Assignment& assignment : assignments) session.Restore(assignment);
+  return true;
+}
+
+std::optional<absl::Time> NeededAt(Session& session, const Job& job) {
+  for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
+    const auto too_much = [&](const ResourceName& name, Amount amount) {
+      return amount > session.framework().RealCapability(*queue, name);
+    };
+    if (job.allocated.total().FindFirst(too_much)) return std::nullopt;
+  }
+  absl::Time needed = session.now();
+  absl::flat_hash_set<const Node*> seen;
+  for (Task* task : PipelinedTasks(session, job)) {
+    if (IsRefusedRegardless(session, *task)) return std::nullopt;
+    if (!seen.insert(task->node).second) continue;
+    const std::optional<absl::Time> drained = DrainedAt(*task->node, job, session.now());
+    if (!drained) return std::nullopt;
+    needed = std::max(needed, *drained);
+  }
+  return needed;
+}
+
+}  // namespace basalt

@@ -1,0 +1,219 @@
+#include "plugins/sla/reservations.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "actions/gang/placement.h"
+#include "plugins/sla/drain.h"
+#include "scheduler/session/action.h"
+#include "scheduler/session/reservations/pipelined.h"
+
+namespace basalt {
+namespace {
+
+// A try looks at every node, and under overload every job is overdue.
+constexpr int kMostFailedTries = 16;
+
+struct Overdue {
+  Job& job() const { return cycle->job; }
+
+  CycleState* cycle = nullptr;
+  absl::Time due;
+  std::optional<absl::Time> needed_at;  // Set once it has a sound reservation.
+};
+
+bool MayReserve(const Session& session, const CycleState& cycle) {
+  const Job& job = cycle.job;
+  const bool drains = job.persisted.reservation.drains();
+  if (drains && cycle.pending.cause == PendingReason::Cause::kAwaitingPlugin) return true;
+  // Once its minimum is reserved, `infeasible` speaks only of its elastic pods.
+  return job.admitted && cycle.placeable && !cycle.requeued &&
+         !session.framework().Gate(job, JobHook::Stage::kPlacement) &&
+         (drains || (!job.infeasible && job.persisted.reservation.empty()));
+}
+
+// Also has the other waiting jobs looked at when they are due, and ends the reservations that have lost their
+// cause.
+std::vector<Overdue> ListOverdue(Session& session, const DueTime& due_at) {
+  std::vector<Overdue> overdue;
+  for (CycleState& cycle : session.cycles()) {
+    Job& job = cycle.job;
+    if (!cycle.valid || job.finished() || job.MissingWithoutPipelined() == 0) continue;
+    const absl::Time due = due_at(job);
+    if (session.now() < due) cycle.LookAgainAt(due);
+    if (due <= session.now() && MayReserve(session, cycle)) {
+      overdue.push_back({&cycle, due});
+    } else if (job.persisted.reservation.drains()) {
+      ReleaseReservation(session, job);
+    }
+  }
+  std::ranges::sort(overdue, [](const Overdue& a, const Overdue& b) {
+    return std::tie(b.job().priority, a.due, a.job().key) < std::tie(a.job().priority, b.due, b.job().key);
+  });
+  return overdue;
+}
+
+// The timeout grows with the wait, so that pods which outlast it do not make the job move for ever.
+void ReviewDrain(Session& session, Overdue& owner, absl::Duration timeout) {
+  const absl::Time since = owner.job().persisted.reservation.draining_since;
+  if (session.now() < since + std::max(timeout, since - owner.due))
+    owner.needed_at = NeededAt(session, owner.job());
+  if (!owner.needed_at) ReleaseReservation(session, owner.job());
+}
+
+// Takes the assignments of later reservations, and of holds that are not firm.
+bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> later,
+                      absl::Duration timeout) {
+  std::vector<Job*> owners;
+  for (const Overdue& other : later) {
+    if (other.needed_at) owners.push_back(&other.job());
+  }
+  for (const CycleState& other : session.cycles()) {
+    if (&other != &cycle && other.job.count(TaskState::kPipelined) > 0 &&
+        other.job.persisted.reservation.empty())
+      owners.push_back(&other.job);
+  }
+  Transaction transaction(session);
+  for (const Job* owner : owners) {
+    for (Task* task : PipelinedTasks(session, *owner)) session.Unassign(*task);
+  }
+  if (owners.empty() || !PipelineOnDrainingNodes(session, cycle, timeout)) return false;
+  transaction.Commit();
+  for (Overdue& other : later) other.needed_at.reset();
+  for (Job* owner : owners) {
+    ReleaseReservation(session, *owner);
+    session.Requeue(*owner);
+  }
+  return true;
+}
+
+bool Reserve(Session& session, Overdue& overdue, absl::Span<Overdue> later, absl::Duration timeout) {
+  CycleState& cycle = *overdue.cycle;
+  // It may have assignments already, in room that is being freed.
+  const bool assigned = cycle.job.Missing() == 0 || PipelineOnDrainingNodes(session, cycle, timeout) ||
+                        ReserveInPlaceOf(session, cycle, later, timeout);
+  if (!assigned) return false;
+  // The next review would end it, and the session after that make it again.
+  overdue.needed_at = NeededAt(session, cycle.job);
+  if (!overdue.needed_at) {
+    ReleaseReservation(session, cycle.job);
+    return false;
+  }
+  session.reservations().Reserve(cycle.job, Reservation::Kind::kDrain, session.now());
+  cycle.job.inadmissible = false;
+  session.UpdateTotals(cycle.job);
+  return true;
+}
+
+absl::Duration DeclaredRunTime(const CycleState& cycle) {
+  absl::Duration longest;
+  for (const Task* task : cycle.tasks) longest = std::max(longest, task->pod.run_limit);
+  return longest;
+}
+
+std::vector<Assignment> LiftReservation(Session& session, const Job& owner) {
+  std::vector<Assignment> assignments;
+  for (Task* task : PipelinedTasks(session, owner)) {
+    assignments.push_back(Assignment::Of(*task));
+    session.Unassign(*task);
+  }
+  return assignments;
+}
+
+void RestoreAll(Session& session, const std::vector<Assignment>& assignments) {
+  for (const Assignment& assignment : assignments) session.Restore(assignment);
+}
+
+// A gang that has lost a member may not end until it has it back, and the owner may be waiting for that end.
+void LendToSplitGangs(Session& session, const std::vector<Overdue>& owners) {
+  if (std::ranges::none_of(owners, [](const Overdue& each) { return each.needed_at.has_value(); })) return;
+  for (CycleState* cycle : session.SchedulableJobs()) {
+    const Job& job = cycle->job;
+    if (job.count(TaskState::kBound) == 0 || !session.framework().AwaitsGang(job)) continue;
+    if (job.count(TaskState::kPipelined) > 0 && !job.persisted.reservation.drains()) continue;
+    std::vector<Assignment> lifted;
+    for (const Overdue& owner : owners) {
+      if (owner.cycle != cycle && owner.job().persisted.reservation.drains())
+        std::ranges::copy(LiftReservation(session, owner.job()), std::back_inserter(lifted));
+    }
+    if (!lifted.empty()) CompleteInLentResources(session, *cycle);
+    RestoreAll(session, lifted);
+  }
+}
+
+// With every reservation lifted, the jobs that end before the first is needed are placed. Then that one is
+// put back, and so on.
+void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
+  std::erase_if(owners,
+                [&](const Overdue& each) { return each.needed_at.value_or(session.now()) <= session.now(); });
+  if (owners.empty()) return;
+  std::ranges::stable_sort(owners, {}, [](const Overdue& each) { return *each.needed_at; });
+  const auto ends_by = [&session](absl::Time time) {
+    return
+        [time, &session](const CycleState* cycle) { return session.now() + DeclaredRunTime(*cycle) <= time; };
+  };
+  std::vector<CycleState*> waiting = session.SchedulableJobs();
+  std::erase_if(waiting, [&](const CycleState* cycle) {
+    const Job& job = cycle->job;
+    return job.count(TaskState::kWaiting) == 0 || job.count(TaskState::kPipelined) > 0 ||
+           !ends_by(*owners.back().needed_at)(cycle);
+  });
+  if (waiting.empty()) return;
+
+  std::vector<std::vector<Assignment>> lifted;
+  lifted.reserve(owners.size());
+  for (const Overdue& owner : owners) lifted.push_back(LiftReservation(session, owner.job()));
+  for (size_t i = 0; i < owners.size(); ++i) {
+    const auto longer = std::ranges::partition(waiting, ends_by(*owners[i].needed_at)).begin();
+    PlaceInLentResources(session, {waiting.begin(), longer});
+    waiting.erase(waiting.begin(), longer);
+    RestoreAll(session, lifted[i]);
+  }
+}
+
+void ServeOverdueJobs(Session& session, DrainLimits limits, const DueTime& due_at) {
+  const auto [most_reservations, timeout] = limits;
+  std::vector<Overdue> overdue = ListOverdue(session, due_at);
+  for (Overdue& each : overdue) {
+    if (each.job().persisted.reservation.drains()) ReviewDrain(session, each, timeout);
+  }
+  int reservations = 0;
+  int failures = 0;
+  for (size_t i = 0; i < overdue.size(); ++i) {
+    Overdue& each = overdue[i];
+    if (reservations == most_reservations) {
+      if (std::exchange(each.needed_at, std::nullopt)) ReleaseReservation(session, each.job());
+    } else if (each.needed_at || (failures < kMostFailedTries &&
+                                  Reserve(session, each, absl::MakeSpan(overdue).subspan(i + 1), timeout))) {
+      ++reservations;
+    } else if (failures++ >= kMostFailedTries) {
+      each.cycle->LookAgainAt(session.now() + absl::Seconds(1));  // By when the failed ones are asleep.
+    }
+  }
+  // Room that is too little to start in may be enough to reserve.
+  for (const Overdue& each : overdue) {
+    if (!each.needed_at) each.cycle->hint.changes |= kResourcesFreed;
+  }
+  LendToSplitGangs(session, overdue);
+  LendUntilNeeded(session, std::move(overdue));
+}
+
+class OverdueAction final : public Plugin, public Action {
+ public:
+  OverdueAction(DrainLimits limits, DueTime due_at) : limits_(limits), due_at_(std::move(due_at)) {}
+
+  Traits traits() const override { return {.drains = true, .after = "allocate"}; }
+  void Run(Session& session) const override { ServeOverdueJobs(session, limits_, due_at_); }
+
+ private:
+  const DrainLimits limits_;
+  const DueTime due_at_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> MakeOverdueAction(DrainLimits limits, DueTime due_at) {
+  return std::make_unique<OverdueAction>(limits, std::move(due_at));
+}
+
+}  // namespace basalt

@@ -1,1 +1,0 @@
-basalt_test(cache_test DEPS basalt_cache)
