@@ -59,15 +59,6 @@ void Scene::Run(const Job& job) {
   for (const Role& role : job.roles) journal.Await(Step::kRunning, job.name + "-" + role.name, role.replicas);
 }
 
-void Scene::Settle() {
-  const std::string name = absl::StrFormat("probe-%02d", probes_++);
-  stage.Do(CreatePod({.name = name, .cpus = 0}));
-  stage.AwaitEvent({"default", name}, "Successfully assigned");
-  // The journal is then at least as far as the event.
-  stage.Annotate(name, sandbox::kRunFor, "0s");
-  journal.Await(Step::kEnded, name);
-}
-
 std::vector<std::string> Scene::Evicted() const {
   std::vector<std::string> names;
   for (const Journal::Entry& entry : journal.Entries(Step::kDeleted)) names.push_back(entry.pod);

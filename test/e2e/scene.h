@@ -20,9 +20,7 @@ class Scene {
   // Submits the job and waits until all its pods run.
   void Run(const Job& job);
 
-  // Returns once Basalt has acted on everything that it was shown before: it binds a pod that comes later and
-  // needs no room, and reports that in an event, which is the last thing that it writes.
-  void Settle();
+  void Settle() { stage.AwaitIdle(); }
 
   // The names of the pods that were deleted, sorted.
   std::vector<std::string> Evicted() const;
@@ -35,7 +33,6 @@ class Scene {
 
  private:
   const size_t failures_before_;
-  int probes_ = 0;
 };
 
 }  // namespace basalt::stage

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "scheduler/base/file.h"
 #include "test/sandbox/control_plane/ports.h"
@@ -174,9 +175,19 @@ Json Stage::AwaitEvent(const kube::ObjectKey& object, absl::string_view words) {
   return found;
 }
 
+void Stage::AwaitIdle() {
+  const std::string name = absl::StrFormat("probe-%02d", probes_++);
+  Do(CreatePod({.name = name, .cpus = 0}));
+  AwaitEvent({"default", name}, "Successfully assigned");
+  // The journal is then at least as far as the event.
+  Annotate(name, sandbox::kRunFor, "0s");
+  journal_->Await(Step::kEnded, name);
+}
+
 void Stage::Clear() {
   if (!basalts_.empty()) StopBasalt(SIGTERM);
   basalts_.clear();
+  probes_ = 0;
   journal_.reset();
   Do(DeleteAll(kube::kPods, "default"));
   Do(DeleteAll(kube::kPodGroups, "default"));

@@ -56,6 +56,10 @@ class Stage {
   // Waits for an event on the object that has `words` in its message, and returns it.
   Json AwaitEvent(const kube::ObjectKey& object, absl::string_view words);
 
+  // Returns once Basalt has acted on all that came before. It creates a pod with no requests, and waits for
+  // the event about its bind, which is the last thing that Basalt writes.
+  void AwaitIdle();
+
   // Stops Basalt, removes the pods, groups, nodes and events, and restores the conf.
   void Clear();
 
@@ -71,6 +75,7 @@ class Stage {
   std::string cooldown_conf_;
   std::string grpc_address_;
   std::filesystem::path kubeconfig_;
+  int probes_ = 0;
 };
 
 }  // namespace basalt::stage

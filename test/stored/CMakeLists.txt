@@ -1,0 +1,2 @@
+basalt_test(stored_test LABEL e2e ONE_PROCESS DEPS basalt_stage)
+add_dependencies(stored_test basalt)
