@@ -6,4 +6,4 @@ basalt_library(basalt_base DEPS
   absl::inlined_vector absl::int128 absl::span absl::status absl::statusor absl::str_format absl::strings
   absl::synchronization absl::time nlohmann_json::nlohmann_json yaml-cpp)
 target_link_libraries(basalt_base PRIVATE spdlog::spdlog)
-basalt_let_tests_replace(runtime/loop_clock.cc)
+basalt_let_tests_replace(runtime/log.cc runtime/loop_clock.cc)
