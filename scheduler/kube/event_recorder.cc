@@ -17,7 +17,7 @@ constexpr int kAttempts = 5;
 
 void EventRecorder::Record(kube::Event event) {
   if (!repeats_.Take(event.object.name, event.uid, event.reason)) return;
-  // Warnings are rarer and say more, so some room is kept for them.
+  // Warnings are rarer and say more, so a part of the backlog is kept for them.
   const int limit = event.type == kube::Event::Type::kWarning ? kMostPending : kMostPending * 3 / 4;
   if (pending_ >= limit) {
     ++dropped_;

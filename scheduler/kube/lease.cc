@@ -141,7 +141,7 @@ bool LeaderElection::Campaign(Record& record, const std::stop_token& stop) {
       wait = std::min(wait, record.TimeLeft());
       status = absl::FailedPreconditionError(absl::StrCat("it is held by ", record.holder()));
     }
-    if (status.ok()) status = Claim(record, stop);
+    if (status.ok()) status = AcquireOrRenew(record, stop);
     if (std::exchange(reported, status) != status && !stop.stop_requested()) Report(status);
     if (status.ok()) return true;
     wait = std::max(wait, RetryAfter(status));
@@ -164,18 +164,18 @@ void LeaderElection::Report(const absl::Status& attempt) const {
 
 void LeaderElection::Lead(Record& record, const std::stop_token& stop) {
   while (SleepFor(options_.renew_period, stop) && leading()) {
-    if (Claim(record, stop).ok()) continue;
+    if (AcquireOrRenew(record, stop).ok()) continue;
 
     absl::Status status = record.Read(stop);
     if (status.ok() && !record.ours()) return;
-    if (status.ok() && leading()) status = Claim(record, stop);
+    if (status.ok() && leading()) status = AcquireOrRenew(record, stop);
     if (!status.ok() && !stop.stop_requested()) {
       log::Warning("cannot renew Lease %s: %s", options_.lease.ToString(), status.message());
     }
   }
 }
 
-absl::Status LeaderElection::Claim(Record& record, const std::stop_token& stop) {
+absl::Status LeaderElection::AcquireOrRenew(Record& record, const std::stop_token& stop) {
   // Counted from before the request, because rivals may see the write before we see the answer.
   const Clock::time_point asked_at = Clock::now();
   BASALT_RETURN_IF_ERROR(record.WriteAsOurs(stop));

@@ -52,7 +52,7 @@ class LeaderElection {
   bool Campaign(Record& record, const std::stop_token& stop);
   void Report(const absl::Status& attempt) const;
   void Lead(Record& record, const std::stop_token& stop);
-  absl::Status Claim(Record& record, const std::stop_token& stop);
+  absl::Status AcquireOrRenew(Record& record, const std::stop_token& stop);
 
   Client& client_;
   const LeaseOptions options_;

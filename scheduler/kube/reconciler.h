@@ -26,15 +26,15 @@ struct Update {
 // Keeps the objects of one kind as they should be, with as few writes as will do. It belongs to the loop's
 // thread.
 //
-// However often an object is marked, it has one write on its way at most, and that is worked out only when
-// its turn comes. Once a write has succeeded, or has lost to another writer, the next waits for the watch to
-// bring the newer version, so nothing is decided twice from the same stale copy.
+// However often an object is enqueued, it has at most one write in flight, which is built only when it can be
+// sent. Once a write has succeeded, or has lost to another writer, the next waits for the watch to bring the
+// newer version, so nothing is decided twice from the same stale copy.
 template <typename Key>
 class Reconciler {
  public:
   struct Options {
     Rank rank = Rank::kGroup;
-    absl::Duration pace;  // The rest after a write, in which further changes gather.
+    absl::Duration pace;  // The pause after a write, which batches further changes.
     // Gives nothing if the object is as it should be.
     std::function<std::optional<Update>(const Key&, const kube::Revision&)> prepare;
   };
@@ -63,8 +63,8 @@ class Reconciler {
   void Mark(const Key& key) {
     const auto found = entries_.find(key);
     if (!started_ || found == entries_.end()) return;
-    found->second->marked = true;
-    if (!found->second->tended) Tend(key, found->second);
+    found->second->queued = true;
+    if (!found->second->reconciling) Reconcile(key, found->second);
   }
 
   // Null if the object is unknown.
@@ -75,22 +75,22 @@ class Reconciler {
 
  private:
   struct Entry {
-    bool due() const { return marked && !outdated && !forgotten; }
+    bool due() const { return queued && !outdated && !forgotten; }
 
     kube::Revision revision;
-    bool marked = false;
+    bool queued = false;
     bool outdated = false;  // The API server has a newer version than `revision`.
     bool forgotten = false;
-    bool tended = false;
+    bool reconciling = false;
   };
 
-  Detached Tend(Key key, std::shared_ptr<Entry> entry) {
-    entry->tended = true;
+  Detached Reconcile(Key key, std::shared_ptr<Entry> entry) {
+    entry->reconciling = true;
     kube::Backoff backoff(absl::Milliseconds(500), absl::Minutes(1));
     while (entry->due()) {
       co_await api_.Turn(options_.rank);
       if (!entry->due()) break;
-      entry->marked = false;
+      entry->queued = false;
       std::optional<Update> update = options_.prepare(key, entry->revision);
       if (!update) break;
 
@@ -109,17 +109,17 @@ class Reconciler {
       } else {
         log::Write(kube::IsTransient(reply.status()) ? log::Level::kDebug : log::Level::kWarning,
                    absl::StrFormat("cannot update %s: %s", target, reply.status().message()));
-        entry->marked = true;
+        entry->queued = true;
         rest = kube::Jittered(backoff.Next());
       }
       co_await api_.loop().Sleep(rest);
     }
-    entry->tended = false;
+    entry->reconciling = false;
   }
 
   static void AwaitNewer(Entry& entry, const std::string& version) {
     entry.outdated = entry.revision.version == version;  // The watch can be faster than the answer.
-    entry.marked = true;
+    entry.queued = true;
   }
 
   WriteQueue& api_;

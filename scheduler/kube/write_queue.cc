@@ -17,54 +17,56 @@ constexpr int kOthersInFlight = 8;
 
 void WriteQueue::Dispatch() {
   for (size_t index = 0; index < kRankCount;) {
-    std::deque<Suspended>& line = lines_[index];
+    std::deque<Suspended>& waiters = waiters_[index];
     if (pauses_[index] > 0) return;
-    if (line.empty()) {
+    if (waiters.empty()) {
       ++index;
       continue;
     }
-    turn_ = static_cast<Rank>(index);
-    if (!HasRoom(turn_)) return;
-    Suspended errand = std::move(line.front());
-    line.pop_front();
-    errand();
-    index = 0;  // It may have lined up something more urgent.
+    current_priority_ = static_cast<Rank>(index);
+    if (!HasCapacity(current_priority_)) return;
+    Suspended coroutine = std::move(waiters.front());
+    waiters.pop_front();
+    coroutine();
+    index = 0;  // It may have queued something more urgent.
   }
 }
 
 bool WriteQueue::idle() const {
-  return in_flight() == 0 && std::ranges::all_of(lines_, [](const auto& line) { return line.empty(); });
+  return in_flight() == 0 &&
+         std::ranges::all_of(waiters_, [](const auto& waiters) { return waiters.empty(); });
 }
 
-bool WriteQueue::HasRoom(Rank rank) const {
-  return rank == Rank::kPlan ? plan_in_flight_ < kPlanInFlight : others_in_flight_ < kOthersInFlight;
+bool WriteQueue::HasCapacity(Rank priority) const {
+  return priority == Rank::kPlan ? plan_in_flight_ < kPlanInFlight : others_in_flight_ < kOthersInFlight;
 }
 
-void WriteQueue::Start(kube::Request request, kube::Reply& reply, Suspended errand) {
+void WriteQueue::Start(kube::Request request, kube::Reply& reply, Suspended coroutine) {
   if (request.method != "GET") request.send_by = hooks_.may_write_until();
   if (request.send_by <= std::chrono::steady_clock::now()) {
     reply = absl::CancelledError("this process may not write");
-    loop_.Post(std::move(errand));
+    loop_.Post(std::move(coroutine));
     return;
   }
-  ++(turn_ == Rank::kPlan ? plan_in_flight_ : others_in_flight_);
+  ++(current_priority_ == Rank::kPlan ? plan_in_flight_ : others_in_flight_);
   // Shared only because the client's callback has to be copyable.
-  auto waiter = std::make_shared<Suspended>(std::move(errand));
-  client_.Send(std::move(request), [this, &loop = loop_, &reply, rank = turn_, waiter](kube::Reply answer) {
-    loop.Post([this, &reply, rank, errand = std::move(*waiter), answer = std::move(answer)]() mutable {
-      Finish(rank, answer.status());
+  auto waiter = std::make_shared<Suspended>(std::move(coroutine));
+  client_.Send(std::move(request), [this, &loop = loop_, &reply, priority = current_priority_,
+                                    waiter](kube::Reply answer) {
+    loop.Post([this, &reply, priority, coroutine = std::move(*waiter), answer = std::move(answer)]() mutable {
+      Finish(priority, answer.status());
       reply = std::move(answer);
-      errand();
+      coroutine();
     });
   });
 }
 
-void WriteQueue::Finish(Rank rank, const absl::Status& status) {
-  --(rank == Rank::kPlan ? plan_in_flight_ : others_in_flight_);
-  hooks_.on_reply(rank, status);
+void WriteQueue::Finish(Rank priority, const absl::Status& status) {
+  --(priority == Rank::kPlan ? plan_in_flight_ : others_in_flight_);
+  hooks_.on_reply(priority, status);
   if (kube::RetryAfter(status) == absl::ZeroDuration()) return;
-  // An overloaded server hears nothing of this rank or below until the time that it named.
-  int& pauses = pauses_[static_cast<size_t>(rank)];
+  // The server is overloaded. Send nothing of this priority or lower until its Retry-After has passed.
+  int& pauses = pauses_[static_cast<size_t>(priority)];
   ++pauses;
   loop_.After(kube::RetryAfter(status), [&pauses] { --pauses; });
 }

@@ -11,7 +11,7 @@
 
 namespace basalt {
 
-// Most urgent first. The Lease outranks them all by having a thread and a connection of its own.
+// Most urgent first. The Lease never waits for any of these, since it has its own thread and connection.
 enum class Rank : uint8_t {
   kPlan,   // Binds, evictions, and what they wait for.
   kGroup,  // PodGroups and Queues, which controllers wait for.
@@ -20,10 +20,11 @@ enum class Rank : uint8_t {
 };
 inline constexpr size_t kRankCount = static_cast<size_t>(Rank::kEvent) + 1;
 
-// Shares the API server between coroutines by rank, with few requests in flight. It belongs to the loop's
-// thread.
+// Sends the requests of many coroutines to the API server by priority, with few in flight. It belongs to the
+// loop's thread.
 //
-// An coroutine waits for its turn first and builds its request then, from the state as it is by that time:
+// A coroutine first waits until it may send. Only then does it build its request, so that this reflects the
+// latest state:
 //
 //   co_await api.Turn(Rank::kPod);
 //   kube::Request request = ...;
@@ -37,17 +38,17 @@ class WriteQueue {
     std::function<void(Rank, const absl::Status&)> on_reply = [](Rank, const absl::Status&) {};
   };
 
-  class Exchange {
+  class SendAwaiter {
    public:
-    Exchange(WriteQueue& dispatcher, kube::Request& request) : dispatcher_(dispatcher), request_(request) {}
+    SendAwaiter(WriteQueue& queue, kube::Request& request) : queue_(queue), request_(request) {}
     bool await_ready() const { return false; }
-    void await_suspend(std::coroutine_handle<> errand) {
-      dispatcher_.Start(std::move(request_), reply_, Suspended(errand));
+    void await_suspend(std::coroutine_handle<> coroutine) {
+      queue_.Start(std::move(request_), reply_, Suspended(coroutine));
     }
     kube::Reply await_resume() { return std::move(reply_); }
 
    private:
-    WriteQueue& dispatcher_;
+    WriteQueue& queue_;
     kube::Request& request_;
     kube::Reply reply_;
   };
@@ -60,38 +61,38 @@ class WriteQueue {
   // For writes to other servers.
   std::chrono::steady_clock::time_point may_write_until() const { return hooks_.may_write_until(); }
 
-  [[nodiscard]] auto Turn(Rank rank) {
+  [[nodiscard]] auto Turn(Rank priority) {
     struct Awaiter {
       bool await_ready() const { return false; }
-      void await_suspend(std::coroutine_handle<> errand) const { line.emplace_back(errand); }
+      void await_suspend(std::coroutine_handle<> coroutine) const { waiters.emplace_back(coroutine); }
       void await_resume() const {}
-      std::deque<Suspended>& line;
+      std::deque<Suspended>& waiters;
     };
-    return Awaiter{lines_[static_cast<size_t>(rank)]};
+    return Awaiter{waiters_[static_cast<size_t>(priority)]};
   }
 
-  // One attempt, straight after a turn. It consumes the request.
-  [[nodiscard]] Exchange Send(kube::Request& request) { return {*this, request}; }
+  // One attempt. Call it straight after `WaitToSend`. It consumes the request.
+  [[nodiscard]] SendAwaiter Send(kube::Request& request) { return {*this, request}; }
 
-  // Gives out the turns that are due. Call it after each batch of the loop.
+  // Resumes the coroutines that may send now. Call it after each batch of the loop.
   void Dispatch();
 
-  size_t waiting(Rank rank) const { return lines_[static_cast<size_t>(rank)].size(); }
+  size_t waiting(Rank priority) const { return waiters_[static_cast<size_t>(priority)].size(); }
   int in_flight() const { return plan_in_flight_ + others_in_flight_; }
   bool idle() const;
 
  private:
-  void Start(kube::Request request, kube::Reply& reply, Suspended errand);
-  void Finish(Rank rank, const absl::Status& status);
-  bool HasRoom(Rank rank) const;
+  void Start(kube::Request request, kube::Reply& reply, Suspended coroutine);
+  void Finish(Rank priority, const absl::Status& status);
+  bool HasCapacity(Rank priority) const;
 
   Loop& loop_;
   kube::Client& client_;
   const Hooks hooks_;
 
-  std::array<std::deque<Suspended>, kRankCount> lines_;
+  std::array<std::deque<Suspended>, kRankCount> waiters_;
   std::array<int, kRankCount> pauses_{};  // How many Retry-After periods are running.
-  Rank turn_ = Rank::kPlan;               // Of the coroutine that was last given one.
+  Rank current_priority_ = Rank::kPlan;   // Of the coroutine that was resumed last.
   int plan_in_flight_ = 0;
   int others_in_flight_ = 0;
 };

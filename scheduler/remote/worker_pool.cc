@@ -9,9 +9,9 @@
 
 namespace basalt::remote {
 
-class WorkerPool::Route {
+class WorkerPool::EndpointWorkers {
  public:
-  Route(const std::shared_ptr<const Endpoint>& endpoint, const Deliver& deliver)
+  EndpointWorkers(const std::shared_ptr<const Endpoint>& endpoint, const Deliver& deliver)
       : endpoint_(endpoint), deliver_(deliver), caller_(*endpoint) {
     for (int i = 0; i < kCallsAtOnce; ++i)
       threads_.emplace_back([this](const std::stop_token& stop) { Serve(stop); });
@@ -58,13 +58,13 @@ WorkerPool::WorkerPool(Deliver deliver) : deliver_(std::move(deliver)) {}
 WorkerPool::~WorkerPool() = default;
 
 void WorkerPool::Send(std::vector<Question> questions) {
-  std::erase_if(routes_, [](const auto& route) { return route->abandoned(); });
+  std::erase_if(endpoints_, [](const auto& workers) { return workers->abandoned(); });
   for (Question& question : questions) {
-    auto route =
-        std::ranges::find_if(routes_, [&](const auto& each) { return each->LeadsTo(question.endpoint); });
-    if (route == routes_.end())
-      route = routes_.insert(route, std::make_unique<Route>(question.endpoint, deliver_));
-    (*route)->Add(std::move(question));
+    auto workers =
+        std::ranges::find_if(endpoints_, [&](const auto& each) { return each->LeadsTo(question.endpoint); });
+    if (workers == endpoints_.end())
+      workers = endpoints_.insert(workers, std::make_unique<EndpointWorkers>(question.endpoint, deliver_));
+    (*workers)->Add(std::move(question));
   }
 }
 

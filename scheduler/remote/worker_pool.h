@@ -22,10 +22,10 @@ class WorkerPool {
   void Send(std::vector<Question> questions);
 
  private:
-  class Route;
+  class EndpointWorkers;
 
   const Deliver deliver_;
-  std::vector<std::unique_ptr<Route>> routes_;
+  std::vector<std::unique_ptr<EndpointWorkers>> endpoints_;
 };
 
 }  // namespace basalt::remote

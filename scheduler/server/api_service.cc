@@ -143,7 +143,7 @@ class ApiService final : public v1::Scheduler::Service {
       return {grpc::StatusCode::RESOURCE_EXHAUSTED,
               absl::StrCat("the scheduler is answering ", kMostCalls, " calls already; try again")};
     }
-    if (!WithinRation(context.peer()))
+    if (!WithinRateLimit(context.peer()))
       return {grpc::StatusCode::RESOURCE_EXHAUSTED, "more than 1000 calls in 5 s from this address"};
     Rights rights(reviewer_, stop_);
     const api::Call call{backend_, stop_, [&context] { return context.IsCancelled(); },
@@ -157,9 +157,9 @@ class ApiService final : public v1::Scheduler::Service {
             std::string(status.message().substr(0, kLongestMessage))};
   }
 
-  bool WithinRation(const std::string& peer) {
+  bool WithinRateLimit(const std::string& peer) {
     const std::lock_guard lock(rationing_);
-    return ration_.Take(peer.substr(0, peer.rfind(':')));
+    return rate_limiter_.Take(peer.substr(0, peer.rfind(':')));
   }
 
   // One copy of the cluster at a time, so that calls can take at most one core and double the memory.
@@ -167,7 +167,7 @@ class ApiService final : public v1::Scheduler::Service {
     std::unique_lock lock(copying_, std::defer_lock);
     while (!lock.try_lock_for(std::chrono::milliseconds(50))) BASALT_RETURN_IF_ERROR(call.Check());
     absl::Status status = answer();
-    malloc_trim(0);  // Else each thread's arena would keep the room of a copy.
+    malloc_trim(0);  // Otherwise each thread's arena would keep the memory of a copy.
     return status;
   }
 
@@ -176,7 +176,7 @@ class ApiService final : public v1::Scheduler::Service {
   const std::stop_token stop_;
   std::atomic<int> calls_ = 0;
   std::mutex rationing_;
-  RateLimiter ration_{1000, absl::Seconds(5)};
+  RateLimiter rate_limiter_{1000, absl::Seconds(5)};
   std::timed_mutex copying_;
 };
 

@@ -18,7 +18,7 @@ absl::Status BadField(absl::string_view name, absl::string_view why) {
   return absl::InvalidArgumentError(absl::StrCat(Quote(name), ": ", why));
 }
 
-absl::StatusOr<WorkloadCall> ParseReport(const HttpServer::Request& request, absl::Time now) {
+absl::StatusOr<CheckpointCall> ParseReport(const HttpServer::Request& request, absl::Time now) {
   if (!request.query.empty())
     return BadField(request.query.begin()->first, "a report takes its fields in the body");
   const Json body = Json::Parse(request.body.empty() ? "{}" : request.body);
@@ -46,7 +46,7 @@ absl::StatusOr<WorkloadCall> ParseReport(const HttpServer::Request& request, abs
   return report;
 }
 
-absl::StatusOr<WorkloadCall> ParsePoll(const HttpServer::Request& request) {
+absl::StatusOr<CheckpointCall> ParsePoll(const HttpServer::Request& request) {
   RequestPoll poll;
   for (const auto& [name, text] : request.query) {
     if (name == "wait") {
@@ -70,7 +70,7 @@ HttpServer::Response JsonAnswer(int code, absl::string_view key, const Json& val
 
 }  // namespace
 
-absl::StatusOr<WorkloadCall> ParseWorkloadCall(const HttpServer::Request& request, absl::Time now) {
+absl::StatusOr<CheckpointCall> ParseCheckpointCall(const HttpServer::Request& request, absl::Time now) {
   const bool reports = request.path == "/v1/checkpoint";
   const bool polls = request.path == "/v1/checkpoint-request";
   if (reports && request.method == "POST") return ParseReport(request, now);

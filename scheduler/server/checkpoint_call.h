@@ -1,6 +1,6 @@
 #pragma once
 
-// The workload route's requests and answers. docs/reporting.md is their reference.
+// The checkpoint endpoint's requests and answers. docs/reporting.md is their reference.
 
 #include <optional>
 #include <string>
@@ -25,9 +25,9 @@ struct RequestPoll {
   absl::Time known = kNever;
 };
 
-using WorkloadCall = std::variant<CheckpointReport, RequestPoll>;
+using CheckpointCall = std::variant<CheckpointReport, RequestPoll>;
 
-absl::StatusOr<WorkloadCall> ParseWorkloadCall(const HttpServer::Request& request, absl::Time now);
+absl::StatusOr<CheckpointCall> ParseCheckpointCall(const HttpServer::Request& request, absl::Time now);
 
 HttpServer::Response ReportAnswer(const CheckpointReport& report);
 HttpServer::Response PollAnswer(absl::Time requested);

@@ -12,8 +12,8 @@ namespace basalt {
 namespace {
 
 // A report whose token has been checked goes ahead of callers who are still unknown.
-constexpr Rank kReportRank = Rank::kGroup;
-constexpr Rank kReviewRank = Rank::kPod;
+constexpr Rank kReportPriority = Rank::kGroup;
+constexpr Rank kReviewPriority = Rank::kPod;
 constexpr size_t kMostUnreviewed = 2000;
 constexpr size_t kMostPollsOfOnePod = 16;
 
@@ -42,15 +42,15 @@ absl::Status CheckpointEndpoint::Start() {
 }
 
 Detached CheckpointEndpoint::Serve(HttpServer::Request request, HttpServer::Respond respond) {
-  const absl::StatusOr<WorkloadCall> call = ParseWorkloadCall(request, absl::Now());
+  const absl::StatusOr<CheckpointCall> call = ParseCheckpointCall(request, absl::Now());
   if (!call.ok()) co_return respond(ErrorAnswer(call.status()));
   absl::StatusOr<kube::Request> review = RequestReview(request.authorization, options_.workloads.audience);
   if (!review.ok()) co_return respond(ErrorAnswer(review.status()));
-  if (api_.waiting(kReviewRank) >= kMostUnreviewed) {
+  if (api_.waiting(kReviewPriority) >= kMostUnreviewed) {
     co_return respond(ErrorAnswer(absl::UnavailableError("too many calls are waiting; try again")));
   }
 
-  co_await api_.Turn(kReviewRank);
+  co_await api_.Turn(kReviewPriority);
   const kube::Reply reply = co_await api_.Send(*review);
   const absl::StatusOr<kube::ObjectId> pod = ReviewedPod(reply, options_.workloads.audience);
   if (!pod.ok()) co_return respond(ErrorAnswer(pod.status()));
@@ -67,7 +67,7 @@ Detached CheckpointEndpoint::Report(kube::ObjectId pod, CheckpointReport report,
     co_return respond(ErrorAnswer(absl::UnavailableError("this is a dry run, which writes nothing")));
   if (!reports_.Take(pod.uid))
     co_return respond(ErrorAnswer(absl::ResourceExhaustedError("more than 120 reports in a minute")));
-  co_await api_.Turn(kReportRank);
+  co_await api_.Turn(kReportPriority);
   if (const Task* task = cluster_.FindTask(pod.uid); task != nullptr && report.dated) {
     std::vector<std::string> ignored;
     const absl::Time stored = NewestReport(task->pod.annotations, kNever, absl::Now(), ignored);

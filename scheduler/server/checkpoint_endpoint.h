@@ -17,7 +17,7 @@ namespace basalt {
 // only the pod that its token is bound to. It belongs to the loop's thread.
 //
 // It writes only what the pod said, and decides nothing, so it needs no Lease and a standby serves it too. It
-// has its own line to the API server, so that callers cannot delay a bind.
+// has its own write queue, so that callers cannot delay a bind.
 class CheckpointEndpoint {
  public:
   CheckpointEndpoint(Loop& loop, kube::Client& client, const Cluster& cluster, const Informers& informers,

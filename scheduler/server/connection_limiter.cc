@@ -50,19 +50,19 @@ void ConnectionLimiter::Run(const std::stop_token& stop) {
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &kOn, sizeof(kOn));
     std::array<char, NI_MAXHOST> host{};
     getnameinfo(peer, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
-    MakeRoom();
-    callers_.Add(host.data(), {socket, SocketInode(socket)});
+    CloseOneIfFull();
+    connections_.Add(host.data(), {socket, SocketInode(socket)});
     admit_(socket);
   }
 }
 
-void ConnectionLimiter::MakeRoom() {
-  if (callers_.size() < most_connections_) return;
-  callers_.RemoveIf([](const Admitted& each) { return SocketInode(each.descriptor) != each.inode; });
-  if (callers_.size() < most_connections_) return;
+void ConnectionLimiter::CloseOneIfFull() {
+  if (connections_.size() < most_connections_) return;
+  connections_.RemoveIf([](const Admitted& each) { return SocketInode(each.descriptor) != each.inode; });
+  if (connections_.size() < most_connections_) return;
 
-  const Admitted loser = callers_.OldestOfTheGreediest();
-  callers_.RemoveIf([&](const Admitted& each) { return each.inode == loser.inode; });
+  const Admitted loser = connections_.OldestOfTheGreediest();
+  connections_.RemoveIf([&](const Admitted& each) { return each.inode == loser.inode; });
   // A copy cannot turn into another file between the check and the cut.
   const int copy = fcntl(loser.descriptor, F_DUPFD_CLOEXEC, 0);
   if (copy < 0) return;

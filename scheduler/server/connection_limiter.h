@@ -13,7 +13,7 @@ namespace basalt {
 // `most_connections`, the address that has the most loses its oldest.
 class ConnectionLimiter {
  public:
-  // Takes over a non-blocking socket, on the gate's thread, and closes it when it is done or cut off.
+  // Takes over a non-blocking socket, on the limiter's thread, and closes it when it is done or cut off.
   using Admit = std::function<void(int socket)>;
 
   ConnectionLimiter(ListeningSocket listener, size_t most_connections, Admit admit);
@@ -29,12 +29,12 @@ class ConnectionLimiter {
   };
 
   void Run(const std::stop_token& stop);
-  void MakeRoom();
+  void CloseOneIfFull();
 
   const int listener_;
   const size_t most_connections_;
   const Admit admit_;
-  Callers<Admitted> callers_;
+  Callers<Admitted> connections_;
   std::jthread thread_;
 };
 

@@ -52,7 +52,7 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
   grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
                        OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
     const absl::Cleanup leave = [this] { --reviews_; };
-    if (++reviews_ > kMostReviews || !WithinRation())
+    if (++reviews_ > kMostReviews || !WithinRateLimit())
       return {grpc::StatusCode::RESOURCE_EXHAUSTED, "too many tokens are being checked; try again"};
     const auto header = metadata.find("authorization");
     const absl::Status status =
@@ -66,14 +66,14 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
 
  private:
   // gRPC does not say here who calls, so all share it. It spares the API server.
-  bool WithinRation() {
+  bool WithinRateLimit() {
     const std::lock_guard lock(mutex_);
-    return ration_.Take();
+    return rate_limiter_.Take();
   }
 
   kube::Client& client_;
   std::mutex mutex_;
-  RateLimiter ration_{1000, absl::Seconds(5)};
+  RateLimiter rate_limiter_{1000, absl::Seconds(5)};
   std::atomic<int> reviews_ = 0;
 };
 

@@ -50,7 +50,8 @@ class Callers {
     std::erase_if(by_address_, [](const auto& entry) { return entry.second.empty(); });
   }
 
-  // The one to close when there are too many, so that a caller that hoards connections shuts nobody out.
+  // The connection to close when there are too many: the oldest of the address that has the most. That way a
+  // client that hoards connections shuts nobody out.
   Connection OldestOfTheGreediest() const {
     const auto count = [](const auto& entry) { return entry.second.size(); };
     return std::ranges::max_element(by_address_, {}, count)->second.front();

@@ -10,7 +10,7 @@ namespace basalt {
 namespace {
 
 constexpr std::chrono::seconds kPatienceWithLoop(2);
-constexpr int kRestPerWork = 19;
+constexpr int kPausePerWork = 19;
 
 }  // namespace
 
@@ -26,8 +26,8 @@ void MetricsHandler::Serve(const std::stop_token& stop) {
     const std::vector<Done> served = std::exchange(waiting_, {});
     if (!std::exchange(asked_, true)) loop_.Post([this] { Collect(); });
     changed_.wait_for(lock, stop, kPatienceWithLoop, [this] { return !asked_; });
-    const std::shared_ptr<const Collector> collector = census_;
-    const absl::Duration rest = census_took_ * kRestPerWork;
+    const std::shared_ptr<const Collector> collector = gauges_;
+    const absl::Duration rest = collection_took_ * kPausePerWork;
     lock.unlock();
 
     const prometheus::TextSerializer text;
@@ -42,10 +42,10 @@ void MetricsHandler::Serve(const std::stop_token& stop) {
 void MetricsHandler::Collect() {
   const absl::Time began = absl::Now();
   auto collector = std::make_shared<Collector>();
-  take_census_(*collector);
+  collect_(*collector);
   const std::lock_guard lock(mutex_);
-  census_ = std::move(collector);
-  census_took_ = absl::Now() - began;
+  gauges_ = std::move(collector);
+  collection_took_ = absl::Now() - began;
   asked_ = false;
   changed_.notify_all();
 }

@@ -15,17 +15,17 @@ namespace basalt {
 
 class Collector;
 
-// Makes the page of /metrics on a thread of its own, and asks the loop only for the collector. Scrapes that
-// come together share one, and however many come, they get at most a twentieth of the loop's time.
+// Renders /metrics on a thread of its own. Only the gauges are collected on the loop's thread. Concurrent
+// scrapes share one collection, and however many come, they get at most a twentieth of the loop's time.
 class MetricsHandler {
  public:
   using Done = std::function<void(const std::string& page)>;
 
-  // `take_census` runs on the loop's thread, which must run nothing more once this is destroyed.
-  MetricsHandler(Loop& loop, const Metrics& metrics, std::function<void(Collector&)> take_census)
-      : loop_(loop), metrics_(metrics), take_census_(std::move(take_census)) {}
+  // `collect` runs on the loop's thread, which must run nothing more once this is destroyed.
+  MetricsHandler(Loop& loop, const Metrics& metrics, std::function<void(Collector&)> collect)
+      : loop_(loop), metrics_(metrics), collect_(std::move(collect)) {}
 
-  // From any thread; returns at once. If the loop stays busy, the page has the last collector that was taken.
+  // From any thread; returns at once. If the loop stays busy, the page repeats the last gauges.
   void Scrape(Done done);
 
  private:
@@ -34,13 +34,13 @@ class MetricsHandler {
 
   Loop& loop_;
   const Metrics& metrics_;
-  const std::function<void(Collector&)> take_census_;
+  const std::function<void(Collector&)> collect_;
 
   std::mutex mutex_;  // Guards the next four.
   std::vector<Done> waiting_;
   bool asked_ = false;
-  std::shared_ptr<const Collector> census_;
-  absl::Duration census_took_;
+  std::shared_ptr<const Collector> gauges_;
+  absl::Duration collection_took_;
   std::condition_variable_any changed_;
 
   std::jthread thread_{

@@ -27,7 +27,7 @@ struct GrpcOptions {
 };
 
 struct WorkloadRouteOptions {
-  HttpServer::Options listener;        // Without an address there is no route.
+  HttpServer::Options listener;        // Without an address, nothing is served.
   std::string audience = "basalt.sh";  // Of callers' tokens. Empty for the API server's own.
 };
 
@@ -35,7 +35,7 @@ struct DaemonOptions {
   std::vector<std::string> scheduler_names = {"volcano", "basalt"};  // The first is the source of events.
   // Labels, of which a node needs any one. Empty for every node.
   std::vector<std::pair<std::string, std::string>> node_selector;
-  // It stands in for `default`, which the definitions store where an object names no queue.
+  // Used in place of `default`, which the CRDs store when an object names no queue.
   std::string default_queue = "default";
   ConfOptions conf;
   SchedulerOptions scheduler;

@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Scene, "the guide's Job runs with both volumes, and is preempte
   CHECK(Read(kube::kClaims, "testvolumeclaimname").view()["status"]["phase"].Text() == "Bound");
   CHECK(journal.Pod("test-job-ps-0").view()["spec"]["volumes"].Items().at(0)["emptyDir"]);
 
-  // The first needs the whole Job's room, and the second all of its surplus.
+  // The first needs all of the Job's resources, and the second those of all its elastic pods.
   const int needed = example == 1 ? 8 : 5;
   stage.Do(stage::CreateJob(stage::Gang("urgent", "high", needed)));
   journal.AwaitExcuse("urgent-worker-0", "cooldown");

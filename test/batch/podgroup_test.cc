@@ -126,7 +126,7 @@ TEST_CASE_METHOD(WorkloadScene, "a Deployment that is a gang starts whole, and i
   Apply(web.Yaml());
   AwaitImage("web", 3, web.image);
 
-  // There is room for one more pod, whatever the surge.
+  // Only one more pod fits, whatever the surge.
   Must(stage.sandbox().AddNode({.name = "fourth"}));
   for (const std::string surge : {"1", "2"}) {
     web.image = "surge-" + surge;

@@ -162,7 +162,7 @@ TEST_CASE_METHOD(QueueScene, "a namespace's queue takes the place of default") {
   CHECK(journal.Count(Step::kBound, "operator") == 0);
 }
 
-TEST_CASE_METHOD(QueueScene, "the queue's gate is lifted when the queue has room") {
+TEST_CASE_METHOD(QueueScene, "the queue's gate is lifted when the pod fits in the queue") {
   const auto gated = [](const char* name, int cpus, const char* more_gates = "") {
     return absl::Substitute(R"(apiVersion: v1
 kind: Pod

@@ -133,7 +133,7 @@ TEST_CASE_METHOD(QuotaScene, "of two Jobs that lose a member with a node, one is
   });
 }
 
-TEST_CASE_METHOD(QuotaScene, "room that kube-scheduler has cleared for a pod is left to it") {
+TEST_CASE_METHOD(QuotaScene, "a node that kube-scheduler has nominated for a pod is left to it") {
   stage.Do(stage::CreatePod({.name = "web", .priority = "low", .cpus = 4, .scheduler = "default-scheduler"}));
   stage.Do(kube::PatchStatus(kube::kPods, {"default", "web"}, kube::PatchType::kMerge,
                              R"({"status": {"nominatedNodeName": "node-0"}})"));

@@ -156,7 +156,7 @@ TEST_CASE_METHOD(RedeployScene, "a new process carries on from Recovering") {
   CHECK(AwaitVersion("svc", "v2") == "/checkpoint");
 }
 
-TEST_CASE_METHOD(RedeployScene, "a redeploy keeps its room in a full cluster, across kill -9") {
+TEST_CASE_METHOD(RedeployScene, "a redeploy keeps its nodes in a full cluster, across kill -9") {
   Apply(Service("left", "v1", "", "4") + Service("right", "v1", "", "4"));
   for (const char* job : {"left", "right"}) {
     AwaitVersion(job, "v1");
@@ -292,7 +292,7 @@ TEST_CASE_METHOD(RedeployScene, "a rollback also undoes the Job's other fields t
   CHECK_FALSE(Read(kube::kPods, "svc-w-0").view()["spec"]["priorityClassName"]);
 }
 
-TEST_CASE_METHOD(RedeployScene, "a larger version that finds no room leaves the seat to the rollback") {
+TEST_CASE_METHOD(RedeployScene, "a larger version that does not fit leaves the reservation to the rollback") {
   Apply(Service("svc", "v1", "", "2"));
   AwaitVersion("svc", "v1");
   Start("svc");

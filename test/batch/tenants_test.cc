@@ -132,7 +132,7 @@ spec: {schedulerName: volcano, terminationGracePeriodSeconds: 0, containers: [{n
   CHECK(Read(kube::kPodGroups, "podgroup-train").view());
 }
 
-TEST_CASE_METHOD(Scene, "a tenant can neither forge a hold nor close a queue") {
+TEST_CASE_METHOD(Scene, "a tenant can neither forge a reservation nor close a queue") {
   Apply(std::string(kTenant));
   const auto as_tenant = [&](const std::string& yaml) {
     const std::string file = Must(control_plane().workspace().Write("tenant.yaml", yaml));

@@ -42,7 +42,7 @@ class Firings {
 TEST_CASE_METHOD(Scene, "across kill -9 no tick is lost and none is doubled") {
   const absl::Duration period = absl::Seconds(3);
   const Firings firings(stage.sandbox().client());
-  // Its Jobs delete themselves, so that their names do not stand in for the status.
+  // Its Jobs delete themselves, so only the status can show that they have run.
   Apply(CronJob("beat", "schedule: '@every 3s'",
                 "deletionPolicy: {onSuccess: DeleteSelf}, tasks: [" +
                     Task("w", 1, "", "sandbox.basalt.sh/run-for: 0s") + "]"));
@@ -174,7 +174,7 @@ spec: {$3, template: {metadata: {labels: {app: $2}},
 }
 
 TEST_CASE_METHOD(Scene, "a PodGroup that KubeRay shrinks to nothing holds no quota, and can grow again") {
-  // The queue has room for one of the two groups.
+  // The queue's capability fits one of the two groups.
   const auto group = [](const char* name, const char* spec) {
     return absl::Substitute(
         "apiVersion: scheduling.volcano.sh/v1beta1\nkind: PodGroup\nmetadata: {name: $0}\nspec: {queue: ray, "

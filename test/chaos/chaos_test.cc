@@ -33,7 +33,7 @@ clusters: [{name: a, cluster: {server: "https://$0", certificate-authority: ca.c
 users: [{name: a, user: {tokenFile: token}}]
 )";
 
-// The API server's own flow control, with no seat for Basalt.
+// The API server's own flow control, set to refuse all of Basalt's requests.
 constexpr absl::string_view kJail = R"(apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata: {name: jail}
@@ -118,9 +118,9 @@ class Chaos {
   void RestartApiServer() {
     Note("API server restart");
     plane_.KillApiServer();
-    relay_.set_flow(Relay::Flow::kCut);  // The witness must not miss what Basalt does next.
+    relay_.set_flow(Relay::Flow::kCut);  // The checker must not miss what Basalt does next.
     Must(plane_.StartApiServer());
-    PassUntil("the witness is in step", [this] { return witness_.in_step(); });
+    PassUntil("the checker is in step", [this] { return checker_.in_step(); });
     relay_.set_flow(Relay::Flow::kOpen);
   }
 
@@ -198,8 +198,8 @@ class Chaos {
   kube::Client& client_ = stage_.sandbox().client();
   const std::unique_ptr<sandbox::Process> collector_ = Must(plane_.StartControllers("garbagecollector"));
   Relay relay_{Relay::Kind::kPlain, std::stoi(plane_.url().substr(plane_.url().rfind(':') + 1))};
-  Witness witness_{client_};
-  Tenants tenants_{stage_, witness_, random_};
+  Checker checker_{client_};
+  Tenants tenants_{stage_, checker_, random_};
   std::list<Replica> replicas_;
   std::string token_;
   std::map<std::string, int> faults_;
@@ -225,13 +225,13 @@ TEST_CASE_METHOD(Chaos, "no rule is broken in 15 minutes of faults", "[chaos]") 
 
   churning_ = false;
   tenants_.SuspendCronJob();
-  const auto only_banned_is_left = [this] { return witness_.jobs().size() == 1; };
+  const auto only_banned_is_left = [this] { return checker_.jobs().size() == 1; };
   PassUntil("every Job has completed", only_banned_is_left);
   // It starts only if the refused gang stands back, and Basalt counts no pod that has gone.
   tenants_.SubmitGang("whole", kNodes * kCpusOfANode, /*stays=*/true);
-  PassUntil("a gang as large as the cluster runs", [this] { return witness_.jobs()["whole"] == "Running"; });
+  PassUntil("a gang as large as the cluster runs", [this] { return checker_.jobs()["whole"] == "Running"; });
 
-  const Witness::Counts counts = witness_.counts();
+  const Checker::Counts counts = checker_.counts();
   for (const auto& [fault, times] : faults_) std::cout << fault << ": " << times << "\n";
   std::cout << absl::StreamFormat(
       "%d Jobs, %d cron ticks, %d binds, %d evictions, %d pods of the refused gang released\n",
@@ -241,7 +241,7 @@ TEST_CASE_METHOD(Chaos, "no rule is broken in 15 minutes of faults", "[chaos]") 
     std::cout << absl::StreamFormat("peak %s: %d, then %d\n", name, Peak(samples, 0, measure),
                                     Peak(samples, 1, measure));
   }
-  CHECK(witness_.Verdict() == std::vector<std::string>());
+  CHECK(checker_.Verdict() == std::vector<std::string>());
   CHECK(stage_.sandbox().kubelets().TakeOverfills() == std::vector<std::string>());
   CHECK(Peak(samples, 1, &Replica::Usage::resident_kib) <=
         1.1 * Peak(samples, 0, &Replica::Usage::resident_kib));

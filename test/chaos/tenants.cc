@@ -24,8 +24,8 @@ Json JobSpec(int replicas, const char* priority, Json annotations) {
 
 }  // namespace
 
-Tenants::Tenants(stage::Stage& stage, const Witness& witness, std::mt19937& random)
-    : stage_(stage), witness_(witness), random_(random) {
+Tenants::Tenants(stage::Stage& stage, const Checker& checker, std::mt19937& random)
+    : stage_(stage), checker_(checker), random_(random) {
   stage.Do(Create(kube::kNamespaces, "", kNamespace, Json::Object()));
   stage.Do(Create(kube::kQueues, "", kCappedQueue,
                   Json::Object({{"capability", Json::Object({{"cpu", kCapability}})}})));
@@ -51,7 +51,7 @@ Json Tenants::DrawSpec() {
 }
 
 void Tenants::Churn() {
-  if (!witness_.in_step() || witness_.jobs().size() >= kMostJobs) return;
+  if (!checker_.in_step() || checker_.jobs().size() >= kMostJobs) return;
   const kube::Request request =
       Create(kube::kJobs, kNamespace, absl::StrCat("job", ++submitted_), DrawSpec());
   stage_.sandbox().client().Call(request).IgnoreError();

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "test/chaos/witness.h"
+#include "test/chaos/checker.h"
 #include "test/stage/stage.h"
 
 namespace basalt::chaos {
@@ -12,7 +12,7 @@ namespace basalt::chaos {
 // Keeps the cluster oversubscribed with short Jobs of every kind, and a CronJob.
 class Tenants {
  public:
-  Tenants(stage::Stage& stage, const Witness& witness, std::mt19937& random);
+  Tenants(stage::Stage& stage, const Checker& checker, std::mt19937& random);
 
   // Submits a Job if there are few. It bears with an outage.
   void Churn();
@@ -28,7 +28,7 @@ class Tenants {
   Json DrawSpec();
 
   stage::Stage& stage_;
-  const Witness& witness_;
+  const Checker& checker_;
   std::mt19937& random_;
   int submitted_ = 0;
 };

@@ -9,7 +9,7 @@ namespace {
 
 // It places no pod that has requests, so a pod shows whether it is in effect.
 constexpr char kIdleConf[] = "actions: enqueue, backfill\n";
-constexpr char kIdleExcuse[] = "has no action that places such pods";
+constexpr char kNoActionMessage[] = "has no action that places such pods";
 constexpr char kMisspeltConf[] = "actions: allocate\ntiers:\n- plugins:\n  - name: cpd\n";
 
 struct ConfScene : Scene {
@@ -37,7 +37,7 @@ TEST_CASE_METHOD(ConfScene, "the last good conf outlives a restart") {
   SECTION("with no ConfigMap") { stage.Do(kube::Delete(kube::kConfigMaps, config_map)); }
   Run().AwaitLog("using ConfigMap " + last_good.ToString());
   CreatePod({.name = "solo"});
-  journal().AwaitExcuse("solo", kIdleExcuse);
+  journal().AwaitExcuse("solo", kNoActionMessage);
 }
 
 TEST_CASE_METHOD(ConfScene, "with a bad conf and none stored, Basalt is unready and binds nothing") {
@@ -83,7 +83,7 @@ TEST_CASE_METHOD(ConfScene, "the built-in conf runs until the ConfigMap appears"
   CHECK(stage.AwaitEvent(later, R"(lacks Volcano's action "shuffle")").view()["reason"].Text() ==
         "ConfWarning");
   CreatePod({.name = "second"});
-  journal().AwaitExcuse("second", kIdleExcuse);
+  journal().AwaitExcuse("second", kNoActionMessage);
 }
 
 TEST_CASE_METHOD(ConfScene, "a conf file is read again when it changes") {
@@ -101,7 +101,7 @@ TEST_CASE_METHOD(ConfScene, "a conf file is read again when it changes") {
   fs::create_symlink("..data/conf", mount / "conf");
   Program& basalt = Run({"--scheduler-conf", mount / "conf"});
   CreatePod({.name = "first"});
-  journal().AwaitExcuse("first", kIdleExcuse);
+  journal().AwaitExcuse("first", kNoActionMessage);
 
   publish("..2", stage.cooldown_conf());
   journal().Await(Step::kBound, "first");

@@ -101,12 +101,13 @@ TEST_CASE("a listener on a name can be reached over IPv4") {
   close(listener.descriptor);
 }
 
-TEST_CASE("a gate counts only open connections, and cuts those of the address that hoards them") {
+TEST_CASE(
+    "a connection limiter counts only open connections, and cuts those of the address that hoards them") {
   const std::string address = FreeAddress();
   std::vector<int> kept;
   std::atomic<bool> keep = true;
   {
-    const ConnectionLimiter gate(Must(ListenOn(Must(Address::Parse(address)))), 8, [&](int socket) {
+    const ConnectionLimiter limiter(Must(ListenOn(Must(Address::Parse(address)))), 8, [&](int socket) {
       if (!keep) return static_cast<void>(close(socket));
       kept.push_back(socket);
       send(socket, "hello", 5, MSG_NOSIGNAL);

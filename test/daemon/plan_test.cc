@@ -93,17 +93,17 @@ TEST_CASE_METHOD(Scene, "a bind does not land on a pod that has taken the name")
   CHECK(journal().Count(Step::kBound) == 1);
 }
 
-TEST_CASE_METHOD(FullCluster, "an eviction follows the stored hold, names the UID and says why") {
+TEST_CASE_METHOD(FullCluster, "an eviction follows the stored reservation, names the UID and says why") {
   basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 500}, 3);
-  Json holder;
+  Json preemptor;
   basalt.tap().Inject(kDeleteVictim,
-                      {.before = [&] { holder = Read(kube::kPodGroups, {"default", "urgent"}); }});
+                      {.before = [&] { preemptor = Read(kube::kPodGroups, {"default", "urgent"}); }});
   stage.Submit(stage::Gang("urgent", "high", 1));
   journal().Await(Step::kBound, "urgent");
 
   const Json victim = journal().Pod("old-worker-0");
   const std::string uid = victim.view()["metadata"]["uid"].Text();
-  CHECK(holder.view()["metadata"]["annotations"]["basalt.sh/hold"].Text() ==
+  CHECK(preemptor.view()["metadata"]["annotations"]["basalt.sh/hold"].Text() ==
         R"({"seats":{"urgent-worker-0":"node-0"},"victims":[")" + uid + R"("]})");
   REQUIRE(basalt.tap().Calls(kDeleteVictim).size() == 1);
   CHECK(basalt.tap().Calls(kDeleteVictim)[0].body == R"({"preconditions":{"uid":")" + uid + R"("}})");
@@ -142,7 +142,7 @@ TEST_CASE_METHOD(FullCluster, "an eviction whose answer is lost is counted once"
   CHECK(basalt.Metric(R"(basalt_evictions_total{cause="preempt",result="deleted"})") == 1);
 }
 
-TEST_CASE_METHOD(FullCluster, "nobody is evicted when the hold cannot be stored") {
+TEST_CASE_METHOD(FullCluster, "nobody is evicted when the reservation cannot be stored") {
   basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 403}, 1000);
   stage.Submit(stage::Gang("urgent", "high", 1));
   basalt.AwaitLog("not evicting default/old-worker-0 after all: no hold is stored for default/urgent");
@@ -207,7 +207,7 @@ TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor goes while 
   CHECK(basalt.tap().Calls(kDeleteVictim).empty());
 }
 
-TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor finds other room meanwhile") {
+TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor fits elsewhere meanwhile") {
   const auto meanwhile = [&] {
     Must(stage.sandbox().AddNode({.name = "spare", .cpu = "1"}));
     journal().Await(Step::kBound, "urgent");
@@ -218,7 +218,7 @@ TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor finds other
   CHECK(basalt.tap().Calls(kDeleteVictim).empty());
 }
 
-TEST_CASE_METHOD(Scene, "an eviction is not called off by a job that wants the preemptor's seat") {
+TEST_CASE_METHOD(Scene, "an eviction is not called off by a job that wants the preemptor's node") {
   Create(kube::kPriorityClasses, "", R"({"metadata": {"name": "middle"}, "value": 500})");
   stage.AwaitPriorityClass("middle");
   stage.AddNodes(1, 1);
@@ -255,7 +255,7 @@ TEST_CASE_METHOD(Scene, "an eviction that counts on an earlier one is called off
   CHECK(basalt.tap().Calls("DELETE").empty());
 }
 
-TEST_CASE_METHOD(Scene, "an eviction waits until another job's hold that it counts on is stored") {
+TEST_CASE_METHOD(Scene, "an eviction waits until another job's reservation that it counts on is stored") {
   stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
   stage.AddNodes(1, 4);
   CreatePod(

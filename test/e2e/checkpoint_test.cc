@@ -51,7 +51,7 @@ class CheckpointScene : public Scene {
     return RequestOn(pod);
   }
 
-  std::string StoredHold(const std::string& group) {
+  std::string StoredReservation(const std::string& group) {
     const Json object = stage.Do(kube::Get(kube::kPodGroups, {"default", group}));
     return object.view()["metadata"]["annotations"]["basalt.sh/hold"].Text();
   }
@@ -104,17 +104,17 @@ TEST_CASE_METHOD(CheckpointScene, "a victim with a grace is asked, saves, and on
   CHECK(AwaitRequest("train-worker-1") == asked);
   stage.AwaitEvent({"default", "train"}, "Asked to save within 5m, to make room for default/urgent");
   // It is written beside the requests, and only a delete waits for it.
-  Await("the hold is stored", [&] { return !StoredHold("urgent").empty(); });
-  CHECK_THAT(StoredHold("urgent"), Catch::Contains(asked));
+  Await("the reservation is stored", [&] { return !StoredReservation("urgent").empty(); });
+  CHECK_THAT(StoredReservation("urgent"), Catch::Contains(asked));
 
   if (GENERATE(false, true)) {
     INFO("after kill -9");
-    const std::string hold = StoredHold("urgent");
+    const std::string hold = StoredReservation("urgent");
     CHECK(stage.StopBasalt(SIGKILL) == 128 + SIGKILL);
     stage.StartBasalt();
     Settle();
     CHECK(RequestOn("train-worker-0") == asked);
-    CHECK(StoredHold("urgent") == hold);
+    CHECK(StoredReservation("urgent") == hold);
   }
   Settle();
   CHECK(Evicted().empty());
@@ -136,7 +136,7 @@ TEST_CASE_METHOD(CheckpointScene, "a silent victim goes when its grace ends") {
   stage.AwaitEvent({"default", "train-worker-0"}, "of work since it started");
 }
 
-TEST_CASE_METHOD(CheckpointScene, "a request is withdrawn when the room is no longer needed") {
+TEST_CASE_METHOD(CheckpointScene, "a request is withdrawn when the eviction is no longer needed") {
   stage.AddNodes(1, 1);
   Run(Graced("train", 1, "5m"));
   stage.Submit(Gang("urgent", "high", 1));

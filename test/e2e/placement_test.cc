@@ -7,7 +7,7 @@ namespace {
 
 using Catch::Matchers::Contains;
 
-TEST_CASE_METHOD(Scene, "of two gangs of 6 on room for 8, one runs whole and the other after it") {
+TEST_CASE_METHOD(Scene, "of two gangs of 6 on 8 CPUs, one runs whole and the other after it") {
   // Their pods come in turn, which deadlocks a scheduler that binds one at a time.
   const Job first = Gang("first", "", 6);
   const Job second = Gang("second", "", 6);
@@ -20,14 +20,14 @@ TEST_CASE_METHOD(Scene, "of two gangs of 6 on room for 8, one runs whole and the
   Settle();
   CHECK(journal.Count(Step::kBound, "second") == 0);
 
-  // With three ended there is room for five, which is still one too few.
+  // With three ended, five pods would fit, which is still one too few.
   for (int i = 0; i < 3; ++i) stage.Annotate(first.Member({}, i).name, sandbox::kRunFor, "0s");
   journal.Await(Step::kEnded, "first", 3);
   Settle();
   CHECK(journal.Count(Step::kBound, "second") == 0);
 
   for (int i = 3; i < 6; ++i) stage.Annotate(first.Member({}, i).name, sandbox::kRunFor, "0s");
-  ReportLatency("from room for a gang to its last bind",
+  ReportLatency("from free resources for a gang to its last bind",
                 journal.Await(Step::kBound, "second", 6).seen - journal.Await(Step::kEnded, "first", 4).seen);
   CHECK(Evicted().empty());
 }

@@ -137,7 +137,7 @@ TEST_CASE_METHOD(Scene, "an urgent gang with minResources gets in among rigid ga
   CHECK(std::max(of_a, of_b) == 4);
 }
 
-TEST_CASE_METHOD(Scene, "a hold survives kill -9", "[slow]") {
+TEST_CASE_METHOD(Scene, "a reservation survives kill -9", "[slow]") {
   const Job train = Elastic(7, {{std::string(sandbox::kStopTakes), "10m"}});
   Run(train);
   // It is to have the one free CPU and a victim's.
@@ -145,7 +145,7 @@ TEST_CASE_METHOD(Scene, "a hold survives kill -9", "[slow]") {
   const Journal::Entry victim = journal.Await(Step::kDeleted, "train");
   CHECK(stage.StopBasalt(SIGKILL) == 128 + SIGKILL);
 
-  // Without the hold it would take the free CPU, and a second pod would have to go.
+  // Without the reservation it would take the free CPU, and a second pod would have to be evicted.
   stage.Do(CreatePod(train.Member({.name = "replacement"}, 0)));
   stage.StartBasalt();
   journal.AwaitExcuse("train-replacement-0");

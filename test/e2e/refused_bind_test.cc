@@ -7,7 +7,7 @@
 namespace basalt::stage {
 namespace {
 
-TEST_CASE_METHOD(Scene, "a refused bind keeps its room and is sent again") {
+TEST_CASE_METHOD(Scene, "a refused bind keeps its resources and is sent again") {
   {
     const BindBan ban(stage, "-5");
     stage.Submit(Gang("gang", "", 6));
@@ -22,7 +22,8 @@ TEST_CASE_METHOD(Scene, "a refused bind keeps its room and is sent again") {
   CHECK(Evicted().empty());
 }
 
-TEST_CASE_METHOD(Scene, "a gang refused for a minute gives its room back, unless it once ran", "[slow]") {
+TEST_CASE_METHOD(Scene, "a gang refused for a minute gives its resources back, unless it once ran",
+                 "[slow]") {
   const BindBan ban(stage, "-5");
   const Job veteran = Gang("veteran", "", 2);
   Run(veteran);

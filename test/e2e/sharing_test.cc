@@ -63,7 +63,7 @@ TEST_CASE_METHOD(SharingScene, "in a tree of queues one borrows up to its parent
   CHECK(Evicted().size() == 2);
 }
 
-TEST_CASE_METHOD(SharingScene, "a job is admitted once its namespace's ResourceQuota has room") {
+TEST_CASE_METHOD(SharingScene, "a job is admitted once its namespace's ResourceQuota allows it") {
   Make(kube::kQuotas, {"default", "quota"}, R"({"hard": {"requests.cpu": "4"}})");
   // What kube-controller-manager would write.
   const auto set_used = [this](absl::string_view cpus) {

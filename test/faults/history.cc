@@ -34,7 +34,9 @@ std::string Describe(const Stored& object) {
 class History {
  public:
   History(uint32_t seed, bool tell, Counts& counts)
-      : timeline_(seed, tell), counts_(counts), safety_(timeline_, network_, ledger_, suspicions_, counts) {}
+      : timeline_(seed, tell),
+        counts_(counts),
+        safety_(timeline_, network_, store_view_, pending_violations_, counts) {}
 
   size_t Play() {
     DrawWeather();
@@ -107,8 +109,8 @@ class History {
       timeline_.After(silent_at - timeline_.elapsed(), [this] { AwaitSilence(); });
       return;
     }
-    suspicions_.Judge();
-    JudgeRest(ledger_, safety_);
+    pending_violations_.Judge();
+    JudgeRest(store_view_, safety_);
     judged_ = true;
     timeline_.Kill();
   }
@@ -144,13 +146,13 @@ class History {
   Store store_{timeline_};
   ApiServer server_{timeline_, Narrated(store_)};
   Network network_{timeline_, store_, server_};
-  Ledger ledger_{store_};
-  Suspicions suspicions_{timeline_};
+  StoreView store_view_{store_};
+  PendingViolations pending_violations_{timeline_};
   Safety safety_;
-  QuotaChecker quotas_{timeline_, network_, ledger_, safety_, suspicions_};
+  QuotaChecker quotas_{timeline_, network_, store_view_, safety_, pending_violations_};
   Kubelets kubelets_{timeline_, store_, server_};
   Users users_{timeline_, store_, server_, kubelets_};
-  OtherScheduler other_scheduler_{timeline_, ledger_, server_};
+  OtherScheduler other_scheduler_{timeline_, store_view_, server_};
   bool judged_ = false;
 };
 

@@ -2,7 +2,7 @@
 
 #include "scheduler/base/text.h"
 #include "scheduler/manifests/wire.h"
-#include "test/faults/ledger.h"
+#include "test/faults/store_view.h"
 
 namespace basalt::faults {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "test/faults/ledger.h"
+#include "test/faults/store_view.h"
 
 namespace basalt::faults {
 
@@ -8,7 +8,7 @@ namespace basalt::faults {
 class OtherScheduler {
  public:
   // Its first pods are there before Basalt starts.
-  OtherScheduler(Timeline& timeline, const Ledger& ledger, ApiServer& server);
+  OtherScheduler(Timeline& timeline, const StoreView& store_view, ApiServer& server);
 
   void Arrive();
 
@@ -17,7 +17,7 @@ class OtherScheduler {
   void BindIfItFits(const kube::ObjectId& id);
 
   Timeline& timeline_;
-  const Ledger& ledger_;
+  const StoreView& store_view_;
   ApiServer& server_;
   int pods_ = 0;
 };

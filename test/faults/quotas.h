@@ -14,23 +14,23 @@ namespace basalt::faults {
 // Binds land in any order and watches are late, so it counts against a bind only what Basalt must have known.
 class QuotaChecker {
  public:
-  QuotaChecker(const Timeline& timeline, const Network& network, const Ledger& ledger, const Safety& safety,
-               Suspicions& suspicions);
+  QuotaChecker(const Timeline& timeline, const Network& network, const StoreView& store_view,
+               const Safety& safety, PendingViolations& pending_violations);
 
  private:
   void OnChange(const Change& change);
   void JudgeGuarantees(const Stored& pod) const;
   void JudgePromises(const Stored& pod) const;
   void JudgeAdmission(const Change& change) const;
-  // Takes room, and is not about to give it up.
+  // Uses resources, and is not about to release them.
   bool Stays(const Stored& pod) const;
   bool WasBoundBefore(const Stored& pod, const Stored& created) const;
 
   const Timeline& timeline_;
   const Network& network_;
-  const Ledger& ledger_;
+  const StoreView& store_view_;
   const Safety& safety_;
-  Suspicions& suspicions_;
+  PendingViolations& pending_violations_;
   std::map<std::string, absl::Duration> created_at_;  // By UID.
   std::map<std::string, absl::Duration> bound_at_;    // By UID.
   std::set<std::string> evicted_;                     // Gangs whose quota another job has rightly taken.

@@ -4,9 +4,9 @@
 #include <set>
 #include <string>
 
-#include "test/faults/ledger.h"
 #include "test/faults/network.h"
-#include "test/faults/suspicions.h"
+#include "test/faults/pending_violations.h"
+#include "test/faults/store_view.h"
 
 namespace basalt::faults {
 
@@ -21,54 +21,56 @@ struct Counts {
 // Judges each of Basalt's writes as the API server makes it, and throws a `Violation`.
 class Safety {
  public:
-  Safety(const Timeline& timeline, const Network& network, const Ledger& ledger, Suspicions& suspicions,
-         Counts& counts);
+  Safety(const Timeline& timeline, const Network& network, const StoreView& store_view,
+         PendingViolations& pending_violations, Counts& counts);
 
   // Whether something other than Basalt may have left the gang short of members.
-  bool WasWounded(const std::string& gang) const { return wounded_.contains(gang); }
+  bool WasDisrupted(const std::string& gang) const { return disrupted_.contains(gang); }
   // Whether the pod has been chosen as a victim, even if it was spared.
-  bool WasVictim(const std::string& uid) const { return doomed_.contains(uid); }
+  bool WasVictim(const std::string& uid) const { return victims_.contains(uid); }
   // Of the pods of this gang that succeeded, whether one was removed.
   bool WasCollected(const std::string& gang) const { return collected_.contains(gang); }
 
  private:
-  // A hold, as it was first stored with some victim.
-  struct Promise {
+  // A reservation, as it was first stored with some victim.
+  struct StoredReservation {
     Version group;
     std::vector<Version> members;
     absl::Duration sent;
   };
 
   void OnChange(const Change& change);
-  void NoteWounds(const Change& change);
-  void NoteEnds(const Change& change);
-  void NoteForeign(const Stored& pod);
+  void RecordDisruptions(const Change& change);
+  void RecordEnds(const Change& change);
+  void RecordForeign(const Stored& pod);
   void JudgeNominations(const Stored& pod) const;
-  void NoteHold(const Version& group);
+  void RecordReservation(const Version& group);
   void JudgePod(const Stored& before, const Version& after);
   void JudgeBind(const Stored& pod);
   void JudgeEviction(const Stored& pod);
-  void JudgeVetoes(const Stored& victim, const Promise& promise) const;
-  void JudgePlan(const Stored& victim, const Promise& promise) const;
+  void JudgeVetoes(const Stored& victim, const StoredReservation& first_stored) const;
+  void JudgePlan(const Stored& victim, const StoredReservation& first_stored) const;
 
   const Timeline& timeline_;
   const Network& network_;
-  const Ledger& ledger_;
-  Suspicions& suspicions_;
+  const StoreView& store_view_;
+  PendingViolations& pending_violations_;
   Counts& counts_;
 
-  std::map<std::string, absl::Duration> bound_at_;                   // By UID.
-  std::map<std::pair<std::string, std::string>, Promise> promises_;  // By the victim's UID and the holder.
-  std::set<std::string> doomed_;                                     // The UIDs of all victims so far.
-  // Another scheduler's pods that were there before Basalt, so that no late watch is an excuse. By UID, with
-  // the node that each was nominated to.
+  std::map<std::string, absl::Duration> bound_at_;  // By UID.
+  std::map<std::pair<std::string, std::string>, StoredReservation>
+      reservations_;               // By the victim's UID and the preemptor.
+  std::set<std::string> victims_;  // The UIDs of all victims so far.
+  // Another scheduler's pods that existed before Basalt started, so a late watch cannot have hidden them. By
+  // UID, with the node that each was nominated to.
   std::map<std::string, std::string> old_foreign_;
   std::set<std::string> bound_foreign_;  // Those of them that were bound by then.
   std::set<std::string> succeeded_;      // The pods of Jobs, by `RunOf`.
-  // By holder. Victims go together, so they are judged by the plan that stood when the first of them went.
+  // By preemptor. Its victims are evicted together, so all are judged by the plan in force at the first
+  // eviction.
   std::map<std::string, std::set<std::string>> justified_;
   std::set<std::string> ticks_;
-  std::set<std::string> wounded_;
+  std::set<std::string> disrupted_;
   std::set<std::string> collected_;
 };
 

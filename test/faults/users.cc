@@ -6,7 +6,7 @@
 #include "scheduler/controllers/flow/job_flow.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/manifests/wire.h"
-#include "test/faults/ledger.h"
+#include "test/faults/store_view.h"
 
 namespace basalt::faults {
 namespace {

@@ -11,7 +11,7 @@ namespace basalt::faults {
 
 // Sets up a small cluster at random, and does to it what administrators, users and their operators do.
 //
-// Sizes, capabilities and what protects a pod never change, so Basalt has no excuse in a late watch.
+// Sizes, capabilities and what protects a pod never change, so a late watch cannot explain a wrong decision.
 class Users {
  public:
   Users(Timeline& timeline, Store& store, ApiServer& server, Kubelets& kubelets);

@@ -70,7 +70,7 @@ spec: {schedule: '@every 1s', concurrencyPolicy: Forbid, jobTemplate: {spec: {
     for (const char* pod : {"-head-0", "-worker-0", "-submitter-0"}) std::cout << Output(job + pod);
   };
 
-  // On a busy machine Ray takes longer to start than a scene waits.
+  // On a busy machine Ray takes longer to start than `Await` waits.
   const absl::Time patience = absl::Now() + absl::Minutes(10);
   while (journal.Count(Step::kEnded, job + "-submitter") == 0 && absl::Now() < patience)
     absl::SleepFor(absl::Seconds(1));

@@ -15,7 +15,7 @@ inline std::string FrameworkSetting(const char* name) {
   return value;
 }
 
-// A scene whose pods run their commands.
+// A fixture whose pods run their commands.
 class ProcessScene : public Scene {
  protected:
   ProcessScene() { stage.sandbox().kubelets().RunProcesses(FrameworkSetting("BASALT_HOSTS_FILE")); }

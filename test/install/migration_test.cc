@@ -1,5 +1,5 @@
-// The commands of docs/migration.md as they are written, beside a stand-in for Volcano: its definitions,
-// Deployments and webhooks, with no program behind them.
+// The commands of docs/migration.md as they are written, beside a fake Volcano: its definitions, Deployments
+// and webhooks, with no program behind them.
 #include <catch2/catch.hpp>
 #include <csignal>
 #include <set>

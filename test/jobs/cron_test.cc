@@ -6,7 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "scheduler/base/text.h"
 #include "scheduler/controllers/cron/decide.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::cron {
 namespace {
@@ -46,9 +46,9 @@ struct TestCron {
       observed.status = DecodeCronStatus(EncodeCronStatus(changes.status, "default").view());
       REQUIRE(observed.status == changes.status);
       wake_at = changes.wake_at;
-      for (const auto* notes : {&changes.events, &changes.standing}) {
-        for (const jobs::Note& note : *notes) {
-          if (note.warning) warnings.push_back(note.reason + ": " + note.message);
+      for (const auto* recorded : {&changes.events, &changes.persistent_events}) {
+        for (const jobs::Note& event : *recorded) {
+          if (event.warning) warnings.push_back(event.reason + ": " + event.message);
         }
       }
       for (const kube::ObjectId& job : changes.delete_jobs)

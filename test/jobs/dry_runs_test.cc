@@ -7,7 +7,7 @@
 #include "scheduler/controllers/job/decide/decide.h"
 #include "scheduler/controllers/job/render/limit_range.h"
 #include "scheduler/kube/errors.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
 namespace {
@@ -69,10 +69,10 @@ TEST_CASE("nothing is made for a Job until the pods of all its tasks have passed
     CHECK(job.status().reason.empty());
   }
   SECTION("it is not") { CHECK(job.RunAfter(absl::Minutes(3)) == "Terminating Terminated"); }
-  SECTION("a suspension excuses nothing") {
-    job.Order("AbortJob");
+  SECTION("a suspension does not skip the check") {
+    job.IssueCommand("AbortJob");
     job.Run();
-    job.Order("ResumeJob");
+    job.IssueCommand("ResumeJob");
     CHECK(job.Run() == "Restarting Pending");
   }
 }
@@ -84,18 +84,18 @@ TEST_CASE("a Job of one task has a dry run only if it has to wait") {
   CHECK(job.dry_runs == (job.observed.queue_open ? 0 : 1));
 }
 
-TEST_CASE("templates that had pods before they were checked are excused, until they are edited") {
+TEST_CASE("templates that had pods before they were checked stay in use, until they are edited") {
   TestJob job("tasks: [{name: w, replicas: 1}]");
   job.Launch();
   const bool taken_over = GENERATE(true, false);
-  if (taken_over) job.observed.status.ledger->unchecked.reset();
+  if (taken_over) job.observed.status.expectations->unchecked.reset();
   job.Edit(Mislabelled("v1"));
   job.Run();
   job.Remove("w-0");
   CHECK(job.Run() == (taken_over ? "+w-0 Pending" : ""));
   CHECK(IsUnchecked(job.observed.job, job.status()) == taken_over);
   if (!taken_over) return;
-  CHECK_THAT(job.Standing().at(0), Catch::StartsWith("IgnoredMistake") && Catch::Contains("lables"));
+  CHECK_THAT(job.PersistentEvents().at(0), Catch::StartsWith("IgnoredMistake") && Catch::Contains("lables"));
   job.Edit(Mislabelled("v2"));
   job.Run();
   CHECK(job.status().reason == "InvalidSpec");
@@ -104,17 +104,17 @@ TEST_CASE("templates that had pods before they were checked are excused, until t
 TEST_CASE("a template without a restartPolicy draws a warning") {
   const auto warnings = [](const std::string& policy) {
     return TestJob("tasks: [{name: a}, {name: b, template: {spec: {" + policy + " containers: [{}]}}}]")
-        .Standing();
+        .PersistentEvents();
   };
   CHECK_THAT(warnings("").at(0),
              Catch::StartsWith("NoRestartPolicy: spec.tasks[1].template.spec.restartPolicy"));
   CHECK(warnings("restartPolicy: Always,").empty());
 }
 
-TEST_CASE("a note escapes control characters, once") {
-  const Note note{"Reason", "a\x1b[2J\n\x7f\u009b\u00a9\\"};
-  CHECK(note.message == "a\\x1b[2J\\x0a\\x7f\\u009b\u00a9\\");
-  CHECK(Note("Reason", note.message) == note);
+TEST_CASE("an event escapes control characters, once") {
+  const Note event{"Reason", "a\x1b[2J\n\x7f\u009b\u00a9\\"};
+  CHECK(event.message == "a\\x1b[2J\\x0a\\x7f\\u009b\u00a9\\");
+  CHECK(Note("Reason", event.message) == event);
 }
 
 TEST_CASE("a claim has a dry run only if it is missing") {

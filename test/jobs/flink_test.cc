@@ -4,7 +4,7 @@
 #include "absl/strings/substitute.h"
 #include "scheduler/controllers/job/redeploy/machine.h"
 #include "scheduler/controllers/job/render/supplies.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
 namespace {
@@ -115,7 +115,7 @@ TEST_CASE_METHOD(FlinkScene,
   ending == "is gone" ? job.Remove("jm-0") : job.Exit("jm-0", 0);
   job.now += absl::Seconds(1);
   CHECK(job.Run() == "[Recovering] [DeployFailed]");
-  CHECK_THAT(job.Standing().at(0), Contains("SavepointLost"));
+  CHECK_THAT(job.PersistentEvents().at(0), Contains("SavepointLost"));
 
   const std::string time = "basalt.sh/last-checkpoint-time: '2030-01-01T00:00:01Z'";
   job.Edit(spec, "annotations: {" + time + "}");
@@ -137,9 +137,9 @@ TEST_CASE_METHOD(FlinkScene, "a restart does not start a Flink job empty while i
   job.Run();
   job.Exit("jm-0", 0);
   job.Run();
-  job.Order("RestartJob");
+  job.IssueCommand("RestartJob");
   CHECK(job.Run() == "Restarting -jm-0 -tm-0 Pending");
-  CHECK_THAT(job.Standing().at(0), Contains("SavepointLost"));
+  CHECK_THAT(job.PersistentEvents().at(0), Contains("SavepointLost"));
 }
 
 TEST_CASE("Flink's high availability is refused where the template shows it") {

@@ -3,7 +3,7 @@
 #include "absl/strings/str_join.h"
 #include "scheduler/controllers/flow/decide.h"
 #include "scheduler/controllers/flow/patch.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::flow {
 namespace {
@@ -50,7 +50,7 @@ struct TestFlow {
       if (last.status.phase != observed.status.phase) story.emplace_back(jobs::Spell(last.status.phase));
       observed.status = DecodeFlowStatus(EncodeFlowStatus(last.status).view());
       REQUIRE(observed.status == last.status);
-      for (const jobs::Note& note : last.events) story.push_back("[" + note.reason + "]");
+      for (const jobs::Note& event : last.events) story.push_back("[" + event.reason + "]");
       for (const NewJob& job : last.create_jobs) {
         story.push_back("+" + job.name);
         observed.jobs[job.name] = StepJob::Of(jobs::DecodeJob(job.manifest.view()), {});
@@ -182,7 +182,7 @@ TEST_CASE("a template that is missing or invalid holds back only its own step") 
 
 TEST_CASE("a Job that the API server refused is tried again when its pause is over") {
   TestFlow flow("flows: [{name: a}]");
-  flow.observed.refusals["f-a"] = {{"FailedCreate", "over quota", true}, flow.now + absl::Seconds(5)};
+  flow.observed.write_errors["f-a"] = {{"FailedCreate", "over quota", true}, flow.now + absl::Seconds(5)};
   CHECK(flow.Run() == "Pending [FailedCreate]");
   flow.now = flow.last.wake_at;
   CHECK(flow.Run() == "+f-a");
@@ -198,7 +198,7 @@ TEST_CASE("a probe starts a step once a task of its target is far enough") {
   }));
   TestFlow flow("flows: [{name: a}, {name: b, dependsOn: {targets: [a], probe: {" + probe + "}}}]");
   flow.Run();
-  CHECK(flow.last.standing.size() == (probe.find("tcp") == std::string::npos ? 0 : 1));
+  CHECK(flow.last.persistent_events.size() == (probe.find("tcp") == std::string::npos ? 0 : 1));
   jobs::PodCounts& pods = flow.observed.jobs.at("f-a").tasks["w"];
   pods = {.pending = 1, .running = 1};
   CHECK(flow.Move("a", Phase::kRunning) == "Running");

@@ -2,7 +2,7 @@
 #include <catch2/catch.hpp>
 
 #include "scheduler/controllers/job/decide/decide.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
 namespace {

@@ -3,7 +3,7 @@
 #include "scheduler/controllers/job/decide/decide.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/model/checkpoint.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
 namespace {
@@ -142,10 +142,10 @@ TEST_CASE("deletion rules act in stages, and not between retries or on a pause")
   job.Launch();
   job.Exit("w-1", 1);
   CHECK(job.Run() == kRestartAll);
-  job.Order("AbortJob");
+  job.IssueCommand("AbortJob");
   CHECK(job.Run() == "Aborting -ps-0 -w-0 -w-1 Aborted");
   CHECK(job.RunAfter(absl::Hours(1)).empty());
-  job.Order("ResumeJob");
+  job.IssueCommand("ResumeJob");
   job.Launch();
 
   job.Exit("w-1", 1);
@@ -214,7 +214,7 @@ TEST_CASE("a Job's checkpoint marks are kept on its PodGroup") {
   job.Run();
   CHECK(mark(kCheckpointGraceKey).empty());
   CHECK(mark(kCheckpointTimeKey) == "2029-06-01T00:00:00Z");
-  CHECK(Decide(job.observed, job.now).standing.at(0).reason == "BadCheckpoint");
+  CHECK(Decide(job.observed, job.now).persistent_events.at(0).reason == "BadCheckpoint");
 }
 
 TEST_CASE("a Job that cannot go on says why, once") {
@@ -239,7 +239,7 @@ TEST_CASE("a Job that cannot go on says why, once") {
   SECTION("the API server refuses its pods") {
     const bool invalid = GENERATE(true, false);
     job.admits = false;
-    job.observed.obstacle = {{"FailedCreate", "no", true}, job.now, invalid};
+    job.observed.write_error = {{"FailedCreate", "no", true}, job.now, invalid};
     CHECK(job.RunAfter(absl::Seconds(179)) == "Pending");
     CHECK(job.RunAfter(absl::Seconds(1)) == (invalid ? "Terminating Terminated" : ""));
     CHECK(job.TakeEvents() == Lines{"FailedCreate: no"});

@@ -8,7 +8,7 @@
 #include "scheduler/controllers/job/plugins/ssh_keys.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/controllers/job/render/supplies.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
 namespace {
@@ -42,8 +42,8 @@ StringMap Variables(JsonView container) {
 // By "<kind> <name>".
 std::map<std::string, Json> ObjectsOf(const JobSpec& job) {
   std::map<std::string, Json> objects;
-  for (const Supply& supply : PluginSupplies(job)) {
-    objects[std::string(supply.resource.kind) + " " + supply.name] = Json::Parse(supply.Render().value());
+  for (const Supply& owned : PluginSupplies(job)) {
+    objects[std::string(owned.resource.kind) + " " + owned.name] = Json::Parse(owned.Render().value());
   }
   return objects;
 }
@@ -343,10 +343,11 @@ TEST_CASE("an existing Secret keeps its keys, and is changed only if it is the J
   CHECK_FALSE(Reconcile(successor, secret, made.view()).ok());
 }
 
-TEST_CASE("slots are stored as runs, and rubbish is skipped") {
-  CHECK(EncodeSlots({{"a", 0}, {"a", 1}, {"a", 2}, {"a", 5}, {"b", 6}}).Dump() == R"({"a":"0-2,5","b":"6"})");
-  CHECK(DecodeSlots(Yaml("{a: '1-2,x,-4,9-3,7'}").view()) == Slots{{"a", 1}, {"a", 2}, {"a", 7}});
-  CHECK(DecodeSlots(Yaml("{a: 0-2147483647, b: 0-2147483647}").view()).size() == kMostReplicas + 1);
+TEST_CASE("replica ids are stored as runs, and rubbish is skipped") {
+  CHECK(EncodeReplicaIds({{"a", 0}, {"a", 1}, {"a", 2}, {"a", 5}, {"b", 6}}).Dump() ==
+        R"({"a":"0-2,5","b":"6"})");
+  CHECK(DecodeReplicaIds(Yaml("{a: '1-2,x,-4,9-3,7'}").view()) == ReplicaIds{{"a", 1}, {"a", 2}, {"a", 7}});
+  CHECK(DecodeReplicaIds(Yaml("{a: 0-2147483647, b: 0-2147483647}").view()).size() == kMostReplicas + 1);
   CHECK(Slot::OfPod("a-b", "a-b-c-d-10") == Slot{"c-d", 10});
   CHECK_FALSE(Slot::OfPod("a", "a-b-01"));
 }

@@ -3,7 +3,7 @@
 
 #include "proto/k8s/core.pb.h"
 #include "scheduler/controllers/job/decide/decide.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
 namespace {
@@ -38,7 +38,7 @@ Member Decoded(const Ending& ending) {
     condition.set_status("True");
     condition.mutable_last_transition_time()->set_seconds(kExit + *ending.disrupted);
   }
-  return DecodeMember(pod, {.phase = ending.phase}).value().member;
+  return DecodeMember(pod, {.phase = ending.phase}).value().job_pod;
 }
 
 void Collect(TestJob& job, const std::string& pod) {
@@ -132,7 +132,7 @@ TEST_CASE(
   TestJob job(R"(tasks: [{name: a, replicas: 1}, {name: c, replicas: 1},
       {name: b, replicas: 2, dependsOn: {name: [a]}, policies: [{event: TaskCompleted, action: CompleteJob}]}])");
   job.Run();
-  job.observed.status.ledger->known.clear();
+  job.observed.status.expectations->known.clear();
   Collect(job, "a-0");
   CHECK(job.Run() == "+b-0 +b-1");
   CHECK(Minimum(job) == R"(3 {"a":0,"b":2,"c":1} cpu 3)");
@@ -173,9 +173,9 @@ TEST_CASE("a collected success outlasts a pause, and ends when it is scaled away
   TestJob job(kPair);
   job.Launch();
   Collect(job, "w-1");
-  job.Order("AbortJob");
+  job.IssueCommand("AbortJob");
   job.Run();
-  job.Order("ResumeJob");
+  job.IssueCommand("ResumeJob");
   CHECK(job.Run() == "Restarting Pending +ps-0 +w-0");
   job.Edit("tasks: [{name: ps, replicas: 1}, {name: w, replicas: 1}]");
   job.Run();

@@ -3,7 +3,7 @@
 #include "scheduler/controllers/job/decide/decide.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/model/checkpoint.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
 
@@ -106,7 +106,7 @@ TEST_CASE("a lost pod is replaced, or raises PodEvicted; only Basalt's evictions
     CHECK(job.Run() == "Restarting -ps-0 -w-1 Pending +ps-0 +w-0 +w-1");
     CHECK(job.status().retry_count == (by_basalt ? 0 : 1));
   }
-  SECTION("a victim that was spared has no excuse later") {
+  SECTION("a victim that was spared spends a retry if it is lost later") {
     TestJob job(With("event: PodEvicted, action: RestartPod"));
     job.Launch();
     for (const bool marked : {true, false}) {
@@ -181,11 +181,11 @@ TEST_CASE("suspending and resuming spends no retry, and reruns nothing that has 
   job.Launch();
   job.Exit("w-1", 0);
   for (int time = 0; time < 5; ++time) {
-    job.Order("AbortJob");
+    job.IssueCommand("AbortJob");
     CHECK(job.Run() == "Aborting -ps-0 -w-0 Aborted");
     CHECK_FALSE(job.observed.group);
     CHECK(job.observed.stock == Stock::kWithdrawn);
-    job.Order("ResumeJob");
+    job.IssueCommand("ResumeJob");
     CHECK(job.Run() == "Restarting Pending +ps-0 +w-0");
     CHECK(job.observed.stock == Stock::kProvided);
   }
@@ -197,7 +197,7 @@ TEST_CASE("the failure that suspended a Job does not suspend it again") {
   job.Launch();
   job.Exit("w-1", 1);
   job.Run();
-  job.Order("ResumeJob");
+  job.IssueCommand("ResumeJob");
   CHECK(job.Run() == "Restarting Pending +ps-0 +w-0");
 }
 
@@ -205,7 +205,7 @@ TEST_CASE("a Command is obeyed once, also during a restart") {
   TestJob job(kPair);
   job.Launch();
   job.stops_slowly = true;
-  job.Order("RestartJob");
+  job.IssueCommand("RestartJob");
   const Command restart = job.observed.command.value();
   CHECK(job.Run() == "Restarting -ps-0 -w-0 -w-1");
   job.observed.command = restart;  // A crash kept it from being deleted.
@@ -213,9 +213,9 @@ TEST_CASE("a Command is obeyed once, also during a restart") {
   CHECK(job.status().version == 1);
   CHECK_FALSE(job.observed.command);
 
-  job.Order("TerminateJob");
+  job.IssueCommand("TerminateJob");
   CHECK(job.Run() == "Terminating");
-  job.Order("ResumeJob");
+  job.IssueCommand("ResumeJob");
   CHECK(job.Run().empty());
   CHECK(job.TakeEvents().back() ==
         R"(CommandIgnored: "ResumeJob" of Command order does not apply to a Job that is Terminating)");
@@ -224,7 +224,7 @@ TEST_CASE("a Command is obeyed once, also during a restart") {
 TEST_CASE("taking over replays no failure that was counted, and misses none that was not") {
   TestJob job(With("event: PodFailed, action: RestartPod"));
   job.Launch();
-  job.observed.status.ledger.reset();
+  job.observed.status.expectations.reset();
   job.observed.status.tasks["w"].failed = 1;
   job.Exit("w-1", 1);
   job.now += absl::Hours(1);

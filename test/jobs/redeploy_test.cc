@@ -6,7 +6,7 @@
 #include "scheduler/controllers/job/decide/decide.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/model/checkpoint.h"
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
 namespace {
@@ -125,20 +125,20 @@ TEST_CASE("a version that does not start is rolled back from the same state, and
 
 TEST_CASE("a version that cannot run is refused before the Job is asked to save") {
   Service job(GENERATE("", "savepointDisabled: true"));
-  const auto [answer, misfit, at_once] = GENERATE(table<absl::Status, std::string, bool>({
+  const auto [answer, fit_error, at_once] = GENERATE(table<absl::Status, std::string, bool>({
       {kube::ApiError(422, "Invalid", "the cause"), "", true},
       {kube::ApiError(403, "Forbidden", "the cause"), "", false},
       {absl::OkStatus(), "the cause", false},
   }));
   job.dry_run_answer = answer;
-  job.misfit = misfit;
+  job.fit_error = fit_error;
   CHECK(job.Deploy("v2") == (at_once ? "[DeployFailed]" : ""));
   CHECK(job.RunAfter(absl::Seconds(3)) == (at_once ? "" : "[DeployFailed]"));
   CHECK_THAT(job.status().redeploy->message, Contains("the cause; the last good version stays"));
   CHECK(RequestOn(job.group()) == kNever);
 
   job.dry_run_answer = absl::OkStatus();
-  job.misfit.clear();
+  job.fit_error.clear();
   CHECK(job.RunAfter(absl::Hours(1)).empty());
   CHECK_FALSE(Decide(job.observed, job.now).dry_run);
   // An edit outside the templates may have put it right.
@@ -151,7 +151,7 @@ TEST_CASE("an edit waits for a dry run that gets no answer, and a refusal that p
   job.dry_run_answer = kube::ApiError(silent ? 500 : 403, "", "not yet");
   CHECK(job.Deploy("v2").empty());
   CHECK(job.RunAfter(silent ? absl::Hours(1) : absl::Seconds(1)).empty());
-  CHECK(job.Standing() ==
+  CHECK(job.PersistentEvents() ==
         (silent ? Lines{"RedeployHeld: the edit waits for the dry run of not yet"} : Lines()));
   job.dry_run_answer = absl::OkStatus();
   CHECK(job.Run() == "[Savepointing]");
@@ -201,7 +201,7 @@ TEST_CASE("a version whose pod cannot be made after all fails at once") {
   Service job;
   job.Deploy("v2");
   job.Save("/savepoint");
-  job.observed.obstacle = {{"FailedCreate", "no such field", true}, job.now, true};
+  job.observed.write_error = {{"FailedCreate", "no such field", true}, job.now, true};
   const RedeployState state = Decide(job.observed, job.now).status.redeploy.value();
   CHECK(state.phase == DeployPhase::kRollingBack);
   CHECK_THAT(state.message, Contains("no such field"));
@@ -289,7 +289,7 @@ TEST_CASE("nothing is asked of a Job with nothing to save") {
   }
 }
 
-TEST_CASE("the pods' seats are on the PodGroup before any is deleted") {
+TEST_CASE("the pods' nodes are reserved on the PodGroup before any is deleted") {
   Service job("savepointDisabled: true");
   const Resources size{{ResourceName::Cpu(), 1500}};
   job.pod("w-0").node = Symbol("n1");
@@ -313,7 +313,7 @@ TEST_CASE("deleteMode Savepoint keeps a Job until it has saved, or its time is u
   const bool answers = GENERATE(true, false);
   CHECK((answers ? job.Save("/last") : job.RunAfter(absl::Seconds(1))).empty());
   CHECK(job.observed.job.meta.finalizers.empty());
-  CHECK(Decide(job.observed, job.now).standing.at(0).reason ==
+  CHECK(Decide(job.observed, job.now).persistent_events.at(0).reason ==
         (answers ? "SavepointTaken" : "SavepointFailed"));
 }
 
@@ -323,7 +323,7 @@ TEST_CASE("without spec.redeploy an edited template replaces nothing, and says s
   job.Edit(
       "tasks: [{name: w, replicas: 1, template: {spec: {restartPolicy: Never, containers: [{image: v2}]}}}]");
   CHECK(job.Run().empty());
-  CHECK(Decide(job.observed, job.now).standing.at(0).reason == "TemplateChanged");
+  CHECK(Decide(job.observed, job.now).persistent_events.at(0).reason == "TemplateChanged");
   job.Edit(Version("v2"));
   CHECK(job.Run() == "[Savepointing]");
   CHECK(job.status().redeploy.value().phase == DeployPhase::kSavepointing);

@@ -127,7 +127,7 @@ TEST_CASE_METHOD(Calls,
   const stage::ExamplePlugin plugin(*workspace);
   plugin.Signal(SIGSTOP);
   std::atomic<int> failures = 0;
-  WorkerPool courier([&failures](const Question& /*question*/, const Answer& answer) {
+  WorkerPool pool([&failures](const Question& /*question*/, const Answer& answer) {
     failures += answer.unreachable ? 1 : 0;
   });
 
@@ -135,12 +135,12 @@ TEST_CASE_METHOD(Calls,
   Question question = AboutNodes();
   question.endpoint =
       std::make_shared<Endpoint>(Endpoint{.address = plugin.address(), .timeout = absl::Milliseconds(500)});
-  courier.Send(std::vector(20'000, question));
+  pool.Send(std::vector(20'000, question));
   stage::Await("every question has failed", [&failures] { return failures == 20'000; });
 
   question.endpoint =
       std::make_shared<Endpoint>(Endpoint{.address = plugin.address(), .timeout = absl::Hours(1)});
-  courier.Send({question});
+  pool.Send({question});
   CHECK(failures == 20'000);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A scene cannot go on after a step fails, so steps throw `std::runtime_error` and read as a plain list.
+// A test cannot continue after a step fails, so steps throw `std::runtime_error` and read as a plain list.
 
 #include <utility>
 
@@ -18,7 +18,7 @@ T Must(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// Returns once `holds`. Its patience is far beyond any wait in a scene, so a busy machine fails no test.
+// Returns once `holds`. Its time-out is far longer than any wait in a test, so a busy machine fails none.
 void Await(absl::string_view what, absl::FunctionRef<bool()> holds);
 
 }  // namespace basalt::stage

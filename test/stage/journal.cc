@@ -26,8 +26,8 @@ Journal::Journal(kube::Client& client)
                 .on_deleted =
                     [this](const kube::ObjectKey& key) {
                       const std::lock_guard lock(mutex_);
-                      Note(key.name, Step::kDeleted);
-                      Note(key.name, Step::kGone);
+                      Record(key.name, Step::kDeleted);
+                      Record(key.name, Step::kGone);
                     },
                 .on_sync =
                     [this](const absl::Status& sync) {
@@ -45,14 +45,14 @@ void Journal::OnPod(const kube::WireObject& object) {
   const std::string& name = object.key.name;
   const std::string phase = object.json["status"]["phase"].Text();
   pods_[name] = Json(object.json);
-  Note(name, Step::kCreated);
-  if (object.json["spec"]["nodeName"]) Note(name, Step::kBound);
-  if (phase == "Running") Note(name, Step::kRunning);
-  if (object.json["metadata"]["deletionTimestamp"]) Note(name, Step::kDeleted);
-  if (phase == "Succeeded" || phase == "Failed") Note(name, Step::kEnded);
+  Record(name, Step::kCreated);
+  if (object.json["spec"]["nodeName"]) Record(name, Step::kBound);
+  if (phase == "Running") Record(name, Step::kRunning);
+  if (object.json["metadata"]["deletionTimestamp"]) Record(name, Step::kDeleted);
+  if (phase == "Succeeded" || phase == "Failed") Record(name, Step::kEnded);
 }
 
-void Journal::Note(const std::string& pod, Step step) {
+void Journal::Record(const std::string& pod, Step step) {
   if (std::ranges::any_of(entries_, [&](const Entry& old) { return old.step == step && old.pod == pod; }))
     return;
   entries_.push_back({.pod = pod,
@@ -103,8 +103,8 @@ std::string Journal::ToString() const {
                           NameOf(entry.step), entry.node);
   }
   for (const auto& [name, pod] : pods_) {
-    const std::string excuse = sandbox::FindCondition(pod.view(), "PodScheduled")["message"].Text();
-    if (!excuse.empty()) absl::StrAppendFormat(&text, "%s waits: %s\n", name, excuse);
+    const std::string reason = sandbox::FindCondition(pod.view(), "PodScheduled")["message"].Text();
+    if (!reason.empty()) absl::StrAppendFormat(&text, "%s waits: %s\n", name, reason);
   }
   return text;
 }

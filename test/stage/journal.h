@@ -41,7 +41,7 @@ class Journal {
 
  private:
   void OnPod(const kube::WireObject& object);
-  void Note(const std::string& pod, Step step);  // Needs the lock. A pod takes each step once.
+  void Record(const std::string& pod, Step step);  // Needs the lock. A pod takes each step once.
 
   mutable std::mutex mutex_;
   std::vector<Entry> entries_;

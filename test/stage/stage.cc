@@ -107,7 +107,7 @@ void Stage::StartBasalt(const std::vector<std::string>& flags, const std::filesy
     if (!basalt.Running()) throw std::runtime_error("Basalt has exited:\n" + basalt.Output());
     return probe->Call({.target = "/readyz"}).ok();
   });
-  // The API server delays the first objects of a new kind by 2 s, which would otherwise fall into a scene.
+  // The API server delays the first objects of a new kind by 2 s. Wait for that here, and not during a test.
   Await("the default queue exists",
         [&] { return sandbox_->client().Call(kube::Get(kube::kQueues, {"", "default"})).ok(); });
 }

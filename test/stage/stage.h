@@ -19,7 +19,7 @@ std::filesystem::path BuiltProgram(const std::string& name);
 // `helm` or `promtool`, which is installed if need be.
 std::filesystem::path FindTool(sandbox::Workspace& workspace, const std::string& name);
 
-// Where the demo and the end-to-end tests play: a sandbox with conf/cooldown.conf in the scheduler's
+// What the demo and the end-to-end tests run on: a sandbox with conf/cooldown.conf in the scheduler's
 // ConfigMap, the priority classes `low` and `high`, and the real `basalt` program.
 class Stage {
  public:
@@ -37,7 +37,7 @@ class Stage {
   const std::string& grpc_address() const { return grpc_address_; }
   // Returns its exit code.
   int StopBasalt(int signal);
-  // Of every Basalt since the stage was cleared.
+  // Of every Basalt since the last `Clear`.
   std::string BasaltLog() const;
 
   // Named node-0, node-1 and so on.

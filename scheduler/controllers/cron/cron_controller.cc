@@ -15,16 +15,16 @@ constexpr absl::Duration kPatienceWithWatch = absl::Seconds(30);
 
 void CronController::Start() {
   started_ = true;
-  for (const std::string& key : SortedKeys(entries_)) Mark(entries_.at(key));
+  for (const std::string& key : SortedKeys(entries_)) Enqueue(entries_.at(key));
 }
 
 void CronController::OnCronJob(cron::CronSpec spec, cron::CronStatus status) {
   const EntryRef entry = Track(jobs::OwnerKey(spec.meta.id));
-  if (!entry->IsNews(spec.meta.version)) return;
+  if (!entry->IsNewVersion(spec.meta.version)) return;
   entry->exists = !spec.meta.deleting;
   entry->observed.cron = std::move(spec);
   entry->observed.status = std::move(status);
-  Mark(entry);
+  Enqueue(entry);
 }
 
 void CronController::OnCronJobRemoved(const kube::ObjectId& id) {
@@ -41,7 +41,7 @@ void CronController::OnJob(const jobs::Controller& named, cron::Run run) {
   const EntryRef entry = Track(owner);
   if (entry->awaited == run.id.name) entry->awaited_until = absl::InfinitePast();
   entry->observed.Put(std::move(run), absl::Now());
-  Mark(entry);
+  Enqueue(entry);
 }
 
 void CronController::OnJobRemoved(const kube::ObjectId& id) {
@@ -49,7 +49,7 @@ void CronController::OnJobRemoved(const kube::ObjectId& id) {
   if (!owner) return;
   const EntryRef entry = Track(owner.mapped());
   entry->observed.runs.erase(id.name);
-  Mark(entry);
+  Enqueue(entry);
   ForgetIfUnused(owner.mapped());
 }
 
@@ -64,24 +64,24 @@ void CronController::ForgetIfUnused(const std::string& key) {
   if (!entry.exists && entry.observed.runs.empty()) entries_.erase(key);
 }
 
-void CronController::Mark(const EntryRef& entry) {
-  entry->marked = true;
-  if (started_ && !entry->tended && !entry->writing && entry->due()) Tend(entry);
+void CronController::Enqueue(const EntryRef& entry) {
+  entry->queued = true;
+  if (started_ && !entry->reconciling && !entry->writing && entry->due()) Reconcile(entry);
 }
 
-Detached CronController::Tend(EntryRef entry) {
-  entry->tended = true;
+Detached CronController::Reconcile(EntryRef entry) {
+  entry->reconciling = true;
   cron::Observed& observed = entry->observed;
   while (entry->due() && !entry->writing) {
     co_await api_.Turn(Rank::kGroup);
     if (!entry->due()) break;
-    entry->marked = false;
+    entry->queued = false;
     const absl::Time now = absl::Now();
     const bool awaiting = now < entry->awaited_until;
     cron::Changes changes;
     if (!awaiting) changes = cron::Decide(observed, now);
     entry->WakeAt(api_.loop(), awaiting ? entry->awaited_until : changes.wake_at,
-                  [this, weak = std::weak_ptr(entry)] { Mark(weak.lock()); });
+                  [this, weak = std::weak_ptr(entry)] { Enqueue(weak.lock()); });
     if (awaiting) break;
 
     if (changes.status != observed.status) {
@@ -94,20 +94,20 @@ Detached CronController::Tend(EntryRef entry) {
       entry->OnStatusWritten(version, reply, observed.cron.meta.version);
       if (reply.ok()) {
         observed.status = changes.status;
-        RecordNotes(recorder_, kube::kCronJobs, entry->id(), changes.events);
+        RecordEvents(recorder_, kube::kCronJobs, entry->id(), changes.events);
       } else {
         co_await api_.loop().Sleep(PauseAfter(reply.status(), kube::kCronJobs, entry->id(), entry->backoff));
       }
       continue;  // The rest is decided again, from the spec as it is by now.
     }
-    RecordNotes(recorder_, kube::kCronJobs, entry->id(), entry->NewOf(changes.standing));
+    RecordEvents(recorder_, kube::kCronJobs, entry->id(), entry->NotYetReported(changes.persistent_events));
     if (!changes.status.refusal && entry->tried_generation != observed.cron.meta.generation) {
       TryPods(entry, changes.fire.value_or(now));
     } else if (changes.fire || !changes.delete_jobs.empty()) {
       CarryOut(entry, std::move(changes));
     }
   }
-  entry->tended = false;
+  entry->reconciling = false;
 }
 
 // A mistake in a pod template should show when it is applied, and not at a tick that may be days away.
@@ -124,15 +124,15 @@ Detached CronController::TryPods(EntryRef entry, absl::Time tick) {
     const kube::Reply reply = co_await api_.Send(request);
     runs.Take(reply);
   }
-  const jobs::Note note{"FailedCreate", absl::StrCat("spec.jobTemplate: ", runs.answer().message()), true};
+  const jobs::Note event{"FailedCreate", absl::StrCat("spec.jobTemplate: ", runs.answer().message()), true};
   if (kube::IsInvalidObject(runs.answer())) {
-    entry->observed.refused = {generation, note};
+    entry->observed.refused = {generation, event};
   } else if (absl::IsInvalidArgument(runs.answer())) {
-    RecordNotes(recorder_, kube::kCronJobs, entry->id(), {note});  // A webhook may yet admit the real pod.
+    RecordEvents(recorder_, kube::kCronJobs, entry->id(), {event});  // A webhook may yet admit the real pod.
   }
   entry->tried_generation = generation;
   entry->writing = false;
-  Mark(entry);
+  Enqueue(entry);
 }
 
 Detached CronController::CarryOut(EntryRef entry, cron::Changes changes) {
@@ -168,7 +168,8 @@ Detached CronController::CarryOut(EntryRef entry, cron::Changes changes) {
       continue;
     }
     if (reply.ok())
-      RecordNotes(recorder_, kube::kCronJobs, entry->id(), {{"SuccessfulDelete", "deleted Job " + job.name}});
+      RecordEvents(recorder_, kube::kCronJobs, entry->id(),
+                   {{"SuccessfulDelete", "deleted Job " + job.name}});
     if (const auto run = entry->observed.runs.find(job.name); run != entry->observed.runs.end())
       run->second.deleting = true;
   }
@@ -178,15 +179,15 @@ Detached CronController::CarryOut(EntryRef entry, cron::Changes changes) {
   }
   co_await api_.loop().Sleep(failed ? kube::Jittered(entry->backoff.Next()) : absl::ZeroDuration());
   entry->writing = false;
-  Mark(entry);
+  Enqueue(entry);
 }
 
 void CronController::OnCreated(Entry& entry, const cron::CronSpec& spec, absl::Time tick,
                                const absl::Status& answer) {
   if (answer.ok()) {
     entry.observed.fired = std::max(entry.observed.fired, tick);
-    RecordNotes(recorder_, kube::kCronJobs, entry.id(),
-                {{"SuccessfulCreate", "created Job " + entry.awaited}});
+    RecordEvents(recorder_, kube::kCronJobs, entry.id(),
+                 {{"SuccessfulCreate", "created Job " + entry.awaited}});
     return;
   }
   entry.awaited_until = absl::InfinitePast();
@@ -201,7 +202,7 @@ void CronController::OnCreated(Entry& entry, const cron::CronSpec& spec, absl::T
 void CronController::Fail(Entry& entry, const char* reason, const absl::Status& failure) {
   const std::string message(failure.message());
   if (kube::IsTransient(failure) || std::exchange(entry.last_failure, message) == message) return;
-  RecordNotes(recorder_, kube::kCronJobs, entry.id(), {{reason, message, true}});
+  RecordEvents(recorder_, kube::kCronJobs, entry.id(), {{reason, message, true}});
 }
 
 }  // namespace basalt

@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "scheduler/controllers/cron/decide.h"
-#include "scheduler/controllers/tended.h"
+#include "scheduler/controllers/reconcile_state.h"
 
 namespace basalt {
 
@@ -25,11 +25,12 @@ class CronController {
   void OnJobRemoved(const kube::ObjectId& id);
 
  private:
-  struct Entry : Tended {
+  struct Entry : ReconcileState {
     const kube::ObjectId& id() const { return observed.cron.meta.id; }
 
     cron::Observed observed;
-    // A Job that was made, and until when the watch may take. Without it, Forbid would see no rival.
+    // A Job that was created, and until when the watch may take to show it. Without this, Forbid would miss
+    // that Job.
     std::string awaited;
     absl::Time awaited_until = absl::InfinitePast();
     int32_t tried_generation = 0;  // The last whose pods have had their dry run.
@@ -41,8 +42,8 @@ class CronController {
 
   EntryRef Track(const std::string& key);
   void ForgetIfUnused(const std::string& key);
-  void Mark(const EntryRef& entry);
-  Detached Tend(EntryRef entry);
+  void Enqueue(const EntryRef& entry);
+  Detached Reconcile(EntryRef entry);
   Detached TryPods(EntryRef entry, absl::Time tick);
   Detached CarryOut(EntryRef entry, cron::Changes changes);
   void OnCreated(Entry& entry, const cron::CronSpec& spec, absl::Time tick, const absl::Status& answer);

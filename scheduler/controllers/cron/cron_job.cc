@@ -91,8 +91,8 @@ Json EncodeCronStatus(const CronStatus& status, const std::string& ns) {
     wire.Set("lastSuccessfulTime", basalt::FormatTime(status.last_success));
   if (const auto& refusal = status.refusal) {
     wire.Set("refusal", Json::Object({{"generation", refusal->generation},
-                                      {"reason", refusal->note.reason},
-                                      {"message", refusal->note.message}}));
+                                      {"reason", refusal->event.reason},
+                                      {"message", refusal->event.message}}));
   }
   return wire;
 }

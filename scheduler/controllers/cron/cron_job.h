@@ -36,7 +36,7 @@ struct Refusal {
   bool operator==(const Refusal&) const = default;
 
   int32_t generation = 0;
-  jobs::Note note;
+  jobs::Note event;
 };
 
 struct CronStatus {

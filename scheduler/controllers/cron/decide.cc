@@ -41,7 +41,7 @@ std::optional<Refusal> FindRefusal(const Observed& observed) {
   if (observed.cron.fault) return Refusal{generation, *observed.cron.fault};
   for (const std::optional<Refusal>& each : {observed.status.refusal, observed.refused}) {
     // Faults of our own finding are found afresh: a missing time zone may have been installed.
-    if (each && each->generation == generation && each->note.reason == "FailedCreate") return each;
+    if (each && each->generation == generation && each->event.reason == "FailedCreate") return each;
   }
   return std::nullopt;
 }
@@ -52,11 +52,12 @@ bool ClearTheWay(const Observed& observed, absl::Time tick, Changes& changes) {
   for (const auto& [name, run] : observed.runs) {
     if (!IsOpen(run)) continue;
     if (observed.cron.concurrency == Concurrency::kReplace) {
-      changes.standing.push_back({"ReplaceConcurrent", absl::StrCat("Job ", name, " is replaced"), true});
+      changes.persistent_events.push_back(
+          {"ReplaceConcurrent", absl::StrCat("Job ", name, " is replaced"), true});
       changes.delete_jobs.push_back(run.id);
       clear = false;
     } else if (observed.cron.concurrency == Concurrency::kForbid && run.phase != Phase::kAborted) {
-      changes.standing.push_back(
+      changes.persistent_events.push_back(
           {"ForbidConcurrent",
            absl::StrCat("the tick of ", basalt::FormatTime(tick), " waits for Job ", name), true});
       return false;
@@ -73,7 +74,7 @@ void Tick(const Observed& observed, absl::Time now, Changes& changes) {
   changes.wake_at = cron.schedule->Next(tick.value_or(base));
   if (!tick) return;
   if (absl::Trunc(now - *tick, absl::Seconds(1)) > cron.deadline) {
-    changes.standing.push_back(
+    changes.persistent_events.push_back(
         {"MissSchedule",
          absl::StrCat("the tick of ", basalt::FormatTime(*tick), " is past startingDeadlineSeconds"), true});
   } else if (ClearTheWay(observed, *tick, changes)) {
@@ -102,10 +103,10 @@ Changes Decide(const Observed& observed, absl::Time now) {
 
   status.refusal = FindRefusal(observed);
   if (!status.refusal) {
-    if (observed.cron.warning) changes.standing.push_back(*observed.cron.warning);
+    if (observed.cron.warning) changes.persistent_events.push_back(*observed.cron.warning);
     if (!observed.cron.suspend) Tick(observed, now, changes);
   } else if (status.refusal != observed.status.refusal) {
-    changes.events.push_back(status.refusal->note);
+    changes.events.push_back(status.refusal->event);
   }
   return changes;
 }

@@ -123,12 +123,12 @@ class FlowDecision {
   std::optional<jobs::Note> StartSteps() {
     if (!flow_.fault.empty()) return jobs::Note{"InvalidSpec", flow_.fault, true};
     if (!flow_.warnings.empty())
-      changes_.standing.push_back({"UnsupportedProbe", flow_.warnings.front(), true});
+      changes_.persistent_events.push_back({"UnsupportedProbe", flow_.warnings.front(), true});
     std::optional<jobs::Note> first;
     for (const Step& step : flow_.steps) {
       if (status_.jobs.contains(step.job)) continue;
-      const std::optional<jobs::Note> obstacle = Start(step);
-      if (obstacle && !first) first = About(step, *obstacle);
+      const std::optional<jobs::Note> failure = Start(step);
+      if (failure && !first) first = About(step, *failure);
     }
     return first;
   }
@@ -142,10 +142,11 @@ class FlowDecision {
     if (!std::ranges::all_of(step.targets, [&](const std::string& target) { return IsMet(step, target); }))
       return std::nullopt;
 
-    std::optional<jobs::Note> obstacle;
-    if (const auto refusal = observed_.refusals.find(step.job); refusal != observed_.refusals.end()) {
-      if (!refusal->second.note.reason.empty()) obstacle = refusal->second.note;
-      if (Waits(refusal->second.retry_at)) return obstacle;
+    std::optional<jobs::Note> failure;
+    if (const auto write_error = observed_.write_errors.find(step.job);
+        write_error != observed_.write_errors.end()) {
+      if (!write_error->second.event.reason.empty()) failure = write_error->second.event;
+      if (Waits(write_error->second.retry_at)) return failure;
     }
     NewJob job{step.job, JobManifest(flow_, step, *job_template), job_template->meta.id,
                job_template->meta.generation};
@@ -159,7 +160,7 @@ class FlowDecision {
                                           true}));
     }
     changes_.create_jobs.push_back(std::move(job));
-    return obstacle;
+    return failure;
   }
 
   bool IsMet(const Step& step, const std::string& target) const {
@@ -174,18 +175,18 @@ class FlowDecision {
     return now_ < until;
   }
 
-  static jobs::Note About(const Step& step, jobs::Note note) {
-    note.message = absl::StrCat("step ", Quote(step.name), ": ", note.message);
-    return note;
+  static jobs::Note About(const Step& step, jobs::Note event) {
+    event.message = absl::StrCat("step ", Quote(step.name), ": ", event.message);
+    return event;
   }
 
   void DeleteJobs() {
     for (const auto& [name, job] : observed_.jobs) {
       if (job.deleted) continue;
-      const auto refusal = observed_.refusals.find(name);
-      if (refusal != observed_.refusals.end() && !refusal->second.note.reason.empty())
-        changes_.standing.push_back(refusal->second.note);
-      if (refusal == observed_.refusals.end() || !Waits(refusal->second.retry_at))
+      const auto write_error = observed_.write_errors.find(name);
+      if (write_error != observed_.write_errors.end() && !write_error->second.event.reason.empty())
+        changes_.persistent_events.push_back(write_error->second.event);
+      if (write_error == observed_.write_errors.end() || !Waits(write_error->second.retry_at))
         changes_.delete_jobs.push_back(job.id);
     }
   }

@@ -29,8 +29,8 @@ struct StepJob {
 };
 
 // The API server did not create or delete a step's Job.
-struct Refusal {
-  jobs::Note note;  // Without a reason if the failure is not worth telling.
+struct WriteError {
+  jobs::Note event;  // Without a reason if the failure is not worth telling.
   absl::Time retry_at;
 };
 
@@ -39,7 +39,7 @@ struct Observed {
   FlowStatus status;
   // By name. One that is missing here while the status lists it is taken to have been deleted.
   std::map<std::string, StepJob> jobs;
-  std::map<std::string, Refusal> refusals;  // By the Job's name.
+  std::map<std::string, WriteError> write_errors;  // By the Job's name.
   // In the JobFlow's namespace. Null if there is none.
   std::function<const JobTemplate*(const std::string& name)> find_template;
 };
@@ -55,8 +55,8 @@ struct NewJob {
 // The status is stored first, and the rest is done only if that succeeds.
 struct Changes {
   FlowStatus status;
-  std::vector<jobs::Note> events;    // What the new status has decided.
-  std::vector<jobs::Note> standing;  // Warnings that last, to be reported once each.
+  std::vector<jobs::Note> events;             // What the new status has decided.
+  std::vector<jobs::Note> persistent_events;  // Each is recorded once, however many syncs repeat it.
   std::vector<NewJob> create_jobs;
   std::vector<kube::ObjectId> delete_jobs;
   absl::Time wake_at = absl::InfiniteFuture();

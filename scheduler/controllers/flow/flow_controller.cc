@@ -13,9 +13,9 @@ namespace {
 
 constexpr absl::Duration kFlowRecountPace = absl::Seconds(5);
 constexpr absl::Duration kPatienceWithNewJob = absl::Seconds(30);
-// A round looks at every step, so a large flow lets its changes gather.
-constexpr absl::Duration kRestPerStep = absl::Microseconds(500);
-constexpr size_t kLongestRefusal = 1024;
+// A sync looks at every step, so a large flow pauses between syncs to batch its changes.
+constexpr absl::Duration kPausePerStep = absl::Microseconds(500);
+constexpr size_t kLongestWriteError = 1024;
 
 bool IsMadeOf(const flow::NewJob& job, const jobs::Metadata& job_template) {
   return job_template.id.uid == job.job_template.uid && job_template.generation == job.template_generation;
@@ -35,7 +35,7 @@ void FlowController::Start() {
   if (std::exchange(started_, true)) return;
   templates_.Start();
   for (const std::string& key : SortedKeys(entries_)) {
-    Mark(entries_.at(key));
+    Enqueue(entries_.at(key));
     Tidy(key);
   }
 }
@@ -48,16 +48,16 @@ void FlowController::SetServed(bool served) {
 void FlowController::OnFlow(flow::FlowSpec spec, flow::FlowStatus status) {
   const std::string key = jobs::OwnerKey(spec.meta.id);
   const EntryRef entry = Track(key);
-  if (!entry->IsNews(spec.meta.version)) return;
+  if (!entry->IsNewVersion(spec.meta.version)) return;
   flow::Observed& observed = entry->observed;
-  if (spec.meta.generation != observed.flow.meta.generation) observed.refusals.clear();
+  if (spec.meta.generation != observed.flow.meta.generation) observed.write_errors.clear();
   entry->exists = !spec.meta.deleting;
   observed.find_template = [this, ns = spec.meta.id.ns](const std::string& name) {
     return templates_.Find({ns, name});
   };
   observed.flow = std::move(spec);
   observed.status = std::move(status);
-  Mark(entry);
+  Enqueue(entry);
   Tidy(key);
 }
 
@@ -68,12 +68,12 @@ void FlowController::OnFlowRemoved(const kube::ObjectId& id) {
 
 void FlowController::OnTemplate(flow::JobTemplate job_template) {
   const kube::ObjectKey key{job_template.meta.id.ns, job_template.meta.id.name};
-  if (templates_.OnTemplate(std::move(job_template))) MarkUsersOf(key);
+  if (templates_.OnTemplate(std::move(job_template))) EnqueueUsersOf(key);
 }
 
 void FlowController::OnTemplateRemoved(const kube::ObjectId& id) {
   templates_.OnTemplateRemoved(id);
-  MarkUsersOf(id);
+  EnqueueUsersOf(id);
 }
 
 void FlowController::OnJob(const jobs::Controller& named, const jobs::JobSpec& job,
@@ -89,7 +89,7 @@ void FlowController::OnJob(const jobs::Controller& named, const jobs::JobSpec& j
   entry->unseen.erase(id.name);
   entry->after_outcome.erase(id.name);
   entry->observed.jobs[id.name] = flow::StepJob::Of(job, status);
-  Mark(entry);
+  Enqueue(entry);
 }
 
 void FlowController::OnJobRemoved(const kube::ObjectId& id) {
@@ -100,7 +100,7 @@ void FlowController::OnJobRemoved(const kube::ObjectId& id) {
   entry->after_outcome.erase(id.name);
   if (const auto job = entry->observed.jobs.find(id.name); job != entry->observed.jobs.end())
     job->second.deleted = true;
-  Mark(entry);
+  Enqueue(entry);
   Tidy(owner.mapped());
 }
 
@@ -135,7 +135,7 @@ void FlowController::Tidy(const std::string& key) {
   if (!entry.exists && entry.observed.jobs.empty()) entries_.erase(found);
 }
 
-void FlowController::MarkUsersOf(const kube::ObjectKey& job_template) {
+void FlowController::EnqueueUsersOf(const kube::ObjectKey& job_template) {
   if (!started_) return;
   std::map<std::string, EntryRef> users;
   for (const auto& [key, entry] : entries_) {
@@ -145,24 +145,24 @@ void FlowController::MarkUsersOf(const kube::ObjectKey& job_template) {
       users[key] = entry;
   }
   for (const auto& [key, entry] : users) {
-    entry->observed.refusals.erase(entry->observed.flow.JobName(job_template.name));
-    Mark(entry);
+    entry->observed.write_errors.erase(entry->observed.flow.JobName(job_template.name));
+    Enqueue(entry);
   }
 }
 
-void FlowController::Mark(const EntryRef& entry) {
-  entry->marked = true;
-  if (started_ && !entry->tended && !entry->writing && entry->due()) Tend(entry);
+void FlowController::Enqueue(const EntryRef& entry) {
+  entry->queued = true;
+  if (started_ && !entry->reconciling && !entry->writing && entry->due()) Reconcile(entry);
 }
 
-Detached FlowController::Tend(EntryRef entry) {
-  entry->tended = true;
+Detached FlowController::Reconcile(EntryRef entry) {
+  entry->reconciling = true;
   flow::Observed& observed = entry->observed;
   kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(30));
   while (entry->due() && !entry->writing) {
     co_await api_.Turn(Rank::kGroup);
     if (!entry->due()) break;
-    entry->marked = false;
+    entry->queued = false;
     const absl::Time now = absl::Now();
     flow::Changes changes = flow::Decide(observed, now);
 
@@ -181,17 +181,17 @@ Detached FlowController::Tend(EntryRef entry) {
       backoff.Reset();
       observed.status = changes.status;
       entry->next_recount = now + kFlowRecountPace;
-      RecordNotes(recorder_, flow::kJobFlows, entry->id(), changes.events);
+      RecordEvents(recorder_, flow::kJobFlows, entry->id(), changes.events);
       Tidy(jobs::OwnerKey(entry->id()));
       continue;  // The rest is decided again, from the spec as it is by now.
     }
-    RecordNotes(recorder_, flow::kJobFlows, entry->id(), entry->NewOf(changes.standing));
+    RecordEvents(recorder_, flow::kJobFlows, entry->id(), entry->NotYetReported(changes.persistent_events));
     entry->WakeAt(api_.loop(), differs ? std::min(changes.wake_at, entry->next_recount) : changes.wake_at,
-                  [this, weak = std::weak_ptr(entry)] { Mark(weak.lock()); });
+                  [this, weak = std::weak_ptr(entry)] { Enqueue(weak.lock()); });
     CarryOut(entry, std::move(changes));
-    co_await api_.loop().Sleep(kRestPerStep * observed.flow.steps.size());
+    co_await api_.loop().Sleep(kPausePerStep * observed.flow.steps.size());
   }
-  entry->tended = false;
+  entry->reconciling = false;
 }
 
 // Jobs are deleted only once the flow has succeeded, so a decision never asks for both.
@@ -220,7 +220,8 @@ Detached FlowController::CreateJobs(EntryRef entry, std::vector<flow::NewJob> ne
     kube::Reply reply = co_await api_.Send(request);
     if (!reply.ok() || !IsMadeOf(job, jobs::Metadata::Of(Json::Parse(*reply).view()))) {
       const bool outdated = reply.ok() || absl::IsNotFound(reply.status());
-      Refuse(*entry, job.name, "FailedCreate", outdated ? absl::UnavailableError("") : reply.status());
+      RecordWriteError(*entry, job.name, "FailedCreate",
+                       outdated ? absl::UnavailableError("") : reply.status());
       continue;
     }
     // A step runs once, so a Job that can make no pod would fail the flow for good.
@@ -234,7 +235,7 @@ Detached FlowController::CreateJobs(EntryRef entry, std::vector<flow::NewJob> ne
     co_await api_.Turn(Rank::kGroup);
     if (!is_wanted(job)) continue;
     if (kube::IsInvalidObject(runs.answer())) {
-      Refuse(*entry, job.name, "FailedCreate", runs.answer());
+      RecordWriteError(*entry, job.name, "FailedCreate", runs.answer());
       continue;
     }
     request = kube::Create(kube::kJobs, entry->id().ns, job.manifest.Dump());
@@ -249,7 +250,7 @@ Detached FlowController::CreateJobs(EntryRef entry, std::vector<flow::NewJob> ne
     if (reply.ok() || is_wanted(job)) OnCreated(entry, job, reply);
   }
   entry->writing = false;
-  Mark(entry);
+  Enqueue(entry);
 }
 
 Detached FlowController::DeleteJobs(EntryRef entry, std::vector<kube::ObjectId> ids) {
@@ -259,27 +260,27 @@ Detached FlowController::DeleteJobs(EntryRef entry, std::vector<kube::ObjectId> 
     kube::Request request = kube::DeleteExactly(kube::kJobs, job);
     const kube::Reply reply = co_await api_.Send(request);
     if (!reply.ok() && !absl::IsNotFound(reply.status())) {
-      Refuse(*entry, job.name, "FailedDelete", reply.status());
+      RecordWriteError(*entry, job.name, "FailedDelete", reply.status());
     } else if (const auto known = entry->observed.jobs.find(job.name); known != entry->observed.jobs.end()) {
       known->second.deleted = true;
     }
   }
   entry->writing = false;
-  Mark(entry);
+  Enqueue(entry);
 }
 
 void FlowController::OnCreated(const EntryRef& entry, const flow::NewJob& job, const kube::Reply& reply) {
-  if (!reply.ok()) return Refuse(*entry, job.name, "FailedCreate", reply.status());
+  if (!reply.ok()) return RecordWriteError(*entry, job.name, "FailedCreate", reply.status());
   const Json object = Json::Parse(*reply);
   if (jobs::ControllerOf(object.view(), flow::kJobFlows).uid != entry->id().uid) {
-    return Refuse(
+    return RecordWriteError(
         *entry, job.name, "ForeignJob",
         absl::AlreadyExistsError(absl::StrCat("Job ", job.name, " exists, and is not this JobFlow's")));
   }
-  entry->observed.refusals.erase(job.name);
+  entry->observed.write_errors.erase(job.name);
   entry->backoffs.erase(job.name);
-  RecordNotes(recorder_, flow::kJobFlows, entry->id(), {{"Created", "created Job " + job.name}});
-  RecordNotes(recorder_, flow::kJobFlows, entry->id(), job.warnings);
+  RecordEvents(recorder_, flow::kJobFlows, entry->id(), {{"Created", "created Job " + job.name}});
+  RecordEvents(recorder_, flow::kJobFlows, entry->id(), job.warnings);
   if (entry->observed.jobs.contains(job.name)) return;  // The watch was faster than the answer.
   entry->observed.jobs[job.name] =
       flow::StepJob::Of(jobs::DecodeJob(object.view()), jobs::DecodeStatus(object.view()["status"]));
@@ -303,20 +304,20 @@ Detached FlowController::CheckUnseen(EntryRef entry, std::string job) {
   }
   entry->unseen.erase(job);
   entry->observed.jobs[job].deleted = true;
-  Mark(entry);
+  Enqueue(entry);
   Tidy(jobs::OwnerKey(entry->id()));
 }
 
 // An invalid Job is tried again only when the flow or the template changes, and anything else after a pause.
-void FlowController::Refuse(Entry& entry, const std::string& job, const char* reason,
-                            const absl::Status& failure) {
+void FlowController::RecordWriteError(Entry& entry, const std::string& job, const char* reason,
+                                      const absl::Status& failure) {
   kube::Backoff& backoff =
       entry.backoffs.try_emplace(job, absl::Milliseconds(200), absl::Seconds(30)).first->second;
-  flow::Refusal& refusal = entry.observed.refusals[job];
-  refusal.retry_at =
+  flow::WriteError& write_error = entry.observed.write_errors[job];
+  write_error.retry_at =
       kube::IsInvalidObject(failure) ? absl::InfiniteFuture() : absl::Now() + kube::Jittered(backoff.Next());
   if (!kube::IsTransient(failure))
-    refusal.note = {reason, std::string(failure.message().substr(0, kLongestRefusal)), true};
+    write_error.event = {reason, std::string(failure.message().substr(0, kLongestWriteError)), true};
 }
 
 }  // namespace basalt

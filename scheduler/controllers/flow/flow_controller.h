@@ -36,7 +36,7 @@ class FlowController {
   void AfterOutcomeIsStored(const kube::ObjectId& job, std::function<void()> then);
 
  private:
-  struct Entry : Tended {
+  struct Entry : ReconcileState {
     const kube::ObjectId& id() const { return observed.flow.meta.id; }
 
     flow::Observed observed;
@@ -51,15 +51,16 @@ class FlowController {
 
   EntryRef Track(const std::string& key);
   void Tidy(const std::string& key);
-  void MarkUsersOf(const kube::ObjectKey& job_template);
-  void Mark(const EntryRef& entry);
-  Detached Tend(EntryRef entry);
+  void EnqueueUsersOf(const kube::ObjectKey& job_template);
+  void Enqueue(const EntryRef& entry);
+  Detached Reconcile(EntryRef entry);
   void CarryOut(const EntryRef& entry, flow::Changes changes);
   Detached CreateJobs(EntryRef entry, std::vector<flow::NewJob> new_jobs);
   Detached DeleteJobs(EntryRef entry, std::vector<kube::ObjectId> ids);
   Detached CheckUnseen(EntryRef entry, std::string job);
   void OnCreated(const EntryRef& entry, const flow::NewJob& job, const kube::Reply& reply);
-  static void Refuse(Entry& entry, const std::string& job, const char* reason, const absl::Status& failure);
+  static void RecordWriteError(Entry& entry, const std::string& job, const char* reason,
+                               const absl::Status& failure);
 
   WriteQueue& api_;
   EventRecorder& recorder_;

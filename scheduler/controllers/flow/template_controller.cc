@@ -13,17 +13,17 @@ constexpr size_t kMostJobsListed = 1000;
 
 void TemplateController::Start() {
   started_ = true;
-  for (const kube::ObjectKey& key : SortedKeys(entries_)) Mark(key);
+  for (const kube::ObjectKey& key : SortedKeys(entries_)) Enqueue(key);
 }
 
 bool TemplateController::OnTemplate(flow::JobTemplate job_template) {
   EntryRef& entry = entries_[job_template.meta.id];
   if (!entry) entry = std::make_shared<Entry>();
-  if (!entry->IsNews(job_template.meta.version)) return false;
+  if (!entry->IsNewVersion(job_template.meta.version)) return false;
   const bool changed = !entry->exists || entry->object.meta.generation != job_template.meta.generation;
   entry->exists = true;
   entry->object = std::move(job_template);
-  Mark(entry->object.meta.id);
+  Enqueue(entry->object.meta.id);
   return changed;
 }
 
@@ -38,12 +38,12 @@ void TemplateController::OnJob(const kube::ObjectKey& job, const std::string& jo
     templates_.erase(known);
     jobs_[before].erase(job.name);
     if (jobs_[before].empty()) jobs_.erase(before);
-    Mark(before);
+    Enqueue(before);
   }
   if (job_template.empty()) return;
   templates_[job] = job_template;
   jobs_[{job.ns, job_template}].insert(job.name);
-  Mark({job.ns, job_template});
+  Enqueue({job.ns, job_template});
 }
 
 const flow::JobTemplate* TemplateController::Find(const kube::ObjectKey& key) const {
@@ -51,23 +51,23 @@ const flow::JobTemplate* TemplateController::Find(const kube::ObjectKey& key) co
   return found == entries_.end() ? nullptr : &found->second->object;
 }
 
-void TemplateController::Mark(const kube::ObjectKey& key) {
+void TemplateController::Enqueue(const kube::ObjectKey& key) {
   const auto found = entries_.find(key);
   if (found == entries_.end()) return;
   const EntryRef& entry = found->second;
-  entry->marked = true;
-  if (started_ && !entry->tended && entry->due()) Tend(entry);
+  entry->queued = true;
+  if (started_ && !entry->reconciling && entry->due()) Reconcile(entry);
 }
 
-Detached TemplateController::Tend(EntryRef entry) {
-  entry->tended = true;
+Detached TemplateController::Reconcile(EntryRef entry) {
+  entry->reconciling = true;
   jobs::Metadata& meta = entry->object.meta;
   kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(30));
   while (entry->due()) {
     co_await api_.loop().Sleep(kTemplateStatusDelay);
     co_await api_.Turn(Rank::kGroup);
     if (!entry->due()) break;
-    entry->marked = false;
+    entry->queued = false;
     const std::vector<std::string> names = JobsOf(meta.id);
     if (names == entry->object.jobs) continue;
 
@@ -84,7 +84,7 @@ Detached TemplateController::Tend(EntryRef entry) {
       co_await api_.loop().Sleep(PauseAfter(reply.status(), flow::kJobTemplates, meta.id, backoff));
     }
   }
-  entry->tended = false;
+  entry->reconciling = false;
 }
 
 std::vector<std::string> TemplateController::JobsOf(const kube::ObjectKey& key) const {

@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "scheduler/controllers/flow/job_flow.h"
-#include "scheduler/controllers/tended.h"
+#include "scheduler/controllers/reconcile_state.h"
 
 namespace basalt {
 
@@ -30,13 +30,13 @@ class TemplateController {
   const flow::JobTemplate* Find(const kube::ObjectKey& key) const;
 
  private:
-  struct Entry : Tended {
+  struct Entry : ReconcileState {
     flow::JobTemplate object;
   };
   using EntryRef = std::shared_ptr<Entry>;
 
-  void Mark(const kube::ObjectKey& key);
-  Detached Tend(EntryRef entry);
+  void Enqueue(const kube::ObjectKey& key);
+  Detached Reconcile(EntryRef entry);
   std::vector<std::string> JobsOf(const kube::ObjectKey& key) const;
 
   WriteQueue& api_;

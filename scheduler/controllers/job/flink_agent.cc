@@ -27,10 +27,10 @@ struct FlinkAnswer {
 class FlinkCall {
  public:
   // With a body it is a POST.
-  FlinkCall(Loop& loop, kube::Transport& line, std::string target, std::string body,
+  FlinkCall(Loop& loop, kube::Transport& transport, std::string target, std::string body,
             FlinkAgent::Deadline send_by)
       : loop_(loop),
-        line_(line),
+        transport_(transport),
         request_{.method = body.empty() ? "GET" : "POST",
                  .target = std::move(target),
                  .content_type = "application/json",
@@ -40,13 +40,13 @@ class FlinkCall {
                  .send_by = send_by} {}
 
   bool await_ready() const { return false; }
-  void await_suspend(std::coroutine_handle<> errand) {
-    line_.Send(request_, /*bearer_token=*/"",
-               [this, waiting = std::make_shared<Suspended>(errand)](
-                   const absl::StatusOr<kube::Response>& response) {
-                 answer_ = Decode(response);
-                 loop_.Post(std::move(*waiting));
-               });
+  void await_suspend(std::coroutine_handle<> coroutine) {
+    transport_.Send(request_, /*bearer_token=*/"",
+                    [this, waiting = std::make_shared<Suspended>(coroutine)](
+                        const absl::StatusOr<kube::Response>& response) {
+                      answer_ = Decode(response);
+                      loop_.Post(std::move(*waiting));
+                    });
   }
   FlinkAnswer await_resume() { return std::move(answer_); }
 
@@ -60,7 +60,7 @@ class FlinkCall {
   }
 
   Loop& loop_;
-  kube::Transport& line_;
+  kube::Transport& transport_;
   const kube::Request request_;
   FlinkAnswer answer_;
 };
@@ -70,7 +70,7 @@ std::string UrlOf(const jobs::FlinkQuery& query) {
                       query.port);
 }
 
-// One round of calls to a JobManager. Each answer decides the next call.
+// One series of calls to a JobManager. Each answer decides the next call.
 class Look {
  public:
   Look(jobs::FlinkQuery query, const jobs::FlinkReport& last)
@@ -170,13 +170,13 @@ class Look {
 
 void FlinkAgent::Follow(const JobRef& job, std::optional<jobs::FlinkQuery> query) {
   job->flink_query = std::move(query);
-  if (!job->exists || !job->flink_query || lines_.contains(job)) return;
+  if (!job->exists || !job->flink_query || transports_.contains(job)) return;
   // The API server has checked that the address is an IP, so this cannot fail for long.
-  if (auto line = kube::MakeTransport({.server = UrlOf(*job->flink_query)}); line.ok())
-    Watch(job, *(lines_[job] = std::move(*line)));
+  if (auto transport = kube::MakeTransport({.server = UrlOf(*job->flink_query)}); transport.ok())
+    Watch(job, *(transports_[job] = std::move(*transport)));
 }
 
-Detached FlinkAgent::Watch(JobRef job, kube::Transport& line) {
+Detached FlinkAgent::Watch(JobRef job, kube::Transport& transport) {
   jobs::Observed& observed = job->observed;
   const std::string url = UrlOf(*job->flink_query);
   while (job->exists && job->flink_query && UrlOf(*job->flink_query) == url) {
@@ -186,7 +186,7 @@ Detached FlinkAgent::Watch(JobRef job, kube::Transport& line) {
     observed.flink_busy = true;
     // Nothing is started that is no longer wanted.
     while (!look.done() && (look.body().empty() || job->flink_query == query)) {
-      FlinkCall call(loop_, line, look.target(), look.body(),
+      FlinkCall call(loop_, transport, look.target(), look.body(),
                      look.body().empty() ? Deadline::max() : may_write_until_());
       const FlinkAnswer answer = co_await call;
       look.Take(answer);
@@ -199,7 +199,7 @@ Detached FlinkAgent::Watch(JobRef job, kube::Transport& line) {
         absl::Now() + (query.urgent || look.awaits_savepoint() ? kUrgentPace : kRestingPace);
     while (absl::Now() < next && job->flink_query == query) co_await loop_.Sleep(kUrgentPace);
   }
-  lines_.erase(job);
+  transports_.erase(job);
   Follow(job, job->flink_query);
 }
 

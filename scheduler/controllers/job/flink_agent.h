@@ -18,7 +18,7 @@ class FlinkAgent {
   using JobRef = std::shared_ptr<TrackedJob>;
   using Deadline = std::chrono::steady_clock::time_point;
 
-  // No order leaves after `may_write_until()`.
+  // No savepoint is triggered after `may_write_until()`.
   FlinkAgent(Loop& loop, std::function<Deadline()> may_write_until,
              std::function<void(const JobRef&)> on_news)
       : loop_(loop), may_write_until_(std::move(may_write_until)), on_news_(std::move(on_news)) {}
@@ -28,12 +28,12 @@ class FlinkAgent {
 
  private:
   // Until the query is for another pod.
-  Detached Watch(JobRef job, kube::Transport& line);
+  Detached Watch(JobRef job, kube::Transport& transport);
 
   Loop& loop_;
   const std::function<Deadline()> may_write_until_;
   const std::function<void(const JobRef&)> on_news_;
-  std::map<JobRef, std::unique_ptr<kube::Transport>> lines_;  // Of the Jobs that are being watched.
+  std::map<JobRef, std::unique_ptr<kube::Transport>> transports_;  // One for each watched Job.
 };
 
 }  // namespace basalt

@@ -13,23 +13,25 @@ namespace basalt {
 namespace {
 
 constexpr absl::Duration kRecountPace = absl::Seconds(1);
-// A round looks at every pod, so a large Job lets its changes gather.
-constexpr absl::Duration kRestPerPod = absl::Microseconds(50);
-// Time for a Job that was created just before its Command to show.
+// A sync looks at every pod, so a large Job pauses between syncs to batch its changes.
+constexpr absl::Duration kPausePerPod = absl::Microseconds(50);
+// How long a Command waits for the watch to show its Job, which may have been created just before it.
 constexpr absl::Duration kPatienceWithCommand = absl::Seconds(5);
 
-std::vector<kube::ObjectId> IdsOf(const jobs::Observed& observed, const std::vector<jobs::Slot>& slots) {
+std::vector<kube::ObjectId> IdsOf(const jobs::Observed& observed,
+                                  const std::vector<jobs::Slot>& replica_ids) {
   std::vector<kube::ObjectId> ids;
-  ids.reserve(slots.size());
-  for (const jobs::Slot& slot : slots) {
-    ids.push_back({{observed.job.meta.id.ns, slot.PodName(observed.job.name())}, observed.pods.at(slot).uid});
+  ids.reserve(replica_ids.size());
+  for (const jobs::Slot& replica : replica_ids) {
+    ids.push_back(
+        {{observed.job.meta.id.ns, replica.PodName(observed.job.name())}, observed.pods.at(replica).uid});
   }
   return ids;
 }
 
-std::set<std::string> VictimsOf(const jobs::Observed& observed, const jobs::Ledger& ledger) {
+std::set<std::string> VictimsOf(const jobs::Observed& observed, const jobs::Expectations& expectations) {
   std::set<std::string> uids;
-  for (const jobs::Slot& slot : ledger.evicting) uids.insert(observed.pods.at(slot).uid);
+  for (const jobs::Slot& replica : expectations.evicting) uids.insert(observed.pods.at(replica).uid);
   return uids;
 }
 
@@ -46,31 +48,32 @@ JobController::JobController(WriteQueue& api, EventRecorder& recorder, std::stri
     : api_(api),
       recorder_(recorder),
       executor_(api, std::move(scheduler_name), std::move(check_fit),
-                [this](const JobRef& job) { Mark(job); }) {}
+                [this](const JobRef& job) { Enqueue(job); }) {}
 
 void JobController::Start() {
   started_ = true;
-  for (const std::string& key : SortedKeys(jobs_)) Mark(jobs_.at(key));
+  for (const std::string& key : SortedKeys(jobs_)) Enqueue(jobs_.at(key));
 }
 
 void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
   const JobRef job = Track(jobs::OwnerKey(spec.meta.id));
-  if (!job->IsNews(spec.meta.version)) return;
+  if (!job->IsNewVersion(spec.meta.version)) return;
   jobs::Observed& observed = job->observed;
   if (spec.meta.generation != observed.job.meta.generation) {
     observed.stock = jobs::Stock::kUnknown;
-    for (Chore* chore : job->chores()) chore->Forgive();
+    for (RetriedOperation* operation : job->operations()) operation->Forget();
   }
   job->stored.other_conditions = observed.status.other_conditions = status.other_conditions;
-  // Volcano's definition drops the ledger, which then lasts as long as this process.
-  if (status != job->stored && (status.ledger || !observed.status.ledger)) observed.status = status;
+  // Volcano's CRD drops `status.ledger`. The expectations are then kept only in memory.
+  if (status != job->stored && (status.expectations || !observed.status.expectations))
+    observed.status = status;
   job->stored = std::move(status);
   job->exists = !spec.meta.deleting || jobs::HasFinalizer(spec.meta, jobs::kSavepointFinalizer);
-  if (spec.meta.finalizers != observed.job.meta.finalizers) job->guarding.Forgive();
+  if (spec.meta.finalizers != observed.job.meta.finalizers) job->finalizer_sync.Forget();
   keys_[spec.meta.id] = jobs::OwnerKey(spec.meta.id);
   observed.job = std::move(spec);
   jobs::ApplyRevisionInForce(observed.job, observed.status);
-  Mark(job);
+  Enqueue(job);
 }
 
 void JobController::OnJobRemoved(const kube::ObjectId& id) {
@@ -84,20 +87,20 @@ void JobController::OnPod(const std::string& uid, std::optional<jobs::OwnedPod> 
   if (before != pods_.end() && (!owned || before->second.first != owned->job)) OnPodRemoved(uid);
   if (!owned) return;
   const JobRef job = Track(owned->job);
-  pods_[uid] = {owned->job, owned->slot};
-  job->awaited.erase(owned->slot);
-  job->observed.PutPod(owned->slot, std::move(owned->member));
-  Mark(job);
+  pods_[uid] = {owned->job, owned->replica};
+  job->awaited.erase(owned->replica);
+  job->observed.PutPod(owned->replica, std::move(owned->job_pod));
+  Enqueue(job);
 }
 
 void JobController::OnPodRemoved(const std::string& uid) {
   const auto entry = pods_.extract(uid);
   if (!entry) return;
-  const auto& [owner, slot] = entry.mapped();
+  const auto& [owner, replica] = entry.mapped();
   const JobRef job = Track(owner);
-  job->observed.RemovePod(slot, uid, absl::Now());
+  job->observed.RemovePod(replica, uid, absl::Now());
   job->deleted.erase(uid);
-  Mark(job);
+  Enqueue(job);
   ForgetIfUnused(owner);
 }
 
@@ -115,8 +118,8 @@ void JobController::OnGroup(const GroupInfo& group, const kube::Revision& revisi
   groups_[group.key] = owner;
   job->observed.group = group;
   job->observed.group_body = revision.body;
-  job->grouping.not_before = absl::InfinitePast();
-  Mark(job);
+  job->group_sync.not_before = absl::InfinitePast();
+  Enqueue(job);
 }
 
 void JobController::OnGroupRemoved(const JobKey& key) {
@@ -125,8 +128,8 @@ void JobController::OnGroupRemoved(const JobKey& key) {
   const JobRef job = Track(entry.mapped());
   job->observed.group.reset();
   job->observed.group_body.clear();
-  job->grouping.not_before = absl::InfinitePast();
-  Mark(job);
+  job->group_sync.not_before = absl::InfinitePast();
+  Enqueue(job);
   ForgetIfUnused(entry.mapped());
 }
 
@@ -134,27 +137,28 @@ void JobController::OnQueue(const std::string& name, bool open) {
   if (!(open ? open_queues_.insert(name).second : open_queues_.erase(name) > 0)) return;
   for (const std::string& key : SortedKeys(jobs_)) {
     const JobRef& job = jobs_.at(key);
-    if (!job->observed.group && job->observed.job.queue == name) Mark(job);
+    if (!job->observed.group && job->observed.job.queue == name) Enqueue(job);
   }
 }
 
 void JobController::OnCommand(const std::string& job_name, jobs::Command command) {
   const kube::ObjectKey target{command.id.ns, job_name};
-  std::vector<jobs::Command>& line = commands_[target];
-  if (std::ranges::any_of(line, [&](const jobs::Command& old) { return old.id.uid == command.id.uid; }))
+  std::vector<jobs::Command>& commands = commands_[target];
+  if (std::ranges::any_of(commands, [&](const jobs::Command& old) { return old.id.uid == command.id.uid; }))
     return;
-  DropIfAimless(target, command.id);
-  const auto place = std::ranges::upper_bound(line, command.created, {}, &jobs::Command::created);
-  line.insert(place, std::move(command));
-  MarkByName(target);
+  DeleteIfNoTarget(target, command.id);
+  const auto place = std::ranges::upper_bound(commands, command.created, {}, &jobs::Command::created);
+  commands.insert(place, std::move(command));
+  EnqueueByName(target);
 }
 
 void JobController::OnCommandRemoved(const kube::ObjectId& id) {
   for (auto entry = commands_.begin(); entry != commands_.end(); ++entry) {
     if (std::erase_if(entry->second, [&](const jobs::Command& each) { return each.id.uid == id.uid; }) == 0)
       continue;
-    if (const auto job = keys_.find(entry->first); job != keys_.end()) Track(job->second)->leaving.Forgive();
-    MarkByName(entry->first);
+    if (const auto job = keys_.find(entry->first); job != keys_.end())
+      Track(job->second)->object_deletion.Forget();
+    EnqueueByName(entry->first);
     if (entry->second.empty()) commands_.erase(entry);
     return;
   }
@@ -164,7 +168,7 @@ bool JobController::MayEvict(const std::string& pod_uid) const {
   const auto pod = pods_.find(pod_uid);
   if (pod == pods_.end()) return true;
   const TrackedJob& job = *jobs_.at(pod->second.first);
-  return started_ && (!job.exists || job.cleared.contains(pod_uid));
+  return started_ && (!job.exists || job.evictable.contains(pod_uid));
 }
 
 JobController::JobRef JobController::Track(const std::string& key) {
@@ -183,47 +187,48 @@ void JobController::ForgetIfUnused(const std::string& key) {
   if (!job.exists && job.observed.pods.empty() && !job.observed.group) jobs_.erase(key);
 }
 
-void JobController::Mark(const JobRef& job) {
-  job->marked = true;
-  if (started_ && !job->tended && job->due()) Tend(job);
+void JobController::Enqueue(const JobRef& job) {
+  job->queued = true;
+  if (started_ && !job->reconciling && job->due()) Reconcile(job);
 }
 
-void JobController::MarkByName(const kube::ObjectKey& key) {
-  if (const auto job = keys_.find(key); job != keys_.end()) Mark(Track(job->second));
+void JobController::EnqueueByName(const kube::ObjectKey& key) {
+  if (const auto job = keys_.find(key); job != keys_.end()) Enqueue(Track(job->second));
 }
 
 void JobController::Gather(TrackedJob& job) const {
   jobs::Observed& observed = job.observed;
   observed.queue_open = open_queues_.contains(observed.job.queue);
-  observed.obstacle.reset();
-  for (const Chore* chore : job.chores()) {
-    if (!observed.obstacle) observed.obstacle = chore->obstacle;
+  observed.write_error.reset();
+  for (const RetriedOperation* operation : job.operations()) {
+    if (!observed.write_error) observed.write_error = operation->write_error;
   }
   observed.command.reset();
-  const auto line = commands_.find(job.id());
-  if (line == commands_.end()) return;
-  // The one that was obeyed last must be gone before another takes its place in the ledger.
-  const std::string last = observed.status.ledger ? observed.status.ledger->command : "";
+  const auto commands = commands_.find(job.id());
+  if (commands == commands_.end()) return;
+  // The status names only the last Command that was carried out, so that one must be gone before the next is
+  // taken.
+  const std::string last = observed.status.expectations ? observed.status.expectations->command : "";
   const auto obeyed =
-      std::ranges::find_if(line->second, [&](const jobs::Command& each) { return each.id.uid == last; });
-  observed.command = obeyed == line->second.end() ? line->second.front() : *obeyed;
+      std::ranges::find_if(commands->second, [&](const jobs::Command& each) { return each.id.uid == last; });
+  observed.command = obeyed == commands->second.end() ? commands->second.front() : *obeyed;
 }
 
-Detached JobController::Tend(JobRef job) {
-  job->tended = true;
+Detached JobController::Reconcile(JobRef job) {
+  job->reconciling = true;
   jobs::Observed& observed = job->observed;
   kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(30));
   while (job->due()) {
     co_await api_.Turn(Rank::kGroup);
     if (!job->due()) break;
-    job->marked = false;
+    job->queued = false;
     Gather(*job);
     const absl::Time now = absl::Now();
     const jobs::Changes changes = jobs::Decide(observed, now);
     // Taken now, because other pods may have these names by the time the status is stored.
     std::vector<kube::ObjectId> unwanted = IdsOf(observed, changes.delete_pods);
-    std::set<std::string> victims = VictimsOf(observed, *changes.status.ledger);
-    const jobs::Members vanished = observed.vanished;
+    std::set<std::string> victims = VictimsOf(observed, *changes.status.expectations);
+    const jobs::JobPods vanished = observed.vanished;
     const bool replaces_pods = changes.status.redeploy && changes.status.version != observed.status.version;
 
     const bool differs = changes.status != job->stored;
@@ -249,28 +254,28 @@ Detached JobController::Tend(JobRef job) {
     if (replaces_pods) job->StartAfresh();
     AssignOwnPart(observed.status, changes.status);
     jobs::ApplyRevisionInForce(observed.job, observed.status);
-    job->cleared = std::move(victims);
-    for (const auto& [slot, pod] : vanished) observed.vanished.erase(slot);
+    job->evictable = std::move(victims);
+    for (const auto& [replica, pod] : vanished) observed.vanished.erase(replica);
     if (changes.status.redeploy && changes.status.redeploy->replacing()) observed.departed = {};
     // A restart is the moment to notice that a Service or a claim has been deleted.
     if (changes.status.phase == jobs::Phase::kRestarting) observed.stock = jobs::Stock::kUnknown;
 
-    RecordNotes(recorder_, kube::kJobs, job->id(), changes.events);
-    RecordNotes(recorder_, kube::kJobs, job->id(), job->NewOf(changes.standing));
+    RecordEvents(recorder_, kube::kJobs, job->id(), changes.events);
+    RecordEvents(recorder_, kube::kJobs, job->id(), job->NotYetReported(changes.persistent_events));
     if (job->exists) wake_at = std::min(wake_at, executor_.CarryOut(job, changes, std::move(unwanted)));
-    job->WakeAt(api_.loop(), wake_at, [this, weak = std::weak_ptr(job)] { Mark(weak.lock()); });
-    co_await api_.loop().Sleep(kRestPerPod * observed.pods.size());
+    job->WakeAt(api_.loop(), wake_at, [this, weak = std::weak_ptr(job)] { Enqueue(weak.lock()); });
+    co_await api_.loop().Sleep(kPausePerPod * observed.pods.size());
   }
-  job->tended = false;
+  job->reconciling = false;
 }
 
-// Left alone, it would act on whichever Job next took the name.
-Detached JobController::DropIfAimless(kube::ObjectKey target, kube::ObjectId command) {
+// Deletes a Command whose Job does not exist. Otherwise it would act on the next Job of that name.
+Detached JobController::DeleteIfNoTarget(kube::ObjectKey target, kube::ObjectId command) {
   for (;;) {
     co_await api_.loop().Sleep(kPatienceWithCommand);
     co_await api_.Turn(Rank::kGroup);
-    const auto line = commands_.find(target);
-    if (line == commands_.end() || std::ranges::none_of(line->second, [&](const jobs::Command& each) {
+    const auto commands = commands_.find(target);
+    if (commands == commands_.end() || std::ranges::none_of(commands->second, [&](const jobs::Command& each) {
           return each.id.uid == command.uid;
         }))
       co_return;
@@ -278,7 +283,8 @@ Detached JobController::DropIfAimless(kube::ObjectKey target, kube::ObjectId com
     kube::Request request = kube::DeleteExactly(kube::kCommands, command);
     const kube::Reply reply = co_await api_.Send(request);
     if (reply.ok())
-      RecordNotes(recorder_, kube::kCommands, command, {{"Refused", "there is no Job " + target.name, true}});
+      RecordEvents(recorder_, kube::kCommands, command,
+                   {{"Refused", "there is no Job " + target.name, true}});
     if (!kube::IsTransient(reply.status())) co_return;
   }
 }

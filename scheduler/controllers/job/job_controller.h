@@ -42,11 +42,11 @@ class JobController {
 
   JobRef Track(const std::string& key);
   void ForgetIfUnused(const std::string& key);
-  void Mark(const JobRef& job);
-  void MarkByName(const kube::ObjectKey& key);
-  Detached Tend(JobRef job);
+  void Enqueue(const JobRef& job);
+  void EnqueueByName(const kube::ObjectKey& key);
+  Detached Reconcile(JobRef job);
   void Gather(TrackedJob& job) const;
-  Detached DropIfAimless(kube::ObjectKey target, kube::ObjectId command);
+  Detached DeleteIfNoTarget(kube::ObjectKey target, kube::ObjectId command);
 
   WriteQueue& api_;
   EventRecorder& recorder_;

@@ -15,15 +15,15 @@
 namespace basalt {
 namespace {
 
-// Writes in line for one Job's pods. More would only keep other Jobs waiting.
-constexpr int kLanes = 8;
+// How many pod writes one Job may have queued. More would only keep other Jobs waiting.
+constexpr int kMostQueuedPodWrites = 8;
 // After this a write that no watch has shown is made again.
 constexpr absl::Duration kWatchPatience = absl::Seconds(10);
 
-void FailToProvide(TrackedJob& job, const jobs::Supply& supply, const absl::Status& failure) {
-  job.stocking.Fail(supply.is_claim() ? "PVCError" : "PluginError",
-                    absl::StrCat("provide ", supply.resource.kind, " ", supply.name),
-                    supply.resource.kind == kube::kSecrets.kind ? kube::WithoutEcho(failure) : failure);
+void FailToCreate(TrackedJob& job, const jobs::Supply& owned, const absl::Status& failure) {
+  job.resource_sync.Fail(owned.is_claim() ? "PVCError" : "PluginError",
+                         absl::StrCat("provide ", owned.resource.kind, " ", owned.name),
+                         owned.resource.kind == kube::kSecrets.kind ? kube::WithoutEcho(failure) : failure);
 }
 
 // For an object that has a part of the Job's spec in it.
@@ -55,26 +55,27 @@ kube::Request DeleteWithChildren(const kube::ObjectId& job) {
 }
 
 // A pod of an earlier Job of this name is still stopping, as a rule.
-void NoteNameTaken(TrackedJob& job, const jobs::Slot& slot, const absl::Status& failure) {
+void OnNameTaken(TrackedJob& job, const jobs::Slot& replica, const absl::Status& failure) {
   const absl::Time now = absl::Now();
-  const auto awaited = job.awaited.find(slot);
+  const auto awaited = job.awaited.find(replica);
   if (awaited == job.awaited.end()) return;  // It is our own, and the watch has shown it.
   job.name_taken_since = std::min(job.name_taken_since, now);
   const absl::Duration waited = now - job.name_taken_since;
   awaited->second = now + std::clamp(waited / 4, absl::Milliseconds(500), kWatchPatience);
-  if (waited > kWatchPatience && !job.creating.obstacle) {
-    job.creating.obstacle = {{"FailedCreate", absl::StrCat("cannot create a pod: ", failure.message()), true},
-                             now};
+  if (waited > kWatchPatience && !job.pod_creation.write_error) {
+    job.pod_creation.write_error = {
+        {"FailedCreate", absl::StrCat("cannot create a pod: ", failure.message()), true}, now};
   }
 }
 
 // `version` is the Job's when the pod was asked for.
-void NotePodCreation(TrackedJob& job, const jobs::Slot& slot, int32_t version, const absl::Status& answer) {
+void OnPodCreationAnswered(TrackedJob& job, const jobs::Slot& replica, int32_t version,
+                           const absl::Status& answer) {
   if (absl::IsAlreadyExists(answer)) {
-    NoteNameTaken(job, slot, answer);
+    OnNameTaken(job, replica, answer);
   } else if (!answer.ok()) {
-    job.awaited.erase(slot);
-    if (version == job.observed.status.version) job.creating.Fail("FailedCreate", "create a pod", answer);
+    job.awaited.erase(replica);
+    if (version == job.observed.status.version) job.pod_creation.Fail("FailedCreate", "create a pod", answer);
   }
 }
 
@@ -85,44 +86,44 @@ absl::Time JobExecutor::CarryOut(const JobRef& job, const jobs::Changes& changes
   const absl::Time now = absl::Now();
   const jobs::Observed& observed = job->observed;
   absl::Time retry_at = StartPodWrites(job, changes.create_pods, std::move(victims));
-  const auto may_begin = [&](Chore& chore, bool wanted) {
-    if (!wanted) chore.Forgive();
-    if (chore.not_before > now) retry_at = std::min(retry_at, chore.not_before);
-    return wanted && chore.ready(now);
+  const auto may_begin = [&](RetriedOperation& operation, bool wanted) {
+    if (!wanted) operation.Forget();
+    if (operation.not_before > now) retry_at = std::min(retry_at, operation.not_before);
+    return wanted && operation.ready(now);
   };
 
-  if (may_begin(job->trying, changes.dry_run)) TryPods(job);
-  if (may_begin(job->stocking, changes.stock.has_value())) {
-    changes.stock == jobs::Stock::kProvided ? Provide(job) : Withdraw(job);
+  if (may_begin(job->dry_running, changes.dry_run)) TryPods(job);
+  if (may_begin(job->resource_sync, changes.stock.has_value())) {
+    changes.stock == jobs::Stock::kProvided ? CreateOwnedResources(job) : DeleteOwnedResources(job);
   }
-  if (may_begin(job->grouping, changes.group || changes.delete_group)) {
+  if (may_begin(job->group_sync, changes.group || changes.delete_group)) {
     if (changes.group) {
-      Write(job, job->grouping, "PodGroupError", "write the PodGroup", GroupWrite(*job, *changes.group));
+      Write(job, job->group_sync, "PodGroupError", "write the PodGroup", GroupWrite(*job, *changes.group));
     } else if (observed.group) {
       const kube::ObjectId group{{job->id().ns, observed.group->key.name.str()}, observed.group->uid};
-      Write(job, job->grouping, "PodGroupError", "delete the PodGroup",
+      Write(job, job->group_sync, "PodGroupError", "delete the PodGroup",
             kube::DeleteExactly(kube::kPodGroups, group));
     }
   }
-  if (may_begin(job->leaving, changes.delete_command || changes.delete_job)) {
+  if (may_begin(job->object_deletion, changes.delete_command || changes.delete_job)) {
     if (changes.delete_command) {
-      Write(job, job->leaving, "FailedDelete", "delete a Command",
+      Write(job, job->object_deletion, "FailedDelete", "delete a Command",
             kube::DeleteExactly(kube::kCommands, observed.command->id));
     } else {
-      Write(job, job->leaving, "FailedDelete", "delete the Job", DeleteWithChildren(job->id()));
+      Write(job, job->object_deletion, "FailedDelete", "delete the Job", DeleteWithChildren(job->id()));
     }
   }
-  if (may_begin(job->guarding, changes.finalizer.has_value())) {
+  if (may_begin(job->finalizer_sync, changes.finalizer.has_value())) {
     const std::string patch =
         jobs::FinalizerPatch(observed.job.meta, jobs::kSavepointFinalizer, *changes.finalizer);
-    Write(job, job->guarding, "FinalizerError", "change the Job's finalizers",
+    Write(job, job->finalizer_sync, "FinalizerError", "change the Job's finalizers",
           kube::Patch(kube::kJobs, job->id(), kube::PatchType::kJson, patch));
   }
   flink_.Follow(job, changes.flink);
   return retry_at;
 }
 
-absl::Time JobExecutor::StartPodWrites(const JobRef& job, const std::vector<jobs::Slot>& slots,
+absl::Time JobExecutor::StartPodWrites(const JobRef& job, const std::vector<jobs::Slot>& replica_ids,
                                        std::vector<kube::ObjectId> victims) {
   const absl::Time now = absl::Now();
   absl::Time retry_at = kNever;
@@ -131,32 +132,35 @@ absl::Time JobExecutor::StartPodWrites(const JobRef& job, const std::vector<jobs
     return entry.second <= now;
   });
   job->to_create.clear();
-  for (const jobs::Slot& slot : slots) {
-    if (!job->awaited.contains(slot)) job->to_create.push_back(slot);
+  for (const jobs::Slot& replica : replica_ids) {
+    if (!job->awaited.contains(replica)) job->to_create.push_back(replica);
   }
-  if (slots.empty()) {
-    job->creating.Forgive();
+  if (replica_ids.empty()) {
+    job->pod_creation.Forget();
     job->name_taken_since = kNever;
   }
-  if (victims.empty()) job->deleting.Forgive();
+  if (victims.empty()) job->pod_deletion.Forget();
   std::erase_if(victims, [&](const kube::ObjectId& pod) { return job->deleted.contains(pod.uid); });
   job->to_delete.assign(victims.begin(), victims.end());
 
-  const auto lanes_to_add = [&](const Chore& chore, size_t writes) {
-    if (now >= chore.not_before) return static_cast<int>(std::min<size_t>(kLanes, writes)) - chore.running;
-    retry_at = std::min(retry_at, chore.not_before);
+  const auto writers_to_add = [&](const RetriedOperation& operation, size_t writes) {
+    if (now >= operation.not_before)
+      return static_cast<int>(std::min<size_t>(kMostQueuedPodWrites, writes)) - operation.running;
+    retry_at = std::min(retry_at, operation.not_before);
     return 0;
   };
-  for (int lanes = lanes_to_add(job->deleting, job->to_delete.size()); lanes > 0; --lanes) DeletePods(job);
-  for (int lanes = lanes_to_add(job->creating, job->to_create.size()); lanes > 0; --lanes) CreatePods(job);
+  for (int writers = writers_to_add(job->pod_deletion, job->to_delete.size()); writers > 0; --writers)
+    DeletePods(job);
+  for (int writers = writers_to_add(job->pod_creation, job->to_create.size()); writers > 0; --writers)
+    CreatePods(job);
   return retry_at;
 }
 
 Detached JobExecutor::TryPods(JobRef job) {
   jobs::JobSpec spec = AsWritten(job->observed.job);
   if (!spec.fault.empty()) co_return;  // It was edited since the decision, so another will come.
-  Chore& chore = job->trying;
-  ++chore.running;
+  RetriedOperation& operation = job->dry_running;
+  ++operation.running;
   jobs::DryRuns runs(std::move(spec), job->observed.status, scheduler_name_);
   // A redeploy must know before it stops the old pods. Other Jobs make their claims before any pod.
   if (job->observed.status.redeploy && job->observed.status.redeploy->has_run) runs.IncludeClaims();
@@ -171,33 +175,34 @@ Detached JobExecutor::TryPods(JobRef job) {
   // As with an invalid pod, nothing is made: the head and the workers would hold their resources in vain.
   if (runs.denies_only_submitter() && job->observed.pods.empty())
     result.answer = kube::ApiError(422, "Invalid", std::string(runs.answer().message()));
-  if (result.answer.ok() && runs.job().redeploy) result.misfit = check_fit_(runs.job(), runs.pods());
+  if (result.answer.ok() && runs.job().redeploy) result.fit_error = check_fit_(runs.job(), runs.pods());
   if (result.generation == job->observed.job.meta.generation) {
     const jobs::DryRunResult* last = job->observed.FindDryRun();
     if (last != nullptr && last->answer.code() == result.answer.code()) result.since = last->since;
     job->observed.dry_run = std::move(result);
-    chore.not_before = now + kube::Jittered(chore.backoff.Next());
+    operation.not_before = now + kube::Jittered(operation.backoff.Next());
   }
-  Finish(job, chore);
+  Finish(job, operation);
 }
 
 Detached JobExecutor::CreatePods(JobRef job) {
-  Chore& chore = job->creating;
+  RetriedOperation& operation = job->pod_creation;
   const jobs::Observed& observed = job->observed;
-  for (++chore.running; !job->to_create.empty();) {
+  for (++operation.running; !job->to_create.empty();) {
     co_await api_.Turn(Rank::kGroup);
-    if (job->to_create.empty() || !job->exists || !observed.group || absl::Now() < chore.not_before) break;
-    const jobs::Slot slot = std::move(job->to_create.front());
+    if (job->to_create.empty() || !job->exists || !observed.group || absl::Now() < operation.not_before)
+      break;
+    const jobs::Slot replica = std::move(job->to_create.front());
     job->to_create.pop_front();
-    const jobs::TaskSpec* task = observed.job.FindTask(slot.task);  // The spec may have changed meanwhile.
+    const jobs::TaskSpec* task = observed.job.FindTask(replica.task);  // The spec may have changed meanwhile.
     if (!observed.job.fault.empty() || observed.job.meta.deleting) continue;
-    if (task == nullptr || slot.index >= task->replicas || observed.pods.contains(slot)) continue;
-    if (observed.vanished.contains(slot)) continue;  // It may have succeeded since this was decided.
+    if (task == nullptr || replica.index >= task->replicas || observed.pods.contains(replica)) continue;
+    if (observed.vanished.contains(replica)) continue;  // It may have succeeded since this was decided.
 
     const int32_t version = observed.status.version;
-    job->awaited[slot] = absl::Now() + kWatchPatience;
-    const jobs::Surroundings surroundings{observed.group->key.name.str(), scheduler_name_};
-    Json pod = jobs::PodManifest(observed.job, observed.status, slot, surroundings);
+    job->awaited[replica] = absl::Now() + kWatchPatience;
+    const jobs::Surroundings context{observed.group->key.name.str(), scheduler_name_};
+    Json pod = jobs::PodManifest(observed.job, observed.status, replica, context);
     int resizes_left = task->decisive ? jobs::kMostResizes : 0;
     kube::Request request = kube::AcceptProtobuf(CreateFromTemplate(observed, kube::kPods, pod.Dump()));
     kube::Reply reply = co_await api_.Send(request);
@@ -206,16 +211,16 @@ Detached JobExecutor::CreatePods(JobRef job) {
       request = kube::AcceptProtobuf(CreateFromTemplate(observed, kube::kPods, pod.Dump()));
       reply = co_await api_.Send(request);
     }
-    NotePodCreation(*job, slot, version, reply.status());
+    OnPodCreationAnswered(*job, replica, version, reply.status());
   }
-  Finish(job, chore);
+  Finish(job, operation);
 }
 
 Detached JobExecutor::DeletePods(JobRef job) {
-  Chore& chore = job->deleting;
-  for (++chore.running; !job->to_delete.empty();) {
+  RetriedOperation& operation = job->pod_deletion;
+  for (++operation.running; !job->to_delete.empty();) {
     co_await api_.Turn(Rank::kGroup);
-    if (job->to_delete.empty() || absl::Now() < chore.not_before) break;
+    if (job->to_delete.empty() || absl::Now() < operation.not_before) break;
     const kube::ObjectId pod = std::move(job->to_delete.front());
     job->to_delete.pop_front();
     job->deleted.insert(pod.uid);
@@ -223,83 +228,83 @@ Detached JobExecutor::DeletePods(JobRef job) {
     const kube::Reply reply = co_await api_.Send(request);
     if (reply.ok() || absl::IsNotFound(reply.status())) continue;
     job->deleted.erase(pod.uid);
-    chore.Fail("FailedDelete", "delete a pod", reply.status());
+    operation.Fail("FailedDelete", "delete a pod", reply.status());
   }
-  Finish(job, chore);
+  Finish(job, operation);
 }
 
-Detached JobExecutor::Provide(JobRef job) {
-  ++job->stocking.running;
+Detached JobExecutor::CreateOwnedResources(JobRef job) {
+  ++job->resource_sync.running;
   job->observed.stock = jobs::Stock::kUnknown;
   const jobs::JobSpec spec = job->observed.job;
-  std::vector<jobs::Supply> supplies = jobs::PluginSupplies(spec);
-  std::ranges::move(jobs::ClaimSupplies(spec), std::back_inserter(supplies));
-  for (const jobs::Supply& supply : supplies) {
-    const kube::ObjectKey key{spec.meta.id.ns, supply.name};
+  std::vector<jobs::Supply> owned_resources = jobs::PluginSupplies(spec);
+  std::ranges::move(jobs::ClaimSupplies(spec), std::back_inserter(owned_resources));
+  for (const jobs::Supply& owned : owned_resources) {
+    const kube::ObjectKey key{spec.meta.id.ns, owned.name};
     co_await api_.Turn(Rank::kGroup);
-    kube::Request request = kube::Get(supply.resource, key);
+    kube::Request request = kube::Get(owned.resource, key);
     kube::Reply reply = co_await api_.Send(request);
     if (reply.ok()) {
-      const auto update = jobs::Reconcile(spec, supply, Json::Parse(*reply).view());
+      const auto update = jobs::UpdateOwnedResource(spec, owned, Json::Parse(*reply).view());
       if (update.ok() && !*update) continue;
       reply = update.ok() ? kube::Reply((*update)->Dump()) : kube::Reply(update.status());
-      request = kube::Replace(supply.resource, key, reply.value_or(""));
-    } else if (absl::IsNotFound(reply.status()) && supply.manifest.view()) {
-      const std::function<void()> render = [&] { reply = supply.Render(); };
-      if (supply.first_data) {
+      request = kube::Replace(owned.resource, key, reply.value_or(""));
+    } else if (absl::IsNotFound(reply.status()) && owned.manifest.view()) {
+      const std::function<void()> render = [&] { reply = owned.Render(); };
+      if (owned.first_data) {
         co_await worker_.Run(render);
       } else {
         render();
       }
-      request = CreateFromTemplate(job->observed, supply.resource, reply.value_or(""));
+      request = CreateFromTemplate(job->observed, owned.resource, reply.value_or(""));
     }
     if (reply.ok()) {
       co_await api_.Turn(Rank::kGroup);
       reply = co_await api_.Send(request);
     }
     if (reply.ok() || absl::IsAlreadyExists(reply.status())) continue;
-    FailToProvide(*job, supply, reply.status());
-    Finish(job, job->stocking);
+    FailToCreate(*job, owned, reply.status());
+    Finish(job, job->resource_sync);
     co_return;
   }
   if (job->observed.job.meta.generation == spec.meta.generation) job->observed.stock = jobs::Stock::kProvided;
-  job->stocking.Forgive();
-  Finish(job, job->stocking);
+  job->resource_sync.Forget();
+  Finish(job, job->resource_sync);
 }
 
-Detached JobExecutor::Withdraw(JobRef job) {
-  ++job->stocking.running;
+Detached JobExecutor::DeleteOwnedResources(JobRef job) {
+  ++job->resource_sync.running;
   job->observed.stock = jobs::Stock::kUnknown;
-  const std::vector<jobs::Supply> supplies = jobs::PluginSupplies(job->observed.job);
-  for (const jobs::Supply& supply : supplies) {
-    const kube::ObjectKey key{job->id().ns, supply.name};
+  const std::vector<jobs::Supply> owned_resources = jobs::PluginSupplies(job->observed.job);
+  for (const jobs::Supply& owned : owned_resources) {
+    const kube::ObjectKey key{job->id().ns, owned.name};
     co_await api_.Turn(Rank::kGroup);
-    kube::Request request = kube::Get(supply.resource, key);
+    kube::Request request = kube::Get(owned.resource, key);
     kube::Reply reply = co_await api_.Send(request);
     if (reply.ok()) {
       const Json stored = Json::Parse(*reply);
       if (jobs::ControllerOf(stored.view(), kube::kJobs).uid != job->id().uid) continue;
       co_await api_.Turn(Rank::kGroup);
-      request = kube::DeleteExactly(supply.resource, jobs::Metadata::Of(stored.view()).id);
+      request = kube::DeleteExactly(owned.resource, jobs::Metadata::Of(stored.view()).id);
       reply = co_await api_.Send(request);
     }
     if (reply.ok() || absl::IsNotFound(reply.status())) continue;
-    job->stocking.Fail("PluginError", absl::StrCat("delete ", supply.resource.kind, " ", supply.name),
-                       reply.status());
-    Finish(job, job->stocking);
+    job->resource_sync.Fail("PluginError", absl::StrCat("delete ", owned.resource.kind, " ", owned.name),
+                            reply.status());
+    Finish(job, job->resource_sync);
     co_return;
   }
   job->observed.stock = jobs::Stock::kWithdrawn;
-  Finish(job, job->stocking);
+  Finish(job, job->resource_sync);
 }
 
-Detached JobExecutor::Write(JobRef job, Chore& chore, const char* reason, std::string what,
+Detached JobExecutor::Write(JobRef job, RetriedOperation& operation, const char* reason, std::string what,
                             kube::Request request) {
-  ++chore.running;
-  chore.not_before =
+  ++operation.running;
+  operation.not_before =
       absl::Now() + kWatchPatience;  // The watch ends the wait, perhaps before the answer comes.
   const bool creates = request.method == "POST";
-  const std::string group = &chore == &job->grouping && request.method != "DELETE" ? request.body : "";
+  const std::string group = &operation == &job->group_sync && request.method != "DELETE" ? request.body : "";
   co_await api_.Turn(Rank::kGroup);
   const kube::Reply reply = co_await api_.Send(request);
   if (reply.ok() && !group.empty()) job->observed.group_write = jobs::SpecWrite::Of(group, *reply);
@@ -307,14 +312,14 @@ Detached JobExecutor::Write(JobRef job, Chore& chore, const char* reason, std::s
   const bool overtaken =
       absl::IsAlreadyExists(status) || absl::IsAborted(status) || (absl::IsNotFound(status) && !creates);
   if (!status.ok() && !overtaken) {
-    chore.not_before = absl::InfinitePast();
-    chore.Fail(reason, what, status);
+    operation.not_before = absl::InfinitePast();
+    operation.Fail(reason, what, status);
   }
-  Finish(job, chore);
+  Finish(job, operation);
 }
 
-void JobExecutor::Finish(const JobRef& job, Chore& chore) {
-  --chore.running;
+void JobExecutor::Finish(const JobRef& job, RetriedOperation& operation) {
+  --operation.running;
   on_progress_(job);
 }
 

@@ -36,16 +36,17 @@ class JobExecutor {
   absl::Time CarryOut(const JobRef& job, const jobs::Changes& changes, std::vector<kube::ObjectId> victims);
 
  private:
-  absl::Time StartPodWrites(const JobRef& job, const std::vector<jobs::Slot>& slots,
+  absl::Time StartPodWrites(const JobRef& job, const std::vector<jobs::Slot>& replica_ids,
                             std::vector<kube::ObjectId> victims);
   Detached TryPods(JobRef job);
   Detached CreatePods(JobRef job);
   Detached DeletePods(JobRef job);
-  Detached Provide(JobRef job);
-  Detached Withdraw(JobRef job);
+  Detached CreateOwnedResources(JobRef job);
+  Detached DeleteOwnedResources(JobRef job);
   // For a request whose effect a watch will show.
-  Detached Write(JobRef job, Chore& chore, const char* reason, std::string what, kube::Request request);
-  void Finish(const JobRef& job, Chore& chore);
+  Detached Write(JobRef job, RetriedOperation& operation, const char* reason, std::string what,
+                 kube::Request request);
+  void Finish(const JobRef& job, RetriedOperation& operation);
 
   WriteQueue& api_;
   const std::string scheduler_name_;

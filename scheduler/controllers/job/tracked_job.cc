@@ -7,27 +7,27 @@
 
 namespace basalt {
 
-void Chore::Fail(const char* reason, absl::string_view what, const absl::Status& failure) {
+void RetriedOperation::Fail(const char* reason, absl::string_view what, const absl::Status& failure) {
   const absl::Time now = absl::Now();
   if (now >= not_before) not_before = now + kube::Jittered(backoff.Next());
   const std::string message = absl::StrCat("cannot ", what, ": ", failure.message());
   log::Debug("%s", message);
   if (kube::IsTransient(failure) || absl::IsAborted(failure)) return;
-  // The first of a kind stands for all, or each pod's would be an event.
+  // Keep only the first error of a kind, or every pod would raise an event.
   const bool invalid = kube::IsInvalidObject(failure);
-  if (!obstacle || obstacle->invalid != invalid || obstacle->note.reason != reason) {
-    obstacle = {{reason, message, true}, now, invalid};
+  if (!write_error || write_error->invalid != invalid || write_error->event.reason != reason) {
+    write_error = {{reason, message, true}, now, invalid};
   }
 }
 
-void Chore::Forgive() {
+void RetriedOperation::Forget() {
   backoff.Reset();
   not_before = absl::InfinitePast();
-  obstacle.reset();
+  write_error.reset();
 }
 
 void TrackedJob::StartAfresh() {
-  creating.Forgive();
+  pod_creation.Forget();
   observed.flink = {};
 }
 

@@ -36,14 +36,14 @@ void QueueController::OnQueue(const codec::DecodedQueue& queue) {
   }
   writer_.Observe(name, queue.revision);
   writer_.Mark(name);
-  if (was_closed != IsClosed(name)) MarkChildren(name);
+  if (was_closed != IsClosed(name)) EnqueueChildren(name);
 }
 
 void QueueController::OnQueueRemoved(const Symbol& name) {
   queues_.erase(name);
   closing_.erase(name);
   writer_.Forget(name);
-  MarkChildren(name);
+  EnqueueChildren(name);
 }
 
 void QueueController::OnGroupsChanged() {
@@ -58,13 +58,15 @@ void QueueController::OnCommand(const kube::WireObject& command) {
       target["kind"].Text() != kube::kQueues.kind || (action != "OpenQueue" && action != "CloseQueue")) {
     return;
   }
-  api_.loop().Post(
-      [this, id = kube::ObjectId{command.key, command.uid}, queue = Symbol(target["name"].Text()),
-       order = action == "OpenQueue" ? Order::kOpen : Order::kClose] { Obey(id, queue, order); });
+  api_.loop().Post([this, id = kube::ObjectId{command.key, command.uid},
+                    queue = Symbol(target["name"].Text()),
+                    requested = action == "OpenQueue" ? CommandAction::kOpen : CommandAction::kClose] {
+    Obey(id, queue, requested);
+  });
 }
 
 // The Command is deleted first, as in Volcano, so that no restart obeys it twice.
-Detached QueueController::Obey(kube::ObjectId command, Symbol queue, Order order) {
+Detached QueueController::Obey(kube::ObjectId command, Symbol queue, CommandAction requested) {
   for (kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(10));;) {
     co_await api_.Turn(Rank::kGroup);
     kube::Request request = kube::DeleteExactly(kube::kCommands, command);
@@ -81,12 +83,12 @@ Detached QueueController::Obey(kube::ObjectId command, Symbol queue, Order order
   const char* refusal = nullptr;
   if (known == queues_.end()) {
     refusal = "there is no such queue";
-  } else if (order == Order::kClose && queue.view() == kRootQueue) {
+  } else if (requested == CommandAction::kClose && queue.view() == kRootQueue) {
     refusal = "the root queue cannot be closed";
-  } else if (order == Order::kOpen && IsClosed(known->second.parent)) {
+  } else if (requested == CommandAction::kOpen && IsClosed(known->second.parent)) {
     refusal = "a queue cannot be opened while its parent is closed";
   } else {
-    known->second.order = order;
+    known->second.requested = requested;
     writer_.Mark(queue);
     co_return;
   }
@@ -110,20 +112,20 @@ std::optional<kube::Request> QueueController::NextStep(const Symbol& name, const
   if (queue.parent.empty()) return codec::UpdateParent(revision, kRootQueue);
 
   QueueState wanted = IsClosed(name) ? ClosedState(name, queue) : queue.state.value_or(QueueState::kOpen);
-  if (queue.order == Order::kClose) {
+  if (queue.requested == CommandAction::kClose) {
     if (queue.closed_by_parent) return codec::UpdateClosedByParent(revision, false);
     wanted = ClosedState(name, queue);
   } else if (IsClosed(queue.parent)) {
     if (!IsClosed(name) && !queue.closed_by_parent) return codec::UpdateClosedByParent(revision, true);
     wanted = ClosedState(name, queue);
-  } else if (queue.order == Order::kOpen || queue.closed_by_parent) {
+  } else if (queue.requested == CommandAction::kOpen || queue.closed_by_parent) {
     if (queue.state == QueueState::kOpen && queue.closed_by_parent) {
       return codec::UpdateClosedByParent(revision, false);
     }
     wanted = QueueState::kOpen;
   }
   if (queue.state != wanted) return codec::UpdateState(revision, wanted);
-  queue.order = Order::kNone;
+  queue.requested = CommandAction::kNone;
   return std::nullopt;
 }
 
@@ -141,7 +143,7 @@ bool QueueController::IsClosed(const Symbol& name) const {
          (known->second.state == QueueState::kClosing || known->second.state == QueueState::kClosed);
 }
 
-void QueueController::MarkChildren(const Symbol& parent) {
+void QueueController::EnqueueChildren(const Symbol& parent) {
   for (const Symbol& name : SortedKeys(queues_)) {
     if (queues_.at(name).parent == parent) writer_.Mark(name);
   }

@@ -29,21 +29,21 @@ class QueueController {
   void OnGroupsChanged();
 
  private:
-  enum class Order : uint8_t { kNone, kOpen, kClose };
+  enum class CommandAction : uint8_t { kNone, kOpen, kClose };
 
   struct Known {
     Symbol parent;
     std::optional<QueueState> state;
     bool closed_by_parent = false;
-    Order order = Order::kNone;  // From a Command, until it has been carried out.
+    CommandAction requested = CommandAction::kNone;  // From a Command, until it has been carried out.
   };
 
   void OnCommand(const kube::WireObject& command);
-  Detached Obey(kube::ObjectId command, Symbol queue, Order order);
+  Detached Obey(kube::ObjectId command, Symbol queue, CommandAction requested);
   std::optional<kube::Request> NextStep(const Symbol& name, const kube::Revision& revision);
   QueueState ClosedState(const Symbol& name, const Known& queue) const;
   bool IsClosed(const Symbol& name) const;
-  void MarkChildren(const Symbol& parent);
+  void EnqueueChildren(const Symbol& parent);
 
   const Cluster& cluster_;
   kube::Client& client_;

@@ -13,7 +13,7 @@
 namespace basalt::bench {
 namespace {
 
-bool SeatAll(Session& session, const Job& job, Horizon horizon) {
+bool AssignAll(Session& session, const Job& job, Horizon horizon) {
   Transaction transaction(session);
   for (Task* task : job.tasks) {
     Node* node = session.ChooseNode(*task, horizon).node;
@@ -26,7 +26,7 @@ bool SeatAll(Session& session, const Job& job, Horizon horizon) {
 
 bool WouldFit(Session& session, const Job& job) {
   const Transaction trial(session);
-  return SeatAll(session, job, Horizon::kSoon);
+  return AssignAll(session, job, Horizon::kSoon);
 }
 
 void MoveAll(Session& session, const Job& job, TaskState state) {
@@ -62,7 +62,7 @@ bool Preempt(Session& session, Job& job) {
     victims.insert(victims.end(), victim->tasks.begin(), victim->tasks.end());
     session.Requeue(*victim);
   }
-  SeatAll(session, job, Horizon::kSoon);
+  AssignAll(session, job, Horizon::kSoon);
   transaction.Commit();
   HoldRoom(session, job, victims);
   return true;
@@ -77,7 +77,7 @@ class NewestFirst final : public Action {
       if (cycle.job.assigned() > 0) return false;
       if (interrupted) {
         cycle.LookAgainAt(session.now());
-      } else if (!SeatAll(session, cycle.job, Horizon::kNow)) {
+      } else if (!AssignAll(session, cycle.job, Horizon::kNow)) {
         interrupted = Preempt(session, cycle.job);
         cycle.hint.changes |= kResourcesFreed;
       }

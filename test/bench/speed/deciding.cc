@@ -6,8 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "test/bench/speed/contestant.h"
+#include "test/bench/speed/in_process.h"
 #include "test/bench/speed/measures.h"
-#include "test/bench/speed/rig.h"
 #include "test/bench/speed/trials.h"
 
 namespace basalt::bench {
@@ -25,17 +25,17 @@ std::vector<std::pair<const char*, Gangs>> Problems(const Settings& settings, in
 
 // In a scheduler that has seen the residents and placed nothing yet, so it has nothing kept to draw on.
 absl::Duration TimeBasalt(const Settings& settings, const Gangs& gangs) {
-  Rig rig(settings.LargeCluster());
-  rig.Add(Residents(settings.LargeCluster()));
-  rig.Settle();
-  rig.Add(gangs);
-  rig.deciding = absl::ZeroDuration();
-  const Plan plan = rig.Decide();
-  rig.CheckRoom();
+  InProcessScheduler in_process(settings.LargeCluster());
+  in_process.Add(Residents(settings.LargeCluster()));
+  in_process.RunUntilIdle();
+  in_process.Add(gangs);
+  in_process.deciding = absl::ZeroDuration();
+  const Plan plan = in_process.Decide();
+  in_process.CheckNoOverfill();
   const bool done =
       gangs.front().urgent ? !plan.evictions.empty() : std::ssize(plan.binds) == CountPods(gangs);
-  if (!done) throw std::runtime_error("a session found no room for " + gangs.front().name);
-  return rig.deciding;
+  if (!done) throw std::runtime_error("a session could not place " + gangs.front().name);
+  return in_process.deciding;
 }
 
 // The mean of one of kube-scheduler's histograms over what `work` adds to it.
@@ -50,25 +50,25 @@ absl::Duration MeanDuring(Contestant& scheduler, const std::string& histogram, c
 }
 
 // One pod at a time, so that it does not share the cores with an API server that is busy binding.
-absl::Duration TimeKubePlacement(Arena& arena, Contestant& scheduler, const Gangs& gangs) {
+absl::Duration TimeKubePlacement(BenchCluster& cluster, Contestant& scheduler, const Gangs& gangs) {
   const absl::Duration mean =
       MeanDuring(scheduler, "scheduler_scheduling_algorithm_duration_seconds", "", [&] {
         for (const Gang& gang : gangs) {
-          for (int index = 0; index < gang.size; ++index) arena.PlaceOne(gang, index);
+          for (int index = 0; index < gang.size; ++index) cluster.PlaceOne(gang, index);
         }
       });
-  arena.CheckRoom(gangs);
-  arena.Withdraw(gangs);
+  cluster.CheckNoOverfill(gangs);
+  cluster.Withdraw(gangs);
   return mean;
 }
 
 // No bind is awaited, because kube-scheduler can leave a preemptor waiting for minutes after its victims have
 // gone. The pods stay, so that the next round finds the cluster full.
-absl::Duration TimeKubePreemption(Arena& arena, Contestant& scheduler, const Gang& gang) {
+absl::Duration TimeKubePreemption(BenchCluster& cluster, Contestant& scheduler, const Gang& gang) {
   constexpr absl::Duration kTimeToEvict = absl::Milliseconds(200);
   return MeanDuring(scheduler, "scheduler_framework_extension_point_duration_seconds", "\"PostFilter\"", [&] {
     for (int index = 0; index < gang.size; ++index) {
-      arena.SubmitOne(gang, index);
+      cluster.SubmitOne(gang, index);
       absl::SleepFor(kTimeToEvict);
     }
   });
@@ -76,9 +76,9 @@ absl::Duration TimeKubePreemption(Arena& arena, Contestant& scheduler, const Gan
 
 }  // namespace
 
-void CompareDeciding(Arena* arena, const Settings& settings, Scoreboard& board) {
+void CompareDeciding(BenchCluster* cluster, const Settings& settings, Scoreboard& board) {
   std::optional<Contestant> peer;
-  if (arena != nullptr) peer.emplace(arena->control_plane(), kKube).AwaitReady();
+  if (cluster != nullptr) peer.emplace(cluster->control_plane(), kKube).AwaitReady();
   const auto time_basalt = [&](const char* measure, const Gangs& gangs) {
     board.Record(measure, kBasalt,
                  absl::ToDoubleMicroseconds(TimeBasalt(settings, gangs)) / CountPods(gangs));
@@ -87,7 +87,7 @@ void CompareDeciding(Arena* arena, const Settings& settings, Scoreboard& board) 
     for (const auto& [measure, gangs] : Problems(settings, round)) {
       time_basalt(measure, gangs);
       if (peer)
-        board.Record(measure, kKube, absl::ToDoubleMicroseconds(TimeKubePlacement(*arena, *peer, gangs)));
+        board.Record(measure, kKube, absl::ToDoubleMicroseconds(TimeKubePlacement(*cluster, *peer, gangs)));
     }
   }
   // Last, because retries of the preemptors would count among kube-scheduler's placements.
@@ -95,7 +95,7 @@ void CompareDeciding(Arena* arena, const Settings& settings, Scoreboard& board) 
     const Gang gang = Preemptor(absl::StrCat("urgent", round));
     time_basalt(kVictims, {gang});
     if (peer)
-      board.Record(kVictims, kKube, absl::ToDoubleMicroseconds(TimeKubePreemption(*arena, *peer, gang)));
+      board.Record(kVictims, kKube, absl::ToDoubleMicroseconds(TimeKubePreemption(*cluster, *peer, gang)));
   }
 }
 

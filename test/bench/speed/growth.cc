@@ -6,8 +6,8 @@
 #include <stdexcept>
 
 #include "absl/strings/str_cat.h"
+#include "test/bench/speed/in_process.h"
 #include "test/bench/speed/measures.h"
-#include "test/bench/speed/rig.h"
 #include "test/bench/speed/trials.h"
 
 namespace basalt::bench {
@@ -20,23 +20,23 @@ double HeapMib() {
   return static_cast<double>(heap.uordblks + heap.hblkhd) / (1 << 20);
 }
 
-void PlaceAll(Rig& rig, const Gangs& gangs) {
-  rig.Add(gangs);
-  if (std::cmp_not_equal(rig.Settle(), CountPods(gangs)))
+void PlaceAll(InProcessScheduler& in_process, const Gangs& gangs) {
+  in_process.Add(gangs);
+  if (std::cmp_not_equal(in_process.RunUntilIdle(), CountPods(gangs)))
     throw std::runtime_error("some pods were not bound");
 }
 
 // The median time of the sessions that follow `event(index)` and bind so many pods.
 template <typename Event>
-double MicrosecondsAfter(Rig& rig, size_t binds, Event event) {
+double MicrosecondsAfter(InProcessScheduler& in_process, size_t binds, Event event) {
   std::vector<absl::Duration> times;
   for (int index = 0; index < kEvents; ++index) {
     event(index);
-    rig.deciding = absl::ZeroDuration();
-    const Plan plan = rig.Decide();
-    if (plan.binds.size() == binds) times.push_back(rig.deciding);
-    rig.Confirm(plan);
-    rig.Settle();
+    in_process.deciding = absl::ZeroDuration();
+    const Plan plan = in_process.Decide();
+    if (plan.binds.size() == binds) times.push_back(in_process.deciding);
+    in_process.Confirm(plan);
+    in_process.RunUntilIdle();
   }
   if (times.size() < kEvents / 2) throw std::runtime_error("too few events had the effect that is timed");
   std::ranges::sort(times);
@@ -66,25 +66,25 @@ void MeasureSize(const std::vector<Machine>& machines, const char* size, Scorebo
   const auto count = static_cast<int>(machines.size());
   const Gangs gangs = PlainGangs("fill", count * 20);
   const double before = HeapMib();
-  Rig rig(machines);
-  PlaceAll(rig, gangs);
-  board.Record(kFillTime, size, absl::ToDoubleSeconds(rig.deciding));
+  InProcessScheduler in_process(machines);
+  PlaceAll(in_process, gangs);
+  board.Record(kFillTime, size, absl::ToDoubleSeconds(in_process.deciding));
   board.Record(kFillMemory, size, HeapMib() - before);
-  rig.CheckRoom();
+  in_process.CheckNoOverfill();
 
   const Gangs squatters = Squatters(machines);
-  rig.Add(squatters);
-  rig.Add(Crowd(count / 5));
-  rig.Settle();
-  board.Record(kAfterNewPod, size, MicrosecondsAfter(rig, /*binds=*/1, [&](int index) {
-                 rig.Add({LonePod(absl::StrCat("new-", index))});
+  in_process.Add(squatters);
+  in_process.Add(Crowd(count / 5));
+  in_process.RunUntilIdle();
+  board.Record(kAfterNewPod, size, MicrosecondsAfter(in_process, /*binds=*/1, [&](int index) {
+                 in_process.Add({LonePod(absl::StrCat("new-", index))});
                }));
-  board.Record(kAfterEndedPod, size, MicrosecondsAfter(rig, /*binds=*/0, [&](int index) {
-                 rig.RemovePod(gangs[index % gangs.size()], index / static_cast<int>(gangs.size()));
+  board.Record(kAfterEndedPod, size, MicrosecondsAfter(in_process, /*binds=*/0, [&](int index) {
+                 in_process.RemovePod(gangs[index % gangs.size()], index / static_cast<int>(gangs.size()));
                }));
   // The last machines are the emptiest, so GPUs are all that a waiting job lacks there.
-  const auto free_gpus = [&](int index) { rig.RemovePod(squatters[count - 1 - index], 0); };
-  board.Record(kAfterFreedGpus, size, MicrosecondsAfter(rig, /*binds=*/1, free_gpus));
+  const auto free_gpus = [&](int index) { in_process.RemovePod(squatters[count - 1 - index], 0); };
+  board.Record(kAfterFreedGpus, size, MicrosecondsAfter(in_process, /*binds=*/1, free_gpus));
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ void MeasureChurn(const Settings& settings, Scoreboard& board) {
   constexpr int kBatches = 200;
   const int pods = settings.ScaledPods(1250);
   const double before = HeapMib();
-  Rig rig(Machines(settings.Scaled(1000)));
+  InProcessScheduler in_process(Machines(settings.Scaled(1000)));
   for (int batch = 1; batch <= kBatches; ++batch) {
     Gangs gangs = PodsThatDiffer(absl::StrCat("churn-", batch), pods);
     for (Gang& gang : gangs) gang.millicpus += batch;
@@ -110,9 +110,9 @@ void MeasureChurn(const Settings& settings, Scoreboard& board) {
           PlainGangs(absl::StrCat("churn-", batch, "-rule", static_cast<int>(rule)), pods, rule),
           std::back_inserter(gangs));
     }
-    PlaceAll(rig, gangs);
-    rig.Remove(gangs);
-    rig.Settle();
+    PlaceAll(in_process, gangs);
+    in_process.Remove(gangs);
+    in_process.RunUntilIdle();
     if (batch != kBatches / 10 && batch != kBatches) continue;
     const char* age = batch == kBatches ? kTenfold : kSmall;
     board.Record(kChurnMemory, age, HeapMib() - before);

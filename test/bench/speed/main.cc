@@ -22,13 +22,13 @@ void RunTrials(const std::set<std::string>& trials, const Settings& settings, Sc
 
   const bool needs_residents = wanted("large") || wanted("giants") || wanted("deciding");
   if (!wanted("backlog") && !needs_residents) return;
-  Arena arena;
-  if (!settings.volcano.empty()) DefineVolcanosOtherKinds(arena.control_plane());
-  if (wanted("backlog")) RaceOnBacklog(arena, settings, board);
-  if (needs_residents) PopulateLargeCluster(arena, settings);
-  if (wanted("large")) RaceOnLargeCluster(arena, settings, board);
-  if (wanted("deciding")) CompareDeciding(&arena, settings, board);
-  if (wanted("giants")) RaceBehindGiants(arena, settings, board);
+  BenchCluster cluster;
+  if (!settings.volcano.empty()) DefineVolcanosOtherKinds(cluster.control_plane());
+  if (wanted("backlog")) RaceOnBacklog(cluster, settings, board);
+  if (needs_residents) PopulateLargeCluster(cluster, settings);
+  if (wanted("large")) RaceOnLargeCluster(cluster, settings, board);
+  if (wanted("deciding")) CompareDeciding(&cluster, settings, board);
+  if (wanted("giants")) RaceBehindGiants(cluster, settings, board);
 }
 
 }  // namespace

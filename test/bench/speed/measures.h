@@ -28,7 +28,7 @@ inline constexpr char kFillTime[] = "Filling the cluster, s";
 inline constexpr char kFillMemory[] = "The full cluster, MiB";
 inline constexpr char kAfterNewPod[] = "A session after a new pod, µs";
 inline constexpr char kAfterEndedPod[] = "A session after a pod ends, µs";
-inline constexpr char kAfterFreedGpus[] = "A session after room frees that all waiting jobs want, µs";
+inline constexpr char kAfterFreedGpus[] = "A session after GPUs are freed that all waiting jobs want, µs";
 inline constexpr char kChurnMemory[] = "Memory after churn, MiB";
 inline constexpr char kChurnNames[] = "Interned names after churn";
 

@@ -36,96 +36,97 @@ void TakeTurns(const Settings& settings, Race race) {
 }
 
 // Has Basalt make the queues and bring the statuses up to date, as they are on a cluster in use.
-void WarmUp(Arena& arena) {
+void WarmUp(BenchCluster& cluster) {
   const Gang pod = LonePod(NewStem());
   {
-    const Contestant basalt(arena.control_plane(), kBasalt);
-    arena.PlaceOne(pod, 0);
+    const Contestant basalt(cluster.control_plane(), kBasalt);
+    cluster.PlaceOne(pod, 0);
     absl::SleepFor(absl::Seconds(2));  // The API server holds back the first objects of a new kind.
-    arena.AwaitNoWrites();
+    cluster.AwaitNoWrites();
   }
-  arena.Withdraw({pod});
+  cluster.Withdraw({pod});
 }
 
 // The median. The pods are added to `placed`.
-double ProbeMilliseconds(Arena& arena, Gangs& placed) {
+double ProbeMilliseconds(BenchCluster& cluster, Gangs& placed) {
   std::vector<absl::Duration> waits;
   for (int probe = 0; probe < kProbes; ++probe) {
-    waits.push_back(arena.PlaceOne(placed.emplace_back(LonePod(NewStem())), 0));
+    waits.push_back(cluster.PlaceOne(placed.emplace_back(LonePod(NewStem())), 0));
     absl::SleepFor(kProbeGap);
   }
   std::ranges::sort(waits);
   return absl::ToDoubleMilliseconds(waits[kProbes / 2]);
 }
 
-void MeasureIdling(Arena& arena, const Contestant& contestant, const std::string& who, Scoreboard& board) {
-  const int64_t writes = arena.CountWrites();
+void MeasureIdling(BenchCluster& cluster, const Contestant& contestant, const std::string& who,
+                   Scoreboard& board) {
+  const int64_t writes = cluster.CountWrites();
   const absl::Duration used = contestant.CpuTime();
   absl::SleepFor(kIdleTime);
   board.Record(kIdleCpu, who, 100 * absl::FDivDuration(contestant.CpuTime() - used, kIdleTime));
-  board.Record(kIdleWrites, who, static_cast<double>(arena.CountWrites() - writes));
+  board.Record(kIdleWrites, who, static_cast<double>(cluster.CountWrites() - writes));
 }
 
 }  // namespace
 
-void RaceOnBacklog(Arena& arena, const Settings& settings, Scoreboard& board) {
-  arena.GrowTo(Machines(settings.Scaled(1000)));
-  WarmUp(arena);
+void RaceOnBacklog(BenchCluster& cluster, const Settings& settings, Scoreboard& board) {
+  cluster.GrowTo(Machines(settings.Scaled(1000)));
+  WarmUp(cluster);
   TakeTurns(settings, [&](const std::string& who) {
     const Gangs gangs = PlainGangs(NewStem(), settings.ScaledPods(5000));
     const double pods = CountPods(gangs);
-    arena.Submit(gangs);
+    cluster.Submit(gangs);
     {
-      const Contestant contestant(arena.control_plane(), who, settings.volcano);
+      const Contestant contestant(cluster.control_plane(), who, settings.volcano);
       board.Record(kBacklogRate, who,
-                   pods / absl::ToDoubleSeconds(arena.AwaitBound(gangs) - contestant.started()));
-      arena.AwaitNoWrites();
+                   pods / absl::ToDoubleSeconds(cluster.AwaitBound(gangs) - contestant.started()));
+      cluster.AwaitNoWrites();
       board.Record(kBacklogCpu, who, absl::ToDoubleMilliseconds(contestant.CpuTime()) / pods);
       board.Record(kBacklogMemory, who, contestant.PeakMib());
     }
-    arena.CheckRoom(gangs);
-    arena.Withdraw(gangs);
+    cluster.CheckNoOverfill(gangs);
+    cluster.Withdraw(gangs);
   });
 }
 
-void PopulateLargeCluster(Arena& arena, const Settings& settings) {
-  arena.GrowTo(settings.LargeCluster());
-  arena.House(Residents(settings.LargeCluster()));
-  WarmUp(arena);
+void PopulateLargeCluster(BenchCluster& cluster, const Settings& settings) {
+  cluster.GrowTo(settings.LargeCluster());
+  cluster.AddResidents(Residents(settings.LargeCluster()));
+  WarmUp(cluster);
 }
 
-void RaceOnLargeCluster(Arena& arena, const Settings& settings, Scoreboard& board) {
+void RaceOnLargeCluster(BenchCluster& cluster, const Settings& settings, Scoreboard& board) {
   TakeTurns(settings, [&](const std::string& who) {
     Gangs gangs = PlainGangs(NewStem(), settings.ScaledPods(1000));
-    arena.Submit(gangs);
+    cluster.Submit(gangs);
     {
-      const Contestant contestant(arena.control_plane(), who, settings.volcano);
-      board.Record(kLargeTime, who, absl::ToDoubleSeconds(arena.AwaitBound(gangs) - contestant.started()));
-      arena.AwaitNoWrites();
+      const Contestant contestant(cluster.control_plane(), who, settings.volcano);
+      board.Record(kLargeTime, who, absl::ToDoubleSeconds(cluster.AwaitBound(gangs) - contestant.started()));
+      cluster.AwaitNoWrites();
       board.Record(kLargeMemory, who, contestant.PeakMib());
-      MeasureIdling(arena, contestant, who, board);
+      MeasureIdling(cluster, contestant, who, board);
       // Volcano needs its controller to give a lone pod a PodGroup.
-      if (who != kVolcano) board.Record(kOnePod, who, ProbeMilliseconds(arena, gangs));
+      if (who != kVolcano) board.Record(kOnePod, who, ProbeMilliseconds(cluster, gangs));
     }
-    arena.CheckRoom(gangs);
-    arena.Withdraw(gangs);
+    cluster.CheckNoOverfill(gangs);
+    cluster.Withdraw(gangs);
   });
 }
 
 // kube-scheduler takes minutes to try every giant, so each contestant starts once and has its rounds in a
 // row.
-void RaceBehindGiants(Arena& arena, const Settings& settings, Scoreboard& board) {
-  arena.Submit(Giants(NewStem(), settings.ScaledPods(10'000)));
+void RaceBehindGiants(BenchCluster& cluster, const Settings& settings, Scoreboard& board) {
+  cluster.Submit(Giants(NewStem(), settings.ScaledPods(10'000)));
   Gangs gangs;
   for (const std::string& who : settings.contestants) {
     if (who != kBasalt && who != kKube) continue;
-    const Contestant contestant(arena.control_plane(), who);
-    arena.PlaceOne(gangs.emplace_back(LonePod(NewStem())), 0);
-    arena.AwaitNoWrites();
+    const Contestant contestant(cluster.control_plane(), who);
+    cluster.PlaceOne(gangs.emplace_back(LonePod(NewStem())), 0);
+    cluster.AwaitNoWrites();
     for (int round = 0; round < settings.rounds; ++round)
-      board.Record(kOnePodBehind, who, ProbeMilliseconds(arena, gangs));
+      board.Record(kOnePodBehind, who, ProbeMilliseconds(cluster, gangs));
   }
-  arena.CheckRoom(gangs);
+  cluster.CheckNoOverfill(gangs);
 }
 
 }  // namespace basalt::bench

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "test/bench/speed/arena.h"
+#include "test/bench/speed/bench_cluster.h"
 #include "test/bench/speed/scoreboard.h"
 
 namespace basalt::bench {
@@ -22,15 +22,16 @@ struct Settings {
 
 // Each trial records its figures, and throws if a result is wrong.
 
-// End to end, in this order: the backlog needs an arena with no residents, and the others need them. The
+// End to end, in this order: the backlog needs a cluster with no residents, and the others need them. The
 // giants stay.
-void RaceOnBacklog(Arena& arena, const Settings& settings, Scoreboard& board);
-void PopulateLargeCluster(Arena& arena, const Settings& settings);
-void RaceOnLargeCluster(Arena& arena, const Settings& settings, Scoreboard& board);
-void RaceBehindGiants(Arena& arena, const Settings& settings, Scoreboard& board);
+void RaceOnBacklog(BenchCluster& cluster, const Settings& settings, Scoreboard& board);
+void PopulateLargeCluster(BenchCluster& cluster, const Settings& settings);
+void RaceOnLargeCluster(BenchCluster& cluster, const Settings& settings, Scoreboard& board);
+void RaceBehindGiants(BenchCluster& cluster, const Settings& settings, Scoreboard& board);
 
-// Basalt in process. With an arena, each round also has kube-scheduler decide the same there, and evict.
-void CompareDeciding(Arena* arena, const Settings& settings, Scoreboard& board);
+// Basalt in process. With a real cluster, each round also has kube-scheduler decide the same there, and
+// evict.
+void CompareDeciding(BenchCluster* cluster, const Settings& settings, Scoreboard& board);
 
 // Basalt in process.
 void MeasureGrowth(const Settings& settings, Scoreboard& board);

@@ -74,12 +74,12 @@ Gangs Residents(const std::vector<Machine>& machines) {
   Dice dice(2);
   Gangs gangs;
   for (const auto& [per_machine, gpus] : {std::pair(kGpusPerNode, 1), std::pair(2, 0)}) {
-    for (size_t seat = 0; seat < machines.size() * per_machine; ++seat) {
-      if (seat % kGangSize == 0) {
+    for (size_t position = 0; position < machines.size() * per_machine; ++position) {
+      if (position % kGangSize == 0) {
         gangs.push_back(AnyGang(absl::StrCat("resident-", gangs.size()), dice));
         gangs.back().gpus = gpus;
       }
-      gangs.back().nodes.push_back(machines[seat / per_machine].name);
+      gangs.back().nodes.push_back(machines[position / per_machine].name);
       gangs.back().size = static_cast<int>(gangs.back().nodes.size());
     }
   }

@@ -12,7 +12,7 @@ namespace basalt::rig {
 
 using Arguments = std::vector<std::string>;
 
-// One `basalt` process, which reaches the API server through a tap of its own and serves on loopback.
+// One `basalt` process, which reaches the API server through its own fault proxy and serves on loopback.
 class Program {
  public:
   // Flags for the kubeconfig and the addresses are added to `arguments`.

@@ -12,7 +12,7 @@ constexpr absl::Duration kProcessPoll = absl::Milliseconds(50);
 
 double Units(absl::int128 thousandths) { return static_cast<double>(thousandths) / 1000; }
 
-std::optional<PodLife::Rejection> CheckRoom(const Footprint& wanted, Footprint used, Footprint allocatable) {
+std::optional<PodLife::Rejection> CheckFit(const Footprint& wanted, Footprint used, Footprint allocatable) {
   for (const auto& [name, amount] : wanted) {
     if (amount == 0 || used[name] + amount <= allocatable[name]) continue;
     return PodLife::Rejection{
@@ -77,12 +77,12 @@ void Kubelets::OnPodGone(const kube::ObjectKey& key) {
 void Kubelets::Advance(const kube::ObjectKey& key, Pod& pod) {
   // During a relist we may still be counting pods that are gone.
   if (pod.life.awaits_admission() && in_sync_) TryToAdmit(key, pod);
-  if (pod.life.uses_process()) TendProcess(key, pod);
+  if (pod.life.uses_process()) SyncProcess(key, pod);
   const absl::Time due = pod.life.awaits_admission() ? absl::Now() + kRetryDelay : pod.life.NextWriteAt();
   SetDue(key, pod, pod.process ? std::min(due, absl::Now() + kProcessPoll) : due);
 }
 
-void Kubelets::TendProcess(const kube::ObjectKey& key, Pod& pod) {
+void Kubelets::SyncProcess(const kube::ObjectKey& key, Pod& pod) {
   if (!pod.life.running()) return EndProcess(key, pod);
   if (std::exchange(pod.process_starts, pod.life.starts()) != pod.life.starts()) {
     EndProcess(key, pod);
@@ -104,7 +104,7 @@ void Kubelets::TryToAdmit(const kube::ObjectKey& key, Pod& pod) {
   const Footprint allocatable = ReadFootprint(Json::Parse(*reply).view()["status"]["allocatable"]);
 
   Footprint wanted = PodFootprint(pod.life.pod()["spec"]);
-  if (std::optional<PodLife::Rejection> rejection = CheckRoom(wanted, used_[pod.node], allocatable)) {
+  if (std::optional<PodLife::Rejection> rejection = CheckFit(wanted, used_[pod.node], allocatable)) {
     overfills_.push_back(
         absl::StrFormat("pod %s overfills node %s: %s", key.ToString(), pod.node, rejection->message));
     log::Error("%s", overfills_.back());
@@ -123,25 +123,25 @@ void Kubelets::Charge(Pod& pod, Footprint footprint) {
 }
 
 void Kubelets::SetDue(const kube::ObjectKey& key, Pod& pod, absl::Time due) {
-  scheduling_queue_.erase({pod.due, key});
+  due_pods_.erase({pod.due, key});
   pod.due = due;
-  if (due != absl::InfiniteFuture()) scheduling_queue_.emplace(due, key);
-  agenda_changed_.notify_one();
+  if (due != absl::InfiniteFuture()) due_pods_.emplace(due, key);
+  due_pods_changed_.notify_one();
 }
 
 void Kubelets::WriteWhenDue(const std::stop_token& stop) {
   const auto next_due = [this] {
-    return scheduling_queue_.empty() ? absl::InfiniteFuture() : scheduling_queue_.begin()->first;
+    return due_pods_.empty() ? absl::InfiniteFuture() : due_pods_.begin()->first;
   };
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
     const absl::Time now = absl::Now();
     if (const absl::Time due = next_due(); due > now) {
       const auto pause = absl::ToChronoNanoseconds(std::min(due - now, absl::Hours(1)));
-      agenda_changed_.wait_for(lock, stop, pause, [&] { return next_due() != due; });
+      due_pods_changed_.wait_for(lock, stop, pause, [&] { return next_due() != due; });
       continue;
     }
-    const kube::ObjectKey key = scheduling_queue_.begin()->second;
+    const kube::ObjectKey key = due_pods_.begin()->second;
     Pod& pod = pods_.at(key);
     if (pod.life.awaits_admission() || (pod.process && pod.life.NextWriteAt() > now)) {
       Advance(key, pod);

@@ -52,7 +52,7 @@ class Kubelets {
   void WriteWhenDue(const std::stop_token& stop);
   void Advance(const kube::ObjectKey& key, Pod& pod);
   void TryToAdmit(const kube::ObjectKey& key, Pod& pod);
-  void TendProcess(const kube::ObjectKey& key, Pod& pod);
+  void SyncProcess(const kube::ObjectKey& key, Pod& pod);
   void EndProcess(const kube::ObjectKey& key, Pod& pod);
   void Charge(Pod& pod, Footprint footprint);
   void SetDue(const kube::ObjectKey& key, Pod& pod, absl::Time due);
@@ -60,11 +60,11 @@ class Kubelets {
   kube::Client& client_;
 
   std::mutex mutex_;
-  std::condition_variable_any agenda_changed_;
+  std::condition_variable_any due_pods_changed_;
   bool in_sync_ = false;
   std::map<kube::ObjectKey, Pod> pods_;
   std::map<std::string, Footprint> used_;  // By node.
-  std::set<std::pair<absl::Time, kube::ObjectKey>> scheduling_queue_;
+  std::set<std::pair<absl::Time, kube::ObjectKey>> due_pods_;
   std::vector<std::string> overfills_;
   std::optional<PodNetwork> network_;               // Set when processes are run.
   std::map<kube::ObjectKey, std::string> outputs_;  // Of processes that have ended.

@@ -22,14 +22,14 @@ Sandbox::Sandbox(std::unique_ptr<ControlPlane> control_plane, std::unique_ptr<ku
 absl::Status Sandbox::AddNode(const NodeOptions& node) {
   Json labels = Json::Object({{"kubernetes.io/hostname", node.name}, {"kubernetes.io/os", "linux"}});
   for (const auto& [key, value] : node.labels) labels.Set(key, value);
-  Json room = Json::Object({{"cpu", node.cpu}, {"memory", node.memory}, {"pods", "110"}});
-  if (node.gpus > 0) room.Set("nvidia.com/gpu", absl::StrCat(node.gpus));
+  Json resources = Json::Object({{"cpu", node.cpu}, {"memory", node.memory}, {"pods", "110"}});
+  if (node.gpus > 0) resources.Set("nvidia.com/gpu", absl::StrCat(node.gpus));
   const Json ready = Json::Object({{"type", "Ready"}, {"status", "True"}, {"reason", "KubeletReady"}});
 
-  const Json object = Json::Object(
-      {{"metadata", Json::Object({{"name", node.name}, {"labels", labels}})},
-       {"status",
-        Json::Object({{"capacity", room}, {"allocatable", room}, {"conditions", Json::Array({ready})}})}});
+  const Json object = Json::Object({{"metadata", Json::Object({{"name", node.name}, {"labels", labels}})},
+                                    {"status", Json::Object({{"capacity", resources},
+                                                             {"allocatable", resources},
+                                                             {"conditions", Json::Array({ready})}})}});
   absl::Status status = client_->Call(kube::Create(kube::kNodes, "", object.Dump())).status();
   if (status.ok()) return status;
   return {status.code(), absl::StrCat("cannot add node ", node.name, ": ", status.message())};

@@ -129,7 +129,7 @@ TEST_CASE("pods follow their annotations") {
   CHECK(ReadPod("loop").view()["status"]["phase"].Text() == "Running");
 }
 
-TEST_CASE("a pod keeps its room until it has stopped, and one that overfills a node is an error") {
+TEST_CASE("a pod keeps its resources until it has stopped, and one that overfills a node is an error") {
   REQUIRE(Shared().AddNode({.name = "small", .cpu = "1"}).ok());
   CreatePod({"tenant", "small", Json::Object({{kStopTakes, "1h"}}), "600m"});
   CreatePod({"filler", "small", Json::Object(), "400m"});

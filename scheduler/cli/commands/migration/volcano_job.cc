@@ -7,7 +7,7 @@
 #include "scheduler/cli/commands/output.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/controllers/job/api/keys.h"
-#include "scheduler/controllers/job/decide/ledger.h"
+#include "scheduler/controllers/job/decide/expectations.h"
 #include "scheduler/controllers/job/plugins/plugin.h"
 
 namespace basalt::commands {
@@ -146,8 +146,8 @@ class JobPreparer {
     if (std::ranges::any_of(job_.tasks, &jobs::TaskSpec::decisive))
       Caveat("Volcano has no --entrypoint for Ray, so the Job would never end; let it finish first");
     int32_t collected = 0;
-    if (status_.ledger) {
-      for (const auto& [task, pods] : jobs::CollectedPods(*status_.ledger)) collected += pods;
+    if (status_.expectations) {
+      for (const auto& [task, pods] : jobs::CollectedPods(*status_.expectations)) collected += pods;
     }
     if (collected > 0)
       Caveat("Volcano would run ", Counted(collected, "deleted pod"),

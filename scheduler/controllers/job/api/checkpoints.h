@@ -11,7 +11,7 @@
 
 namespace basalt::jobs {
 
-// One object's word.
+// What one object reports.
 struct Report {
   // The Job's own.
   static Report Of(const JobSpec& job, const JobStatus& status);

@@ -30,28 +30,28 @@ bool EndedBeforeDeletion(const k8s::Pod& pod, absl::Time finished) {
   return finished + kLongestTeardown < kube::FromWire(pod.metadata().deletion_timestamp());
 }
 
-void ReadPodStatus(const k8s::PodStatus& status, Member& member) {
-  member.ready = std::ranges::all_of(status.container_statuses(), &k8s::ContainerStatus::ready);
+void ReadPodStatus(const k8s::PodStatus& status, Member& job_pod) {
+  job_pod.ready = std::ranges::all_of(status.container_statuses(), &k8s::ContainerStatus::ready);
   for (const auto* list : {&status.container_statuses(), &status.init_container_statuses()}) {
     for (const k8s::ContainerStatus& container : *list) {
-      member.restarts += container.restart_count();
-      member.finished =
-          std::max(member.finished, kube::FromWire(container.state().terminated().finished_at()));
+      job_pod.restarts += container.restart_count();
+      job_pod.finished =
+          std::max(job_pod.finished, kube::FromWire(container.state().terminated().finished_at()));
     }
   }
   for (const k8s::Condition& condition : status.conditions()) {
-    member.evicted |= condition.status() == "True" && condition.type() == "DisruptionTarget" &&
-                      absl::StartsWith(condition.message(), codec::kEvictedByBasalt);
+    job_pod.evicted |= condition.status() == "True" && condition.type() == "DisruptionTarget" &&
+                       absl::StartsWith(condition.message(), codec::kEvictedByBasalt);
   }
 }
 
 // The kubelet sorts the statuses by name.
-void ReadExitCodes(const k8s::Pod& pod, Member& member) {
+void ReadExitCodes(const k8s::Pod& pod, Member& job_pod) {
   const auto& statuses = pod.status().container_statuses();
   for (const k8s::Container& container : pod.spec().containers()) {
     const auto status = std::ranges::find(statuses, container.name(), &k8s::ContainerStatus::name);
-    member.exit_codes.emplace_back(container.name(),
-                                   status == statuses.end() ? 0 : status->state().terminated().exit_code());
+    job_pod.exit_codes.emplace_back(container.name(),
+                                    status == statuses.end() ? 0 : status->state().terminated().exit_code());
   }
 }
 
@@ -78,30 +78,31 @@ std::optional<OwnedPod> DecodeMember(const k8s::Pod& pod, const PodInfo& info) {
       owner->kind() != kube::kJobs.kind) {
     return std::nullopt;
   }
-  std::optional<Slot> slot = Slot::OfPod(owner->name(), meta.name());
-  if (!slot) return std::nullopt;
+  std::optional<Slot> replica = Slot::OfPod(owner->name(), meta.name());
+  if (!replica) return std::nullopt;
 
-  Member member{.uid = meta.uid(),
-                .phase = info.phase,
-                .created = info.created,
-                .asked_at = RequestOn(info),
-                .node = info.node,
-                .shape = info.shape,
-                .ip = pod.status().pod_ip(),
-                .terminating = meta.has_deletion_timestamp(),
-                .report = {.condition = info.checkpointed}};
+  Member job_pod{.uid = meta.uid(),
+                 .phase = info.phase,
+                 .created = info.created,
+                 .asked_at = RequestOn(info),
+                 .node = info.node,
+                 .shape = info.shape,
+                 .ip = pod.status().pod_ip(),
+                 .terminating = meta.has_deletion_timestamp(),
+                 .report = {.condition = info.checkpointed}};
   for (const k8s::StringEntry& entry : meta.annotations()) {
-    if (entry.key() == kVersionKey && !absl::SimpleAtoi(entry.value(), &member.version)) member.version = 0;
-    if (entry.key() == kOutOfSyncKey) member.out_of_sync = entry.value() == "true";
-    if (entry.key() == kTemplateHashKey) member.template_hash = entry.value();
-    member.report.Consider(entry.key(), entry.value());
+    if (entry.key() == kVersionKey && !absl::SimpleAtoi(entry.value(), &job_pod.version)) job_pod.version = 0;
+    if (entry.key() == kOutOfSyncKey) job_pod.out_of_sync = entry.value() == "true";
+    if (entry.key() == kTemplateHashKey) job_pod.template_hash = entry.value();
+    job_pod.report.Consider(entry.key(), entry.value());
   }
-  if (!info.node.empty()) member.bound = info.scheduled == kNever ? info.created : info.scheduled;
-  ReadPodStatus(pod.status(), member);
-  if (member.phase == PodPhase::kFailed) ReadExitCodes(pod, member);
-  member.ended_first = member.ended() && (!member.terminating || EndedBeforeDeletion(pod, member.finished));
-  return OwnedPod{OwnerKey(info.ns.view(), {owner->name(), owner->uid()}), *std::move(slot),
-                  std::move(member)};
+  if (!info.node.empty()) job_pod.bound = info.scheduled == kNever ? info.created : info.scheduled;
+  ReadPodStatus(pod.status(), job_pod);
+  if (job_pod.phase == PodPhase::kFailed) ReadExitCodes(pod, job_pod);
+  job_pod.ended_first =
+      job_pod.ended() && (!job_pod.terminating || EndedBeforeDeletion(pod, job_pod.finished));
+  return OwnedPod{OwnerKey(info.ns.view(), {owner->name(), owner->uid()}), *std::move(replica),
+                  std::move(job_pod)};
 }
 
 }  // namespace basalt::jobs

@@ -46,12 +46,12 @@ struct Member {
   Report report;
 };
 
-using Members = std::map<Slot, Member>;
+using JobPods = std::map<Slot, Member>;
 
 struct OwnedPod {
   std::string job;  // Its `OwnerKey`.
-  Slot slot;
-  Member member;
+  Slot replica;
+  Member job_pod;
 };
 
 // Nothing unless a Job controls the pod.

@@ -60,7 +60,7 @@ Json ChildManifest(const Child& child, const kube::Resource& owner_kind, const k
 std::string StatusBody(const kube::Resource& resource, const kube::ObjectId& id, const std::string& version,
                        Json status);
 
-// An event to record on the object that a decision is about.
+// A Kubernetes Event to record on the object that a decision is about.
 struct Note {
   Note() = default;
   // `text` may repeat a user's, so its control characters are escaped.

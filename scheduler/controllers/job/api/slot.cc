@@ -12,20 +12,21 @@ std::optional<Slot> Slot::OfPod(absl::string_view job, absl::string_view pod) {
   absl::string_view rest = pod;
   if (!absl::ConsumePrefix(&rest, job) || !absl::ConsumePrefix(&rest, "-")) return std::nullopt;
   const size_t dash = rest.rfind('-');
-  Slot slot{std::string(rest.substr(0, dash))};
-  if (dash == absl::string_view::npos || !absl::SimpleAtoi(rest.substr(dash + 1), &slot.index))
+  Slot replica{std::string(rest.substr(0, dash))};
+  if (dash == absl::string_view::npos || !absl::SimpleAtoi(rest.substr(dash + 1), &replica.index))
     return std::nullopt;
-  return slot.PodName(job) == pod ? std::optional(slot) : std::nullopt;
+  return replica.PodName(job) == pod ? std::optional(replica) : std::nullopt;
 }
 
 std::string Slot::PodName(absl::string_view job) const { return absl::StrCat(job, "-", task, "-", index); }
 
-Json EncodeSlots(const Slots& slots) {
+Json EncodeReplicaIds(const ReplicaIds& replica_ids) {
   StringMap runs;
-  for (auto slot = slots.begin(); slot != slots.end();) {
-    const Slot& first = *slot;
+  for (auto replica = replica_ids.begin(); replica != replica_ids.end();) {
+    const Slot& first = *replica;
     int32_t last = first.index;
-    while (++slot != slots.end() && slot->task == first.task && slot->index - 1 == last) ++last;
+    while (++replica != replica_ids.end() && replica->task == first.task && replica->index - 1 == last)
+      ++last;
     std::string& text = runs[first.task];
     absl::StrAppend(&text, text.empty() ? "" : ",", first.index);
     if (last > first.index) absl::StrAppend(&text, "-", last);
@@ -33,9 +34,9 @@ Json EncodeSlots(const Slots& slots) {
   return EncodeStrings(runs);
 }
 
-Slots DecodeSlots(JsonView wire) {
-  Slots slots;
-  int32_t room = kMostReplicas + 1;  // A few bytes must not be able to fill our memory.
+ReplicaIds DecodeReplicaIds(JsonView wire) {
+  ReplicaIds replica_ids;
+  int32_t replicas_left = kMostReplicas + 1;  // A few bytes must not be able to fill our memory.
   for (const auto& [task, runs] : DecodeStrings(wire)) {
     for (const absl::string_view run : absl::StrSplit(runs, ',')) {
       const std::pair<absl::string_view, absl::string_view> ends = absl::StrSplit(run, '-');
@@ -44,12 +45,13 @@ Slots DecodeSlots(JsonView wire) {
       if (!absl::SimpleAtoi(ends.first, &first) ||
           !absl::SimpleAtoi(ends.second.empty() ? run : ends.second, &last))
         continue;
-      for (int32_t index = first; index <= std::min(last, kMostReplicas) && room > 0; ++index, --room) {
-        slots.insert(slots.end(), {task, index});
+      for (int32_t index = first; index <= std::min(last, kMostReplicas) && replicas_left > 0;
+           ++index, --replicas_left) {
+        replica_ids.insert(replica_ids.end(), {task, index});
       }
     }
   }
-  return slots;
+  return replica_ids;
 }
 
 }  // namespace basalt::jobs

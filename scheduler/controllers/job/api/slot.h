@@ -10,7 +10,7 @@
 
 namespace basalt::jobs {
 
-// One replica's place in a Job. It gives the pod its name, so two pods can never fill it at once.
+// Identifies one replica of a Job. It gives the pod its name, so a replica never has two pods at once.
 struct Slot {
   // Nothing unless the name has the form <job>-<task>-<index>.
   static std::optional<Slot> OfPod(absl::string_view job, absl::string_view pod);
@@ -22,10 +22,10 @@ struct Slot {
   int32_t index = 0;
 };
 
-using Slots = std::set<Slot>;
+using ReplicaIds = std::set<Slot>;
 
 // {"ps": "0", "worker": "0-4,7"}. What does not parse is left out.
-Json EncodeSlots(const Slots& slots);
-Slots DecodeSlots(JsonView wire);
+Json EncodeReplicaIds(const ReplicaIds& replica_ids);
+ReplicaIds DecodeReplicaIds(JsonView wire);
 
 }  // namespace basalt::jobs

@@ -50,7 +50,7 @@ class SpecReader {
     if (job_.fault.empty()) {
       Refuse(CheckTemplates(job_));
       if (job_.redeploy) Refuse(job_.redeploy->driver->CheckRestore(job_));
-      job_.excusable = !job_.fault.empty();
+      job_.fault_is_ignorable = !job_.fault.empty();
     }
     if (job_.redeploy) job_.redeploy->wanted_fault = job_.fault;
     return std::move(job_);
@@ -94,7 +94,7 @@ class SpecReader {
   void ReadTasks(JsonView spec) {
     std::string templates;
     int32_t minimums = 0;
-    int32_t room = kMostReplicas;
+    int32_t replicas_left = kMostReplicas;
     for (const JsonView wire : spec["tasks"].Items()) {
       if (job_.tasks.size() == kMostTasks) {
         Refuse("spec.tasks", absl::StrCat("there must be at most ", kMostTasks));
@@ -106,11 +106,11 @@ class SpecReader {
             absl::InvalidArgumentError(absl::StrCat("spec.tasks[", job_.tasks.size(), "].", size.message())));
         task = {.name = task.name.substr(0, 63), .replicas = task.replicas};
       }
-      if (task.replicas < 0 || task.replicas > room) {
+      if (task.replicas < 0 || task.replicas > replicas_left) {
         Refuse("spec.tasks", absl::StrCat("replicas must add up to between 0 and ", kMostReplicas));
         task.replicas = 0;
       }
-      room -= task.replicas;
+      replicas_left -= task.replicas;
       minimums += std::clamp(task.min_available, 0, task.replicas);
       absl::StrAppend(&templates, task.name, task.pod.Dump());
       job_.tasks.push_back(std::move(task));

@@ -92,8 +92,9 @@ struct JobSpec {
   std::optional<RedeployOptions> redeploy;
 
   std::string fault;  // Why it cannot run, starting with the field. Empty if it can.
-  // The fault does not keep pods from being made, so it is excused in a Job that had pods before the check.
-  bool excusable = false;
+  // True if the fault does not stop pods from being made. Such a fault is ignored in a Job that already had
+  // pods when Basalt first checked it.
+  bool fault_is_ignorable = false;
   std::string excused;                // Such a fault, once it is no longer in `fault`.
   std::vector<std::string> warnings;  // Plugin arguments that were ignored.
 };

@@ -20,11 +20,12 @@ constexpr Counter kCounters[] = {{"pending", "Pending", &PodCounts::pending},
                                  {"failed", "Failed", &PodCounts::failed},
                                  {"unknown", "Unknown", &PodCounts::unknown}};
 
-constexpr std::pair<const char*, Slots Ledger::*> kSlotLists[] = {{"known", &Ledger::known},
-                                                                  {"succeeded", &Ledger::succeeded},
-                                                                  {"settled", &Ledger::settled},
-                                                                  {"evicting", &Ledger::evicting},
-                                                                  {"doomed", &Ledger::doomed}};
+constexpr std::pair<const char*, ReplicaIds Expectations::*> kReplicaLists[] = {
+    {"known", &Expectations::known},
+    {"succeeded", &Expectations::succeeded},
+    {"settled", &Expectations::handled},
+    {"evicting", &Expectations::evicting},
+    {"doomed", &Expectations::to_be_deleted}};
 
 void SetIfAny(Json& object, absl::string_view key, int32_t count) {
   if (count != 0) object.Set(key, count);
@@ -34,59 +35,62 @@ void SetIfAny(Json& object, absl::string_view key, const std::string& text) {
   if (!text.empty()) object.Set(key, text);
 }
 
-Ledger DecodeLedger(JsonView wire) {
-  Ledger ledger{.evicted_at = codec::DecodeTime(wire["evictedAt"], absl::InfinitePast()),
-                .reruns = wire["reruns"].Int32().value_or(0),
-                .split = wire["split"].Bool() == true,
-                .command = wire["command"].Text()};
-  if (const JsonView hash = wire["uncheckedTemplates"]) ledger.unchecked = hash.Text();
-  for (const auto& [field, slots] : kSlotLists) ledger.*slots = DecodeSlots(wire[field]);
+Expectations DecodeExpectations(JsonView wire) {
+  Expectations expectations{.evicted_at = codec::DecodeTime(wire["evictedAt"], absl::InfinitePast()),
+                            .reruns = wire["reruns"].Int32().value_or(0),
+                            .split = wire["split"].Bool() == true,
+                            .command = wire["command"].Text()};
+  if (const JsonView hash = wire["uncheckedTemplates"]) expectations.unchecked = hash.Text();
+  for (const auto& [field, replica_ids] : kReplicaLists)
+    expectations.*replica_ids = DecodeReplicaIds(wire[field]);
   for (const JsonView timer : wire["timers"].Items()) {
     const auto event = ReadWord<Event>(timer["event"].Text());
     const auto action = ReadWord<Action>(timer["action"].Text());
     if (!event || !action) continue;
-    ledger.timers.push_back({.event = *event,
-                             .slot = {timer["task"].Text(), timer["index"].Int32().value_or(0)},
-                             .action = *action,
-                             .due = codec::DecodeTime(timer["due"], absl::UnixEpoch()),
-                             .excused = timer["excused"].Bool() == true});
+    expectations.timers.push_back({.event = *event,
+                                   .replica = {timer["task"].Text(), timer["index"].Int32().value_or(0)},
+                                   .action = *action,
+                                   .due = codec::DecodeTime(timer["due"], absl::UnixEpoch()),
+                                   .retry_exempt = timer["excused"].Bool() == true});
   }
-  for (const JsonView incident : wire["backlog"].Items()) {
-    const auto event = ReadWord<Event>(incident["event"].Text());
+  for (const JsonView observed_event : wire["backlog"].Items()) {
+    const auto event = ReadWord<Event>(observed_event["event"].Text());
     if (event != Event::kPodEvicted && event != Event::kPodFailed && event != Event::kUnknown) continue;
-    ledger.backlog.push_back({.event = *event,
-                              .slot = {incident["task"].Text(), incident["index"].Int32().value_or(0)},
-                              .exit_code = incident["exitCode"].Int32().value_or(0),
-                              .excused = incident["excused"].Bool() == true});
+    expectations.backlog.push_back(
+        {.event = *event,
+         .replica = {observed_event["task"].Text(), observed_event["index"].Int32().value_or(0)},
+         .exit_code = observed_event["exitCode"].Int32().value_or(0),
+         .retry_exempt = observed_event["excused"].Bool() == true});
   }
-  return ledger;
+  return expectations;
 }
 
-Json EncodeLedger(const Ledger& ledger) {
+Json EncodeExpectations(const Expectations& expectations) {
   Json wire = Json::Object();
-  for (const auto& [field, slots] : kSlotLists) {
-    if (!(ledger.*slots).empty()) wire.Set(field, EncodeSlots(ledger.*slots));
+  for (const auto& [field, replica_ids] : kReplicaLists) {
+    if (!(expectations.*replica_ids).empty()) wire.Set(field, EncodeReplicaIds(expectations.*replica_ids));
   }
-  for (const Order& timer : ledger.timers) {
+  for (const PolicyAction& timer : expectations.timers) {
     wire.AppendTo("timers", Json::Object({{"event", Spell(timer.event)},
-                                          {"task", timer.slot.task},
-                                          {"index", timer.slot.index},
+                                          {"task", timer.replica.task},
+                                          {"index", timer.replica.index},
                                           {"action", Spell(timer.action)},
                                           {"due", basalt::FormatTime(timer.due)},
-                                          {"excused", timer.excused}}));
+                                          {"excused", timer.retry_exempt}}));
   }
-  for (const Incident& incident : ledger.backlog) {
-    wire.AppendTo("backlog", Json::Object({{"event", Spell(incident.event)},
-                                           {"task", incident.slot.task},
-                                           {"index", incident.slot.index},
-                                           {"exitCode", incident.exit_code},
-                                           {"excused", incident.excused}}));
+  for (const ObservedEvent& observed_event : expectations.backlog) {
+    wire.AppendTo("backlog", Json::Object({{"event", Spell(observed_event.event)},
+                                           {"task", observed_event.replica.task},
+                                           {"index", observed_event.replica.index},
+                                           {"exitCode", observed_event.exit_code},
+                                           {"excused", observed_event.retry_exempt}}));
   }
-  if (ledger.evicted_at != absl::InfinitePast()) wire.Set("evictedAt", basalt::FormatTime(ledger.evicted_at));
-  SetIfAny(wire, "reruns", ledger.reruns);
-  if (ledger.split) wire.Set("split", true);
-  SetIfAny(wire, "command", ledger.command);
-  if (ledger.unchecked) wire.Set("uncheckedTemplates", *ledger.unchecked);
+  if (expectations.evicted_at != absl::InfinitePast())
+    wire.Set("evictedAt", basalt::FormatTime(expectations.evicted_at));
+  SetIfAny(wire, "reruns", expectations.reruns);
+  if (expectations.split) wire.Set("split", true);
+  SetIfAny(wire, "command", expectations.command);
+  if (expectations.unchecked) wire.Set("uncheckedTemplates", *expectations.unchecked);
   return wire;
 }
 
@@ -142,7 +146,7 @@ JobStatus DecodeStatus(JsonView wire) {
     }
   }
   if (wire["redeploy"]) status.redeploy = DecodeRedeployState(wire["redeploy"]);
-  if (wire["ledger"]) status.ledger = DecodeLedger(wire["ledger"]);
+  if (wire["ledger"]) status.expectations = DecodeExpectations(wire["ledger"]);
   return status;
 }
 
@@ -175,19 +179,19 @@ Json EncodeStatus(const JobStatus& status) {
   if (!status.resources.empty()) wire.Set("controlledResources", EncodeStrings(status.resources));
   if (status.checkpoint != Checkpoint()) wire.Set("checkpoint", EncodeCheckpoint(status.checkpoint));
   if (status.redeploy) wire.Set("redeploy", EncodeRedeployState(*status.redeploy));
-  if (status.ledger) wire.Set("ledger", EncodeLedger(*status.ledger));
+  if (status.expectations) wire.Set("ledger", EncodeExpectations(*status.expectations));
   return wire;
 }
 
 bool IsDecision(const JobStatus& before, const JobStatus& next) {
   const auto decided = [](const JobStatus& status) {
-    const Ledger& ledger = *status.ledger;
+    const Expectations& expectations = *status.expectations;
     return std::tie(status.phase, status.version, status.retry_count, status.resources, status.checkpoint,
-                    status.redeploy, ledger.succeeded, ledger.doomed, ledger.timers, ledger.backlog,
-                    ledger.command);
+                    status.redeploy, expectations.succeeded, expectations.to_be_deleted, expectations.timers,
+                    expectations.backlog, expectations.command);
   };
-  return !before.ledger || decided(before) != decided(next) ||
-         !std::ranges::includes(before.ledger->evicting, next.ledger->evicting);
+  return !before.expectations || decided(before) != decided(next) ||
+         !std::ranges::includes(before.expectations->evicting, next.expectations->evicting);
 }
 
 }  // namespace basalt::jobs

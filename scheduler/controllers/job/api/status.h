@@ -12,41 +12,42 @@
 
 namespace basalt::jobs {
 
-// Something that a policy may answer.
-struct Incident {
-  bool operator==(const Incident&) const = default;
+// Something that has happened to a Job's pods, and that may trigger one of its `policies`.
+struct ObservedEvent {
+  bool operator==(const ObservedEvent&) const = default;
 
   Event event = Event::kAny;
-  Slot slot;
+  Slot replica;
   int32_t exit_code = 0;
-  bool excused = false;
+  bool retry_exempt = false;
 };
 
-// What a policy asks for, and from when.
-struct Order {
-  bool operator==(const Order&) const = default;
+// An action that a policy asks for, and when it is due.
+struct PolicyAction {
+  bool operator==(const PolicyAction&) const = default;
 
   Event event = Event::kAny;
-  Slot slot;  // Without a task if the event is about the whole gang.
+  Slot replica;  // Without a task if the event is about the whole gang.
   Action action = Action::kResumeJob;
   absl::Time due;
-  bool excused = false;  // Basalt's own eviction caused it, so it spends no retry.
+  bool retry_exempt = false;  // Basalt's own eviction caused it, so it spends no retry.
 };
 
-// What the pods themselves cannot tell a new process.
-struct Ledger {
-  bool operator==(const Ledger&) const = default;
+// What the controller expects of a Job's pods, stored as `status.ledger`. A new process compares the
+// pods with it to learn what happened while no controller ran.
+struct Expectations {
+  bool operator==(const Expectations&) const = default;
 
-  Slots known;      // These have a pod, so one that is missing was evicted, unless it had succeeded.
-  Slots succeeded;  // These have done their work, whether or not their pods still exist.
-  Slots settled;    // These pods have ended, and that is no news.
-  Slots evicting;   // Basalt is evicting these.
-  Slots doomed;     // A restart is deleting these.
-  std::vector<Order> timers;
-  std::vector<Incident> backlog;  // What happened while the spec had a fault, and left no other trace.
+  ReplicaIds known;          // These have a pod, so one that is missing was evicted, unless it had succeeded.
+  ReplicaIds succeeded;      // These have done their work, whether or not their pods still exist.
+  ReplicaIds handled;        // These pods have ended, and that has been acted on.
+  ReplicaIds evicting;       // Basalt is evicting these.
+  ReplicaIds to_be_deleted;  // A restart has to delete these.
+  std::vector<PolicyAction> timers;
+  std::vector<ObservedEvent> backlog;            // Events to handle once the spec is valid again.
   absl::Time evicted_at = absl::InfinitePast();  // When Basalt last took a pod away.
   int32_t reruns = 0;                            // How often a decisive pod has failed and been restarted.
-  bool split = false;                            // The PodGroup's phase is Unknown, and that is no news.
+  bool split = false;                            // The PodGroup was last seen in phase Unknown.
   std::string command;                           // The UID of the last Command that was obeyed.
   std::optional<std::string> unchecked;          // What `UncheckedTemplates` said when it was first asked.
 };
@@ -96,7 +97,7 @@ struct JobStatus {
 
   Checkpoint checkpoint;
   std::optional<RedeployState> redeploy;
-  std::optional<Ledger> ledger;  // Absent until Basalt has taken the Job on.
+  std::optional<Expectations> expectations;  // Absent until Basalt has taken the Job on.
 };
 
 JobStatus DecodeStatus(JsonView wire);

@@ -52,7 +52,7 @@ absl::Status CheckPodSpec(JsonView spec, const std::string& field) {
 }
 
 bool HasHadPods(const JobStatus& status) {
-  return status.pods != PodCounts() || (status.ledger && !status.ledger->known.empty()) ||
+  return status.pods != PodCounts() || (status.expectations && !status.expectations->known.empty()) ||
          status.phase == Phase::kRunning || status.HasBeen(Phase::kRunning);
 }
 
@@ -97,7 +97,7 @@ std::optional<Note> WarnOfRestartPolicy(const JobSpec& job) {
 }
 
 std::string UncheckedTemplates(const JobSpec& job, const JobStatus& status) {
-  if (status.ledger && status.ledger->unchecked) return *status.ledger->unchecked;
+  if (status.expectations && status.expectations->unchecked) return *status.expectations->unchecked;
   if (!HasHadPods(status)) return "";
   // In the middle of a redeploy it is the rollback that must not be refused.
   if (job.redeploy && status.redeploy && job.redeploy->in_force != status.redeploy->last_good.hash)
@@ -105,8 +105,8 @@ std::string UncheckedTemplates(const JobSpec& job, const JobStatus& status) {
   return job.template_hash;
 }
 
-void ExcuseUncheckedTemplates(JobSpec& job, const JobStatus& status) {
-  if (job.excusable && !job.fault.empty() && IsUnchecked(job, status))
+void IgnoreFaultOfUncheckedTemplates(JobSpec& job, const JobStatus& status) {
+  if (job.fault_is_ignorable && !job.fault.empty() && IsUnchecked(job, status))
     job.excused = std::exchange(job.fault, "");
 }
 

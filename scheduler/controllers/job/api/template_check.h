@@ -27,7 +27,7 @@ inline bool IsUnchecked(const JobSpec& job, const JobStatus& status) {
   return UncheckedTemplates(job, status) == job.template_hash;
 }
 
-// Moves an excusable fault of such templates to `job.excused`.
-void ExcuseUncheckedTemplates(JobSpec& job, const JobStatus& status);
+// If the Job's templates are those, moves an ignorable fault to `job.ignored_fault`.
+void IgnoreFaultOfUncheckedTemplates(JobSpec& job, const JobStatus& status);
 
 }  // namespace basalt::jobs

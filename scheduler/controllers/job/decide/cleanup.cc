@@ -4,7 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "scheduler/controllers/job/api/keys.h"
-#include "scheduler/controllers/job/decide/ledger.h"
+#include "scheduler/controllers/job/decide/expectations.h"
 
 namespace basalt::jobs {
 namespace {
@@ -31,7 +31,7 @@ std::optional<Deletion> DueDeletion(const JobSpec& job, absl::Time now, Changes&
   return strongest;
 }
 
-void WithdrawPluginObjects(const Observed& observed, Changes& changes) {
+void DeletePluginObjects(const Observed& observed, Changes& changes) {
   const auto of_plugin = [](const auto& entry) { return absl::StartsWith(entry.first, kPluginResource); };
   if (observed.stock == Stock::kWithdrawn) {
     std::erase_if(changes.status.resources, of_plugin);
@@ -40,10 +40,11 @@ void WithdrawPluginObjects(const Observed& observed, Changes& changes) {
   }
 }
 
-bool IsKept(const JobSpec& job, std::optional<Deletion> deletion, const Slot& slot, const Member& pod) {
+bool IsKept(const JobSpec& job, std::optional<Deletion> deletion, const Slot& replica, const Member& pod) {
   if (!deletion) return pod.ended();
   if (pod.phase == PodPhase::kPending) return false;  // It would start work for a Job that is over.
-  if (deletion == Deletion::kWorkers) return pod.ended() || std::ranges::count(job.head_tasks, slot.task) > 0;
+  if (deletion == Deletion::kWorkers)
+    return pod.ended() || std::ranges::count(job.head_tasks, replica.task) > 0;
   return deletion == Deletion::kNone;
 }
 
@@ -62,20 +63,20 @@ void CleanUp(const Observed& observed, absl::Time now, Changes& changes) {
     return;
   }
   TaskCounts kept;
-  for (const auto& [slot, pod] : observed.pods) {
+  for (const auto& [replica, pod] : observed.pods) {
     if (pod.terminating) continue;
-    if (IsStray(slot, *changes.status.ledger) || !IsKept(job, deletion, slot, pod)) {
-      changes.delete_pods.push_back(slot);
+    if (IsObsolete(replica, *changes.status.expectations) || !IsKept(job, deletion, replica, pod)) {
+      changes.delete_pods.push_back(replica);
     } else if (pod.live()) {
-      ++kept[slot.task];
+      ++kept[replica.task];
     }
   }
   if (!deletion || deletion == Deletion::kCluster) {
     changes.delete_group = observed.group.has_value();
-    WithdrawPluginObjects(observed, changes);
-  } else if (Gang remnant = RemnantGang(job, kept);
-             observed.group && !IsUpToDate(observed.group_body, job, remnant, observed.group_write)) {
-    changes.group = std::move(remnant);
+    DeletePluginObjects(observed, changes);
+  } else if (Gang finished_gang = FinishedGang(job, kept);
+             observed.group && !IsUpToDate(observed.group_body, job, finished_gang, observed.group_write)) {
+    changes.group = std::move(finished_gang);
   }
 }
 

@@ -24,21 +24,22 @@ namespace {
 constexpr absl::Duration kPatienceWithInvalid = absl::Minutes(3);
 constexpr absl::string_view kNotAdmitted = "PodGroupPending";
 
-class Round {
+class JobSync {
  public:
-  Round(const Observed& observed, absl::Time now) : observed_(observed), now_(now) {}
+  JobSync(const Observed& observed, absl::Time now) : observed_(observed), now_(now) {}
 
   Changes Run() && {
     Open();
-    NoteCheckpoints();
-    const std::vector<Incident> incidents = UpdateLedger(observed_, now_, ledger());
+    RecordCheckpoints();
+    const std::vector<ObservedEvent> observed_events = UpdateExpectations(observed_, now_, expectations());
     Recount();  // A Job that ends now keeps this tally.
     if (job_.meta.deleting) {
       Depart();
       return std::move(changes_);
     }
     // Pods that a faulty spec restarted could not be made again.
-    if (IsActive(status_.phase) && job_.fault.empty() && !Redeploy(incidents)) ApplyPolicies(incidents);
+    if (IsActive(status_.phase) && job_.fault.empty() && !Redeploy(observed_events))
+      ApplyPolicies(observed_events);
     if (observed_.command) Obey(*observed_.command);
     Recount();
     TryFirstPods();
@@ -54,16 +55,16 @@ class Round {
   }
 
  private:
-  Ledger& ledger() { return *status_.ledger; }
+  Expectations& expectations() { return *status_.expectations; }
 
   void Open() {
-    if (!status_.ledger) status_.ledger = OpenLedger(observed_);
-    if (!IsFinished(status_.phase)) ledger().unchecked = UncheckedTemplates(job_, observed_.status);
+    if (!status_.expectations) status_.expectations = InitialExpectations(observed_);
+    if (!IsFinished(status_.phase)) expectations().unchecked = UncheckedTemplates(job_, observed_.status);
     if (status_.phase == Phase::kNew) status_.Enter(Phase::kPending, now_);
     status_.min_available = job_.min_available;
     OpenRedeploy(observed_, now_, changes_);
     for (const std::string& warning : job_.warnings)
-      changes_.standing.push_back({"PluginError", warning, true});
+      changes_.persistent_events.push_back({"PluginError", warning, true});
     if (IsActive(status_.phase) && job_.fault.empty()) WarnOfTemplates();
   }
 
@@ -74,16 +75,16 @@ class Round {
 
   void WarnOfTemplates() {
     if (std::optional<Note> warning = WarnOfRestartPolicy(job_))
-      changes_.standing.push_back(*std::move(warning));
+      changes_.persistent_events.push_back(*std::move(warning));
     WarnOfRefusedEdit(observed_, changes_);
     std::string mistake = job_.excused;
-    if (const DryRunResult* tried = observed_.FindDryRun(); tried != nullptr && !obstacle_ &&
+    if (const DryRunResult* tried = observed_.FindDryRun(); tried != nullptr && !write_error_ &&
                                                             SpecIsInForce() && IsUnchecked(job_, status_) &&
                                                             kube::IsInvalidObject(tried->answer)) {
       mistake = std::string(tried->answer.message());
     }
     if (mistake.empty()) return;
-    changes_.standing.push_back(
+    changes_.persistent_events.push_back(
         {"IgnoredMistake", "the Job had pods before this was checked, so it runs on: " + mistake, true});
   }
 
@@ -105,15 +106,16 @@ class Round {
     awaits_dry_run_ = invalid || (job_.tasks.size() > 1 && kube::IsTransient(tried->answer));
     changes_.dry_run |= awaits_dry_run_;
     if (!invalid) return;
-    obstacle_ = {{"FailedCreate", absl::StrCat("cannot create a pod of ", tried->answer.message()), true},
-                 tried->since,
-                 true};
+    write_error_ = {{"FailedCreate", absl::StrCat("cannot create a pod of ", tried->answer.message()), true},
+                    tried->since,
+                    true};
   }
 
-  void NoteCheckpoints() {
+  void RecordCheckpoints() {
     std::vector<std::string> mistakes;
     Checkpoint own = Report::Of(job_, status_).Read(now_, mistakes);
-    for (const std::string& mistake : mistakes) changes_.standing.push_back({"BadCheckpoint", mistake, true});
+    for (const std::string& mistake : mistakes)
+      changes_.persistent_events.push_back({"BadCheckpoint", mistake, true});
     own.template_hash = job_.template_hash;
     own_checkpoint_ = own.time;
     if (status_.redeploy && status_.redeploy->replacing()) return;
@@ -121,8 +123,8 @@ class Round {
     Checkpoint& newest = status_.checkpoint;
     // These outlast the pods that they speak of.
     const auto consider = [&](const Checkpoint& reported) {
-      const absl::Time settled = status_.redeploy ? status_.redeploy->settled : absl::InfinitePast();
-      if (settled == absl::InfinitePast() || reported.time > settled) newest = Newest(newest, reported);
+      const absl::Time settled_at = status_.redeploy ? status_.redeploy->settled_at : absl::InfinitePast();
+      if (settled_at == absl::InfinitePast() || reported.time > settled_at) newest = Newest(newest, reported);
     };
     consider(observed_.departed);
     consider(own);
@@ -132,7 +134,7 @@ class Round {
       of_group.template_hash = job_.template_hash;
       consider(of_group);
     }
-    for (const auto& [slot, pod] : observed_.pods) {
+    for (const auto& [replica, pod] : observed_.pods) {
       if (pod.version < status_.version) {
         consider(pod.Saved(now_));
       } else {
@@ -150,14 +152,14 @@ class Round {
     return (status_.redeploy && status_.redeploy->under_way()) || HasStoppedInVain(job_, status_);
   }
 
-  // Says whether the redeploy has taken this round, so that what its pods do raises no policy.
-  bool Redeploy(const std::vector<Incident>& incidents) {
+  // True if a redeploy is in charge of this sync. What the pods do then triggers no policy.
+  bool Redeploy(const std::vector<ObservedEvent>& observed_events) {
     if (!status_.redeploy) return false;
-    const std::optional<Note> why = StepRedeploy(observed_, incidents, now_, changes_);
+    const std::optional<Note> why = StepRedeploy(observed_, observed_events, now_, changes_);
     if (!why) return IsRedeploying();
     ++status_.version;
-    ledger().timers.clear();
-    Doom([](const Slot&) { return true; });
+    expectations().timers.clear();
+    MarkForDeletion([](const Slot&) { return true; });
     Enter(Phase::kRestarting, *why);
     return true;
   }
@@ -181,27 +183,28 @@ class Round {
 
   void Recount() {
     CountPods(observed_.pods, status_);
-    held_ = HeldTasks(observed_, status_);
+    blocked_ = BlockedTasks(observed_, status_);
   }
 
-  void ApplyPolicies(const std::vector<Incident>& incidents) {
-    const std::vector<Order> orders = DueOrders(observed_, incidents, now_, ledger(), changes_.wake_at);
-    if (orders.empty()) return;
-    const Order& first = orders.front();
+  void ApplyPolicies(const std::vector<ObservedEvent>& observed_events) {
+    const std::vector<PolicyAction> actions =
+        DueActions(observed_, observed_events, now_, expectations(), changes_.wake_at);
+    if (actions.empty()) return;
+    const PolicyAction& first = actions.front();
     const bool of_task = first.event == Event::kTaskCompleted || first.event == Event::kTaskFailed;
-    const std::string subject = first.slot.task.empty() ? "the PodGroup"
-                                : of_task               ? "task " + first.slot.task
-                                                        : "pod " + first.slot.PodName(job_.name());
+    const std::string subject = first.replica.task.empty() ? "the PodGroup"
+                                : of_task                  ? "task " + first.replica.task
+                                                           : "pod " + first.replica.PodName(job_.name());
     const Note why{Spell(first.event),
                    absl::StrCat(Spell(first.action), " after ", Spell(first.event), " of ", subject)};
     changes_.events.push_back({"ExecuteAction", why.message});
-    Execute(orders, why);
+    Execute(actions, why);
   }
 
   // The Command is deleted only after the status that names it is stored, so it is obeyed exactly once.
   void Obey(const Command& command) {
     changes_.delete_command = true;
-    if (std::exchange(ledger().command, command.id.uid) == command.id.uid) return;
+    if (std::exchange(expectations().command, command.id.uid) == command.id.uid) return;
     const std::optional<Action> action = ReadWord<Action>(command.action);
     const bool suspended = status_.phase == Phase::kAborting || status_.phase == Phase::kAborted;
     const Note why{"CommandIssued", absl::StrCat(command.action, " by Command ", command.id.name)};
@@ -219,8 +222,8 @@ class Round {
     changes_.events.push_back(why);
   }
 
-  void Execute(const std::vector<Order>& orders, const Note& why) {
-    switch (orders.front().action) {
+  void Execute(const std::vector<PolicyAction>& actions, const Note& why) {
+    switch (actions.front().action) {
       case Action::kCompleteJob:
         return Stop(Phase::kCompleting, Phase::kCompleted, why);
       case Action::kTerminateJob:
@@ -228,52 +231,61 @@ class Round {
       case Action::kAbortJob:
         return Stop(Phase::kAborting, Phase::kAborted, why);
       default:
-        return Restart(orders, why);
+        return Restart(actions, why);
     }
   }
 
   // A deletion policy may keep pods, so there is no waiting for them to go.
   void Stop(Phase stopping, Phase stopped, const Note& why) {
     ++status_.version;
-    ledger().timers.clear();
+    expectations().timers.clear();
     Enter(HasDeletionRule(job_, stopped) ? stopped : stopping, why);
   }
 
   // All that is due at once is one restart: the loss of a node must not spend a retry for each of its pods.
-  void Restart(const std::vector<Order>& orders, const Note& why) {
-    const bool free = status_.phase == Phase::kRestarting || std::ranges::all_of(orders, &Order::excused);
+  void Restart(const std::vector<PolicyAction>& actions, const Note& why) {
+    const bool free =
+        status_.phase == Phase::kRestarting || std::ranges::all_of(actions, &PolicyAction::retry_exempt);
     if (!free && ++status_.retry_count >= job_.max_retry) {
       return Stop(Phase::kFailed, Phase::kFailed,
                   {"RetriesExhausted", absl::StrCat("no ", why.message, ": maxRetry is ", job_.max_retry)});
     }
-    const auto covered = [&](const Slot& slot) {
-      return std::ranges::any_of(orders, [&](const Order& order) { return Covers(job_, order, slot); });
+    const auto covered = [&](const Slot& replica) {
+      return std::ranges::any_of(
+          actions, [&](const PolicyAction& policy_action) { return Covers(job_, policy_action, replica); });
     };
-    if (orders.front().action == Action::kRestartJob) ++status_.version;
-    std::erase_if(ledger().timers, [&](const Order& timer) { return covered(timer.slot); });
-    if (std::ranges::any_of(orders, [this](const Order& order) { return IsFailedEntrypoint(order); }))
-      ++ledger().reruns;
-    Doom(covered);
+    if (actions.front().action == Action::kRestartJob) ++status_.version;
+    std::erase_if(expectations().timers, [&](const PolicyAction& timer) { return covered(timer.replica); });
+    if (std::ranges::any_of(
+            actions, [this](const PolicyAction& policy_action) { return IsFailedEntrypoint(policy_action); }))
+      ++expectations().reruns;
+    MarkForDeletion(covered);
     Enter(Phase::kRestarting, why);
   }
 
-  bool IsFailedEntrypoint(const Order& order) const {
-    const TaskSpec* task = job_.FindTask(order.slot.task);
-    return order.event == Event::kPodFailed && task != nullptr && task->decisive;
+  bool IsFailedEntrypoint(const PolicyAction& policy_action) const {
+    const TaskSpec* task = job_.FindTask(policy_action.replica.task);
+    return policy_action.event == Event::kPodFailed && task != nullptr && task->decisive;
   }
 
   void Resume(const Note& why) {
-    Doom([this](const Slot& slot) { return !IsStray(slot, ledger()) && !observed_.pods.at(slot).ended(); });
-    ledger().settled = ledger().known;
-    ledger().settled.insert(ledger().succeeded.begin(), ledger().succeeded.end());
+    MarkForDeletion([this](const Slot& replica) {
+      return !IsObsolete(replica, expectations()) && !observed_.pods.at(replica).ended();
+    });
+    expectations().handled = expectations().known;
+    expectations().handled.insert(expectations().succeeded.begin(), expectations().succeeded.end());
     Enter(Phase::kRestarting, why);
   }
 
-  void Doom(const std::function<bool(const Slot&)>& chosen) {
-    for (const Slots* slots : {&ledger().known, &ledger().succeeded})
-      std::ranges::copy_if(*slots, std::inserter(ledger().doomed, ledger().doomed.end()), chosen);
-    for (Slots* slots : {&ledger().known, &ledger().succeeded, &ledger().settled})
-      std::erase_if(*slots, [this](const Slot& slot) { return ledger().doomed.contains(slot); });
+  void MarkForDeletion(const std::function<bool(const Slot&)>& chosen) {
+    for (const ReplicaIds* replica_ids : {&expectations().known, &expectations().succeeded})
+      std::ranges::copy_if(*replica_ids,
+                           std::inserter(expectations().to_be_deleted, expectations().to_be_deleted.end()),
+                           chosen);
+    for (ReplicaIds* replica_ids :
+         {&expectations().known, &expectations().succeeded, &expectations().handled})
+      std::erase_if(*replica_ids,
+                    [this](const Slot& replica) { return expectations().to_be_deleted.contains(replica); });
   }
 
   void Enter(Phase phase, Note why) {
@@ -296,7 +308,7 @@ class Round {
         return;
       case Phase::kRestarting:
         // The phase is stored at least once, so that those who watch see the restart.
-        if (observed_.status.phase == Phase::kRestarting && ledger().doomed.empty() &&
+        if (observed_.status.phase == Phase::kRestarting && expectations().to_be_deleted.empty() &&
             job_.replicas() - status_.terminating >= std::min(job_.min_available, job_.replicas())) {
           Enter(Phase::kPending, {});
         }
@@ -314,19 +326,20 @@ class Round {
 
   void FollowPods() {
     // A timer may yet restart what has failed.
-    if (const std::optional<Outcome> outcome = Judge(job_, status_, held_);
-        outcome && !IsRedeploying() && (outcome->phase == Phase::kCompleted || ledger().timers.empty())) {
+    if (const std::optional<Outcome> outcome = Judge(job_, status_, blocked_);
+        outcome && !IsRedeploying() &&
+        (outcome->phase == Phase::kCompleted || expectations().timers.empty())) {
       return Stop(outcome->phase, outcome->phase, outcome->why);
     }
-    const int32_t minimum = WorkingGang(job_, held_, observed_.priority).min_member;
+    const int32_t minimum = WorkingGang(job_, blocked_, observed_.priority).min_member;
     const int32_t started = status_.pods.running + status_.pods.ended();
     if (status_.phase == Phase::kRunning) {
       if (status_.pods.pending > job_.replicas() - minimum) Enter(Phase::kPending, {});
     } else if (started >= minimum && (started > 0 || IsAdmitted())) {
       Enter(Phase::kRunning, {});
-    } else if (obstacle_ && obstacle_->invalid && !IsRedeploying()) {
-      const absl::Time limit = obstacle_->since + kPatienceWithInvalid;
-      if (now_ >= limit) return Stop(Phase::kTerminating, Phase::kTerminated, obstacle_->note);
+    } else if (write_error_ && write_error_->invalid && !IsRedeploying()) {
+      const absl::Time limit = write_error_->since + kPatienceWithInvalid;
+      if (now_ >= limit) return Stop(Phase::kTerminating, Phase::kTerminated, write_error_->event);
       changes_.wake_at = std::min(changes_.wake_at, limit);
     }
   }
@@ -339,7 +352,7 @@ class Round {
   // What keeps the Job from going on. Empty if nothing does.
   Note Trouble() const {
     if (!job_.fault.empty()) return {"InvalidSpec", job_.fault, true};
-    if (obstacle_) return obstacle_->note;
+    if (write_error_) return write_error_->event;
     if (!observed_.queue_open && job_.names_namespace_queue()) {
       return {"QueueNotOpen",
               absl::StrCat("spec.queue: ", Quote(job_.queue),
@@ -365,7 +378,7 @@ class Round {
   void Explain() {
     if (status_.phase != Phase::kPending && status_.phase != Phase::kRunning) {
       // The status says why it is in this phase.
-      if (obstacle_) changes_.standing.push_back(obstacle_->note);
+      if (write_error_) changes_.persistent_events.push_back(write_error_->event);
       return;
     }
     const Note trouble = Trouble();
@@ -379,7 +392,7 @@ class Round {
 
   const Gang& gang() {
     if (!gang_) {
-      gang_ = WorkingGang(job_, held_, observed_.priority, CollectedPods(ledger()));
+      gang_ = WorkingGang(job_, blocked_, observed_.priority, CollectedPods(expectations()));
       gang_->inelastic = HasNoSurplus(job_);
       gang_->saved = own_checkpoint_;
       if (IsRedeploying()) gang_->kept_room = RoomToKeep(observed_);
@@ -391,7 +404,8 @@ class Round {
 
   bool GroupFits() { return IsUpToDate(observed_.group_body, job_, gang(), observed_.group_write); }
 
-  // The room is kept before any pod gives it up, and the request to save ends before a new pod could get it.
+  // True if the PodGroup must be written before pods are deleted or created. The reservation must be stored
+  // before any pod frees its node, and the request to save must end before a new pod could get it.
   bool GroupLagsRedeploy() {
     return IsRedeploying() && job_.fault.empty() && observed_.group &&
            (!KeepsRoom(observed_.group->spec) || RequestOn(observed_.group->spec) != gang().asked_at);
@@ -404,14 +418,14 @@ class Round {
       changes_.group = gang();
       return;
     }
-    for (const auto& [slot, pod] : observed_.pods) {
-      if (!pod.terminating && IsStray(slot, ledger())) changes_.delete_pods.push_back(slot);
+    for (const auto& [replica, pod] : observed_.pods) {
+      if (!pod.terminating && IsObsolete(replica, expectations())) changes_.delete_pods.push_back(replica);
     }
     if (!job_.fault.empty() || status_.phase == Phase::kRestarting || awaits_dry_run_) return;
-    const bool stocked = Provide();
-    if (observed_.group ? !GroupFits() : stocked && observed_.queue_open) changes_.group = gang();
+    const bool resources_exist = RequestOwnedResources();
+    if (observed_.group ? !GroupFits() : resources_exist && observed_.queue_open) changes_.group = gang();
     // Under a minimum that is about to rise, new pods would be bound without their gang.
-    if (!stocked || !IsAdmitted() || IsBelow(observed_.group->spec, gang())) return;
+    if (!resources_exist || !IsAdmitted() || IsBelow(observed_.group->spec, gang())) return;
     // A pod that was made now would start without the state that may have been saved.
     if (status_.redeploy && status_.redeploy->savepoint_lost) return;
     ListMissingPods();
@@ -422,17 +436,17 @@ class Round {
 
   void ListMissingPods() {
     for (const TaskSpec& task : job_.tasks) {
-      if (held_.contains(task.name)) continue;
-      for (Slot slot{task.name, 0}; slot.index < task.replicas; ++slot.index) {
-        if (!observed_.pods.contains(slot) && !ledger().doomed.contains(slot) &&
-            !ledger().succeeded.contains(slot))
-          changes_.create_pods.push_back(slot);
+      if (blocked_.contains(task.name)) continue;
+      for (Slot replica{task.name, 0}; replica.index < task.replicas; ++replica.index) {
+        if (!observed_.pods.contains(replica) && !expectations().to_be_deleted.contains(replica) &&
+            !expectations().succeeded.contains(replica))
+          changes_.create_pods.push_back(replica);
       }
     }
   }
 
   // They are listed in the status before they are made, so that a cleanup after a crash finds them.
-  bool Provide() {
+  bool RequestOwnedResources() {
     for (const auto& [name, plugin] : job_.plugins)
       status_.resources[absl::StrCat(kPluginResource, name)] = name;
     for (const Volume& volume : job_.volumes) {
@@ -450,15 +464,15 @@ class Round {
   Changes changes_{.status = observed_.status};
   JobStatus& status_ = changes_.status;
 
-  std::optional<Obstacle> obstacle_ = observed_.obstacle;
+  std::optional<WriteError> write_error_ = observed_.write_error;
   bool awaits_dry_run_ = false;  // Nothing is made for the Job until its pods have passed.
   absl::Time own_checkpoint_;
-  std::set<std::string> held_;
+  std::set<std::string> blocked_;
   std::optional<Gang> gang_;
 };
 
 }  // namespace
 
-Changes Decide(const Observed& observed, absl::Time now) { return Round(observed, now).Run(); }
+Changes Decide(const Observed& observed, absl::Time now) { return JobSync(observed, now).Run(); }
 
 }  // namespace basalt::jobs

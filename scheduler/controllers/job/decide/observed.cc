@@ -2,17 +2,17 @@
 
 namespace basalt::jobs {
 
-void Observed::PutPod(const Slot& slot, Member pod) {
-  Member& known = pods[slot];
+void Observed::PutPod(const Slot& replica, Member pod) {
+  Member& known = pods[replica];
   // The order in which the watch showed the end and the deletion is better evidence than timestamps.
   if (known.uid == pod.uid && (known.terminating || known.ended_first)) pod.ended_first = known.ended_first;
   known = std::move(pod);
 }
 
-void Observed::RemovePod(const Slot& slot, const std::string& uid, absl::Time now) {
-  const auto pod = pods.find(slot);
+void Observed::RemovePod(const Slot& replica, const std::string& uid, absl::Time now) {
+  const auto pod = pods.find(replica);
   if (pod == pods.end() || pod->second.uid != uid) return;
-  // It may have saved as it stopped, with no round since.
+  // It may have saved as it stopped, with no sync since.
   departed = Newest(Newest(status.checkpoint, departed), pod->second.Saved(now));
   if (pod->second.ended_first) vanished.insert(*pod);
   pods.erase(pod);

@@ -23,13 +23,13 @@ struct Command {
   std::string action;
 };
 
-// What is known of the plugins' objects and the volume claims. They are not watched, so that Basalt need not
-// read every Secret in the cluster.
+// What is known of a Job's owned resources: its plugins' objects and its volume claims. They are not watched,
+// so that Basalt need not read every Secret in the cluster.
 enum class Stock : uint8_t { kUnknown, kProvided, kWithdrawn };
 
 // A write that the API server keeps refusing.
-struct Obstacle {
-  Note note;
+struct WriteError {
+  Note event;
   absl::Time since;
   bool invalid = false;  // It will refuse the same request for ever.
 };
@@ -38,8 +38,9 @@ struct Obstacle {
 struct DryRunResult {
   int32_t generation = 0;
   absl::Status answer;
-  std::string misfit;  // Why the version could not be placed even on empty nodes. Only under `spec.redeploy`.
-  absl::Time since;    // When this generation first got an answer of this kind.
+  std::string
+      fit_error;     // Why the version could not be placed even on empty nodes. Only under `spec.redeploy`.
+  absl::Time since;  // When this generation first got an answer of this kind.
 };
 
 struct Observed {
@@ -49,13 +50,13 @@ struct Observed {
   }
 
   // Call these for every version that the watch shows, also between two decisions.
-  void PutPod(const Slot& slot, Member pod);
-  void RemovePod(const Slot& slot, const std::string& uid, absl::Time now);
+  void PutPod(const Slot& replica, Member pod);
+  void RemovePod(const Slot& replica, const std::string& uid, absl::Time now);
 
   JobSpec job;  // After `ApplyRevisionInForce`.
   JobStatus status;
-  Members pods;
-  Members vanished;     // Pods that ended and were removed, with no decision in between.
+  JobPods pods;
+  JobPods vanished;     // Pods that ended and were removed, with no decision in between.
   Checkpoint departed;  // The newest that pods reported before they went.
   std::optional<GroupInfo> group;
   std::string group_body;  // The same, as it is stored.
@@ -63,7 +64,7 @@ struct Observed {
   std::optional<Command> command;  // The oldest that waits.
   bool queue_open = true;
   Stock stock = Stock::kUnknown;
-  std::optional<Obstacle> obstacle;
+  std::optional<WriteError> write_error;
   std::optional<DryRunResult> dry_run;
   FlinkReport flink;
   bool flink_busy = false;  // The JobManager is being asked.
@@ -74,11 +75,11 @@ struct Observed {
 // The status is stored first, and the rest is done only if that succeeds.
 struct Changes {
   JobStatus status;
-  std::vector<Note> events;    // What the new status has decided.
-  std::vector<Note> standing;  // Mistakes that last, to be reported once each.
+  std::vector<Note> events;             // What the new status has decided.
+  std::vector<Note> persistent_events;  // Each is recorded once, however many syncs repeat it.
   bool delete_command = false;
   bool dry_run = false;        // Whether a new `DryRunResult` is wanted.
-  std::optional<Stock> stock;  // What to bring about.
+  std::optional<Stock> stock;  // The state that the owned resources should reach.
   std::optional<Gang> group;   // What to create, or to change the PodGroup to.
   bool delete_group = false;
   std::vector<Slot> create_pods;

@@ -5,20 +5,21 @@
 namespace basalt::jobs {
 namespace {
 
-bool Matches(const Policy& policy, const Incident& incident) {
-  if (policy.exit_code) return incident.event == Event::kPodFailed && incident.exit_code == *policy.exit_code;
+bool Matches(const Policy& policy, const ObservedEvent& observed_event) {
+  if (policy.exit_code)
+    return observed_event.event == Event::kPodFailed && observed_event.exit_code == *policy.exit_code;
   // Every pod starts out pending.
-  if (incident.event == Event::kPodPending && !policy.timeout) return false;
-  return std::ranges::any_of(policy.events,
-                             [&](Event event) { return event == incident.event || event == Event::kAny; });
+  if (observed_event.event == Event::kPodPending && !policy.timeout) return false;
+  return std::ranges::any_of(
+      policy.events, [&](Event event) { return event == observed_event.event || event == Event::kAny; });
 }
 
 // The task's first match, else the Job's. Null if that is none, or one that could do nothing.
-const Policy* FindPolicy(const JobSpec& job, const Incident& incident) {
-  const TaskSpec* task = job.FindTask(incident.slot.task);
+const Policy* FindPolicy(const JobSpec& job, const ObservedEvent& observed_event) {
+  const TaskSpec* task = job.FindTask(observed_event.replica.task);
   for (const std::vector<Policy>* list : {task == nullptr ? &job.policies : &task->policies, &job.policies}) {
     for (const Policy& policy : *list) {
-      if (!Matches(policy, incident)) continue;
+      if (!Matches(policy, observed_event)) continue;
       const bool idle =
           policy.action == Action::kResumeJob || (task == nullptr && policy.action > Action::kRestartJob);
       return idle ? nullptr : &policy;
@@ -27,62 +28,70 @@ const Policy* FindPolicy(const JobSpec& job, const Incident& incident) {
   return nullptr;
 }
 
-bool HasPassed(const Order& timer, const Observed& observed, const Ledger& ledger) {
-  if (timer.event == Event::kUnknown) return !ledger.split;
-  const TaskSpec* task = observed.job.FindTask(timer.slot.task);
-  if (task == nullptr || timer.slot.index >= task->replicas) return true;
+bool HasPassed(const PolicyAction& timer, const Observed& observed, const Expectations& expectations) {
+  if (timer.event == Event::kUnknown) return !expectations.split;
+  const TaskSpec* task = observed.job.FindTask(timer.replica.task);
+  if (task == nullptr || timer.replica.index >= task->replicas) return true;
   if (timer.event != Event::kPodFailed && timer.event != Event::kPodEvicted) return false;
-  return ledger.succeeded.contains(timer.slot) ||
-         (!IsStray(timer.slot, ledger) && observed.pods.at(timer.slot).phase == PodPhase::kRunning);
+  return expectations.succeeded.contains(timer.replica) ||
+         (!IsObsolete(timer.replica, expectations) &&
+          observed.pods.at(timer.replica).phase == PodPhase::kRunning);
 }
 
-bool IsTiming(const Order& timer, const Incident& incident) {
-  const bool of_task = incident.event == Event::kTaskCompleted || incident.event == Event::kTaskFailed;
-  return timer.event == incident.event &&
-         (of_task ? timer.slot.task == incident.slot.task : timer.slot == incident.slot);
+bool IsTiming(const PolicyAction& timer, const ObservedEvent& observed_event) {
+  const bool of_task =
+      observed_event.event == Event::kTaskCompleted || observed_event.event == Event::kTaskFailed;
+  return timer.event == observed_event.event && (of_task ? timer.replica.task == observed_event.replica.task
+                                                         : timer.replica == observed_event.replica);
 }
 
 }  // namespace
 
-std::vector<Order> DueOrders(const Observed& observed, const std::vector<Incident>& incidents, absl::Time now,
-                             Ledger& ledger, absl::Time& wake_at) {
-  std::erase_if(ledger.timers, [&](const Order& timer) { return HasPassed(timer, observed, ledger); });
-  std::vector<Order> orders;
-  for (const Incident& incident : incidents) {
-    const Policy* policy = FindPolicy(observed.job, incident);
+std::vector<PolicyAction> DueActions(const Observed& observed,
+                                     const std::vector<ObservedEvent>& observed_events, absl::Time now,
+                                     Expectations& expectations, absl::Time& wake_at) {
+  std::erase_if(expectations.timers,
+                [&](const PolicyAction& timer) { return HasPassed(timer, observed, expectations); });
+  std::vector<PolicyAction> actions;
+  for (const ObservedEvent& observed_event : observed_events) {
+    const Policy* policy = FindPolicy(observed.job, observed_event);
     if (policy == nullptr) continue;
-    Order order{incident.event, incident.slot, policy->action, now, incident.excused};
+    PolicyAction policy_action{observed_event.event, observed_event.replica, policy->action, now,
+                               observed_event.retry_exempt};
     const absl::Duration timeout = policy->timeout.value_or(absl::ZeroDuration());
-    if (incident.event == Event::kPodPending) {
-      order.due = observed.pods.at(incident.slot).created + timeout;  // The pod is its own timer.
+    if (observed_event.event == Event::kPodPending) {
+      policy_action.due =
+          observed.pods.at(observed_event.replica).created + timeout;  // The pod is its own timer.
     } else if (timeout > absl::ZeroDuration()) {
-      order.due = absl::UnixEpoch() + absl::Ceil(now + timeout - absl::UnixEpoch(), absl::Seconds(1));
-      if (std::ranges::none_of(ledger.timers,
-                               [&](const Order& timer) { return IsTiming(timer, incident); })) {
-        ledger.timers.push_back(order);
+      policy_action.due = absl::UnixEpoch() + absl::Ceil(now + timeout - absl::UnixEpoch(), absl::Seconds(1));
+      if (std::ranges::none_of(expectations.timers,
+                               [&](const PolicyAction& timer) { return IsTiming(timer, observed_event); })) {
+        expectations.timers.push_back(policy_action);
       }
       continue;
     }
-    orders.push_back(std::move(order));
+    actions.push_back(std::move(policy_action));
   }
-  orders.insert(orders.end(), ledger.timers.begin(), ledger.timers.end());
-  std::erase_if(orders, [&](const Order& order) {
-    if (order.due > now) wake_at = std::min(wake_at, order.due);
-    return order.due > now;
+  actions.insert(actions.end(), expectations.timers.begin(), expectations.timers.end());
+  std::erase_if(actions, [&](const PolicyAction& policy_action) {
+    if (policy_action.due > now) wake_at = std::min(wake_at, policy_action.due);
+    return policy_action.due > now;
   });
-  std::ranges::stable_sort(orders, {},
-                           [](const Order& order) { return std::pair(order.action, order.excused); });
-  return orders;
+  std::ranges::stable_sort(actions, {}, [](const PolicyAction& policy_action) {
+    return std::pair(policy_action.action, policy_action.retry_exempt);
+  });
+  return actions;
 }
 
-bool Covers(const JobSpec& job, const Order& order, const Slot& slot) {
-  if (order.action <= Action::kRestartJob) return true;
-  if (slot.task != order.slot.task) return false;
-  if (order.action == Action::kRestartTask) return true;
-  const TaskSpec* task = job.FindTask(slot.task);
-  const bool by_partition = order.action == Action::kRestartPartition && task != nullptr && task->partitions;
+bool Covers(const JobSpec& job, const PolicyAction& policy_action, const Slot& replica) {
+  if (policy_action.action <= Action::kRestartJob) return true;
+  if (replica.task != policy_action.replica.task) return false;
+  if (policy_action.action == Action::kRestartTask) return true;
+  const TaskSpec* task = job.FindTask(replica.task);
+  const bool by_partition =
+      policy_action.action == Action::kRestartPartition && task != nullptr && task->partitions;
   const int32_t size = by_partition ? task->partitions->size : 1;
-  return slot.index / size == order.slot.index / size;
+  return replica.index / size == policy_action.replica.index / size;
 }
 
 bool HasNoSurplus(const JobSpec& job) {

@@ -4,17 +4,18 @@
 
 #include <vector>
 
-#include "scheduler/controllers/job/decide/ledger.h"
+#include "scheduler/controllers/job/decide/expectations.h"
 
 namespace basalt::jobs {
 
-// The orders that are due, the weightiest first. Those with a timeout become timers in the ledger, and timers
-// whose cause has passed are dropped. Lowers `wake_at` to when the next is due.
-std::vector<Order> DueOrders(const Observed& observed, const std::vector<Incident>& incidents, absl::Time now,
-                             Ledger& ledger, absl::Time& wake_at);
+// The actions that are due, in the order of `Action`. One with a timeout becomes a timer in `expectations`,
+// and timers whose cause has passed are dropped. Lowers `wake_at` to when the next is due.
+std::vector<PolicyAction> DueActions(const Observed& observed,
+                                     const std::vector<ObservedEvent>& observed_events, absl::Time now,
+                                     Expectations& expectations, absl::Time& wake_at);
 
-// Whether carrying out the order deletes the slot's pod.
-bool Covers(const JobSpec& job, const Order& order, const Slot& slot);
+// Whether carrying out the action deletes the replica's pod.
+bool Covers(const JobSpec& job, const PolicyAction& policy_action, const Slot& replica);
 
 // Whether evicting one pod could cost the Job others.
 bool HasNoSurplus(const JobSpec& job);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/controllers/job/decide/ledger.h"
+#include "scheduler/controllers/job/decide/expectations.h"
 
 namespace basalt::jobs {
 namespace {
@@ -57,22 +57,22 @@ Outcome JudgeEnded(const JobSpec& job, const JobStatus& status) {
 
 }  // namespace
 
-void CountPods(const Members& pods, JobStatus& status) {
+void CountPods(const JobPods& pods, JobStatus& status) {
   const PodCounts total_before = std::exchange(status.pods, {});
   const std::map<std::string, PodCounts> before = std::exchange(status.tasks, {});
   status.terminating = 0;
-  for (const Slot& slot : status.ledger->succeeded) {
+  for (const Slot& replica : status.expectations->succeeded) {
     ++status.pods.succeeded;
-    ++status.tasks[slot.task].succeeded;
+    ++status.tasks[replica.task].succeeded;
   }
-  for (const auto& [slot, pod] : pods) {
-    if (status.ledger->succeeded.contains(slot)) continue;
-    if (pod.terminating || IsStray(slot, *status.ledger)) {
+  for (const auto& [replica, pod] : pods) {
+    if (status.expectations->succeeded.contains(replica)) continue;
+    if (pod.terminating || IsObsolete(replica, *status.expectations)) {
       ++status.terminating;
       continue;
     }
     ++CountOf(status.pods, pod.phase);
-    ++CountOf(status.tasks[slot.task], pod.phase);
+    ++CountOf(status.tasks[replica.task], pod.phase);
   }
   if (!IsFinished(status.phase)) return;
   KeepTally(total_before, status.pods);
@@ -81,23 +81,23 @@ void CountPods(const Members& pods, JobStatus& status) {
   }
 }
 
-TaskCounts ReadyPods(const Members& pods, const Ledger& ledger) {
+TaskCounts ReadyPods(const JobPods& pods, const Expectations& expectations) {
   TaskCounts ready;
-  for (const Slot& slot : ledger.succeeded) ++ready[slot.task];
-  for (const Slot& slot : ledger.known) {
-    const Member& pod = pods.at(slot);
-    if (pod.phase == PodPhase::kRunning && pod.ready) ++ready[slot.task];
+  for (const Slot& replica : expectations.succeeded) ++ready[replica.task];
+  for (const Slot& replica : expectations.known) {
+    const Member& pod = pods.at(replica);
+    if (pod.phase == PodPhase::kRunning && pod.ready) ++ready[replica.task];
   }
   return ready;
 }
 
-std::set<std::string> HeldTasks(const Observed& observed, const JobStatus& status) {
+std::set<std::string> BlockedTasks(const Observed& observed, const JobStatus& status) {
   const JobSpec& job = observed.job;
-  std::set<std::string> held;
+  std::set<std::string> blocked;
   if (std::ranges::all_of(job.tasks, [](const TaskSpec& task) { return task.depends_on.empty(); }))
-    return held;
+    return blocked;
 
-  TaskCounts ready = ReadyPods(observed.pods, *status.ledger);
+  TaskCounts ready = ReadyPods(observed.pods, *status.expectations);
   const auto is_ready = [&](const std::string& name) {
     const TaskSpec* task = job.FindTask(name);
     return task != nullptr && ready[name] >= task->min_available;
@@ -106,16 +106,17 @@ std::set<std::string> HeldTasks(const Observed& observed, const JobStatus& statu
     if (task.depends_on.empty() || status.tasks.contains(task.name)) continue;  // It has begun.
     if (!(task.needs_all ? std::ranges::all_of(task.depends_on, is_ready)
                          : std::ranges::any_of(task.depends_on, is_ready))) {
-      held.insert(task.name);
+      blocked.insert(task.name);
     }
   }
-  return held;
+  return blocked;
 }
 
-std::optional<Outcome> Judge(const JobSpec& job, const JobStatus& status, const std::set<std::string>& held) {
+std::optional<Outcome> Judge(const JobSpec& job, const JobStatus& status,
+                             const std::set<std::string>& blocked) {
   int32_t possible = 0;
   for (const TaskSpec& task : job.tasks) {
-    possible += held.contains(task.name) ? 0 : task.replicas;
+    possible += blocked.contains(task.name) ? 0 : task.replicas;
     const PodCounts counts = CountsOf(status, task.name);
     if (!task.decisive || counts.ended() == 0) continue;
     if (counts.failed > 0) return Outcome{Phase::kFailed, {"EntrypointFailed", "the entrypoint failed"}};
@@ -130,7 +131,7 @@ std::optional<Outcome> Judge(const JobSpec& job, const JobStatus& status, const 
   if (possible < job.replicas()) {
     return Outcome{
         Phase::kFailed,
-        {"DependencyFailed", absl::StrCat("task ", *held.begin(), " depends on pods that failed")}};
+        {"DependencyFailed", absl::StrCat("task ", *blocked.begin(), " depends on pods that failed")}};
   }
   return JudgeEnded(job, status);
 }

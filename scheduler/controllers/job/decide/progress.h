@@ -10,14 +10,14 @@
 
 namespace basalt::jobs {
 
-// Fills in the counts of `status`, whose ledger is up to date.
-void CountPods(const Members& pods, JobStatus& status);
+// Fills in the counts of `status`, whose expectations must be up to date.
+void CountPods(const JobPods& pods, JobStatus& status);
 
 // How many pods of each task are ready or have succeeded.
-TaskCounts ReadyPods(const Members& pods, const Ledger& ledger);
+TaskCounts ReadyPods(const JobPods& pods, const Expectations& expectations);
 
-// The tasks that `dependsOn` holds back.
-std::set<std::string> HeldTasks(const Observed& observed, const JobStatus& status);
+// The tasks that still wait for their `dependsOn`.
+std::set<std::string> BlockedTasks(const Observed& observed, const JobStatus& status);
 
 struct Outcome {
   Phase phase = Phase::kCompleted;  // Or `kFailed`.
@@ -25,6 +25,7 @@ struct Outcome {
 };
 
 // Nothing while the Job has more to do.
-std::optional<Outcome> Judge(const JobSpec& job, const JobStatus& status, const std::set<std::string>& held);
+std::optional<Outcome> Judge(const JobSpec& job, const JobStatus& status,
+                             const std::set<std::string>& blocked);
 
 }  // namespace basalt::jobs

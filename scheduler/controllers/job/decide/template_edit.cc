@@ -19,7 +19,7 @@ void WarnOfRefusedEdit(const Observed& observed, Changes& changes) {
   if (tried == nullptr || kube::IsTransient(tried->answer) || absl::IsAborted(tried->answer)) {
     changes.dry_run = true;
   } else if (kube::IsInvalidObject(tried->answer) || absl::IsPermissionDenied(tried->answer)) {
-    changes.standing.push_back(
+    changes.persistent_events.push_back(
         {"TemplateRefused",
          absl::StrCat("after this edit no pod could be created for ", tried->answer.message()), true});
   }

@@ -7,7 +7,7 @@ namespace {
 
 class Env final : public JobPlugin {
  public:
-  void Dress(const JobSpec& /*job*/, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& /*job*/, PodDraft& pod) const override {
     for (const char* name : {"VK_TASK_INDEX", "VC_TASK_INDEX"}) {
       pod.AddVariable(PodDraft::Into::kInitContainersToo, name, absl::StrCat(pod.index));
     }

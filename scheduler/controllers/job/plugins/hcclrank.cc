@@ -11,7 +11,7 @@ class HcclRank final : public JobPlugin {
   explicit HcclRank(Flags& flags)
       : master_(flags.Text("master", "master")), worker_(flags.Text("worker", "worker")) {}
 
-  void Dress(const JobSpec& job, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     const std::string key = "hccl/rankIndex";
     if (const auto own = pod.annotations.find(key); own != pod.annotations.end() && !own->second.empty())
       return;

@@ -20,7 +20,7 @@ class Mpi final : public JobPlugin {
                : absl::InvalidArgumentError("there is no task " + Quote(master_));
   }
 
-  void Dress(const JobSpec& job, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     constexpr auto kAll = PodDraft::Into::kInitContainersToo;
     if (pod.task.name == master_) {
       const TaskSpec* workers = job.FindTask(worker_);

@@ -20,8 +20,8 @@ class JobPlugin {
 
   // Adds to the spec as it is read, or says why the plugin cannot serve it.
   virtual absl::Status Amend(JobSpec& /*job*/) const { return absl::OkStatus(); }
-  virtual void Dress(const JobSpec& job, PodDraft& pod) const = 0;
-  virtual void Provide(const JobSpec& /*job*/, std::vector<Supply>& /*supplies*/) const {}
+  virtual void MutatePod(const JobSpec& job, PodDraft& pod) const = 0;
+  virtual void AddOwnedResources(const JobSpec& /*job*/, std::vector<Supply>& /*owned_resources*/) const {}
 };
 
 std::unique_ptr<JobPlugin> MakeEnvPlugin(Flags& flags);

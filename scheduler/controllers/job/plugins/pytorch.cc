@@ -63,7 +63,7 @@ class Pytorch final : public JobPlugin {
     return absl::OkStatus();
   }
 
-  void Dress(const JobSpec& job, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     constexpr auto kInto = PodDraft::Into::kContainers;
     const TaskSpec* master = job.FindTask(master_);
     if (master == nullptr) return;

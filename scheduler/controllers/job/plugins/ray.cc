@@ -74,15 +74,16 @@ class Ray final : public JobPlugin {
     return absl::InvalidArgumentError("the head has no container " + Quote(head_container_));
   }
 
-  void Dress(const JobSpec& job, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     const TaskSpec* head = job.FindTask(head_);
     if (head == nullptr) return;
     const auto& [gcs, dashboard, client] = ports_;
     if (pod.task.decisive) {
       constexpr auto kInto = PodDraft::Into::kContainers;
       pod.AddVariable(kInto, "RAY_ADDRESS", absl::StrCat("http://", ServiceName(job), ":", dashboard.number));
-      pod.AddVariable(kInto, "RAY_SUBMISSION_ID",
-                      absl::StrCat(job.name(), "-", pod.status.ledger ? pod.status.ledger->reruns : 0));
+      pod.AddVariable(
+          kInto, "RAY_SUBMISSION_ID",
+          absl::StrCat(job.name(), "-", pod.status.expectations ? pod.status.expectations->reruns : 0));
       pod.AddVariable(kInto, "RAY_ENTRYPOINT", entrypoint_);
     }
     for (Json& container : pod.containers) {
@@ -100,14 +101,14 @@ class Ray final : public JobPlugin {
     }
   }
 
-  void Provide(const JobSpec& job, std::vector<Supply>& supplies) const override {
+  void AddOwnedResources(const JobSpec& job, std::vector<Supply>& owned_resources) const override {
     const Json head =
         Json::Object({{kJobNameKey, job.name()}, {kJobNamespaceKey, job.meta.id.ns}, {kTaskKey, head_}});
     Json spec = Json::Object({{"selector", head}});
     // By number, because the template may have declared a port under another name.
     for (const NamedPort& port : ports_)
       spec.AppendTo("ports", Json::Object({{"name", port.name}, {"port", port.number}}));
-    supplies.emplace_back(Supply::Of(job, kube::kServices, ServiceName(job)))
+    owned_resources.emplace_back(Supply::Of(job, kube::kServices, ServiceName(job)))
         .manifest.Set("spec", std::move(spec));
   }
 
@@ -140,7 +141,7 @@ class Ray final : public JobPlugin {
     }
   }
 
-  // The head's image, with what it takes to pull and run that, and little room.
+  // The head's image, with what it takes to pull and run that, and small requests.
   static Json Submitter(JsonView head, JsonView head_container) {
     Json container = Pick(head_container, {"image", "imagePullPolicy", "envFrom", "securityContext"});
     CopyVariables(head_container, container);

@@ -23,7 +23,7 @@ class Ssh final : public JobPlugin {
     return absl::OkStatus();
   }
 
-  void Dress(const JobSpec& job, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     // A folder elsewhere is for a user who is not root, and so does not own the files.
     Json secret = Json::Object(
         {{"secretName", SecretName(job)}, {"defaultMode", folder_ == kRootsFolder ? 0600 : 0644}});
@@ -36,8 +36,8 @@ class Ssh final : public JobPlugin {
             Json::Object({{"name", volume}, {"mountPath", folder_}, {"subPath", ".ssh"}}));
   }
 
-  void Provide(const JobSpec& job, std::vector<Supply>& supplies) const override {
-    Supply& secret = supplies.emplace_back(Supply::Of(job, kube::kSecrets, SecretName(job)));
+  void AddOwnedResources(const JobSpec& job, std::vector<Supply>& owned_resources) const override {
+    Supply& secret = owned_resources.emplace_back(Supply::Of(job, kube::kSecrets, SecretName(job)));
     secret.data["config"] = absl::Base64Escape(Config(job));
     secret.first_data = [given = given_]() -> absl::StatusOr<StringMap> {
       const absl::StatusOr<SshKeys> keys =

@@ -36,7 +36,7 @@ class Svc final : public JobPlugin {
     return absl::OkStatus();
   }
 
-  void Dress(const JobSpec& job, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     constexpr auto kAll = PodDraft::Into::kInitContainersToo;
     if (pod.spec.view()["hostname"].Text().empty())
       pod.spec.Set("hostname", Slot{pod.task.name, pod.index}.PodName(job.name()));
@@ -56,8 +56,8 @@ class Svc final : public JobPlugin {
     }
   }
 
-  void Provide(const JobSpec& job, std::vector<Supply>& supplies) const override {
-    StringMap& hosts = supplies.emplace_back(Supply::Of(job, kube::kConfigMaps, MapName(job))).data;
+  void AddOwnedResources(const JobSpec& job, std::vector<Supply>& owned_resources) const override {
+    StringMap& hosts = owned_resources.emplace_back(Supply::Of(job, kube::kConfigMaps, MapName(job))).data;
     for (const TaskSpec& task : job.tasks) {
       const std::vector<std::string> names = HostsOf(job, task);
       hosts[Stem(task) + ".host"] = absl::StrJoin(names, "\n");
@@ -66,7 +66,7 @@ class Svc final : public JobPlugin {
     }
 
     const Json own = Json::Object({{kJobNameKey, job.name()}, {kJobNamespaceKey, job.meta.id.ns}});
-    supplies.emplace_back(Supply::Of(job, kube::kServices, job.name()))
+    owned_resources.emplace_back(Supply::Of(job, kube::kServices, job.name()))
         .manifest.Set("spec", Json::Object({{"clusterIP", "None"},
                                             {"selector", own},
                                             {"publishNotReadyAddresses", publish_not_ready_}}));
@@ -75,22 +75,22 @@ class Svc final : public JobPlugin {
     const Json own_pods = Json::Object({{"podSelector", Json::Object({{"matchLabels", own}})}});
     Json policy = own_pods;
     policy.AppendTo("ingress", Json::Object().AppendTo("from", own_pods)).AppendTo("policyTypes", "Ingress");
-    supplies.emplace_back(Supply::Of(job, kube::kNetworkPolicies, job.name()))
+    owned_resources.emplace_back(Supply::Of(job, kube::kNetworkPolicies, job.name()))
         .manifest.Set("spec", std::move(policy));
-    if (const auto door = job.redeploy ? job.redeploy->driver->FindDoor(job) : std::nullopt) {
-      supplies.emplace_back(Supply::Of(job, kube::kNetworkPolicies, job.name() + "-redeploy"))
-          .manifest.Set("spec", AdmitBasalt(own, *door));
+    if (const auto endpoint = job.redeploy ? job.redeploy->driver->FindRestEndpoint(job) : std::nullopt) {
+      owned_resources.emplace_back(Supply::Of(job, kube::kNetworkPolicies, job.name() + "-redeploy"))
+          .manifest.Set("spec", AdmitBasalt(own, *endpoint));
     }
   }
 
  private:
-  static Json AdmitBasalt(Json own_labels, const Driver::Door& door) {
+  static Json AdmitBasalt(Json own_labels, const Driver::RestEndpoint& endpoint) {
     const auto matching = [](const Json& labels) { return Json::Object({{"matchLabels", labels}}); };
-    const Json caller = matching(Json::Object({{"kubernetes.io/metadata.name", door.caller_namespace}}));
+    const Json caller = matching(Json::Object({{"kubernetes.io/metadata.name", endpoint.caller_namespace}}));
     Json rule = Json::Object();
     rule.AppendTo("from", Json::Object({{"namespaceSelector", caller}}))
-        .AppendTo("ports", Json::Object({{"port", door.port}}));
-    Json policy = Json::Object({{"podSelector", matching(own_labels.Set(kTaskKey, door.task))}});
+        .AppendTo("ports", Json::Object({{"port", endpoint.port}}));
+    Json policy = Json::Object({{"podSelector", matching(own_labels.Set(kTaskKey, endpoint.task))}});
     policy.AppendTo("ingress", std::move(rule)).AppendTo("policyTypes", "Ingress");
     return policy;
   }

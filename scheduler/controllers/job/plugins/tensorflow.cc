@@ -16,7 +16,7 @@ class Tensorflow final : public JobPlugin {
     return absl::OkStatus();
   }
 
-  void Dress(const JobSpec& job, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     if (job.tasks.size() == 1 && job.replicas() == 1) return;
     Json cluster = Json::Object();
     std::string type = pod.task.name;

@@ -10,7 +10,7 @@ namespace {
 
 class AnnotationsDriver final : public Driver {
  public:
-  void Dress(const JobSpec& job, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     if (job.redeploy->allow_non_restored_state && !pod.status.checkpoint.path.empty())
       pod.AddVariable(PodDraft::Into::kInitContainersToo, kAllowNonRestoredVariable, "true");
   }

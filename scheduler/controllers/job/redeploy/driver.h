@@ -22,16 +22,17 @@ struct Progress {
   bool outcome_unknown = false;  // It counts as failed, but the workload may have done it all the same.
 };
 
-// Like a plugin, it dresses pods and keeps nothing. `status` has a `redeploy`, and an up-to-date ledger.
+// Like a job plugin, it adds to pods and keeps no state. Each `status` below has a `redeploy`, and up-to-date
+// expectations.
 class Driver : public JobPlugin {
  public:
   // A task that Basalt itself connects to.
-  struct Door {
+  struct RestEndpoint {
     std::string task;
     int32_t port = 0;
     std::string caller_namespace;
   };
-  virtual std::optional<Door> FindDoor(const JobSpec& /*job*/) const { return std::nullopt; }
+  virtual std::optional<RestEndpoint> FindRestEndpoint(const JobSpec& /*job*/) const { return std::nullopt; }
 
   // Why new pods would not start from the state that they are given: as far as the spec shows, and as the
   // running workload tells.

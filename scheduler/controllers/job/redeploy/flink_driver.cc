@@ -8,7 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "scheduler/controllers/job/decide/ledger.h"
+#include "scheduler/controllers/job/decide/expectations.h"
 #include "scheduler/controllers/job/redeploy/driver.h"
 #include "scheduler/model/kept_room.h"
 
@@ -65,7 +65,7 @@ std::optional<bool> SetsHighAvailability(const JobSpec& job) {
 // Null unless it exists and belongs to the present version.
 const Member* FindPod(const Observed& observed, const JobStatus& status) {
   const TaskSpec* task = FindJobManager(observed.job);
-  if (task == nullptr || IsStray({task->name, 0}, *status.ledger)) return nullptr;
+  if (task == nullptr || IsObsolete({task->name, 0}, *status.expectations)) return nullptr;
   return &observed.pods.at({task->name, 0});
 }
 
@@ -107,7 +107,7 @@ class FlinkDriver final : public Driver {
   }
 
   // As flags, because the JobManager overwrites the same settings in its configuration.
-  void Dress(const JobSpec& job, PodDraft& pod) const override {
+  void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     const std::string& path = pod.status.checkpoint.path;
     if (path.empty()) return;
     for (Json& container : pod.containers) {
@@ -125,9 +125,9 @@ class FlinkDriver final : public Driver {
     }
   }
 
-  std::optional<Door> FindDoor(const JobSpec& job) const override {
+  std::optional<RestEndpoint> FindRestEndpoint(const JobSpec& job) const override {
     const TaskSpec* task = FindJobManager(job);
-    return task == nullptr ? std::nullopt : std::optional(Door{task->name, port_, caller_namespace_});
+    return task == nullptr ? std::nullopt : std::optional(RestEndpoint{task->name, port_, caller_namespace_});
   }
 
   absl::Status CheckRestore(const JobSpec& job) const override {
@@ -196,7 +196,7 @@ class FlinkDriver final : public Driver {
                      .port = port_,
                      .job = state.flink_job,
                      .urgent = state.under_way()};
-    // The JobManager gives up its room as it exits, so the PodGroup must be keeping that first.
+    // The JobManager frees its resources as it exits, so the PodGroup must have reserved them first.
     if (state.phase == DeployPhase::kSavepointing && observed.group && KeepsRoom(observed.group->spec)) {
       // An earlier stop may still be under way, and its answer must not be lost.
       if (!state.stop_asked_at) state.stop_asked_at = state.since;

@@ -32,8 +32,8 @@ std::string WithCause(absl::string_view what, absl::string_view cause) {
 // Whether the task that was asked to stop has ended well. Other tasks may end of themselves.
 bool HasStopped(const JobSpec& job, const JobStatus& status) {
   if (!job.redeploy || !status.redeploy || !status.redeploy->stop_asked_at) return false;
-  const std::optional<Driver::Door> door = job.redeploy->driver->FindDoor(job);
-  const auto task = door ? status.tasks.find(door->task) : status.tasks.end();
+  const std::optional<Driver::RestEndpoint> endpoint = job.redeploy->driver->FindRestEndpoint(job);
+  const auto task = endpoint ? status.tasks.find(endpoint->task) : status.tasks.end();
   return task != status.tasks.end() && task->second.succeeded > 0;
 }
 
@@ -42,7 +42,7 @@ class Machine {
   Machine(const Observed& observed, absl::Time now, Changes& changes)
       : observed_(observed), now_(now), changes_(changes) {}
 
-  std::optional<Note> Step(const std::vector<Incident>& incidents) && {
+  std::optional<Note> Step(const std::vector<ObservedEvent>& observed_events) && {
     state_.has_run |= status_.pods.running + status_.pods.ended() > 0;
     switch (state_.phase) {
       case DeployPhase::kRunning:
@@ -56,10 +56,10 @@ class Machine {
         Recover();
         break;
       case DeployPhase::kSubmitting:
-        AwaitNewVersion(incidents);
+        AwaitNewVersion(observed_events);
         break;
       case DeployPhase::kRollingBack:
-        AwaitOldVersion(incidents);
+        AwaitOldVersion(observed_events);
         break;
     }
     return std::move(replace_);
@@ -74,7 +74,7 @@ class Machine {
     }
     const Progress savepoint = Savepoint();
     if (savepoint.is == Is::kPending) return false;
-    changes_.standing.push_back(
+    changes_.persistent_events.push_back(
         savepoint.is == Is::kDone
             ? Note{"SavepointTaken", "saved before its deletion: " + Describe(status_.checkpoint)}
             : Note{"SavepointFailed", WithCause("it is deleted without a savepoint", savepoint.why), true});
@@ -83,7 +83,7 @@ class Machine {
 
  private:
   void Enter(DeployPhase phase, Note why) {
-    if (state_.replacing()) state_.settled = WholeSeconds(now_);
+    if (state_.replacing()) state_.settled_at = WholeSeconds(now_);
     state_.phase = phase;
     state_.since = WholeSeconds(now_);
     state_.message = phase == DeployPhase::kRunning ? "" : why.message;
@@ -128,15 +128,15 @@ class Machine {
     Progress restore = driver_.ConfirmRestore(observed_, status_);
     if (restore.is != Is::kDone) return restore;
     const DryRunResult* tried = observed_.FindDryRun();
-    if (tried != nullptr && tried->answer.ok() && tried->misfit.empty()) return Progress::DoneIf(true);
+    if (tried != nullptr && tried->answer.ok() && tried->fit_error.empty()) return Progress::DoneIf(true);
     if (tried != nullptr && kube::IsTransient(tried->answer)) {
-      changes_.standing.push_back(
+      changes_.persistent_events.push_back(
           {"RedeployHeld", absl::StrCat("the edit waits for the dry run of ", tried->answer.message()),
            true});
     } else if (tried != nullptr &&
                (kube::IsInvalidObject(tried->answer) || TimeIsUp(tried->since + kPatienceWithRefusal))) {
       return Progress::Failed(tried->answer.ok()
-                                  ? "the new version cannot be placed: " + tried->misfit
+                                  ? "the new version cannot be placed: " + tried->fit_error
                                   : absl::StrCat("cannot create a pod of ", tried->answer.message()));
     }
     changes_.dry_run = true;
@@ -163,7 +163,7 @@ class Machine {
       if (state_.phase == DeployPhase::kDeployFailed)
         Enter(DeployPhase::kRunning, {"Redeployed", "the spec is the running version again"});
     } else if (options_.force_rollback) {
-      changes_.standing.push_back(
+      changes_.persistent_events.push_back(
           {"RedeployHeld", "the edit waits for spec.redeploy.forceRollback to be cleared", true});
     } else if (Attempt() != state_.attempt && RefusedAttempt() != state_.attempt) {
       Begin();
@@ -179,7 +179,7 @@ class Machine {
                state_.stop_asked_at.value_or(now_) - status_.checkpoint.time > options_.oldest_checkpoint) {
       // `fallbackWithoutState` is for a savepoint that failed. This one may well exist.
       state_.savepoint_lost = true;
-      changes_.standing.push_back(
+      changes_.persistent_events.push_back(
           {"SavepointLost",
            what + ", and waits for its savepoint to be reported on the Job; its log has the path", true});
       return;
@@ -267,7 +267,7 @@ class Machine {
   }
 
   bool MinimumIsReady() const {
-    TaskCounts ready = ReadyPods(observed_.pods, *status_.ledger);
+    TaskCounts ready = ReadyPods(observed_.pods, *status_.expectations);
     const bool minimums_count = job_.task_minimums_count();
     int32_t total = 0;
     for (const TaskSpec& task : job_.tasks) {
@@ -277,27 +277,29 @@ class Machine {
     return total >= std::max(job_.min_available, std::min(job_.replicas(), 1));
   }
 
-  Progress Start(const std::vector<Incident>& incidents) {
+  Progress Start(const std::vector<ObservedEvent>& observed_events) {
     // The API server will never make a pod of it, so there is nothing to wait for.
-    if (const auto& obstacle = observed_.obstacle;
-        obstacle && obstacle->invalid && obstacle->note.reason == "FailedCreate")
-      return Progress::Failed(obstacle->note.message);
-    for (const Incident& incident : incidents) {
-      if (incident.event != Event::kPodFailed && incident.event != Event::kTaskFailed) continue;
-      const std::string pod = incident.slot.PodName(job_.name());
-      if (incident.excused) {
+    if (const auto& write_error = observed_.write_error;
+        write_error && write_error->invalid && write_error->event.reason == "FailedCreate")
+      return Progress::Failed(write_error->event.message);
+    for (const ObservedEvent& observed_event : observed_events) {
+      if (observed_event.event != Event::kPodFailed && observed_event.event != Event::kTaskFailed) continue;
+      const std::string pod = observed_event.replica.PodName(job_.name());
+      if (observed_event.retry_exempt) {
         replace_ = {"PodEvicted", absl::StrCat("pod ", pod, " failed after an eviction")};
         return {};
       }
-      if (incident.event == Event::kTaskFailed) return Progress::Failed("pod " + pod + " keeps restarting");
-      return Progress::Failed(
-          absl::StrCat("pod ", pod, " failed",
-                       incident.exit_code == 0 ? "" : absl::StrCat(" with exit code ", incident.exit_code)));
+      if (observed_event.event == Event::kTaskFailed)
+        return Progress::Failed("pod " + pod + " keeps restarting");
+      return Progress::Failed(absl::StrCat(
+          "pod ", pod, " failed",
+          observed_event.exit_code == 0 ? "" : absl::StrCat(" with exit code ", observed_event.exit_code)));
     }
     Progress start =
         MinimumIsReady() ? driver_.Start(observed_, status_) : Progress{.why = "too few pods are ready"};
     absl::Time bound = kNever;
-    for (const Slot& slot : status_.ledger->known) bound = std::min(bound, observed_.pods.at(slot).bound);
+    for (const Slot& replica : status_.expectations->known)
+      bound = std::min(bound, observed_.pods.at(replica).bound);
     if (start.is != Is::kPending) return start;
     if (bound == kNever) return AwaitNode();
     if (!TimeIsUp(bound + options_.start_timeout)) return start;
@@ -312,14 +314,14 @@ class Machine {
     return Progress::Failed(WithCause("no pod got a node within startTimeoutSeconds", status_.message));
   }
 
-  void AwaitNewVersion(const std::vector<Incident>& incidents) {
+  void AwaitNewVersion(const std::vector<ObservedEvent>& observed_events) {
     if (options_.force_rollback) return RollBack("forceRollback is set");
     if (!options_.wanted_fault.empty()) {
       state_.attempt = Attempt();
       return RollBack(options_.wanted_fault);
     }
     if (wanted_ != state_.attempt) return Resubmit();
-    const Progress start = Start(incidents);
+    const Progress start = Start(observed_events);
     if (start.is == Is::kFailed) return RollBack(WithCause("the new version failed", start.why));
     if (start.is == Is::kPending) return;
     state_.last_good = options_.wanted;
@@ -341,13 +343,13 @@ class Machine {
              absl::StrCat(why, "; the last good version starts from ", Describe(status_.checkpoint)), true});
   }
 
-  void AwaitOldVersion(const std::vector<Incident>& incidents) {
+  void AwaitOldVersion(const std::vector<ObservedEvent>& observed_events) {
     const std::string why = state_.message;
     // Were this to wait for the old version, one that no longer fits anywhere could not be replaced.
     if (wanted_ != state_.attempt && wanted_ != state_.last_good.hash && !options_.force_rollback &&
         options_.wanted_fault.empty() && RefusedAttempt() != state_.attempt && CheckVersion().is == Is::kDone)
       return Submit("Resubmitting");
-    const Progress start = Start(incidents);
+    const Progress start = Start(observed_events);
     if (start.is == Is::kPending) return;
     Enter(DeployPhase::kDeployFailed,
           start.is == Is::kDone ? Note{"RolledBack", why, true}
@@ -391,7 +393,7 @@ void OpenRedeploy(const Observed& observed, absl::Time now, Changes& changes) {
   if (!job.redeploy) {
     status.redeploy.reset();
     if (!IsActive(status.phase) || !HasOutdatedPods(observed)) return;
-    changes.standing.push_back(
+    changes.persistent_events.push_back(
         {"TemplateChanged",
          "the edited template reaches only later pods; spec.redeploy would replace those that run", true});
   } else if (!status.redeploy && job.fault.empty()) {
@@ -404,9 +406,9 @@ void OpenRedeploy(const Observed& observed, absl::Time now, Changes& changes) {
   }
 }
 
-std::optional<Note> StepRedeploy(const Observed& observed, const std::vector<Incident>& incidents,
+std::optional<Note> StepRedeploy(const Observed& observed, const std::vector<ObservedEvent>& observed_events,
                                  absl::Time now, Changes& changes) {
-  return Machine(observed, now, changes).Step(incidents);
+  return Machine(observed, now, changes).Step(observed_events);
 }
 
 bool SaveBeforeDeletion(const Observed& observed, absl::Time now, Changes& changes) {
@@ -415,7 +417,7 @@ bool SaveBeforeDeletion(const Observed& observed, absl::Time now, Changes& chang
 
 void ApplyRevisionInForce(JobSpec& job, const JobStatus& status) {
   if (job.redeploy && status.redeploy) SelectRevision(job, *status.redeploy);
-  ExcuseUncheckedTemplates(job, status);
+  IgnoreFaultOfUncheckedTemplates(job, status);
 }
 
 bool HasStoppedInVain(const JobSpec& job, const JobStatus& status) {

@@ -12,9 +12,9 @@ namespace basalt::jobs {
 // Gives a Job that has `spec.redeploy` its `status.redeploy`, and takes that from one that has not.
 void OpenRedeploy(const Observed& observed, absl::Time now, Changes& changes);
 
-// Takes at most one step for an active Job whose ledger is up to date, so that each phase is stored before
-// anything is done in it. Says why, if all the pods are to be replaced.
-std::optional<Note> StepRedeploy(const Observed& observed, const std::vector<Incident>& incidents,
+// Takes at most one step for an active Job whose expectations are up to date, so that each phase is stored
+// before anything is done in it. If all the pods are to be replaced, returns the event that says why.
+std::optional<Note> StepRedeploy(const Observed& observed, const std::vector<ObservedEvent>& observed_events,
                                  absl::Time now, Changes& changes);
 
 // The same for a Job that is being deleted. True once it may go.
@@ -24,7 +24,7 @@ bool SaveBeforeDeletion(const Observed& observed, absl::Time now, Changes& chang
 bool HasStoppedInVain(const JobSpec& job, const JobStatus& status);
 
 // Gives the tasks the templates from which pods are to be made: the spec's, or those of the last good
-// version. It also excuses what is wrong with them, if they are `UncheckedTemplates`.
+// version. If they are the `UncheckedTemplates`, their fault is ignored.
 void ApplyRevisionInForce(JobSpec& job, const JobStatus& status);
 
 }  // namespace basalt::jobs

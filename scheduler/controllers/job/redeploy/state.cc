@@ -18,7 +18,7 @@ RedeployState DecodeRedeployState(JsonView wire) {
                                ? std::optional(codec::DecodeTime(wire["stopAskedAt"], absl::UnixEpoch()))
                                : std::nullopt,
           .savepoint_lost = wire["savepointLost"].Bool() == true,
-          .settled = codec::DecodeTime(wire["settledAt"], absl::InfinitePast()),
+          .settled_at = codec::DecodeTime(wire["settledAt"], absl::InfinitePast()),
           .flink_job = wire["flinkJob"].Text()};
 }
 
@@ -37,7 +37,7 @@ Json EncodeRedeployState(const RedeployState& state) {
   if (state.has_run) wire.Set("hasRun", true);
   if (state.stop_asked_at) wire.Set("stopAskedAt", basalt::FormatTime(*state.stop_asked_at));
   if (state.savepoint_lost) wire.Set("savepointLost", true);
-  if (state.settled != absl::InfinitePast()) wire.Set("settledAt", basalt::FormatTime(state.settled));
+  if (state.settled_at != absl::InfinitePast()) wire.Set("settledAt", basalt::FormatTime(state.settled_at));
   return wire;
 }
 

@@ -27,7 +27,7 @@ constexpr auto Spellings(DeployPhase) {
 struct RedeployState {
   bool operator==(const RedeployState&) const = default;
 
-  // The Job's policies rest, and its room is kept.
+  // Meanwhile the Job's policies do not apply, and its resources stay reserved.
   bool under_way() const { return phase >= DeployPhase::kSavepointing; }
   // `status.checkpoint` is the state to start from, and takes no reports: a rollback needs it unchanged.
   bool replacing() const { return phase >= DeployPhase::kSubmitting; }
@@ -43,7 +43,7 @@ struct RedeployState {
   // It may have saved and stopped without saying where. No pod is made until there is state to start from.
   bool savepoint_lost = false;
   // Reports from before the present pods were ready may be of state that was abandoned.
-  absl::Time settled = absl::InfinitePast();
+  absl::Time settled_at = absl::InfinitePast();
   std::string flink_job;  // A JobManager that is stopping no longer tells it.
 };
 

@@ -60,10 +60,10 @@ kube::Request Strictly(kube::Request request) {
 DryRuns::DryRuns(JobSpec job, const JobStatus& status, const std::string& scheduler_name)
     : job_(std::move(job)) {
   for (const TaskSpec& task : job_.tasks) {
-    const Slot slot{task.name, 0};
-    Json pod = PodManifest(job_, status, slot, {GroupName(job_), scheduler_name});
+    const Slot replica{task.name, 0};
+    Json pod = PodManifest(job_, status, replica, {GroupName(job_), scheduler_name});
     // Under the name of a pod that exists, the answer would not show what was admitted.
-    pod.Set("metadata", Json(pod.view()["metadata"]).Set("name", slot.PodName(job_.name()) + "-dry-run"));
+    pod.Set("metadata", Json(pod.view()["metadata"]).Set("name", replica.PodName(job_.name()) + "-dry-run"));
     pods_.push_back(std::move(pod));
   }
 }

@@ -24,15 +24,15 @@ int32_t CountIn(const TaskCounts& counts, const TaskSpec& task) {
   return found == counts.end() ? 0 : found->second;
 }
 
-// What is left of a minimum once the collected pods have been counted. Pods that one task had to spare do
-// not stand in for another task's own minimum.
-int32_t RemainingMinimum(const JobSpec& job, int32_t minimum, const std::set<std::string>& held,
+// What is left of a minimum once the collected pods have been counted. One task's extra pods do not count
+// towards another task's own minimum.
+int32_t RemainingMinimum(const JobSpec& job, int32_t minimum, const std::set<std::string>& blocked,
                          const TaskCounts& collected) {
   if (collected.empty()) return minimum;
   const bool minimums_count = job.task_minimums_count();
   int32_t of_tasks = 0;
   for (const TaskSpec& task : job.tasks) {
-    if (task.decisive || held.contains(task.name)) continue;
+    if (task.decisive || blocked.contains(task.name)) continue;
     minimum -= CountIn(collected, task);
     if (minimums_count) of_tasks += std::max(0, task.min_available - CountIn(collected, task));
   }
@@ -112,30 +112,30 @@ GroupTemplate TemplateOf(const JobSpec& job, const Gang& gang) {
 }
 
 // The workload may report on the PodGroup too, so its time is only ever raised.
-bool IsNews(absl::Time saved, absl::string_view stored) {
+bool IsNewVersion(absl::Time saved, absl::string_view stored) {
   return saved > ParseTime(stored).value_or(absl::InfinitePast());
 }
 
 }  // namespace
 
-Gang WorkingGang(const JobSpec& job, const std::set<std::string>& held,
+Gang WorkingGang(const JobSpec& job, const std::set<std::string>& blocked,
                  const std::function<int32_t(const std::string&)>& priority, const TaskCounts& collected) {
   Gang gang{.min_member = job.min_available};
   ChargeMinimum(gang, job, collected, priority);
   const bool minimums_count = job.task_minimums_count();
   int32_t possible = 0;
   for (const TaskSpec& task : job.tasks) {
-    const bool waits = held.contains(task.name);
-    const int32_t excused = waits && minimums_count ? task.min_available : 0;
-    gang.task_minimums[task.name] = std::max(0, task.min_available - excused - CountIn(collected, task));
-    gang.min_member -= excused;
+    const bool waits = blocked.contains(task.name);
+    const int32_t retry_exempt = waits && minimums_count ? task.min_available : 0;
+    gang.task_minimums[task.name] = std::max(0, task.min_available - retry_exempt - CountIn(collected, task));
+    gang.min_member -= retry_exempt;
     possible += waits ? 0 : task.replicas;
   }
-  gang.min_member = RemainingMinimum(job, std::min(gang.min_member, possible), held, collected);
+  gang.min_member = RemainingMinimum(job, std::min(gang.min_member, possible), blocked, collected);
   return gang;
 }
 
-Gang RemnantGang(const JobSpec& job, const TaskCounts& kept) {
+Gang FinishedGang(const JobSpec& job, const TaskCounts& kept) {
   Gang gang{.task_minimums = kept};
   for (const auto& [name, pods] : kept) {
     gang.min_member += pods;
@@ -172,7 +172,7 @@ Json UpdatedGroup(Json stored, const JobSpec& job, const Gang& gang, const SpecW
       stored, kCheckpointRequestedKey,
       gang.asked_at == kNever ? std::nullopt : std::optional(basalt::FormatTime(gang.asked_at)));
   codec::SetAnnotation(stored, kKeptRoomKey, gang.kept_room);
-  if (IsNews(gang.saved, stored.view()["metadata"]["annotations"][kCheckpointTimeKey].Text())) {
+  if (IsNewVersion(gang.saved, stored.view()["metadata"]["annotations"][kCheckpointTimeKey].Text())) {
     codec::SetAnnotation(stored, kCheckpointTimeKey, basalt::FormatTime(gang.saved));
   }
   return stored;

@@ -27,15 +27,16 @@ struct Gang {
   std::optional<std::string> kept_room;
 };
 
-// Of a Job that runs. The members of `held` tasks cannot exist yet, so the gang does not wait for them, but
-// its quota covers them. `priority` ranks the tasks whose pods make up the minimum. `collected` pods have
-// succeeded and are gone: the scheduler can no longer count them as members, so the minimum drops by them.
-Gang WorkingGang(const JobSpec& job, const std::set<std::string>& held,
+// The gang of a running Job. The pods of `blocked` tasks cannot exist yet, so the gang does not wait for
+// them, but its quota covers them. `priority` orders the tasks whose pods make up the minimum. `collected`
+// pods have succeeded and are gone: the scheduler can no longer count them, so the minimum drops by their
+// number.
+Gang WorkingGang(const JobSpec& job, const std::set<std::string>& blocked,
                  const std::function<int32_t(const std::string&)>& priority,
                  const TaskCounts& collected = {});
 
 // Of a finished Job: just the pods that it keeps, so that the rest of its quota is free.
-Gang RemnantGang(const JobSpec& job, const TaskCounts& kept);
+Gang FinishedGang(const JobSpec& job, const TaskCounts& kept);
 
 // Whether the group's minimum, or that of one of its tasks, has yet to rise to the gang's.
 bool IsBelow(const GroupSpec& group, const Gang& gang);

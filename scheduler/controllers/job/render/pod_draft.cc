@@ -125,28 +125,28 @@ void PodDraft::AddPort(Json& container, absl::string_view name, int32_t port) {
   container.AppendTo("ports", std::move(entry));
 }
 
-Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& slot,
-                 const Surroundings& surroundings) {
-  const TaskSpec& task = *job.FindTask(slot.task);
+Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& replica,
+                 const Surroundings& context) {
+  const TaskSpec& task = *job.FindTask(replica.task);
   const JsonView form = task.pod.view();
   PodDraft pod{.status = status,
                .task = task,
-               .index = slot.index,
+               .index = replica.index,
                .labels = DecodeStrings(form["metadata"]["labels"]),
                .annotations = DecodeStrings(form["metadata"]["annotations"]),
                .spec = codec::CopyMember(form, "spec"),
                .containers = CopyContainers(form["spec"]["containers"]),
                .init_containers = CopyContainers(form["spec"]["initContainers"])};
   LabelPod(job, status, pod);
-  pod.annotations[std::string(codec::kGroupName)] = surroundings.group;
+  pod.annotations[std::string(codec::kGroupName)] = context.group;
   SetIfUnset(pod.spec, "schedulerName",
-             job.scheduler_name.empty() ? surroundings.scheduler_name : job.scheduler_name);
+             job.scheduler_name.empty() ? context.scheduler_name : job.scheduler_name);
   SetIfUnset(pod.spec, "priorityClassName", job.priority_class);
   if (form["spec"]["hostNetwork"].Bool() == true)
     SetIfUnset(pod.spec, "dnsPolicy", "ClusterFirstWithHostNet");
   MountVolumes(job, pod);
-  for (const auto& [name, plugin] : job.plugins) plugin->Dress(job, pod);
-  if (job.redeploy) job.redeploy->driver->Dress(job, pod);
+  for (const auto& [name, plugin] : job.plugins) plugin->MutatePod(job, pod);
+  if (job.redeploy) job.redeploy->driver->MutatePod(job, pod);
   if (!status.checkpoint.path.empty()) {
     pod.AddVariable(PodDraft::Into::kInitContainersToo, kRestorePathVariable, status.checkpoint.path);
   }
@@ -155,8 +155,8 @@ Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& slot,
   for (Json& container : pod.containers) pod.spec.AppendTo("containers", std::move(container));
   for (Json& container : pod.init_containers) pod.spec.AppendTo("initContainers", std::move(container));
   Json manifest = ChildManifest(
-      {kube::kPods, slot.PodName(job.name()), std::move(pod.labels), std::move(pod.annotations)}, kube::kJobs,
-      job.meta.id);
+      {kube::kPods, replica.PodName(job.name()), std::move(pod.labels), std::move(pod.annotations)},
+      kube::kJobs, job.meta.id);
   manifest.Set("spec", std::move(pod.spec));
   return manifest;
 }

@@ -40,8 +40,8 @@ struct Surroundings {
   std::string scheduler_name;  // Unless the template or the Job names one.
 };
 
-// The Job must have the slot's task, and no fault.
-Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& slot,
-                 const Surroundings& surroundings);
+// The Job must have the replica's task, and no fault.
+Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& replica,
+                 const Surroundings& context);
 
 }  // namespace basalt::jobs

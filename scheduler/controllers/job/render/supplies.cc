@@ -16,16 +16,16 @@ absl::StatusOr<std::string> Supply::Render() const {
 }
 
 std::vector<Supply> PluginSupplies(const JobSpec& job) {
-  std::vector<Supply> supplies;
-  for (const auto& [name, plugin] : job.plugins) plugin->Provide(job, supplies);
-  return supplies;
+  std::vector<Supply> owned_resources;
+  for (const auto& [name, plugin] : job.plugins) plugin->AddOwnedResources(job, owned_resources);
+  return owned_resources;
 }
 
 std::vector<Supply> ClaimSupplies(const JobSpec& job) {
-  std::vector<Supply> supplies;
+  std::vector<Supply> owned_resources;
   for (const Volume& volume : job.volumes) {
     if (volume.claim_name.empty()) continue;
-    Supply& claim = supplies.emplace_back(Supply::Of(job, kube::kClaims, volume.claim_name));
+    Supply& claim = owned_resources.emplace_back(Supply::Of(job, kube::kClaims, volume.claim_name));
     if (!volume.cron.uid.empty()) {
       claim.manifest = ChildManifest({kube::kClaims, volume.claim_name}, kube::kCronJobs,
                                      {{job.meta.id.ns, volume.cron.name}, volume.cron.uid});
@@ -33,10 +33,11 @@ std::vector<Supply> ClaimSupplies(const JobSpec& job) {
     claim.manifest.Set("spec", volume.claim);
     if (!volume.claim.view()) claim.manifest = Json();
   }
-  return supplies;
+  return owned_resources;
 }
 
-absl::StatusOr<std::optional<Json>> Reconcile(const JobSpec& job, const Supply& supply, JsonView stored) {
+absl::StatusOr<std::optional<Json>> UpdateOwnedResource(const JobSpec& job, const Supply& owned,
+                                                        JsonView stored) {
   const Controller owner = ControllerOf(stored, kube::kJobs);
   if (stored["metadata"]["deletionTimestamp"] || (owner.name == job.name() && owner.uid != job.meta.id.uid)) {
     return absl::FailedPreconditionError("an earlier one has not gone yet");
@@ -45,7 +46,7 @@ absl::StatusOr<std::optional<Json>> Reconcile(const JobSpec& job, const Supply& 
   if (owner.uid != job.meta.id.uid) return std::optional<Json>();
   StringMap data = DecodeStrings(stored["data"]);
   bool changed = false;
-  for (const auto& [key, value] : supply.data) {
+  for (const auto& [key, value] : owned.data) {
     const auto [entry, added] = data.try_emplace(key, value);
     changed |= std::exchange(entry->second, value) != value || added;
   }

@@ -30,8 +30,9 @@ struct Supply {
 std::vector<Supply> PluginSupplies(const JobSpec& job);
 std::vector<Supply> ClaimSupplies(const JobSpec& job);
 
-// Given the object that has the supply's name: the update that it needs, if any. An error if it is about to
-// go.
-absl::StatusOr<std::optional<Json>> Reconcile(const JobSpec& job, const Supply& supply, JsonView stored);
+// The update that the stored object of this name needs, if any. An error if that object is about to be
+// deleted.
+absl::StatusOr<std::optional<Json>> UpdateOwnedResource(const JobSpec& job, const Supply& owned,
+                                                        JsonView stored);
 
 }  // namespace basalt::jobs

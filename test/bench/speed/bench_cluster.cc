@@ -1,4 +1,4 @@
-#include "test/bench/speed/arena.h"
+#include "test/bench/speed/bench_cluster.h"
 
 #include <array>
 #include <ranges>
@@ -33,7 +33,7 @@ Gangs WithGroups(Gangs gangs) {
 
 }  // namespace
 
-Arena::Arena()
+BenchCluster::BenchCluster()
     : control_plane_(Must(sandbox::ControlPlane::Start())),
       client_(Must(kube::Client::Connect(Must(kube::FindClusterConfig(control_plane_->kubeconfig()))))) {
   Must(client_->Call(kube::Create(kube::kNamespaces, "", Named(kSettled).Dump())));
@@ -45,16 +45,16 @@ Arena::Arena()
       kube::WatchHandlers{.on_object = [this](const kube::WireObject& pod) { OnPod(pod); }});
 }
 
-void Arena::OnPod(const kube::WireObject& pod) {
+void BenchCluster::OnPod(const kube::WireObject& pod) {
   const absl::Time now = absl::Now();
   k8s::Pod parsed;
   Must(kube::ParseMessage(pod.protobuf, parsed));
   const std::lock_guard lock(mutex_);
-  seats_.try_emplace(pod.key.name, Seat{parsed.spec().node_name(), now});
-  if (pod.key.name == awaited_) seated_.notify_one();
+  bindings_.try_emplace(pod.key.name, Binding{parsed.spec().node_name(), now});
+  if (pod.key.name == awaited_) bound_.notify_one();
 }
 
-void Arena::SendAll(size_t count, absl::FunctionRef<kube::Request(size_t)> request) {
+void BenchCluster::SendAll(size_t count, absl::FunctionRef<kube::Request(size_t)> request) {
   std::counting_semaphore<kInFlight> room(kInFlight);
   std::mutex mutex;
   absl::Status outcome;
@@ -71,7 +71,8 @@ void Arena::SendAll(size_t count, absl::FunctionRef<kube::Request(size_t)> reque
   Must(outcome);
 }
 
-void Arena::SendForPods(const Gangs& gangs, absl::FunctionRef<kube::Request(const Gang&, int)> request) {
+void BenchCluster::SendForPods(const Gangs& gangs,
+                               absl::FunctionRef<kube::Request(const Gang&, int)> request) {
   std::vector<std::pair<const Gang*, int>> pods;
   for (const Gang& gang : gangs) {
     for (int index = 0; index < gang.size; ++index) pods.emplace_back(&gang, index);
@@ -79,26 +80,26 @@ void Arena::SendForPods(const Gangs& gangs, absl::FunctionRef<kube::Request(cons
   SendAll(pods.size(), [&](size_t pod) { return request(*pods[pod].first, pods[pod].second); });
 }
 
-void Arena::GrowTo(const std::vector<Machine>& machines) {
+void BenchCluster::GrowTo(const std::vector<Machine>& machines) {
   const size_t known = machines_.size();
   SendAll(machines.size() - known, [&](size_t index) { return CreateNode(machines[known + index]); });
   machines_ = machines;
 }
 
-void Arena::Create(const std::string& ns, const Gangs& gangs) {
+void BenchCluster::Create(const std::string& ns, const Gangs& gangs) {
   const Gangs groups = WithGroups(gangs);
   SendAll(groups.size(), [&](size_t index) { return CreateGroup(ns, groups[index]); });
   SendForPods(gangs, [&](const Gang& gang, int index) { return CreatePod(ns, gang, index); });
 }
 
-void Arena::House(const Gangs& residents) {
+void BenchCluster::AddResidents(const Gangs& residents) {
   Create(kSettled, residents);
   residents_ = residents;
 }
 
-void Arena::Submit(const Gangs& gangs) { Create(kContested, gangs); }
+void BenchCluster::Submit(const Gangs& gangs) { Create(kContested, gangs); }
 
-void Arena::Withdraw(const Gangs& gangs) {
+void BenchCluster::Withdraw(const Gangs& gangs) {
   SendForPods(gangs, [](const Gang& gang, int index) {
     return kube::AcceptProtobuf(kube::Delete(kube::kPods, {kContested, gang.PodName(index)}));
   });
@@ -107,36 +108,36 @@ void Arena::Withdraw(const Gangs& gangs) {
   Must(client_->Call(groups));
 }
 
-void Arena::SubmitOne(const Gang& gang, int index) {
+void BenchCluster::SubmitOne(const Gang& gang, int index) {
   Must(client_->Call(CreatePod(kContested, gang, index)));
 }
 
-absl::Duration Arena::PlaceOne(const Gang& gang, int index) {
+absl::Duration BenchCluster::PlaceOne(const Gang& gang, int index) {
   const absl::Time began = absl::Now();
   SubmitOne(gang, index);
-  return AwaitSeat(gang.PodName(index)).since - began;
+  return AwaitBinding(gang.PodName(index)).since - began;
 }
 
-Arena::Seat Arena::AwaitSeat(const std::string& pod) {
+BenchCluster::Binding BenchCluster::AwaitBinding(const std::string& pod) {
   std::unique_lock lock(mutex_);
   awaited_ = pod;
-  if (!seated_.wait_for(lock, kPatience, [&] { return seats_.contains(pod); })) {
+  if (!bound_.wait_for(lock, kPatience, [&] { return bindings_.contains(pod); })) {
     throw std::runtime_error("pod " + pod + " was never bound");
   }
-  return seats_.at(pod);
+  return bindings_.at(pod);
 }
 
-absl::Time Arena::AwaitBound(const Gangs& gangs) {
+absl::Time BenchCluster::AwaitBound(const Gangs& gangs) {
   absl::Time last = absl::InfinitePast();
   // From the back, so that this thread sleeps through most of the race.
   for (const Gang& gang : std::views::reverse(gangs)) {
     for (int index = gang.size - 1; index >= 0; --index)
-      last = std::max(last, AwaitSeat(gang.PodName(index)).since);
+      last = std::max(last, AwaitBinding(gang.PodName(index)).since);
   }
   return last;
 }
 
-void Arena::CheckRoom(const Gangs& gangs) {
+void BenchCluster::CheckNoOverfill(const Gangs& gangs) {
   std::map<std::string, std::array<int64_t, 4>> room;
   for (const Machine& machine : machines_) {
     room[machine.name] = {machine.cpus * 1000, machine.memory_gib * 1024, kGpusPerNode, kPodSlots};
@@ -151,13 +152,13 @@ void Arena::CheckRoom(const Gangs& gangs) {
     for (const std::string& node : gang.nodes) take(gang, node);
   }
   for (const Gang& gang : gangs) {
-    for (int index = 0; index < gang.size; ++index) take(gang, AwaitSeat(gang.PodName(index)).node);
+    for (int index = 0; index < gang.size; ++index) take(gang, AwaitBinding(gang.PodName(index)).node);
   }
 }
 
-int64_t Arena::CountWrites() { return stage::CountWrites(*client_); }
+int64_t BenchCluster::CountWrites() { return stage::CountWrites(*client_); }
 
-void Arena::AwaitNoWrites() {
+void BenchCluster::AwaitNoWrites() {
   for (int64_t before = -1, now = CountWrites(); now != before; before = std::exchange(now, CountWrites())) {
     absl::SleepFor(kQuiet);
   }

@@ -15,16 +15,16 @@ namespace basalt::bench {
 
 // A real control plane that the contestants have in turn. It has no kubelets, which would only take CPU from
 // them. Every step throws `std::runtime_error` on failure.
-class Arena {
+class BenchCluster {
  public:
-  Arena();
+  BenchCluster();
 
   sandbox::ControlPlane& control_plane() { return *control_plane_; }
 
   // Adds those that it does not have yet.
   void GrowTo(const std::vector<Machine>& machines);
   // Pods that are bound from the start, and stay.
-  void House(const Gangs& residents);
+  void AddResidents(const Gangs& residents);
 
   // Pods for a contestant to place, and their PodGroups.
   void Submit(const Gangs& gangs);
@@ -37,14 +37,14 @@ class Arena {
   // When the last of the pods was seen bound.
   absl::Time AwaitBound(const Gangs& gangs);
   // Throws if these bound pods and the residents overfill a node.
-  void CheckRoom(const Gangs& gangs);
+  void CheckNoOverfill(const Gangs& gangs);
 
   // By the API server's own count.
   int64_t CountWrites();
   void AwaitNoWrites();
 
  private:
-  struct Seat {
+  struct Binding {
     std::string node;
     absl::Time since;
   };
@@ -53,7 +53,7 @@ class Arena {
   void SendForPods(const Gangs& gangs, absl::FunctionRef<kube::Request(const Gang&, int)> request);
   void Create(const std::string& ns, const Gangs& gangs);
   void OnPod(const kube::WireObject& pod);
-  Seat AwaitSeat(const std::string& pod);
+  Binding AwaitBinding(const std::string& pod);
 
   const std::unique_ptr<sandbox::ControlPlane> control_plane_;
   const std::unique_ptr<kube::Client> client_;
@@ -61,9 +61,9 @@ class Arena {
   Gangs residents_;
 
   std::mutex mutex_;  // Guards the next two.
-  std::map<std::string, Seat> seats_;
+  std::map<std::string, Binding> bindings_;
   std::string awaited_;
-  std::condition_variable seated_;
+  std::condition_variable bound_;
   std::optional<kube::Watcher> watcher_;
 };
 

@@ -1,4 +1,4 @@
-#include "test/chaos/witness.h"
+#include "test/chaos/checker.h"
 
 #include <algorithm>
 
@@ -16,7 +16,9 @@ using sandbox::FindCondition;
 // etcd numbers all writes in one series.
 int64_t RevisionOf(JsonView object) { return std::stoll(object["metadata"]["resourceVersion"].Text()); }
 
-Json HoldOf(JsonView group) { return Json::Parse(group["metadata"]["annotations"]["basalt.sh/hold"].Text()); }
+Json ReservationOf(JsonView group) {
+  return Json::Parse(group["metadata"]["annotations"]["basalt.sh/hold"].Text());
+}
 
 absl::Time TimeOf(JsonView condition) { return ParseTime(condition["lastTransitionTime"].Text()).value(); }
 
@@ -26,9 +28,9 @@ std::function<void(const absl::Status&)> Setting(std::atomic<bool>& in_step) {
 
 }  // namespace
 
-Witness::Witness(kube::Client& client)
+Checker::Checker(kube::Client& client)
     : pod_watcher_(client, {.resource = kube::kPods, .ns = kNamespace, .as_json = true},
-                   {.on_object = std::bind_front(&Witness::OnPod, this),
+                   {.on_object = std::bind_front(&Checker::OnPod, this),
                     .on_deleted =
                         [this](const kube::ObjectId& pod) {
                           const std::lock_guard lock(mutex_);
@@ -37,9 +39,9 @@ Witness::Witness(kube::Client& client)
                     .on_sync = Setting(pods_in_step_)}),
       group_watcher_(
           client, {.resource = kube::kPodGroups, .ns = kNamespace},
-          {.on_object = std::bind_front(&Witness::OnGroup, this), .on_sync = Setting(groups_in_step_)}),
+          {.on_object = std::bind_front(&Checker::OnGroup, this), .on_sync = Setting(groups_in_step_)}),
       job_watcher_(client, {.resource = kube::kJobs, .ns = kNamespace},
-                   {.on_object = std::bind_front(&Witness::OnJob, this),
+                   {.on_object = std::bind_front(&Checker::OnJob, this),
                     .on_deleted =
                         [this](const kube::ObjectId& job) {
                           const std::lock_guard lock(mutex_);
@@ -47,17 +49,17 @@ Witness::Witness(kube::Client& client)
                         },
                     .on_sync = Setting(jobs_in_step_)}) {}
 
-Witness::Counts Witness::counts() const {
+Checker::Counts Checker::counts() const {
   const std::lock_guard lock(mutex_);
   return counts_;
 }
 
-std::map<std::string, std::string> Witness::jobs() const {
+std::map<std::string, std::string> Checker::jobs() const {
   const std::lock_guard lock(mutex_);
   return jobs_;
 }
 
-void Witness::OnPod(const kube::WireObject& object) {
+void Checker::OnPod(const kube::WireObject& object) {
   const std::lock_guard lock(mutex_);
   const JsonView annotations = object.json["metadata"]["annotations"];
   const std::string phase = object.json["status"]["phase"].Text();
@@ -67,7 +69,7 @@ void Witness::OnPod(const kube::WireObject& object) {
   pod.queue = annotations["volcano.sh/queue-name"].Text();
   pod.node = phase == "Succeeded" || phase == "Failed" ? "" : node;
   if (object.json["metadata"]["deletionTimestamp"] && !std::exchange(pod.stopping, true) && pod.marked)
-    NoteDeletion(object.key.name, pod);
+    RecordDeletion(object.key.name, pod);
 
   if (!node.empty() && pod.bound_in == 0) {
     pod.bound_in = RevisionOf(object.json);
@@ -82,15 +84,15 @@ void Witness::OnPod(const kube::WireObject& object) {
   }
   const JsonView mark = FindCondition(object.json, "DisruptionTarget");
   const bool marked = mark["status"].Text() == "True";
-  if (!std::exchange(pod.marked, marked) && marked) NoteEviction(object, mark);
+  if (!std::exchange(pod.marked, marked) && marked) RecordEviction(object, mark);
 }
 
-void Witness::NoteEviction(const kube::WireObject& object, JsonView mark) {
+void Checker::RecordEviction(const kube::WireObject& object, JsonView mark) {
   const std::string message = mark["message"].Text();
   absl::string_view why = message;
   if (!absl::ConsumePrefix(&why, absl::StrCat("Evicted by Basalt to make room for ", kNamespace, "/"))) {
     ++counts_.releases;
-    doomed_.insert(object.uid);
+    victims_.insert(object.uid);
     const std::string& gang = pods_.at(object.uid).group;
     const bool stranded =
         absl::StrContains(why, "no room") && std::ssize(ever_bound_[gang]) < minimums_[gang];
@@ -107,15 +109,15 @@ void Witness::NoteEviction(const kube::WireObject& object, JsonView mark) {
     faults_.push_back(object.key.name + " was evicted in its cooldown");
   }
   evictions_.push_back({.victim = object.uid,
-                        .holder = std::string(why.substr(0, why.find(' '))),
+                        .preemptor = std::string(why.substr(0, why.find(' '))),
                         .description = absl::StrCat(object.key.name, " was ", message),
                         .marked_in = RevisionOf(object.json),
                         .of_high_priority = object.json["spec"]["priorityClassName"].Text() == "high",
                         .cluster = pods_});
 }
 
-// A gang gives up its surplus, or goes whole.
-void Witness::NoteDeletion(const std::string& name, const Pod& victim) {
+// A gang loses only its elastic pods, or is evicted whole.
+void Checker::RecordDeletion(const std::string& name, const Pod& victim) {
   int staying = 0;
   int members = 0;
   for (const auto& [uid, pod] : pods_) {
@@ -127,17 +129,17 @@ void Witness::NoteDeletion(const std::string& name, const Pod& victim) {
     faults_.push_back("deleting " + name + " split its gang");
 }
 
-void Witness::OnGroup(const kube::WireObject& object) {
+void Checker::OnGroup(const kube::WireObject& object) {
   const std::lock_guard lock(mutex_);
   minimums_[object.key.name] = object.json["spec"]["minMember"].Int32().value_or(0);
-  const Json hold = HoldOf(object.json);
-  for (const JsonView victim : hold.view()["victims"].Items()) {
-    doomed_.insert(victim.Text());
-    holds_.try_emplace({victim.Text(), object.key.name}, object.json);
+  const Json reservation = ReservationOf(object.json);
+  for (const JsonView victim : reservation.view()["victims"].Items()) {
+    victims_.insert(victim.Text());
+    reservations_.try_emplace({victim.Text(), object.key.name}, object.json);
   }
 }
 
-void Witness::OnJob(const kube::WireObject& object) {
+void Checker::OnJob(const kube::WireObject& object) {
   const std::lock_guard lock(mutex_);
   jobs_[object.key.name] = object.json["status"]["state"]["phase"].Text();
   // The rest is up to Kubernetes' garbage collector, which can lose track of one across an outage.
@@ -150,33 +152,34 @@ void Witness::OnJob(const kube::WireObject& object) {
 }
 
 // Two watches do not keep each other's order, so plans are judged afterwards.
-std::string Witness::FaultOfPlan(const Eviction& eviction) const {
-  const auto stored = holds_.find({eviction.victim, eviction.holder});
-  if (stored == holds_.end() || RevisionOf(stored->second.view()) > eviction.marked_in)
-    return "no hold had been stored";
+std::string Checker::FaultOfPlan(const Eviction& eviction) const {
+  const auto stored = reservations_.find({eviction.victim, eviction.preemptor});
+  if (stored == reservations_.end() || RevisionOf(stored->second.view()) > eviction.marked_in)
+    return "no reservation had been stored";
   const JsonView group = stored->second.view();
   if (eviction.of_high_priority && group["spec"]["priorityClassName"].Text() == "low" &&
       group["spec"]["queue"].Text() == eviction.cluster.at(eviction.victim).queue) {
     return "that has a lower priority";
   }
-  const Json hold = HoldOf(group);
+  const Json reservation = ReservationOf(group);
   std::map<std::string, int> load;
   // Its other members' binds may have been on their way.
-  const auto bound = ever_bound_.find(eviction.holder);
+  const auto bound = ever_bound_.find(eviction.preemptor);
   std::set<std::string> members = bound == ever_bound_.end() ? std::set<std::string>() : bound->second;
-  for (const auto& [pod, node] : hold.view()["seats"].Members()) {
+  for (const auto& [pod, node] : reservation.view()["seats"].Members()) {
     ++load[node.Text()];
     members.insert(pod);
   }
   for (const auto& [uid, pod] : eviction.cluster) {
-    if (pod.node.empty() || pod.bound_in > RevisionOf(group) || pod.stopping || doomed_.contains(uid))
+    if (pod.node.empty() || pod.bound_in > RevisionOf(group) || pod.stopping || victims_.contains(uid))
       continue;
-    if (++load[pod.node] > kCpusOfANode) return "its seats do not fit " + pod.node;
+    if (++load[pod.node] > kCpusOfANode) return "its reservation does not fit " + pod.node;
   }
-  return std::ssize(members) < group["spec"]["minMember"].Int32() ? "its seats are short of its minimum" : "";
+  return std::ssize(members) < group["spec"]["minMember"].Int32() ? "its reservation is short of its minimum"
+                                                                  : "";
 }
 
-std::vector<std::string> Witness::Verdict() const {
+std::vector<std::string> Checker::Verdict() const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> faults = faults_;
   for (const Eviction& eviction : evictions_) {

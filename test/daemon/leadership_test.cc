@@ -7,8 +7,8 @@
 namespace basalt::rig {
 namespace {
 
-struct MandateScene : Scene {
-  MandateScene() { stage.AddNodes(1, 4); }
+struct LeadershipScene : Scene {
+  LeadershipScene() { stage.AddNodes(1, 4); }
 
   // The pod is named after its app.
   void StartApp(const std::string& app, const char* image) {
@@ -24,7 +24,7 @@ struct MandateScene : Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(MandateScene, "a standby writes nothing, and carries on when the leader stops") {
+TEST_CASE_METHOD(LeadershipScene, "a standby writes nothing, and carries on when the leader stops") {
   Program& leader = Run();
   leader.AwaitMetric("basalt_leading", 1);
   Program& standby = Run();
@@ -42,7 +42,7 @@ TEST_CASE_METHOD(MandateScene, "a standby writes nothing, and carries on when th
   CHECK(Read(kube::kLeases, lease).view()["spec"]["leaseTransitions"].Int32() == 1);
 }
 
-TEST_CASE_METHOD(MandateScene, "a leader that loses the Lease exits with an error") {
+TEST_CASE_METHOD(LeadershipScene, "a leader that loses the Lease exits with an error") {
   Program& basalt = Run({"--leader-elect-retry-period=100ms"});
   basalt.AwaitMetric("basalt_leading", 1);
   Patch(kube::kLeases, lease, R"({"spec": {"holderIdentity": "another"}})");
@@ -51,7 +51,7 @@ TEST_CASE_METHOD(MandateScene, "a leader that loses the Lease exits with an erro
   CHECK(Read(kube::kLeases, lease).view()["spec"]["holderIdentity"].Text() == "another");
 }
 
-TEST_CASE_METHOD(MandateScene, "a process that may not take the Lease is unready, unlike a standby") {
+TEST_CASE_METHOD(LeadershipScene, "a process that may not take the Lease is unready, unlike a standby") {
   Program& basalt = Launch({"run", "--leader-elect-resource-namespace=default"});
   basalt.AwaitLog("in step with the API server");
   basalt.AwaitUnready(
@@ -59,7 +59,7 @@ TEST_CASE_METHOD(MandateScene, "a process that may not take the Lease is unready
   CHECK(basalt.tap().Writes().empty());
 }
 
-TEST_CASE_METHOD(MandateScene, "Basalt waits for a running Volcano scheduler to go") {
+TEST_CASE_METHOD(LeadershipScene, "Basalt waits for a running Volcano scheduler to go") {
   StartApp("volcano-scheduler", "volcanosh/vc-scheduler:v1.12.0");
   CreatePod({.name = "solo"});
   Program& basalt = Launch({"run"});
@@ -72,7 +72,7 @@ TEST_CASE_METHOD(MandateScene, "Basalt waits for a running Volcano scheduler to 
   journal().Await(Step::kBound, "solo");
 }
 
-TEST_CASE_METHOD(MandateScene, "Basalt starts beside a pod that has Volcano's label") {
+TEST_CASE_METHOD(LeadershipScene, "Basalt starts beside a pod that has Volcano's label") {
   SECTION("if it is forced to") {
     StartApp("volcano-scheduler", "volcanosh/vc-scheduler:v1.12.0");
     Run({"--force"});
@@ -85,7 +85,7 @@ TEST_CASE_METHOD(MandateScene, "Basalt starts beside a pod that has Volcano's la
   CHECK(journal().Await(Step::kBound, "solo").node == "node-0");
 }
 
-TEST_CASE_METHOD(MandateScene, "beside Volcano's controllers Basalt schedules, and holds its own back") {
+TEST_CASE_METHOD(LeadershipScene, "beside Volcano's controllers Basalt schedules, and holds its own back") {
   StartApp("volcano-controller", "volcanosh/vc-controller-manager:v1.12.0");
   CreatePod({.name = "solo"});
   Program& basalt = Run();

@@ -33,7 +33,7 @@ struct Size {
 };
 
 // Has a node and has not ended, though it may be stopping.
-bool TakesRoom(const k8s::Pod& pod);
+bool UsesResources(const k8s::Pod& pod);
 bool IsStopping(const k8s::Pod& pod);
 // By itself, and not because it was told to stop.
 bool HasSucceeded(const k8s::Pod& pod);
@@ -43,17 +43,17 @@ absl::string_view WhyDisrupted(const k8s::Pod& pod);
 // The name of its PodGroup, which may not exist.
 std::string GangOf(const k8s::Pod& pod);
 
-class Ledger {
+class StoreView {
  public:
   using Test = std::function<bool(const Stored& pod)>;
 
-  explicit Ledger(Store& store);
+  explicit StoreView(Store& store);
 
   Store& store() const { return store_; }
   // Of all nodes that there have been.
   const std::map<std::string, Size>& node_sizes() const { return node_sizes_; }
 
-  // Over the pods that take room and pass the test.
+  // Over the pods that use resources and pass the test.
   Size TakenBy(const Test& test) const;
   Size TakenOn(const std::string& node) const;
   Size TakenIn(const std::string& queue) const;

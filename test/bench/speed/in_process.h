@@ -9,9 +9,9 @@
 namespace basalt::bench {
 
 // Basalt's cache and sessions on the guide's conf, in process, with a workload put straight into them.
-class Rig {
+class InProcessScheduler {
  public:
-  explicit Rig(const std::vector<Machine>& machines);
+  explicit InProcessScheduler(const std::vector<Machine>& machines);
 
   void Add(const Gangs& gangs);
   void Remove(const Gangs& gangs);
@@ -22,10 +22,10 @@ class Rig {
   // Tells the cache of the binds, as a watch would.
   void Confirm(const Plan& plan);
   // Decides and confirms until nothing more happens. Returns how many pods were bound.
-  size_t Settle();
+  size_t RunUntilIdle();
 
   // Throws if a node is overfilled.
-  void CheckRoom() const;
+  void CheckNoOverfill() const;
 
   absl::Duration deciding;
 

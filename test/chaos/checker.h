@@ -20,7 +20,7 @@ inline constexpr absl::Duration kCooldown = absl::Seconds(8);
 
 // Watches the API server directly, and judges what Basalt does by its own reading of the objects. Every pod
 // asks for one CPU. Thread-safe.
-class Witness {
+class Checker {
  public:
   struct Counts {
     int binds = 0;
@@ -29,7 +29,7 @@ class Witness {
     int ticks = 0;
   };
 
-  explicit Witness(kube::Client& client);
+  explicit Checker(kube::Client& client);
 
   bool in_step() const { return pods_in_step_ && groups_in_step_ && jobs_in_step_; }
   Counts counts() const;
@@ -42,7 +42,7 @@ class Witness {
   struct Pod {
     std::string group;
     std::string queue;
-    std::string node;  // Empty unless it takes room.
+    std::string node;  // Empty unless it uses a node's resources.
     int64_t bound_in = 0;
     bool stopping = false;
     bool marked = false;
@@ -51,7 +51,7 @@ class Witness {
 
   struct Eviction {
     std::string victim;
-    std::string holder;
+    std::string preemptor;
     std::string description;
     int64_t marked_in = 0;
     bool of_high_priority = false;
@@ -61,15 +61,16 @@ class Witness {
   void OnPod(const kube::WireObject& object);
   void OnGroup(const kube::WireObject& object);
   void OnJob(const kube::WireObject& object);
-  void NoteEviction(const kube::WireObject& object, JsonView mark);
-  void NoteDeletion(const std::string& name, const Pod& victim);
+  void RecordEviction(const kube::WireObject& object, JsonView mark);
+  void RecordDeletion(const std::string& name, const Pod& victim);
   std::string FaultOfPlan(const Eviction& eviction) const;
 
   mutable std::mutex mutex_;
   Pods pods_;
   std::vector<Eviction> evictions_;
-  std::map<std::pair<std::string, std::string>, Json> holds_;  // The first PodGroup that named a victim.
-  std::set<std::string> doomed_;
+  std::map<std::pair<std::string, std::string>, Json>
+      reservations_;  // The first PodGroup that named a victim.
+  std::set<std::string> victims_;
   std::map<std::string, std::set<std::string>> ever_bound_;  // The names of each group's pods.
   std::map<std::string, std::string> jobs_;
   std::map<std::string, std::string> ticks_;  // The UID under each name.

@@ -1,4 +1,4 @@
-#include "test/jobs/rig.h"
+#include "test/jobs/test_job.h"
 
 #include <yaml-cpp/yaml.h>
 
@@ -30,7 +30,7 @@ Json FromNode(const YAML::Node& node) {
   return json;
 }
 
-Slot SlotOf(const std::string& name) { return Slot::OfPod("j", "j-" + name).value(); }
+Slot ReplicaOf(const std::string& name) { return Slot::OfPod("j", "j-" + name).value(); }
 
 }  // namespace
 
@@ -85,18 +85,18 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
   wake_at = changes.wake_at;
   observed.vanished.clear();
 
-  for (const Slot& slot : changes.delete_pods) {
-    story.push_back("-" + slot.PodName("").substr(1));
-    observed.pods.at(slot).terminating = true;
+  for (const Slot& replica : changes.delete_pods) {
+    story.push_back("-" + replica.PodName("").substr(1));
+    observed.pods.at(replica).terminating = true;
   }
   if (!stops_slowly) FinishDeletions();
-  for (const Slot& slot : changes.create_pods) {
-    story.push_back("+" + slot.PodName("").substr(1));
-    observed.pods[slot] = {.uid = absl::StrCat("pod-", ++pods_),
-                           .created = now,
-                           .version = stored.version,
-                           .template_hash = observed.job.template_hash};
-    manifests_[slot] = PodManifest(observed.job, stored, slot, {});
+  for (const Slot& replica : changes.create_pods) {
+    story.push_back("+" + replica.PodName("").substr(1));
+    observed.pods[replica] = {.uid = absl::StrCat("pod-", ++pods_),
+                              .created = now,
+                              .version = stored.version,
+                              .template_hash = observed.job.template_hash};
+    manifests_[replica] = PodManifest(observed.job, stored, replica, {});
   }
   const bool tried = changes.dry_run && AnswerDryRun();
   if (changes.stock) observed.stock = *changes.stock;
@@ -119,16 +119,17 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
 
 bool TestJob::AnswerDryRun() {
   const DryRunResult* last = observed.FindDryRun();
-  if (last != nullptr && last->answer == dry_run_answer && last->misfit == misfit) return false;
+  if (last != nullptr && last->answer == dry_run_answer && last->fit_error == fit_error) return false;
   ++dry_runs;
-  observed.dry_run = {observed.job.meta.generation, dry_run_answer, misfit, now};
+  observed.dry_run = {observed.job.meta.generation, dry_run_answer, fit_error, now};
   return true;
 }
 
-Lines TestJob::Standing() const {
-  Lines notes;
-  for (const Note& note : Decide(observed, now).standing) notes.push_back(note.reason + ": " + note.message);
-  return notes;
+Lines TestJob::PersistentEvents() const {
+  Lines recorded;
+  for (const Note& event : Decide(observed, now).persistent_events)
+    recorded.push_back(event.reason + ": " + event.message);
+  return recorded;
 }
 
 std::string TestJob::RunAfter(absl::Duration time) {
@@ -138,16 +139,16 @@ std::string TestJob::RunAfter(absl::Duration time) {
 
 void TestJob::Launch() {
   Run();
-  for (auto& [slot, member] : observed.pods) {
-    if (member.live()) Start(slot.PodName("").substr(1));
+  for (auto& [replica, job_pod] : observed.pods) {
+    if (job_pod.live()) Start(replica.PodName("").substr(1));
   }
   Run();
 }
 
-Member& TestJob::pod(const std::string& name) { return observed.pods.at(SlotOf(name)); }
+Member& TestJob::pod(const std::string& name) { return observed.pods.at(ReplicaOf(name)); }
 
 JsonView TestJob::container(const std::string& name) const {
-  return manifests_.at(SlotOf(name)).view()["spec"]["containers"].Items().at(0);
+  return manifests_.at(ReplicaOf(name)).view()["spec"]["containers"].Items().at(0);
 }
 
 void TestJob::Start(const std::string& name) {
@@ -163,7 +164,7 @@ void TestJob::Exit(const std::string& name, int code) {
   pod(name).ended_first = !pod(name).terminating;
 }
 
-void TestJob::Remove(const std::string& name) { observed.RemovePod(SlotOf(name), pod(name).uid, now); }
+void TestJob::Remove(const std::string& name) { observed.RemovePod(ReplicaOf(name), pod(name).uid, now); }
 
 void TestJob::Evict(const std::string& name) {
   pod(name).evicted = true;
@@ -171,13 +172,13 @@ void TestJob::Evict(const std::string& name) {
   Remove(name);
 }
 
-void TestJob::Order(const std::string& action) {
+void TestJob::IssueCommand(const std::string& action) {
   observed.command = {{{"default", "order"}, absl::StrCat("command-", ++commands_)}, now, action};
 }
 
 void TestJob::FinishDeletions() {
-  for (const auto& [slot, member] : Members(observed.pods)) {
-    if (member.terminating) observed.RemovePod(slot, member.uid, now);
+  for (const auto& [replica, job_pod] : JobPods(observed.pods)) {
+    if (job_pod.terminating) observed.RemovePod(replica, job_pod.uid, now);
   }
 }
 

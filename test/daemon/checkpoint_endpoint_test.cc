@@ -17,8 +17,8 @@ namespace {
 using Catch::Contains;
 
 // The pods `mine` and `other` run on the only node, and `mine` fills it.
-struct RouteScene : Scene {
-  RouteScene() {
+struct CheckpointEndpointScene : Scene {
+  CheckpointEndpointScene() {
     stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
     stage.AddNodes(1, 1);
     const kube::Request account = kube::Create(kAccounts, "default", R"({"metadata": {"name": "trainer"}})");
@@ -89,7 +89,7 @@ struct RouteScene : Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(RouteScene, "a report lands on the token's pod alone, also through a standby") {
+TEST_CASE_METHOD(CheckpointEndpointScene, "a report lands on the token's pod alone, also through a standby") {
   Run().AwaitMetric("basalt_leading", 1);
   Program& standby = Serve();
   const std::string token = Token("mine");
@@ -119,7 +119,8 @@ TEST_CASE_METHOD(RouteScene, "a report lands on the token's pod alone, also thro
   CHECK(standby.Metric("basalt_leading") == 0);
 }
 
-TEST_CASE_METHOD(RouteScene, "the route refuses other tokens and bad calls, says why, and logs no token") {
+TEST_CASE_METHOD(CheckpointEndpointScene,
+                 "the route refuses other tokens and bad calls, says why, and logs no token") {
   Program& basalt = Serve({"--debug"});
   const std::string token = Token("mine");
   const std::string for_api_server = Token("mine", nullptr);
@@ -164,7 +165,8 @@ TEST_CASE_METHOD(RouteScene, "the route refuses other tokens and bad calls, says
   CHECK(basalt.Stop() == 0);
 }
 
-TEST_CASE_METHOD(RouteScene, "a pod that reports without pause is turned away, and its neighbour is not") {
+TEST_CASE_METHOD(CheckpointEndpointScene,
+                 "a pod that reports without pause is turned away, and its neighbour is not") {
   Serve();
   const std::string token = Token("mine");
   stage::Await("it is turned away", [&] {
@@ -175,7 +177,8 @@ TEST_CASE_METHOD(RouteScene, "a pod that reports without pause is turned away, a
   CHECK_THAT(Report(Token("other")), Catch::StartsWith("200"));
 }
 
-TEST_CASE_METHOD(RouteScene, "a renewed certificate is used without a restart, and half of one is not") {
+TEST_CASE_METHOD(CheckpointEndpointScene,
+                 "a renewed certificate is used without a restart, and half of one is not") {
   sandbox::Workspace& workspace = control_plane().workspace();
   const sandbox::Credentials& old = control_plane().credentials();
   const sandbox::Credentials renewed = sandbox::Credentials::Generate();
@@ -196,7 +199,8 @@ TEST_CASE_METHOD(RouteScene, "a renewed certificate is used without a restart, a
   CHECK_FALSE(serves(old));
 }
 
-TEST_CASE_METHOD(RouteScene, "the example training loop saves when it is asked, and goes only then") {
+TEST_CASE_METHOD(CheckpointEndpointScene,
+                 "the example training loop saves when it is asked, and goes only then") {
   Serve();
   sandbox::Workspace& workspace = control_plane().workspace();
   const std::string state = folder / "step";

@@ -1,4 +1,4 @@
-#include "test/bench/speed/rig.h"
+#include "test/bench/speed/in_process.h"
 
 #include <stdexcept>
 
@@ -11,7 +11,7 @@
 namespace basalt::bench {
 namespace {
 
-constexpr absl::Time kRigNow = absl::FromUnixSeconds(1'800'000'000);
+constexpr absl::Time kInProcessNow = absl::FromUnixSeconds(1'800'000'000);
 
 Labels ToLabels(const Pairs& pairs) {
   std::vector<Labels::Entry> entries;
@@ -63,7 +63,7 @@ std::string UidOf(const Gang& gang, int index) {
 
 }  // namespace
 
-Rig::Rig(const std::vector<Machine>& machines) {
+InProcessScheduler::InProcessScheduler(const std::vector<Machine>& machines) {
   scheduler_.SetProfile(stage::Must(Profile::Load(stage::Must(ReadSmallFile(GuideConf())))));
   cache_.PutQueue({.name = Symbol("default")});
   cache_.PutPriorityClass({.name = Symbol(kUrgentClass), .value = kUrgentPriority});
@@ -75,12 +75,12 @@ Rig::Rig(const std::vector<Machine>& machines) {
   }
 }
 
-void Rig::Add(const Gangs& gangs) {
+void InProcessScheduler::Add(const Gangs& gangs) {
   for (const Gang& gang : gangs) {
     const JobKey key = KeyOf(gang);
     const Symbol priority_class(gang.urgent ? kUrgentClass : "");
     // Scattered over the last six hours, so that victims differ in price.
-    const absl::Time created = kRigNow - absl::Seconds(1 + (++gangs_ * int64_t{7919} % 21'600));
+    const absl::Time created = kInProcessNow - absl::Seconds(1 + (++gangs_ * int64_t{7919} % 21'600));
     cache_.PutGroup(
         {.key = key,
          .uid = UidOf(gang, -1),
@@ -103,23 +103,23 @@ void Rig::Add(const Gangs& gangs) {
   }
 }
 
-void Rig::Remove(const Gangs& gangs) {
+void InProcessScheduler::Remove(const Gangs& gangs) {
   for (const Gang& gang : gangs) {
     for (int index = 0; index < gang.size; ++index) RemovePod(gang, index);
     cache_.RemoveGroup(KeyOf(gang));
   }
 }
 
-void Rig::RemovePod(const Gang& gang, int index) { cache_.RemovePod(UidOf(gang, index)); }
+void InProcessScheduler::RemovePod(const Gang& gang, int index) { cache_.RemovePod(UidOf(gang, index)); }
 
-Plan Rig::Decide() {
+Plan InProcessScheduler::Decide() {
   const absl::Time began = absl::Now();
-  Plan plan = scheduler_.RunSession(kRigNow);
+  Plan plan = scheduler_.RunSession(kInProcessNow);
   deciding += absl::Now() - began;
   return plan;
 }
 
-void Rig::Confirm(const Plan& plan) {
+void InProcessScheduler::Confirm(const Plan& plan) {
   for (const Bind& bind : plan.binds) {
     PodInfo pod = cache_.cluster().FindTask(bind.pod.uid)->pod;
     pod.node = bind.node;
@@ -128,16 +128,16 @@ void Rig::Confirm(const Plan& plan) {
   }
 }
 
-size_t Rig::Settle() {
+size_t InProcessScheduler::RunUntilIdle() {
   for (size_t bound = 0;;) {
     const Plan plan = Decide();
-    if (plan.binds.empty() && plan.wake_at > kRigNow) return bound;
+    if (plan.binds.empty() && plan.wake_at > kInProcessNow) return bound;
     bound += plan.binds.size();
     Confirm(plan);
   }
 }
 
-void Rig::CheckRoom() const {
+void InProcessScheduler::CheckNoOverfill() const {
   for (const auto& node : cache_.cluster().nodes()) {
     Resources used;
     for (const Task* task : node->tasks) {

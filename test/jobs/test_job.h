@@ -44,7 +44,7 @@ class TestJob {
   void Remove(const std::string& name);
   // As Basalt does: it marks the pod, waits for the status, and deletes it.
   void Evict(const std::string& name);
-  void Order(const std::string& action);
+  void IssueCommand(const std::string& action);
   void FinishDeletions();
   void AnnotateGroup(absl::string_view key, const std::string& value);
   // As if someone else had written it.
@@ -54,7 +54,7 @@ class TestJob {
   const GroupSpec& group() const { return observed.group.value().spec; }
   JsonView stored_group() const { return group_.view(); }
   // The warnings that last.
-  Lines Standing() const;
+  Lines PersistentEvents() const;
   Lines TakeEvents() { return std::exchange(events_, {}); }
 
   Observed observed;
@@ -65,7 +65,7 @@ class TestJob {
   bool stops_slowly = false;  // Deleted pods stay until `FinishDeletions`.
   bool deleted = false;
   absl::Status dry_run_answer;
-  std::string misfit;
+  std::string fit_error;
   int dry_runs = 0;  // That gave a new result.
 
  private:

@@ -1,4 +1,4 @@
-#include "test/faults/ledger.h"
+#include "test/faults/store_view.h"
 
 #include <algorithm>
 #include <limits>
@@ -43,7 +43,7 @@ bool Size::Holds(const Size& taken) const {
   return std::ranges::equal(amounts, taken.amounts, std::greater_equal());
 }
 
-bool TakesRoom(const k8s::Pod& pod) { return !pod.spec().node_name().empty() && !HasEnded(pod); }
+bool UsesResources(const k8s::Pod& pod) { return !pod.spec().node_name().empty() && !HasEnded(pod); }
 
 bool IsStopping(const k8s::Pod& pod) { return pod.metadata().has_deletion_timestamp(); }
 
@@ -61,7 +61,7 @@ std::string GangOf(const k8s::Pod& pod) {
   return named.empty() ? "podgroup-" + pod.metadata().uid() : named;
 }
 
-Ledger::Ledger(Store& store) : store_(store) {
+StoreView::StoreView(Store& store) : store_(store) {
   store.Subscribe([this](const Change& change) {
     if (k8s::Node node; change.object().Is(kube::kNodes) && node.ParseFromString(change.object().bytes))
       node_sizes_[change.object().id.name] = Size::Of(node);
@@ -72,52 +72,52 @@ Ledger::Ledger(Store& store) : store_(store) {
   });
 }
 
-Size Ledger::TakenBy(const Test& test) const {
+Size StoreView::TakenBy(const Test& test) const {
   Size taken;
   for (const auto& [key, pod] : store_.All(kube::kPods)) {
-    if (TakesRoom(pod->pod) && test(*pod)) taken += Size::Of(pod->pod);
+    if (UsesResources(pod->pod) && test(*pod)) taken += Size::Of(pod->pod);
   }
   return taken;
 }
 
-Size Ledger::TakenOn(const std::string& node) const {
+Size StoreView::TakenOn(const std::string& node) const {
   return TakenBy([&](const Stored& pod) { return pod.pod.spec().node_name() == node; });
 }
 
-Size Ledger::TakenIn(const std::string& queue) const {
+Size StoreView::TakenIn(const std::string& queue) const {
   return TakenBy([&](const Stored& pod) { return QueueOf(pod.pod) == queue; });
 }
 
-std::string Ledger::QueueOf(const k8s::Pod& pod) const {
+std::string StoreView::QueueOf(const k8s::Pod& pod) const {
   if (IsForeign(pod)) return "";
   const auto queue = queues_.find(GangOf(pod));
   return queue == queues_.end() ? default_queue_ : queue->second;
 }
 
-std::string Ledger::QueueOf(const Stored& group) const {
+std::string StoreView::QueueOf(const Stored& group) const {
   const std::string named = group["spec"]["queue"].Text();
   return named == "default" ? default_queue_ : named;
 }
 
-int Ledger::CpuCapability(const std::string& queue) const {
+int StoreView::CpuCapability(const std::string& queue) const {
   const Version stored = store_.Find(kube::kQueues, {"", queue});
   const std::string limit = stored ? (*stored)["spec"]["capability"]["cpu"].Text() : "";
   return limit.empty() ? std::numeric_limits<int>::max() : std::stoi(limit);
 }
 
-int Ledger::CpuGuarantee(const std::string& queue) const {
+int StoreView::CpuGuarantee(const std::string& queue) const {
   const Version stored = store_.Find(kube::kQueues, {"", queue});
   const std::string cpus = stored ? (*stored)["spec"]["guarantee"]["resource"]["cpu"].Text() : "";
   return cpus.empty() ? 0 : std::stoi(cpus);
 }
 
-int Ledger::CpuMinimum(const std::string& gang) const {
+int StoreView::CpuMinimum(const std::string& gang) const {
   const Version stored = store_.Find(kube::kPodGroups, {"default", gang});
   const std::string cpus = stored ? (*stored)["spec"]["minResources"]["cpu"].Text() : "";
   return cpus.empty() ? 0 : std::stoi(cpus);
 }
 
-std::vector<Version> Ledger::PodsOf(const std::string& gang) const {
+std::vector<Version> StoreView::PodsOf(const std::string& gang) const {
   std::vector<Version> pods;
   for (const auto& [key, pod] : store_.All(kube::kPods)) {
     if (GangOf(pod->pod) == gang) pods.push_back(pod);

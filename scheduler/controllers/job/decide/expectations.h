@@ -1,0 +1,30 @@
+#pragma once
+
+// Finds out what has happened to a Job's pods, by comparing them with the stored `Expectations`.
+
+#include <vector>
+
+#include "scheduler/controllers/job/decide/observed.h"
+
+namespace basalt::jobs {
+
+// The expectations of a Job that has none yet. Pods that an earlier controller has counted as ended in the
+// status raise no event; those that have ended since do.
+Expectations InitialExpectations(const Observed& observed);
+
+// Updates the expectations, and returns what has happened. An eviction is returned once, and a failure for as
+// long as its pod exists. While the spec has a fault nothing is returned; the missed events follow once it is
+// fixed.
+std::vector<ObservedEvent> UpdateExpectations(const Observed& observed, absl::Time now,
+                                              Expectations& expectations);
+
+// True if the pod no longer belongs in the Job: a restart or a scale-down removes it, or it was still being
+// created when the Job restarted. Call it after `UpdateExpectations`.
+inline bool IsObsolete(const Slot& replica, const Expectations& expectations) {
+  return !expectations.known.contains(replica);
+}
+
+// How many pods of each task have succeeded and are gone, or going.
+TaskCounts CollectedPods(const Expectations& expectations);
+
+}  // namespace basalt::jobs
