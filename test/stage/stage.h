@@ -19,7 +19,7 @@ std::filesystem::path BuiltProgram(const std::string& name);
 // `helm` or `promtool`, which is installed if need be.
 std::filesystem::path FindTool(sandbox::Workspace& workspace, const std::string& name);
 
-// Where the demo and the end-to-end tests play: a sandbox with conf/cooldown.conf in the scheduler's
+// What the demo and the end-to-end tests run on: a sandbox with conf/cooldown.conf in the scheduler's
 // ConfigMap, the priority classes `low` and `high`, and the real `basalt` program.
 class Stage {
  public:
@@ -37,7 +37,7 @@ class Stage {
   const std::string& grpc_address() const { return grpc_address_; }
   // Returns its exit code.
   int StopBasalt(int signal);
-  // Of every Basalt since the stage was cleared.
+  // Of every Basalt since the last `Clear`.
   std::string BasaltLog() const;
 
   // Named node-0, node-1 and so on.
@@ -56,6 +56,10 @@ class Stage {
   // Waits for an event on the object that has `words` in its message, and returns it.
   Json AwaitEvent(const kube::ObjectKey& object, absl::string_view words);
 
+  // Returns once Basalt has acted on all that came before. It creates a pod with no requests, and waits for
+  // the event about its bind, which is the last thing that Basalt writes.
+  void AwaitIdle();
+
   // Stops Basalt, removes the pods, groups, nodes and events, and restores the conf.
   void Clear();
 
@@ -71,6 +75,7 @@ class Stage {
   std::string cooldown_conf_;
   std::string grpc_address_;
   std::filesystem::path kubeconfig_;
+  int probes_ = 0;
 };
 
 }  // namespace basalt::stage
