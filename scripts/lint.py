@@ -22,7 +22,7 @@ STATE = CORE + ["scheduler/cache", "scheduler/explain/status"]
 API = ["proto", "scheduler/base/runtime", "scheduler/kube", "scheduler/codec"]
 JOB_RULES = [f"scheduler/controllers/job/{part}" for part in ["api", "decide", "plugins", "redeploy", "render"]]
 CONTROLLERS = JOB_RULES + ["scheduler/controllers"]
-SIMULATOR = ["scheduler/simulator", "scheduler/manifests"]
+SIMULATOR = ["scheduler/simulator", "scheduler/simulator/input"]
 SERVER = STATE + API + CONTROLLERS + SIMULATOR + ["scheduler/remote", "scheduler/explain", "scheduler/server"]
 LAYERS: dict[str, list[str]] = {
     "conf": [],
@@ -40,8 +40,8 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/remote": CORE + API,
     **dict.fromkeys(JOB_RULES, MODEL + JOB_RULES + ["proto", "scheduler/kube", "scheduler/codec"]),
     "scheduler/controllers": STATE + API + JOB_RULES,
-    "scheduler/manifests": MODEL + API + CONTROLLERS + SIMULATOR,
-    "scheduler/explain": STATE + API + SIMULATOR + ["scheduler/remote"],
+    "scheduler/simulator/input": MODEL + API + CONTROLLERS + SIMULATOR,
+    "scheduler/explain": STATE + API + CONTROLLERS + SIMULATOR + ["scheduler/remote"],
     "scheduler/server": SERVER,
     "scheduler/executor": STATE + API + CONTROLLERS + ["scheduler/server"],
     "scheduler/daemon": SERVER + ["conf", "scheduler/executor"],

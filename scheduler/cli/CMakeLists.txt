@@ -6,7 +6,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${install_file})
 file(READ ${install_file} install_manifest)
 file(CONFIGURE OUTPUT install_manifest.inc CONTENT "R\"yaml(@install_manifest@)yaml\"\n" @ONLY)
 
-basalt_library(basalt_commands FOLDER commands DEPS basalt_daemon basalt_report)
+basalt_library(basalt_commands FOLDER commands DEPS basalt_daemon basalt_report basalt_simulator_input)
 basalt_optimise_lightly(basalt_commands)
 target_include_directories(basalt_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_property(SOURCE commands/version.cc APPEND PROPERTY COMPILE_DEFINITIONS BASALT_VERSION="${PROJECT_VERSION}")

@@ -133,7 +133,7 @@ void AddSchedulingFlags(CLI::App& app, Flags& flags) {
          "all, none, or a list of job,cron,flow,podgroup,queue")
       ->default_str("all");
   app.add_option("--max-evictions-per-minute", options.scheduler.max_evictions_per_minute,
-                 "A brake that never splits a gang; 0 turns evictions off")
+                 "A rate limit that never splits a gang; 0 turns evictions off")
       ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""));
   app.add_flag("--dry-run", options.dry_run, "Log decisions, and write nothing");
   app.add_flag("--force", options.force, "Start even beside a running Volcano");

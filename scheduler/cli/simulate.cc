@@ -17,8 +17,8 @@
 #include "scheduler/base/runtime/log.h"
 #include "scheduler/base/text.h"
 #include "scheduler/cli/commands.h"
-#include "scheduler/manifests/reader.h"
 #include "scheduler/remote/direct_calls.h"
+#include "scheduler/simulator/input/reader.h"
 #include "scheduler/simulator/report/formats.h"
 #include "scheduler/simulator/simulation.h"
 
@@ -71,8 +71,8 @@ absl::StatusOr<std::vector<NamedConf>> ReadConfs(const std::vector<std::string>&
   for (const std::string& path : paths) {
     absl::StatusOr<std::string> text = ReadSmallFile(path);
     if (!text.ok()) return text.status();
-    if (const auto policy = Profile::Load(*text); !policy.ok()) {
-      return absl::InvalidArgumentError(absl::StrCat(path, ": ", policy.status().message()));
+    if (const auto profile = Profile::Load(*text); !profile.ok()) {
+      return absl::InvalidArgumentError(absl::StrCat(path, ": ", profile.status().message()));
     }
     const auto name = std::filesystem::path(path).filename();
     const auto namesakes = std::ranges::count_if(
@@ -86,7 +86,7 @@ absl::StatusOr<simulator::Scenario> ReadManifests(const SimulateFlags& flags) {
   const auto documents = manifests::ReadDocuments(flags.manifests);
   if (!documents.ok()) return documents.status();
   std::vector<std::string> warnings;
-  auto scenario = manifests::ReadScenario(*documents, flags.scheduler_names, warnings);
+  auto scenario = simulator::ReadScenario(*documents, flags.scheduler_names, warnings);
   // Copies warn alike.
   warnings.erase(std::ranges::unique(warnings).begin(), warnings.end());
   for (const std::string& warning : warnings) log::Warning("%s", warning);
@@ -110,7 +110,7 @@ absl::Status Simulate(const SimulateFlags& flags) {
   for (const NamedConf& conf : *confs) {
     Progress progress(conf.name, scenario->workloads.size());
     simulator::Options options = flags.options;
-    options.record_stays = !flags.report.empty();
+    options.record_intervals = !flags.report.empty();
     options.on_progress = [&](absl::Duration now, size_t finished) { progress.Show(now, finished); };
     remote::DirectCalls plugins;
     options.ask = [&plugins](const Question& question) { return plugins.Ask(question, {}); };

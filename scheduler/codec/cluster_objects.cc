@@ -51,33 +51,33 @@ absl::StatusOr<NodeInfo> DecodeNode(absl::string_view bytes) {
 }
 
 absl::StatusOr<PriorityClassInfo> DecodePriorityClass(absl::string_view bytes) {
-  k8s::PriorityClass wire;
-  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, wire));
-  return PriorityClassInfo{.name = Symbol(wire.metadata().name()),
-                           .value = wire.value(),
-                           .global_default = wire.global_default(),
-                           .may_preempt = wire.preemption_policy() != "Never"};
+  k8s::PriorityClass proto;
+  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, proto));
+  return PriorityClassInfo{.name = Symbol(proto.metadata().name()),
+                           .value = proto.value(),
+                           .global_default = proto.global_default(),
+                           .may_preempt = proto.preemption_policy() != "Never"};
 }
 
 absl::StatusOr<BudgetInfo> DecodeBudget(absl::string_view bytes) {
-  k8s::PodDisruptionBudget wire;
-  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, wire));
-  const int64_t observed = wire.status().observed_generation();
-  const bool stale = observed != 0 && observed < wire.metadata().generation();
-  BudgetInfo budget{.ns = Symbol(wire.metadata().namespace_()),
-                    .name = Symbol(wire.metadata().name()),
-                    .allowed = stale ? 0 : wire.status().disruptions_allowed(),
-                    .healthy = wire.status().current_healthy(),
-                    .unready_may_go = wire.spec().unhealthy_pod_eviction_policy() == "AlwaysAllow"};
-  if (wire.spec().has_selector()) budget.selector = DecodeSelector(wire.spec().selector());
+  k8s::PodDisruptionBudget proto;
+  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, proto));
+  const int64_t observed = proto.status().observed_generation();
+  const bool stale = observed != 0 && observed < proto.metadata().generation();
+  BudgetInfo budget{.ns = Symbol(proto.metadata().namespace_()),
+                    .name = Symbol(proto.metadata().name()),
+                    .allowed = stale ? 0 : proto.status().disruptions_allowed(),
+                    .healthy = proto.status().current_healthy(),
+                    .unready_may_go = proto.spec().unhealthy_pod_eviction_policy() == "AlwaysAllow"};
+  if (proto.spec().has_selector()) budget.selector = DecodeSelector(proto.spec().selector());
   return budget;
 }
 
 absl::StatusOr<NamespaceInfo> DecodeNamespace(absl::string_view bytes) {
-  k8s::Namespace wire;
-  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, wire));
-  const std::string* queue = FindValue(wire.metadata().annotations(), kQueueName);
-  return NamespaceInfo{Symbol(wire.metadata().name()), DecodeLabels(wire.metadata().labels()),
+  k8s::Namespace proto;
+  BASALT_RETURN_IF_ERROR(kube::ParseMessage(bytes, proto));
+  const std::string* queue = FindValue(proto.metadata().annotations(), kQueueName);
+  return NamespaceInfo{Symbol(proto.metadata().name()), DecodeLabels(proto.metadata().labels()),
                        queue == nullptr ? Symbol() : Symbol(*queue)};
 }
 

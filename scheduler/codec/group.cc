@@ -75,26 +75,26 @@ Resources DecodeMinLimits(JsonView map) {
   return limits;
 }
 
-GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
-  const std::string queue = wire["queue"].Text();
-  GroupSpec spec{.min_member = std::max(wire["minMember"].Int32().value_or(0), 0),
+GroupSpec DecodeSpec(JsonView meta, JsonView json) {
+  const std::string queue = json["queue"].Text();
+  GroupSpec spec{.min_member = std::max(json["minMember"].Int32().value_or(0), 0),
                  .queue = Symbol(queue.empty() ? kDefaultQueue : queue),
                  .queue_is_default = queue.empty() || queue == kDefaultQueue,
-                 .priority_class = Symbol(wire["priorityClassName"].Text()),
+                 .priority_class = Symbol(json["priorityClassName"].Text()),
                  .inelastic = meta["annotations"][kNoSurplus].Text() == "true",
-                 .fault = FindUnsupported(wire)};
-  for (const auto& [role, minimum] : wire["minTaskMember"].Members()) {
+                 .fault = FindUnsupported(json)};
+  for (const auto& [role, minimum] : json["minTaskMember"].Members()) {
     spec.min_role_members.emplace_back(role, std::max(minimum.Int32().value_or(0), 0));
   }
   if (constexpr size_t kMostRoles = 1000; spec.min_role_members.size() > kMostRoles) {
     spec.min_role_members.clear();
     spec.fault = absl::StrCat("spec.minTaskMember: more than ", kMostRoles, " entries");
   }
-  if (wire["minResources"]) {
-    absl::StatusOr<Resources> resources = DecodeMinResources(wire["minResources"]);
+  if (json["minResources"]) {
+    absl::StatusOr<Resources> resources = DecodeMinResources(json["minResources"]);
     if (resources.ok()) {
       spec.min_resources = *std::move(resources);
-      spec.min_limits = DecodeMinLimits(wire["minResources"]);
+      spec.min_limits = DecodeMinLimits(json["minResources"]);
     } else {
       spec.fault = std::string(resources.status().message());
     }
@@ -108,13 +108,13 @@ GroupSpec DecodeSpec(JsonView meta, JsonView wire) {
   return spec;
 }
 
-GroupStatus DecodeStatus(JsonView wire) {
-  GroupStatus status{.running = wire["running"].Int32().value_or(0),
-                     .succeeded = wire["succeeded"].Int32().value_or(0),
-                     .failed = wire["failed"].Int32().value_or(0)};
-  const auto* const phase = std::ranges::find(kPhases, absl::string_view(wire["phase"].Text()));
+GroupStatus DecodeStatus(JsonView json) {
+  GroupStatus status{.running = json["running"].Int32().value_or(0),
+                     .succeeded = json["succeeded"].Int32().value_or(0),
+                     .failed = json["failed"].Int32().value_or(0)};
+  const auto* const phase = std::ranges::find(kPhases, absl::string_view(json["phase"].Text()));
   if (phase != kPhases.end()) status.phase = static_cast<GroupPhase>(phase - kPhases.begin());
-  for (const JsonView condition : wire["conditions"].Items()) {
+  for (const JsonView condition : json["conditions"].Items()) {
     status.conditions.push_back(
         {.type = condition["type"].Text(),
          .status = condition["status"].Text() == "True",
@@ -127,11 +127,11 @@ GroupStatus DecodeStatus(JsonView wire) {
 }
 
 Json EncodeStatus(const GroupStatus& status) {
-  Json wire = Json::Object();
-  if (status.phase) wire.Set("phase", NameOf(*status.phase));
-  if (status.running > 0) wire.Set("running", status.running);
-  if (status.succeeded > 0) wire.Set("succeeded", status.succeeded);
-  if (status.failed > 0) wire.Set("failed", status.failed);
+  Json json = Json::Object();
+  if (status.phase) json.Set("phase", NameOf(*status.phase));
+  if (status.running > 0) json.Set("running", status.running);
+  if (status.succeeded > 0) json.Set("succeeded", status.succeeded);
+  if (status.failed > 0) json.Set("failed", status.failed);
   Json conditions;
   for (const GroupCondition& condition : status.conditions) {
     conditions.Append(Json::Object({{"type", condition.type},
@@ -141,8 +141,8 @@ Json EncodeStatus(const GroupStatus& status) {
                                     {"transitionID", condition.transition_id},
                                     {"lastTransitionTime", basalt::FormatTime(condition.transition_time)}}));
   }
-  if (conditions.view()) wire.Set("conditions", std::move(conditions));
-  return wire;
+  if (conditions.view()) json.Set("conditions", std::move(conditions));
+  return json;
 }
 
 }  // namespace
@@ -158,13 +158,13 @@ GroupInfo DecodeGroup(JsonView object) {
 }
 
 kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status,
-                          const PersistedState& memory, const Symbol& default_queue) {
+                          const PersistedState& persisted, const Symbol& default_queue) {
   Json object = Json::Parse(group.body);
   const std::string named = object.view()["spec"]["queue"].Text();
   if (!default_queue.empty() && (named.empty() || named == kDefaultQueue))
     object.Set("spec", CopyMember(object.view(), "spec").Set("queue", default_queue.view()));
   object.Set("status", EncodeStatus(status));
-  EncodePersistedState(memory, object);
+  EncodePersistedState(persisted, object);
   return kube::Replace(kube::kPodGroups, KeyOf(object.view()), object.Dump());
 }
 

@@ -8,13 +8,13 @@
 
 namespace basalt::codec {
 
-// What is wrong with the spec becomes its `fault`. A stored memory that does not parse reads as none.
+// What is wrong with the spec becomes its `fault`. Persisted state that does not parse reads as none.
 GroupInfo DecodeGroup(JsonView object);
 
 // Replaces the whole object, which has no status subresource, and fails if it has changed since `group`.
 // A `default_queue` is written into a spec that says `default`.
 kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status,
-                          const PersistedState& memory, const Symbol& default_queue = {});
+                          const PersistedState& persisted, const Symbol& default_queue = {});
 
 absl::string_view NameOf(GroupPhase phase);
 

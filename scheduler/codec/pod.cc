@@ -72,15 +72,15 @@ void ReadStatus(const k8s::PodStatus& status, PodInfo& info) {
   info.phase = DecodePhase(status.phase());
   if (info.node.empty()) info.wait_status.nominated_node = Symbol(status.nominated_node_name());
   for (const k8s::Condition& condition : status.conditions()) {
-    const bool holds = condition.status() == "True";
-    if (condition.type() == "Ready") info.ready = holds;
-    if (condition.type() == kCheckpointedCondition && holds) info.checkpointed = LastSet(condition);
+    const bool is_true = condition.status() == "True";
+    if (condition.type() == "Ready") info.ready = is_true;
+    if (condition.type() == kCheckpointedCondition && is_true) info.checkpointed = LastSet(condition);
     // A node that shuts down stops its pods without deleting them, and keeps the exit code of 0.
     const bool stopped =
-        holds && condition.type() == "DisruptionTarget" && condition.reason() == "TerminationByKubelet";
+        is_true && condition.type() == "DisruptionTarget" && condition.reason() == "TerminationByKubelet";
     if (stopped && info.phase == PodPhase::kSucceeded) info.phase = PodPhase::kFailed;
     if (condition.type() != "PodScheduled") continue;
-    if (holds) {
+    if (is_true) {
       info.scheduled = DecodeTime(condition.last_transition_time());
     } else {
       info.wait_status.reason = Symbol(condition.reason());
@@ -120,11 +120,11 @@ void ReadGroup(const k8s::ObjectMeta& meta, DecodedPod& pod) {
   Owner owner = controller != nullptr ? Owner{controller->api_version(), controller->kind(),
                                               controller->name(), controller->uid()}
                                       : Owner{"v1", "Pod", meta.name(), meta.uid()};
-  const std::string implied = GroupNameFor(owner);
+  const std::string auto_name = GroupNameFor(owner);
   const std::string* named = FindValue(meta.annotations(), kGroupName);
   pod.names_group = named != nullptr && !named->empty();
-  pod.info.group = Symbol(pod.names_group ? *named : implied);
-  if (FirstGroupName(pod.info.group.view()) == implied) pod.owner = std::move(owner);
+  pod.info.group = Symbol(pod.names_group ? *named : auto_name);
+  if (FirstGroupName(pod.info.group.view()) == auto_name) pod.owner = std::move(owner);
 }
 
 // The API server takes neither the spec nor the field owners from an update of the status, and they are most
@@ -139,7 +139,7 @@ kube::Revision TakeRevision(k8s::Pod& pod) {
 
 std::string GroupNameFor(const Owner& owner) { return "podgroup-" + owner.uid; }
 
-bool IsImpliedGroupName(absl::string_view group) { return absl::StartsWith(group, "podgroup-"); }
+bool IsAutoGroupName(absl::string_view group) { return absl::StartsWith(group, "podgroup-"); }
 
 absl::string_view FirstGroupName(absl::string_view group) {
   constexpr size_t kDigits = 12;

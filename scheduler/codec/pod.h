@@ -27,7 +27,7 @@ struct Owner {
 // The name that the podgroup controller gives the group of this owner's pods.
 std::string GroupNameFor(const Owner& owner);
 // Whether it starts like such a name.
-bool IsImpliedGroupName(absl::string_view group);
+bool IsAutoGroupName(absl::string_view group);
 // Pods that name a further queue get that name with a dot and 12 hex digits. This takes those off.
 absl::string_view FirstGroupName(absl::string_view group);
 
@@ -50,7 +50,7 @@ class PodDecoder {
   // Fails only if the bytes are no Protobuf message.
   absl::StatusOr<DecodedPod> Decode(absl::string_view bytes);
   // The pod that was decoded last.
-  const k8s::Pod& wire() const { return *pod_; }
+  const k8s::Pod& proto() const { return *pod_; }
 
  private:
   const std::vector<std::string> scheduler_names_;

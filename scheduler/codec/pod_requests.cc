@@ -153,7 +153,7 @@ class Counter {
     return quantities;
   }
 
-  // A pod that has a node takes its room whatever we think of it, so as much of it is counted as can be.
+  // A pod that has a node uses its resources whatever we think of it, so as much of it is counted as can be.
   std::optional<ResourceName> NameOf(const std::string& text) {
     if (text == "cpu") return ResourceName::Cpu();
     if (text == "memory") return ResourceName::Memory();

@@ -12,45 +12,45 @@
 namespace basalt::codec {
 namespace {
 
-PodTerm DecodePodTerm(const k8s::PodAffinityTerm& wire, const std::string& own_namespace) {
-  PodTerm term{.namespaces = DecodeNames(wire.namespaces()), .topology_key = Symbol(wire.topology_key())};
-  if (wire.has_label_selector()) term.selector = DecodeSelector(wire.label_selector());
-  if (wire.has_namespace_selector()) {
-    term.namespace_selector = DecodeSelector(wire.namespace_selector());
+PodTerm DecodePodTerm(const k8s::PodAffinityTerm& proto, const std::string& own_namespace) {
+  PodTerm term{.namespaces = DecodeNames(proto.namespaces()), .topology_key = Symbol(proto.topology_key())};
+  if (proto.has_label_selector()) term.selector = DecodeSelector(proto.label_selector());
+  if (proto.has_namespace_selector()) {
+    term.namespace_selector = DecodeSelector(proto.namespace_selector());
   } else if (term.namespaces.empty()) {
     term.namespaces.emplace_back(own_namespace);
   }
   return term;
 }
 
-PodTerms DecodePodTerms(const k8s::PodAffinity& wire, const std::string& own_namespace) {
+PodTerms DecodePodTerms(const k8s::PodAffinity& proto, const std::string& own_namespace) {
   PodTerms terms;
-  for (const auto& term : wire.required()) terms.required.push_back(DecodePodTerm(term, own_namespace));
-  for (const auto& wish : wire.preferred()) {
-    terms.preferred.push_back({wish.weight(), DecodePodTerm(wish.term(), own_namespace)});
+  for (const auto& term : proto.required()) terms.required.push_back(DecodePodTerm(term, own_namespace));
+  for (const auto& preferred : proto.preferred()) {
+    terms.preferred.push_back({preferred.weight(), DecodePodTerm(preferred.term(), own_namespace)});
   }
   return terms;
 }
 
-Toleration DecodeToleration(const k8s::Toleration& wire) {
+Toleration DecodeToleration(const k8s::Toleration& proto) {
   Toleration toleration{
-      .key = Symbol(wire.key()), .value = Symbol(wire.value()), .effect = DecodeEffect(wire.effect())};
-  if (wire.op() == "Exists") toleration.op = Toleration::Operator::kExists;
-  if (wire.op() == "Gt") toleration.op = Toleration::Operator::kGt;
-  if (wire.op() == "Lt") toleration.op = Toleration::Operator::kLt;
+      .key = Symbol(proto.key()), .value = Symbol(proto.value()), .effect = DecodeEffect(proto.effect())};
+  if (proto.op() == "Exists") toleration.op = Toleration::Operator::kExists;
+  if (proto.op() == "Gt") toleration.op = Toleration::Operator::kGt;
+  if (proto.op() == "Lt") toleration.op = Toleration::Operator::kLt;
   return toleration;
 }
 
-Spread DecodeSpread(const k8s::TopologySpreadConstraint& wire, const k8s::ObjectMeta& pod) {
-  Spread spread{.topology_key = Symbol(wire.topology_key()),
-                .max_skew = wire.max_skew(),
-                .min_domains = std::max(wire.min_domains(), 1),
-                .required = wire.when_unsatisfiable() != "ScheduleAnyway",
-                .honor_node_affinity = wire.node_affinity_policy() != "Ignore",
-                .honor_taints = wire.node_taints_policy() == "Honor"};
-  if (!wire.has_label_selector()) return spread;
-  spread.selector = DecodeSelector(wire.label_selector());
-  for (const std::string& key : wire.match_label_keys()) {
+Spread DecodeSpread(const k8s::TopologySpreadConstraint& proto, const k8s::ObjectMeta& pod) {
+  Spread spread{.topology_key = Symbol(proto.topology_key()),
+                .max_skew = proto.max_skew(),
+                .min_domains = std::max(proto.min_domains(), 1),
+                .required = proto.when_unsatisfiable() != "ScheduleAnyway",
+                .honor_node_affinity = proto.node_affinity_policy() != "Ignore",
+                .honor_taints = proto.node_taints_policy() == "Honor"};
+  if (!proto.has_label_selector()) return spread;
+  spread.selector = DecodeSelector(proto.label_selector());
+  for (const std::string& key : proto.match_label_keys()) {
     if (const std::string* value = FindValue(pod.labels(), key)) {
       spread.selector->requirements.push_back(Equals(key, *value));
     }
@@ -118,8 +118,8 @@ void AddNodeRules(const k8s::Pod& pod, Shape& shape) {
     for (const auto& term : affinity.required().terms())
       shape.required_nodes->push_back(DecodeNodeTerm(term));
   }
-  for (const auto& wish : affinity.preferred()) {
-    shape.preferred_nodes.push_back({wish.weight(), DecodeNodeTerm(wish.term())});
+  for (const auto& preferred : affinity.preferred()) {
+    shape.preferred_nodes.push_back({preferred.weight(), DecodeNodeTerm(preferred.term())});
   }
   for (const auto& toleration : spec.tolerations()) shape.tolerations.push_back(DecodeToleration(toleration));
   shape.node_features = NodeFeaturesFor(spec);

@@ -3,15 +3,15 @@
 namespace basalt::codec {
 namespace {
 
-Requirement DecodeRequirement(const k8s::Requirement& wire) {
+Requirement DecodeRequirement(const k8s::Requirement& proto) {
   using enum Requirement::Operator;
   static constexpr std::pair<absl::string_view, Requirement::Operator> kOperators[] = {
       {"In", kIn}, {"NotIn", kNotIn}, {"Exists", kExists}, {"DoesNotExist", kDoesNotExist},
       {"Gt", kGt}, {"Lt", kLt}};
   for (const auto& [name, op] : kOperators) {
-    if (wire.op() == name) return {Symbol(wire.key()), op, DecodeNames(wire.values())};
+    if (proto.op() == name) return {Symbol(proto.key()), op, DecodeNames(proto.values())};
   }
-  return {.key = Symbol(wire.key())};  // An operator that we do not know admits nothing.
+  return {.key = Symbol(proto.key())};  // An operator that we do not know admits nothing.
 }
 
 }  // namespace
@@ -36,12 +36,12 @@ Selector DecodeSelector(const Repeated<k8s::StringEntry>& labels,
   return selector;
 }
 
-Selector DecodeSelector(const k8s::LabelSelector& wire) {
-  return DecodeSelector(wire.match_labels(), wire.match_expressions());
+Selector DecodeSelector(const k8s::LabelSelector& proto) {
+  return DecodeSelector(proto.match_labels(), proto.match_expressions());
 }
 
-NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& wire) {
-  return {DecodeSelector({}, wire.match_expressions()), DecodeSelector({}, wire.match_fields())};
+NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& proto) {
+  return {DecodeSelector({}, proto.match_expressions()), DecodeSelector({}, proto.match_fields())};
 }
 
 }  // namespace basalt::codec

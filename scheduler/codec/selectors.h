@@ -13,7 +13,7 @@ Requirement Equals(absl::string_view key, absl::string_view value);
 
 Selector DecodeSelector(const Repeated<k8s::StringEntry>& labels,
                         const Repeated<k8s::Requirement>& expressions = {});
-Selector DecodeSelector(const k8s::LabelSelector& wire);
-NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& wire);
+Selector DecodeSelector(const k8s::LabelSelector& proto);
+NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& proto);
 
 }  // namespace basalt::codec

@@ -103,7 +103,7 @@ class Daemon {
     const absl::Time now = absl::Now();
     if (now < NextSessionAt()) return;
     last_session_ = now;
-    podgroups_.Settle();
+    podgroups_.Sync();
     if (!options_.dry_run) evictor_.CarryOut(recovery_.Evict(cache_.cluster(), now));
     room_.Settle();
     absl::Time lap = now;

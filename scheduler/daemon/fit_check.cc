@@ -8,9 +8,9 @@
 #include "absl/strings/str_join.h"
 #include "scheduler/base/text.h"
 #include "scheduler/codec/group.h"
+#include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/codec/pod_shape.h"
 #include "scheduler/controllers/job/render/gang.h"
-#include "scheduler/manifests/wire.h"
 #include "scheduler/model/quantity.h"
 
 namespace basalt {
@@ -162,7 +162,7 @@ std::string FindMisfit(const Cluster& cluster, const Scheduler& scheduler,
     const jobs::TaskSpec& task = job.tasks[index];
     if (task.replicas == 0) continue;
     absl::Status unreadable;
-    const k8s::Pod pod = manifests::PodOnWire(manifests::Field(pods[index].view(), "", unreadable));
+    const k8s::Pod pod = manifests::ReadPod(manifests::Field(pods[index].view(), "", unreadable));
     if (!unreadable.ok()) return "";  // The API server has admitted it, and knows better.
     const bool ours = std::ranges::count(scheduler_names, pod.spec().scheduler_name()) > 0;
     all_ours &= ours;

@@ -1,4 +1,4 @@
 basalt_library(basalt_status FOLDER status DEPS basalt_model)
 
-basalt_library(basalt_explain DEPS basalt_api_proto basalt_cache basalt_manifests basalt_remote basalt_session basalt_status)
+basalt_library(basalt_explain DEPS basalt_api_proto basalt_cache basalt_controllers basalt_remote basalt_session basalt_simulator basalt_status)
 basalt_optimise_lightly(basalt_explain)

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "proto/basalt/api.pb.h"
+#include "scheduler/codec/manifests/documents.h"
 #include "scheduler/explain/backend.h"
-#include "scheduler/manifests/documents.h"
 
 namespace basalt::api {
 
@@ -17,15 +17,15 @@ absl::StatusOr<v1::Explanation> ExplainJob(const Call& call, const JobKey& key);
 v1::Explanation Diagnose(const Call& call, SnapshotScheduler& snapshot, Job& job);
 
 // A request whose sizes have been checked.
-struct Trial {
-  static absl::StatusOr<Trial> Of(const v1::WhatIfRequest& request);
+struct WhatIfInput {
+  static absl::StatusOr<WhatIfInput> Of(const v1::WhatIfRequest& request);
   std::string NamespaceOf(const manifests::Document& document) const;
 
   std::vector<manifests::Document> documents;
   std::string default_namespace;
   std::string conf;
 };
-absl::StatusOr<v1::WhatIfResponse> TryOut(const Call& call, const Trial& trial);
+absl::StatusOr<v1::WhatIfResponse> AnswerWhatIf(const Call& call, const WhatIfInput& input);
 
 // An empty name means all.
 absl::StatusOr<v1::ListQueuesResponse> ListQueues(const Call& call, const std::string& name);

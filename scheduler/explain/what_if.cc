@@ -10,7 +10,7 @@
 #include "scheduler/explain/messages.h"
 #include "scheduler/explain/snapshot_scheduler.h"
 #include "scheduler/explain/status/reasons.h"
-#include "scheduler/manifests/submission.h"
+#include "scheduler/explain/submission.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/simulator/outcome.h"
 
@@ -22,6 +22,7 @@ constexpr int kMostValues = 20'000;
 constexpr size_t kMostKeys = 256;
 constexpr size_t kLongestPlace = 2048;
 constexpr int kMostPods = 10'000;
+constexpr int kMostMebibytes = 256;
 constexpr size_t kMostJobs = 100;
 constexpr size_t kLongestConf = size_t{64} << 10U;
 // Cooldowns end one after another, and a gang may need several to.
@@ -75,16 +76,16 @@ class WhatIfRun {
       seen_.emplace(task->pod.uid, task->retry->preemptor);
   }
 
-  absl::Status Run(std::vector<manifests::Submission> submissions) {
+  absl::Status Run(std::vector<Submission> submissions) {
     // What is due anyway, or follows from the conf alone, happens first.
-    BASALT_RETURN_IF_ERROR(Settle());
-    for (manifests::Submission& submission : submissions) Submit(std::move(submission));
+    BASALT_RETURN_IF_ERROR(RunUntilIdle());
+    for (Submission& submission : submissions) Submit(std::move(submission));
     for (int step = 0; step <= kMostTimeSteps; ++step) {
       do {
-        BASALT_RETURN_IF_ERROR(Settle());
+        BASALT_RETURN_IF_ERROR(RunUntilIdle());
       } while (MakeAdmittedPods());
       absl::Time next = kNever;
-      for (SubmittedJob& submitted : submitted_) next = std::min(next, Judge(submitted, step > 0));
+      for (SubmittedJob& submitted : submitted_) next = std::min(next, UpdateForecast(submitted, step > 0));
       if (next == kNever || next <= snapshot_.now()) break;
       snapshot_.AdvanceTo(next);
     }
@@ -103,11 +104,11 @@ class WhatIfRun {
 
  private:
   struct SubmittedJob {
-    manifests::Submission submission;
+    Submission submission;
     v1::Forecast forecast;
   };
 
-  void Submit(manifests::Submission submission) {
+  void Submit(Submission submission) {
     v1::Forecast forecast;
     forecast.set_kind(submission.kind);
     forecast.set_namespace_(submission.key.ns.str());
@@ -119,7 +120,7 @@ class WhatIfRun {
     submitted_.push_back({std::move(submission), std::move(forecast)});
   }
 
-  void MakePods(const manifests::Submission& submission) {
+  void MakePods(const Submission& submission) {
     for (const PodInfo& pod : submission.pods) snapshot_.cache().PutPod(pod);
   }
 
@@ -134,7 +135,7 @@ class WhatIfRun {
     return any;
   }
 
-  absl::Status Settle() {
+  absl::Status RunUntilIdle() {
     const absl::StatusOr<std::vector<EvictionBatch>> batches = snapshot_.Settle();
     if (!batches.ok()) return batches.status();
     for (const EvictionBatch& batch : *batches) {
@@ -148,40 +149,40 @@ class WhatIfRun {
   void NoteLoss(const Task& task, const JobKey& beneficiary) {
     if (!seen_.emplace(task.pod.uid, beneficiary).second) return;
     const Job& job = *task.job;
-    const Job* heir = snapshot_.cluster().FindJob(beneficiary);
+    const Job* preemptor = snapshot_.cluster().FindJob(beneficiary);
     const bool saves = task.state == TaskState::kPendingEviction && job.request;
     losses_[beneficiary].push_back({job.key, task.pod.name, task.node->name(), task.requests(),
                                     std::max(snapshot_.now() - UnsavedSince(task), absl::ZeroDuration()),
                                     saves ? job.request->deadline - snapshot_.now() : absl::ZeroDuration(),
-                                    heir != nullptr && heir->queue != job.queue});
+                                    preemptor != nullptr && preemptor->queue != job.queue});
   }
 
   // Returns when a job that still waits is due to be tried again.
-  absl::Time Judge(SubmittedJob& submitted, bool later) {
+  absl::Time UpdateForecast(SubmittedJob& submitted, bool later) {
     v1::Forecast& forecast = submitted.forecast;
     Job* job = snapshot_.cluster().FindJob(submitted.submission.key);
     if (job == nullptr || forecast.outcome() != v1::Forecast::WAITS) return kNever;
-    std::vector<const Task*> seated;
+    std::vector<const Task*> assigned;
     for (const PodInfo& pod : submitted.submission.pods) {
       const Task* task = snapshot_.cluster().FindTask(pod.uid);
-      if (task != nullptr && task->assigned()) seated.push_back(task);
+      if (task != nullptr && task->assigned()) assigned.push_back(task);
     }
-    const bool starts = !seated.empty() && job->Missing() == 0 && !job->persisted.reservation.drains();
-    if (!later && (!starts || std::ssize(seated) < forecast.pods()))
+    const bool starts = !assigned.empty() && job->Missing() == 0 && !job->persisted.reservation.drains();
+    if (!later && (!starts || std::ssize(assigned) < forecast.pods()))
       *forecast.mutable_wait() = Diagnose(call_, snapshot_, *job);
     if (!starts) return NextTry(job->pending);
 
     const auto is_bound = [](const Task* task) { return task->state != TaskState::kPipelined; };
-    const bool at_once = job->MissingWithoutPipelined() == 0 && std::ranges::any_of(seated, is_bound);
+    const bool at_once = job->MissingWithoutPipelined() == 0 && std::ranges::any_of(assigned, is_bound);
     forecast.set_outcome(at_once ? v1::Forecast::STARTS : v1::Forecast::STARTS_WHEN_ROOM_IS_FREE);
     if (later) {
       forecast.set_outcome(v1::Forecast::STARTS_LATER);
       *forecast.mutable_start() = ToMessage(CeilToSecond(snapshot_.now()));
     }
-    for (const Task* task : seated) {
-      v1::Seat& seat = *forecast.add_seats();
-      seat.set_pod(task->pod.name);
-      seat.set_node(task->node->name().str());
+    for (const Task* task : assigned) {
+      v1::Seat& assignment = *forecast.add_seats();
+      assignment.set_pod(task->pod.name);
+      assignment.set_node(task->node->name().str());
     }
     return kNever;
   }
@@ -209,7 +210,7 @@ absl::Status CheckSize(const std::string& origin, JsonView manifest) {
   if (origin.size() + meta["name"].Text().size() + meta["generateName"].Text().size() > kLongestPlace)
     return absl::InvalidArgumentError(Quote(origin) + ": its origin or its name is too long");
   int values_left = kMostValues;
-  if (!manifests::SubmittedResource(manifest) || IsModest(manifest, values_left)) return absl::OkStatus();
+  if (!WorkloadKindOf(manifest) || IsModest(manifest, values_left)) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(origin, ": it has more than ", kMostValues, " values, or ", kMostKeys, " in one mapping"));
 }
@@ -221,60 +222,60 @@ absl::Status TooMany(absl::string_view what, size_t count, size_t most) {
 
 }  // namespace
 
-absl::StatusOr<Trial> Trial::Of(const v1::WhatIfRequest& request) {
+absl::StatusOr<WhatIfInput> WhatIfInput::Of(const v1::WhatIfRequest& request) {
   if (request.manifests_size() > kMostManifests)
     return TooMany("manifests", request.manifests_size(), kMostManifests);
   if (request.scheduler_conf().size() > kLongestConf)
     return TooMany("bytes of conf", request.scheduler_conf().size(), kLongestConf);
-  Trial trial{.default_namespace = request.namespace_().empty() ? "default" : request.namespace_(),
-              .conf = request.scheduler_conf()};
+  WhatIfInput input{.default_namespace = request.namespace_().empty() ? "default" : request.namespace_(),
+                    .conf = request.scheduler_conf()};
   for (const v1::WhatIfRequest::Manifest& manifest : request.manifests()) {
     const std::string origin = manifest.origin().empty()
-                                   ? absl::StrCat("manifests[", trial.documents.size(), "]")
+                                   ? absl::StrCat("manifests[", input.documents.size(), "]")
                                    : manifest.origin();
     const auto json = std::make_shared<const Json>(manifests::ParseShallowJson(manifest.json()));
     if (!json->view().IsObject())
       return absl::InvalidArgumentError(origin + ": not a JSON object, or nested too deeply");
     BASALT_RETURN_IF_ERROR(CheckSize(origin, json->view()));
-    trial.documents.push_back({origin, json->view(), json});
+    input.documents.push_back({origin, json->view(), json});
   }
   const auto makes_pods = [](const manifests::Document& each) {
-    return manifests::SubmittedResource(each.object).has_value();
+    return WorkloadKindOf(each.object).has_value();
   };
-  if (std::ranges::none_of(trial.documents, makes_pods)) {
+  if (std::ranges::none_of(input.documents, makes_pods)) {
     return absl::InvalidArgumentError(
         "the manifests have no Job, PodGroup, Pod, Deployment or StatefulSet; check kind and apiVersion");
   }
-  return trial;
+  return input;
 }
 
-std::string Trial::NamespaceOf(const manifests::Document& document) const {
+std::string WhatIfInput::NamespaceOf(const manifests::Document& document) const {
   const std::string own = document.object["metadata"]["namespace"].Text();
   return own.empty() ? default_namespace : own;
 }
 
-absl::StatusOr<v1::WhatIfResponse> TryOut(const Call& call, const Trial& trial) {
+absl::StatusOr<v1::WhatIfResponse> AnswerWhatIf(const Call& call, const WhatIfInput& input) {
   std::vector<Symbol> namespaces;
-  for (const manifests::Document& document : trial.documents)
-    namespaces.emplace_back(trial.NamespaceOf(document));
+  for (const manifests::Document& document : input.documents)
+    namespaces.emplace_back(input.NamespaceOf(document));
   const absl::StatusOr<std::unique_ptr<SnapshotScheduler>> copy =
-      SnapshotScheduler::Of(call, trial.conf, namespaces);
+      SnapshotScheduler::Of(call, input.conf, namespaces);
   if (!copy.ok()) return copy.status();
   SnapshotScheduler& snapshot = **copy;
 
-  manifests::Destination destination{.cluster = snapshot.cluster(),
-                                     .scheduler_names = call.backend.scheduler_names,
-                                     .default_namespace = trial.default_namespace,
-                                     .now = WholeSeconds(snapshot.now()),
-                                     .most_pods = kMostPods};
+  WorkloadExpander::Options options{.scheduler_names = call.backend.scheduler_names,
+                                    .now = WholeSeconds(snapshot.now()),
+                                    .most_pods = kMostPods,
+                                    .most_mebibytes = kMostMebibytes};
   for (const auto& [name, each] : snapshot.cache().priority_classes())
-    destination.priority_classes.push_back(each);
+    options.priority_classes.push_back(each);
   std::vector<std::string> warnings;
-  if (!trial.conf.empty()) {
+  if (!input.conf.empty()) {
     for (const std::string& warning : snapshot.scheduler().profile().warnings())
       warnings.push_back("the conf, " + warning);
   }
-  auto submissions = manifests::Expand(trial.documents, destination, warnings);
+  auto submissions =
+      ReadSubmissions(input.documents, snapshot.cluster(), input.default_namespace, options, warnings);
   if (!submissions.ok()) return submissions.status();
   if (submissions->size() > kMostJobs) return TooMany("jobs", submissions->size(), kMostJobs);
 

@@ -15,8 +15,8 @@
 #include "scheduler/base/runtime/log.h"
 #include "scheduler/base/runtime/rate_limiter.h"
 #include "scheduler/explain/answers.h"
+#include "scheduler/explain/submission.h"
 #include "scheduler/kube/access.h"
-#include "scheduler/manifests/submission.h"
 #include "scheduler/server/token_review.h"
 
 namespace basalt {
@@ -98,18 +98,18 @@ class ApiService final : public v1::Scheduler::Service {
   grpc::Status WhatIf(grpc::ServerContext* context, const v1::WhatIfRequest* request,
                       v1::WhatIfResponse* response) override {
     return Serve(*context, [&](const api::Call& call, Rights& rights) {
-      const absl::StatusOr<api::Trial> trial = api::Trial::Of(*request);
-      if (!trial.ok()) return trial.status();
+      const absl::StatusOr<api::WhatIfInput> input = api::WhatIfInput::Of(*request);
+      if (!input.ok()) return input.status();
       std::set<std::string> checked;
-      for (const manifests::Document& document : trial->documents) {
-        const std::optional<kube::Resource> resource = manifests::SubmittedResource(document.object);
+      for (const manifests::Document& document : input->documents) {
+        const std::optional<kube::Resource> resource = WorkloadKindOf(document.object);
         if (!resource) continue;
-        const Access access = Access::To("create", *resource, {trial->NamespaceOf(document), ""});
+        const Access access = Access::To("create", *resource, {input->NamespaceOf(document), ""});
         if (!checked.insert(access.ToString()).second) continue;
         BASALT_RETURN_IF_ERROR(call.Check());
         BASALT_RETURN_IF_ERROR(rights.Require(access));
       }
-      return WithCopy(call, [&] { return Deliver(api::TryOut(call, *trial), *response); });
+      return WithCopy(call, [&] { return Deliver(api::AnswerWhatIf(call, *input), *response); });
     });
   }
 

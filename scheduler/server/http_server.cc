@@ -1,17 +1,20 @@
 // The HttpServer on Boost.Beast. The library's exceptions end here.
 #include "scheduler/server/http_server.h"
 
+#include <curl/curl.h>
+
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/beast/http/parser.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <optional>
 #include <thread>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "scheduler/base/runtime/log.h"
@@ -29,16 +32,14 @@ using ErrorCode = boost::system::error_code;
 constexpr uint32_t kMostRequestBytes = 16 << 10;  // Of its headers, and of its body.
 constexpr std::chrono::seconds kTimeToAsk(30);    // Also to read the answer.
 constexpr std::chrono::seconds kTimeToAnswer(120);
+constexpr std::chrono::seconds kTimeToReadRefusal(2);
 
 std::string Unescape(absl::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool escaped = text[i] == '%' && i + 2 < text.size() && absl::ascii_isxdigit(text[i + 1]) &&
-                         absl::ascii_isxdigit(text[i + 2]);
-    plain += escaped ? absl::HexStringToBytes(text.substr(i + 1, 2))[0] : text[i];
-    if (escaped) i += 2;
-  }
-  return plain;
+  const std::string escaped(text);  // For a length of 0, curl looks for a terminator.
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      curl_easy_unescape(nullptr, escaped.c_str(), static_cast<int>(escaped.size()), &size), curl_free);
+  return plain ? std::string(plain.get(), size) : std::string();
 }
 
 HttpServer::Request ToRequest(http::request<http::string_body> message) {
@@ -68,23 +69,22 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   };
 
   HttpConnection(tcp::socket socket, std::shared_ptr<Shared> shared, asio::ssl::context* tls)
-      : shared_(std::move(shared)), socket_(std::move(socket)), deadline_(socket_.get_executor()) {
-    if (tls != nullptr) tls_.emplace(socket_, *tls);
+      : shared_(std::move(shared)), stream_(std::move(socket)), deadline_(stream_.get_executor()) {
+    if (tls != nullptr) tls_.emplace(stream_, *tls);
   }
 
   void Start() {
     ErrorCode ignored;
-    address_ = socket_.remote_endpoint(ignored).address().to_string();
+    address_ = stream_.socket().remote_endpoint(ignored).address().to_string();
     place_ = shared_->callers.Add(address_, this);
-    if (!tls_) return Listen();
-    CloseAfter(kTimeToAsk);
-    tls_->async_handshake(asio::ssl::stream_base::server, Then(&HttpConnection::Listen));
+    if (!tls_) return ReadRequest();
+    stream_.expires_after(kTimeToAsk);
+    tls_->async_handshake(asio::ssl::stream_base::server, Then(&HttpConnection::ReadRequest));
   }
 
   void Close() {
     if (place_) shared_->callers.Remove(address_, *std::exchange(place_, std::nullopt));
-    ErrorCode ignored;
-    socket_.close(ignored);
+    stream_.close();
     deadline_.cancel();
   }
 
@@ -98,77 +98,76 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     };
   }
 
-  void Listen() {
-    CloseAfter(kTimeToAsk);
+  Completion ThenAfterTransfer(void (HttpConnection::*next)()) {
+    return [then = Then(next)](ErrorCode error, size_t /*size*/) { then(error); };
+  }
+
+  void ReadRequest() {
+    stream_.expires_after(kTimeToAsk);
     parser_.emplace();
     parser_->header_limit(kMostRequestBytes);
     parser_->body_limit(kMostRequestBytes);
-    Parse();
-  }
-
-  void Read(void (HttpConnection::*next)()) {
-    Completion done = [this, then = Then(next)](ErrorCode error, size_t size) {
-      unparsed_.append(chunk_.data(), size);
-      then(error);
+    Completion done = [self = shared_from_this()](ErrorCode error, size_t /*size*/) {
+      self->OnRequest(error);
     };
-    tls_ ? tls_->async_read_some(asio::buffer(chunk_), std::move(done))
-         : socket_.async_read_some(asio::buffer(chunk_), std::move(done));
+    tls_ ? http::async_read(*tls_, buffer_, *parser_, std::move(done))
+         : http::async_read(stream_, buffer_, *parser_, std::move(done));
   }
 
-  void Parse() {
-    ErrorCode error;
-    while (!error && !unparsed_.empty() && !parser_->is_done()) {
-      unparsed_.erase(0, parser_->put(asio::buffer(unparsed_), error));
-    }
-    if (parser_->is_done()) return Handle();
+  void OnRequest(ErrorCode error) {
+    if (!error) return Handle();
     if (error == http::error::body_limit) return Refuse({413, "the body is larger than 16 KiB\n"});
-    if (error == http::error::header_limit || unparsed_.size() > kMostRequestBytes) {
+    if (error == http::error::header_limit || error == http::error::buffer_overflow)
       return Refuse({431, "the headers are larger than 16 KiB\n"});
-    }
-    if (error && error != http::error::need_more) return Refuse({400, "this is not an HTTP request\n"});
-    Read(&HttpConnection::Parse);
+    const bool malformed = error.category() == make_error_code(http::error::bad_method).category() &&
+                           error != http::error::end_of_stream && error != http::error::partial_message;
+    malformed ? Refuse({400, "this is not an HTTP request\n"}) : Close();
   }
 
   void Handle() {
     if (!shared_->requests.Take(address_)) return Refuse({429, "more than 1000 requests in 5 s\n"});
     CloseAfter(kTimeToAnswer);
     keep_alive_ = parser_->keep_alive() && parser_->get().method() != http::verb::head;
-    shared_->handler(ToRequest(parser_->release()), [io = shared_->io,
-                                                     weak = weak_from_this()](HttpServer::Response response) {
-      const auto running = io.lock();
-      if (!running) return;
-      asio::post(*running, [weak, response = std::move(response)] {
-        const auto self = weak.lock();
-        if (!self) return;
-        self->CloseAfter(kTimeToAsk);
-        self->Write(response, self->keep_alive_ ? &HttpConnection::Listen : &HttpConnection::Close);
-      });
-    });
+    shared_->handler(ToRequest(parser_->release()),
+                     [io = shared_->io, weak = weak_from_this()](HttpServer::Response response) {
+                       const auto running = io.lock();
+                       if (!running) return;
+                       asio::post(*running, [weak, response = std::move(response)]() mutable {
+                         const auto self = weak.lock();
+                         if (!self) return;
+                         self->deadline_.cancel();
+                         self->Write(std::move(response), self->keep_alive_ ? &HttpConnection::ReadRequest
+                                                                            : &HttpConnection::Close);
+                       });
+                     });
   }
 
-  void Refuse(const HttpServer::Response& response) {
+  void Refuse(HttpServer::Response response) {
     keep_alive_ = false;
-    CloseAfter(std::chrono::seconds(2));
-    Write(response, &HttpConnection::Discard);
+    CloseAfter(kTimeToReadRefusal);
+    Write(std::move(response), &HttpConnection::Discard);
   }
 
-  // Closing with unread data would reset the connection before the caller has read the refusal.
+  // Closing with unread data would reset the connection before the client has read the refusal.
   void Discard() {
-    unparsed_.clear();
-    Read(&HttpConnection::Discard);
+    buffer_.clear();
+    stream_.socket().async_read_some(buffer_.prepare(kMostRequestBytes),
+                                     ThenAfterTransfer(&HttpConnection::Discard));
   }
 
-  void Write(const HttpServer::Response& response, void (HttpConnection::*next)()) {
-    answer_ = absl::StrCat(
-        "HTTP/1.1 ", response.code, " ",
-        std::string(http::obsolete_reason(http::int_to_status(response.code))),
-        "\r\nContent-Type: ", response.content_type, "\r\nContent-Length: ", response.body.size(),
-        "\r\nConnection: ", keep_alive_ ? "keep-alive" : "close", "\r\n\r\n", response.body);
-    Completion done = [then = Then(next)](ErrorCode error, size_t /*size*/) { then(error); };
-    tls_ ? asio::async_write(*tls_, asio::buffer(answer_), std::move(done))
-         : asio::async_write(socket_, asio::buffer(answer_), std::move(done));
+  void Write(HttpServer::Response response, void (HttpConnection::*next)()) {
+    response_ = {};
+    response_.result(response.code);
+    response_.set(http::field::content_type, response.content_type);
+    response_.set(http::field::connection, keep_alive_ ? "keep-alive" : "close");
+    response_.content_length(response.body.size());
+    response_.body() = std::move(response.body);
+    stream_.expires_after(kTimeToAsk);
+    tls_ ? http::async_write(*tls_, response_, ThenAfterTransfer(next))
+         : http::async_write(stream_, response_, ThenAfterTransfer(next));
   }
 
+  // The stream's time-out covers only its own reads and writes. This covers the handler and `Discard`.
   void CloseAfter(std::chrono::seconds time) {
     deadline_.expires_after(time);
     deadline_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
@@ -177,15 +176,14 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   const std::shared_ptr<Shared> shared_;
-  tcp::socket socket_;
+  boost::beast::tcp_stream stream_;
   std::string address_;
   std::optional<Callers<HttpConnection*>::Place> place_;  // Until it is closed.
-  std::optional<asio::ssl::stream<tcp::socket&>> tls_;
+  std::optional<asio::ssl::stream<boost::beast::tcp_stream&>> tls_;
   asio::steady_timer deadline_;
   std::optional<http::request_parser<http::string_body>> parser_;
-  std::array<char, 4096> chunk_;
-  std::string unparsed_;
-  std::string answer_;
+  boost::beast::flat_buffer buffer_{kMostRequestBytes};
+  http::response<http::string_body> response_;
   bool keep_alive_ = false;
 };
 

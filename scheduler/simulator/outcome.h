@@ -29,8 +29,8 @@ struct JobOutcome {
   std::string why_waiting;  // When the simulation ended.
 };
 
-// One pod's stay on a node.
-struct Stay {
+// The time that one pod spent on one node.
+struct RunInterval {
   enum class Ending : uint8_t { kNone, kFinished, kEvicted };
 
   size_t job = 0;  // An index into the workloads.
@@ -39,15 +39,15 @@ struct Stay {
   absl::Duration from;
   absl::Duration to;
   Ending ending = Ending::kNone;
-  absl::Duration lost;  // The end of the stay whose work was thrown away.
+  absl::Duration lost;  // The last part of the interval, whose work was thrown away.
   std::string why;      // For an eviction: for whom.
 };
 
 struct Outcome {
   absl::Duration length;
-  std::vector<JobOutcome> jobs;       // In the order of the workloads.
-  std::vector<Stay> stays;            // Only if they were asked for.
-  std::vector<std::string> warnings;  // About the conf and the objects' settings.
+  std::vector<JobOutcome> jobs;        // In the order of the workloads.
+  std::vector<RunInterval> intervals;  // Only if they were asked for.
+  std::vector<std::string> warnings;   // About the conf and the objects' settings.
 };
 
 }  // namespace basalt::simulator

@@ -8,7 +8,7 @@
 
 namespace basalt::simulator {
 
-// How a job's program behaves. The scheduler sees none of it, only what the job reports.
+// How a job's containers behave. The scheduler sees none of it, only what the job reports.
 struct Behaviour {
   // With all its pods. An elastic job that has half of them works at half the pace.
   absl::Duration run_time = absl::InfiniteDuration();

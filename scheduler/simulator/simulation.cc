@@ -6,7 +6,7 @@
 #include "absl/container/btree_set.h"
 #include "absl/strings/str_cat.h"
 #include "scheduler/session/question.h"
-#include "scheduler/simulator/actor.h"
+#include "scheduler/simulator/simulated_job.h"
 
 namespace basalt::simulator {
 namespace {
@@ -38,11 +38,11 @@ class Simulation {
       : scenario_(scenario),
         options_(options),
         outcome_{.jobs = std::vector<JobOutcome>(scenario.workloads.size()), .warnings = policy->warnings()},
-        stage_{cache_, outcome_, scenario.start, scenario.start, options.record_stays},
+        context_{cache_, outcome_, scenario.start, scenario.start, options.record_intervals},
         scheduler_(cache_.cluster(), options.scheduler),
-        actors_(scenario.workloads.size()),
-        events_(actors_.size()),
-        checkpoints_(actors_.size()) {
+        jobs_(scenario.workloads.size()),
+        events_(jobs_.size()),
+        checkpoints_(jobs_.size()) {
     scheduler_.SetProfile(std::move(policy));
     cache_.PutQueue({.name = Symbol("default")});
     for (const QueueInfo& queue : scenario.queues) cache_.PutQueue(queue);
@@ -50,57 +50,57 @@ class Simulation {
     for (const PriorityClassInfo& each : scenario.priority_classes) cache_.PutPriorityClass(each);
     for (const NamespaceInfo& each : scenario.namespaces) cache_.PutNamespace(each);
     for (const BudgetInfo& budget : scenario.budgets) cache_.PutBudget(budget);
-    for (size_t i = 0; i < actors_.size(); ++i)
-      events_.Set(i, scenario.start + scenario.workloads[i].arrival);
+    for (size_t i = 0; i < jobs_.size(); ++i) events_.Set(i, scenario.start + scenario.workloads[i].arrival);
   }
 
   Outcome Run() && {
     const absl::Time limit = scenario_.start + options_.limit;
     for (absl::Time next = events_.next(); next != kNever; next = std::min(events_.next(), wake_at_)) {
       if (has_asked_ && events_.next() == kNever && next > last_played_ + kLongestIdleAsking) break;
-      stage_.now = std::min(next, limit);
+      context_.now = std::min(next, limit);
       if (next > limit) break;
       Step();
-      if (options_.on_progress) options_.on_progress(stage_.now - scenario_.start, finished_);
+      if (options_.on_progress) options_.on_progress(context_.now - scenario_.start, finished_);
     }
-    for (const auto& actor : actors_) {
-      if (actor) actor->Conclude();
+    for (const auto& job : jobs_) {
+      if (job) job->Conclude();
     }
-    outcome_.length = stage_.now - scenario_.start;
+    outcome_.length = context_.now - scenario_.start;
     return std::move(outcome_);
   }
 
  private:
   // A checkpoint that nobody asked for lets nothing start, so it waits for the next session.
   void Step() {
-    if (events_.next() <= stage_.now) last_played_ = stage_.now;
+    if (events_.next() <= context_.now) last_played_ = context_.now;
     for (Timetable* timetable : {&checkpoints_, &events_}) {
-      while (timetable->next() <= stage_.now) Play(timetable->first(), [](Actor& /*actor*/) {});
+      while (timetable->next() <= context_.now) Play(timetable->first(), [](SimulatedJob& /*job*/) {});
     }
-    const Plan plan = scheduler_.RunSession(stage_.now);
+    const Plan plan = scheduler_.RunSession(context_.now);
     CarryOut(plan);
     AnswerQuestions();
-    wake_at_ = cache_.cluster().scheduling_queue().any_active() ? stage_.now : plan.wake_at;
+    wake_at_ = cache_.cluster().scheduling_queue().any_active() ? context_.now : plan.wake_at;
   }
 
   void AnswerQuestions() {
-    for (const Question& question : scheduler_.TakeQuestions(stage_.now)) {
+    for (const Question& question : scheduler_.TakeQuestions(context_.now)) {
       has_asked_ = true;
-      scheduler_.OnAnswer(
-          question, options_.ask ? options_.ask(question) : Answer{.error = "no calls are made"}, stage_.now);
+      scheduler_.OnAnswer(question,
+                          options_.ask ? options_.ask(question) : Answer{.error = "no calls are made"},
+                          context_.now);
     }
   }
 
   template <typename Act>
   void Play(size_t index, Act act) {
-    std::unique_ptr<Actor>& actor = actors_[index];
-    if (!actor) actor = std::make_unique<Actor>(stage_, scenario_.workloads[index], index);
-    actor->Advance();
-    if (!actor->finished()) act(*actor);
-    events_.Set(index, actor->next_event());
-    checkpoints_.Set(index, actor->next_checkpoint());
-    if (!actor->finished()) return;
-    actor.reset();
+    std::unique_ptr<SimulatedJob>& job = jobs_[index];
+    if (!job) job = std::make_unique<SimulatedJob>(context_, scenario_.workloads[index], index);
+    job->Advance();
+    if (!job->finished()) act(*job);
+    events_.Set(index, job->next_event());
+    checkpoints_.Set(index, job->next_checkpoint());
+    if (!job->finished()) return;
+    job.reset();
     ++finished_;
   }
 
@@ -108,20 +108,20 @@ class Simulation {
     for (const EvictionBatch& batch : plan.evictions) {
       absl::btree_map<size_t, std::vector<size_t>> victims;
       for (const Eviction& victim : batch.victims) {
-        const Actor::Role role = Actor::Role::Of(victim.pod.uid);
-        victims[role.workload].push_back(role.pod);
+        const SimulatedJob::PodId id = SimulatedJob::PodId::Of(victim.pod.uid);
+        victims[id.workload].push_back(id.pod);
       }
       for (const auto& [workload, pods] : victims) {
-        Play(workload, [&, &pods = pods](Actor& actor) { actor.Evict(pods, batch.message); });
+        Play(workload, [&, &pods = pods](SimulatedJob& job) { job.Evict(pods, batch.message); });
       }
     }
     for (const Bind& bind : plan.binds) {
-      const Actor::Role role = Actor::Role::Of(bind.pod.uid);
-      Play(role.workload, [&](Actor& actor) { actor.Bind(role.pod, bind.node); });
+      const SimulatedJob::PodId id = SimulatedJob::PodId::Of(bind.pod.uid);
+      Play(id.workload, [&](SimulatedJob& job) { job.Bind(id.pod, bind.node); });
     }
     for (const SaveSignal& signal : plan.signals) {
-      Play(Actor::Role::Of(signal.pod.uid).workload,
-           [&](Actor& actor) { actor.Signal(signal.asked_at != kNever); });
+      Play(SimulatedJob::PodId::Of(signal.pod.uid).workload,
+           [&](SimulatedJob& job) { job.Signal(signal.asked_at != kNever); });
     }
     for (const ObjectEvent& notice : plan.events) {
       std::string object = absl::StrCat("PodGroup ", notice.job.str());
@@ -136,9 +136,9 @@ class Simulation {
   const Options& options_;
   Cache cache_;
   Outcome outcome_;
-  Actor::Stage stage_;
+  SimulatedJob::Context context_;
   Scheduler scheduler_;
-  std::vector<std::unique_ptr<Actor>> actors_;  // Null before its arrival and after its end.
+  std::vector<std::unique_ptr<SimulatedJob>> jobs_;  // Null before its arrival and after its end.
   Timetable events_;
   Timetable checkpoints_;
   absl::Time wake_at_ = kNever;

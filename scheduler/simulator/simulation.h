@@ -13,7 +13,7 @@ struct Options {
   SchedulerOptions scheduler;
   // It ends sooner if nothing is left to happen but checkpoints.
   absl::Duration limit = absl::InfiniteDuration();
-  bool record_stays = false;
+  bool record_intervals = false;
   // Called at every instant at which something happens.
   std::function<void(absl::Duration now, size_t finished_jobs)> on_progress;
   // Puts a question to a remote plugin, which takes no simulated time. Without it every call fails.

@@ -1,9 +1,11 @@
 // job, queue, conf, version, preflight, and the habits that they share with kubectl.
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "scheduler/base/escape.h"
+#include "scheduler/base/pretty.h"
 #include "scheduler/cli/commands/output.h"
+#include "scheduler/codec/manifests/documents.h"
 #include "scheduler/controllers/definitions.h"
-#include "scheduler/manifests/documents.h"
 #include "test/cli/scene.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
@@ -240,15 +242,17 @@ print(list(ask(iter([b"\x3a\x01*"] + [b"\x22" + bytes([len(each)]) + each for ea
 }
 
 TEST_CASE("text from the cluster stays text on a terminal and in YAML") {
-  CHECK(commands::Printable("a\x1b[2J\n\xC2\x9B"
-                            "é") == "a?[2J??é");
+  CHECK(EscapeControls("a\x1b[2J\n\xC2\x9B"
+                       "é") == R"(a\x1b[2J\x0a\u009bé)");
   const Json value = Json::Parse(
-      R"({"a": ["no", "1e3", "007", "", "x: y", "\u001b\u009b\n", "null", null, 3, true, [], [[1]]],
+      R"({"a": ["no", "1e3", "007", "", "x: y", "\u001b\u009b\n", "\u007f", "yes", "On", "é", -1, "null", null, 3, true, [], [[1]]],
                                      "on": {}, "k/v.x": {"n": [{"p": 1, "q": ["-"]}]}})");
-  const std::string yaml = commands::ToYaml(value.view());
-  CHECK_THAT(yaml, !Contains("\x1b") && !Contains("\xC2\x9B"));
+  const std::string yaml = ToYaml(value.view());
+  CHECK_THAT(yaml, !Contains("\x1b") && !Contains("\xC2\x9B") && !Contains("\x7f"));
+  CHECK_THAT(yaml, Contains(R"("yes")") && Contains(R"("on":)") && Contains(R"("1e3")") && Contains("é"));
+  CHECK_THAT(ToPrettyJson(value.view()), !Contains("\x1b") && !Contains("\xC2\x9B") && !Contains("\x7f"));
   CHECK(Must(manifests::ParseDocuments("output", yaml)).at(0).object.Dump() == value.Dump());
-  CHECK(Json::Parse(commands::ToPrettyJson(value.view())).Dump() == value.Dump());
+  CHECK(Json::Parse(ToPrettyJson(value.view())).Dump() == value.Dump());
 }
 
 }  // namespace basalt::cli_test

@@ -135,7 +135,8 @@ TEST_CASE("a manifest that nests too deeply is refused before it is walked") {
   api::v1::WhatIfRequest request;
   request.add_manifests()->set_json(
       absl::StrCat(R"({"a\"": )", std::string(500'000, '['), std::string(500'000, ']'), "}"));
-  CHECK_THAT(std::string(api::Trial::Of(request).status().message()), Catch::Contains("nested too deeply"));
+  CHECK_THAT(std::string(api::WhatIfInput::Of(request).status().message()),
+             Catch::Contains("nested too deeply"));
 }
 
 // Only on request, since it is a measurement.

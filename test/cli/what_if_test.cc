@@ -10,7 +10,7 @@ namespace basalt::cli_test {
 namespace {
 
 using PodNames = std::set<std::string>;
-using Seats = std::map<std::string, std::string>;
+using NodesOfPods = std::map<std::string, std::string>;
 
 PodNames VictimsIn(JsonView forecast) {
   PodNames names;
@@ -26,7 +26,7 @@ Json FirstForecast(const Result& result) {
   return Json(answer.view()["forecasts"].Items()[0]);
 }
 
-class Trials : public Scene {
+class WhatIfFixture : public Scene {
  protected:
   // Asks, then submits the job, and compares. Returns the victims.
   PodNames CheckForecast(const Manifest& job) {
@@ -46,10 +46,10 @@ class Trials : public Scene {
     const auto deletions = journal.Entries(Step::kDeleted);
     for (size_t i = deleted; i < deletions.size(); ++i) evicted.insert(deletions[i].pod);
     CHECK(VictimsIn(forecast.view()) == evicted);
-    Seats foreseen;
-    Seats taken;
-    for (const JsonView seat : forecast.view()["seats"].Items())
-      foreseen[seat["pod"].Text()] = seat["node"].Text();
+    NodesOfPods foreseen;
+    NodesOfPods taken;
+    for (const JsonView pod : forecast.view()["seats"].Items())
+      foreseen[pod["pod"].Text()] = pod["node"].Text();
     for (const auto& bind : journal.Entries(Step::kBound, job.name)) taken[bind.pod] = bind.node;
     CHECK(foreseen == taken);
     return evicted;
@@ -66,7 +66,7 @@ class Trials : public Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(Trials, "what-if names the victims and the nodes of the real submission") {
+TEST_CASE_METHOD(WhatIfFixture, "what-if names the victims and the nodes of the real submission") {
   stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
   stage.AddNodes(3, 4);
   Apply(QueueYaml("guests", "weight: 1"));
@@ -84,7 +84,7 @@ TEST_CASE_METHOD(Trials, "what-if names the victims and the nodes of the real su
   SECTION("by reclaiming") { CHECK(CheckForecast({"guest", 3, "cpu: 2", "queue: guests,"}).size() >= 6); }
 }
 
-TEST_CASE_METHOD(Trials, "what-if tries other kinds, times and confs, and writes nothing") {
+TEST_CASE_METHOD(WhatIfFixture, "what-if tries other kinds, times and confs, and writes nothing") {
   stage.AddNodes(1, 4);
   Start();
   Submit({"cooling", 2, "cpu: 1", "priorityClassName: low,", "",
@@ -101,6 +101,11 @@ spec: {replicas: 3, template: {spec: {schedulerName: volcano, containers: [{name
   CHECK(web.code == 0);
   CHECK_THAT(Squeezed(web.out), Contains("Would start now With: 2 of 3 pods") && Contains("web-0 node-0"));
   CHECK_THAT(web.err, Contains("Service web is left out"));
+  const Manifest mounting{.name = "mounting",
+                          .pod = "volumes: [{name: v, persistentVolumeClaim: {claimName: new}}],"};
+  const Result unclaimed = Basalt({"what-if", "-f", Write("mounting.yaml", mounting.Yaml())});
+  CHECK(unclaimed.code == 0);
+  CHECK_THAT(unclaimed.err, Contains(R"(Job mounting: the claim "new" does not exist yet)"));
 
   const std::string urgent =
       Write("urgent.yaml", Manifest{"urgent", 4, "cpu: 1", "priorityClassName: high,"}.Yaml());
@@ -123,14 +128,14 @@ tiers: [{plugins: [{name: priority}, {name: gang}, {name: checkpoint}]}]
   CHECK(never.code == 3);
   CHECK_THAT(Squeezed(never.out), Contains("Outcome: Would wait Why:"));
 
-  // The room that the trials took is still free, and their victims were never asked.
+  // What those runs took is still free, and their victims were never asked.
   Submit({"real", 2, "cpu: 1"});
   CHECK(journal.Count(Step::kCreated) == 4);
   CHECK(journal.Count(Step::kDeleted) == 0);
   CHECK(!journal.Pod("cooling-w-0").view()["metadata"]["annotations"]["basalt.sh/checkpoint-requested"]);
 }
 
-TEST_CASE_METHOD(Trials, "what-if refuses bad and oversized requests with the cause") {
+TEST_CASE_METHOD(WhatIfFixture, "what-if refuses bad and oversized requests with the cause") {
   stage.AddNodes(1, 4);
   Start();
   const std::string fine = Manifest{"fine"}.Yaml();
@@ -159,7 +164,7 @@ TEST_CASE_METHOD(Trials, "what-if refuses bad and oversized requests with the ca
   CHECK_THAT(Refusal(fine), Contains("cannot reach the scheduler") && Contains("port-forward"));
 }
 
-TEST_CASE_METHOD(Trials, "a snapshot has no secrets, and the simulator replays it") {
+TEST_CASE_METHOD(WhatIfFixture, "a snapshot has no secrets, and the simulator replays it") {
   stage.AddNodes(2, 2);
   Apply(QueueYaml("small", "capability: {cpu: 1}"));
   Start();

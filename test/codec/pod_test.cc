@@ -78,8 +78,8 @@ TEST_CASE("pods that ask the same share a shape, and a decoder carries nothing o
 
   second.Sidecar({{"memory", "1Gi"}}).spec()->add_scheduling_gates();
   PodDecoder decoder({"volcano"});
-  CHECK(decoder.Decode(second.wire.SerializeAsString()).value().info.gated);
-  CHECK(decoder.Decode(first.wire.SerializeAsString()).value().info == first.Decode().info);
+  CHECK(decoder.Decode(second.proto.SerializeAsString()).value().info.gated);
+  CHECK(decoder.Decode(first.proto.SerializeAsString()).value().info == first.Decode().info);
 }
 
 TEST_CASE("a node's oversubscription is added, and an amount that does not parse is none") {
@@ -118,25 +118,25 @@ TEST_CASE("a pod is ready only while its condition is True") {
 
 TEST_CASE("a budget allows nothing while its status is behind its spec") {
   const auto [observed, allowed] = GENERATE(table<int, int>({{0, 2}, {2, 0}, {3, 2}}));
-  k8s::PodDisruptionBudget wire;
-  wire.mutable_metadata()->set_generation(3);
-  wire.mutable_status()->set_observed_generation(observed);
-  wire.mutable_status()->set_disruptions_allowed(2);
-  wire.mutable_status()->set_current_healthy(5);
-  CHECK(DecodeBudget(wire.SerializeAsString()).value() == BudgetInfo{.allowed = allowed, .healthy = 5});
+  k8s::PodDisruptionBudget proto;
+  proto.mutable_metadata()->set_generation(3);
+  proto.mutable_status()->set_observed_generation(observed);
+  proto.mutable_status()->set_disruptions_allowed(2);
+  proto.mutable_status()->set_current_healthy(5);
+  CHECK(DecodeBudget(proto.SerializeAsString()).value() == BudgetInfo{.allowed = allowed, .healthy = 5});
 }
 
 TEST_CASE("a budget without a selector covers no pod, and with an empty one all") {
-  k8s::PodDisruptionBudget wire;
-  CHECK_FALSE(DecodeBudget(wire.SerializeAsString()).value().selector);
-  wire.mutable_spec()->mutable_selector();
-  wire.mutable_spec()->set_unhealthy_pod_eviction_policy("AlwaysAllow");
-  CHECK(DecodeBudget(wire.SerializeAsString()).value() ==
+  k8s::PodDisruptionBudget proto;
+  CHECK_FALSE(DecodeBudget(proto.SerializeAsString()).value().selector);
+  proto.mutable_spec()->mutable_selector();
+  proto.mutable_spec()->set_unhealthy_pod_eviction_policy("AlwaysAllow");
+  CHECK(DecodeBudget(proto.SerializeAsString()).value() ==
         BudgetInfo{.selector = Selector(), .unready_may_go = true});
 }
 
 TEST_CASE("bytes that are no message are an error") {
-  const std::string whole = TestPod().wire.SerializeAsString();
+  const std::string whole = TestPod().proto.SerializeAsString();
   const std::string cut = whole.substr(0, whole.size() - 1);
   CHECK(absl::IsDataLoss(PodDecoder({"volcano"}).Decode(cut).status()));
   CHECK(absl::IsDataLoss(DecodeNode(cut).status()));

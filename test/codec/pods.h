@@ -36,9 +36,9 @@ struct TestPod {
     spec()->set_scheduler_name("volcano");
   }
 
-  k8s::ObjectMeta* meta() { return wire.mutable_metadata(); }
-  k8s::PodSpec* spec() { return wire.mutable_spec(); }
-  k8s::PodStatus* status() { return wire.mutable_status(); }
+  k8s::ObjectMeta* meta() { return proto.mutable_metadata(); }
+  k8s::PodSpec* spec() { return proto.mutable_spec(); }
+  k8s::PodStatus* status() { return proto.mutable_status(); }
 
   // They are named c0, c1 and so on, and i0, i1 if they are init containers or sidecars.
   TestPod& Container(const Amounts& requests) { return Add(spec()->mutable_containers(), "c", requests); }
@@ -48,9 +48,9 @@ struct TestPod {
     return *this;
   }
 
-  DecodedPod Decode() const { return PodDecoder({"volcano"}).Decode(wire.SerializeAsString()).value(); }
+  DecodedPod Decode() const { return PodDecoder({"volcano"}).Decode(proto.SerializeAsString()).value(); }
 
-  k8s::Pod wire;
+  k8s::Pod proto;
 
  private:
   TestPod& Add(Repeated<k8s::Container>* containers, const std::string& prefix, const Amounts& requests) {

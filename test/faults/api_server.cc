@@ -8,9 +8,9 @@
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/base/check.h"
 #include "scheduler/codec/fields.h"
+#include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/controllers/flow/job_flow.h"
 #include "scheduler/kube/protobuf.h"
-#include "scheduler/manifests/wire.h"
 
 namespace basalt::faults {
 namespace {
@@ -106,7 +106,7 @@ kube::Response ApiServer::Create(const Call& call) {
 
 kube::Response ApiServer::CreatePod(const Call& call, JsonView manifest) {
   absl::Status mistake;
-  k8s::Pod pod = manifests::PodOnWire(manifests::Field(manifest, call.request.target, mistake));
+  k8s::Pod pod = manifests::ReadPod(manifests::Field(manifest, call.request.target, mistake));
   BASALT_CHECK(mistake.ok());
   pod.mutable_metadata()->clear_owner_references();
   for (const JsonView owner : manifest["metadata"]["ownerReferences"].Items()) {

@@ -1,7 +1,7 @@
 #include "test/faults/kubelets.h"
 
 #include "scheduler/base/text.h"
-#include "scheduler/manifests/wire.h"
+#include "scheduler/codec/manifests/built_in.h"
 #include "test/faults/ledger.h"
 
 namespace basalt::faults {

@@ -3,9 +3,9 @@
 #include "absl/strings/str_cat.h"
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/base/check.h"
+#include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/controllers/flow/job_flow.h"
 #include "scheduler/kube/requests.h"
-#include "scheduler/manifests/wire.h"
 #include "test/faults/ledger.h"
 
 namespace basalt::faults {

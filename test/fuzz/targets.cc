@@ -13,6 +13,7 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/kept_room.h"
+#include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/codec/pod.h"
 #include "scheduler/codec/queue.h"
 #include "scheduler/controllers/cron/decide.h"
@@ -21,14 +22,13 @@
 #include "scheduler/controllers/job/redeploy/machine.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/explain/status/reasons.h"
+#include "scheduler/explain/submission.h"
 #include "scheduler/kube/auth/config.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/kube/watch/wire_format.h"
-#include "scheduler/manifests/reader.h"
-#include "scheduler/manifests/submission.h"
-#include "scheduler/manifests/wire.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/session/scheduler.h"
+#include "scheduler/simulator/input/reader.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::fuzz {
@@ -150,9 +150,9 @@ bool RunWatch(absl::string_view stream) {
 }
 
 bool RunConf(absl::string_view text) {
-  absl::StatusOr<std::unique_ptr<Profile>> policy = Profile::Load(text);
-  if (!policy.ok()) {
-    BASALT_CHECK(absl::StartsWith(policy.status().message(), "line "));
+  absl::StatusOr<std::unique_ptr<Profile>> profile = Profile::Load(text);
+  if (!profile.ok()) {
+    BASALT_CHECK(absl::StartsWith(profile.status().message(), "line "));
     return false;
   }
   const Resources size = {{ResourceName::Cpu(), 1000}, {ResourceName::Pods(), 1}};
@@ -166,7 +166,7 @@ bool RunConf(absl::string_view text) {
         {.key = {{}, Symbol(name)}, .uid = name, .spec = {.min_member = 1, .queue = Symbol("default")}});
   }
   Scheduler scheduler(cache.cluster(), {});
-  scheduler.SetProfile(*std::move(policy));
+  scheduler.SetProfile(*std::move(profile));
   BASALT_CHECK(scheduler.RunSession(kNow).binds.size() <= 1);
   return true;
 }
@@ -185,8 +185,9 @@ bool RunManifests(absl::string_view text) {
   if (!documents.ok()) return false;
   Texts warnings;
   const Cluster cluster;
-  manifests::Expand(*documents, {cluster, {}, {"volcano"}, "default", kNow, 100}, warnings).IgnoreError();
-  manifests::ReadScenario(*documents, {"volcano"}, warnings).IgnoreError();
+  const WorkloadExpander::Options options{.scheduler_names = {"volcano"}, .now = kNow, .most_pods = 100};
+  api::ReadSubmissions(*documents, cluster, "default", options, warnings).IgnoreError();
+  simulator::ReadScenario(*documents, {"volcano"}, warnings).IgnoreError();
   return true;
 }
 
@@ -198,7 +199,7 @@ Texts FilesIn(const char* folder, const char* extension) {
   return texts;
 }
 
-k8s::Pod ChoosyPod() {
+k8s::Pod PodWithSelectors() {
   const Json manifest = Json::Parse(R"({
     "metadata": {"name": "a", "labels": {"size": "4", "job": "a"}},
     "spec": {
@@ -211,14 +212,14 @@ k8s::Pod ChoosyPod() {
           {"matchExpressions": [{"key": "size", "operator": "Gt", "values": ["2"]}]}]}},
         "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "host",
           "labelSelector": {"matchExpressions": [{"key": "job", "operator": "NotIn", "values": ["b"]}]}}]}}}})");
-  absl::Status mistake;
-  return manifests::PodOnWire(manifests::Field(manifest.view(), "seed", mistake));
+  absl::Status error;
+  return manifests::ReadPod(manifests::Field(manifest.view(), "seed", error));
 }
 
 Texts WatchSeeds() {
   k8s::WatchEvent event;
   event.set_type("ADDED");
-  event.mutable_object()->set_raw(kube::EncodeProtobuf(kube::kPods, ChoosyPod()));
+  event.mutable_object()->set_raw(kube::EncodeProtobuf(kube::kPods, PodWithSelectors()));
   const size_t size = event.ByteSizeLong();
   Texts seeds = {std::string{0, 0, static_cast<char>(size >> 8U), static_cast<char>(size)} +
                  event.SerializeAsString()};
@@ -275,7 +276,7 @@ const std::vector<Target>& Targets() {
         {"cron",
          RunCron,
          {"Europe/Oslo\n30 2 * * *", "UTC\n*/5 1-3,7 29 feb mon", "\n@every 90s", "\n@daily"}},
-        {"selectors", RunSelectors, {ChoosyPod().SerializeAsString()}},
+        {"selectors", RunSelectors, {PodWithSelectors().SerializeAsString()}},
         {"watch", RunWatch, WatchSeeds()},
         {"conf", RunConf, confs},
         {"kubeconfig", RunKubeconfig, {kKubeconfigSeed}},

@@ -237,6 +237,36 @@ TEST_CASE_METHOD(Simulator, "a pod's constraints mean what they do on a cluster"
   CHECK(NumberAt(runs.view().Items().at(0)["started"]) == started);
 }
 
+TEST_CASE_METHOD(Simulator, "pods have the labels that their controller gives them") {
+  const auto apart = [](const std::string& selector) {
+    return "template: {" +
+           Spec("1",
+                "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{"
+                "topologyKey: zone, " +
+                    selector + "}]}}") +
+           "}";
+  };
+  const auto job = [](const std::string& api_version, const std::string& spec) {
+    return kNode +
+           Object("Job", Meta("a", "~run-time: 1h"), "apiVersion: " + api_version + ", spec: {" + spec + "}");
+  };
+  // Only one of the two pods runs at a time.
+  CHECK(Jobs(job("batch/v1", "parallelism: 2, " + apart("labelSelector: {matchLabels: {job-name: a}}"))) ==
+        Lines{"default/a x2 0+0..7200 evicted 0"});
+  // No two pods have the same index.
+  CHECK(Jobs(job("batch.volcano.sh/v1alpha1",
+                 "tasks: [{replicas: 2, " +
+                     apart("labelSelector: {}, matchLabelKeys: [volcano.sh/task-index]") + "}]")) ==
+        Lines{"default/a x2 0+0..3600 evicted 0"});
+}
+
+TEST_CASE_METHOD(Simulator, "a task that depends on another runs from the start") {
+  const std::string task = "replicas: 1, template: {" + Spec("1") + "}";
+  CHECK(Jobs(kNode + Object("Job", "apiVersion: batch.volcano.sh/v1alpha1, " + Meta("a", "~run-time: 1h"),
+                            absl::Substitute("spec: {tasks: [{name: a, $0}, {dependsOn: {name: [a]}, $0}]}",
+                                             task))) == Lines{"default/a x2 0+0..3600 evicted 0"});
+}
+
 TEST_CASE_METHOD(Simulator, "a budget's status is worked out from its spec") {
   const auto [limit, evictions] = GENERATE(
       table<std::string, int>({{"minAvailable: 4", 0}, {"minAvailable: 60%", 1}, {"maxUnavailable: 2", 2}}));
@@ -393,7 +423,7 @@ TEST_CASE_METHOD(Simulator, "a name in the report is data, never markup") {
   CHECK_THAT(page, !Contains("<img") && !Contains("<!--") && !Contains("://"));
   const size_t start = page.find("{\"nodes\"");
   const Json data = Json::Parse(page.substr(start, page.find("</script>") - start));
-  CHECK(data.view()["runs"].Items().at(0)["stays"].Dump() ==
+  CHECK(data.view()["runs"].Items().at(0)["intervals"].Dump() ==
         "[[0,\"" + name + "\",\"n1\",0.0,60.0,0.0,null]]");
 }
 

@@ -10,7 +10,7 @@ namespace {
 using absl::Hours;
 using absl::Minutes;
 using simulator::Behaviour;
-using simulator::Stay;
+using simulator::RunInterval;
 
 // One node of 2 CPUs.
 struct Simulated {
@@ -25,7 +25,7 @@ struct Simulated {
   simulator::Outcome Run() const { return Simulate(scenario, ShippedConf("checkpoint"), options).value(); }
 
   simulator::Scenario scenario{.nodes = {MakeNode("n1", "2").info}};
-  simulator::Options options{.record_stays = true};
+  simulator::Options options{.record_intervals = true};
 };
 
 double LostCpuMinutes(const simulator::JobOutcome& job) {
@@ -54,10 +54,10 @@ TEST_CASE_METHOD(Simulated, "an evicted gang loses the work since its checkpoint
   CHECK(outcome.jobs[1].first_start == Minutes(25));
   CHECK(outcome.length == outcome.jobs[0].end);
 
-  REQUIRE(outcome.stays.size() == 5);
-  CHECK(outcome.stays[0].ending == Stay::Ending::kEvicted);
-  CHECK(outcome.stays[0].lost == Minutes(lost));
-  CHECK(outcome.stays[0].why == "to make room for default/urgent (priority 9)");
+  REQUIRE(outcome.intervals.size() == 5);
+  CHECK(outcome.intervals[0].ending == RunInterval::Ending::kEvicted);
+  CHECK(outcome.intervals[0].lost == Minutes(lost));
+  CHECK(outcome.intervals[0].why == "to make room for default/urgent (priority 9)");
 }
 
 TEST_CASE_METHOD(Simulated, "a gang that is asked loses the time to save, and a deaf one its grace too") {

@@ -7,8 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
+#include "scheduler/base/escape.h"
 
 namespace basalt::log {
 namespace {
@@ -39,19 +38,6 @@ spdlog::level::level_enum ToSpdlog(Level level) {
   return spdlog::level::err;
 }
 
-// Lines quote users' text, which must not be able to forge a line of its own or to steer a terminal.
-std::string OnOneLine(absl::string_view line) {
-  std::string escaped;
-  for (const char& byte : line) {
-    if (absl::ascii_iscntrl(byte)) {
-      escaped += absl::CEscape({&byte, 1});
-    } else {
-      escaped += byte;
-    }
-  }
-  return escaped;
-}
-
 std::string AsJsonString(absl::string_view line) {
   return nlohmann::json(std::string(line)).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -69,7 +55,8 @@ void UseJson() {
 }
 
 void Write(Level level, absl::string_view line) {
-  Logger().log(ToSpdlog(level), spdlog::string_view_t(as_json ? AsJsonString(line) : OnOneLine(line)));
+  // Lines quote users' text, which must not be able to forge a line of its own or to steer a terminal.
+  Logger().log(ToSpdlog(level), spdlog::string_view_t(as_json ? AsJsonString(line) : EscapeControls(line)));
 }
 
 }  // namespace basalt::log

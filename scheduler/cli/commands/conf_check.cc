@@ -7,7 +7,7 @@
 #include "scheduler/base/check.h"
 #include "scheduler/base/file.h"
 #include "scheduler/cli/commands/output.h"
-#include "scheduler/manifests/documents.h"
+#include "scheduler/codec/manifests/documents.h"
 #include "scheduler/server/options.h"
 
 namespace basalt::commands {
@@ -36,17 +36,17 @@ absl::StatusOr<bool> CheckConf(const Options& options, const std::string& path, 
   if (text.ok()) text = ConfIn(*text, origin);
   if (!text.ok()) return text.status();
 
-  const absl::StatusOr<std::unique_ptr<Profile>> policy = Profile::Load(*text);
-  const Names warnings = policy.ok() ? (*policy)->warnings() : Names();
-  Json result = Json::Object({{"accepted", policy.ok()}, {"warnings", Json::Array()}});
+  const absl::StatusOr<std::unique_ptr<Profile>> profile = Profile::Load(*text);
+  const Names warnings = profile.ok() ? (*profile)->warnings() : Names();
+  Json result = Json::Object({{"accepted", profile.ok()}, {"warnings", Json::Array()}});
   Page page;
   for (const std::string& warning : warnings) {
     result.AppendTo("warnings", warning);
     page.Line({absl::StrCat(origin, ", ", warning), Tone::kDoubtful});
   }
-  if (policy.ok()) {
+  if (profile.ok()) {
     Names actions;
-    for (const Profile::Step& step : (*policy)->steps()) {
+    for (const Profile::Step& step : (*profile)->steps()) {
       actions.push_back(step.name);
       result.AppendTo("actions", step.name);
     }
@@ -55,11 +55,11 @@ absl::StatusOr<bool> CheckConf(const Options& options, const std::string& path, 
                             ". It runs ", actions.empty() ? "no action" : absl::StrJoin(actions, ", "), "."),
                Tone::kGood});
   } else {
-    result.Set("error", policy.status().message());
-    page.Line({absl::StrCat(origin, " is refused: ", policy.status().message()), Tone::kBad});
+    result.Set("error", profile.status().message());
+    page.Line({absl::StrCat(origin, " is refused: ", profile.status().message()), Tone::kBad});
   }
   BASALT_RETURN_IF_ERROR(options.structured() ? PrintObject(options, result.view()) : page.Print());
-  return policy.ok() && (!strict || warnings.empty());
+  return profile.ok() && (!strict || warnings.empty());
 }
 
 }  // namespace basalt::commands

@@ -54,16 +54,17 @@ void DescribeMisfits(const Explanation& explanation, Page& page) {
   page.Heading(explanation.fitting_pods() == 0 ? "Pods that fit no node:"
                                                : absl::StrCat("Pods that fit no node, beside the ",
                                                               explanation.fitting_pods(), " that would:"));
-  for (const Explanation::Misfit& misfit : explanation.misfits()) {
-    page.Line(absl::StrJoin(misfit.pods(), ", ") + AndMore(misfit.count() - misfit.pods_size()), 2);
-    const std::map<std::string, std::string> requests(misfit.requests().begin(), misfit.requests().end());
+  for (const Explanation::Misfit& fit_error : explanation.misfits()) {
+    page.Line(absl::StrJoin(fit_error.pods(), ", ") + AndMore(fit_error.count() - fit_error.pods_size()), 2);
+    const std::map<std::string, std::string> requests(fit_error.requests().begin(),
+                                                      fit_error.requests().end());
     if (!requests.empty())
       page.Line("Asks for " + absl::StrJoin(requests, ", ", absl::PairFormatter(" ")), 4);
-    if (!misfit.node_selector().empty()) page.Line("Selects " + misfit.node_selector(), 4);
-    if (!misfit.fault().empty()) page.Line("Cannot start: " + misfit.fault(), 4);
-    for (const auto& each : misfit.ruled_out())
+    if (!fit_error.node_selector().empty()) page.Line("Selects " + fit_error.node_selector(), 4);
+    if (!fit_error.fault().empty()) page.Line("Cannot start: " + fit_error.fault(), 4);
+    for (const auto& each : fit_error.ruled_out())
       page.Line(absl::StrCat(Counted(each.nodes(), "node"), " ruled out: ", each.reason()), 4);
-    for (const auto& each : misfit.shortages()) {
+    for (const auto& each : fit_error.shortages()) {
       page.Line(absl::StrCat(each.resource(), ": needs ", each.needed(), "; the most free on a node is ",
                              each.most_free(), ", and the largest node has ", each.largest()),
                 4);
@@ -119,9 +120,10 @@ void DescribeExplanation(const Explanation& explanation, Page& page) {
   DescribeMisfits(explanation, page);
   DescribeProtections(explanation, page);
   if (!explanation.held().empty()) {
-    page.Heading("Room held for it:");
+    page.Heading("Reserved for it:");
     std::vector<Row> rows = {{"POD", "NODE"}};
-    for (const v1::Seat& seat : explanation.held()) rows.push_back({seat.pod(), seat.node()});
+    for (const v1::Seat& assignment : explanation.held())
+      rows.push_back({assignment.pod(), assignment.node()});
     page.Table(rows, 2);
   }
   if (!explanation.remedies().empty()) page.Heading("What would let it start:");

@@ -1,17 +1,19 @@
 // basalt job run, suspend, resume and delete
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/check.h"
+#include "scheduler/base/escape.h"
 #include "scheduler/cli/commands/connection.h"
 #include "scheduler/cli/commands/output.h"
 #include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/manifests/documents.h"
 #include "scheduler/controllers/job/api/metadata.h"
-#include "scheduler/manifests/documents.h"
 
 namespace basalt::commands {
 namespace {
 
 absl::Status SayOfJob(const std::string& name, absl::string_view what) {
-  return Print(Printable(absl::StrCat("job.batch.volcano.sh/", name, what.empty() ? "" : " ", what)) + "\n");
+  return Print(EscapeControls(absl::StrCat("job.batch.volcano.sh/", name, what.empty() ? "" : " ", what)) +
+               "\n");
 }
 
 std::string PhaseOf(JsonView job) { return job["status"]["state"]["phase"].Text(); }

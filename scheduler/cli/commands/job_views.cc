@@ -124,11 +124,11 @@ absl::Status ViewJob(const Options& options, const std::string& name) {
   if (options.structured()) return PrintObject(options, WithoutFieldOwners(object->view()).view());
 
   const jobs::JobSpec job = jobs::DecodeJob(object->view());
-  const JsonView wire = object->view()["status"];
-  jobs::JobStatus status = jobs::DecodeStatus(wire);
+  const JsonView stored = object->view()["status"];
+  jobs::JobStatus status = jobs::DecodeStatus(stored);
   Page page;
   page.Field("Job", {job.meta.id.ToString(), Tone::kBold});
-  page.Field("Status", PhaseCell(wire["state"]["phase"].Text()));
+  page.Field("Status", PhaseCell(stored["state"]["phase"].Text()));
   page.Field("Why", status.message);
   page.Field("Queue", job.queue);
   page.Field("Priority", job.priority_class);
@@ -137,9 +137,9 @@ absl::Status ViewJob(const Options& options, const std::string& name) {
   page.Field("Age", Age(object->view()["metadata"]["creationTimestamp"]));
   page.Field("Ran for", status.running_duration);
   page.Field("Checkpoint",
-             absl::StrCat(wire["checkpoint"]["time"].Text(), status.checkpoint.path.empty() ? "" : " at ",
+             absl::StrCat(stored["checkpoint"]["time"].Text(), status.checkpoint.path.empty() ? "" : " at ",
                           status.checkpoint.path));
-  page.Field("Redeploy", wire["redeploy"]["phase"].Text());
+  page.Field("Redeploy", stored["redeploy"]["phase"].Text());
 
   std::vector<Row> tasks = {
       {"NAME", "REPLICAS", "MIN", "PENDING", "RUNNING", "SUCCEEDED", "FAILED", "EACH POD"}};

@@ -2,7 +2,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "scheduler/cli/commands/connection.h"
-#include "scheduler/manifests/documents.h"
+#include "scheduler/codec/manifests/documents.h"
 
 namespace basalt::commands {
 namespace {

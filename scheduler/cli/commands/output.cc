@@ -9,6 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "scheduler/base/escape.h"
+#include "scheduler/base/pretty.h"
+#include "scheduler/base/table.h"
 #include "scheduler/codec/custom_fields.h"
 
 namespace basalt::commands {
@@ -21,20 +24,15 @@ bool ShowsColour() {
   return kShows;
 }
 
-std::string Paint(const std::string& text, Tone tone) {
-  constexpr const char* kCodes[] = {"", "1", "32", "33", "31"};
-  if (tone == Tone::kPlain || !ShowsColour()) return text;
-  return absl::StrCat("\x1b[", kCodes[static_cast<size_t>(tone)], "m", text, "\x1b[0m");
-}
-
-size_t Width(const std::string& text) {
-  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; });
+TableCell Styled(const std::string& text, Tone tone) {
+  constexpr const char* kStyles[] = {"", "1", "32", "33", "31"};
+  return {text, ShowsColour() ? kStyles[static_cast<size_t>(tone)] : ""};
 }
 
 }  // namespace
 
 void Page::Line(const Cell& line, int indent) {
-  absl::StrAppend(&text_, std::string(indent, ' '), Paint(Printable(line.text), line.tone), "\n");
+  absl::StrAppend(&text_, std::string(indent, ' '), FormatCell(Styled(line.text, line.tone)), "\n");
 }
 
 void Page::Field(absl::string_view label, const Cell& value) {
@@ -49,21 +47,12 @@ void Page::Heading(const std::string& title) {
 }
 
 void Page::Table(const std::vector<Row>& rows, int indent) {
-  const auto shown = [](const Cell& cell) { return cell.text.empty() ? "-" : Printable(cell.text); };
-  std::vector<size_t> widths;
+  std::vector<std::vector<TableCell>> cells;
   for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(shown(row[i])));
+    std::vector<TableCell>& line = cells.emplace_back();
+    for (const Cell& cell : row) line.push_back(Styled(cell.text.empty() ? "-" : cell.text, cell.tone));
   }
-  for (const Row& row : rows) {
-    text_.append(indent, ' ');
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string text = shown(row[i]);
-      text_ += Paint(text, row[i].tone);
-      if (i + 1 < row.size()) text_.append(widths[i] - Width(text) + 3, ' ');
-    }
-    text_ += '\n';
-  }
+  text_ += FormatTable(cells, Alignment::kLeft, indent);
 }
 
 absl::Status Page::Print() const { return commands::Print(text_); }
@@ -80,7 +69,7 @@ absl::Status PrintObject(const Options& options, JsonView object) {
 
 Json WithoutFieldOwners(JsonView object) { return Json::Parse(codec::RevisionOf(object).body); }
 
-void Remark(absl::string_view text) { absl::FPrintF(stderr, "%s\n", Printable(text)); }
+void Remark(absl::string_view text) { absl::FPrintF(stderr, "%s\n", EscapeControls(text)); }
 
 std::string Age(JsonView timestamp) {
   if (!timestamp) return "";

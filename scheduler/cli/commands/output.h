@@ -42,12 +42,6 @@ class Page {
   std::string text_;
 };
 
-// Control characters become `?`.
-std::string Printable(absl::string_view text);
-
-std::string ToPrettyJson(JsonView value);
-std::string ToYaml(JsonView value, int indent = 0);
-
 absl::Status Print(absl::string_view text);
 // As the options' `output` says: YAML, or else JSON.
 absl::Status PrintObject(const Options& options, JsonView object);

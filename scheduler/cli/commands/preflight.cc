@@ -14,11 +14,11 @@
 #include "scheduler/cli/commands/connection.h"
 #include "scheduler/cli/commands/migration/checks.h"
 #include "scheduler/cli/commands/output.h"
+#include "scheduler/codec/manifests/documents.h"
 #include "scheduler/controllers/definitions.h"
 #include "scheduler/controllers/flow/job_flow.h"
 #include "scheduler/daemon/volcano_watch.h"
 #include "scheduler/kube/access.h"
-#include "scheduler/manifests/documents.h"
 #include "scheduler/server/options.h"
 
 namespace basalt::commands {
@@ -266,13 +266,13 @@ class Inspection {
       text = ReadSmallFile(conf_.file);
     }
     if (!text.ok()) return text.status();
-    const absl::StatusOr<std::unique_ptr<Profile>> policy = Profile::Load(*text);
-    if (!policy.ok()) {
-      Note(Grade::kFailure, absl::StrCat(origin, " is refused: ", policy.status().message()),
+    const absl::StatusOr<std::unique_ptr<Profile>> profile = Profile::Load(*text);
+    if (!profile.ok()) {
+      Note(Grade::kFailure, absl::StrCat(origin, " is refused: ", profile.status().message()),
            "correct it; `basalt conf check` tries a file");
       return absl::OkStatus();
     }
-    for (const std::string& warning : (*policy)->warnings())
+    for (const std::string& warning : (*profile)->warnings())
       Note(Grade::kWarning, absl::StrCat(origin, ", ", warning),
            "take it out, or do without it; the rest of the conf runs");
     return absl::OkStatus();

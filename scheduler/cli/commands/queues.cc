@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/check.h"
+#include "scheduler/base/escape.h"
 #include "scheduler/cli/commands/connection.h"
 #include "scheduler/cli/commands/output.h"
 #include "scheduler/cli/commands/scheduler_client.h"
@@ -158,7 +159,7 @@ absl::Status SetOpen(const Options& options, const std::string& name, bool open)
           what = "is closing: it takes no new jobs, and still has some";
         return now && IsOpen(now) == open;
       }));
-  return Print(absl::StrCat("queue.scheduling.volcano.sh/", Printable(name), " ", what, "\n"));
+  return Print(absl::StrCat("queue.scheduling.volcano.sh/", EscapeControls(name), " ", what, "\n"));
 }
 
 }  // namespace

@@ -1,85 +1,78 @@
 #include "scheduler/cli/commands/redaction.h"
 
+#include "absl/strings/str_cat.h"
 #include "scheduler/codec/annotations.h"
+#include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/manifests/built_in.h"
+#include "scheduler/codec/manifests/converter.h"
+#include "scheduler/controllers/job/plugins/flags.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/objects.h"
 
 namespace basalt::commands {
 namespace {
 
-// A stencil has the shape of what it keeps: `true` keeps a whole value, and a list takes the stencil of its
-// items.
-constexpr absl::string_view kMeta =
-    R"({"name": true, "namespace": true, "uid": true, "creationTimestamp": true,
-    "labels": true, "annotations": true, "ownerReferences": {"uid": true, "controller": true}})";
-constexpr absl::string_view kContainer = R"({"name": true, "image": true, "restartPolicy": true,
-    "restartPolicyRules": {"action": true},
-    "resources": {"requests": true, "limits": true},
-    "ports": {"containerPort": true, "hostPort": true, "hostIP": true, "protocol": true}})";
-constexpr absl::string_view kPodSpec = R"({"nodeName": true, "schedulerName": true, "priorityClassName": true,
-    "priority": true, "preemptionPolicy": true, "activeDeadlineSeconds": true, "hostNetwork": true,
-    "overhead": true, "resources": true, "nodeSelector": true, "affinity": true, "tolerations": true,
-    "topologySpreadConstraints": true, "schedulingGates": true, "resourceClaims": {"name": true},
-    "hostUsers": true, "volumes": {"gcePersistentDisk": {"pdName": true, "readOnly": true},
-    "awsElasticBlockStore": {"volumeID": true}, "iscsi": {"iqn": true, "readOnly": true},
-    "rbd": {"monitors": true, "pool": true, "image": true, "readOnly": true}}})";
-constexpr absl::string_view kConditions =
-    R"({"type": true, "status": true, "lastProbeTime": true, "lastTransitionTime": true})";
-
-Json Stencils() {
-  const Json meta = Json::Parse(kMeta);
-  const Json conditions = Json::Parse(kConditions);
-  Json pod_spec = Json::Parse(kPodSpec);
-  pod_spec.Set("containers", Json::Parse(kContainer)).Set("initContainers", Json::Parse(kContainer));
-  Json task = Json::Parse(R"({"name": true, "replicas": true, "minAvailable": true})");
-  task.Set("template", Json::Object({{"metadata", meta}, {"spec", pod_spec}}));
-  Json job_spec = Json::Parse(
-      R"({"queue": true, "schedulerName": true, "priorityClassName": true, "minAvailable": true})");
-  Json pod_status = Json::Parse(R"({"phase": true,
-      "containerStatuses": {"name": true, "restartCount": true, "state": {"running": true}}})");
-  Json node_status = Json::Parse(R"({"allocatable": true, "images": true, "declaredFeatures": true})");
-
-  const auto kind = [&meta](const Json& spec, const Json& status) {
-    return Json::Object({{"metadata", meta}, {"spec", spec}, {"status", status}});
-  };
-  return Json::Object({
-      {"Namespace", kind({}, {})},
-      {"Node", kind(Json::Parse(R"({"unschedulable": true, "taints": true})"),
-                    node_status.Set("conditions", conditions))},
-      {"PriorityClass",
-       kind({}, {}).Set("value", true).Set("globalDefault", true).Set("preemptionPolicy", true)},
-      {"Queue", kind(Json::Parse(R"({"weight": true, "priority": true, "parent": true, "reclaimable": true,
-                         "capability": true, "guarantee": true, "deserved": true, "affinity": true,
-                         "dequeueStrategy": true})"),
-                     Json::Object({{"state", true}}))},
-      {"PodDisruptionBudget", kind(true, {})},
-      {"PodGroup", kind(true, Json::Object({{"phase", true}, {"conditions", conditions}}))},
-      {"Pod", kind(pod_spec, pod_status.Set("conditions", conditions))},
-      {"Job", kind(job_spec.Set("tasks", task), {})},
-  });
-}
-
-// A checkpoint's path may be a signed URL, and a hold names UIDs that mean nothing elsewhere.
-Json KeptAnnotations(JsonView annotations) {
+// A checkpoint's path may be a signed URL, and a reservation names UIDs that mean nothing elsewhere.
+Json WithSchedulingAnnotations(Json object) {
+  Json meta = codec::CopyMember(object.view(), "metadata");
+  if (!meta.view()["annotations"]) return object;
   Json kept = Json::Object();
-  for (const auto& [key, value] : annotations.Members()) {
+  for (const auto& [key, value] : meta.view()["annotations"].Members()) {
     const bool read = IsSchedulingAnnotation(key) || key == codec::kGroupName;
     if (read && key != kCheckpointPathKey && key != codec::kHold) kept.Set(key, Json(value));
+  }
+  object.Set("metadata", meta.Set("annotations", std::move(kept)));
+  return object;
+}
+
+// Keeps the arguments that name tasks, containers, ports and images. Others may be keys or commands.
+Json RedactPluginArguments(JsonView arguments) {
+  jobs::Flags flags(arguments);
+  Json kept = Json::Array();
+  // Only its presence matters: it adds a task.
+  if (!flags.Text("entrypoint", "").empty()) kept.Append("--entrypoint=redacted");
+  if (flags.Bool("wait-master-enabled", false)) kept.Append("--wait-master-enabled");
+  for (const char* name : {"master", "worker", "head", "ps", "chief", "evaluator", "headContainer",
+                           "workerContainer", "port", "dashboardPort", "clientPort", "wait-master-image"}) {
+    if (const std::string value = flags.Text(name, ""); !value.empty())
+      kept.Append(absl::StrCat("--", name, "=", value));
   }
   return kept;
 }
 
-Json Cut(JsonView value, JsonView stencil) {
-  if (!stencil.IsObject()) return Json(value);
-  if (value.IsArray()) {
-    Json items = Json::Array();
-    for (const JsonView item : value.Items()) items.Append(Cut(item, stencil));
-    return items;
+Json RedactJobSpec(JsonView job) {
+  Json spec = codec::CopyMember(job, "spec");
+  spec.Erase("redeploy")
+      .Erase("tasks");  // The first has savepoint paths, and no effect before the first edit.
+  for (const JsonView task : job["spec"]["tasks"].Items()) {
+    Json pod = WithSchedulingAnnotations(manifests::KeepKnownFields(kube::kPods, task["template"]));
+    spec.AppendTo("tasks", Json(task).Set("template", std::move(pod)));
   }
+  Json plugins;
+  for (const auto& [name, arguments] : job["spec"]["plugins"].Members())
+    plugins.Set(name, RedactPluginArguments(arguments));
+  if (plugins.view()) spec.Set("plugins", std::move(plugins));
+  return spec;
+}
+
+// A Queue's state, and a PodGroup's phase and conditions. The scheduler works out the rest again.
+Json RedactSchedulingStatus(JsonView status) {
   Json kept = Json::Object();
-  for (const auto& [key, part] : stencil.Members()) {
-    if (!part || !value[key]) continue;
-    kept.Set(key, key == "annotations" ? KeptAnnotations(value[key]) : Cut(value[key], part));
+  for (const char* key : {"state", "phase"}) {
+    if (status[key]) kept.Set(key, Json(status[key]));
+  }
+  for (const JsonView condition : status["conditions"].Items())
+    kept.AppendTo("conditions", manifests::KeepConvertedFields("Condition", condition));
+  return kept;
+}
+
+Json RedactCustomObject(const kube::Resource& resource, JsonView object) {
+  Json kept = Json::Object({{"metadata", manifests::KeepConvertedFields("ObjectMeta", object["metadata"])}});
+  if (resource.kind == kube::kJobs.kind) {
+    kept.Set("spec", RedactJobSpec(object));
+  } else {
+    kept.Set("spec", codec::CopyMember(object, "spec"))
+        .Set("status", RedactSchedulingStatus(object["status"]));
   }
   return kept;
 }
@@ -87,9 +80,8 @@ Json Cut(JsonView value, JsonView stencil) {
 }  // namespace
 
 Json Redact(const kube::Resource& resource, JsonView object) {
-  static const Json kStencils = Stencils();
-  const JsonView stencil = kStencils.view()[resource.kind];
-  Json kept = stencil ? Cut(object, stencil) : Json::Object();
+  Json kept = WithSchedulingAnnotations(resource.custom ? RedactCustomObject(resource, object)
+                                                        : manifests::KeepKnownFields(resource, object));
   kept.Set("apiVersion", resource.api_version).Set("kind", resource.kind);
   return kept;
 }

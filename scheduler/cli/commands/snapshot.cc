@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/check.h"
+#include "scheduler/base/pretty.h"
 #include "scheduler/base/text.h"
 #include "scheduler/cli/commands/connection.h"
 #include "scheduler/cli/commands/output.h"

@@ -8,9 +8,9 @@
 #include "scheduler/base/check.h"
 #include "scheduler/base/file.h"
 #include "scheduler/cli/commands/explanation_text.h"
+#include "scheduler/codec/manifests/documents.h"
 #include "scheduler/explain/messages.h"
 #include "scheduler/kube/auth/config.h"
-#include "scheduler/manifests/documents.h"
 #include "scheduler/simulator/report/summary.h"
 
 namespace basalt::commands {
@@ -82,7 +82,7 @@ void DescribeForecast(const Options& options, const v1::Forecast& forecast,
   if (forecast.has_wait()) DescribeExplanation(forecast.wait(), page);
   if (!forecast.seats().empty()) {
     std::vector<Row> rows = {{"POD", "NODE"}};
-    for (const v1::Seat& seat : forecast.seats()) rows.push_back({seat.pod(), seat.node()});
+    for (const v1::Seat& assignment : forecast.seats()) rows.push_back({assignment.pod(), assignment.node()});
     page.Heading("It would run on:");
     ShortTable(options, std::move(rows), page);
   }

@@ -32,9 +32,9 @@ Symbol QueueOfPod(const Cache& cache, const PodInfo& pod) {
 // oldest pod's.
 Symbol QueueOfFirstGroup(const Cache& cache, const Job& job, const std::vector<const PodInfo*>& pods) {
   const Symbol present = job.group ? job.spec().queue : Symbol();
-  const bool stays =
+  const bool keeps_queue =
       std::ranges::any_of(pods, [&](const PodInfo* pod) { return QueueOfPod(cache, *pod) == present; });
-  return stays ? present : QueueOfPod(cache, *std::ranges::min(pods, IsOlder));
+  return keeps_queue ? present : QueueOfPod(cache, *std::ranges::min(pods, IsOlder));
 }
 
 }  // namespace
@@ -46,15 +46,15 @@ PodGroupController::PodGroupController(Cache& cache, kube::Client& client, Write
       on_cache_changed_(std::move(on_cache_changed)),
       writer_(cache.cluster(), api, recorder,
               [this](const JobKey& group) {
-                MarkOwnerOf(group);
+                EnqueueOwnerOf(group);
                 on_cache_changed_();
               }),
       watch_(api.loop(), client,
-             {std::bind_front(&PodGroupController::OnWorkload, this), [this] { MarkAll(); }}) {}
+             {std::bind_front(&PodGroupController::OnWorkload, this), [this] { EnqueueAll(); }}) {}
 
 void PodGroupController::Start() {
   writer_.Start();
-  MarkAll();
+  EnqueueAll();
   // Their last pods went while no process was in charge.
   for (const JobKey& key : SortedKeys(stored_)) {
     const Job* job = cache_.cluster().FindJob(key);
@@ -72,46 +72,46 @@ void PodGroupController::OnPod(codec::DecodedPod& pod) {
   PodInfo& info = pod.info;
   if (!pod.owner) return OnPodRemoved(info.uid);
   const JobKey key = OwnerKeyOf({info.ns, info.group});
-  if (const auto known = members_.find(info.uid); known != members_.end() && known->second.owner != key)
+  if (const auto known = pods_.find(info.uid); known != pods_.end() && known->second.owner != key)
     OnPodRemoved(info.uid);
   OwnerRef& owner = owners_[key];
   if (!owner) owner = std::make_shared<Owner>(*pod.owner);
-  const auto [entry, is_new] = members_.try_emplace(info.uid, Member{.owner = key});
+  const auto [entry, is_new] = pods_.try_emplace(info.uid, OwnedPod{.owner = key});
   owner->pods_changed |= is_new;
 
-  Member& member = entry->second;
+  OwnedPod& owned = entry->second;
   const Symbol named = pod.names_group ? info.group : Symbol();
-  if (std::exchange(member.named, named) != named) member.written = {};
-  if (!member.moved.empty()) info.group = member.moved;
+  if (std::exchange(owned.named, named) != named) owned.written = {};
+  if (!owned.moved.empty()) info.group = owned.moved;
   owner->groups.insert(info.group);
   changed_.insert(key);
 }
 
 void PodGroupController::OnPodRemoved(const std::string& uid) {
-  if (const auto member = members_.extract(uid)) {
-    owners_.at(member.mapped().owner)->pods_changed = true;
-    changed_.insert(member.mapped().owner);
+  if (const auto owned = pods_.extract(uid)) {
+    owners_.at(owned.mapped().owner)->pods_changed = true;
+    changed_.insert(owned.mapped().owner);
   } else if (const Task* task = cache_.cluster().FindTask(uid); task != nullptr && task->job != nullptr) {
-    MarkOwnerOf(task->job->key);
+    EnqueueOwnerOf(task->job->key);
   }
 }
 
 void PodGroupController::OnGroup(const JobKey& key, const kube::Revision& revision) {
-  if (!codec::IsImpliedGroupName(key.name.view())) return;
+  if (!codec::IsAutoGroupName(key.name.view())) return;
   stored_[key] = revision;
-  MarkOwnerOf(key);
+  EnqueueOwnerOf(key);
 }
 
 void PodGroupController::OnGroupRemoved(const JobKey& key) {
   if (stored_.erase(key) == 0) return;
   writer_.Forget(key);
-  MarkOwnerOf(key);
+  EnqueueOwnerOf(key);
   // The garbage collector would delete the group of an owner that is gone, as often as we made it.
   if (const auto owner = owners_.find(OwnerKeyOf(key)); owner != owners_.end()) owner->second->stale = true;
 }
 
 // Its first list is fresh. Later the watch may be behind a read, so it only says when to read again.
-void PodGroupController::OnWorkload(const kube::ObjectId& id, const Workload& workload) {
+void PodGroupController::OnWorkload(const kube::ObjectId& id, const OwnerWorkload& workload) {
   const auto found = owners_.find(JobKey{Symbol(id.ns), Symbol(codec::GroupNameFor({.uid = id.uid}))});
   if (found == owners_.end()) return;
   Owner& owner = *found->second;
@@ -124,8 +124,8 @@ void PodGroupController::OnWorkload(const kube::ObjectId& id, const Workload& wo
   on_cache_changed_();
 }
 
-void PodGroupController::MarkOwnerOf(const JobKey& group) {
-  if (!codec::IsImpliedGroupName(group.name.view())) return;
+void PodGroupController::EnqueueOwnerOf(const JobKey& group) {
+  if (!codec::IsAutoGroupName(group.name.view())) return;
   if (const JobKey key = OwnerKeyOf(group); owners_.contains(key)) changed_.insert(key);
 }
 
@@ -135,12 +135,12 @@ void PodGroupController::OnDefaultQueueChanged(const Symbol& ns) {
   }
 }
 
-void PodGroupController::MarkAll() {
+void PodGroupController::EnqueueAll() {
   for (const auto& [key, owner] : owners_) changed_.insert(key);
   on_cache_changed_();
 }
 
-void PodGroupController::Settle() {
+void PodGroupController::Sync() {
   while (!changed_.empty()) Reconcile(changed_.extract(changed_.begin()).value());
 }
 
@@ -186,15 +186,14 @@ std::vector<const PodInfo*> PodGroupController::PodsIn(const JobKey& owner, cons
   const Job* job = cache_.cluster().FindJob({owner.ns, group});
   if (job == nullptr) return pods;
   for (const Task* task : job->tasks) {
-    if (members_.contains(task->pod.uid)) pods.push_back(&task->pod);
+    if (pods_.contains(task->pod.uid)) pods.push_back(&task->pod);
   }
   return pods;
 }
 
 bool PodGroupController::IsUsers(const JobKey& group, const Owner& owner) const {
   const auto stored = stored_.find(group);
-  return stored != stored_.end() &&
-         !IsImpliedGroupOf(Json::Parse(stored->second.body).view(), owner.reference);
+  return stored != stored_.end() && !IsAutoGroupOf(Json::Parse(stored->second.body).view(), owner.reference);
 }
 
 // A new pod comes in the first group. It stays there if that is of its queue, unless the queue has a group of
@@ -222,20 +221,19 @@ void PodGroupController::SortByQueue(const JobKey& key, Owner& owner) {
   }
   std::ranges::sort(moving, {}, &PodInfo::name);
   for (PodInfo& pod : moving) {
-    members_.at(pod.uid).moved = pod.group;
+    pods_.at(pod.uid).moved = pod.group;
     owner.groups.insert(pod.group);
     cache_.PutPod(std::move(pod));
   }
 }
 
 void PodGroupController::NameGroupOn(const PodInfo& pod) {
-  Member& member = members_.at(pod.uid);
-  if (!writer_.started() || member.named == pod.group ||
-      std::exchange(member.written, pod.group) == pod.group)
+  OwnedPod& owned = pods_.at(pod.uid);
+  if (!writer_.started() || owned.named == pod.group || std::exchange(owned.written, pod.group) == pod.group)
     return;
   writer_.NameGroupOn(pod.uid, [this, uid = pod.uid, group = pod.group] {
-    const auto found = members_.find(uid);
-    return found != members_.end() && found->second.written == group;
+    const auto found = pods_.find(uid);
+    return found != pods_.end() && found->second.written == group;
   });
 }
 
@@ -264,7 +262,7 @@ void PodGroupController::ReadIfNeeded(const JobKey& key, const OwnerRef& owner, 
 // Without the workload's word the gang's size is unknown, so new pods wait for as long as this takes.
 Detached PodGroupController::Read(JobKey key, OwnerRef owner, kube::Resource resource) {
   owner->reading = true;
-  absl::StatusOr<Workload> workload = Workload();
+  absl::StatusOr<OwnerWorkload> workload = OwnerWorkload();
   for (kube::Backoff backoff = kOwnerReadBackoff;;) {
     co_await api_.Turn(Rank::kPlan);
     if (owner->groups.empty()) co_return;
@@ -283,7 +281,7 @@ Detached PodGroupController::Read(JobKey key, OwnerRef owner, kube::Resource res
   owner->stale |= owner->watched && owner->watched != *workload;
   if (workload->uid != owner->reference.uid) {
     // Its pods keep what it last said.
-    workload = owner->workload.value_or(Workload());
+    workload = owner->workload.value_or(OwnerWorkload());
     workload->exists = false;
   }
   if (workload->ordered && !(owner->workload && owner->workload->ordered)) {
@@ -324,7 +322,7 @@ void PodGroupController::ReconcileGroup(const JobKey& key, const Owner& owner, G
   if (pods.live.empty()) return;
   const auto stored = stored_.find(key);
   const Json before = stored == stored_.end() ? Json() : Json::Parse(stored->second.body);
-  if (before.view() && !IsImpliedGroupOf(before.view(), owner.reference)) return;
+  if (before.view() && !IsAutoGroupOf(before.view(), owner.reference)) return;
   const PodInfo& oldest = *std::ranges::min(pods.live, IsOlder);
   if (before.view() && !(owner.workload && owner.workload->exists)) {
     GroupSpec spec = cache_.cluster().FindJob(key)->spec();
@@ -341,11 +339,11 @@ void PodGroupController::ReconcileGroup(const JobKey& key, const Owner& owner, G
   if (!owner.workload) return;
 
   // It may have been scaled up, and the first of the new pods must not be bound without the others.
-  Workload workload = *owner.workload;
+  OwnerWorkload workload = *owner.workload;
   if (owner.reading && std::ssize(pods.live) + pods.elsewhere > workload.replicas)
-    workload.replicas = Workload().replicas;
+    workload.replicas = OwnerWorkload().replicas;
   const bool may_write = workload.exists && !owner.reading;
-  jobs::GroupTemplate wanted = ImpliedTemplate(std::move(pods), workload);
+  jobs::GroupTemplate wanted = AutoGroupTemplate(std::move(pods), workload);
   wanted.spec.Set("queue", QueueOfPod(cache_, oldest).view());
   if (before.view()) {
     const Json after = jobs::ApplyTemplate(before, wanted, writer_.LastWrite(key));
@@ -354,10 +352,10 @@ void PodGroupController::ReconcileGroup(const JobKey& key, const Owner& owner, G
       writer_.Store(key, {stored->second.version, std::move(body)});
     return;
   }
-  const Json manifest = ImpliedGroup(key, owner.reference, wanted);
-  GroupInfo implied = codec::DecodeGroup(manifest.view());
-  implied.created = oldest.created;
-  cache_.ImplyGroup(std::move(implied));
+  const Json manifest = NewAutoGroup(key, owner.reference, wanted);
+  GroupInfo created = codec::DecodeGroup(manifest.view());
+  created.created = oldest.created;
+  cache_.ImplyGroup(std::move(created));
   if (may_write) writer_.Store(key, {.body = manifest.Dump()});
 }
 
@@ -373,7 +371,7 @@ void PodGroupController::Retire(const JobKey& key, const Owner& owner) {
   writer_.Forget(key);
   writer_.Retire(key, [this, key, reference = owner.reference] {
     const auto stored = stored_.find(key);
-    return stored != stored_.end() && IsImpliedGroupOf(Json::Parse(stored->second.body).view(), reference);
+    return stored != stored_.end() && IsAutoGroupOf(Json::Parse(stored->second.body).view(), reference);
   });
 }
 

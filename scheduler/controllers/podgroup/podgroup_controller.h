@@ -8,7 +8,7 @@
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
 #include "scheduler/cache/cache.h"
-#include "scheduler/controllers/podgroup/implied_group.h"
+#include "scheduler/controllers/podgroup/auto_group.h"
 #include "scheduler/controllers/podgroup/podgroup_writer.h"
 #include "scheduler/controllers/podgroup/workload_watch.h"
 
@@ -38,10 +38,10 @@ class PodGroupController {
   void OnDefaultQueueChanged(const Symbol& ns);
 
   // Acts on the changes so far. Call it before a session, while the cache is in step.
-  void Settle();
+  void Sync();
 
  private:
-  struct Member {
+  struct OwnedPod {
     JobKey owner;
     Symbol named;    // The group in its annotation.
     Symbol moved;    // The group that it has been given instead.
@@ -51,20 +51,20 @@ class PodGroupController {
   // It is known by the key of its first group.
   struct Owner {
     codec::Owner reference;
-    absl::btree_set<Symbol> groups;    // Those that have pods.
-    std::optional<Workload> workload;  // Empty until it has been read.
-    std::optional<Workload> watched;   // What the watch has shown during a read.
-    Symbol deployment;                 // What it is listed under in `replica_sets_`.
-    int32_t bound = 0;                 // How many of its live pods are.
-    bool stale = false;                // `workload` is to be read again.
+    absl::btree_set<Symbol> groups;         // Those that have pods.
+    std::optional<OwnerWorkload> workload;  // Empty until it has been read.
+    std::optional<OwnerWorkload> watched;   // What the watch has shown during a read.
+    Symbol deployment;                      // What it is listed under in `replica_sets_`.
+    int32_t bound = 0;                      // How many of its live pods are.
+    bool stale = false;                     // `workload` is to be read again.
     bool reading = false;
     bool pods_changed = false;  // One has come or gone since it was last reconciled.
   };
   using OwnerRef = std::shared_ptr<Owner>;
 
-  void OnWorkload(const kube::ObjectId& id, const Workload& workload);
-  void MarkOwnerOf(const JobKey& group);
-  void MarkAll();
+  void OnWorkload(const kube::ObjectId& id, const OwnerWorkload& workload);
+  void EnqueueOwnerOf(const JobKey& group);
+  void EnqueueAll();
 
   void Reconcile(const JobKey& key);
   // The owner's pods in a group. Other pods may name the group too.
@@ -85,7 +85,7 @@ class PodGroupController {
   const std::function<void()> on_cache_changed_;
 
   absl::flat_hash_map<JobKey, OwnerRef> owners_;        // Those that have pods.
-  absl::flat_hash_map<std::string, Member> members_;    // By UID.
+  absl::flat_hash_map<std::string, OwnedPod> pods_;     // By UID.
   absl::flat_hash_map<JobKey, kube::Revision> stored_;  // The PodGroups whose names an owner could have.
   absl::flat_hash_map<JobKey, absl::btree_set<JobKey>> replica_sets_;  // By their Deployment's UID.
   absl::btree_set<JobKey> changed_;                                    // Owners.

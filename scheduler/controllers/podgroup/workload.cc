@@ -34,50 +34,51 @@ int64_t CountIndexes(absl::string_view indexes) {
   return count;
 }
 
-void ReadScale(const k8s::ReplicaSet& wire, Workload& workload) {
-  workload.replicas = wire.spec().replicas();
+void ReadScale(const k8s::ReplicaSet& proto, OwnerWorkload& workload) {
+  workload.replicas = proto.spec().replicas();
 }
 
-void ReadScale(const k8s::StatefulSet& wire, Workload& workload) {
-  workload.replicas = wire.spec().replicas();
-  workload.ordered = wire.spec().pod_management_policy() != "Parallel";
+void ReadScale(const k8s::StatefulSet& proto, OwnerWorkload& workload) {
+  workload.replicas = proto.spec().replicas();
+  workload.ordered = proto.spec().pod_management_policy() != "Parallel";
 }
 
-void ReadScale(const k8s::DaemonSet& wire, Workload& workload) {
+void ReadScale(const k8s::DaemonSet& proto, OwnerWorkload& workload) {
   // Its controller makes the pods first, and counts the nodes in the status afterwards.
-  const int32_t nodes = wire.status().desired_number_scheduled();
-  if (nodes > 0 && wire.status().observed_generation() >= wire.metadata().generation())
+  const int32_t nodes = proto.status().desired_number_scheduled();
+  if (nodes > 0 && proto.status().observed_generation() >= proto.metadata().generation())
     workload.replicas = nodes;
 }
 
-void ReadScale(const k8s::BatchJob& wire, Workload& workload) {
-  workload.replicas = wire.spec().parallelism();
-  if (wire.spec().has_completions()) {
-    const int64_t left = int64_t{wire.spec().completions()} - wire.status().succeeded() -
-                         CountIndexes(wire.status().failed_indexes());
+void ReadScale(const k8s::BatchJob& proto, OwnerWorkload& workload) {
+  workload.replicas = proto.spec().parallelism();
+  if (proto.spec().has_completions()) {
+    const int64_t left = int64_t{proto.spec().completions()} - proto.status().succeeded() -
+                         CountIndexes(proto.status().failed_indexes());
     workload.replicas = static_cast<int32_t>(std::clamp<int64_t>(left, 0, std::max(workload.replicas, 0)));
-  } else if (wire.status().succeeded() > 0) {
+  } else if (proto.status().succeeded() > 0) {
     workload.replicas = 0;  // It makes no more pods after the first success.
   }
 }
 
-template <typename Wire>
-absl::StatusOr<Workload> DecodeAs(absl::string_view message) {
-  Wire wire;
-  BASALT_RETURN_IF_ERROR(kube::ParseMessage(message, wire));
-  const k8s::ObjectMeta& meta = wire.metadata();
-  Workload workload{.uid = meta.uid(), .exists = !meta.has_deletion_timestamp(), .gang_size = GangSize(meta)};
+template <typename Message>
+absl::StatusOr<OwnerWorkload> DecodeAs(absl::string_view message) {
+  Message proto;
+  BASALT_RETURN_IF_ERROR(kube::ParseMessage(message, proto));
+  const k8s::ObjectMeta& meta = proto.metadata();
+  OwnerWorkload workload{
+      .uid = meta.uid(), .exists = !meta.has_deletion_timestamp(), .gang_size = GangSize(meta)};
   for (const k8s::StringEntry& entry : meta.annotations()) workload.Inherit(entry.key(), entry.value());
   for (const k8s::OwnerReference& owner : meta.owner_references()) {
-    if (std::is_same_v<Wire, k8s::ReplicaSet> && owner.controller()) workload.deployment = owner.uid();
+    if (std::is_same_v<Message, k8s::ReplicaSet> && owner.controller()) workload.deployment = owner.uid();
   }
-  if (workload.gang_size > 1) ReadScale(wire, workload);
+  if (workload.gang_size > 1) ReadScale(proto, workload);
   return workload;
 }
 
 }  // namespace
 
-void Workload::Inherit(const std::string& key, const std::string& value) {
+void OwnerWorkload::Inherit(const std::string& key, const std::string& value) {
   if (absl::StartsWith(key, "volcano.sh/") || absl::StartsWith(key, "basalt.sh/")) annotations[key] = value;
 }
 
@@ -90,16 +91,16 @@ std::optional<kube::Resource> WorkloadResource(const codec::Owner& owner) {
   return std::nullopt;
 }
 
-absl::StatusOr<Workload> DecodeWorkload(const kube::Resource& resource, absl::string_view message) {
+absl::StatusOr<OwnerWorkload> DecodeWorkload(const kube::Resource& resource, absl::string_view message) {
   if (resource.kind == kube::kReplicaSets.kind) return DecodeAs<k8s::ReplicaSet>(message);
   if (resource.kind == kube::kStatefulSets.kind) return DecodeAs<k8s::StatefulSet>(message);
   if (resource.kind == kube::kDaemonSets.kind) return DecodeAs<k8s::DaemonSet>(message);
   return DecodeAs<k8s::BatchJob>(message);
 }
 
-absl::StatusOr<Workload> DecodeWorkloadReply(const kube::Resource& resource,
-                                             const absl::StatusOr<std::string>& reply) {
-  if (absl::IsNotFound(reply.status())) return Workload{.exists = false};
+absl::StatusOr<OwnerWorkload> DecodeWorkloadReply(const kube::Resource& resource,
+                                                  const absl::StatusOr<std::string>& reply) {
+  if (absl::IsNotFound(reply.status())) return OwnerWorkload{.exists = false};
   if (!reply.ok()) return reply.status();
   const absl::StatusOr<absl::string_view> message = kube::OpenEnvelope(*reply);
   return message.ok() ? DecodeWorkload(resource, *message) : message.status();

@@ -14,8 +14,8 @@
 namespace basalt {
 
 // The defaults are those of an owner of another kind, which has no say.
-struct Workload {
-  bool operator==(const Workload&) const = default;
+struct OwnerWorkload {
+  bool operator==(const OwnerWorkload&) const = default;
   // Keeps the annotation if the group inherits it.
   void Inherit(const std::string& key, const std::string& value);
 
@@ -33,9 +33,9 @@ struct Workload {
 std::optional<kube::Resource> WorkloadResource(const codec::Owner& owner);
 
 // `message` is Protobuf without its envelope.
-absl::StatusOr<Workload> DecodeWorkload(const kube::Resource& resource, absl::string_view message);
+absl::StatusOr<OwnerWorkload> DecodeWorkload(const kube::Resource& resource, absl::string_view message);
 // `reply` answers a request for it as Protobuf.
-absl::StatusOr<Workload> DecodeWorkloadReply(const kube::Resource& resource,
-                                             const absl::StatusOr<std::string>& reply);
+absl::StatusOr<OwnerWorkload> DecodeWorkloadReply(const kube::Resource& resource,
+                                                  const absl::StatusOr<std::string>& reply);
 
 }  // namespace basalt

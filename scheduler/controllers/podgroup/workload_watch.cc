@@ -9,12 +9,12 @@ WorkloadWatch::State WorkloadWatch::Follow(const kube::Resource& resource) {
   if (kind.watcher) return kind.state;
 
   kube::WatchHandlers handlers;
-  const auto post = [this](kube::ObjectId id, Workload workload) {
+  const auto post = [this](kube::ObjectId id, OwnerWorkload workload) {
     loop_.PostQuietly(
         [this, id = std::move(id), workload = std::move(workload)] { handlers_.on_workload(id, workload); });
   };
   handlers.on_object = [post, resource](const kube::WireObject& object) {
-    if (absl::StatusOr<Workload> workload = DecodeWorkload(resource, object.protobuf); workload.ok())
+    if (absl::StatusOr<OwnerWorkload> workload = DecodeWorkload(resource, object.protobuf); workload.ok())
       post({object.key, object.uid}, *std::move(workload));
   };
   handlers.on_deleted = [post](const kube::ObjectId& id) { post(id, {.exists = false}); };

@@ -19,8 +19,8 @@ class WorkloadWatch {
   enum class State : uint8_t { kListing, kInStep, kFailing };
 
   struct Handlers {
-    std::function<void(const kube::ObjectId&, const Workload&)> on_workload;  // Also when it is deleted.
-    std::function<void()> on_listed;                                          // A kind has left `kListing`.
+    std::function<void(const kube::ObjectId&, const OwnerWorkload&)> on_workload;  // Also when it is deleted.
+    std::function<void()> on_listed;  // A kind has left `kListing`.
   };
 
   WorkloadWatch(Loop& loop, kube::Client& client, Handlers handlers)

@@ -72,14 +72,15 @@ Json Encode(const simulator::Scenario& scenario, const Run& run) {
 }
 
 // As lists, because they are most of the page's bytes.
-Json EncodeStays(const simulator::Outcome& outcome) {
-  Json stays = Json::Array();
-  for (const simulator::Stay& stay : outcome.stays) {
-    const bool evicted = stay.ending == simulator::Stay::Ending::kEvicted;
-    stays.Append(Json::Array({static_cast<int32_t>(stay.job), stay.pod, stay.node.view(), Seconds(stay.from),
-                              Seconds(stay.to), Seconds(stay.lost), evicted ? Json(stay.why) : Json()}));
+Json EncodeIntervals(const simulator::Outcome& outcome) {
+  Json intervals = Json::Array();
+  for (const simulator::RunInterval& interval : outcome.intervals) {
+    const bool evicted = interval.ending == simulator::RunInterval::Ending::kEvicted;
+    intervals.Append(Json::Array({static_cast<int32_t>(interval.job), interval.pod, interval.node.view(),
+                                  Seconds(interval.from), Seconds(interval.to), Seconds(interval.lost),
+                                  evicted ? Json(interval.why) : Json()}));
   }
-  return stays;
+  return intervals;
 }
 
 }  // namespace
@@ -97,7 +98,7 @@ std::string AsHtml(const simulator::Scenario& scenario, const std::vector<Run>& 
   for (const NodeInfo& node : scenario.nodes) nodes.Append(node.name.view());
   Json list = Json::Array();
   for (const Run& run : runs)
-    list.Append(std::move(Encode(scenario, run).Set("stays", EncodeStays(run.outcome))));
+    list.Append(std::move(Encode(scenario, run).Set("intervals", EncodeIntervals(run.outcome))));
   Json data = Json::Object({{"summary", summary}, {"nodes", nodes}});
   // Without a `<`, no name can end the script element. The page shows names only as text.
   const std::string text = absl::StrReplaceAll(data.Set("runs", std::move(list)).Dump(), {{"<", "\\u003c"}});

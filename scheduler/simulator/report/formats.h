@@ -14,7 +14,7 @@ std::string AsText(const simulator::Scenario& scenario, const std::vector<Run>& 
 
 std::string AsJson(const simulator::Scenario& scenario, const std::vector<Run>& runs);
 
-// A page that needs no other file. The outcomes must have their stays.
+// A page that needs no other file. The outcomes must have their run intervals.
 std::string AsHtml(const simulator::Scenario& scenario, const std::vector<Run>& runs);
 
 }  // namespace basalt::report

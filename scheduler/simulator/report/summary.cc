@@ -53,11 +53,12 @@ Run Run::Of(const simulator::Scenario& scenario, std::string conf, simulator::Ou
   run.waits = WaitsOf(std::move(waits));
   for (auto& [priority, each] : by_priority) run.waits_by_priority[priority] = WaitsOf(std::move(each));
 
-  simulator::ResourceHours room;
-  for (const NodeInfo& node : scenario.nodes) simulator::Accrue(room, node.allocatable, run.outcome.length);
+  simulator::ResourceHours capacity;
+  for (const NodeInfo& node : scenario.nodes)
+    simulator::Accrue(capacity, node.allocatable, run.outcome.length);
   for (const auto& [resource, hours] : Demand(scenario)) {
     run.lost[resource] = lost[resource];
-    run.utilisation[resource] = room[resource] > 0 ? used[resource] / room[resource] : 0;
+    run.utilisation[resource] = capacity[resource] > 0 ? used[resource] / capacity[resource] : 0;
   }
   return run;
 }

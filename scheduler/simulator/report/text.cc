@@ -1,27 +1,18 @@
-#include <algorithm>
-
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/base/escape.h"
+#include "scheduler/base/table.h"
 #include "scheduler/simulator/report/formats.h"
 
 namespace basalt::report {
 namespace {
 
-// The first column to the left, the others to the right.
 std::string Align(const Table& table) {
-  std::vector<size_t> widths(table.front().size());
-  for (const auto& row : table) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  std::vector<std::vector<TableCell>> rows;
+  for (const std::vector<std::string>& texts : table) {
+    std::vector<TableCell>& row = rows.emplace_back();
+    for (const std::string& text : texts) row.push_back({text});
   }
-  std::string text;
-  for (const auto& row : table) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - row[i].size(), ' ');
-      text += i == 0 ? row[i] + padding : absl::StrCat("   ", padding, row[i]);
-    }
-    text += '\n';
-  }
-  return text;
+  return FormatTable(rows, Alignment::kRight);
 }
 
 Table JobTable(const simulator::Scenario& scenario, const Run& run) {
@@ -45,10 +36,12 @@ std::string LeftWaiting(const simulator::Scenario& scenario, const Run& run, siz
   for (size_t i = 0; i < scenario.workloads.size(); ++i) {
     const std::string& why = run.outcome.jobs[i].why_waiting;
     if (!why.empty() && ++count <= most)
-      absl::StrAppend(&text, "  ", scenario.workloads[i].group.key.str(), ": ", why, "\n");
+      absl::StrAppend(&text, "  ", EscapeControls(scenario.workloads[i].group.key.str() + ": " + why), "\n");
   }
   if (count > most) absl::StrAppend(&text, "  and ", count - most, " more; --jobs lists them\n");
-  return count == 0 ? "" : absl::StrCat("\nStill waiting at the end, under ", run.conf, ":\n", text);
+  return count == 0
+             ? ""
+             : absl::StrCat("\nStill waiting at the end, under ", EscapeControls(run.conf), ":\n", text);
 }
 
 }  // namespace
@@ -56,11 +49,10 @@ std::string LeftWaiting(const simulator::Scenario& scenario, const Run& run, siz
 std::string AsText(const simulator::Scenario& scenario, const std::vector<Run>& runs, bool every_job) {
   std::string text = Align(Compare(runs));
   for (const Run& run : runs) {
-    if (every_job) absl::StrAppend(&text, "\nUnder ", run.conf, ":\n", Align(JobTable(scenario, run)));
+    if (every_job)
+      absl::StrAppend(&text, "\nUnder ", EscapeControls(run.conf), ":\n", Align(JobTable(scenario, run)));
     text += LeftWaiting(scenario, run, every_job ? scenario.workloads.size() : 10);
   }
-  // A name must not steer the terminal.
-  std::ranges::replace_if(text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
   return text;
 }
 

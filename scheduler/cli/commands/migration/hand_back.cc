@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "scheduler/base/check.h"
+#include "scheduler/base/escape.h"
 #include "scheduler/base/text.h"
 #include "scheduler/cli/commands/migration/deployments.h"
 #include "scheduler/cli/commands/migration/volcano_job.h"
@@ -127,7 +128,7 @@ class HandingBack {
     for (const std::string& caveat : stored->caveats) Warn(title, caveat);
     if (stored->changed.empty()) return absl::OkStatus();
     ++changed_;
-    return Print(Printable(absl::StrCat(title, ": ", absl::StrJoin(stored->changed, ", "))) + "\n");
+    return Print(EscapeControls(absl::StrCat(title, ": ", absl::StrJoin(stored->changed, ", "))) + "\n");
   }
 
   absl::Status Visit(const kube::Resource& kind,

@@ -12,6 +12,7 @@
 #include "scheduler/cli/commands/output.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
+#include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/codec/pod_shape.h"
 #include "scheduler/codec/queue.h"
 #include "scheduler/controllers/cron/cron_job.h"
@@ -23,7 +24,6 @@
 #include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/kube/access.h"
 #include "scheduler/kube/errors.h"
-#include "scheduler/manifests/wire.h"
 
 namespace basalt::commands {
 namespace {
@@ -46,8 +46,8 @@ constexpr UnreadKind kUnreadKinds[] = {
 
 // Of a pod or its manifest. Empty if Basalt can place it.
 std::string UnsupportedNeedOf(JsonView pod) {
-  absl::Status mistakes;  // The API server is the judge of those.
-  const Shape shape = codec::DecodeShape(manifests::PodOnWire({pod, "", mistakes}), /*seeks_node=*/true);
+  absl::Status ignored;  // The API server is the judge of those.
+  const Shape shape = codec::DecodeShape(manifests::ReadPod({pod, "", ignored}), /*seeks_node=*/true);
   return shape.unsupported.empty() ? "" : "needs " + shape.unsupported.str() + ", which Basalt cannot check";
 }
 
@@ -124,8 +124,8 @@ class ObjectCheck {
   }
 
   void CheckJobSpec(const std::string& title, const jobs::JobSpec& job, const jobs::JobStatus& status) {
-    if (const std::string obstacle = ObstacleOf(job); !obstacle.empty()) {
-      NoteObstacle(title, obstacle);
+    if (const std::string blocker = BlockerOf(job); !blocker.empty()) {
+      NoteBlocker(title, blocker);
     } else {
       if (!job.excused.empty()) NoteIgnoredMistake(title, job.excused);
       if (MayDryRun(job.meta.id.ns)) CheckByDryRun(title, job, status);
@@ -134,8 +134,8 @@ class ObjectCheck {
       note_(Grade::kWarning, absl::StrCat(title, ", ", warning), "correct it; the Job runs without it");
   }
 
-  void NoteObstacle(const std::string& title, absl::string_view obstacle) {
-    note_(Grade::kFailure, absl::StrCat(title, " could not start or restart: ", obstacle), kChangeOrFinish);
+  void NoteBlocker(const std::string& title, absl::string_view blocker) {
+    note_(Grade::kFailure, absl::StrCat(title, " could not start or restart: ", blocker), kChangeOrFinish);
   }
 
   void NoteIgnoredMistake(const std::string& title, absl::string_view mistake) {
@@ -182,7 +182,7 @@ class ObjectCheck {
       if (!kube::IsInvalidObject(answer)) NoteIgnoredMistake(title, strict.message());
     }
     if (kube::IsInvalidObject(answer)) {
-      NoteObstacle(title, answer.message());
+      NoteBlocker(title, answer.message());
     } else if (kube::IsTransient(answer)) {
       GiveUpDryRuns(job.meta.id.ns, answer);
     } else if (!answer.ok()) {
@@ -191,7 +191,7 @@ class ObjectCheck {
     }
   }
 
-  std::string ObstacleOf(const jobs::JobSpec& job) const {
+  std::string BlockerOf(const jobs::JobSpec& job) const {
     if (!job.fault.empty()) return job.fault;
     bool scheduled_here = false;
     for (const jobs::TaskSpec& task : job.tasks) {

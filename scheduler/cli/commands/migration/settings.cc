@@ -7,7 +7,7 @@
 #include "scheduler/cli/commands/migration/checks.h"
 #include "scheduler/cli/commands/migration/deployments.h"
 #include "scheduler/cli/commands/migration/volcano_flags.h"
-#include "scheduler/manifests/documents.h"
+#include "scheduler/codec/manifests/documents.h"
 
 namespace basalt::commands {
 namespace {

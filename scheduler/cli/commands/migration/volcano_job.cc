@@ -64,38 +64,38 @@ class JobPreparer {
   }
 
   Json Spec() {
-    const JsonView wire = object_["spec"];
-    Json spec(wire);
+    const JsonView stored = object_["spec"];
+    Json spec(stored);
     if (job_.scheduler_name.empty() || schedulers_.retired.contains(job_.scheduler_name))
       Put(spec, "", "schedulerName", schedulers_.volcano);
     if (job_.min_available > 0) Put(spec, "", "minAvailable", job_.min_available);
     Put(spec, "", "maxRetry", job_.max_retry);
 
-    Json plugins(wire["plugins"]);
+    Json plugins(stored["plugins"]);
     for (const auto& [name, plugin] : job_.plugins) {
-      if (!wire["plugins"][name]) plugins.Set(name, Json::Array());
+      if (!stored["plugins"][name]) plugins.Set(name, Json::Array());
     }
     Put(spec, "", "plugins", std::move(plugins));
 
     Json tasks = Json::Array();
-    for (size_t index = 0; const JsonView task : wire["tasks"].Items())
+    for (size_t index = 0; const JsonView task : stored["tasks"].Items())
       tasks.Append(Task(task, job_.tasks[index++]));
     spec.Set("tasks", std::move(tasks));
     if (!job_.volumes.empty()) Put(spec, "", "volumes", Volumes());
     return spec;
   }
 
-  Json Task(JsonView wire, const jobs::TaskSpec& decoded) {
-    Json task(wire);
+  Json Task(JsonView stored, const jobs::TaskSpec& decoded) {
+    Json task(stored);
     Put(task, "tasks.", "name", decoded.name);
     Put(task, "tasks.", "minAvailable", decoded.min_available);
     Put(task, "tasks.", "maxRetry", decoded.max_retry);
-    if (!wire["template"]["spec"].IsObject()) return task;
-    Json form(wire["template"]);
-    form.Set("spec", PodSpec(wire["template"]["spec"]));
+    if (!stored["template"]["spec"].IsObject()) return task;
+    Json form(stored["template"]);
+    form.Set("spec", PodSpec(stored["template"]["spec"]));
     if (!job_.redeploy) {
       Put(task, "tasks.", "template", std::move(form));
-    } else if (form.Dump() != wire["template"].Dump()) {
+    } else if (form.Dump() != stored["template"].Dump()) {
       Caveat("the template of task ", Quote(decoded.name),
              " is left as it is, since an edit would redeploy the Job; take out spec.redeploy, and run this "
              "again");
@@ -103,11 +103,11 @@ class JobPreparer {
     return task;
   }
 
-  Json PodSpec(JsonView wire) const {
-    Json pod(wire);
-    if (schedulers_.retired.contains(wire["schedulerName"].Text()))
+  Json PodSpec(JsonView stored) const {
+    Json pod(stored);
+    if (schedulers_.retired.contains(stored["schedulerName"].Text()))
       pod.Set("schedulerName", schedulers_.volcano);
-    if (wire["hostNetwork"].Bool() == true && wire["dnsPolicy"].Text().empty())
+    if (stored["hostNetwork"].Bool() == true && stored["dnsPolicy"].Text().empty())
       pod.Set("dnsPolicy", "ClusterFirstWithHostNet");
     // Volcano makes a claim of every entry of `spec.volumes`, so an emptyDir moves into the templates.
     for (const jobs::Volume& volume : job_.volumes) {
@@ -126,12 +126,12 @@ class JobPreparer {
 
   Json Volumes() const {
     Json volumes = Json::Array();
-    for (size_t index = 0; const JsonView wire : object_["spec"]["volumes"].Items()) {
+    for (size_t index = 0; const JsonView stored : object_["spec"]["volumes"].Items()) {
       const std::string& claim = job_.volumes[index++].claim_name;
       if (!claim.empty()) {
-        volumes.Append(Json(wire).Set("volumeClaimName", claim));
+        volumes.Append(Json(stored).Set("volumeClaimName", claim));
       } else if (job_.redeploy) {
-        volumes.Append(Json(wire));
+        volumes.Append(Json(stored));
       }
     }
     return volumes;

@@ -3,61 +3,51 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/escape.h"
 #include "scheduler/base/text.h"
+#include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/codec/pod_requests.h"
 
 namespace basalt::jobs {
 namespace {
 
-enum class Side : uint8_t { kRequests, kLimits };
-
-// The scheduler's counter reads requests, so either side is handed to it as those.
-void CopySide(JsonView resources, Side side, k8s::ResourceRequirements& to) {
-  StringMap amounts = DecodeStrings(resources["limits"]);  // A limit stands in for a missing request.
-  if (side == Side::kRequests) {
-    for (const auto& [name, amount] : resources["requests"].Members()) amounts[name] = amount.Text();
-  }
-  for (const auto& [name, amount] : amounts) {
-    k8s::QuantityEntry& entry = *to.add_requests();
-    entry.set_key(name);
-    entry.mutable_value()->set_text(amount);
-  }
+// `CountRequests` reads requests, so a pod's limits are counted by putting them in their place.
+k8s::Pod WithLimitsAsRequests(k8s::Pod pod) {
+  k8s::PodSpec& spec = *pod.mutable_spec();
+  const auto replace = [](k8s::ResourceRequirements& resources) {
+    *resources.mutable_requests() = resources.limits();
+  };
+  for (k8s::Container& container : *spec.mutable_init_containers()) replace(*container.mutable_resources());
+  for (k8s::Container& container : *spec.mutable_containers()) replace(*container.mutable_resources());
+  replace(*spec.mutable_resources());
+  spec.clear_overhead();
+  return pod;
 }
 
-absl::StatusOr<codec::PodRequests> CountSide(JsonView spec, Side side) {
-  k8s::Pod pod;
-  const auto copy = [side](JsonView from, k8s::Container& to) {
-    to.set_name(from["name"].Text());
-    to.set_restart_policy(from["restartPolicy"].Text());
-    CopySide(from["resources"], side, *to.mutable_resources());
+absl::Status CountInto(const k8s::Pod& pod, Resources& total) {
+  const absl::StatusOr<codec::PodRequests> counted = codec::CountRequests(pod);
+  if (!counted.ok()) return counted.status();
+  // The name would reach the PodGroup, and from there the scheduler's messages.
+  const auto unprintable = [](const ResourceName& name, Amount /*amount*/) {
+    return EscapeControls(name.view()) != name.view();
   };
-  for (const JsonView each : spec["initContainers"].Items())
-    copy(each, *pod.mutable_spec()->add_init_containers());
-  for (const JsonView each : spec["containers"].Items()) copy(each, *pod.mutable_spec()->add_containers());
-  CopySide(spec["resources"], side, *pod.mutable_spec()->mutable_resources());
-  return codec::CountRequests(pod);
+  if (const auto name = counted->requests.FindFirst(unprintable))
+    return absl::InvalidArgumentError(Quote(name->view()) + " is not the name of a resource");
+  total = counted->requests;
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status CountTemplate(TaskSpec& task) {
-  for (const Side side : {Side::kRequests, Side::kLimits}) {
-    const absl::StatusOr<codec::PodRequests> counted = CountSide(task.pod.view()["spec"], side);
-    if (!counted.ok()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("spec.tasks: the template of ", Quote(task.name), ": ", counted.status().message()));
-    }
-    // The name would reach the PodGroup, and from there the scheduler's messages.
-    const auto unprintable = [](const ResourceName& name, Amount /*amount*/) {
-      return EscapeControls(name.view()) != name.view();
-    };
-    if (const auto name = counted->requests.FindFirst(unprintable)) {
-      return absl::InvalidArgumentError(absl::StrCat("spec.tasks: the template of ", Quote(task.name), ": ",
-                                                     Quote(name->view()), " is not the name of a resource"));
-    }
-    (side == Side::kRequests ? task.requests : task.limits) = counted->requests;
-  }
+  absl::Status ignored;  // The API server judges the template, when it is asked for a pod.
+  k8s::Pod pod = manifests::ReadPod({task.pod.view(), "", ignored});
+  pod.clear_status();
+  pod.mutable_spec()->clear_node_name();  // A bound pod may have more kinds of resource than a template.
+  absl::Status status = CountInto(pod, task.requests);
+  if (status.ok()) status = CountInto(WithLimitsAsRequests(std::move(pod)), task.limits);
   task.limits.Set(ResourceName::Pods(), 0);
-  return absl::OkStatus();
+  if (status.ok()) return status;
+  return absl::InvalidArgumentError(
+      absl::StrCat("spec.tasks: the template of ", Quote(task.name), ": ", status.message()));
 }
 
 }  // namespace basalt::jobs

@@ -1,4 +1,4 @@
-#include "scheduler/manifests/documents.h"
+#include "scheduler/codec/manifests/documents.h"
 
 #include <yaml-cpp/yaml.h>
 

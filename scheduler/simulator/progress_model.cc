@@ -1,17 +1,17 @@
-#include "scheduler/simulator/program.h"
+#include "scheduler/simulator/progress_model.h"
 
 #include <algorithm>
 
 namespace basalt::simulator {
 
-Program::Program(const Behaviour& behaviour, size_t pods, int32_t minimum, absl::Time now)
+ProgressModel::ProgressModel(const Behaviour& behaviour, size_t pods, int32_t minimum, absl::Time now)
     : behaviour_(behaviour),
       minimum_(std::max(1, minimum)),
       pods_(pods),
       left_(behaviour.run_time * static_cast<int64_t>(pods)),
       now_(now) {}
 
-absl::Time Program::next_end() const {
+absl::Time ProgressModel::next_end() const {
   if (!running()) return kNever;
   if (save_ends_ != kNever) return save_ends_;
   const absl::Duration each = left_ / running_;
@@ -19,10 +19,10 @@ absl::Time Program::next_end() const {
   return now_ + (each * running_ < left_ ? each + absl::Nanoseconds(1) : each);
 }
 
-Program::News Program::Advance(absl::Time now) {
-  News news;
+ProgressModel::Events ProgressModel::Advance(absl::Time now) {
+  Events events;
   if (save_ends_ <= now) {
-    news.saved_at = now_ = std::exchange(save_ends_, kNever);
+    events.saved_at = now_ = std::exchange(save_ends_, kNever);
     Save();
   }
   if (next_checkpoint_ <= now) {
@@ -32,15 +32,15 @@ Program::News Program::Advance(absl::Time now) {
     if (save_ends_ == kNever && last >= now_) {
       Work(last);
       Save();
-      news.saved_at = last;
+      events.saved_at = last;
     }
   }
   Work(now);
-  news.finished = running() && save_ends_ == kNever && left_ <= absl::ZeroDuration();
-  return news;
+  events.finished = running() && save_ends_ == kNever && left_ <= absl::ZeroDuration();
+  return events;
 }
 
-void Program::Work(absl::Time until) {
+void ProgressModel::Work(absl::Time until) {
   const absl::Duration time = until - std::exchange(now_, until);
   if (!running() || save_ends_ != kNever) return;
   for (Pod& pod : pods_) {
@@ -49,17 +49,17 @@ void Program::Work(absl::Time until) {
   left_ -= time * running_;
 }
 
-void Program::Save() {
+void ProgressModel::Save() {
   for (Pod& pod : pods_) pod.saved += std::exchange(pod.unsaved, absl::ZeroDuration());
 }
 
-void Program::Start(size_t pod, absl::Time since) {
+void ProgressModel::Start(size_t pod, absl::Time since) {
   pods_[pod].running = true;
   pods_[pod].unsaved = now_ - since;
   if (++running_ == minimum_) next_checkpoint_ = now_ + behaviour_.checkpoint_interval;
 }
 
-std::vector<absl::Duration> Program::Stop(const std::vector<size_t>& pods) {
+std::vector<absl::Duration> ProgressModel::Stop(const std::vector<size_t>& pods) {
   for (const size_t pod : pods) pods_[pod].running = false;
   running_ -= std::ssize(pods);
   if (!running()) next_checkpoint_ = save_ends_ = kNever;
@@ -73,7 +73,7 @@ std::vector<absl::Duration> Program::Stop(const std::vector<size_t>& pods) {
   return lost;
 }
 
-void Program::AskToSave() {
+void ProgressModel::AskToSave() {
   if (running() && save_ends_ == kNever) save_ends_ = now_ + behaviour_.save_time;
 }
 

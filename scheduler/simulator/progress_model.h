@@ -11,16 +11,16 @@ namespace basalt::simulator {
 // been made, and lost if the pod goes first; when the job falls below its minimum, all that is unsaved is.
 //
 // It keeps no timers: call `Advance` before any other change, and at `next_end` and `next_checkpoint`.
-class Program {
+class ProgressModel {
  public:
-  Program(const Behaviour& behaviour, size_t pods, int32_t minimum, absl::Time now);
+  ProgressModel(const Behaviour& behaviour, size_t pods, int32_t minimum, absl::Time now);
 
   // What has happened since the last call.
-  struct News {
+  struct Events {
     absl::Time saved_at = kNever;
     bool finished = false;
   };
-  News Advance(absl::Time now);
+  Events Advance(absl::Time now);
 
   // `since` is in the past for a pod that ran before the simulation began.
   void Start(size_t pod, absl::Time since);

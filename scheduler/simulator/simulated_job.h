@@ -5,62 +5,62 @@
 
 #include "scheduler/cache/cache.h"
 #include "scheduler/simulator/outcome.h"
-#include "scheduler/simulator/program.h"
+#include "scheduler/simulator/progress_model.h"
 
 namespace basalt::simulator {
 
-// Plays one workload from its arrival on: its controller, its kubelets and its program.
-class Actor {
+// One workload from its arrival on. It acts as the workload's controller, its kubelets and its containers.
+class SimulatedJob {
  public:
-  struct Stage {
+  struct Context {
     Cache& cache;
     Outcome& outcome;
     absl::Time start;
     absl::Time now;
-    bool record_stays = false;
+    bool record_intervals = false;
   };
 
   // Which workload and pod a UID stands for.
-  struct Role {
-    static Role Of(absl::string_view uid);
+  struct PodId {
+    static PodId Of(absl::string_view uid);
     size_t workload = 0;
     size_t pod = 0;
   };
 
-  Actor(Stage& stage, const Workload& workload, size_t index);
+  SimulatedJob(Context& context, const Workload& workload, size_t index);
 
   // Catches up with the clock. Call it before the three that follow.
   void Advance();
   void Bind(size_t index, const Symbol& node);
   void Evict(const std::vector<size_t>& pods, const std::string& why);
   void Signal(bool asked);
-  // Closes its accounts, for a simulation that ends first.
+  // Adds up its use and its lost work, for a simulation that ends before the job does.
   void Conclude();
 
   bool finished() const { return finished_; }
   // When something happens that the scheduler may act on, and when it next makes a checkpoint.
   absl::Time next_event() const;
-  absl::Time next_checkpoint() const { return finished_ ? kNever : program_.next_checkpoint(); }
+  absl::Time next_checkpoint() const { return finished_ ? kNever : progress_.next_checkpoint(); }
 
  private:
   struct Pod {
     PodInfo info;
     absl::Time bound_at = kNever;
-    absl::Duration held;  // In its earlier stays.
+    absl::Duration time_bound;  // In its earlier run intervals.
     absl::Duration lost;
     std::string why_evicted;
   };
 
   void Create(size_t index, PodInfo info);
-  void Leave(Pod& pod, Stay::Ending ending);
+  void EndInterval(Pod& pod, RunInterval::Ending ending);
   void Report(absl::Time saved_at);
-  void CloseAccounts(Stay::Ending ending);
-  JobOutcome& outcome() { return stage_.outcome.jobs[index_]; }
+  void AddUpUsage(RunInterval::Ending ending);
+  JobOutcome& outcome() { return context_.outcome.jobs[index_]; }
 
-  Stage& stage_;
+  Context& context_;
   const Workload& workload_;
   const size_t index_;
-  Program program_;
+  ProgressModel progress_;
   std::vector<Pod> pods_;
   int created_ = 0;
   bool asked_ = false;

@@ -1,4 +1,4 @@
-#include "scheduler/controllers/podgroup/implied_group.h"
+#include "scheduler/controllers/podgroup/auto_group.h"
 
 #include <algorithm>
 
@@ -26,7 +26,7 @@ void CopyIfSet(const Labels& from, absl::string_view key, jobs::StringMap& to) {
   if (const Symbol* value = from.Find(Symbol(key))) to[std::string(key)] = value->str();
 }
 
-int32_t MinimumOf(const GroupPods& pods, const Workload& workload) {
+int32_t MinimumOf(const GroupPods& pods, const OwnerWorkload& workload) {
   const int32_t size = std::max(workload.gang_size - pods.in_other_versions, std::min(workload.gang_size, 1));
   const int64_t live = std::ssize(pods.live);
   const int64_t possible =
@@ -56,7 +56,7 @@ absl::string_view QueueNamedBy(const PodInfo& pod) {
   return queue == nullptr || queue->empty() ? kDefaultQueue : queue->view();
 }
 
-jobs::GroupTemplate ImpliedTemplate(GroupPods pods, const Workload& workload) {
+jobs::GroupTemplate AutoGroupTemplate(GroupPods pods, const OwnerWorkload& workload) {
   const int32_t minimum = MinimumOf(pods, workload);
   const auto counted = static_cast<int32_t>(std::min<int64_t>(minimum, std::ssize(pods.live)));
   std::ranges::partial_sort(pods.live, pods.live.begin() + std::max(counted, 1), std::greater(),
@@ -78,7 +78,7 @@ jobs::GroupTemplate ImpliedTemplate(GroupPods pods, const Workload& workload) {
   return wanted;
 }
 
-Json ImpliedGroup(const JobKey& key, const codec::Owner& owner, const jobs::GroupTemplate& wanted) {
+Json NewAutoGroup(const JobKey& key, const codec::Owner& owner, const jobs::GroupTemplate& wanted) {
   Json meta = Json::Object({{"namespace", key.ns.view()}, {"name", key.name.view()}});
   meta.AppendTo("ownerReferences", Json::Object({{"apiVersion", owner.api_version},
                                                  {"kind", owner.kind},
@@ -91,7 +91,7 @@ Json ImpliedGroup(const JobKey& key, const codec::Owner& owner, const jobs::Grou
                              wanted);
 }
 
-bool IsImpliedGroupOf(JsonView group, const codec::Owner& owner) {
+bool IsAutoGroupOf(JsonView group, const codec::Owner& owner) {
   const JsonView meta = group["metadata"];
   const bool owned = std::ranges::any_of(meta["ownerReferences"].Items(),
                                          [&owner](JsonView each) { return each["uid"].Text() == owner.uid; });

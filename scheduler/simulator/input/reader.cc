@@ -1,4 +1,4 @@
-#include "scheduler/manifests/reader.h"
+#include "scheduler/simulator/input/reader.h"
 
 #include <algorithm>
 #include <map>
@@ -9,17 +9,19 @@
 #include "absl/strings/strip.h"
 #include "scheduler/base/check.h"
 #include "scheduler/base/text.h"
-#include "scheduler/codec/annotations.h"
 #include "scheduler/codec/cluster_objects.h"
-#include "scheduler/codec/fields.h"
+#include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/codec/queue.h"
-#include "scheduler/codec/selectors.h"
-#include "scheduler/manifests/wire.h"
-#include "scheduler/manifests/workloads.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/simulator/input/workloads.h"
 
-namespace basalt::manifests {
+namespace basalt::simulator {
 namespace {
+
+using manifests::Document;
+using manifests::Field;
+using manifests::NameOf;
+using manifests::ToProtobuf;
 
 // A number of pods, or a percentage of `all` that is rounded up.
 int PodsOf(const Field& amount, int all) {
@@ -32,42 +34,48 @@ int PodsOf(const Field& amount, int all) {
   return 0;
 }
 
+// Nothing for a PodGroup, or a kind that makes no pods. Only a Job needs an apiVersion, to tell Volcano's
+// from Kubernetes' own.
+std::optional<kube::Resource> PodSourceKind(const Field& object) {
+  const std::string kind = object["kind"].Text();
+  if (kind == kube::kJobs.kind)
+    return object["apiVersion"].RequiredText().starts_with("batch.volcano.sh/") ? kube::kJobs
+                                                                                : kube::kBatchJobs;
+  for (const kube::Resource& each : kWorkloadKinds) {
+    if (each.kind == kind && kind != kube::kPodGroups.kind) return each;
+  }
+  return std::nullopt;
+}
+
 class ScenarioReader {
  public:
   explicit ScenarioReader(std::vector<std::string>& warnings) : warnings_(warnings) {}
 
-  absl::StatusOr<simulator::Scenario> Read(const std::vector<Document>& documents,
-                                           const std::vector<std::string>& scheduler_names) {
+  absl::StatusOr<Scenario> Read(const std::vector<Document>& documents,
+                                const std::vector<std::string>& scheduler_names) {
     for (const Document& document : documents) Sort(document);
     for (const Field& node : Take("Node")) AddNode(node);
     for (const Field& queue : Take("Queue")) AddQueue(queue);
     scenario_.priority_classes = {{Symbol("system-cluster-critical"), 2'000'000'000},
                                   {Symbol("system-node-critical"), 2'000'001'000}};
     for (const Field& each : Take("PriorityClass")) AddPriorityClass(each);
-    BASALT_RETURN_IF_ERROR(mistake_);
+    BASALT_RETURN_IF_ERROR(error_);
     if (scenario_.nodes.empty()) return absl::InvalidArgumentError("the manifests have no Node");
 
     WorkloadReader workloads(scenario_, scheduler_names, warnings_);
-    for (const Field& group : Take("PodGroup")) workloads.AddPodGroup(group);
+    for (const Field& group : Take("PodGroup")) workloads.Add(kube::kPodGroups, group);
     for (const auto& [kind, object] : workloads_) {
       // In a dump of a cluster, its pods speak for it.
-      if (owners_.contains(object["metadata"]["uid"].Text())) continue;
-      if (kind == "Pod") {
-        workloads.AddPod(object);
-      } else if (kind == "Volcano Job") {
-        workloads.AddVolcanoJob(object);
-      } else {
-        workloads.AddReplicated(object);
-      }
+      if (!owners_.contains(object["metadata"]["uid"].Text())) workloads.Add(kind, object);
     }
     workloads.Finish();
     AddNamespaces();
     for (const Field& budget : Take("PodDisruptionBudget")) AddBudget(budget);
-    BASALT_RETURN_IF_ERROR(mistake_);
+    BASALT_RETURN_IF_ERROR(error_);
     if (scenario_.workloads.empty())
       return absl::InvalidArgumentError("the manifests have no pod or job to simulate");
     SetStart();
-    BASALT_RETURN_IF_ERROR(mistake_);
+    BASALT_RETURN_IF_ERROR(error_);
     for (const auto& [kind, objects] : by_kind_) {
       warnings_.push_back(
           absl::StrCat(objects.front().place(),
@@ -79,26 +87,25 @@ class ScenarioReader {
 
  private:
   void Sort(const Document& document) {
-    const Field unnamed(document.object, document.origin, mistake_);
-    std::string kind = unnamed["kind"].RequiredText();
+    const Field unnamed(document.object, document.origin, error_);
+    const std::string kind = unnamed["kind"].RequiredText();
     const Field meta = unnamed["metadata"];
     const std::string ns = meta["namespace"].Text();
     const std::string name = meta["name"].Text(meta["generateName"].Text());
     const Field object(document.object,
                        absl::StrCat(document.origin, ": ", kind, " ", ns, ns.empty() ? "" : "/", name),
-                       mistake_);
-    if (kind == "Job" && unnamed["apiVersion"].RequiredText().starts_with("batch.volcano.sh/"))
-      kind = "Volcano Job";
-    const auto [first, is_new] =
-        origins_.emplace(absl::StrCat(kind, " ", ns.empty() ? "default" : ns, "/", name), document.origin);
+                       error_);
+    const std::optional<kube::Resource> source = PodSourceKind(unnamed);
+    const auto [first, is_new] = origins_.emplace(absl::StrCat(source ? source->api_version : "", " ", kind,
+                                                               " ", ns.empty() ? "default" : ns, "/", name),
+                                                  document.origin);
     if (!is_new && meta["name"]) object.Refuse("it is also defined at " + first->second);
     for (const Field& owner : meta["ownerReferences"].Items()) {
       if (kind == "Pod" || kind == "ReplicaSet") owners_.insert(owner["uid"].RequiredText());
     }
-    if (kind == "Pod" || kind == "Job" || kind == "Volcano Job" || kind == "Deployment" ||
-        kind == "StatefulSet") {
+    if (source) {
       NameOf(object);
-      workloads_.emplace_back(kind, object);
+      workloads_.emplace_back(*source, object);
     } else {
       by_kind_[kind].push_back(object);
     }
@@ -110,17 +117,18 @@ class ScenarioReader {
   }
 
   void AddNode(const Field& object) {
-    Script script;
-    script.Read(object);
-    const NodeInfo node = codec::DecodeNode(NodeOnWire(object).SerializeAsString()).value();
+    Parameters parameters;
+    parameters.Read(object);
+    const NodeInfo node = codec::DecodeNode(ToProtobuf(kube::kNodes, object)).value();
     const Symbol hostname("kubernetes.io/hostname");
     constexpr size_t kMostNodes = 100'000;
-    if (scenario_.nodes.size() + script.copies > kMostNodes)
+    if (scenario_.nodes.size() + parameters.copies > kMostNodes)
       return object.Refuse(absl::StrCat("with it there are more than ", kMostNodes, " nodes"));
-    for (int copy = 0; copy < script.copies; ++copy) {
+    for (int copy = 0; copy < parameters.copies; ++copy) {
       NodeInfo& each = scenario_.nodes.emplace_back(node);
-      each.name = Symbol(script.NameOfCopy(NameOf(object), copy));
-      if (script.copies > 1 || each.labels.Find(hostname) == nullptr) each.labels.Set(hostname, each.name);
+      each.name = Symbol(parameters.NameOfCopy(NameOf(object), copy));
+      if (parameters.copies > 1 || each.labels.Find(hostname) == nullptr)
+        each.labels.Set(hostname, each.name);
       if (!node_names_.insert(each.name).second) object.Refuse("there is another Node " + each.name.str());
     }
   }
@@ -136,18 +144,15 @@ class ScenarioReader {
 
   void AddPriorityClass(const Field& object) {
     scenario_.priority_classes.push_back(
-        {Symbol(NameOf(object)), object["value"].Int(), object["globalDefault"].Bool(),
-         object["preemptionPolicy"].OneOf({"Never", "PreemptLowerPriority"}) != "Never"});
+        codec::DecodePriorityClass(ToProtobuf(kube::kPriorityClasses, object)).value());
   }
 
   void AddNamespaces() {
     std::map<Symbol, NamespaceInfo> namespaces;
-    for (const simulator::Workload& workload : scenario_.workloads) namespaces[workload.group.key.ns];
+    for (const Workload& workload : scenario_.workloads) namespaces[workload.group.key.ns];
     for (const Field& object : Take("Namespace")) {
-      NamespaceInfo& own = namespaces[Symbol(NameOf(object))];
-      for (const auto& [key, value] : object["metadata"]["labels"].Members())
-        own.labels.Set(Symbol(key), Symbol(value.Text()));
-      own.queue = Symbol(object["metadata"]["annotations"][codec::kQueueName].Text());
+      const NamespaceInfo own = codec::DecodeNamespace(ToProtobuf(kube::kNamespaces, object)).value();
+      namespaces[own.name] = own;
     }
     for (auto& [name, own] : namespaces) {
       own.name = name;
@@ -155,7 +160,7 @@ class ScenarioReader {
       scenario_.namespaces.push_back(own);
     }
     // The cache would do the same, but reports read it here.
-    for (simulator::Workload& workload : scenario_.workloads) {
+    for (Workload& workload : scenario_.workloads) {
       const Symbol& queue = namespaces[workload.group.key.ns].queue;
       if (workload.group.spec.queue_is_default && !queue.empty()) workload.group.spec.queue = queue;
     }
@@ -164,10 +169,10 @@ class ScenarioReader {
   // Its status is as if every pod that it covers were healthy. The plugin takes off those that are not.
   void AddBudget(const Field& object) {
     const Field spec = object["spec"];
-    if (!spec["selector"]) return;
-    BudgetInfo budget{Symbol(object["metadata"]["namespace"].Text("default")), Symbol(NameOf(object)),
-                      codec::DecodeSelector(SelectorOnWire(spec["selector"]))};
-    for (const simulator::Workload& workload : scenario_.workloads) {
+    BudgetInfo budget = codec::DecodeBudget(ToProtobuf(kube::kBudgets, object)).value();
+    if (!budget.selector) return;
+    budget.healthy = 0;
+    for (const Workload& workload : scenario_.workloads) {
       for (const PodInfo& pod : workload.pods)
         budget.healthy += pod.ns == budget.ns && budget.selector->Matches(pod.labels) ? 1 : 0;
     }
@@ -181,7 +186,7 @@ class ScenarioReader {
   void SetStart() {
     absl::Time newest = absl::InfinitePast();
     std::vector<std::string> ignored;
-    for (const simulator::Workload& workload : scenario_.workloads) {
+    for (const Workload& workload : scenario_.workloads) {
       for (const PodInfo& pod : workload.pods) {
         for (const absl::Time time :
              {pod.scheduled, pod.started, NewestReport(pod.annotations, pod.checkpointed, kNever, ignored)}) {
@@ -195,10 +200,10 @@ class ScenarioReader {
   }
 
   std::vector<std::string>& warnings_;
-  absl::Status mistake_;
-  simulator::Scenario scenario_;
+  absl::Status error_;
+  Scenario scenario_;
   std::map<std::string, std::vector<Field>> by_kind_;
-  std::vector<std::pair<std::string, Field>> workloads_;  // In the order of the manifests.
+  std::vector<std::pair<kube::Resource, Field>> workloads_;  // In the order of the manifests.
   std::map<std::string, std::string> origins_;
   std::set<std::string> owners_;  // UIDs.
   std::set<Symbol> node_names_;
@@ -206,10 +211,10 @@ class ScenarioReader {
 
 }  // namespace
 
-absl::StatusOr<simulator::Scenario> ReadScenario(const std::vector<Document>& documents,
-                                                 const std::vector<std::string>& scheduler_names,
-                                                 std::vector<std::string>& warnings) {
+absl::StatusOr<Scenario> ReadScenario(const std::vector<Document>& documents,
+                                      const std::vector<std::string>& scheduler_names,
+                                      std::vector<std::string>& warnings) {
   return ScenarioReader(warnings).Read(documents, scheduler_names);
 }
 
-}  // namespace basalt::manifests
+}  // namespace basalt::simulator

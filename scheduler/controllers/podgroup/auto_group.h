@@ -1,6 +1,7 @@
 #pragma once
 
-// The PodGroup of pods that name none. It starts from the rules of Volcano's podgroup controller.
+// The auto-created PodGroup of pods that name none. It starts from the rules of Volcano's podgroup
+// controller.
 
 #include <vector>
 
@@ -24,12 +25,12 @@ absl::string_view QueueNamedBy(const PodInfo& pod);
 //
 // The minimum is the gang size, but no more than the pods that can come: a workload of 2 replicas with a gang
 // size of 3 has a minimum of 2. In a rollout the pods of the other version count for the gang, because they
-// make room only as these start.
-jobs::GroupTemplate ImpliedTemplate(GroupPods pods, const Workload& workload);
+// free their resources only as these start.
+jobs::GroupTemplate AutoGroupTemplate(GroupPods pods, const OwnerWorkload& workload);
 
-Json ImpliedGroup(const JobKey& key, const codec::Owner& owner, const jobs::GroupTemplate& wanted);
+Json NewAutoGroup(const JobKey& key, const codec::Owner& owner, const jobs::GroupTemplate& wanted);
 
 // Whether a podgroup controller, Basalt's or Volcano's, made this PodGroup. Otherwise it is a user's.
-bool IsImpliedGroupOf(JsonView group, const codec::Owner& owner);
+bool IsAutoGroupOf(JsonView group, const codec::Owner& owner);
 
 }  // namespace basalt

@@ -1,4 +1,4 @@
-#include "scheduler/manifests/field.h"
+#include "scheduler/codec/manifests/field.h"
 
 #include <algorithm>
 
@@ -28,7 +28,7 @@ std::string Field::RequiredText() const {
   return text;
 }
 
-std::string Field::OneOf(std::initializer_list<absl::string_view> choices) const {
+std::string Field::OneOf(absl::Span<const absl::string_view> choices) const {
   std::string text = Text();
   if (!text.empty() && std::ranges::find(choices, absl::string_view(text)) == choices.end()) {
     Refuse(absl::StrCat(Quote(text), " is none of ", absl::StrJoin(choices, ", ")));
@@ -39,6 +39,13 @@ std::string Field::OneOf(std::initializer_list<absl::string_view> choices) const
 int32_t Field::Int(int32_t fallback) const {
   Expect(value_.Int32().has_value(), "a whole number, without quotes");
   return value_.Int32().value_or(fallback);
+}
+
+int64_t Field::Int64() const {
+  int64_t number = 0;
+  const bool fits = !value_.IsString() && absl::SimpleAtoi(value_.Text(), &number);
+  Expect(fits, "a whole number, without quotes");
+  return fits ? number : 0;
 }
 
 int32_t Field::Count(int32_t fallback) const {
@@ -69,7 +76,7 @@ std::vector<std::pair<std::string, Field>> Field::Members() const {
 }
 
 void Field::Refuse(absl::string_view why) const {
-  mistake_->Update(
+  error_->Update(
       absl::InvalidArgumentError(absl::StrCat(place_, ": ", path_, path_.empty() ? "" : ": ", why)));
 }
 

@@ -1,11 +1,13 @@
-#include "scheduler/manifests/script.h"
+#include "scheduler/simulator/input/parameters.h"
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "scheduler/base/text.h"
 
-namespace basalt::manifests {
+namespace basalt::simulator {
 namespace {
+
+using manifests::Field;
 
 absl::Duration Span(const Field& value, bool may_be_zero = true) {
   constexpr absl::Duration kFallback = absl::Seconds(1);
@@ -17,7 +19,7 @@ absl::Duration Span(const Field& value, bool may_be_zero = true) {
 
 }  // namespace
 
-void Script::Read(const Field& object) {
+void Parameters::Read(const Field& object) {
   for (const auto& [key, value] : object["metadata"]["annotations"].Members()) {
     absl::string_view name = key;
     if (!absl::ConsumePrefix(&name, "simulate.basalt.sh/")) continue;
@@ -45,8 +47,8 @@ void Script::Read(const Field& object) {
   }
 }
 
-std::string Script::NameOfCopy(const std::string& name, int index) const {
+std::string Parameters::NameOfCopy(const std::string& name, int index) const {
   return copies == 1 ? name : absl::StrCat(name, "-", index);
 }
 
-}  // namespace basalt::manifests
+}  // namespace basalt::simulator

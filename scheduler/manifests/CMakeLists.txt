@@ -1,1 +1,0 @@
-basalt_library(basalt_manifests DEPS basalt_codec basalt_controllers basalt_simulator )
