@@ -181,7 +181,7 @@ void AddServerFlags(CLI::App& app, Flags& flags) {
   app.add_option("--grpc-address", grpc.address, "Needs TLS unless it is loopback; '' for none");
   AddTlsFlags(app, "--grpc", grpc.certificate_file, grpc.key_file,
               "A PEM certificate for gRPC; callers then need a Kubernetes token");
-  WorkloadRouteOptions& route = flags.daemon.workloads;
+  CheckpointEndpointOptions& route = flags.daemon.workloads;
   app.add_option("--workload-address", route.listener.address,
                  "Where pods report checkpoints and learn of requests");
   AddTlsFlags(app, "--workload", route.listener.certificate_file, route.listener.key_file,

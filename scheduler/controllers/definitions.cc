@@ -58,7 +58,7 @@ std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, Jso
 
 Detached WarnOfDroppedFields(WriteQueue& api, kube::Resource resource) {
   const std::string name = DefinitionName(resource);
-  co_await api.Turn(Rank::kGroup);
+  co_await api.WaitToSend(WritePriority::kGroup);
   kube::Request request = kube::Get(kube::kDefinitions, {"", name});
   const kube::Reply reply = co_await api.Send(request);
   if (!reply.ok()) {

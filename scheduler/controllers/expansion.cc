@@ -116,7 +116,7 @@ Expansion WorkloadExpander::ExpandVolcanoJob(const manifests::Field& object, con
     return found == classes.end() ? 0 : found->value;
   };
   jobs::Observed observed{.job = jobs::DecodeJob(WithId(object.view(), id).view()),
-                          .stock = jobs::Stock::kProvided,
+                          .resource_state = jobs::ResourceState::kCreated,
                           .priority = priority};
   jobs::JobSpec& job = observed.job;
   observed.dry_run = {.generation = job.meta.generation};  // The checks above take its place.

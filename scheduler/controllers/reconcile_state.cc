@@ -41,10 +41,10 @@ void ReconcileState::WakeAt(Loop& loop, absl::Time time, std::function<void()> w
   });
 }
 
-std::vector<jobs::Note> ReconcileState::NotYetReported(std::vector<jobs::Note> persistent_events) {
-  const std::vector<jobs::Note> before = std::exchange(reported_, persistent_events);
+std::vector<jobs::KubeEvent> ReconcileState::NotYetReported(std::vector<jobs::KubeEvent> persistent_events) {
+  const std::vector<jobs::KubeEvent> before = std::exchange(reported_, persistent_events);
   std::erase_if(persistent_events,
-                [&before](const jobs::Note& event) { return std::ranges::count(before, event) > 0; });
+                [&before](const jobs::KubeEvent& event) { return std::ranges::count(before, event) > 0; });
   return persistent_events;
 }
 
@@ -59,8 +59,8 @@ absl::Duration PauseAfter(const absl::Status& failure, const kube::Resource& res
 }
 
 void RecordEvents(EventRecorder& recorder, const kube::Resource& resource, const kube::ObjectId& id,
-                  const std::vector<jobs::Note>& events) {
-  for (const jobs::Note& event : events) {
+                  const std::vector<jobs::KubeEvent>& events) {
+  for (const jobs::KubeEvent& event : events) {
     log::Write(event.warning ? log::Level::kInfo : log::Level::kDebug,
                absl::StrFormat("%s %s: %s: %s", resource.kind, id.ToString(), event.reason, event.message));
     recorder.Record({resource,

@@ -33,7 +33,7 @@ class ReconcileState : public std::enable_shared_from_this<ReconcileState> {
   void WakeAt(Loop& loop, absl::Time time, std::function<void()> wake);
 
   // Those of `persistent_events` that the previous call was not given, so that each is recorded once.
-  std::vector<jobs::Note> NotYetReported(std::vector<jobs::Note> persistent_events);
+  std::vector<jobs::KubeEvent> NotYetReported(std::vector<jobs::KubeEvent> persistent_events);
 
   bool exists = false;       // It has been seen, and is not being deleted.
   bool queued = false;       // Something has changed since the last sync.
@@ -43,7 +43,7 @@ class ReconcileState : public std::enable_shared_from_this<ReconcileState> {
  private:
   std::deque<std::string> own_versions_;
   absl::Time alarm_ = absl::InfiniteFuture();
-  std::vector<jobs::Note> reported_;
+  std::vector<jobs::KubeEvent> reported_;
 };
 
 // Logs a status that could not be written, and says how long to wait. A conflict waits for the watch instead.
@@ -52,6 +52,6 @@ absl::Duration PauseAfter(const absl::Status& failure, const kube::Resource& res
 
 // Records the events on the object. Warnings are logged too.
 void RecordEvents(EventRecorder& recorder, const kube::Resource& resource, const kube::ObjectId& id,
-                  const std::vector<jobs::Note>& events);
+                  const std::vector<jobs::KubeEvent>& events);
 
 }  // namespace basalt

@@ -83,7 +83,7 @@ void ConfLoader::Publish() {
 Detached ConfLoader::FallBack() {
   kube::Reply reply;
   for (kube::Backoff backoff = kBackoff;;) {
-    co_await context_.api.Turn(Rank::kPlan);
+    co_await context_.api.WaitToSend(WritePriority::kPlan);
     kube::Request request = kube::Get(kube::kConfigMaps, store_);
     reply = co_await context_.api.Send(request);
     if (status_.ok()) co_return;  // A good one came meanwhile.
@@ -111,7 +111,7 @@ Detached ConfLoader::Store() {
   storing_ = true;
   for (kube::Backoff backoff = kBackoff; unstored_;) {
     const std::string text = *unstored_;
-    co_await context_.api.Turn(Rank::kGroup);
+    co_await context_.api.WaitToSend(WritePriority::kGroup);
     kube::Request request = kube::Get(kube::kConfigMaps, store_);
     kube::Reply reply = co_await context_.api.Send(request);
 
@@ -120,7 +120,7 @@ Detached ConfLoader::Store() {
     if ((missing || reply.ok()) && map.view()["data"][options_.key].Text() != text) {
       Json data(map.view()["data"]);
       map.Set("data", std::move(data.Set(options_.key, text)));
-      co_await context_.api.Turn(Rank::kGroup);
+      co_await context_.api.WaitToSend(WritePriority::kGroup);
       request = missing ? kube::Create(kube::kConfigMaps, store_.ns, map.Dump())
                         : kube::Replace(kube::kConfigMaps, store_, map.Dump());
       reply = co_await context_.api.Send(request);
@@ -131,7 +131,7 @@ Detached ConfLoader::Store() {
     }
     if (missing &&
         absl::IsNotFound(reply.status())) {  // A cluster that never ran Volcano lacks its namespace.
-      co_await context_.api.Turn(Rank::kGroup);
+      co_await context_.api.WaitToSend(WritePriority::kGroup);
       request = kube::Create(kube::kNamespaces, "", Named(store_.ns).Dump());
       reply = co_await context_.api.Send(request);
     }

@@ -76,7 +76,7 @@ class Daemon {
   bool MaySchedule() const { return leading() && informers_.sync().ok() && conf_.status().ok(); }
   void RequestSession() { wake_at_ = absl::InfinitePast(); }
   absl::Time NextSessionAt() const {
-    return api_.waiting(Rank::kPlan) > 0 ? std::max(wake_at_, last_session_ + kBusyPace) : wake_at_;
+    return api_.waiting(WritePriority::kPlan) > 0 ? std::max(wake_at_, last_session_ + kBusyPace) : wake_at_;
   }
 
   void FollowLeadership() {
@@ -179,9 +179,9 @@ class Daemon {
     if (api_.in_flight() > 0 || absl::Now() < last_doubt_ + kLateLanding) leadership_.KeepLeaseOnExit();
   }
 
-  void OnReply(Rank rank, const absl::Status& status) {
-    metrics_.CountReply(rank, status);
-    if (rank == Rank::kPlan && kube::OutcomeUnknown(status)) last_doubt_ = absl::Now();
+  void OnReply(WritePriority priority, const absl::Status& status) {
+    metrics_.CountReply(priority, status);
+    if (priority == WritePriority::kPlan && kube::OutcomeUnknown(status)) last_doubt_ = absl::Now();
   }
 
   // On one of the worker pool's threads.

@@ -31,7 +31,7 @@ void EventHandlers::Start() {
       [pods, for_jobs = options_.job_controller](Object object) -> absl::StatusOr<WatchedPod> {
         absl::StatusOr<codec::DecodedPod> pod = pods->Decode(object.protobuf);
         if (!pod.ok()) return pod.status();
-        auto owned = for_jobs ? jobs::DecodeMember(pods->proto(), pod->info) : std::nullopt;
+        auto owned = for_jobs ? jobs::DecodeJobPod(pods->proto(), pod->info) : std::nullopt;
         return WatchedPod{*std::move(pod), std::move(owned)};
       },
       [this](WatchedPod watched) {

@@ -13,7 +13,8 @@ Detached CreateInOrder(WriteQueue& api, std::vector<absl::string_view> names) {
   kube::Backoff backoff(absl::Milliseconds(200), absl::Minutes(1));
   for (const absl::string_view name : names) {
     while (true) {
-      co_await api.Turn(Rank::kPlan);  // Volcano's webhook refuses PodGroups until their queue exists.
+      co_await api.WaitToSend(
+          WritePriority::kPlan);  // Volcano's webhook refuses PodGroups until their queue exists.
       kube::Request request = kube::Create(kube::kQueues, "", codec::StandardQueue(name).Dump());
       const kube::Reply reply = co_await api.Send(request);
       if (reply.ok() || absl::IsAlreadyExists(reply.status())) break;

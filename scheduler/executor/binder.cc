@@ -49,7 +49,7 @@ Detached Resolve(const Context& context, Bind bind, absl::Status failure, int lo
 Detached Attempt(const Context& context, Bind bind, int losses) {
   bool gate_lifted = false;
   for (kube::Backoff backoff(absl::Milliseconds(50), absl::Seconds(5));;) {
-    co_await context.api.Turn(Rank::kPlan);
+    co_await context.api.WaitToSend(WritePriority::kPlan);
     if (!StillWanted(context, bind)) co_return;
     const bool gated = !gate_lifted && context.cluster().FindTask(bind.pod.uid)->pod.queue_gated;
     kube::Request request =
@@ -77,7 +77,7 @@ Detached Attempt(const Context& context, Bind bind, int losses) {
 Detached Resolve(const Context& context, Bind bind, absl::Status failure, int losses) {
   absl::StatusOr<codec::PodReading> pod;
   for (kube::Backoff backoff(absl::Milliseconds(100), absl::Seconds(2));;) {
-    co_await context.api.Turn(Rank::kPlan);
+    co_await context.api.WaitToSend(WritePriority::kPlan);
     kube::Request request = codec::ReadPod(IdOf(bind.pod));
     const kube::Reply reply = co_await context.api.Send(request);
     pod = codec::DecodeReading(reply, bind.pod.uid);

@@ -17,7 +17,7 @@ Detached CarryOutWrite(const Context& context, Write write) {
     log::Error("%s: cannot %s: plugins cannot write that kind", subject_key.ToString(), write.purpose);
     co_return;
   }
-  co_await context.api.Turn(Rank::kPlan);
+  co_await context.api.WaitToSend(WritePriority::kPlan);
   const auto patch = write.to_status ? kube::PatchStatus : kube::Patch;
   const kube::ObjectKey key{write.object.ns.str(), write.object.name.str()};
   kube::Request request = patch(kind->resource, key, kube::PatchType::kMerge, write.patch);

@@ -16,7 +16,7 @@ Detached PodAnnotator::Deliver(Key key) {
   const kube::ObjectId id = IdOf(wanted_.at(key).pod);
   bool warned = false;
   for (kube::Backoff backoff(absl::Milliseconds(50), absl::Seconds(10));;) {
-    co_await context_.api.Turn(Rank::kPlan);
+    co_await context_.api.WaitToSend(WritePriority::kPlan);
     if (context_.cluster().FindTask(id.uid) == nullptr) break;
     const PodAnnotation sent = wanted_.at(key);
     kube::Request request = codec::AnnotatePod(id, sent.key, sent.value);

@@ -59,18 +59,19 @@ std::vector<kube::Event> GroupEvents(const GroupInfo& group, const GroupStatus& 
 StatusWriter::StatusWriter(const Context& context)
     : context_(context),
       groups_(context.api, context.recorder,
-              {Rank::kGroup, kGroupPace, absl::bind_front(&StatusWriter::PrepareGroup, this)}),
+              {WritePriority::kGroup, kGroupPace, absl::bind_front(&StatusWriter::PrepareGroup, this)}),
       pods_(context.api, context.recorder,
-            {Rank::kPod, kPodPace, absl::bind_front(&StatusWriter::PreparePod, this)}),
+            {WritePriority::kPod, kPodPace, absl::bind_front(&StatusWriter::PreparePod, this)}),
       queues_(context.api, context.recorder,
-              {Rank::kGroup, kQueuePace,
+              {WritePriority::kGroup, kQueuePace,
                [this](const Symbol& name, const kube::Revision& revision) {
                  const std::optional<Resources> wanted = AllocationToWrite(name);
                  return wanted ? std::optional(Update{codec::UpdateAllocated(revision, *wanted)})
                                : std::nullopt;
                }}),
-      queue_states_(context.api, context.recorder,
-                    {Rank::kGroup, kQueuePace, absl::bind_front(&StatusWriter::PrepareQueueState, this)}) {}
+      queue_states_(
+          context.api, context.recorder,
+          {WritePriority::kGroup, kQueuePace, absl::bind_front(&StatusWriter::PrepareQueueState, this)}) {}
 
 void StatusWriter::Start() {
   started_ = true;
@@ -100,7 +101,7 @@ void StatusWriter::OnPodRemoved(const std::string& uid) {
 
 void StatusWriter::OnGroup(const JobKey& key, kube::Revision revision) {
   groups_.Observe(key, std::move(revision));
-  groups_.Mark(key);
+  groups_.Enqueue(key);
 }
 
 void StatusWriter::OnGroupRemoved(const JobKey& key) {
@@ -114,7 +115,7 @@ void StatusWriter::OnQueue(const codec::DecodedQueue& queue) {
   const Queue* known = context_.cluster().FindQueue(queue.info.name);
   if (known != nullptr && known->present && known->info.capability != queue.info.capability) {
     for (const auto& [key, job] : context_.cluster().jobs()) {
-      if (job->pending.limit && job->queue != nullptr && job->queue->IsWithin(*known)) groups_.Mark(key);
+      if (job->pending.limit && job->queue != nullptr && job->queue->IsWithin(*known)) groups_.Enqueue(key);
     }
   }
   stored_allocations_[queue.info.name] = queue.allocated;
@@ -131,13 +132,13 @@ void StatusWriter::OnQueueRemoved(const Symbol& name) {
 }
 
 void StatusWriter::OnJobsChanged(const std::vector<JobKey>& jobs) {
-  for (const JobKey& key : jobs) groups_.Mark(key);
+  for (const JobKey& key : jobs) groups_.Enqueue(key);
   unswept_jobs_.insert(jobs.begin(), jobs.end());
   if (!jobs.empty()) SweepSoon();
 }
 
 void StatusWriter::OnQueueStateChanged(const std::vector<Symbol>& queues) {
-  for (const Symbol& name : queues) queue_states_.Mark(name);
+  for (const Symbol& name : queues) queue_states_.Enqueue(name);
 }
 
 void StatusWriter::SweepSoon() {
@@ -152,12 +153,12 @@ void StatusWriter::Sweep() {
     const Job* job = context_.cluster().FindJob(key);
     if (job == nullptr) continue;
     for (const Task* task : job->tasks) {
-      if (StatusToWrite(task)) pods_.Mark(task->pod.uid);
+      if (StatusToWrite(task)) pods_.Enqueue(task->pod.uid);
     }
   }
   for (const auto& [name, stored] : stored_allocations_) {
-    if (AllocationToWrite(name)) queues_.Mark(name);
-    if (!context_.cluster().Store<QueueStates>().Unstored(name).empty()) queue_states_.Mark(name);
+    if (AllocationToWrite(name)) queues_.Enqueue(name);
+    if (!context_.cluster().Store<QueueStates>().Unstored(name).empty()) queue_states_.Enqueue(name);
   }
 }
 

@@ -51,9 +51,9 @@ class StatusWriter {
   Reconciler<Symbol>
       queue_states_;  // Plugins' state is in annotations, which a write of the status cannot change.
   MessageThrottle<JobKey> reworded_groups_{context_.api.loop(),
-                                           [this](const JobKey& key) { groups_.Mark(key); }};
+                                           [this](const JobKey& key) { groups_.Enqueue(key); }};
   MessageThrottle<std::string> reworded_pods_{context_.api.loop(),
-                                              [this](const std::string& uid) { pods_.Mark(uid); }};
+                                              [this](const std::string& uid) { pods_.Enqueue(uid); }};
   absl::btree_map<Symbol, std::optional<Resources>> stored_allocations_;
 
   bool started_ = false;

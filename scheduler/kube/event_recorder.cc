@@ -31,7 +31,7 @@ Detached EventRecorder::Write(kube::Event event, absl::Time time) {
   ++pending_;
   kube::Backoff backoff(absl::Seconds(1), absl::Seconds(10));
   for (int attempt = 1;; ++attempt) {
-    co_await api_.Turn(Rank::kEvent);
+    co_await api_.WaitToSend(WritePriority::kEvent);
     kube::Request request = kube::CreateEvent(event, component_, time);
     const kube::Reply reply = co_await api_.Send(request);
     if (reply.ok() || absl::IsAlreadyExists(reply.status())) break;

@@ -33,7 +33,7 @@ template <typename Key>
 class Reconciler {
  public:
   struct Options {
-    Rank rank = Rank::kGroup;
+    WritePriority priority = WritePriority::kGroup;
     absl::Duration pace;  // The pause after a write, which batches further changes.
     // Gives nothing if the object is as it should be.
     std::function<std::optional<Update>(const Key&, const kube::Revision&)> prepare;
@@ -45,14 +45,14 @@ class Reconciler {
   // Until this is called, objects are only remembered.
   void Start() {
     started_ = true;
-    for (const Key& key : SortedKeys(entries_)) Mark(key);
+    for (const Key& key : SortedKeys(entries_)) Enqueue(key);
   }
 
   void Observe(const Key& key, kube::Revision revision) {
     std::shared_ptr<Entry>& entry = entries_[key];
     if (!entry) entry = std::make_shared<Entry>();
     entry->revision = std::move(revision);
-    if (std::exchange(entry->outdated, false)) Mark(key);
+    if (std::exchange(entry->outdated, false)) Enqueue(key);
   }
 
   void Forget(const Key& key) {
@@ -60,7 +60,7 @@ class Reconciler {
   }
 
   // The object may need a write. Does nothing if it is unknown.
-  void Mark(const Key& key) {
+  void Enqueue(const Key& key) {
     const auto found = entries_.find(key);
     if (!started_ || found == entries_.end()) return;
     found->second->queued = true;
@@ -88,7 +88,7 @@ class Reconciler {
     entry->reconciling = true;
     kube::Backoff backoff(absl::Milliseconds(500), absl::Minutes(1));
     while (entry->due()) {
-      co_await api_.Turn(options_.rank);
+      co_await api_.WaitToSend(options_.priority);
       if (!entry->due()) break;
       entry->queued = false;
       std::optional<Update> update = options_.prepare(key, entry->revision);

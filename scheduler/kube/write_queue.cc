@@ -16,14 +16,14 @@ constexpr int kOthersInFlight = 8;
 }  // namespace
 
 void WriteQueue::Dispatch() {
-  for (size_t index = 0; index < kRankCount;) {
+  for (size_t index = 0; index < kWritePriorityCount;) {
     std::deque<Suspended>& waiters = waiters_[index];
     if (pauses_[index] > 0) return;
     if (waiters.empty()) {
       ++index;
       continue;
     }
-    current_priority_ = static_cast<Rank>(index);
+    current_priority_ = static_cast<WritePriority>(index);
     if (!HasCapacity(current_priority_)) return;
     Suspended coroutine = std::move(waiters.front());
     waiters.pop_front();
@@ -37,8 +37,9 @@ bool WriteQueue::idle() const {
          std::ranges::all_of(waiters_, [](const auto& waiters) { return waiters.empty(); });
 }
 
-bool WriteQueue::HasCapacity(Rank priority) const {
-  return priority == Rank::kPlan ? plan_in_flight_ < kPlanInFlight : others_in_flight_ < kOthersInFlight;
+bool WriteQueue::HasCapacity(WritePriority priority) const {
+  return priority == WritePriority::kPlan ? plan_in_flight_ < kPlanInFlight
+                                          : others_in_flight_ < kOthersInFlight;
 }
 
 void WriteQueue::Start(kube::Request request, kube::Reply& reply, Suspended coroutine) {
@@ -48,7 +49,7 @@ void WriteQueue::Start(kube::Request request, kube::Reply& reply, Suspended coro
     loop_.Post(std::move(coroutine));
     return;
   }
-  ++(current_priority_ == Rank::kPlan ? plan_in_flight_ : others_in_flight_);
+  ++(current_priority_ == WritePriority::kPlan ? plan_in_flight_ : others_in_flight_);
   // Shared only because the client's callback has to be copyable.
   auto waiter = std::make_shared<Suspended>(std::move(coroutine));
   client_.Send(std::move(request), [this, &loop = loop_, &reply, priority = current_priority_,
@@ -61,8 +62,8 @@ void WriteQueue::Start(kube::Request request, kube::Reply& reply, Suspended coro
   });
 }
 
-void WriteQueue::Finish(Rank priority, const absl::Status& status) {
-  --(priority == Rank::kPlan ? plan_in_flight_ : others_in_flight_);
+void WriteQueue::Finish(WritePriority priority, const absl::Status& status) {
+  --(priority == WritePriority::kPlan ? plan_in_flight_ : others_in_flight_);
   hooks_.on_reply(priority, status);
   if (kube::RetryAfter(status) == absl::ZeroDuration()) return;
   // The server is overloaded. Send nothing of this priority or lower until its Retry-After has passed.

@@ -12,13 +12,13 @@
 namespace basalt {
 
 // Most urgent first. The Lease never waits for any of these, since it has its own thread and connection.
-enum class Rank : uint8_t {
+enum class WritePriority : uint8_t {
   kPlan,   // Binds, evictions, and what they wait for.
   kGroup,  // PodGroups and Queues, which controllers wait for.
   kPod,    // What is written on pods for people to read.
   kEvent,
 };
-inline constexpr size_t kRankCount = static_cast<size_t>(Rank::kEvent) + 1;
+inline constexpr size_t kWritePriorityCount = static_cast<size_t>(WritePriority::kEvent) + 1;
 
 // Sends the requests of many coroutines to the API server by priority, with few in flight. It belongs to the
 // loop's thread.
@@ -26,7 +26,7 @@ inline constexpr size_t kRankCount = static_cast<size_t>(Rank::kEvent) + 1;
 // A coroutine first waits until it may send. Only then does it build its request, so that this reflects the
 // latest state:
 //
-//   co_await api.Turn(Rank::kPod);
+//   co_await api.WaitToSend(WritePriority::kPod);
 //   kube::Request request = ...;
 //   const kube::Reply reply = co_await api.Send(request);
 class WriteQueue {
@@ -35,7 +35,8 @@ class WriteQueue {
     // Asked before each request but a GET. One that has not left by then fails as Cancelled.
     std::function<std::chrono::steady_clock::time_point()> may_write_until =
         std::chrono::steady_clock::time_point::max;
-    std::function<void(Rank, const absl::Status&)> on_reply = [](Rank, const absl::Status&) {};
+    std::function<void(WritePriority, const absl::Status&)> on_reply = [](WritePriority,
+                                                                          const absl::Status&) {};
   };
 
   class SendAwaiter {
@@ -61,7 +62,7 @@ class WriteQueue {
   // For writes to other servers.
   std::chrono::steady_clock::time_point may_write_until() const { return hooks_.may_write_until(); }
 
-  [[nodiscard]] auto Turn(Rank priority) {
+  [[nodiscard]] auto WaitToSend(WritePriority priority) {
     struct Awaiter {
       bool await_ready() const { return false; }
       void await_suspend(std::coroutine_handle<> coroutine) const { waiters.emplace_back(coroutine); }
@@ -77,22 +78,22 @@ class WriteQueue {
   // Resumes the coroutines that may send now. Call it after each batch of the loop.
   void Dispatch();
 
-  size_t waiting(Rank priority) const { return waiters_[static_cast<size_t>(priority)].size(); }
+  size_t waiting(WritePriority priority) const { return waiters_[static_cast<size_t>(priority)].size(); }
   int in_flight() const { return plan_in_flight_ + others_in_flight_; }
   bool idle() const;
 
  private:
   void Start(kube::Request request, kube::Reply& reply, Suspended coroutine);
-  void Finish(Rank priority, const absl::Status& status);
-  bool HasCapacity(Rank priority) const;
+  void Finish(WritePriority priority, const absl::Status& status);
+  bool HasCapacity(WritePriority priority) const;
 
   Loop& loop_;
   kube::Client& client_;
   const Hooks hooks_;
 
-  std::array<std::deque<Suspended>, kRankCount> waiters_;
-  std::array<int, kRankCount> pauses_{};  // How many Retry-After periods are running.
-  Rank current_priority_ = Rank::kPlan;   // Of the coroutine that was resumed last.
+  std::array<std::deque<Suspended>, kWritePriorityCount> waiters_;
+  std::array<int, kWritePriorityCount> pauses_{};          // How many Retry-After periods are running.
+  WritePriority current_priority_ = WritePriority::kPlan;  // Of the coroutine that was resumed last.
   int plan_in_flight_ = 0;
   int others_in_flight_ = 0;
 };

@@ -12,8 +12,8 @@ namespace basalt {
 namespace {
 
 // A report whose token has been checked goes ahead of callers who are still unknown.
-constexpr Rank kReportPriority = Rank::kGroup;
-constexpr Rank kReviewPriority = Rank::kPod;
+constexpr WritePriority kReportPriority = WritePriority::kGroup;
+constexpr WritePriority kReviewPriority = WritePriority::kPod;
 constexpr size_t kMostUnreviewed = 2000;
 constexpr size_t kMostPollsOfOnePod = 16;
 
@@ -50,7 +50,7 @@ Detached CheckpointEndpoint::Serve(HttpServer::Request request, HttpServer::Resp
     co_return respond(ErrorAnswer(absl::UnavailableError("too many calls are waiting; try again")));
   }
 
-  co_await api_.Turn(kReviewPriority);
+  co_await api_.WaitToSend(kReviewPriority);
   const kube::Reply reply = co_await api_.Send(*review);
   const absl::StatusOr<kube::ObjectId> pod = ReviewedPod(reply, options_.workloads.audience);
   if (!pod.ok()) co_return respond(ErrorAnswer(pod.status()));
@@ -67,7 +67,7 @@ Detached CheckpointEndpoint::Report(kube::ObjectId pod, CheckpointReport report,
     co_return respond(ErrorAnswer(absl::UnavailableError("this is a dry run, which writes nothing")));
   if (!reports_.Take(pod.uid))
     co_return respond(ErrorAnswer(absl::ResourceExhaustedError("more than 120 reports in a minute")));
-  co_await api_.Turn(kReportPriority);
+  co_await api_.WaitToSend(kReportPriority);
   if (const Task* task = cluster_.FindTask(pod.uid); task != nullptr && report.dated) {
     std::vector<std::string> ignored;
     const absl::Time stored = NewestReport(task->pod.annotations, kNever, absl::Now(), ignored);

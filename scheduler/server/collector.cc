@@ -185,10 +185,10 @@ void Collector::AddProcess(const Process& process, const WriteQueue& api, const 
   Add("basalt_leading", "1 in the process that schedules.", {}, process.leading ? 1 : 0);
   Add("basalt_events_dropped_total", "Events that were never written.", {},
       static_cast<double>(process.events_dropped));
-  for (size_t index = 0; index < kRankCount; ++index) {
-    const auto rank = static_cast<Rank>(index);
-    Add("basalt_api_requests_waiting", "Requests that wait for their turn.", {{"rank", NameOf(rank)}},
-        static_cast<double>(api.waiting(rank)));
+  for (size_t index = 0; index < kWritePriorityCount; ++index) {
+    const auto priority = static_cast<WritePriority>(index);
+    Add("basalt_api_requests_waiting", "Requests that wait for their turn.", {{"rank", NameOf(priority)}},
+        static_cast<double>(api.waiting(priority)));
   }
   // The other codes, such as a conflict, are answers that a healthy process gets.
   using Code = absl::StatusCode;

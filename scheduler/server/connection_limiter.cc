@@ -61,7 +61,7 @@ void ConnectionLimiter::CloseOneIfFull() {
   connections_.RemoveIf([](const Admitted& each) { return SocketInode(each.descriptor) != each.inode; });
   if (connections_.size() < most_connections_) return;
 
-  const Admitted loser = connections_.OldestOfTheGreediest();
+  const Admitted loser = connections_.OldestOfTheBusiestAddress();
   connections_.RemoveIf([&](const Admitted& each) { return each.inode == loser.inode; });
   // A copy cannot turn into another file between the check and the cut.
   const int copy = fcntl(loser.descriptor, F_DUPFD_CLOEXEC, 0);

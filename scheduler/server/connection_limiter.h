@@ -34,7 +34,7 @@ class ConnectionLimiter {
   const int listener_;
   const size_t most_connections_;
   const Admit admit_;
-  Callers<Admitted> connections_;
+  ConnectionTable<Admitted> connections_;
   std::jthread thread_;
 };
 

@@ -64,7 +64,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   struct Shared {
     HttpServer::Handler handler;
     std::weak_ptr<asio::io_context> io;
-    Callers<HttpConnection*> callers;
+    ConnectionTable<HttpConnection*> callers;
     RateLimiter requests{1000, absl::Seconds(5)};
   };
 
@@ -178,7 +178,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   const std::shared_ptr<Shared> shared_;
   boost::beast::tcp_stream stream_;
   std::string address_;
-  std::optional<Callers<HttpConnection*>::Place> place_;  // Until it is closed.
+  std::optional<ConnectionTable<HttpConnection*>::Place> place_;  // Until it is closed.
   std::optional<asio::ssl::stream<boost::beast::tcp_stream&>> tls_;
   asio::steady_timer deadline_;
   std::optional<http::request_parser<http::string_body>> parser_;
@@ -219,7 +219,7 @@ class BeastServer final : public HttpServer {
         return pause_.async_wait([this](ErrorCode /*error*/) { Accept(); });
       }
       Accept();
-      if (shared_->callers.size() >= most_connections_) shared_->callers.OldestOfTheGreediest()->Close();
+      if (shared_->callers.size() >= most_connections_) shared_->callers.OldestOfTheBusiestAddress()->Close();
       try {
         LoadCertificate();
       } catch (const std::exception& failure) {

@@ -25,7 +25,7 @@ size_t AffordableConnections(size_t wanted);
 
 // A server's open connections, by the address that they come from and then by age.
 template <typename Connection>
-class Callers {
+class ConnectionTable {
  public:
   using Place = typename std::list<Connection>::iterator;
 
@@ -52,7 +52,7 @@ class Callers {
 
   // The connection to close when there are too many: the oldest of the address that has the most. That way a
   // client that hoards connections shuts nobody out.
-  Connection OldestOfTheGreediest() const {
+  Connection OldestOfTheBusiestAddress() const {
     const auto count = [](const auto& entry) { return entry.second.size(); };
     return std::ranges::max_element(by_address_, {}, count)->second.front();
   }

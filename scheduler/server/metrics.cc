@@ -40,16 +40,17 @@ bool WaitsOutCooldown(const Job* job) {
 
 }  // namespace
 
-const char* NameOf(Rank rank) {
-  constexpr std::array<const char*, kRankCount> kNames = {"plan", "group", "pod", "event"};
-  return kNames[static_cast<size_t>(rank)];
+const char* NameOf(WritePriority priority) {
+  constexpr std::array<const char*, kWritePriorityCount> kNames = {"plan", "group", "pod", "event"};
+  return kNames[static_cast<size_t>(priority)];
 }
 
 struct Metrics::Series {
   // Series start at zero, since a rate misses the first step of one that appears later.
   Series() {
-    for (size_t rank = 0; rank < kRankCount; ++rank) {
-      successes[rank] = &requests.Add({{"rank", NameOf(static_cast<Rank>(rank))}, {"result", "OK"}});
+    for (size_t priority = 0; priority < kWritePriorityCount; ++priority) {
+      successes[priority] =
+          &requests.Add({{"rank", NameOf(static_cast<WritePriority>(priority))}, {"result", "OK"}});
     }
     for (const char* cause : {"preempt", "reclaim", "deadlock", "bind-refused", "stranded", "resumed"}) {
       batches.Add({{"action", cause}});
@@ -139,7 +140,7 @@ struct Metrics::Series {
   Counter& bad_confs = confs.Add({{"result", "refused"}});
   Gauge& conf_refused = OneGauge("basalt_conf_refused", "1 while the conf as it is written is refused.");
   Family<Counter>& requests = Counters("basalt_api_requests_total", "Requests, without lists and watches.");
-  std::array<Counter*, kRankCount> successes{};
+  std::array<Counter*, kWritePriorityCount> successes{};
 };
 
 Metrics::Metrics() : series_(std::make_unique<Series>()) {}
@@ -186,11 +187,11 @@ void Metrics::CountConf(ConfOutcome outcome) {
   if (outcome == ConfOutcome::kRefused) series_->bad_confs.Increment();
 }
 
-void Metrics::CountReply(Rank rank, const absl::Status& status) {
+void Metrics::CountReply(WritePriority priority, const absl::Status& status) {
   if (status.ok()) {
-    series_->successes[static_cast<size_t>(rank)]->Increment();
+    series_->successes[static_cast<size_t>(priority)]->Increment();
   } else {
-    series_->requests.Add({{"rank", NameOf(rank)}, {"result", absl::StatusCodeToString(status.code())}})
+    series_->requests.Add({{"rank", NameOf(priority)}, {"result", absl::StatusCodeToString(status.code())}})
         .Increment();
   }
 }

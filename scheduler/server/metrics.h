@@ -36,7 +36,7 @@ class Metrics {
   void CountBindRefused();
   void CountEviction(absl::string_view cause, const Eviction& victim, bool deleted);
   void CountConf(ConfOutcome outcome);
-  void CountReply(Rank rank, const absl::Status& status);
+  void CountReply(WritePriority priority, const absl::Status& status);
 
   // From any thread.
   std::vector<prometheus::MetricFamily> Collect() const;
@@ -47,6 +47,6 @@ class Metrics {
 };
 
 // As a label's value.
-const char* NameOf(Rank rank);
+const char* NameOf(WritePriority priority);
 
 }  // namespace basalt

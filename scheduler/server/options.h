@@ -26,7 +26,7 @@ struct GrpcOptions {
   std::filesystem::path key_file;
 };
 
-struct WorkloadRouteOptions {
+struct CheckpointEndpointOptions {
   HttpServer::Options listener;        // Without an address, nothing is served.
   std::string audience = "basalt.sh";  // Of callers' tokens. Empty for the API server's own.
 };
@@ -50,7 +50,7 @@ struct DaemonOptions {
   bool force = false;                                     // Start even beside a running Volcano.
   std::vector<std::string> listen_addresses = {":8080"};  // Each serves /healthz, /readyz and /metrics.
   GrpcOptions grpc;
-  WorkloadRouteOptions workloads;
+  CheckpointEndpointOptions workloads;
 };
 
 }  // namespace basalt

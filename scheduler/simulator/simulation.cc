@@ -51,8 +51,7 @@ class Simulation {
     for (const PriorityClassInfo& each : scenario.priority_classes) cache_.PutPriorityClass(each);
     for (const NamespaceInfo& each : scenario.namespaces) cache_.PutNamespace(each);
     for (const BudgetInfo& budget : scenario.budgets) cache_.ChangeStores().Edit<Budgets>().Put(budget);
-    for (size_t i = 0; i < jobs_.size(); ++i)
-      events_.Set(i, scenario.start + scenario.workloads[i].arrival);
+    for (size_t i = 0; i < jobs_.size(); ++i) events_.Set(i, scenario.start + scenario.workloads[i].arrival);
   }
 
   Outcome Run() && {

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "scheduler/controllers/flow/job_flow.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::batch {
@@ -48,7 +48,7 @@ void ListFields(JsonView schema, const std::string& path, Texts& fields) {
     ListFields(field, absl::StrCat(path, ".", name), fields);
 }
 
-struct FlowScene : Scene {
+struct FlowFixture : Fixture {
   Json AwaitFlow(const std::string& name, const char* phase) {
     return Json(AwaitField(kJobFlows, name, "status.state.phase", phase).view()["status"]);
   }
@@ -71,7 +71,7 @@ struct FlowScene : Scene {
   }
 
   void AwaitLog(const char* words) {
-    Await(words, [&] { return stage.BasaltLog().find(words) != std::string::npos; });
+    Await(words, [&] { return harness.BasaltLog().find(words) != std::string::npos; });
   }
 
   void AwaitJobsOf(const std::string& job_template, const Texts& jobs) {
@@ -85,7 +85,7 @@ struct FlowScene : Scene {
     Must(control_plane().Kubectl({"apply", "--filename", file}));
     Await("the definitions are served", [&] {
       return control_plane().Apply(Templates({"a"})).ok() &&
-             stage.sandbox().client().Call(kube::List(kJobFlows)).ok();
+             harness.sandbox().client().Call(kube::List(kJobFlows)).ok();
     });
   }
 };
@@ -113,7 +113,7 @@ class JobCounter {
   kube::Watcher watcher_;
 };
 
-TEST_CASE_METHOD(FlowScene, "the example JobFlow, a diamond, succeeds") {
+TEST_CASE_METHOD(FlowFixture, "the example JobFlow, a diamond, succeeds") {
   Must(control_plane().Kubectl({"apply", "--filename", sandbox::SourcePath("deploy/examples/jobflow.yaml")}));
   AwaitStep("experiment", "prepare");
   CHECK(Names(kube::kJobs) == Texts{"experiment-prepare"});
@@ -143,10 +143,10 @@ TEST_CASE_METHOD(FlowScene, "the example JobFlow, a diamond, succeeds") {
   AwaitJobsOf("train", {});
   CHECK(AwaitFlow("experiment", "Succeed").Dump() == status.Dump());
   CHECK(WarningReasons("experiment").empty());
-  CHECK_THAT(stage.BasaltLog(), !Contains("forbidden"));
+  CHECK_THAT(harness.BasaltLog(), !Contains("forbidden"));
 }
 
-TEST_CASE_METHOD(FlowScene, "a JobFlow fails with one of its steps, and follows the other to its end") {
+TEST_CASE_METHOD(FlowFixture, "a JobFlow fails with one of its steps, and follows the other to its end") {
   Apply(Templates({"a", "b", "c", "d"}) + Flow("f", std::string("jobRetainPolicy: delete, ") + kDiamond));
   Finish("f", "a");
   Finish("f", "b", 1);
@@ -156,14 +156,14 @@ TEST_CASE_METHOD(FlowScene, "a JobFlow fails with one of its steps, and follows 
   const Json status = AwaitFlow("f", "Failed");
   CHECK(status.view()["failedJobs"].Texts() == Texts{"f-b"});
   CHECK(status.view()["completedJobs"].Texts() == Texts{"f-a", "f-c"});
-  stage.AwaitEvent({"default", "f"}, "is Failed");
+  harness.AwaitEvent({"default", "f"}, "is Failed");
   CHECK(WarningReasons("f") == Texts{"JobFailed"});
   CHECK(Names(kube::kJobs) == Texts{"f-a", "f-b", "f-c"});
 }
 
-TEST_CASE_METHOD(FlowScene,
+TEST_CASE_METHOD(FlowFixture,
                  "each step of a JobFlow runs once, through kill -9 between steps and a TTL of zero") {
-  JobCounter created(stage.sandbox().client());
+  JobCounter created(harness.sandbox().client());
   Apply(Templates({"a", "b", "c", "d"}, "ttlSecondsAfterFinished: 0, ") + Flow("f", kDiamond));
 
   // The step ends while no Basalt runs.
@@ -192,7 +192,7 @@ spec: {policyName: frozen-flows, validationActions: [Deny]}
 )";
   Apply(freeze);
   const kube::Request touch = kube::PatchStatus(kJobFlows, {"default", "f"}, kube::PatchType::kMerge, "{}");
-  Await("the status is frozen", [&] { return !stage.sandbox().client().Call(touch).ok(); });
+  Await("the status is frozen", [&] { return !harness.sandbox().client().Call(touch).ok(); });
   Exit("f-b-w-0", 0);
   AwaitPhase("f-b", "Completed");
   AwaitLog("frozen");
@@ -217,7 +217,7 @@ spec: {policyName: frozen-flows, validationActions: [Deny]}
   CHECK(created.Sorted() == all);
 }
 
-TEST_CASE_METHOD(FlowScene, "kubectl apply refuses a JobFlow's mistakes, and its status names the rest") {
+TEST_CASE_METHOD(FlowFixture, "kubectl apply refuses a JobFlow's mistakes, and its status names the rest") {
   const std::pair<std::string, const char*> refused[] = {
       {Flow("f", ""), "spec.flows must have a step"},
       {Flow("f", "flows: [{name: a}, {name: a}]"), "may occur only once"},
@@ -240,23 +240,23 @@ TEST_CASE_METHOD(FlowScene, "kubectl apply refuses a JobFlow's mistakes, and its
   CHECK_THAT(AwaitReason("invalid", "FailedCreate"), Contains("spec.queue"));
   CHECK_THAT(AwaitReason("taken", "ForeignJob"), Contains("taken-a"));
   AwaitStep("missing", "a");
-  stage.AwaitEvent({"default", "cycle"}, "forms a cycle");
+  harness.AwaitEvent({"default", "cycle"}, "forms a cycle");
   CHECK(WarningReasons("cycle") == Texts{"InvalidSpec"});
 
   Apply(Templates({"late"}) + Templates({"rooted"}) + Flow("cycle", "flows: [{name: a}]"));
-  stage.Do(kube::Delete(kube::kJobs, {"default", "taken-a"}));
+  harness.Do(kube::Delete(kube::kJobs, {"default", "taken-a"}));
   for (const auto& [name, step] :
        {std::pair("cycle", "a"), {"missing", "late"}, {"invalid", "rooted"}, {"taken", "a"}}) {
     AwaitStep(name, step);
     CHECK_FALSE(AwaitFlow(name, "Running").view()["state"]["reason"]);
   }
-  stage.Do(kube::Delete(kube::kJobs, {"default", "cycle-a"}));
+  harness.Do(kube::Delete(kube::kJobs, {"default", "cycle-a"}));
   AwaitReason("cycle", "JobDeleted");
 }
 
-TEST_CASE_METHOD(FlowScene, "a JobTemplate has the fields of a Job, and a JobFlow may have 200 steps") {
+TEST_CASE_METHOD(FlowFixture, "a JobTemplate has the fields of a Job, and a JobFlow may have 200 steps") {
   const auto fields_of = [&](const char* definition) {
-    const Json object = stage.Do(kube::Get(kube::kDefinitions, {"", definition}));
+    const Json object = harness.Do(kube::Get(kube::kDefinitions, {"", definition}));
     Texts fields;
     ListFields(
         object.view()["spec"]["versions"].Items().at(0)["schema"]["openAPIV3Schema"]["properties"]["spec"],
@@ -276,11 +276,11 @@ TEST_CASE_METHOD(FlowScene, "a JobTemplate has the fields of a Job, and a JobFlo
   AwaitFlow("wide", "Pending");
 }
 
-TEST_CASE_METHOD(FlowScene, "a JobFlow that Volcano began is carried on") {
+TEST_CASE_METHOD(FlowFixture, "a JobFlow that Volcano began is carried on") {
   KillBasalt();
   // Volcano's definition takes a target that is no step.
-  stage.Do(kube::Patch(kube::kDefinitions, {"", "jobflows.flow.volcano.sh"}, kube::PatchType::kJson,
-                       R"([{"op": "remove",
+  harness.Do(kube::Patch(kube::kDefinitions, {"", "jobflows.flow.volcano.sh"}, kube::PatchType::kJson,
+                         R"([{"op": "remove",
     "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/flows/x-kubernetes-validations"}])"));
   Await("the definition is lax", [&] {
     return control_plane().Apply(Flow("broken", "flows: [{name: a, dependsOn: {targets: [x]}}]")).ok();
@@ -288,7 +288,7 @@ TEST_CASE_METHOD(FlowScene, "a JobFlow that Volcano began is carried on") {
   RestoreDefinitions();
   Apply(Templates({"b", "c", "d"}) + Flow("f", kDiamond));
   // The first step's Job has gone, and the second's is not in the status yet.
-  stage.Do(kube::PatchStatus(kJobFlows, {"default", "f"}, kube::PatchType::kMerge, R"({"status": {
+  harness.Do(kube::PatchStatus(kJobFlows, {"default", "f"}, kube::PatchType::kMerge, R"({"status": {
     "state": {"phase": "Running"}, "jobStatusList": [{"name": "f-a", "state": "Completed",
     "startTimestamp": "2026-01-01T00:00:00Z", "endTimestamp": "2026-01-01T00:00:09Z",
     "runningHistories": [{"state": "Completed", "startTimestamp": "2026-01-01T00:00:09Z"}]}]}})"));
@@ -315,12 +315,12 @@ spec: {tasks: [$1]}
   CHECK_FALSE(job.view()["metadata"]["finalizers"]);
 }
 
-TEST_CASE_METHOD(FlowScene,
+TEST_CASE_METHOD(FlowFixture,
                  "Jobs run without the rights or the definitions of JobFlows, and the log says so") {
   Apply(Templates({"a", "b"}, "ttlSecondsAfterFinished: 0, ") + Flow("f", "flows: [{name: a}]"));
   AwaitStep("f", "a");
   KillBasalt();
-  Json role = stage.Do({.target = "/apis/rbac.authorization.k8s.io/v1/clusterroles/basalt"});
+  Json role = harness.Do({.target = "/apis/rbac.authorization.k8s.io/v1/clusterroles/basalt"});
   Json rules = Json::Array();
   for (const JsonView rule : role.view()["rules"].Items()) {
     if (rule["apiGroups"].Texts() != Texts{"flow.volcano.sh"}) rules.Append(Json(rule));
@@ -333,7 +333,7 @@ TEST_CASE_METHOD(FlowScene,
   AwaitGone(kube::kJobs, "f-a");
 
   KillBasalt();
-  stage.InstallPermissions();
+  harness.InstallPermissions();
   Must(control_plane().Kubectl({"delete", "--filename", sandbox::SourcePath("deploy/crds/jobflows.yaml")}));
   StartBasalt();
   AwaitLog("JobFlow objects are not served: their definition is missing");

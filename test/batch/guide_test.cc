@@ -2,7 +2,7 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/substitute.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 
 namespace basalt::batch {
 namespace {
@@ -47,7 +47,7 @@ spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], storageClassName:
 
 }  // namespace
 
-TEST_CASE_METHOD(Scene, "the guide's Job runs with both volumes, and is preempted as its examples say") {
+TEST_CASE_METHOD(Fixture, "the guide's Job runs with both volumes, and is preempted as its examples say") {
   const int example = GENERATE(1, 2);
   CAPTURE(example);
   AwaitGone(kube::kClaims, "testvolumeclaimname");
@@ -59,21 +59,21 @@ TEST_CASE_METHOD(Scene, "the guide's Job runs with both volumes, and is preempte
 
   // The first needs all of the Job's resources, and the second those of all its elastic pods.
   const int needed = example == 1 ? 8 : 5;
-  stage.Do(stage::CreateJob(stage::Gang("urgent", "high", needed)));
-  journal.AwaitExcuse("urgent-worker-0", "cooldown");
+  harness.Do(harness::CreateJob(harness::Gang("urgent", "high", needed)));
+  journal.AwaitPendingMessage("urgent-worker-0", "cooldown");
   CHECK(journal.Count(Step::kDeleted) == 0);
 
   for (const std::string& pod : Names(kube::kPods, "test-job")) {
     const bool cools =
-        static_cast<bool>(journal.Pod(pod).view()["metadata"]["annotations"][stage::kCooldown]);
+        static_cast<bool>(journal.Pod(pod).view()["metadata"]["annotations"][harness::kCooldown]);
     CHECK(cools == (example == 1 || pod.starts_with("test-job-worker")));
-    if (cools) stage.Annotate(pod, stage::kCooldown, "1ms");
+    if (cools) harness.Annotate(pod, harness::kCooldown, "1ms");
   }
   AwaitPhase("urgent", "Running");
   CHECK(journal.Count(Step::kDeleted, "test-job-worker") == (example == 1 ? 6 : 5));
   CHECK(journal.Count(Step::kDeleted, "test-job-ps") == (example == 1 ? 2 : 0));
 
-  stage.Do(kube::Delete(kube::kJobs, {"default", "urgent"}));
+  harness.Do(kube::Delete(kube::kJobs, {"default", "urgent"}));
   CHECK_FALSE(AwaitField(kube::kJobs, "test-job", "status.running", "8").view()["status"]["retryCount"]);
 }
 

@@ -3,7 +3,7 @@
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/text.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 
 namespace basalt::batch {
 namespace {
@@ -15,15 +15,15 @@ int Retries(const Json& job) { return job.view()["status"]["retryCount"].Int32()
 
 }  // namespace
 
-TEST_CASE_METHOD(Scene, "a Job runs, scales, is suspended and resumed, completes and expires") {
+TEST_CASE_METHOD(Fixture, "a Job runs, scales, is suspended and resumed, completes and expires") {
   Apply(Job("life",
             "ttlSecondsAfterFinished: 3600, plugins: {ssh: [], svc: []}, tasks: [" + Task("w", 2) + "]"));
   const std::string group = "life-" + AwaitPhase("life", "Running").view()["metadata"]["uid"].Text();
   const std::string key = Read(kube::kSecrets, "life-ssh").view()["data"]["id_rsa"].Text();
   CHECK_FALSE(key.empty());
 
-  stage.Do(kube::Patch(kube::kJobs, {"default", "life"}, kube::PatchType::kJson,
-                       R"([{"op": "replace", "path": "/spec/tasks/0/replicas", "value": 3}])"));
+  harness.Do(kube::Patch(kube::kJobs, {"default", "life"}, kube::PatchType::kJson,
+                         R"([{"op": "replace", "path": "/spec/tasks/0/replicas", "value": 3}])"));
   AwaitField(kube::kJobs, "life", "status.running", "3");
   AwaitField(kube::kPodGroups, group, "spec.minMember", "3");
   CHECK(Read(kube::kConfigMaps, "life-svc").view()["data"]["VC_W_NUM"].Text() == "3");
@@ -47,7 +47,7 @@ TEST_CASE_METHOD(Scene, "a Job runs, scales, is suspended and resumed, completes
   CHECK(WarningReasons("life").empty());
 }
 
-TEST_CASE_METHOD(Scene, "a new process loses no failure, no eviction, no timer and no Command") {
+TEST_CASE_METHOD(Fixture, "a new process loses no failure, no eviction, no timer and no Command") {
   const std::string tasks = "tasks: [" + Task("w", 2) + "], ";
   Apply(Job("fails", tasks + "policies: [{exitCode: 7, action: RestartJob}]") +
         Job("loses", tasks + "policies: [{event: PodEvicted, action: TerminateJob}]") +
@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Scene, "a new process loses no failure, no eviction, no timer a
   KillBasalt();
   const std::string survivor = Uid(kube::kPods, "fails-w-1");
   Exit("fails-w-0", 7);
-  stage.Do(kube::Delete(kube::kPods, {"default", "loses-w-0"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "loses-w-0"}));
   AwaitGone(kube::kPods, "loses-w-0");
   Apply(Command("CompleteJob", "obeys"));
   StartBasalt();
@@ -72,7 +72,7 @@ TEST_CASE_METHOD(Scene, "a new process loses no failure, no eviction, no timer a
   AwaitPhase("obeys", "Completed");
 }
 
-TEST_CASE_METHOD(Scene, "a Job whose pods have all failed is scheduled again when it restarts") {
+TEST_CASE_METHOD(Fixture, "a Job whose pods have all failed is scheduled again when it restarts") {
   Apply(Job("again", "policies: [{event: PodFailed, action: RestartJob}], tasks: [" +
                          Task("w", 1, "", "sandbox.basalt.sh/run-for: 0s, sandbox.basalt.sh/exit-code: '1'") +
                          "]"));
@@ -82,7 +82,7 @@ TEST_CASE_METHOD(Scene, "a Job whose pods have all failed is scheduled again whe
       "2");
 }
 
-TEST_CASE_METHOD(Scene, "a preempted Job goes whole, spends no retry, and restarts from its checkpoint") {
+TEST_CASE_METHOD(Fixture, "a preempted Job goes whole, spends no retry, and restarts from its checkpoint") {
   Apply(Job("train",
             "priorityClassName: low, minAvailable: 1, maxRetry: 1, policies: [{event: PodEvicted, action: "
             "RestartJob}], tasks: [" +
@@ -91,9 +91,9 @@ TEST_CASE_METHOD(Scene, "a preempted Job goes whole, spends no retry, and restar
   const std::string old_uid = Uid(kube::kPods, "train-w-0");
   // The report and the preemptor come while Basalt is away, so that the eviction races with the status.
   KillBasalt();
-  stage.Annotate("train-w-1", "basalt.sh/last-checkpoint-path", "/saves/7");
-  stage.Annotate("train-w-1", "basalt.sh/last-checkpoint-time", basalt::FormatTime(absl::Now()));
-  stage.Submit(stage::Gang("urgent", "high", 8));
+  harness.Annotate("train-w-1", "basalt.sh/last-checkpoint-path", "/saves/7");
+  harness.Annotate("train-w-1", "basalt.sh/last-checkpoint-time", basalt::FormatTime(absl::Now()));
+  harness.Submit(harness::Gang("urgent", "high", 8));
   StartBasalt();
 
   journal.Await(Step::kDeleted, "train");
@@ -104,10 +104,10 @@ TEST_CASE_METHOD(Scene, "a preempted Job goes whole, spends no retry, and restar
   CHECK(pod.view()["spec"]["containers"].Items().at(0)["env"].Dump() ==
         R"([{"name":"BASALT_RESTORE_PATH","value":"/saves/7"}])");
   CHECK(Retries(AwaitPhase("train", "Running")) == 0);
-  stage.AwaitEvent({"default", "train"}, "RestartJob after PodEvicted");
+  harness.AwaitEvent({"default", "train"}, "RestartJob after PodEvicted");
 }
 
-TEST_CASE_METHOD(Scene, "all 16 pairs of deletion policies, on success and on failure") {
+TEST_CASE_METHOD(Fixture, "all 16 pairs of deletion policies, on success and on failure") {
   struct Case {
     std::string name;
     bool success;
@@ -162,7 +162,7 @@ TEST_CASE_METHOD(Scene, "all 16 pairs of deletion policies, on success and on fa
   AwaitField(kube::kQueues, "default", "status.allocated.cpu", "2400m");
 }
 
-TEST_CASE_METHOD(Scene, "kubectl apply refuses a bad Job, and names the field") {
+TEST_CASE_METHOD(Fixture, "kubectl apply refuses a bad Job, and names the field") {
   const std::string tasks = "tasks: [" + Task("w", 2) + "], ";
   const std::string unnamed = "tasks: [{template: {spec: {containers: [{name: c, image: none}]}}}]";
   Apply(Job("good", tasks) + Job("unnamed", unnamed));
@@ -186,7 +186,7 @@ TEST_CASE_METHOD(Scene, "kubectl apply refuses a bad Job, and names the field") 
   CHECK(control_plane().Apply(Job("unnamed", "tasks: [" + Task("default0", 0) + "]")).ok());
 }
 
-TEST_CASE_METHOD(Scene,
+TEST_CASE_METHOD(Fixture,
                  "what the definition cannot see is in the status and in one event, until it is put right") {
   const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
   Apply(Job("cycle", "tasks: [" + Task("w", 1, "dependsOn: {name: [w]},") + "]") +
@@ -198,17 +198,17 @@ TEST_CASE_METHOD(Scene,
                                     {"unclaimed", "PVCError"},
                                     {"classless", "FailedCreate"}}) {
     const Json object = AwaitField(kube::kJobs, job, "status.state.reason", reason);
-    stage.AwaitEvent({"default", job}, object.view()["status"]["state"]["message"].Text());
+    harness.AwaitEvent({"default", job}, object.view()["status"]["state"]["message"].Text());
     CHECK(WarningReasons(job) == Texts{reason});
   }
   Apply(Job("cycle", tasks) +
         "apiVersion: scheduling.volcano.sh/v1beta1\nkind: Queue\nmetadata: {name: late}\nspec: {}\n");
   for (const char* job : {"cycle", "unqueued"})
     CHECK_FALSE(AwaitPhase(job, "Running").view()["status"]["state"]["reason"]);
-  stage.AwaitEvent({"default", "order"}, "there is no Job nobody");
+  harness.AwaitEvent({"default", "order"}, "there is no Job nobody");
 }
 
-TEST_CASE_METHOD(Scene, "a Job that Volcano left running is taken over untouched") {
+TEST_CASE_METHOD(Fixture, "a Job that Volcano left running is taken over untouched") {
   KillBasalt();
   Apply(Job("old", R"(minAvailable: 2, schedulerName: volcano, plugins: {ssh: [], svc: []},
       policies: [{events: [PodFailed, PodEvicted], action: RestartJob}], tasks: [)" +
@@ -243,7 +243,7 @@ status: {phase: Running, running: 2, failed: 1})") +
   Apply(manifest);
   Exit("old-w-2", 1);
   journal.Await(Step::kEnded, "old-w-2");
-  stage.Do(kube::PatchStatus(kube::kJobs, {"default", "old"}, kube::PatchType::kMerge, R"({"status": {
+  harness.Do(kube::PatchStatus(kube::kJobs, {"default", "old"}, kube::PatchType::kMerge, R"({"status": {
       "state": {"phase": "Running", "lastTransitionTime": "2020-01-01T00:00:00Z"}, "version": 1, "retryCount": 1, "minAvailable": 2,
       "running": 2, "failed": 1, "taskStatusCount": {"w": {"phase": {"Running": 2, "Failed": 1}}},
       "controlledResources": {"plugin-ssh": "ssh", "plugin-svc": "svc"}}})"));

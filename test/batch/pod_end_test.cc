@@ -1,17 +1,17 @@
 // Pods of a Job that are deleted before or after they end, and edits that must reach its PodGroup.
 #include <catch2/catch.hpp>
 
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 
 namespace basalt::batch {
 
-TEST_CASE_METHOD(Scene, "a pod that exits with 0 because it is deleted has not succeeded") {
+TEST_CASE_METHOD(Fixture, "a pod that exits with 0 because it is deleted has not succeeded") {
   Apply(Job("save",
             "minSuccess: 1, maxRetry: 9, policies: [{event: PodEvicted, action: RestartPod}], tasks: [" +
                 Task("w", 2) + "]"));
   AwaitPhase("save", "Running");
   const std::string first = Uid(kube::kPods, "save-w-0");
-  stage.Do(kube::Delete(kube::kPods, {"default", "save-w-0"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "save-w-0"}));
   AwaitReplacement("save-w-0", first);
   CHECK(journal.Count(Step::kEnded, "save-w-0") == 1);
   AwaitPhase("save", "Running");
@@ -20,7 +20,7 @@ TEST_CASE_METHOD(Scene, "a pod that exits with 0 because it is deleted has not s
   KillBasalt();
   const std::string second = Uid(kube::kPods, "save-w-1");
   Patch(kube::kPods, "save-w-1", R"({"metadata": {"finalizers": ["example.com/keep"]}})");
-  stage.Do(kube::Delete(kube::kPods, {"default", "save-w-1"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "save-w-1"}));
   CHECK(AwaitField(kube::kPods, "save-w-1", "metadata.deletionGracePeriodSeconds", "0")
             .view()["status"]["phase"]
             .Text() == "Succeeded");
@@ -31,7 +31,7 @@ TEST_CASE_METHOD(Scene, "a pod that exits with 0 because it is deleted has not s
   CHECK_FALSE(AwaitPhase("save", "Running").view()["status"]["succeeded"]);
 }
 
-TEST_CASE_METHOD(Scene, "a pod that succeeded and is collected runs again only for a restart") {
+TEST_CASE_METHOD(Fixture, "a pod that succeeded and is collected runs again only for a restart") {
   Apply(Job("once", "policies: [{event: Unknown, action: TerminateJob}], tasks: [" +
                         Task("early", 2, "policies: [{event: PodEvicted, action: TerminateJob}],") +
                         Task("late", 1) + "]"));
@@ -41,12 +41,12 @@ TEST_CASE_METHOD(Scene, "a pod that succeeded and is collected runs again only f
     AwaitField(kube::kPods, pod, "status.phase", "Succeeded");
   };
   succeed("once-early-0");
-  stage.Do(kube::Delete(kube::kPods, {"default", "once-early-0"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "once-early-0"}));
   AwaitField(kube::kPodGroups, group, "spec.minMember", "2");
   succeed("once-early-1");
   AwaitField(kube::kJobs, "once", "status.succeeded", "2");
   KillBasalt();
-  stage.Do(kube::Delete(kube::kPods, {"default", "once-early-1"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "once-early-1"}));
   StartBasalt();
 
   // Its peer's replacement is a gang of one.
@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Scene, "a pod that succeeded and is collected runs again only f
             .view()["spec"]["minResources"]["cpu"]
             .Text() == "100m");
   AwaitField(kube::kPodGroups, group, "status.phase", "Running");
-  stage.Do(kube::Delete(kube::kPods, {"default", "once-late-0"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "once-late-0"}));
   AwaitReplacement("once-late-0", late);
   CHECK(AwaitPhase("once", "Running").view()["status"]["succeeded"].Int32() == 2);
   CHECK(Names(kube::kPods, "once") == std::vector<std::string>{"once-late-0"});
@@ -65,11 +65,11 @@ TEST_CASE_METHOD(Scene, "a pod that succeeded and is collected runs again only f
   CHECK(Read(kube::kPodGroups, group).view()["spec"]["minMember"].Int32() == 3);
 }
 
-TEST_CASE_METHOD(Scene, "an edit of a Job's topology and annotations reaches its PodGroup") {
+TEST_CASE_METHOD(Fixture, "an edit of a Job's topology and annotations reaches its PodGroup") {
   const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
   Apply(Job("near", tasks + "networkTopology: {highestTierAllowed: 1}", "team: a"));
   const std::string group = "near-" + Uid(kube::kJobs, "near");
-  stage.AwaitEvent({"default", "near"}, "networkTopology is a hard requirement");
+  harness.AwaitEvent({"default", "near"}, "networkTopology is a hard requirement");
   Apply(Job("near", tasks + "networkTopology: {mode: soft}", "volcano.sh/sla-waiting-time: 1h"));
   AwaitPhase("near", "Running");
   const Json stored = AwaitField(kube::kPodGroups, group, "status.phase", "Running");

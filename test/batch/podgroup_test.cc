@@ -3,7 +3,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/substitute.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 
 namespace basalt::batch {
 namespace {
@@ -41,7 +41,7 @@ std::string QueueYaml(const std::string& name, const std::string& spec = "") {
       spec);
 }
 
-class WorkloadScene : public Scene {
+class WorkloadFixture : public Fixture {
  protected:
   std::string GroupOf(const kube::Resource& kind, const std::string& name) {
     return "podgroup-" + Uid(kind, name);
@@ -68,9 +68,9 @@ class WorkloadScene : public Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(WorkloadScene,
+TEST_CASE_METHOD(WorkloadFixture,
                  "a StatefulSet that is lowered to fit its queue runs, and its group follows it") {
-  Must(stage.sandbox().AddNode({.name = "gpus", .gpus = 8}));
+  Must(harness.sandbox().AddNode({.name = "gpus", .gpus = 8}));
   Manifest set{.kind = "StatefulSet",
                .name = "db",
                .annotations = "basalt.sh/checkpoint-grace: 1m, basalt.sh/evicted-at: '2020-01-01T00:00:00Z'",
@@ -88,7 +88,7 @@ TEST_CASE_METHOD(WorkloadScene,
   set.pod_spec = "priorityClassName: high,";
   Apply(set.Yaml());
   // A StatefulSet may wait for a pod to be ready before it replaces it.
-  stage.sandbox().client().Call(kube::Delete(kube::kPods, {"default", "db-0"})).IgnoreError();
+  harness.sandbox().client().Call(kube::Delete(kube::kPods, {"default", "db-0"})).IgnoreError();
   AwaitField(kube::kStatefulSets, "db", "status.readyReplicas", "1");
   CHECK(
       AwaitField(kube::kPodGroups, group, "spec.priorityClassName", "high").view()["spec"].Dump() ==
@@ -108,7 +108,7 @@ TEST_CASE_METHOD(WorkloadScene,
   AwaitAnnotation(group, "volcano.sh/sla-waiting-time", "1h");
 }
 
-TEST_CASE_METHOD(WorkloadScene, "a Deployment that is a gang starts whole, and its rollouts finish") {
+TEST_CASE_METHOD(WorkloadFixture, "a Deployment that is a gang starts whole, and its rollouts finish") {
   // Two of its pods fit, until there is a third node.
   Manifest web{.kind = "Deployment",
                .name = "web",
@@ -117,9 +117,9 @@ TEST_CASE_METHOD(WorkloadScene, "a Deployment that is a gang starts whole, and i
                .limits = "cpu: 3"};
   Apply(web.Yaml());
   journal.Await(Step::kCreated, "web", 3);
-  for (const std::string& pod : Names(kube::kPods, "web")) journal.AwaitExcuse(pod);
+  for (const std::string& pod : Names(kube::kPods, "web")) journal.AwaitPendingMessage(pod);
   CHECK(journal.Count(Step::kBound) == 0);
-  Must(stage.sandbox().AddNode({.name = "third"}));
+  Must(harness.sandbox().AddNode({.name = "third"}));
   AwaitImage("web", 3, "old");
 
   web.image = "in-place";
@@ -127,7 +127,7 @@ TEST_CASE_METHOD(WorkloadScene, "a Deployment that is a gang starts whole, and i
   AwaitImage("web", 3, web.image);
 
   // Only one more pod fits, whatever the surge.
-  Must(stage.sandbox().AddNode({.name = "fourth"}));
+  Must(harness.sandbox().AddNode({.name = "fourth"}));
   for (const std::string surge : {"1", "2"}) {
     web.image = "surge-" + surge;
     web.spec = "replicas: 3, strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: " + surge + "}},";
@@ -140,7 +140,7 @@ TEST_CASE_METHOD(WorkloadScene, "a Deployment that is a gang starts whole, and i
   AwaitField(kube::kPodGroups, group, "spec.minMember", "3");
 }
 
-TEST_CASE_METHOD(WorkloadScene, "a gang never waits for pods that its workload will not make") {
+TEST_CASE_METHOD(WorkloadFixture, "a gang never waits for pods that its workload will not make") {
   Manifest ordered{
       .kind = "StatefulSet", .name = "ordered", .annotations = kGangOfThree, .spec = "replicas: 3,"};
   Manifest parallel{.kind = "StatefulSet",
@@ -152,8 +152,8 @@ TEST_CASE_METHOD(WorkloadScene, "a gang never waits for pods that its workload w
   const Manifest agent{.kind = "DaemonSet", .name = "agent", .annotations = kGangOfThree};
   Apply(ordered.Yaml() + parallel.Yaml() + sum.Yaml() + agent.Yaml());
   AwaitImage("agent", 2, "old");
-  stage.Do(kube::Delete(kube::kDaemonSets, {"default", "agent"}));
-  stage.AwaitEvent({"default", "ordered-0"}, "set spec.podManagementPolicy to Parallel");
+  harness.Do(kube::Delete(kube::kDaemonSets, {"default", "agent"}));
+  harness.AwaitEvent({"default", "ordered-0"}, "set spec.podManagementPolicy to Parallel");
   for (Manifest* set : {&ordered, &parallel}) {
     AwaitImage(set->name, 3, "old");
     set->image = "new";
@@ -165,7 +165,7 @@ TEST_CASE_METHOD(WorkloadScene, "a gang never waits for pods that its workload w
   Patch(kube::kStatefulSets, "parallel", R"({"spec": {"replicas": 2}})");
   AwaitField(kube::kPodGroups, GroupOf(kube::kStatefulSets, "parallel"), "spec.minMember", "2");
   const std::string lost = Uid(kube::kPods, "parallel-0");
-  stage.Do(kube::Delete(kube::kPods, {"default", "parallel-0"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "parallel-0"}));
   AwaitReplacement("parallel-0", lost);
 
   // The last completion's pod comes, and the others are collected, while Basalt is down.
@@ -174,13 +174,13 @@ TEST_CASE_METHOD(WorkloadScene, "a gang never waits for pods that its workload w
   const std::vector<std::string> pods = Names(kube::kPods, "sum");
   for (const std::string& pod : pods) Exit(pod, 0);
   AwaitField(kube::kBatchJobs, "sum", "status.succeeded", "3");
-  for (const std::string& pod : pods) stage.Do(kube::Delete(kube::kPods, {"default", pod}));
+  for (const std::string& pod : pods) harness.Do(kube::Delete(kube::kPods, {"default", pod}));
   StartBasalt();
   AwaitImage("sum", 1, "old");
   AwaitField(kube::kPodGroups, GroupOf(kube::kBatchJobs, "sum"), "spec.minMember", "1");
 }
 
-TEST_CASE_METHOD(WorkloadScene, "pods of one owner are charged to their own queues, also after a restart") {
+TEST_CASE_METHOD(WorkloadFixture, "pods of one owner are charged to their own queues, also after a restart") {
   Apply(QueueYaml("left") + QueueYaml("right") + "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: flow}\n");
   const std::string uid = Uid(kube::kConfigMaps, "flow");
   const std::string first = "podgroup-" + uid;
@@ -224,22 +224,22 @@ spec: {schedulerName: volcano, containers: [{name: main, image: none, resources:
   CHECK(journal.Count(Step::kDeleted) == 0);
 }
 
-TEST_CASE_METHOD(WorkloadScene, "a pod's group follows its queue, unless a user made the PodGroup") {
+TEST_CASE_METHOD(WorkloadFixture, "a pod's group follows its queue, unless a user made the PodGroup") {
   KillBasalt();
   for (const char* name : {"theirs", "ours"})
-    stage.Do(
-        stage::CreatePod({.name = name, .annotations = {{"scheduling.volcano.sh/queue-name", "missing"}}}));
+    harness.Do(
+        harness::CreatePod({.name = name, .annotations = {{"scheduling.volcano.sh/queue-name", "missing"}}}));
   const std::string theirs = GroupOf(kube::kPods, "theirs");
-  const Json made = stage.Do(stage::CreateGroup({.name = theirs, .priority = "low"}));
+  const Json made = harness.Do(harness::CreateGroup({.name = theirs, .priority = "low"}));
   StartBasalt();
   AwaitField(kube::kPodGroups, GroupOf(kube::kPods, "ours"), "spec.queue", "missing");
-  stage.Annotate("ours", "scheduling.volcano.sh/queue-name", "default");
+  harness.Annotate("ours", "scheduling.volcano.sh/queue-name", "default");
   AwaitField(kube::kPodGroups, GroupOf(kube::kPods, "ours"), "status.running", "1");
   CHECK(AwaitField(kube::kPodGroups, theirs, "status.running", "1").view()["spec"].Dump() ==
         made.view()["spec"].Dump());
 }
 
-TEST_CASE_METHOD(WorkloadScene,
+TEST_CASE_METHOD(WorkloadFixture,
                  "without the right to watch workloads, a group follows when pods come or go") {
   KillBasalt();
   const std::string role = Must(control_plane().Kubectl({"get", "clusterrole", "basalt", "--output=json"}));
@@ -251,7 +251,7 @@ TEST_CASE_METHOD(WorkloadScene,
   }
   Must(control_plane().Kubectl({"patch", "clusterrole", "basalt", "--type=merge", "--patch",
                                 Json::Object({{"rules", rules}}).Dump()}));
-  const absl::Cleanup restore = [&] { stage.InstallPermissions(); };
+  const absl::Cleanup restore = [&] { harness.InstallPermissions(); };
   StartBasalt();
 
   Apply(Manifest{.kind = "ReplicaSet", .name = "blind", .annotations = kGangOfThree, .spec = "replicas: 3,"}
@@ -259,12 +259,12 @@ TEST_CASE_METHOD(WorkloadScene,
   const std::string group = GroupOf(kube::kReplicaSets, "blind");
   AwaitField(kube::kPodGroups, group, "status.running", "3");
   Await("it says so",
-        [&] { return stage.BasaltLog().find("cannot watch replicasets") != std::string::npos; });
+        [&] { return harness.BasaltLog().find("cannot watch replicasets") != std::string::npos; });
   Patch(kube::kReplicaSets, "blind", R"({"spec": {"replicas": 2}})");
   AwaitField(kube::kPodGroups, group, "spec.minMember", "2");
 }
 
-TEST_CASE_METHOD(WorkloadScene,
+TEST_CASE_METHOD(WorkloadFixture,
                  "the group of a workload that was scaled to 0 while Basalt was down is deleted") {
   Apply(Manifest{.kind = "ReplicaSet", .name = "web"}.Yaml());
   const std::string group = GroupOf(kube::kReplicaSets, "web");
@@ -277,7 +277,7 @@ TEST_CASE_METHOD(WorkloadScene,
   AwaitGone(kube::kPodGroups, group);
 }
 
-TEST_CASE_METHOD(WorkloadScene, "the later pods of a batch Job are a gang too") {
+TEST_CASE_METHOD(WorkloadFixture, "the later pods of a batch Job are a gang too") {
   Apply(Manifest{.kind = "Job",
                  .name = "waves",
                  .annotations = "scheduling.volcano.sh/group-min-member: '2'",
@@ -291,7 +291,7 @@ TEST_CASE_METHOD(WorkloadScene, "the later pods of a batch Job are a gang too") 
   journal.Await(Step::kCreated, "waves", 4);
   StartBasalt();
   AwaitField(kube::kPodGroups, GroupOf(kube::kBatchJobs, "waves"), "spec.minMember", "4");
-  journal.AwaitExcuse(journal.Entries(Step::kCreated, "waves").back().pod);
+  journal.AwaitPendingMessage(journal.Entries(Step::kCreated, "waves").back().pod);
   CHECK(journal.Count(Step::kBound, "waves") == 2);
   Must(control_plane().Kubectl({"uncordon", "node-0"}));
   journal.Await(Step::kRunning, "waves", 4);

@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 
 namespace basalt::batch {
 namespace {
@@ -21,9 +21,9 @@ std::string InTree(const std::string& path, const std::string& weights) {
   return absl::Substitute("volcano.sh/hierarchy: '$0', volcano.sh/hierarchy-weights: '$1'", path, weights);
 }
 
-class QueueScene : public Scene {
+class QueueFixture : public Fixture {
  protected:
-  QueueScene() { AwaitGuards(true); }
+  QueueFixture() { AwaitGuards(true); }
 
   // Empty if the API server would take it.
   std::string RefusalOf(const std::string& yaml) {
@@ -41,12 +41,12 @@ class QueueScene : public Scene {
         {"delete", "validatingadmissionpolicybinding", "basalt-queues", "basalt-queue-deletes"}));
     AwaitGuards(false);
     act();
-    stage.InstallPermissions();
+    harness.InstallPermissions();
     AwaitGuards(true);
   }
 
   std::string ReasonOf(const std::string& pod, absl::string_view words) {
-    journal.AwaitExcuse(pod, words);
+    journal.AwaitPendingMessage(pod, words);
     return journal.Pod(pod).view()["status"]["conditions"].Items().at(0)["reason"].Text();
   }
 
@@ -62,7 +62,7 @@ class QueueScene : public Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(QueueScene, "a Queue that contradicts itself is refused, with the field") {
+TEST_CASE_METHOD(QueueFixture, "a Queue that contradicts itself is refused, with the field") {
   const auto refusal = [this](const std::string& spec, const std::string& annotations = "") {
     return RefusalOf(QueueWith("typo", spec, annotations));
   };
@@ -89,13 +89,14 @@ TEST_CASE_METHOD(QueueScene, "a Queue that contradicts itself is refused, with t
       Contains("not both"));
 }
 
-TEST_CASE_METHOD(QueueScene, "a stored Queue that contradicts itself stays editable, and stops no other") {
+TEST_CASE_METHOD(QueueFixture, "a stored Queue that contradicts itself stays editable, and stops no other") {
   WithoutGuards([this] {
     Apply(QueueWith("old", "capability: {cpu: 1}, guarantee: {resource: {cpu: 100}}", InTree("a/b", "1")));
   });
-  stage.AwaitEvent({"default", "old"}, "spec.guarantee.resource[cpu] is 100, above the 1 of spec.capability");
+  harness.AwaitEvent({"default", "old"},
+                     "spec.guarantee.resource[cpu] is 100, above the 1 of spec.capability");
   AwaitField(kube::kQueues, "old", "status.state", "Open");
-  stage.Do(stage::CreatePod({.name = "bystander"}));
+  harness.Do(harness::CreatePod({.name = "bystander"}));
   journal.Await(Step::kRunning, "bystander");
 
   Patch(kube::kQueues, "old", R"({"spec": {"weight": 2, "guarantee": {"resource": {"cpu": 50}}}})");
@@ -104,13 +105,14 @@ TEST_CASE_METHOD(QueueScene, "a stored Queue that contradicts itself stays edita
       Contains("spec.deserved[cpu] must not be above") && !Contains("spec.guarantee"));
 
   Patch(kube::kQueues, "old", R"({"spec": {"capability": null}})");
-  stage.Do(stage::CreatePod({.name = "starved"}));
-  journal.AwaitExcuse("starved", "guarantees add up to 50 cpu, more than the cluster's 8: 50 for \"old\"");
-  stage.Do(kube::Delete(kube::kQueues, {"", "old"}));
+  harness.Do(harness::CreatePod({.name = "starved"}));
+  journal.AwaitPendingMessage("starved",
+                              "guarantees add up to 50 cpu, more than the cluster's 8: 50 for \"old\"");
+  harness.Do(kube::Delete(kube::kQueues, {"", "old"}));
   journal.Await(Step::kRunning, "starved");
 }
 
-TEST_CASE_METHOD(QueueScene, "default, root and a parent cannot be deleted, and the first two come back") {
+TEST_CASE_METHOD(QueueFixture, "default, root and a parent cannot be deleted, and the first two come back") {
   for (const char* name : {"default", "root"})
     CHECK_THAT(Says({"delete", "queue", name}), Contains("forbidden"));
   Apply(QueueWith("team", "") + QueueWith("member", "parent: team"));
@@ -118,37 +120,37 @@ TEST_CASE_METHOD(QueueScene, "default, root and a parent cannot be deleted, and 
     return Contains("queue member has it as its spec.parent")
         .match(Says({"delete", "queue", "team", "--dry-run=server"}));
   });
-  stage.Do(kube::Delete(kube::kQueues, {"", "member"}));
+  harness.Do(kube::Delete(kube::kQueues, {"", "member"}));
   Await("the parent can go", [this] { return Says({"delete", "queue", "team"}).empty(); });
 
   WithoutGuards([this] {
-    for (const char* name : {"default", "root"}) stage.Do(kube::Delete(kube::kQueues, {"", name}));
+    for (const char* name : {"default", "root"}) harness.Do(kube::Delete(kube::kQueues, {"", name}));
     Apply(Job("orphan", "tasks: [" + Task("w", 1) + "]"));
     AwaitPhase("orphan", "Running");
     AwaitField(kube::kQueues, "root", "status.state", "Open");
   });
 }
 
-TEST_CASE_METHOD(QueueScene, "a setting that the conf ignores gets one Warning") {
+TEST_CASE_METHOD(QueueFixture, "a setting that the conf ignores gets one Warning") {
   Apply(QueueWith("ignored", "deserved: {cpu: 1}", R"(volcano.sh/nodegroup-resource-limits: '{"a10": {}}')"));
-  stage.AwaitEvent({"default", "ignored"}, "spec.deserved has no effect");
-  stage.AwaitEvent({"default", "ignored"}, "lacks the plugin nodegroup");
+  harness.AwaitEvent({"default", "ignored"}, "spec.deserved has no effect");
+  harness.AwaitEvent({"default", "ignored"}, "lacks the plugin nodegroup");
   Patch(kube::kQueues, "ignored", R"({"spec": {"weight": 2}})");
-  stage.SetConf(stage.cooldown_conf() + "  - name: nodegroup\n  - name: fairshare\n");
-  stage.AwaitEvent({"default", "ignored"}, "limits the node group \"a10\", but no node has that");
+  harness.SetConf(harness.cooldown_conf() + "  - name: nodegroup\n  - name: fairshare\n");
+  harness.AwaitEvent({"default", "ignored"}, "limits the node group \"a10\", but no node has that");
   CHECK(WarningReasons("ignored").size() == 3);
-  stage.Do(kube::Delete(kube::kQueues, {"", "ignored"}));
+  harness.Do(kube::Delete(kube::kQueues, {"", "ignored"}));
 }
 
-TEST_CASE_METHOD(QueueScene, "a namespace's queue takes the place of default") {
+TEST_CASE_METHOD(QueueFixture, "a namespace's queue takes the place of default") {
   const auto annotate = [this](const char* value) {
     Must(control_plane().Kubectl(
         {"annotate", "namespace", "default", absl::StrCat("scheduling.volcano.sh/queue-name", value)}));
   };
   Apply(QueueWith("team-a", "capability: {cpu: 1}"));
   annotate("=team-a");
-  stage.Do(stage::CreatePod({.name = "bare", .cpus = 2}));
-  stage.Submit({.name = "operator", .roles = {{.cpus = 2}}});
+  harness.Do(harness::CreatePod({.name = "bare", .cpus = 2}));
+  harness.Submit({.name = "operator", .roles = {{.cpus = 2}}});
   Apply(Job("job", "tasks: [" + Task("w", 1) + "]"));
   for (const char* pod : {"bare", "operator-worker-0"}) CHECK(ReasonOf(pod, "team-a") == "WaitingForQuota");
   const std::string of_job = "job-" + AwaitPhase("job", "Running").view()["metadata"]["uid"].Text();
@@ -162,7 +164,7 @@ TEST_CASE_METHOD(QueueScene, "a namespace's queue takes the place of default") {
   CHECK(journal.Count(Step::kBound, "operator") == 0);
 }
 
-TEST_CASE_METHOD(QueueScene, "the queue's gate is lifted when the pod fits in the queue") {
+TEST_CASE_METHOD(QueueFixture, "the queue's gate is lifted when the pod fits in the queue") {
   const auto gated = [](const char* name, int cpus, const char* more_gates = "") {
     return absl::Substitute(R"(apiVersion: v1
 kind: Pod
@@ -198,14 +200,14 @@ spec: {schedulerName: volcano, restartPolicy: Never,
   CHECK(gates("next") == 1);
 }
 
-TEST_CASE_METHOD(QueueScene, "the fields of Volcano 1.16 are stored, and a job that needs one says so") {
+TEST_CASE_METHOD(QueueFixture, "the fields of Volcano 1.16 are stored, and a job that needs one says so") {
   Apply(QueueWith("shared", "allowedNamespaces: [ml]"));
   CHECK(Read(kube::kQueues, "shared").view()["spec"]["allowedNamespaces"].Dump() == R"(["ml"])");
   const auto submit = [this](const std::string& name, const std::string& spec) {
     Apply(absl::Substitute(
         "apiVersion: scheduling.volcano.sh/v1beta1\nkind: PodGroup\nmetadata: {name: $0}\nspec: {$1}", name,
         spec));
-    stage.Do(stage::CreatePod({.name = name, .annotations = {{"scheduling.k8s.io/group-name", name}}}));
+    harness.Do(harness::CreatePod({.name = name, .annotations = {{"scheduling.k8s.io/group-name", name}}}));
   };
   const std::string terms = ": [{podGroupSelector: {matchLabels: {a: b}}, topologyTier: 1, weight: 5}]}}";
   submit("apart", "topologyAffinity: {podGroupAntiAffinity: {required" + terms);
@@ -216,7 +218,7 @@ TEST_CASE_METHOD(QueueScene, "the fields of Volcano 1.16 are stored, and a job t
   journal.Await(Step::kRunning, "wish");
 }
 
-TEST_CASE_METHOD(QueueScene, "pods that write to one inline disk get a node each") {
+TEST_CASE_METHOD(QueueFixture, "pods that write to one inline disk get a node each") {
   const auto pod = [](const char* name, const char* read_only) {
     return absl::Substitute(R"(apiVersion: v1
 kind: Pod
@@ -233,7 +235,7 @@ spec: {schedulerName: volcano, containers: [{name: c, image: none}],
   journal.Await(Step::kBound, "reader", 2);
   for (const auto& bind : journal.Entries(Step::kBound, "reader")) CHECK(bind.node != taken);
   Apply(pod("second-writer", "false"));
-  journal.AwaitExcuse("second-writer", "2 node(s) had no available disk");
+  journal.AwaitPendingMessage("second-writer", "2 node(s) had no available disk");
 }
 
 }  // namespace basalt::batch

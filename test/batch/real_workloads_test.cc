@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 
 namespace basalt::batch {
 namespace {
@@ -23,10 +23,10 @@ std::string Workers(int replicas, int cpus, const std::string& annotations = "")
                              {{"100m", absl::StrCat(cpus)}});
 }
 
-class QuotaScene : public Scene {
+class QuotaFixture : public Fixture {
  protected:
   std::string ReasonOf(const std::string& pod, absl::string_view words = "") const {
-    journal.AwaitExcuse(pod, words);
+    journal.AwaitPendingMessage(pod, words);
     return journal.Pod(pod).view()["status"]["conditions"].Items().at(0)["reason"].Text();
   }
 
@@ -41,14 +41,14 @@ class QuotaScene : public Scene {
 
   void AddPod(const std::string& group, const std::string& name) {
     // Without an owner, which the garbage collector would look for.
-    stage.Do(stage::CreatePod(
+    harness.Do(harness::CreatePod(
         {.name = group + "-" + name, .annotations = {{"scheduling.k8s.io/group-name", group}}}));
   }
 };
 
 }  // namespace
 
-TEST_CASE_METHOD(QuotaScene, "drivers start only with quota for their executors, also after a restart") {
+TEST_CASE_METHOD(QuotaFixture, "drivers start only with quota for their executors, also after a restart") {
   Apply(CappedQueue("spark", 6));
   for (const char* name : {"a", "b", "c"}) SubmitDriver(name, "spark", 3);
   journal.Await(Step::kRunning, "", 2);
@@ -64,12 +64,12 @@ TEST_CASE_METHOD(QuotaScene, "drivers start only with quota for their executors,
   // The operator removes the pods of one that has finished, and leaves its group.
   for (const char* pod : {"a-driver", "a-1", "a-2"}) Exit(pod, 0);
   AwaitField(kube::kPodGroups, "a", "status.phase", "Completed");
-  for (const char* pod : {"a-driver", "a-1", "a-2"}) stage.Do(kube::Delete(kube::kPods, {"default", pod}));
+  for (const char* pod : {"a-driver", "a-1", "a-2"}) harness.Do(kube::Delete(kube::kPods, {"default", pod}));
   journal.Await(Step::kRunning, "c-driver");
   CHECK(Read(kube::kPodGroups, "a").view()["status"]["phase"].Text() == "Completed");
 }
 
-TEST_CASE_METHOD(QuotaScene, "the pod of a deleted Job is charged until it is gone, also after a restart") {
+TEST_CASE_METHOD(QuotaFixture, "the pod of a deleted Job is charged until it is gone, also after a restart") {
   Apply(CappedQueue("three", 3) +
         Job("old", "queue: three, " + Workers(1, 3, "sandbox.basalt.sh/stop-takes: 1h")));
   const std::string group = "old-" + AwaitPhase("old", "Running").view()["metadata"]["uid"].Text();
@@ -78,22 +78,23 @@ TEST_CASE_METHOD(QuotaScene, "the pod of a deleted Job is charged until it is go
   journal.Await(Step::kDeleted, "old-w-0");
   KillBasalt();
   StartBasalt();
-  stage.Do(stage::CreatePod({.name = "new", .annotations = {{"scheduling.volcano.sh/queue-name", "three"}}}));
-  stage.Do(stage::CreatePod({.name = "other"}));
+  harness.Do(
+      harness::CreatePod({.name = "new", .annotations = {{"scheduling.volcano.sh/queue-name", "three"}}}));
+  harness.Do(harness::CreatePod({.name = "other"}));
   journal.Await(Step::kRunning, "other");
   CHECK(journal.Count(Step::kBound, "new") == 0);
 
-  stage.Annotate("old-w-0", sandbox::kStopTakes, "0s");
+  harness.Annotate("old-w-0", sandbox::kStopTakes, "0s");
   CHECK(journal.Await(Step::kBound, "new").position > journal.Await(Step::kEnded, "old-w-0").position);
 }
 
-TEST_CASE_METHOD(QuotaScene, "a gang whose pods exit with 0 when it is evicted starts again only whole") {
+TEST_CASE_METHOD(QuotaFixture, "a gang whose pods exit with 0 when it is evicted starts again only whole") {
   Apply(Job("train", "priorityClassName: low, " + Workers(2, 4)));
   AwaitPhase("train", "Running");
   Apply(Job("urgent", "priorityClassName: high, " + Workers(1, 4)));
   AwaitPhase("urgent", "Running");
   journal.Await(Step::kGone, "train", 2);
-  stage.AwaitEvent({"default", "train-" + Uid(kube::kJobs, "train")}, "2/2 tasks in gang unschedulable");
+  harness.AwaitEvent({"default", "train-" + Uid(kube::kJobs, "train")}, "2/2 tasks in gang unschedulable");
   // One node is idle, which would do for one pod.
   for (const std::string& pod : Names(kube::kPods, "train"))
     CHECK_FALSE(Read(kube::kPods, pod).view()["spec"]["nodeName"]);
@@ -102,13 +103,13 @@ TEST_CASE_METHOD(QuotaScene, "a gang whose pods exit with 0 when it is evicted s
   AwaitField(kube::kJobs, "train", "status.running", "2");
 }
 
-TEST_CASE_METHOD(QuotaScene, "of two Jobs that lose a member with a node, one is ended for the other") {
-  stage.SetConf(
+TEST_CASE_METHOD(QuotaFixture, "of two Jobs that lose a member with a node, one is ended for the other") {
+  harness.SetConf(
       "actions: enqueue, allocate\ntiers:\n- plugins:\n  - name: predicates\n  - name: gang\n"
       "    arguments: {gang.deadlockTimeout: 1s}\n");
   KillBasalt();
   StartBasalt();
-  Must(stage.sandbox().AddNode({.name = "third"}));
+  Must(harness.sandbox().AddNode({.name = "third"}));
   // With three pods on nodes that hold two, one node has a pod of each Job.
   for (const char* name : {"one", "two"}) {
     Apply(Job(name, Workers(3, 2)));
@@ -118,7 +119,7 @@ TEST_CASE_METHOD(QuotaScene, "of two Jobs that lose a member with a node, one is
   for (const auto& bind : journal.Entries(Step::kBound)) jobs_on[bind.node].insert(bind.pod.front());
   const auto shared = std::ranges::find_if(jobs_on, [](const auto& node) { return node.second.size() == 2; });
   REQUIRE(shared != jobs_on.end());
-  stage.Do(kube::Delete(kube::kNodes, {"", shared->first}));
+  harness.Do(kube::Delete(kube::kNodes, {"", shared->first}));
   // The pod garbage collector would take a minute.
   for (const auto& bind : journal.Entries(Step::kBound)) {
     if (bind.node == shared->first)
@@ -133,19 +134,20 @@ TEST_CASE_METHOD(QuotaScene, "of two Jobs that lose a member with a node, one is
   });
 }
 
-TEST_CASE_METHOD(QuotaScene, "a node that kube-scheduler has nominated for a pod is left to it") {
-  stage.Do(stage::CreatePod({.name = "web", .priority = "low", .cpus = 4, .scheduler = "default-scheduler"}));
-  stage.Do(kube::PatchStatus(kube::kPods, {"default", "web"}, kube::PatchType::kMerge,
-                             R"({"status": {"nominatedNodeName": "node-0"}})"));
-  stage.Do(stage::CreatePod({.name = "first", .priority = "low", .cpus = 4}));
+TEST_CASE_METHOD(QuotaFixture, "a node that kube-scheduler has nominated for a pod is left to it") {
+  harness.Do(
+      harness::CreatePod({.name = "web", .priority = "low", .cpus = 4, .scheduler = "default-scheduler"}));
+  harness.Do(kube::PatchStatus(kube::kPods, {"default", "web"}, kube::PatchType::kMerge,
+                               R"({"status": {"nominatedNodeName": "node-0"}})"));
+  harness.Do(harness::CreatePod({.name = "first", .priority = "low", .cpus = 4}));
   CHECK(journal.Await(Step::kBound, "first").node == "node-1");
-  stage.Do(stage::CreatePod({.name = "second", .priority = "low", .cpus = 4}));
+  harness.Do(harness::CreatePod({.name = "second", .priority = "low", .cpus = 4}));
   CHECK(ReasonOf("second") == "Unschedulable");
-  stage.Do(kube::Delete(kube::kPods, {"default", "web"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "web"}));
   CHECK(journal.Await(Step::kBound, "second").node == "node-0");
 }
 
-TEST_CASE_METHOD(QuotaScene, "one tenant's names of resources keep no other's pod from a new kind of GPU") {
+TEST_CASE_METHOD(QuotaFixture, "one tenant's names of resources keep no other's pod from a new kind of GPU") {
   for (int group = 0; group < 6; ++group) {
     std::string amounts;
     for (int name = 0; name < 190; ++name)
@@ -156,9 +158,9 @@ TEST_CASE_METHOD(QuotaScene, "one tenant's names of resources keep no other's po
                          group, amounts));
   }
   AwaitField(kube::kPodGroups, "g5", "status.phase", "Pending");
-  stage.Do(stage::CreatePod({.name = "gpu", .gpus = 1}));
+  harness.Do(harness::CreatePod({.name = "gpu", .gpus = 1}));
   CHECK(ReasonOf("gpu", "nvidia.com/gpu") == "Unschedulable");
-  Must(stage.sandbox().AddNode({.name = "gpus", .gpus = 8}));
+  Must(harness.sandbox().AddNode({.name = "gpus", .gpus = 8}));
   journal.Await(Step::kRunning, "gpu");
 }
 

@@ -5,7 +5,7 @@
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/text.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 
 namespace basalt::batch {
 namespace {
@@ -24,7 +24,7 @@ std::string Service(const std::string& name, const std::string& image, const std
                                     image, options, cpu));
 }
 
-class RedeployScene : public Scene {
+class RedeployFixture : public Fixture {
  protected:
   void AwaitDeployPhase(const std::string& job, const std::string& phase) {
     AwaitField(kube::kJobs, job, "status.redeploy.phase", phase);
@@ -44,7 +44,7 @@ class RedeployScene : public Scene {
   }
 
   void Start(const std::string& job) {
-    stage.Annotate(job + "-w-0", sandbox::kStartTakes, "0s");
+    harness.Annotate(job + "-w-0", sandbox::kStartTakes, "0s");
     AwaitPhase(job, "Running");
   }
 
@@ -52,7 +52,7 @@ class RedeployScene : public Scene {
     Await(job + "'s pod is being deleted", [&] {
       return static_cast<bool>(Read(kube::kPods, job + "-w-0").view()["metadata"]["deletionTimestamp"]);
     });
-    stage.Annotate(job + "-w-0", sandbox::kStopTakes, "0s");
+    harness.Annotate(job + "-w-0", sandbox::kStopTakes, "0s");
   }
 
   void Save(const std::string& job, const std::string& path, absl::Duration age = absl::ZeroDuration()) {
@@ -79,7 +79,7 @@ class RedeployScene : public Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(RedeployScene, "every way through a redeploy, also with kill -9 in each phase") {
+TEST_CASE_METHOD(RedeployFixture, "every way through a redeploy, also with kill -9 in each phase") {
   const bool crashes = GENERATE(false, true);
   CAPTURE(crashes);
   const auto crash = [&] {
@@ -119,7 +119,8 @@ TEST_CASE_METHOD(RedeployScene, "every way through a redeploy, also with kill -9
   CHECK(AwaitVersion("empties", "v2").empty());
 
   Save("breaks", "/spoilt");
-  stage.Annotate("breaks-w-0", sandbox::kExitCode, "broken");  // The kubelet fails the pod before it starts.
+  harness.Annotate("breaks-w-0", sandbox::kExitCode,
+                   "broken");  // The kubelet fails the pod before it starts.
   AwaitDeployPhase("breaks", "RollingBack");
   crash();
   CHECK(AwaitVersion("breaks", "v1") == "/savepoint");
@@ -141,7 +142,7 @@ TEST_CASE_METHOD(RedeployScene, "every way through a redeploy, also with kill -9
 }
 
 // Recovering lasts for one write, too short to aim a signal at, so its stored form is put there instead.
-TEST_CASE_METHOD(RedeployScene, "a new process carries on from Recovering") {
+TEST_CASE_METHOD(RedeployFixture, "a new process carries on from Recovering") {
   Apply(Service("svc", "v1", ""));
   AwaitVersion("svc", "v1");
   Start("svc");
@@ -149,21 +150,21 @@ TEST_CASE_METHOD(RedeployScene, "a new process carries on from Recovering") {
   Apply(Service("svc", "v2", ""));
   AwaitDeployPhase("svc", "Savepointing");
   KillBasalt();
-  stage.Do(kube::PatchStatus(kube::kJobs, {"default", "svc"}, kube::PatchType::kMerge,
-                             R"({"status": {"redeploy": {"phase": "Recovering"}}})"));
+  harness.Do(kube::PatchStatus(kube::kJobs, {"default", "svc"}, kube::PatchType::kMerge,
+                               R"({"status": {"redeploy": {"phase": "Recovering"}}})"));
   StartBasalt();
   LetStop("svc");
   CHECK(AwaitVersion("svc", "v2") == "/checkpoint");
 }
 
-TEST_CASE_METHOD(RedeployScene, "a redeploy keeps its nodes in a full cluster, across kill -9") {
+TEST_CASE_METHOD(RedeployFixture, "a redeploy keeps its nodes in a full cluster, across kill -9") {
   Apply(Service("left", "v1", "", "4") + Service("right", "v1", "", "4"));
   for (const char* job : {"left", "right"}) {
     AwaitVersion(job, "v1");
     Start(job);
   }
-  stage.Do(stage::CreatePod({.name = "rival"}));
-  journal.AwaitExcuse("rival");
+  harness.Do(harness::CreatePod({.name = "rival"}));
+  journal.AwaitPendingMessage("rival");
 
   Apply(Service("left", "v2", "", "4") + Service("right", "v2", "", "4"));
   for (const char* job : {"left", "right"}) Answer(job);
@@ -177,11 +178,11 @@ TEST_CASE_METHOD(RedeployScene, "a redeploy keeps its nodes in a full cluster, a
   AwaitVersion("right", "v2");
   CHECK(journal.Count(Step::kBound, "rival") == 0);
 
-  stage.Do(kube::Delete(kube::kJobs, {"default", "right"}));
+  harness.Do(kube::Delete(kube::kJobs, {"default", "right"}));
   journal.Await(Step::kBound, "rival");
 }
 
-TEST_CASE_METHOD(RedeployScene, "a version that cannot run is refused while the old pods run") {
+TEST_CASE_METHOD(RedeployFixture, "a version that cannot run is refused while the old pods run") {
   struct Case {
     std::string job, from, to, words;
   };
@@ -236,7 +237,7 @@ TEST_CASE_METHOD(RedeployScene, "a version that cannot run is refused while the 
   AwaitDeployPhase("many", "Savepointing");
 }
 
-TEST_CASE_METHOD(RedeployScene, "a ResourceQuota that the old pods fill keeps no version out") {
+TEST_CASE_METHOD(RedeployFixture, "a ResourceQuota that the old pods fill keeps no version out") {
   const auto deploy = [&](const char* image, const char* cpu) {
     Apply(absl::StrReplaceAll(Service("svc", image, "", cpu),
                               {{"name: svc", "name: svc, namespace: rationed"}}));
@@ -251,8 +252,8 @@ TEST_CASE_METHOD(RedeployScene, "a ResourceQuota that the old pods fill keeps no
   Apply(R"({apiVersion: v1, kind: Namespace, metadata: {name: rationed}}
 ---
 {apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: rationed}, spec: {hard: {cpu: 1}}})");
-  stage.Do(kube::PatchStatus(kube::kQuotas, {"rationed", "q"}, kube::PatchType::kMerge,
-                             R"({"status": {"hard": {"cpu": "1"}, "used": {"cpu": "0"}}})"));
+  harness.Do(kube::PatchStatus(kube::kQuotas, {"rationed", "q"}, kube::PatchType::kMerge,
+                               R"({"status": {"hard": {"cpu": "1"}, "used": {"cpu": "0"}}})"));
   Await("the namespace has its account", [&] {
     return control_plane().Kubectl({"get", "serviceaccount/default", "--namespace=rationed"}).ok();
   });
@@ -268,18 +269,18 @@ TEST_CASE_METHOD(RedeployScene, "a ResourceQuota that the old pods fill keeps no
   Must(control_plane().Kubectl({"delete", "vcjob/svc", "--namespace=rationed", "--cascade=foreground"}));
 }
 
-TEST_CASE_METHOD(RedeployScene, "a version that gets no node is rolled back within its start timeout") {
+TEST_CASE_METHOD(RedeployFixture, "a version that gets no node is rolled back within its start timeout") {
   Apply(Service("svc", "v1", ""));
   AwaitVersion("svc", "v1");
   Start("svc");
   Apply(Service("svc", "v2", "skipFitCheck: true, startTimeoutSeconds: 2", "5"));
   Answer("svc");
   LetStop("svc");
-  stage.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
+  harness.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
   CHECK(AwaitVersion("svc", "v1") == "/savepoint");
 }
 
-TEST_CASE_METHOD(RedeployScene, "a rollback also undoes the Job's other fields that shape its pods") {
+TEST_CASE_METHOD(RedeployFixture, "a rollback also undoes the Job's other fields that shape its pods") {
   Apply(Service("svc", "v1", ""));
   AwaitVersion("svc", "v1");
   Start("svc");
@@ -287,28 +288,30 @@ TEST_CASE_METHOD(RedeployScene, "a rollback also undoes the Job's other fields t
                             {{"redeploy:", "schedulerName: volcanoo, priorityClassName: low, redeploy:"}}));
   Answer("svc");
   LetStop("svc");
-  stage.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
+  harness.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
   CHECK(AwaitVersion("svc", "v1") == "/savepoint");
   CHECK_FALSE(Read(kube::kPods, "svc-w-0").view()["spec"]["priorityClassName"]);
 }
 
-TEST_CASE_METHOD(RedeployScene, "a larger version that does not fit leaves the reservation to the rollback") {
+TEST_CASE_METHOD(RedeployFixture,
+                 "a larger version that does not fit leaves the reservation to the rollback") {
   Apply(Service("svc", "v1", "", "2"));
   AwaitVersion("svc", "v1");
   Start("svc");
-  for (const char* name : {"a", "b", "c"}) stage.Do(stage::CreatePod({.name = name, .cpus = 2}));
+  for (const char* name : {"a", "b", "c"}) harness.Do(harness::CreatePod({.name = name, .cpus = 2}));
   journal.Await(Step::kRunning, "", 4);
-  stage.Do(stage::CreatePod({.name = "waiting", .cpus = 2}));
+  harness.Do(harness::CreatePod({.name = "waiting", .cpus = 2}));
   Apply(Service("svc", "v2", "startTimeoutSeconds: 2", "3"));
   Answer("svc");
   LetStop("svc");
-  stage.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
+  harness.AwaitEvent({"default", "svc"}, "no pod got a node within startTimeoutSeconds");
   CHECK(AwaitVersion("svc", "v1") == "/savepoint");
   CHECK(journal.Count(Step::kBound, "waiting") == 0);
 }
 
 // No JobManager is called here, since a pod of the sandbox has no address.
-TEST_CASE_METHOD(RedeployScene, "Flink never starts empty for a lost savepoint, nor with high availability") {
+TEST_CASE_METHOD(RedeployFixture,
+                 "Flink never starts empty for a lost savepoint, nor with high availability") {
   const auto flink = [](const char* name, const char* image, const std::string& argument) {
     return Job(name,
                absl::Substitute(
@@ -321,19 +324,19 @@ TEST_CASE_METHOD(RedeployScene, "Flink never starts empty for a lost savepoint, 
   AwaitField(kube::kJobs, "first", "status.state.reason", "InvalidSpec");
   for (const char* job : {"lost", "later"}) AwaitPhase(job, "Running");
   Apply(flink("lost", "v2", "a") + flink("later", "v2", on));
-  stage.AwaitEvent({"default", "later"}, "high availability is on");
+  harness.AwaitEvent({"default", "later"}, "high availability is on");
   AwaitDeployPhase("later", "DeployFailed");
   CHECK(journal.Count(Step::kDeleted, "later") == 0);
 
   AwaitDeployPhase("lost", "Savepointing");
   KillBasalt();
-  stage.Do(kube::PatchStatus(
+  harness.Do(kube::PatchStatus(
       kube::kJobs, {"default", "lost"}, kube::PatchType::kMerge,
       R"({"status": {"redeploy": {"stopAskedAt": ")" + basalt::FormatTime(absl::Now()) + "\"}}}"));
   Exit("lost-w-0", 0);
   journal.Await(Step::kEnded, "lost-w-0");
   StartBasalt();
-  stage.AwaitEvent({"default", "lost"}, "waits for its savepoint to be reported");
+  harness.AwaitEvent({"default", "lost"}, "waits for its savepoint to be reported");
   CHECK(journal.Count(Step::kDeleted, "lost") == 0);
   Patch(kube::kJobs, "lost",
         absl::Substitute(R"({"metadata": {"annotations": {"basalt.sh/last-checkpoint-path": "/found",
@@ -343,7 +346,7 @@ TEST_CASE_METHOD(RedeployScene, "Flink never starts empty for a lost savepoint, 
         [&] { return absl::StrContains(Read(kube::kPods, "lost-w-0").Dump(), "--fromSavepoint=/found"); });
 }
 
-TEST_CASE_METHOD(RedeployScene,
+TEST_CASE_METHOD(RedeployFixture,
                  "a Job saves before it is deleted, and a version that is refused late is rolled back") {
   const std::string options = "deleteMode: Savepoint";
   Apply(Service("svc", "v1", options));
@@ -370,18 +373,18 @@ spec: {policyName: images, validationActions: [Deny]}
   Answer("svc");
   const std::string old_pod = Uid(kube::kPods, "svc-w-0");
   LetStop("svc");
-  stage.AwaitEvent({"default", "svc"}, "not that image; the last good version starts from");
+  harness.AwaitEvent({"default", "svc"}, "not that image; the last good version starts from");
   CHECK(AwaitVersion("svc", "v1") == "/savepoint");
   Start("svc");
   AwaitDeployPhase("svc", "DeployFailed");
   CHECK(Uid(kube::kPods, "svc-w-0") != old_pod);
   Must(control_plane().Kubectl({"delete", "validatingadmissionpolicybinding", "images"}));
 
-  stage.Do(kube::Delete(kube::kJobs, {"default", "svc"}));
+  harness.Do(kube::Delete(kube::kJobs, {"default", "svc"}));
   Await("it is asked to save", [&] { return IsAsked("svc"); });
   Save("svc", "/last");
   AwaitGone(kube::kJobs, "svc");
-  stage.AwaitEvent({"default", "svc"}, R"(saved before its deletion: "/last")");
+  harness.AwaitEvent({"default", "svc"}, R"(saved before its deletion: "/last")");
 }
 
 }  // namespace basalt::batch

@@ -5,7 +5,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "scheduler/controllers/flow/job_flow.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::batch {
@@ -29,7 +29,7 @@ std::string FlowKind(const char* kind, const std::string& spec) {
       "{apiVersion: flow.volcano.sh/v1alpha1, kind: $0, metadata: {name: x}, spec: {$1}}\n---\n", kind, spec);
 }
 
-struct TemplateScene : Scene {
+struct TemplateFixture : Fixture {
   // Gives the message.
   std::string AwaitReason(const kube::Resource& resource, const std::string& name, const char* reason) {
     return AwaitField(resource, name, "status.state.reason", reason)
@@ -40,7 +40,8 @@ struct TemplateScene : Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(TemplateScene, "an unknown field or a wrong type in a template makes no pod, and is named") {
+TEST_CASE_METHOD(TemplateFixture,
+                 "an unknown field or a wrong type in a template makes no pod, and is named") {
   struct Case {
     std::string job, spec;
     const char* reason;
@@ -81,7 +82,7 @@ TEST_CASE_METHOD(TemplateScene, "an unknown field or a wrong type in a template 
   for (const char* job : {"second", "number", "x-x"}) AwaitPhase(job, "Running");
 }
 
-TEST_CASE_METHOD(TemplateScene,
+TEST_CASE_METHOD(TemplateFixture,
                  "a Job that ran with an unknown field before the upgrade still gets its pods") {
   const std::string restarts = "policies: [{event: PodEvicted, action: RestartJob}], ";
   Apply(Job("old", restarts + Tasks(Task("w", 1))) + Job("new", restarts + Tasks(Task("w", 1))));
@@ -90,18 +91,18 @@ TEST_CASE_METHOD(TemplateScene,
   const std::string typo = restarts + Tasks(TaskWith("", "nodeselector: {a: b},"));
   Apply(Job("old", typo) + Job("new", typo));
   // The status as the last release wrote it.
-  stage.Do(kube::PatchStatus(kube::kJobs, {"default", "old"}, kube::PatchType::kJson,
-                             R"([{"op": "remove", "path": "/status/ledger/uncheckedTemplates"}])"));
+  harness.Do(kube::PatchStatus(kube::kJobs, {"default", "old"}, kube::PatchType::kJson,
+                               R"([{"op": "remove", "path": "/status/ledger/uncheckedTemplates"}])"));
   const std::string first = Uid(kube::kPods, "old-w-0");
-  for (const char* pod : {"old-w-0", "new-w-0"}) stage.Do(kube::Delete(kube::kPods, {"default", pod}));
+  for (const char* pod : {"old-w-0", "new-w-0"}) harness.Do(kube::Delete(kube::kPods, {"default", pod}));
   StartBasalt();
   AwaitReplacement("old-w-0", first);
-  const Json event = stage.AwaitEvent({"default", "old"}, R"(unknown field "spec.nodeselector")");
+  const Json event = harness.AwaitEvent({"default", "old"}, R"(unknown field "spec.nodeselector")");
   CHECK(event.view()["reason"].Text() == "IgnoredMistake");
   CHECK_THAT(AwaitReason(kube::kJobs, "new", "FailedCreate"), Contains("spec.nodeselector"));
 }
 
-TEST_CASE_METHOD(TemplateScene, "kubectl apply refuses negative amounts, and * beside other events") {
+TEST_CASE_METHOD(TemplateFixture, "kubectl apply refuses negative amounts, and * beside other events") {
   const std::string star =
       "policies: [{event: '*', action: AbortJob}, {events: [PodFailed], action: RestartJob}], ";
   const std::pair<std::string, const char*> refusals[] = {
@@ -146,10 +147,10 @@ TEST_CASE_METHOD(TemplateScene, "kubectl apply refuses negative amounts, and * b
   const std::string form =
       R"({"spec":{"containers":[{"image":"none","name":"w","resources":{"limits":null,)"
       R"("requests":{"cpu":0.5,"memory":"1e6"}}}],"initContainers":null,"resources":null}})";
-  const Json stored = stage.Do(kube::Create(kube::kJobs, "default",
-                                            R"({"apiVersion": "batch.volcano.sh/v1alpha1",
+  const Json stored = harness.Do(kube::Create(kube::kJobs, "default",
+                                              R"({"apiVersion": "batch.volcano.sh/v1alpha1",
       "kind": "Job", "metadata": {"name": "x"}, "spec": {"queue": "", "tasks": [{"replicas": 1, "template": )" +
-                                                form + "}]}}"));
+                                                  form + "}]}}"));
   CHECK(stored.view()["spec"]["tasks"].Items().at(0)["template"].Dump() == form);
   AwaitPhase("x", "Running");
   Patch(kube::kJobs, "x", R"({"spec": {"queue": "default"}})");
@@ -161,7 +162,7 @@ TEST_CASE_METHOD(TemplateScene, "kubectl apply refuses negative amounts, and * b
   CHECK(AwaitPhase("y0", "Running").view()["metadata"]["generation"].Int32() == 1);
 }
 
-TEST_CASE_METHOD(TemplateScene,
+TEST_CASE_METHOD(TemplateFixture,
                  "a Job that was stored before those rules gets its status, and can be edited") {
   const auto remove = [](const char* path) {
     return absl::Substitute(R"({"op": "remove", "path":
@@ -171,9 +172,9 @@ TEST_CASE_METHOD(TemplateScene,
   const std::string spec = Tasks(absl::StrReplaceAll(
       Task("w", 1, "policies: [{events: ['*', Unknown], action: AbortJob}],"), {{"100m", "-1"}}));
   KillBasalt();
-  stage.Do(kube::Patch(kube::kDefinitions, {"", "jobs.batch.volcano.sh"}, kube::PatchType::kJson,
-                       absl::Substitute("[$0, $1]", remove("template/properties"),
-                                        remove("policies/x-kubernetes-validations"))));
+  harness.Do(kube::Patch(kube::kDefinitions, {"", "jobs.batch.volcano.sh"}, kube::PatchType::kJson,
+                         absl::Substitute("[$0, $1]", remove("template/properties"),
+                                          remove("policies/x-kubernetes-validations"))));
   Await("the definition is lax", [&] { return control_plane().Apply(Job("old", spec)).ok(); });
   Must(control_plane().Kubectl({"apply", "--filename", sandbox::SourcePath("deploy/crds/jobs.yaml")}));
   const std::string file = Must(control_plane().workspace().Write("probe.yaml", Job("probe", spec)));
@@ -186,7 +187,7 @@ TEST_CASE_METHOD(TemplateScene,
   AwaitPhase("old", "Running");
 }
 
-TEST_CASE_METHOD(TemplateScene,
+TEST_CASE_METHOD(TemplateFixture,
                  "a missing restartPolicy, a NamespaceQueue and control characters are reported") {
   const std::string endless = Tasks(absl::StrReplaceAll(Task("w", 1), {{"restartPolicy: Never,", ""}}));
   const std::string elsewhere = "queue: namespace/training, " + Tasks(Task("w", 1));
@@ -196,7 +197,7 @@ TEST_CASE_METHOD(TemplateScene,
         Job("class", R"(priorityClassName: "a\e[2J\x9b", )" + Tasks(Task("w", 1))) +
         Job("plugin", R"(plugins: {pytorch: ["--master=a\e[2J"]}, )" + Tasks(Task("w", 1))));
   for (const char* name : {"endless", "nightly", "x"}) {
-    stage.AwaitEvent({"default", name}, "spec.tasks[0].template.spec.restartPolicy: is not set");
+    harness.AwaitEvent({"default", name}, "spec.tasks[0].template.spec.restartPolicy: is not set");
     CHECK(WarningReasons(name) == std::vector<std::string>{"NoRestartPolicy"});
   }
   AwaitPhase("endless", "Running");
@@ -204,23 +205,23 @@ TEST_CASE_METHOD(TemplateScene,
   CHECK(Names(kube::kPods, "tenant").empty());
 
   CHECK_THAT(AwaitReason(kube::kJobs, "class", "FailedCreate"), Contains(R"(a\x1b[2J\u009b)"));
-  for (const char* job : {"class", "plugin"}) stage.AwaitEvent({"default", job}, R"(a\x1b[2J)");
-  CHECK_THAT(stage.Do(kube::List(kube::kEvents, "default")).Dump(), !Contains(R"(\u001b)"));
+  for (const char* job : {"class", "plugin"}) harness.AwaitEvent({"default", job}, R"(a\x1b[2J)");
+  CHECK_THAT(harness.Do(kube::List(kube::kEvents, "default")).Dump(), !Contains(R"(\u001b)"));
 }
 
-TEST_CASE_METHOD(TemplateScene, "exitCode is that of the template's first container") {
+TEST_CASE_METHOD(TemplateFixture, "exitCode is that of the template's first container") {
   Apply(Job("two", R"(policies: [{exitCode: 3, action: AbortJob}, {exitCode: 7, action: TerminateJob}],
       tasks: [{name: w, replicas: 1, template: {spec: {restartPolicy: Never,
         containers: [{name: train, image: none}, {name: agent, image: none}]}}}])"));
   AwaitPhase("two", "Running");
-  stage.Do(kube::PatchStatus(kube::kPods, {"default", "two-w-0"}, kube::PatchType::kMerge,
-                             R"({"status": {"phase": "Failed", "containerStatuses": [
+  harness.Do(kube::PatchStatus(kube::kPods, {"default", "two-w-0"}, kube::PatchType::kMerge,
+                               R"({"status": {"phase": "Failed", "containerStatuses": [
       {"name": "agent", "state": {"terminated": {"exitCode": 3}}},
       {"name": "train", "state": {"terminated": {"exitCode": 7}}}]}})"));
   AwaitPhase("two", "Terminated");
 }
 
-TEST_CASE_METHOD(TemplateScene, "the plugins' pods are valid whatever the template has already") {
+TEST_CASE_METHOD(TemplateFixture, "the plugins' pods are valid whatever the template has already") {
   const std::string variables = R"(env: [{name: PLAIN, value: a},
       {name: CPUS, valueFrom: {resourceFieldRef: {containerName: head, resource: limits.cpu}}}],)";
   Apply(Job("ray", "plugins: {ray: [--entrypoint=true]}, " + Tasks(TaskWith(variables, "", "head"))) +
@@ -239,7 +240,7 @@ TEST_CASE_METHOD(TemplateScene, "the plugins' pods are valid whatever the templa
   CHECK(worker.view()["metadata"]["annotations"]["hccl/rankIndex"].Text() == "7");
 }
 
-TEST_CASE_METHOD(TemplateScene, "the plugins' containers are admitted where the template is") {
+TEST_CASE_METHOD(TemplateFixture, "the plugins' containers are admitted where the template is") {
   const std::string rules = R"(
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: strict, labels: {pod-security.kubernetes.io/enforce: restricted}}}
@@ -266,8 +267,8 @@ TEST_CASE_METHOD(TemplateScene, "the plugins' containers are admitted where the 
   Must(control_plane().Kubectl({"apply", "--namespace=strict", "--filename", file}));
   const auto resources = [&](const char* pod, const char* list) {
     const kube::Request get = kube::Get(kube::kPods, {"strict", pod});
-    Await("the pod is admitted", [&] { return stage.sandbox().client().Call(get).ok(); });
-    return stage.Do(get).view()["spec"][list].Items().at(0)["resources"].Dump();
+    Await("the pod is admitted", [&] { return harness.sandbox().client().Call(get).ok(); });
+    return harness.Do(get).view()["spec"][list].Items().at(0)["resources"].Dump();
   };
   CHECK(resources("ray-submitter-0", "containers") ==
         R"({"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"500m","memory":"200Mi"}})");
@@ -284,11 +285,11 @@ TEST_CASE_METHOD(TemplateScene, "the plugins' containers are admitted where the 
   const std::string denied = Must(control_plane().workspace().Write(
       "denied.yaml", Job("denied", "plugins: {ray: [--entrypoint=true]}, " + Tasks(task("head")))));
   Must(control_plane().Kubectl({"apply", "--namespace=strict", "--filename", denied}));
-  stage.AwaitEvent({"strict", "denied"}, "cannot create a pod of task submitter");
+  harness.AwaitEvent({"strict", "denied"}, "cannot create a pod of task submitter");
   Must(control_plane().Kubectl({"delete", "vcjob,podgroups,pods", "--all", "--namespace=strict", "--force"}));
 }
 
-TEST_CASE_METHOD(TemplateScene, "a typo is named when it is edited in, and in a CronJob's claim") {
+TEST_CASE_METHOD(TemplateFixture, "a typo is named when it is edited in, and in a CronJob's claim") {
   const std::string claim =
       Tasks(Task("w", 1)) + R"(volumes: [{mountPath: /a, volumeClaim: {storageclassname: a,
         accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}])";
@@ -298,7 +299,7 @@ TEST_CASE_METHOD(TemplateScene, "a typo is named when it is edited in, and in a 
              Contains("volumes[0].volumeClaim") && Contains("spec.storageclassname"));
   AwaitPhase("edited", "Running");
   Apply(Job("edited", Tasks(TaskWith("", "nodeselector: {a: b},"))));
-  CHECK(stage.AwaitEvent({"default", "edited"}, "spec.nodeselector").view()["reason"].Text() ==
+  CHECK(harness.AwaitEvent({"default", "edited"}, "spec.nodeselector").view()["reason"].Text() ==
         "TemplateRefused");
 }
 

@@ -4,7 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 
 namespace basalt::batch {
 namespace {
@@ -47,7 +47,7 @@ std::string Group(const std::string& metadata) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Scene, "an object in another namespace is nobody's child, whatever it says") {
+TEST_CASE_METHOD(Fixture, "an object in another namespace is nobody's child, whatever it says") {
   const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
   Apply(Job("mine", tasks + "policies: [{event: '*', action: TerminateJob}]") +
         CronJob("hourly", "schedule: '@every 1h'", tasks));
@@ -63,14 +63,14 @@ TEST_CASE_METHOD(Scene, "an object in another namespace is nobody's child, whate
         "spec: {containers: [{name: c, image: none}]}\n---\napiVersion: batch.volcano.sh/v1alpha1\nkind: "
         "Job\n" +
         forged(kube::kCronJobs, "hourly", "hourly-1") + "spec: {queue: none, " + tasks + "}\n");
-  stage.Do(kube::Delete(kube::kPods, {"kube-public", "mine-w-0"}));
+  harness.Do(kube::Delete(kube::kPods, {"kube-public", "mine-w-0"}));
   Apply(Job("later", tasks));
   AwaitPhase("later", "Running");
   CHECK(Read(kube::kJobs, "mine").view()["status"]["state"]["phase"].Text() == "Running");
   CHECK_FALSE(Read(kube::kCronJobs, "hourly").view()["status"]["active"]);
 }
 
-TEST_CASE_METHOD(Scene, "a CronJob leaves alone another's Job that has the name of its tick") {
+TEST_CASE_METHOD(Fixture, "a CronJob leaves alone another's Job that has the name of its tick") {
   const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
   const int64_t minute = absl::ToUnixSeconds(absl::Now()) / 60;
   const std::vector<std::string> names = {absl::StrCat("beat-", minute), absl::StrCat("beat-", minute + 1)};
@@ -78,9 +78,9 @@ TEST_CASE_METHOD(Scene, "a CronJob leaves alone another's Job that has the name 
   const std::string uid = Uid(kube::kJobs, names[0]);
   Apply(CronJob("beat", "schedule: '* * * * *', concurrencyPolicy: Replace", tasks));
   // So that a tick is due at once.
-  stage.Do(kube::PatchStatus(kube::kCronJobs, {"default", "beat"}, kube::PatchType::kMerge,
-                             R"({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}})"));
-  stage.AwaitEvent({"default", "beat"}, "already exists");
+  harness.Do(kube::PatchStatus(kube::kCronJobs, {"default", "beat"}, kube::PatchType::kMerge,
+                               R"({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}})"));
+  harness.AwaitEvent({"default", "beat"}, "already exists");
   CHECK(WarningReasons("beat").back() == "ForeignJob");
   CHECK(Uid(kube::kJobs, names[0]) == uid);
   for (const std::string& name : names)
@@ -88,7 +88,7 @@ TEST_CASE_METHOD(Scene, "a CronJob leaves alone another's Job that has the name 
   CHECK_FALSE(Read(kube::kCronJobs, "beat").view()["status"]["active"]);
 }
 
-TEST_CASE_METHOD(Scene, "a Job leaves alone what only looks like its own") {
+TEST_CASE_METHOD(Fixture, "a Job leaves alone what only looks like its own") {
   Apply("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: mine-svc}\ndata: {theirs: a}\n---\n" +
         Job("mine", "tasks: [" + Task("w", 1) +
                         "], plugins: {svc: []}, deletionPolicy: {onSuccess: DeleteCluster}, "
@@ -106,7 +106,7 @@ TEST_CASE_METHOD(Scene, "a Job leaves alone what only looks like its own") {
         "finalizers: [basalt.sh/test], " + owned_by("other") +
         "}\nspec: {containers: [{name: c, image: none}]}\n");
   StartBasalt();
-  stage.Do(kube::Delete(kube::kPods, {"default", "other-w-0"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "other-w-0"}));
   Patch(kube::kPods, "other-w-0", R"({"metadata": {"finalizers": null}})");
 
   Exit("mine-w-0", 0);
@@ -117,7 +117,7 @@ TEST_CASE_METHOD(Scene, "a Job leaves alone what only looks like its own") {
   CHECK(Read(kube::kConfigMaps, "mine-svc").view()["data"].Dump() == R"({"theirs":"a"})");
 }
 
-TEST_CASE_METHOD(Scene, "a pod cannot have another's PodGroup retired by naming its owner to match") {
+TEST_CASE_METHOD(Fixture, "a pod cannot have another's PodGroup retired by naming its owner to match") {
   Apply(Group("name: podgroup-train"));
   for (const char* uid : {"train", "witness"}) {
     Apply(absl::Substitute(R"(apiVersion: v1
@@ -126,13 +126,13 @@ metadata: {name: $0, ownerReferences: [{apiVersion: example.com/v1, kind: A, nam
 spec: {schedulerName: volcano, terminationGracePeriodSeconds: 0, containers: [{name: c, image: none}]})",
                            uid));
     Await("its group is named", [&] { return absl::StrContains(journal.Pod(uid).Dump(), "group-name"); });
-    stage.Do(kube::Delete(kube::kPods, {"default", uid}));
+    harness.Do(kube::Delete(kube::kPods, {"default", uid}));
   }
   AwaitGone(kube::kPodGroups, "podgroup-witness");
   CHECK(Read(kube::kPodGroups, "podgroup-train").view());
 }
 
-TEST_CASE_METHOD(Scene, "a tenant can neither forge a reservation nor close a queue") {
+TEST_CASE_METHOD(Fixture, "a tenant can neither forge a reservation nor close a queue") {
   Apply(std::string(kTenant));
   const auto as_tenant = [&](const std::string& yaml) {
     const std::string file = Must(control_plane().workspace().Write("tenant.yaml", yaml));
@@ -154,14 +154,14 @@ TEST_CASE_METHOD(Scene, "a tenant can neither forge a reservation nor close a qu
       Contains("takes the right to update that Queue"));
 }
 
-TEST_CASE_METHOD(Scene, "an ssh key that an admission policy quotes reaches no status, event or log") {
+TEST_CASE_METHOD(Fixture, "an ssh key that an admission policy quotes reaches no status, event or log") {
   Apply(std::string(kTattler));
   const kube::Request trial =
       kube::Create(kube::kSecrets, "default", R"({"metadata": {"generateName": "loud"}})");
-  Await("the policy is in force", [&] { return !stage.sandbox().client().Call(trial).ok(); });
+  Await("the policy is in force", [&] { return !harness.sandbox().client().Call(trial).ok(); });
   Apply(Job("loud", "tasks: [" + Task("w", 1) + "], plugins: {ssh: []}"));
-  const std::string event = stage.AwaitEvent({"default", "loud"}, "provide Secret loud-ssh").Dump();
-  for (const std::string& text : {event, Read(kube::kJobs, "loud").Dump(), stage.BasaltLog()})
+  const std::string event = harness.AwaitEvent({"default", "loud"}, "provide Secret loud-ssh").Dump();
+  for (const std::string& text : {event, Read(kube::kJobs, "loud").Dump(), harness.BasaltLog()})
     CHECK_THAT(text, Contains("'tattler' denied the request") && !Contains("what it has"));
 }
 

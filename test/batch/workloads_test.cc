@@ -5,7 +5,7 @@
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/text.h"
-#include "test/batch_scene/scene.h"
+#include "test/batch_fixture/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::batch {
@@ -39,9 +39,9 @@ class Firings {
 
 }  // namespace
 
-TEST_CASE_METHOD(Scene, "across kill -9 no tick is lost and none is doubled") {
+TEST_CASE_METHOD(Fixture, "across kill -9 no tick is lost and none is doubled") {
   const absl::Duration period = absl::Seconds(3);
-  const Firings firings(stage.sandbox().client());
+  const Firings firings(harness.sandbox().client());
   // Its Jobs delete themselves, so only the status can show that they have run.
   Apply(CronJob("beat", "schedule: '@every 3s'",
                 "deletionPolicy: {onSuccess: DeleteSelf}, tasks: [" +
@@ -66,7 +66,7 @@ TEST_CASE_METHOD(Scene, "across kill -9 no tick is lost and none is doubled") {
   CHECK(Read(kube::kCronJobs, "beat").view()["status"]["lastSuccessfulTime"]);
 }
 
-TEST_CASE_METHOD(Scene, "CronJobs forbid, replace, and warn once of what cannot work") {
+TEST_CASE_METHOD(Fixture, "CronJobs forbid, replace, and warn once of what cannot work") {
   const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
   Apply(CronJob("never", "schedule: 0 0 31 2 *", tasks) +
         CronJob("broken", "schedule: '@every 1s'", tasks + "plugins: {mpi: []}") +
@@ -75,13 +75,13 @@ TEST_CASE_METHOD(Scene, "CronJobs forbid, replace, and warn once of what cannot 
                 "c}]}}}]") +
         CronJob("forbid", "schedule: '@every 1s', concurrencyPolicy: Forbid", tasks) +
         CronJob("replace", "schedule: '@every 1s', concurrencyPolicy: Replace", tasks));
-  stage.AwaitEvent({"default", "never"}, "names no date that exists");
-  stage.AwaitEvent({"default", "broken"}, R"(spec.plugins.mpi: there is no task "master")");
-  stage.AwaitEvent({"default", "imageless"}, "spec.containers[0].image: Required value");
+  harness.AwaitEvent({"default", "never"}, "names no date that exists");
+  harness.AwaitEvent({"default", "broken"}, R"(spec.plugins.mpi: there is no task "master")");
+  harness.AwaitEvent({"default", "imageless"}, "spec.containers[0].image: Required value");
   KillBasalt();
   StartBasalt();
-  stage.AwaitEvent({"default", "forbid"}, "waits for Job forbid-");
-  stage.AwaitEvent({"default", "replace"}, "deleted Job replace-");
+  harness.AwaitEvent({"default", "forbid"}, "waits for Job forbid-");
+  harness.AwaitEvent({"default", "replace"}, "deleted Job replace-");
   CHECK(Names(kube::kJobs, "forbid").size() == 1);
   CHECK(Names(kube::kJobs, "replace").size() <= 1);
   CHECK(Names(kube::kJobs, "broken").empty());
@@ -91,7 +91,7 @@ TEST_CASE_METHOD(Scene, "CronJobs forbid, replace, and warn once of what cannot 
   CHECK(WarningReasons("broken") == std::vector<std::string>{"InvalidJobTemplate"});
 }
 
-TEST_CASE_METHOD(Scene, "a denial that passes does not stop a CronJob for good") {
+TEST_CASE_METHOD(Fixture, "a denial that passes does not stop a CronJob for good") {
   // Like a webhook's 400, this reason's 413 says nothing of the object's validity.
   const std::string policy = R"(apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -109,14 +109,14 @@ spec: {policyName: freeze, validationActions: [Deny]}
 )";
   Apply(policy + CronJob("thaw", "schedule: '@every 1s', concurrencyPolicy: Replace",
                          "tasks: [" + Task("w", 0) + "]"));
-  stage.AwaitEvent({"default", "thaw"}, "frozen for now");
+  harness.AwaitEvent({"default", "thaw"}, "frozen for now");
   Must(control_plane().Kubectl({"delete", "validatingadmissionpolicybinding", "freeze"}));
   Await("it fires again", [&] { return !Names(kube::kJobs, "thaw").empty(); });
   CHECK_FALSE(Read(kube::kCronJobs, "thaw").view()["status"]["refusal"]);
 }
 
-TEST_CASE_METHOD(Scene, "every example is accepted, and runs") {
-  Must(stage.sandbox().AddNode({.name = "large", .cpu = "16"}));
+TEST_CASE_METHOD(Fixture, "every example is accepted, and runs") {
+  Must(harness.sandbox().AddNode({.name = "large", .cpu = "16"}));
   Apply(R"(apiVersion: v1
 kind: PersistentVolume
 metadata: {name: for-results}
@@ -150,7 +150,7 @@ spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: 
   CHECK(journal.Count(Step::kDeleted, ray + "-head") == 0);
 }
 
-TEST_CASE_METHOD(Scene, "Deployments, StatefulSets and batch Jobs are scheduled") {
+TEST_CASE_METHOD(Fixture, "Deployments, StatefulSets and batch Jobs are scheduled") {
   const auto workload = [](const char* version, const char* kind, const char* name, const char* spec,
                            const char* restart) {
     return absl::Substitute(R"(apiVersion: $0
@@ -173,7 +173,7 @@ spec: {$3, template: {metadata: {labels: {app: $2}},
   AwaitField(kube::kBatchJobs, "sum", "status.succeeded", "3");
 }
 
-TEST_CASE_METHOD(Scene, "a PodGroup that KubeRay shrinks to nothing holds no quota, and can grow again") {
+TEST_CASE_METHOD(Fixture, "a PodGroup that KubeRay shrinks to nothing holds no quota, and can grow again") {
   // The queue's capability fits one of the two groups.
   const auto group = [](const char* name, const char* spec) {
     return absl::Substitute(
@@ -183,9 +183,9 @@ TEST_CASE_METHOD(Scene, "a PodGroup that KubeRay shrinks to nothing holds no quo
   };
   const auto run_cluster = [&](const std::string& prefix) {
     for (const char* pod : {"head", "worker"})
-      stage.Do(stage::CreatePod({.name = prefix + pod, .group = "ray-pg"}));
+      harness.Do(harness::CreatePod({.name = prefix + pod, .group = "ray-pg"}));
     journal.Await(Step::kRunning, prefix, 2);
-    stage.Do(stage::CreatePod({.name = prefix + "submitter", .group = "ray-pg"}));
+    harness.Do(harness::CreatePod({.name = prefix + "submitter", .group = "ray-pg"}));
     journal.Await(Step::kRunning, prefix + "submitter");
   };
   Apply(
@@ -197,23 +197,23 @@ TEST_CASE_METHOD(Scene, "a PodGroup that KubeRay shrinks to nothing holds no quo
   AwaitField(kube::kPodGroups, "rival", "status.phase", "Pending");
 
   for (const std::string& pod : Names(kube::kPods, "first-"))
-    stage.Do(kube::Delete(kube::kPods, {"default", pod}));
+    harness.Do(kube::Delete(kube::kPods, {"default", pod}));
   Patch(kube::kPodGroups, "ray-pg", R"({"spec": {"minMember": 0, "minResources": null}})");
   AwaitField(kube::kPodGroups, "rival", "status.phase", "Inqueue");
-  stage.Do(kube::Delete(kube::kPodGroups, {"default", "rival"}));
+  harness.Do(kube::Delete(kube::kPodGroups, {"default", "rival"}));
 
   Patch(kube::kPodGroups, "ray-pg", R"({"spec": {"minMember": 2, "minResources": {"cpu": 3}}})");
   run_cluster("second-");
 }
 
-TEST_CASE_METHOD(Scene,
+TEST_CASE_METHOD(Fixture,
                  "Jobs run without a CronJob definition and under Volcano's, and the log says what is lost") {
   KillBasalt();
   const auto remove = [](const char* path) {
     return absl::Substitute(
         R"({"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/$0"})", path);
   };
-  stage.Do(kube::Patch(
+  harness.Do(kube::Patch(
       kube::kDefinitions, {"", "jobs.batch.volcano.sh"}, kube::PatchType::kJson,
       absl::Substitute("[$0, $1, $2]", remove("status/properties/ledger"),
                        remove("spec/x-kubernetes-validations"), remove("spec/properties/deletionPolicy"))));
@@ -221,13 +221,13 @@ TEST_CASE_METHOD(Scene,
   StartBasalt();
   for (const char* words :
        {"the API server drops spec.deletionPolicy, status.ledger;", "CronJob objects are not served"}) {
-    Await(words, [&] { return stage.BasaltLog().find(words) != std::string::npos; });
+    Await(words, [&] { return harness.BasaltLog().find(words) != std::string::npos; });
   }
 
   Apply(Job("plain", "policies: [{event: PodEvicted, action: RestartJob}], tasks: [" + Task("w", 2) + "]"));
   CHECK_FALSE(AwaitPhase("plain", "Running").view()["status"]["ledger"]);
   const std::string other = Uid(kube::kPods, "plain-w-1");
-  stage.Do(kube::Delete(kube::kPods, {"default", "plain-w-0"}));
+  harness.Do(kube::Delete(kube::kPods, {"default", "plain-w-0"}));
   AwaitReplacement("plain-w-1", other);
   CHECK(AwaitPhase("plain", "Running").view()["status"]["retryCount"].Int32() == 1);
 

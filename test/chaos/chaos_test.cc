@@ -13,16 +13,16 @@
 #include "scheduler/base/file.h"
 #include "test/chaos/replica.h"
 #include "test/chaos/tenants.h"
+#include "test/harness/bind_ban.h"
+#include "test/harness/metrics.h"
 #include "test/sandbox/control_plane/relay.h"
 #include "test/sandbox/control_plane/source_tree.h"
-#include "test/stage/bind_ban.h"
-#include "test/stage/metrics.h"
 
 namespace basalt::chaos {
 namespace {
 
+using harness::Must;
 using sandbox::Relay;
-using stage::Must;
 
 constexpr absl::Duration kTimeOfCrashes = absl::Minutes(7);
 constexpr absl::Duration kTimeOfOneLife = absl::Minutes(8);
@@ -55,9 +55,9 @@ spec:
 class Chaos {
  protected:
   Chaos() {
-    stage_.InstallPermissions();
-    stage_.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
-    stage_.AddNodes(kNodes, kCpusOfANode);
+    harness_.InstallPermissions();
+    harness_.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
+    harness_.AddNodes(kNodes, kCpusOfANode);
     IssueToken("10m");  // The shortest that can be had.
   }
 
@@ -145,7 +145,8 @@ class Chaos {
     Must(plane_.Apply(kJail));
     PassSeconds(4, 8);
     Must(plane_.Kubectl({"delete", "flowschema/jail"}));
-    for (const stage::Sample& each : stage::Scrape(client_, "apiserver_flowcontrol_rejected_requests_total"))
+    for (const harness::Sample& each :
+         harness::Scrape(client_, "apiserver_flowcontrol_rejected_requests_total"))
       throttled_ |= each.Label("priority_level") == "jail";
   }
 
@@ -193,13 +194,13 @@ class Chaos {
   }
 
   std::mt19937 random_{Catch::rngSeed()};
-  stage::Stage stage_{{.api_server_flags = {"--etcd-compaction-interval=10s"}}};
-  sandbox::ControlPlane& plane_ = stage_.sandbox().control_plane();
-  kube::Client& client_ = stage_.sandbox().client();
+  harness::Harness harness_{{.api_server_flags = {"--etcd-compaction-interval=10s"}}};
+  sandbox::ControlPlane& plane_ = harness_.sandbox().control_plane();
+  kube::Client& client_ = harness_.sandbox().client();
   const std::unique_ptr<sandbox::Process> collector_ = Must(plane_.StartControllers("garbagecollector"));
   Relay relay_{Relay::Kind::kPlain, std::stoi(plane_.url().substr(plane_.url().rfind(':') + 1))};
   Checker checker_{client_};
-  Tenants tenants_{stage_, checker_, random_};
+  Tenants tenants_{harness_, checker_, random_};
   std::list<Replica> replicas_;
   std::string token_;
   std::map<std::string, int> faults_;
@@ -218,7 +219,7 @@ int Peak(const std::vector<Replica::Usage>& samples, int half, int Replica::Usag
 }  // namespace
 
 TEST_CASE_METHOD(Chaos, "no rule is broken in 15 minutes of faults", "[chaos]") {
-  const stage::BindBan ban(stage_, "banned-w-5");
+  const harness::BindBan ban(harness_, "banned-w-5");
   tenants_.SubmitGang("banned", 6, /*stays=*/true);
   RageWithCrashes();
   const std::vector<Replica::Usage> samples = RageInOneLife();
@@ -242,7 +243,7 @@ TEST_CASE_METHOD(Chaos, "no rule is broken in 15 minutes of faults", "[chaos]") 
                                     Peak(samples, 1, measure));
   }
   CHECK(checker_.Verdict() == std::vector<std::string>());
-  CHECK(stage_.sandbox().kubelets().TakeOverfills() == std::vector<std::string>());
+  CHECK(harness_.sandbox().kubelets().TakeOverfills() == std::vector<std::string>());
   CHECK(Peak(samples, 1, &Replica::Usage::resident_kib) <=
         1.1 * Peak(samples, 0, &Replica::Usage::resident_kib));
   // How many connections are kept depends on the last burst of requests, of which 24 go at once.

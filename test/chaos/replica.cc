@@ -5,7 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "test/stage/stage.h"
+#include "test/harness/harness.h"
 
 namespace basalt::chaos {
 
@@ -15,10 +15,10 @@ Replica::Replica(sandbox::Workspace& workspace, std::vector<std::string> flags)
 }
 
 void Replica::Start() {
-  std::vector<std::string> command = {stage::BuiltProgram("basalt"), "run", "--listen-address=127.0.0.1:0",
+  std::vector<std::string> command = {harness::BuiltProgram("basalt"), "run", "--listen-address=127.0.0.1:0",
                                       "--grpc-address=127.0.0.1:0"};
   command.insert(command.end(), flags_.begin(), flags_.end());
-  process_ = stage::Must(workspace_.Start(std::move(command)));
+  process_ = harness::Must(workspace_.Start(std::move(command)));
 }
 
 void Replica::RestartIfEnded() {

@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "test/stage/metrics.h"
-#include "test/stage/stage.h"
+#include "test/harness/harness.h"
+#include "test/harness/metrics.h"
 
 namespace basalt::chaos {
 namespace {
@@ -18,21 +18,21 @@ class Storm {
  protected:
   // Each is of a size of its own, so that all are tried again. The journal does not watch their namespace.
   void SubmitGiants() {
-    stage_.Do(kube::Create(kube::kNamespaces, "", R"({"metadata": {"name": "giants"}})"));
+    harness_.Do(kube::Create(kube::kNamespaces, "", R"({"metadata": {"name": "giants"}})"));
     for (int index = 0; index < kGangs; ++index) {
-      const stage::Job gang = stage::Gang(absl::StrCat("giant", index), "", kGangSize);
-      stage_.Do(kube::Create(kube::kPodGroups, "giants", stage::CreateGroup(gang).body));
+      const harness::Job gang = harness::Gang(absl::StrCat("giant", index), "", kGangSize);
+      harness_.Do(kube::Create(kube::kPodGroups, "giants", harness::CreateGroup(gang).body));
       for (int pod = 0; pod < kGangSize; ++pod) {
-        const kube::Request create = stage::CreatePod(gang.Member({.cpus = 100 + index}, pod));
-        stage::Must(client_.Call(kube::AcceptProtobuf(kube::Create(kube::kPods, "giants", create.body))));
+        const kube::Request create = harness::CreatePod(gang.Member({.cpus = 100 + index}, pod));
+        harness::Must(client_.Call(kube::AcceptProtobuf(kube::Create(kube::kPods, "giants", create.body))));
       }
     }
   }
 
   int64_t WritesIn(absl::Duration time) {
-    const int64_t before = stage::CountWrites(client_);
+    const int64_t before = harness::CountWrites(client_);
     absl::SleepFor(time);
-    return stage::CountWrites(client_) - before;
+    return harness::CountWrites(client_) - before;
   }
 
   // The median, from the request that creates a pod.
@@ -41,16 +41,16 @@ class Storm {
     while (waits.size() < 21) {
       const std::string name = absl::StrFormat("probe-%03d", ++probes_);
       const absl::Time began = absl::Now();
-      stage_.Do(stage::CreatePod({.name = name, .cpus = 0}));
-      waits.push_back(stage_.journal().Await(stage::Step::kBound, name).seen - began);
+      harness_.Do(harness::CreatePod({.name = name, .cpus = 0}));
+      waits.push_back(harness_.journal().Await(harness::Step::kBound, name).seen - began);
       absl::SleepFor(absl::Milliseconds(130));
     }
     std::ranges::sort(waits);
     return absl::ToDoubleMilliseconds(waits[waits.size() / 2]);
   }
 
-  stage::Stage stage_;
-  kube::Client& client_ = stage_.sandbox().client();
+  harness::Harness harness_;
+  kube::Client& client_ = harness_.sandbox().client();
   int probes_ = 0;
 };
 
@@ -58,23 +58,23 @@ class Storm {
 
 TEST_CASE_METHOD(Storm, "a new node behind 8,000 pods that fit nowhere causes a trickle of writes",
                  "[storm]") {
-  stage_.AddNodes(1, 4);
+  harness_.AddNodes(1, 4);
   SubmitGiants();
-  stage_.Do(stage::CreatePod({.name = "heir", .cpus = 8}));
-  stage_.StartBasalt({}, stage_.InstallPermissions());
-  stage_.journal().AwaitExcuse("heir");
+  harness_.Do(harness::CreatePod({.name = "heir", .cpus = 8}));
+  harness_.StartBasalt({}, harness_.InstallPermissions());
+  harness_.journal().AwaitPendingMessage("heir");
   for (int64_t writes = 1; writes > 0;) writes = WritesIn(absl::Seconds(3));
   const double quiet = MillisecondsToBind();
   absl::SleepFor(absl::Seconds(5));
   CHECK(WritesIn(kWindow) == 0);
 
   const absl::Time added = absl::Now();
-  const int64_t before = stage::CountWrites(client_);
-  stage::Must(stage_.sandbox().AddNode({.name = "new", .cpu = "8"}));
-  const absl::Duration heir = stage_.journal().Await(stage::Step::kBound, "heir").seen - added;
+  const int64_t before = harness::CountWrites(client_);
+  harness::Must(harness_.sandbox().AddNode({.name = "new", .cpu = "8"}));
+  const absl::Duration heir = harness_.journal().Await(harness::Step::kBound, "heir").seen - added;
   absl::SleepFor(kWindow);
-  const double rate =
-      static_cast<double>(stage::CountWrites(client_) - before) / absl::ToDoubleSeconds(absl::Now() - added);
+  const double rate = static_cast<double>(harness::CountWrites(client_) - before) /
+                      absl::ToDoubleSeconds(absl::Now() - added);
   const double busy = MillisecondsToBind();
   std::cout << absl::StreamFormat(
       "%.1f writes/s; the new node was used after %.0f ms; a new pod is bound in %.1f ms, against %.1f "

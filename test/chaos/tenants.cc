@@ -24,13 +24,13 @@ Json JobSpec(int replicas, const char* priority, Json annotations) {
 
 }  // namespace
 
-Tenants::Tenants(stage::Stage& stage, const Checker& checker, std::mt19937& random)
-    : stage_(stage), checker_(checker), random_(random) {
-  stage.Do(Create(kube::kNamespaces, "", kNamespace, Json::Object()));
-  stage.Do(Create(kube::kQueues, "", kCappedQueue,
-                  Json::Object({{"capability", Json::Object({{"cpu", kCapability}})}})));
+Tenants::Tenants(harness::Harness& harness, const Checker& checker, std::mt19937& random)
+    : harness_(harness), checker_(checker), random_(random) {
+  harness.Do(Create(kube::kNamespaces, "", kNamespace, Json::Object()));
+  harness.Do(Create(kube::kQueues, "", kCappedQueue,
+                    Json::Object({{"capability", Json::Object({{"cpu", kCapability}})}})));
   const Json tick = JobSpec(1, "high", Json::Object({{sandbox::kRunFor, "1s"}}));
-  stage.Do(
+  harness.Do(
       Create(kube::kCronJobs, kNamespace, "cron",
              Json::Object({{"schedule", "@every 10s"}, {"jobTemplate", Json::Object({{"spec", tick}})}})));
 }
@@ -54,18 +54,18 @@ void Tenants::Churn() {
   if (!checker_.in_step() || checker_.jobs().size() >= kMostJobs) return;
   const kube::Request request =
       Create(kube::kJobs, kNamespace, absl::StrCat("job", ++submitted_), DrawSpec());
-  stage_.sandbox().client().Call(request).IgnoreError();
+  harness_.sandbox().client().Call(request).IgnoreError();
 }
 
 void Tenants::SuspendCronJob() {
-  stage_.Do(kube::Patch(kube::kCronJobs, {kNamespace, "cron"}, kube::PatchType::kMerge,
-                        R"({"spec": {"suspend": true}})"));
+  harness_.Do(kube::Patch(kube::kCronJobs, {kNamespace, "cron"}, kube::PatchType::kMerge,
+                          R"({"spec": {"suspend": true}})"));
 }
 
 void Tenants::SubmitGang(const std::string& name, int pods, bool stays) {
   Json annotations = Json::Object({{"volcano.sh/preemptable", "false"}});
   if (!stays) annotations.Set(sandbox::kRunFor, "1s");
-  stage_.Do(Create(kube::kJobs, kNamespace, name, JobSpec(pods, "low", std::move(annotations))));
+  harness_.Do(Create(kube::kJobs, kNamespace, name, JobSpec(pods, "low", std::move(annotations))));
 }
 
 }  // namespace basalt::chaos

@@ -5,14 +5,14 @@
 #include <string>
 
 #include "test/chaos/checker.h"
-#include "test/stage/stage.h"
+#include "test/harness/harness.h"
 
 namespace basalt::chaos {
 
 // Keeps the cluster oversubscribed with short Jobs of every kind, and a CronJob.
 class Tenants {
  public:
-  Tenants(stage::Stage& stage, const Checker& checker, std::mt19937& random);
+  Tenants(harness::Harness& harness, const Checker& checker, std::mt19937& random);
 
   // Submits a Job if there are few. It bears with an outage.
   void Churn();
@@ -27,7 +27,7 @@ class Tenants {
   int Between(int least, int most) { return std::uniform_int_distribution(least, most)(random_); }
   Json DrawSpec();
 
-  stage::Stage& stage_;
+  harness::Harness& harness_;
   const Checker& checker_;
   std::mt19937& random_;
   int submitted_ = 0;

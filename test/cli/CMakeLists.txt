@@ -1,2 +1,2 @@
-basalt_test(cli_test LABEL e2e ONE_PROCESS DEPS basalt_actions basalt_commands basalt_plugins basalt_stage PkgConfig::GRPC)
+basalt_test(cli_test LABEL e2e ONE_PROCESS DEPS basalt_actions basalt_commands basalt_plugins basalt_harness PkgConfig::GRPC)
 add_dependencies(cli_test basalt)

@@ -12,7 +12,7 @@
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/simulator/input/reader.h"
-#include "test/cli/scene.h"
+#include "test/cli/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::cli_test {
@@ -192,7 +192,7 @@ Reading ReadAsWhatIf(const std::string& yaml, std::vector<PriorityClassInfo> cla
   return reading;
 }
 
-class AgreementFixture : public Scene {
+class AgreementFixture : public Fixture {
  protected:
   // Other cases do not expect these kinds.
   ~AgreementFixture() {
@@ -205,7 +205,8 @@ class AgreementFixture : public Scene {
     codec::PodDecoder decoder({"volcano"});
     k8s::List list;
     Must(kube::DecodeProtobuf(
-        Must(stage.sandbox().client().Call(kube::AcceptProtobuf(kube::List(kube::kPods, "default")))), list));
+        Must(harness.sandbox().client().Call(kube::AcceptProtobuf(kube::List(kube::kPods, "default")))),
+        list));
     bound.clear();
     for (const std::string& item : list.items()) {
       const codec::DecodedPod pod = Must(decoder.Decode(item));
@@ -214,7 +215,7 @@ class AgreementFixture : public Scene {
       if (!pod.info.node.empty()) ++bound[AppOf(pod.info.labels)];
     }
     Reading reading;
-    const Json groups = stage.Do(kube::List(kube::kPodGroups, "default"));
+    const Json groups = harness.Do(kube::List(kube::kPodGroups, "default"));
     for (const JsonView each : groups.view()["items"].Items()) {
       const GroupInfo group = codec::DecodeGroup(each);
       reading.Add(group.spec, pods[group.key.name]);
@@ -239,7 +240,7 @@ class AgreementFixture : public Scene {
 TEST_CASE_METHOD(AgreementFixture,
                  "the controllers, what-if, snapshot and simulate agree on the same manifests") {
   const auto controllers = Must(plane.StartControllers("deployment,replicaset,statefulset,job"));
-  stage.AddNodes(4, 8);
+  harness.AddNodes(4, 8);
   Apply(QueueYaml("small", "capability: {cpu: 1}"));
   Start();
   const std::string workloads = absl::StrReplaceAll(

@@ -6,13 +6,13 @@
 #include "scheduler/cli/commands/output.h"
 #include "scheduler/codec/manifests/documents.h"
 #include "scheduler/controllers/definitions.h"
-#include "test/cli/scene.h"
+#include "test/cli/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::cli_test {
 
-TEST_CASE_METHOD(Scene, "a Job is run, listed, viewed, suspended, resumed and deleted") {
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture, "a Job is run, listed, viewed, suspended, resumed and deleted") {
+  harness.AddNodes(1, 4);
   Start();
   CHECK(Basalt({"job", "list"}).err == "No jobs found in namespace default.\n");
   CHECK(Ok({"job", "run", "train", "--image=none", "--dry-run"}) ==
@@ -35,7 +35,7 @@ TEST_CASE_METHOD(Scene, "a Job is run, listed, viewed, suspended, resumed and de
                                                          Contains("train-worker-1 Running node-0"));
   const auto as_yaml = Must(manifests::ParseDocuments("output", Ok({"job", "view", "train", "-o", "yaml"})));
   CHECK(as_yaml.at(0).object["spec"].Dump() ==
-        stage.Do(kube::Get(kube::kJobs, {"default", "train"})).view()["spec"].Dump());
+        harness.Do(kube::Get(kube::kJobs, {"default", "train"})).view()["spec"].Dump());
 
   CHECK_THAT(Basalt({"job", "resume", "train"}).err, Contains("is Running, not suspended"));
   CHECK(Ok({"job", "suspend", "train"}) == "job.batch.volcano.sh/train suspended\n");
@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Scene, "a Job is run, listed, viewed, suspended, resumed and de
              Contains("is not suspended after 2s"));
 }
 
-TEST_CASE_METHOD(Scene, "a manifest's numbers mean to `job run` what they mean to kubectl") {
+TEST_CASE_METHOD(Fixture, "a manifest's numbers mean to `job run` what they mean to kubectl") {
   const auto manifest = [](const std::string& name) {
     return Manifest{name, 1, "cpu: 0.5, memory: 8589934592", "maxRetry: +1_0, ttlSecondsAfterFinished: 0x1F,",
                     "terminationGracePeriodSeconds: 09, activeDeadlineSeconds: 0b11, hostPID: yes, volumes: ["
@@ -71,17 +71,17 @@ TEST_CASE_METHOD(Scene, "a manifest's numbers mean to `job run` what they mean t
   Apply(absl::StrReplaceAll(manifest("theirs"), {{"0.5", "'0.5'"}}));
   Ok({"job", "run", "-f", Write("ours.yaml", manifest("ours"))});
   const auto spec = [this](const char* name) {
-    return stage.Do(kube::Get(kube::kJobs, {"default", name})).view()["spec"].Dump();
+    return harness.Do(kube::Get(kube::kJobs, {"default", name})).view()["spec"].Dump();
   };
   CHECK(spec("ours") == spec("theirs"));
   CHECK_THAT(spec("ours"), Contains(R"("defaultMode":256)"));
 }
 
-TEST_CASE_METHOD(Scene, "queues show as a tree with usage against share, and close and open") {
-  stage.SetConf(R"(actions: "enqueue, allocate"
+TEST_CASE_METHOD(Fixture, "queues show as a tree with usage against share, and close and open") {
+  harness.SetConf(R"(actions: "enqueue, allocate"
 tiers: [{plugins: [{name: gang}, {name: capacity, enableHierarchy: true}]}]
 )");
-  stage.AddNodes(2, 4);
+  harness.AddNodes(2, 4);
   Apply(QueueYaml("lab", "deserved: {cpu: 6}") +
         QueueYaml("nlp", "parent: lab, deserved: {cpu: 2}, capability: {cpu: 5}") +
         QueueYaml("vision", "parent: lab, deserved: {cpu: 4}"));
@@ -100,7 +100,8 @@ tiers: [{plugins: [{name: gang}, {name: capacity, enableHierarchy: true}]}]
   CHECK_THAT(Ok({"queue", "open", "lab", "nlp"}), Contains("lab opened") && Contains("nlp opened"));
 
   Await("the queue's status has its usage", [&] {
-    return stage.Do(kube::Get(kube::kQueues, {"", "nlp"})).view()["status"]["allocated"]["cpu"].Text() == "3";
+    return harness.Do(kube::Get(kube::kQueues, {"", "nlp"})).view()["status"]["allocated"]["cpu"].Text() ==
+           "3";
   });
   Stop();
   const Result stored = Basalt({"queue", "list"});
@@ -108,7 +109,7 @@ tiers: [{plugins: [{name: gang}, {name: capacity, enableHierarchy: true}]}]
   CHECK_THAT(stored.err, Contains("only those of spec.deserved"));
 }
 
-TEST_CASE_METHOD(Scene, "conf check reads a conf or its ConfigMap") {
+TEST_CASE_METHOD(Fixture, "conf check reads a conf or its ConfigMap") {
   CHECK_THAT(Ok({"conf", "check", sandbox::SourcePath("conf/cooldown.conf")}),
              Contains("is accepted. It runs enqueue, allocate, preempt, backfill."));
   const Result refused =
@@ -122,12 +123,12 @@ data: {volcano-scheduler.conf: "actions: allocate\ntiers: [{plugins: [{name: num
   CHECK(Basalt({"conf", "check", map + ".missing"}).code == 1);
 }
 
-TEST_CASE_METHOD(Scene, "preflight finds what keeps a cluster from being ready, and says how to mend it") {
+TEST_CASE_METHOD(Fixture, "preflight finds what keeps a cluster from being ready, and says how to mend it") {
   CHECK_THAT(Ok({"preflight"}), Contains("The cluster is ready") && !Contains("warning"));
 
-  stage.SetConf("actions: allocate\ntiers: [{plugins: [{name: tdm}]}]\n");
-  stage.AddNodes(1, 4);
-  stage.Do(kube::Delete(kube::kDefinitions, {"", DefinitionName(kube::kCronJobs)}));
+  harness.SetConf("actions: allocate\ntiers: [{plugins: [{name: tdm}]}]\n");
+  harness.AddNodes(1, 4);
+  harness.Do(kube::Delete(kube::kDefinitions, {"", DefinitionName(kube::kCronJobs)}));
   Must(plane.Kubectl({"delete", "crd", "jobflows.flow.volcano.sh"}));
   Apply(R"({apiVersion: v1, kind: Pod, metadata: {name: volcano, labels: {app: volcano-scheduler}},
   spec: {nodeName: node-0, containers: [{name: c, image: vc-scheduler}]}}
@@ -138,7 +139,7 @@ TEST_CASE_METHOD(Scene, "preflight finds what keeps a cluster from being ready, 
 )");
   journal.Await(Step::kRunning, "volcano");
   Await("the definition is gone", [&] {
-    return !stage.sandbox()
+    return !harness.sandbox()
                 .client()
                 .Call(kube::Get(kube::kDefinitions, {"", DefinitionName(kube::kCronJobs)}))
                 .ok();
@@ -164,11 +165,11 @@ TEST_CASE_METHOD(Scene, "preflight finds what keeps a cluster from being ready, 
   Must(plane.Kubectl({"apply", "--validate=false", "--filename", sandbox::SourcePath("deploy/crds")}));
 }
 
-TEST_CASE_METHOD(Scene, "the program has kubectl's habits") {
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture, "the program has kubectl's habits") {
+  harness.AddNodes(1, 4);
   Start();
   Submit({.name = "far", .ns = "other"});
-  const std::string program = stage::BuiltProgram("basalt");
+  const std::string program = harness::BuiltProgram("basalt");
   const std::string path =
       absl::StrCat("PATH=", std::filesystem::path(Link("kubectl-basalt")).parent_path().string(), ":",
                    std::getenv("PATH"));

@@ -1,17 +1,17 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/file.h"
 #include "scheduler/base/text.h"
-#include "test/cli/scene.h"
+#include "test/cli/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::cli_test {
 
-TEST_CASE_METHOD(Scene,
+TEST_CASE_METHOD(Fixture,
                  "explain and kubectl describe name a cap, a GPU shortage, a selector and a cooldown") {
-  Must(stage.sandbox().AddNode({.name = "cpu", .cpu = "16"}));
-  Must(stage.sandbox().AddNode({.name = "gpu-0", .gpus = 4}));
-  Must(stage.sandbox().AddNode({.name = "gpu-1", .gpus = 4}));
-  Must(stage.sandbox().AddNode({.name = "fast", .cpu = "2", .labels = {{"pool", "fast"}}}));
+  Must(harness.sandbox().AddNode({.name = "cpu", .cpu = "16"}));
+  Must(harness.sandbox().AddNode({.name = "gpu-0", .gpus = 4}));
+  Must(harness.sandbox().AddNode({.name = "gpu-1", .gpus = 4}));
+  Must(harness.sandbox().AddNode({.name = "fast", .cpu = "2", .labels = {{"pool", "fast"}}}));
   Apply(QueueYaml("small", "capability: {cpu: 4}"));
   Start();
   const std::string on_cpu = "nodeSelector: {kubernetes.io/hostname: cpu},";
@@ -21,8 +21,8 @@ TEST_CASE_METHOD(Scene,
   Submit({"cooling", 2, "cpu: 1", "priorityClassName: low,", on_fast, "volcano.sh/cooldown-time: 1h"});
   const absl::Time cooled =
       absl::Hours(1) +
-      std::min(stage::StartedAt(stage.Do(kube::Get(kube::kPods, {"default", "cooling-w-0"}))),
-               stage::StartedAt(stage.Do(kube::Get(kube::kPods, {"default", "cooling-w-1"}))));
+      std::min(harness::StartedAt(harness.Do(kube::Get(kube::kPods, {"default", "cooling-w-0"}))),
+               harness::StartedAt(harness.Do(kube::Get(kube::kPods, {"default", "cooling-w-1"}))));
 
   struct Case {
     Manifest job;
@@ -74,8 +74,8 @@ TEST_CASE_METHOD(Scene,
   CHECK(journal.Count(Step::kDeleted) == 0);
 
   INFO("the status follows the capability, although the cause stays");
-  stage.Do(kube::Patch(kube::kQueues, {"", "small"}, kube::PatchType::kMerge,
-                       R"({"spec": {"capability": {"cpu": "5"}}})"));
+  harness.Do(kube::Patch(kube::kQueues, {"", "small"}, kube::PatchType::kMerge,
+                         R"({"spec": {"capability": {"cpu": "5"}}})"));
   AwaitStatus({"default", "capped"}, " is 5.");
 
   INFO("without the gRPC port, the right to read the Job is enough");
@@ -92,9 +92,9 @@ TEST_CASE_METHOD(Scene,
              Contains(absl::StrCat("Next try: ", basalt::FormatTime(cooled), ", in ")));
 }
 
-TEST_CASE_METHOD(Scene,
+TEST_CASE_METHOD(Fixture,
                  "explain names the members that do not fit, and causes that the scheduler never sees") {
-  stage.AddNodes(2, 3);
+  harness.AddNodes(2, 3);
   Start();
   Submit({"wide", 3, "cpu: 2"}, "Insufficient cpu");
   CHECK_THAT(Squeezed(Ok({"explain", "wide"})),
@@ -105,10 +105,10 @@ TEST_CASE_METHOD(Scene,
   CHECK_THAT(Ok({"explain", "lost"}), Contains(R"("nowhere" is missing or not open)"));
 
   Apply(QueueYaml("assured", "guarantee: {resource: {cpu: 1}}"));
-  stage.Do(stage::CreatePod({.name = "huge", .cpus = 64}));
-  journal.AwaitExcuse("huge");
+  harness.Do(harness::CreatePod({.name = "huge", .cpus = 64}));
+  journal.AwaitPendingMessage("huge");
   CHECK_THAT(Squeezed(Ok({"explain", "huge"})), Contains("size of the cluster cpu 6"));
-  stage.Do(stage::CreatePod({.name = "foreign", .scheduler = "another"}));
+  harness.Do(harness::CreatePod({.name = "foreign", .scheduler = "another"}));
   CHECK_THAT(Ok({"explain", "foreign"}), Contains(R"(Its scheduler, "another")"));
 
   const Result missing = Basalt({"explain", "nobody"});
@@ -118,23 +118,23 @@ TEST_CASE_METHOD(Scene,
   CHECK_THAT(Basalt({"explain", "node/x"}).err, Contains("is not job, pod or podgroup"));
 }
 
-TEST_CASE_METHOD(Scene, "a standby explains too") {
-  stage.AddNodes(1, 2);
+TEST_CASE_METHOD(Fixture, "a standby explains too") {
+  harness.AddNodes(1, 2);
   Apply(
       R"({apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: volcano, namespace: volcano-system},
            spec: {holderIdentity: another, leaseDurationSeconds: 3600}})");
-  stage.Submit(stage::Gang("train", "", 3));
+  harness.Submit(harness::Gang("train", "", 3));
   Apply(QueueYaml("default", "weight: 1"));
   Start({"--leader-elect-lease-duration=1h"});
   CHECK_THAT(Squeezed(Ok({"explain", "podgroup/train"})),
              Contains("beside the 2 that would: train-worker-2"));
   Stop();
-  stage.Do(kube::Delete(kube::kLeases, {"volcano-system", "volcano"}));
+  harness.Do(kube::Delete(kube::kLeases, {"volcano-system", "volcano"}));
 }
 
-TEST_CASE_METHOD(Scene, "over TLS a tenant gets only what its rights allow") {
-  stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
-  stage.AddNodes(1, 2);
+TEST_CASE_METHOD(Fixture, "over TLS a tenant gets only what its rights allow") {
+  harness.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
+  harness.AddNodes(1, 2);
   const std::filesystem::path folder = plane.workspace().folder();
   Start({"--grpc-tls-cert", folder / "server.crt", "--grpc-tls-key", folder / "server.key"});
   const std::string authority = "--tls-ca=" + Write("authority.pem", plane.credentials().authority);
@@ -163,8 +163,8 @@ TEST_CASE_METHOD(Scene, "over TLS a tenant gets only what its rights allow") {
   CHECK_THAT(refused.err, Contains("default:tenant may not create jobs.batch.volcano.sh in namespace other"));
 
   // The API server is asked as the administrator here, so that the scheduler's own refusals show.
-  const Json reply = stage.Do(kube::Post({"v1", "ServiceAccount", "serviceaccounts"}, {"default", "tenant"},
-                                         "token", R"({"spec": {}})"));
+  const Json reply = harness.Do(kube::Post({"v1", "ServiceAccount", "serviceaccounts"}, {"default", "tenant"},
+                                           "token", R"({"spec": {}})"));
   const std::string token = "--token-file=" + Write("token", reply.view()["status"]["token"].Text() + "\n");
   kubeconfig = administrator;
   CHECK_THAT(Basalt({"explain", "secret-plan", "-n", "other", authority, token}).err,

@@ -4,7 +4,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
-#include "test/cli/scene.h"
+#include "test/cli/fixture.h"
 
 namespace basalt::cli_test {
 namespace {
@@ -30,7 +30,7 @@ std::string DeploymentOf(const std::string& name, const std::string& label, cons
 
 }  // namespace
 
-TEST_CASE_METHOD(Scene, "preflight lists the live objects that Basalt would not serve") {
+TEST_CASE_METHOD(Fixture, "preflight lists the live objects that Basalt would not serve") {
   Apply(Manifest{.name = "fine", .spec = "networkTopology: {mode: soft},"}.Yaml() +
         Manifest{.name = "racks", .spec = "networkTopology: {mode: hard, highestTierAllowed: 1},"}.Yaml() +
         Manifest{.name = "done", .spec = "networkTopology: {mode: hard, highestTierAllowed: 1},"}.Yaml() +
@@ -53,8 +53,8 @@ TEST_CASE_METHOD(Scene, "preflight lists the live objects that Basalt would not 
  spec: {schedulerName: volcano, nodeName: node-0, containers: [{name: c, image: none}]}}
 )");
   for (const auto& [job, phase] : {std::pair("racks", "Running"), std::pair("done", "Completed")}) {
-    stage.Do(kube::PatchStatus(kube::kJobs, {"default", job}, kube::PatchType::kMerge,
-                               absl::Substitute(R"({"status": {"state": {"phase": "$0"}}})", phase)));
+    harness.Do(kube::PatchStatus(kube::kJobs, {"default", job}, kube::PatchType::kMerge,
+                                 absl::Substitute(R"({"status": {"state": {"phase": "$0"}}})", phase)));
   }
   const Result result = Basalt({"preflight"});
   CHECK(result.code == 3);
@@ -72,14 +72,14 @@ TEST_CASE_METHOD(Scene, "preflight lists the live objects that Basalt would not 
   Must(plane.Kubectl({"delete", "cronjobs.batch.volcano.sh", "nightly"}));
 }
 
-TEST_CASE_METHOD(Scene, "preflight tries pod templates as the controllers would") {
+TEST_CASE_METHOD(Fixture, "preflight tries pod templates as the controllers would") {
   const auto task = [](const std::string& form) {
     return "tasks: [{name: w, replicas: 1, template: {" + form + "}}]";
   };
   const auto run = [&](const std::string& name, const std::string& form) {
     Apply(JobOf(name, task(form)));
-    stage.Do(kube::PatchStatus(kube::kJobs, {"default", name}, kube::PatchType::kMerge,
-                               R"({"status": {"state": {"phase": "Running"}}})"));
+    harness.Do(kube::PatchStatus(kube::kJobs, {"default", name}, kube::PatchType::kMerge,
+                                 R"({"status": {"state": {"phase": "Running"}}})"));
   };
   run("selector", "spec: {nodeselector: {a: b}, POD}");
   run("labels", "metadata: {lables: {a: b}}, spec: {POD}");
@@ -102,7 +102,7 @@ TEST_CASE_METHOD(Scene, "preflight tries pod templates as the controllers would"
     CHECK_THAT(Squeezed(result.out), Contains(absl::StrCat("failure objects ", title, " could not start")));
   for (const char* words : {"env.value", "Bad_Name", "resources.limit"})
     CHECK_THAT(result.out, Contains(words));
-  CHECK(stage.Do(kube::List(kube::kPods, "default")).view()["items"].Items().empty());
+  CHECK(harness.Do(kube::List(kube::kPods, "default")).view()["items"].Items().empty());
 
   const std::string reader =
       Tenant("default", "reader", "{apiGroups: [''], resources: [pods], verbs: [get]}");
@@ -116,7 +116,7 @@ TEST_CASE_METHOD(Scene, "preflight tries pod templates as the controllers would"
       {"delete", "clusterrolebinding/read-all", "clusterrole/read-all", "cronjobs.batch.volcano.sh/typo"}));
 }
 
-TEST_CASE_METHOD(Scene, "preflight lists the settings of Volcano's that Basalt lacks") {
+TEST_CASE_METHOD(Fixture, "preflight lists the settings of Volcano's that Basalt lacks") {
   Apply(DeploymentOf("scheduler", "app: volcano-scheduler",
                      "--scheduler-name, batch, '--node-selector=pool:a', --default-queue=default, "
                      "--scheduler-conf=/conf/my.conf, --scheduler-sharding-mode=hard, --kube-api-qps=9") +
@@ -146,8 +146,8 @@ TEST_CASE_METHOD(Scene, "preflight lists the settings of Volcano's that Basalt l
   Must(plane.Kubectl({"--namespace=other", "delete", "deployments", "--all"}));
 }
 
-TEST_CASE_METHOD(Scene, "hand-back writes the defaults of Volcano's webhook, and restarts no pod") {
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture, "hand-back writes the defaults of Volcano's webhook, and restarts no pod") {
+  harness.AddNodes(1, 4);
   Start();
   Apply(
       JobOf("unnamed", "minAvailable: 1, tasks: [{replicas: 1, template: {spec: {POD}}}]") +
@@ -159,7 +159,7 @@ TEST_CASE_METHOD(Scene, "hand-back writes the defaults of Volcano's webhook, and
             "tasks: [{name: w, replicas: 1, template: {spec: {hostNetwork: true, POD}}}]") +
       JobOf("stream", "redeploy: {deleteMode: Savepoint}, tasks: [{replicas: 1, template: {spec: {POD}}}]"));
   for (const char* job : {"unnamed", "minimal", "host", "stream"}) AwaitStatus({"default", job}, "Running");
-  const auto read = [&](const char* job) { return stage.Do(kube::Get(kube::kJobs, {"default", job})); };
+  const auto read = [&](const char* job) { return harness.Do(kube::Get(kube::kJobs, {"default", job})); };
   const auto field = [&](const char* job, const char* path) {
     return Must(plane.Kubectl({"get", "vcjob", job, absl::StrCat("--output=jsonpath=", path)}));
   };
@@ -194,7 +194,7 @@ TEST_CASE_METHOD(Scene, "hand-back writes the defaults of Volcano's webhook, and
       "volcano [] ClusterFirstWithHostNet {} /scratch");
   CHECK_FALSE(read("stream").view()["metadata"]["finalizers"]);
   const std::string claim = field("claims", "{.spec.volumes[0].volumeClaimName}");
-  CHECK(stage.Do(kube::Get(kube::kClaims, {"default", claim})).view()["spec"]["accessModes"].Texts() ==
+  CHECK(harness.Do(kube::Get(kube::kClaims, {"default", claim})).view()["spec"]["accessModes"].Texts() ==
         Words{"ReadWriteOnce"});
   CHECK(Ok({"hand-back"}) == "0 of 6 Jobs changed.\n");
 
@@ -203,11 +203,11 @@ TEST_CASE_METHOD(Scene, "hand-back writes the defaults of Volcano's webhook, and
        {R"({"ssh": []})", R"({"env": []})", R"({"svc": null})", R"({"pytorch": ["--port=1"]})"}) {
     const kube::Request edit = kube::Patch(kube::kJobs, {"default", "minimal"}, kube::PatchType::kMerge,
                                            absl::StrCat(R"({"spec": {"plugins": )", plugins, "}}"));
-    CHECK_THAT(stage.sandbox().client().Call(edit).status().ToString(), Contains("cannot be changed"));
+    CHECK_THAT(harness.sandbox().client().Call(edit).status().ToString(), Contains("cannot be changed"));
   }
 }
 
-TEST_CASE_METHOD(Scene, "hand-back warns of what Volcano would do differently all the same") {
+TEST_CASE_METHOD(Fixture, "hand-back warns of what Volcano would do differently all the same") {
   Apply(JobOf("staged",
               "tasks: [{name: a, replicas: 1, template: {spec: {POD}}},"
               "{name: b, replicas: 2, dependsOn: {name: [a]}, template: {spec: {POD}}}]") +
@@ -221,10 +221,10 @@ TEST_CASE_METHOD(Scene, "hand-back warns of what Volcano would do differently al
   Apply(JobOf("typo",
               "tasks: [{replicas: 1, template: {spec: {containers: [{name: c, image: none, "
               "env: [{name: SIZE, value: 8}]}]}}}]"));
-  stage.Do(kube::PatchStatus(kube::kJobs, {"default", "typo"}, kube::PatchType::kMerge,
-                             R"({"status": {"state": {"phase": "Terminated"}}})"));
-  stage.Do(stage::CreatePod({.name = "ours", .scheduler = "basalt"}));
-  stage.Do(kube::PatchStatus(
+  harness.Do(kube::PatchStatus(kube::kJobs, {"default", "typo"}, kube::PatchType::kMerge,
+                               R"({"status": {"state": {"phase": "Terminated"}}})"));
+  harness.Do(harness::CreatePod({.name = "ours", .scheduler = "basalt"}));
+  harness.Do(kube::PatchStatus(
       kube::kJobs, {"default", "stream"}, kube::PatchType::kMerge,
       R"({"status": {"redeploy": {"phase": "Submitting"}, "ledger": {"succeeded": {"a": "1"}}}})"));
   const Result result = Basalt({"hand-back"});
@@ -244,16 +244,16 @@ TEST_CASE_METHOD(Scene, "hand-back warns of what Volcano would do differently al
   Must(plane.Kubectl({"delete", "jobflow", "flow"}));
 }
 
-TEST_CASE_METHOD(Scene, "--default-queue takes the Jobs, PodGroups and pods that name no queue") {
-  stage.AddNodes(1, 8);
+TEST_CASE_METHOD(Fixture, "--default-queue takes the Jobs, PodGroups and pods that name no queue") {
+  harness.AddNodes(1, 8);
   Apply(QueueYaml("named", "weight: 1"));
   Start({"--default-queue=team"});
   Submit({.name = "plain"});
   Submit({.name = "choosy", .spec = "queue: named,"});
-  stage.Submit(stage::Gang("group", "", 2));
-  stage.Do(stage::CreatePod({.name = "bare"}));
+  harness.Submit(harness::Gang("group", "", 2));
+  harness.Do(harness::CreatePod({.name = "bare"}));
   const auto cpus = [&](const char* queue) {
-    return stage.Do(kube::Get(kube::kQueues, {"", queue})).view()["status"]["allocated"]["cpu"].Text();
+    return harness.Do(kube::Get(kube::kQueues, {"", queue})).view()["status"]["allocated"]["cpu"].Text();
   };
   Await("each is charged to its queue", [&] { return cpus("team") == "4" && cpus("named") == "1"; });
   Await("the PodGroups name it", [&] {
@@ -261,14 +261,14 @@ TEST_CASE_METHOD(Scene, "--default-queue takes the Jobs, PodGroups and pods that
            "named team team team";
   });
 
-  stage.Do(kube::Patch(kube::kQueues, {"", "team"}, kube::PatchType::kMerge,
-                       R"({"spec": {"capability": {"cpu": "4"}}})"));
+  harness.Do(kube::Patch(kube::kQueues, {"", "team"}, kube::PatchType::kMerge,
+                         R"({"spec": {"capability": {"cpu": "4"}}})"));
   Submit({.name = "over"}, R"(\"team\")");
   CHECK_THAT(Basalt({"what-if", "-f", Write("trial.yaml", Manifest{.name = "trial"}.Yaml())}).out,
              Contains(R"("team")"));
 }
 
-TEST_CASE_METHOD(Scene, "no flag of any subcommand takes the next argument for its empty value") {
+TEST_CASE_METHOD(Fixture, "no flag of any subcommand takes the next argument for its empty value") {
   const auto flags_of = [&](Words command) {
     command.insert(command.begin(), "__complete");
     command.emplace_back("--");

@@ -10,7 +10,7 @@
 #include "scheduler/explain/answers.h"
 #include "scheduler/explain/cluster_copy.h"
 #include "scheduler/server/api_service.h"
-#include "test/stage/await.h"
+#include "test/harness/await.h"
 
 namespace basalt::cli_test {
 namespace {
@@ -107,7 +107,7 @@ TEST_CASE("a ninth call at once is refused, and the others end when the schedule
       stopped += status.error_code() == grpc::UNAVAILABLE ? 1 : 0;
     });
   }
-  stage::Await("one is refused", [&] { return refused > 0; });
+  harness::Await("one is refused", [&] { return refused > 0; });
   stop.request_stop();
   callers.clear();
   CHECK(refused == 1);
@@ -151,7 +151,7 @@ TEST_CASE("how long explaining holds the loop, with 50000 pods", "[.][cost]") {
   AddJob(cache, 9999, 8, {});
   Scheduler scheduler(cache.cluster(), {});
   const std::string conf(Profile::BuiltInConf());
-  scheduler.SetProfile(stage::Must(Profile::Load(conf)));
+  scheduler.SetProfile(harness::Must(Profile::Load(conf)));
   scheduler.RunSession(absl::Now());
   Loop loop;
   const api::Backend backend{loop, {"volcano"}, [&] { return api::Live{cache, scheduler, conf, true}; }};
@@ -171,7 +171,7 @@ TEST_CASE("how long explaining holds the loop, with 50000 pods", "[.][cost]") {
     longest = std::max(longest, cpu_time() - before);
   }
   caller.join();
-  CHECK(stage::Must(answer).misfits(0).ruled_out(0).nodes() == 5000);
+  CHECK(harness::Must(answer).misfits(0).ruled_out(0).nodes() == 5000);
   std::cout << "CPU of the loop: longest turn " << longest << ", all turns " << cpu_time() - start
             << "; of the call's own thread: " << own << "\n";
 }

@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/file.h"
-#include "test/cli/scene.h"
+#include "test/cli/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::cli_test {
@@ -26,7 +26,7 @@ Json FirstForecast(const Result& result) {
   return Json(answer.view()["forecasts"].Items()[0]);
 }
 
-class WhatIfFixture : public Scene {
+class WhatIfFixture : public Fixture {
  protected:
   // Asks, then submits the job, and compares. Returns the victims.
   PodNames CheckForecast(const Manifest& job) {
@@ -67,8 +67,8 @@ class WhatIfFixture : public Scene {
 }  // namespace
 
 TEST_CASE_METHOD(WhatIfFixture, "what-if names the victims and the nodes of the real submission") {
-  stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
-  stage.AddNodes(3, 4);
+  harness.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
+  harness.AddNodes(3, 4);
   Apply(QueueYaml("guests", "weight: 1"));
   Start();
   Submit({"guarded", 2, "cpu: 1", "priorityClassName: low,", "", "volcano.sh/cooldown-time: 1h"});
@@ -85,7 +85,7 @@ TEST_CASE_METHOD(WhatIfFixture, "what-if names the victims and the nodes of the 
 }
 
 TEST_CASE_METHOD(WhatIfFixture, "what-if tries other kinds, times and confs, and writes nothing") {
-  stage.AddNodes(1, 4);
+  harness.AddNodes(1, 4);
   Start();
   Submit({"cooling", 2, "cpu: 1", "priorityClassName: low,", "",
           "volcano.sh/cooldown-time: 1h, basalt.sh/checkpoint-grace: 2m"});
@@ -136,7 +136,7 @@ tiers: [{plugins: [{name: priority}, {name: gang}, {name: checkpoint}]}]
 }
 
 TEST_CASE_METHOD(WhatIfFixture, "what-if refuses bad and oversized requests with the cause") {
-  stage.AddNodes(1, 4);
+  harness.AddNodes(1, 4);
   Start();
   const std::string fine = Manifest{"fine"}.Yaml();
   CHECK_THAT(Refusal(Manifest{"vast", 10'001}.Yaml()), Contains("10001 pods, and the most is 10000"));
@@ -165,7 +165,7 @@ TEST_CASE_METHOD(WhatIfFixture, "what-if refuses bad and oversized requests with
 }
 
 TEST_CASE_METHOD(WhatIfFixture, "a snapshot has no secrets, and the simulator replays it") {
-  stage.AddNodes(2, 2);
+  harness.AddNodes(2, 2);
   Apply(QueueYaml("small", "capability: {cpu: 1}"));
   Start();
   const auto with_secrets = [](const std::string& name, const std::string& spec) {
@@ -187,8 +187,8 @@ spec: {)",
         with_secrets("capped", "queue: small"));
   journal.Await(Step::kRunning, "train", 4);
   AwaitStatus({"default", "capped"}, "PodGroupPending");
-  stage.Do(stage::CreatePod({.name = "orphan", .group = "gone"}));
-  stage.Do(stage::CreatePod({.name = "adrift", .node = "gone"}));
+  harness.Do(harness::CreatePod({.name = "orphan", .group = "gone"}));
+  harness.Do(harness::CreatePod({.name = "adrift", .node = "gone"}));
 
   const Manifest urgent{"urgent", 1, "cpu: 2", "priorityClassName: high,"};
   for (const std::string format : {"yaml", "json"}) {

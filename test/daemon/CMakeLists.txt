@@ -1,2 +1,2 @@
-basalt_test(daemon_test LABEL e2e ONE_PROCESS DEPS basalt_daemon basalt_stage PkgConfig::GRPC)
+basalt_test(daemon_test LABEL e2e ONE_PROCESS DEPS basalt_daemon basalt_harness PkgConfig::GRPC)
 add_dependencies(daemon_test basalt)

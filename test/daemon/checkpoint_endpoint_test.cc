@@ -8,32 +8,32 @@
 #include "absl/time/clock.h"
 #include "scheduler/base/file.h"
 #include "scheduler/base/text.h"
-#include "test/daemon/rig/scene.h"
+#include "test/daemon/support/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 namespace {
 
 using Catch::Contains;
 
 // The pods `mine` and `other` run on the only node, and `mine` fills it.
-struct CheckpointEndpointScene : Scene {
-  CheckpointEndpointScene() {
-    stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
-    stage.AddNodes(1, 1);
+struct CheckpointEndpointFixture : Fixture {
+  CheckpointEndpointFixture() {
+    harness.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
+    harness.AddNodes(1, 1);
     const kube::Request account = kube::Create(kAccounts, "default", R"({"metadata": {"name": "trainer"}})");
-    if (const kube::Reply reply = stage.sandbox().client().Call(account);
+    if (const kube::Reply reply = harness.sandbox().client().Call(account);
         !absl::IsAlreadyExists(reply.status()))
       Must(reply);
     for (const auto& [name, cpus] : {std::pair("mine", 1), std::pair("other", 0)}) {
-      kube::Request request = stage::CreatePod({.name = name,
-                                                .priority = "low",
-                                                .cpus = cpus,
-                                                .annotations = {{"basalt.sh/checkpoint-grace", "5m"}},
-                                                .node = "node-0"});
+      kube::Request request = harness::CreatePod({.name = name,
+                                                  .priority = "low",
+                                                  .cpus = cpus,
+                                                  .annotations = {{"basalt.sh/checkpoint-grace", "5m"}},
+                                                  .node = "node-0"});
       Json pod = Json::Parse(request.body);
       request.body = pod.Set("spec", Json(pod.view()["spec"]).Set("serviceAccountName", "trainer")).Dump();
-      stage.Do(request);
+      harness.Do(request);
     }
   }
 
@@ -51,7 +51,7 @@ struct CheckpointEndpointScene : Scene {
       spec.Set("boundObjectRef", Json::Object({{"apiVersion", "v1"}, {"kind", "Pod"}, {"name", pod}}));
     const Json request =
         Json::Object({{"apiVersion", "authentication.k8s.io/v1"}, {"kind", "TokenRequest"}, {"spec", spec}});
-    return stage.Do(kube::Post(kAccounts, {"default", "trainer"}, "token", request.Dump()))
+    return harness.Do(kube::Post(kAccounts, {"default", "trainer"}, "token", request.Dump()))
         .view()["status"]["token"]
         .Text();
   }
@@ -89,7 +89,8 @@ struct CheckpointEndpointScene : Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(CheckpointEndpointScene, "a report lands on the token's pod alone, also through a standby") {
+TEST_CASE_METHOD(CheckpointEndpointFixture,
+                 "a report lands on the token's pod alone, also through a standby") {
   Run().AwaitMetric("basalt_leading", 1);
   Program& standby = Serve();
   const std::string token = Token("mine");
@@ -105,7 +106,7 @@ TEST_CASE_METHOD(CheckpointEndpointScene, "a report lands on the token's pod alo
 
   CHECK(Poll(token) == R"(200 {"requested":null})");
   auto waiting = std::async(std::launch::async, [&] { return Poll(token, "wait=25s"); });
-  stage.Submit(stage::Gang("urgent", "high", 1));
+  harness.Submit(harness::Gang("urgent", "high", 1));
   const std::string asked = waiting.get();
   const std::string time = Json::Parse(asked.substr(4)).view()["requested"].Text();
   AwaitField(kube::kPods, {"default", "mine"}, "metadata.annotations.basalt.sh/checkpoint-requested", time);
@@ -119,7 +120,7 @@ TEST_CASE_METHOD(CheckpointEndpointScene, "a report lands on the token's pod alo
   CHECK(standby.Metric("basalt_leading") == 0);
 }
 
-TEST_CASE_METHOD(CheckpointEndpointScene,
+TEST_CASE_METHOD(CheckpointEndpointFixture,
                  "the route refuses other tokens and bad calls, says why, and logs no token") {
   Program& basalt = Serve({"--debug"});
   const std::string token = Token("mine");
@@ -148,28 +149,28 @@ TEST_CASE_METHOD(CheckpointEndpointScene,
   for (const auto& [answer, code, words] : refusals)
     CHECK_THAT(answer, Catch::StartsWith(code) && Contains(words));
 
-  basalt.tap().Inject("POST /apis/authentication", {.pass_on = false, .answer = 500});
+  basalt.proxy().Inject("POST /apis/authentication", {.pass_on = false, .answer = 500});
   CHECK_THAT(Report(token), Catch::StartsWith("503") && Contains("could not be checked"));
   CHECK(Stored("mine", "time").empty());
 
   // The token is good when it is checked, and then another pod takes the name.
-  stage::Await("its group is named on the pod",
-               [&] { return absl::StrContains(journal().Pod("mine").Dump(), "group-name"); });
-  basalt.tap().Inject("PATCH /api/v1/namespaces/default/pods/mine", {.before = [&] {
-                        DeletePod("mine");
-                        CreatePod({.name = "mine", .scheduler = "none"});
-                      }});
+  harness::Await("its group is named on the pod",
+                 [&] { return absl::StrContains(journal().Pod("mine").Dump(), "group-name"); });
+  basalt.proxy().Inject("PATCH /api/v1/namespaces/default/pods/mine", {.before = [&] {
+                          DeletePod("mine");
+                          CreatePod({.name = "mine", .scheduler = "none"});
+                        }});
   CHECK_THAT(Report(token), Contains("not stored"));
   CHECK(Stored("mine", "time").empty());
   CHECK_THAT(basalt.Log(), !Contains(token) && !Contains(for_api_server));
   CHECK(basalt.Stop() == 0);
 }
 
-TEST_CASE_METHOD(CheckpointEndpointScene,
+TEST_CASE_METHOD(CheckpointEndpointFixture,
                  "a pod that reports without pause is turned away, and its neighbour is not") {
   Serve();
   const std::string token = Token("mine");
-  stage::Await("it is turned away", [&] {
+  harness::Await("it is turned away", [&] {
     std::vector<std::future<std::string>> answers(20);
     for (auto& answer : answers) answer = std::async(std::launch::async, [&] { return Report(token); });
     return absl::StartsWith(answers.back().get(), "429 {\"error\":\"more than 120 reports");
@@ -177,7 +178,7 @@ TEST_CASE_METHOD(CheckpointEndpointScene,
   CHECK_THAT(Report(Token("other")), Catch::StartsWith("200"));
 }
 
-TEST_CASE_METHOD(CheckpointEndpointScene,
+TEST_CASE_METHOD(CheckpointEndpointFixture,
                  "a renewed certificate is used without a restart, and half of one is not") {
   sandbox::Workspace& workspace = control_plane().workspace();
   const sandbox::Credentials& old = control_plane().credentials();
@@ -199,7 +200,7 @@ TEST_CASE_METHOD(CheckpointEndpointScene,
   CHECK_FALSE(serves(old));
 }
 
-TEST_CASE_METHOD(CheckpointEndpointScene,
+TEST_CASE_METHOD(CheckpointEndpointFixture,
                  "the example training loop saves when it is asked, and goes only then") {
   Serve();
   sandbox::Workspace& workspace = control_plane().workspace();
@@ -208,17 +209,17 @@ TEST_CASE_METHOD(CheckpointEndpointScene,
       {"env", "BASALT_URL=https://" + address, "BASALT_CA_FILE=" + (folder / "ca.crt").string(),
        "BASALT_TOKEN_FILE=" + Must(workspace.Write("token", Token("mine"))).string(), "STATE_FILE=" + state,
        "python3", sandbox::SourcePath("deploy/examples/train.py")}));
-  stage.Submit(stage::Gang("urgent", "high", 1));
-  stage::Await("the loop saves",
-               [&] { return absl::StrContains(trainer->Output(), "saved") || !trainer->Running(); });
+  harness.Submit(harness::Gang("urgent", "high", 1));
+  harness::Await("the loop saves",
+                 [&] { return absl::StrContains(trainer->Output(), "saved") || !trainer->Running(); });
   REQUIRE_THAT(trainer->Output(),
                Contains("saved step " + ReadSmallFile(state).value_or("?")) && !Contains("failed"));
   journal().Await(Step::kRunning, "urgent");
   CHECK(journal().Pod("mine").view()["metadata"]["annotations"]["basalt.sh/last-checkpoint-path"].Text() ==
         state);
-  stage.AwaitEvent({"default", "mine"}, "since its last checkpoint");
+  harness.AwaitEvent({"default", "mine"}, "since its last checkpoint");
   Must(control_plane().Kubectl(
       {"create", "--dry-run=server", "--filename", sandbox::SourcePath("deploy/examples/train.yaml")}));
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

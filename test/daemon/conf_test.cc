@@ -2,9 +2,9 @@
 #include <catch2/catch.hpp>
 #include <filesystem>
 
-#include "test/daemon/rig/scene.h"
+#include "test/daemon/support/fixture.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 namespace {
 
 // It places no pod that has requests, so a pod shows whether it is in effect.
@@ -12,11 +12,11 @@ constexpr char kIdleConf[] = "actions: enqueue, backfill\n";
 constexpr char kNoActionMessage[] = "has no action that places such pods";
 constexpr char kMisspeltConf[] = "actions: allocate\ntiers:\n- plugins:\n  - name: cpd\n";
 
-struct ConfScene : Scene {
-  ConfScene() { stage.AddNodes(1, 4); }
+struct ConfFixture : Fixture {
+  ConfFixture() { harness.AddNodes(1, 4); }
 
   void AwaitStored(absl::string_view conf) {
-    stage::Await("the conf is stored", [&] {
+    harness::Await("the conf is stored", [&] {
       return Read(kube::kConfigMaps, last_good).view()["data"]["volcano-scheduler.conf"].Text() == conf;
     });
   }
@@ -27,25 +27,25 @@ struct ConfScene : Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(ConfScene, "the last good conf outlives a restart") {
-  stage.SetConf(kIdleConf);
+TEST_CASE_METHOD(ConfFixture, "the last good conf outlives a restart") {
+  harness.SetConf(kIdleConf);
   Program& first = Run();
   AwaitStored(kIdleConf);
   CHECK(first.Stop() == 0);
 
-  SECTION("with a bad conf") { stage.SetConf(kMisspeltConf); }
-  SECTION("with no ConfigMap") { stage.Do(kube::Delete(kube::kConfigMaps, config_map)); }
+  SECTION("with a bad conf") { harness.SetConf(kMisspeltConf); }
+  SECTION("with no ConfigMap") { harness.Do(kube::Delete(kube::kConfigMaps, config_map)); }
   Run().AwaitLog("using ConfigMap " + last_good.ToString());
   CreatePod({.name = "solo"});
-  journal().AwaitExcuse("solo", kNoActionMessage);
+  journal().AwaitPendingMessage("solo", kNoActionMessage);
 }
 
-TEST_CASE_METHOD(ConfScene, "with a bad conf and none stored, Basalt is unready and binds nothing") {
-  stage.SetConf(kMisspeltConf);
+TEST_CASE_METHOD(ConfFixture, "with a bad conf and none stored, Basalt is unready and binds nothing") {
+  harness.SetConf(kMisspeltConf);
   CreatePod({.name = "solo"});
   Program& basalt = Launch({"run"});
   basalt.AwaitUnready(R"(line 4: unknown plugin "cpd")");
-  const Json event = stage.AwaitEvent(config_map, R"("cdp")");
+  const Json event = harness.AwaitEvent(config_map, R"("cdp")");
   CHECK(event.view()["type"].Text() == "Warning");
   CHECK(event.view()["reason"].Text() == "ConfRefused");
   CHECK(event.view()["involvedObject"]["uid"].Text() ==
@@ -55,22 +55,22 @@ TEST_CASE_METHOD(ConfScene, "with a bad conf and none stored, Basalt is unready 
   CHECK(journal().Count(Step::kBound) == 0);
   CHECK_FALSE(Read(kube::kConfigMaps, last_good).view());
 
-  stage.SetConf(stage.cooldown_conf());
+  harness.SetConf(harness.cooldown_conf());
   basalt.AwaitReady();
   journal().Await(Step::kBound, "solo");
 }
 
-TEST_CASE_METHOD(ConfScene, "a ConfigMap that may not be read is not taken for an absent one") {
+TEST_CASE_METHOD(ConfFixture, "a ConfigMap that may not be read is not taken for an absent one") {
   CreatePod({.name = "solo"});
   Program& basalt = Launch({"run", "--scheduler-configmap=default/conf"});
   basalt.AwaitUnready(R"(cannot watch the scheduler's ConfigMap: configmaps "conf" is forbidden)");
   CHECK(basalt.Stop() == 0);
-  CHECK(basalt.tap().Calls("POST /api/v1/namespaces/default/pods").empty());
+  CHECK(basalt.proxy().Calls("POST /api/v1/namespaces/default/pods").empty());
 }
 
-TEST_CASE_METHOD(ConfScene, "the built-in conf runs until the ConfigMap appears") {
+TEST_CASE_METHOD(ConfFixture, "the built-in conf runs until the ConfigMap appears") {
   const kube::ObjectKey later{"volcano-system", "volcano-scheduler-configmap"};
-  stage.Do(kube::Delete(kube::kConfigMaps, later, "{}"));
+  harness.Do(kube::Delete(kube::kConfigMaps, later, "{}"));
   Program& basalt = Run({"--scheduler-configmap=" + later.ToString() + ":my.conf"});
   basalt.AwaitLog("using the built-in conf");
   CreatePod({.name = "first"});
@@ -78,15 +78,15 @@ TEST_CASE_METHOD(ConfScene, "the built-in conf runs until the ConfigMap appears"
 
   Create(kube::kConfigMaps, later.ns,
          R"({"metadata": {"name": "volcano-scheduler-configmap"}, "data": {"other": ""}})");
-  stage.AwaitEvent(later, R"(has no key "my.conf")");
+  harness.AwaitEvent(later, R"(has no key "my.conf")");
   Patch(kube::kConfigMaps, later, R"({"data": {"my.conf": "actions: enqueue, shuffle"}})");
-  CHECK(stage.AwaitEvent(later, R"(lacks Volcano's action "shuffle")").view()["reason"].Text() ==
+  CHECK(harness.AwaitEvent(later, R"(lacks Volcano's action "shuffle")").view()["reason"].Text() ==
         "ConfWarning");
   CreatePod({.name = "second"});
-  journal().AwaitExcuse("second", kNoActionMessage);
+  journal().AwaitPendingMessage("second", kNoActionMessage);
 }
 
-TEST_CASE_METHOD(ConfScene, "a conf file is read again when it changes") {
+TEST_CASE_METHOD(ConfFixture, "a conf file is read again when it changes") {
   namespace fs = std::filesystem;
   sandbox::Workspace& workspace = control_plane().workspace();
   const fs::path mount = workspace.folder() / "mount";
@@ -101,19 +101,19 @@ TEST_CASE_METHOD(ConfScene, "a conf file is read again when it changes") {
   fs::create_symlink("..data/conf", mount / "conf");
   Program& basalt = Run({"--scheduler-conf", mount / "conf"});
   CreatePod({.name = "first"});
-  journal().AwaitExcuse("first", kNoActionMessage);
+  journal().AwaitPendingMessage("first", kNoActionMessage);
 
-  publish("..2", stage.cooldown_conf());
+  publish("..2", harness.cooldown_conf());
   journal().Await(Step::kBound, "first");
 
   Must(workspace.Write("mount/conf", kMisspeltConf));  // In place, through the link.
-  stage.AwaitEvent(config_map, R"(mount/conf is refused: line 4: unknown plugin "cpd")");
+  harness.AwaitEvent(config_map, R"(mount/conf is refused: line 4: unknown plugin "cpd")");
   fs::remove(mount / "conf");
-  stage.AwaitEvent(config_map, "No such file");
+  harness.AwaitEvent(config_map, "No such file");
   CreatePod({.name = "second"});
   journal().Await(Step::kBound, "second");
-  AwaitStored(stage.cooldown_conf());
+  AwaitStored(harness.cooldown_conf());
   CHECK(basalt.Metric(R"(basalt_confs_total{result="accepted"})") == 2);
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

@@ -6,9 +6,9 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/match.h"
-#include "test/daemon/rig/scene.h"
+#include "test/daemon/support/fixture.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 namespace {
 
 // "serving", "not serving", or the error. The messages are too small to be worth generated code.
@@ -43,44 +43,47 @@ std::string AskHealth(
 
 }  // namespace
 
-TEST_CASE_METHOD(Scene, "Basalt is alive at once, and ready only when it can schedule") {
-  stage.SetConf("actions: [");
+TEST_CASE_METHOD(Fixture, "Basalt is alive at once, and ready only when it can schedule") {
+  harness.SetConf("actions: [");
   Program& basalt = Launch({"run"});
   basalt.AwaitUnready("not valid YAML");
   CHECK(Must(basalt.Get("/healthz")) == "ok\n");
   CHECK(AskHealth(basalt.grpc_address()) == "not serving");
   CHECK(basalt.Metric("basalt_ready") == 0);
 
-  stage.SetConf(stage.cooldown_conf());
+  harness.SetConf(harness.cooldown_conf());
   basalt.AwaitReady();
   CHECK(AskHealth(basalt.grpc_address()) == "serving");
   basalt.AwaitMetric("basalt_ready", 1);
   CHECK(absl::IsNotFound(basalt.Get("/other").status()));
 }
 
-TEST_CASE_METHOD(Scene, "no session runs while a kind cannot be read") {
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture, "no session runs while a kind cannot be read") {
+  harness.AddNodes(1, 4);
   Program& leader = Run();
   leader.AwaitMetric("basalt_leading", 1);
   // A standby lists everything again when it takes over.
   Program& basalt = Run();
-  basalt.tap().Inject("GET /apis/scheduling.volcano.sh/v1beta1/queues", {.pass_on = false, .answer = 404}, 4);
+  basalt.proxy().Inject("GET /apis/scheduling.volcano.sh/v1beta1/queues", {.pass_on = false, .answer = 404},
+                        4);
   leader.Stop();
   CreatePod({.name = "solo"});
   basalt.AwaitUnready("cannot watch queues: their definition is missing; apply deploy/crds");
 
   journal().Await(Step::kBound, "solo");
-  const std::vector<Tap::Call> calls = basalt.tap().Calls();
+  const std::vector<FaultProxy::Call> calls = basalt.proxy().Calls();
   const auto last = [&](absl::string_view words) {
-    return std::ranges::find_if(calls.rbegin(), calls.rend(),
-                                [&](const Tap::Call& call) { return absl::StrContains(call.line, words); })
+    return std::ranges::find_if(
+               calls.rbegin(), calls.rend(),
+               [&](const FaultProxy::Call& call) { return absl::StrContains(call.line, words); })
         .base();
   };
   CHECK(last("/queues?limit") < last("/binding"));
 }
 
-TEST_CASE_METHOD(Scene, "an API server that is away is waited for, and does not keep Basalt from stopping") {
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture,
+                 "an API server that is away is waited for, and does not keep Basalt from stopping") {
+  harness.AddNodes(1, 4);
   Program& stays = Run({"--leader-elect=false"});
   control_plane().KillApiServer();
   stays.AwaitUnready("cannot watch");
@@ -95,10 +98,10 @@ TEST_CASE_METHOD(Scene, "an API server that is away is waited for, and does not 
   stays.AwaitReady();
 }
 
-TEST_CASE_METHOD(Scene, "/metrics counts sessions, binds and requests") {
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture, "/metrics counts sessions, binds and requests") {
+  harness.AddNodes(1, 4);
   Program& basalt = Run();
-  stage.Submit(stage::Gang("train", "", 3));
+  harness.Submit(harness::Gang("train", "", 3));
   basalt.AwaitMetric(R"(volcano_schedule_attempts_total{result="scheduled"})", 3);
   CHECK(basalt.Metric("volcano_e2e_scheduling_latency_milliseconds_count") >= 1);
   CHECK(basalt.Metric(R"(basalt_api_requests_total{rank="plan",result="OK"})") >= 3);
@@ -106,7 +109,7 @@ TEST_CASE_METHOD(Scene, "/metrics counts sessions, binds and requests") {
   CHECK(basalt.Metric("basalt_events_dropped_total") == 0);
 }
 
-TEST_CASE_METHOD(Scene, "gRPC over TLS takes only callers with a Kubernetes token") {
+TEST_CASE_METHOD(Fixture, "gRPC over TLS takes only callers with a Kubernetes token") {
   const std::filesystem::path folder = control_plane().workspace().folder();
   Program& basalt = Run({"--grpc-tls-cert", folder / "server.crt", "--grpc-tls-key", folder / "server.key"});
   const sandbox::Credentials& secrets = control_plane().credentials();
@@ -117,7 +120,7 @@ TEST_CASE_METHOD(Scene, "gRPC over TLS takes only callers with a Kubernetes toke
   CHECK_THAT(basalt.Log(), !Catch::Contains(secrets.admin_token));
 }
 
-TEST_CASE_METHOD(Scene, "a gRPC key that is not the certificate's ends Basalt with the cause") {
+TEST_CASE_METHOD(Fixture, "a gRPC key that is not the certificate's ends Basalt with the cause") {
   const std::filesystem::path folder = control_plane().workspace().folder();
   Program& basalt =
       Launch({"run", "--grpc-tls-cert", folder / "ca.crt", "--grpc-tls-key", folder / "server.key"});
@@ -125,11 +128,11 @@ TEST_CASE_METHOD(Scene, "a gRPC key that is not the certificate's ends Basalt wi
   CHECK_THAT(basalt.Log(), Catch::Contains("must be a PEM certificate and its key"));
 }
 
-TEST_CASE_METHOD(Scene, "an address that is in use ends Basalt with the cause") {
+TEST_CASE_METHOD(Fixture, "an address that is in use ends Basalt with the cause") {
   const std::string taken = Run().grpc_address();
   Program& second = Launch({"run", "--enable-healthz", "--healthz-address=" + taken});
   CHECK(second.AwaitExit() == 1);
   CHECK_THAT(second.Log(), Catch::Contains("cannot listen on " + taken));
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

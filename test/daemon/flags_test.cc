@@ -3,29 +3,30 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/server/address.h"
-#include "test/daemon/rig/scene.h"
+#include "test/daemon/support/fixture.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 
-TEST_CASE_METHOD(Scene, "the arguments of Volcano's stock Deployment run the scheduler alone") {
-  stage.AddNodes(1, 4);
-  const std::string conf = Must(control_plane().workspace().Write("stock.conf", stage.cooldown_conf()));
+TEST_CASE_METHOD(Fixture, "the arguments of Volcano's stock Deployment run the scheduler alone") {
+  harness.AddNodes(1, 4);
+  const std::string conf = Must(control_plane().workspace().Write("stock.conf", harness.cooldown_conf()));
   const std::string healthz = FreeAddress();
   Program& basalt =
       Launch({"--logtostderr", "--scheduler-conf=" + conf, "--enable-healthz=true", "--enable-metrics=true",
               "--leader-elect=false", "--kube-api-qps=2000", "--kube-api-burst=2000", "--schedule-period=1s",
               "--node-worker-threads=20", "-v=3", "2>&1", "--healthz-address=" + healthz});
-  stage.Submit(stage::Gang("train", "", 2));
+  harness.Submit(harness::Gang("train", "", 2));
   AwaitField(kube::kPodGroups, {"default", "train"}, "status.running", "2");
   AwaitField(kube::kQueues, {"", "default"}, "status.allocated.cpu", "2");
 
   CHECK(Must(kube::Client::Connect({.server = "http://" + healthz}))->Call({.target = "/healthz"}).ok());
-  CHECK(basalt.tap().Calls("GET /apis/coordination").empty());
+  CHECK(basalt.proxy().Calls("GET /apis/coordination").empty());
   CHECK_FALSE(Read(kube::kQueues, {"", "default"}).view()["status"]["state"]);
 }
 
-TEST_CASE_METHOD(Scene, "every flag of Volcano's chart is accepted, and one whose loss shows is warned of") {
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture,
+                 "every flag of Volcano's chart is accepted, and one whose loss shows is warned of") {
+  harness.AddNodes(1, 4);
   Program& basalt = Launch(
       {"--logtostderr", "--scheduler-name=volcano", "--enable-metrics=true", "--enable-pprof=true",
        "--leader-elect=true", "--leader-elect-resource-namespace=volcano-system",
@@ -33,7 +34,7 @@ TEST_CASE_METHOD(Scene, "every flag of Volcano's chart is accepted, and one whos
        "--feature-gates=SchedulingGatesQueueAdmission=true,PriorityClass=false",
        "--ignored-provisioners=rancher.io/local-path,hostpath.csi.k8s.io", "--scheduler-sharding-mode=hard",
        "--priority-class=true", "--log_dir=", "-v=3", "-v=4", "2>&1"});
-  stage.Submit(stage::Gang("train", "", 2));
+  harness.Submit(harness::Gang("train", "", 2));
   journal().Await(Step::kBound, "train", 2);
   CHECK_THAT(basalt.Log(), Catch::Contains("--plugins-dir is ignored: Go plugins are not loaded") &&
                                Catch::Contains(R"(does not turn off "PriorityClass")") &&
@@ -41,16 +42,16 @@ TEST_CASE_METHOD(Scene, "every flag of Volcano's chart is accepted, and one whos
                                !Catch::Contains("--priority-class") && !Catch::Contains("SchedulingGates"));
 }
 
-TEST_CASE_METHOD(Scene, "a flag with an empty value leaves the next flag alone") {
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture, "a flag with an empty value leaves the next flag alone") {
+  harness.AddNodes(1, 4);
   Program& basalt = Run({"--workload-address=", "--dry-run", "--node-selector=", "--scheduler-name=one"});
   CreatePod({.name = "ours", .scheduler = "one"});
   basalt.AwaitLog("would bind default/ours");
-  CHECK(basalt.tap().Writes().empty());
+  CHECK(basalt.proxy().Writes().empty());
 }
 
-TEST_CASE_METHOD(Scene, "--node-selector keeps to the nodes that have one of its labels, as those change") {
-  stage.AddNodes(3, 1);
+TEST_CASE_METHOD(Fixture, "--node-selector keeps to the nodes that have one of its labels, as those change") {
+  harness.AddNodes(3, 1);
   const auto label = [&](const char* node, const char* labels) {
     Patch(kube::kNodes, {"", node}, absl::StrCat(R"({"metadata": {"labels": )", labels, "}}"));
   };
@@ -59,11 +60,11 @@ TEST_CASE_METHOD(Scene, "--node-selector keeps to the nodes that have one of its
   label("node-2", R"({"example.com/pool": "spare"})");
   Program& basalt =
       Run({"--node-selector=pool:train,pool:serve", "--node-selector", "example.com/pool:spare"});
-  stage.Submit(stage::Gang("train", "", 2));
+  harness.Submit(harness::Gang("train", "", 2));
   journal().Await(Step::kBound, "train", 2);
   for (const auto& entry : journal().Entries(Step::kBound, "train")) CHECK(entry.node != "node-0");
   CreatePod({.name = "third"});
-  journal().AwaitExcuse("third");
+  journal().AwaitPendingMessage("third");
   label("node-0", R"({"pool": "serve"})");
   CHECK(journal().Await(Step::kBound, "third").node == "node-0");
 
@@ -73,22 +74,22 @@ TEST_CASE_METHOD(Scene, "--node-selector keeps to the nodes that have one of its
   DeletePod("third");
   journal().Await(Step::kGone, "third");
   CreatePod({.name = "fourth"});
-  journal().AwaitExcuse("fourth");
+  journal().AwaitPendingMessage("fourth");
   CHECK(journal().Count(Step::kBound, "fourth") == 0);
 }
 
-TEST_CASE_METHOD(Scene, "--scheduler-name replaces the default names") {
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture, "--scheduler-name replaces the default names") {
+  harness.AddNodes(1, 4);
   CreatePod({.name = "other", .scheduler = "volcano"});
   CreatePod({.name = "ours-0", .scheduler = "one"});
   CreatePod({.name = "ours-1", .scheduler = "two"});
   Run({"--scheduler-name=one", "--scheduler-name", "two"});
-  CHECK(stage.AwaitEvent({"default", "ours-1"}, "assigned").view()["source"]["component"].Text() == "one");
+  CHECK(harness.AwaitEvent({"default", "ours-1"}, "assigned").view()["source"]["component"].Text() == "one");
   journal().Await(Step::kBound, "ours", 2);
   CHECK(journal().Count(Step::kBound, "other") == 0);
 }
 
-TEST_CASE_METHOD(Scene, "a bad flag is refused by name, before anything is sent") {
+TEST_CASE_METHOD(Fixture, "a bad flag is refused by name, before anything is sent") {
   const std::pair<const char*, const char*> refusals[] = {
       {"--controllers=queues", R"(--controllers: "queues" is not)"},
       {"--scheduler-configmap=conf", R"(--scheduler-configmap: "conf" is not NAMESPACE/NAME)"},
@@ -107,7 +108,7 @@ TEST_CASE_METHOD(Scene, "a bad flag is refused by name, before anything is sent"
     Program& basalt = Launch({"run", flag, "--debug"});
     CHECK(basalt.AwaitExit() == 2);
     CHECK_THAT(basalt.Log(), Catch::Contains(complaint));
-    CHECK(basalt.tap().Calls().empty());
+    CHECK(basalt.proxy().Calls().empty());
   }
 }
 
@@ -124,4 +125,4 @@ TEST_CASE("gRPC may do without TLS only on loopback") {
   }
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

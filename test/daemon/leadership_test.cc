@@ -2,13 +2,13 @@
 #include <catch2/catch.hpp>
 
 #include "absl/strings/substitute.h"
-#include "test/daemon/rig/scene.h"
+#include "test/daemon/support/fixture.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 namespace {
 
-struct LeadershipScene : Scene {
-  LeadershipScene() { stage.AddNodes(1, 4); }
+struct LeadershipFixture : Fixture {
+  LeadershipFixture() { harness.AddNodes(1, 4); }
 
   // The pod is named after its app.
   void StartApp(const std::string& app, const char* image) {
@@ -24,25 +24,25 @@ struct LeadershipScene : Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(LeadershipScene, "a standby writes nothing, and carries on when the leader stops") {
+TEST_CASE_METHOD(LeadershipFixture, "a standby writes nothing, and carries on when the leader stops") {
   Program& leader = Run();
   leader.AwaitMetric("basalt_leading", 1);
   Program& standby = Run();
   CreatePod({.name = "first", .cpus = 3});
   journal().Await(Step::kBound, "first");
   CHECK(standby.Metric("basalt_leading") == 0);
-  CHECK(standby.tap().Calls("GET").size() == standby.tap().Calls().size());
+  CHECK(standby.proxy().Calls("GET").size() == standby.proxy().Calls().size());
 
   CHECK(leader.Stop() == 0);
   CreatePod({.name = "large", .cpus = 2});
   CreatePod({.name = "small"});
   journal().Await(Step::kBound, "small");
-  journal().AwaitExcuse("large", "insufficient cpu");
+  journal().AwaitPendingMessage("large", "insufficient cpu");
   CHECK(standby.Metric("basalt_leading") == 1);
   CHECK(Read(kube::kLeases, lease).view()["spec"]["leaseTransitions"].Int32() == 1);
 }
 
-TEST_CASE_METHOD(LeadershipScene, "a leader that loses the Lease exits with an error") {
+TEST_CASE_METHOD(LeadershipFixture, "a leader that loses the Lease exits with an error") {
   Program& basalt = Run({"--leader-elect-retry-period=100ms"});
   basalt.AwaitMetric("basalt_leading", 1);
   Patch(kube::kLeases, lease, R"({"spec": {"holderIdentity": "another"}})");
@@ -51,28 +51,28 @@ TEST_CASE_METHOD(LeadershipScene, "a leader that loses the Lease exits with an e
   CHECK(Read(kube::kLeases, lease).view()["spec"]["holderIdentity"].Text() == "another");
 }
 
-TEST_CASE_METHOD(LeadershipScene, "a process that may not take the Lease is unready, unlike a standby") {
+TEST_CASE_METHOD(LeadershipFixture, "a process that may not take the Lease is unready, unlike a standby") {
   Program& basalt = Launch({"run", "--leader-elect-resource-namespace=default"});
   basalt.AwaitLog("in step with the API server");
   basalt.AwaitUnready(
       R"(cannot take Lease default/volcano: leases.coordination.k8s.io "volcano" is forbidden)");
-  CHECK(basalt.tap().Writes().empty());
+  CHECK(basalt.proxy().Writes().empty());
 }
 
-TEST_CASE_METHOD(LeadershipScene, "Basalt waits for a running Volcano scheduler to go") {
+TEST_CASE_METHOD(LeadershipFixture, "Basalt waits for a running Volcano scheduler to go") {
   StartApp("volcano-scheduler", "volcanosh/vc-scheduler:v1.12.0");
   CreatePod({.name = "solo"});
   Program& basalt = Launch({"run"});
   basalt.AwaitUnready(
       "volcano-scheduler is running as pod default/volcano-scheduler; stop it, or give --force");
   basalt.AwaitQuiet();
-  CHECK(basalt.tap().Writes().empty());
+  CHECK(basalt.proxy().Writes().empty());
 
   DeletePod("volcano-scheduler");
   journal().Await(Step::kBound, "solo");
 }
 
-TEST_CASE_METHOD(LeadershipScene, "Basalt starts beside a pod that has Volcano's label") {
+TEST_CASE_METHOD(LeadershipFixture, "Basalt starts beside a pod that has Volcano's label") {
   SECTION("if it is forced to") {
     StartApp("volcano-scheduler", "volcanosh/vc-scheduler:v1.12.0");
     Run({"--force"});
@@ -85,7 +85,7 @@ TEST_CASE_METHOD(LeadershipScene, "Basalt starts beside a pod that has Volcano's
   CHECK(journal().Await(Step::kBound, "solo").node == "node-0");
 }
 
-TEST_CASE_METHOD(LeadershipScene, "beside Volcano's controllers Basalt schedules, and holds its own back") {
+TEST_CASE_METHOD(LeadershipFixture, "beside Volcano's controllers Basalt schedules, and holds its own back") {
   StartApp("volcano-controller", "volcanosh/vc-controller-manager:v1.12.0");
   CreatePod({.name = "solo"});
   Program& basalt = Run();
@@ -101,4 +101,4 @@ TEST_CASE_METHOD(LeadershipScene, "beside Volcano's controllers Basalt schedules
   AwaitField(kube::kQueues, {"", "default"}, "status.state", "Open");
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

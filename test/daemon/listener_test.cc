@@ -12,9 +12,9 @@
 #include "absl/strings/match.h"
 #include "scheduler/server/connection_limiter.h"
 #include "scheduler/server/http_server.h"
-#include "test/daemon/rig/scene.h"
+#include "test/daemon/support/fixture.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 namespace {
 
 using Catch::StartsWith;
@@ -128,7 +128,7 @@ TEST_CASE(
   for (const int socket : kept) close(socket);
 }
 
-TEST_CASE_METHOD(Scene, "a caller that hoards gRPC connections keeps only so many") {
+TEST_CASE_METHOD(Fixture, "a caller that hoards gRPC connections keeps only so many") {
   const std::string address = Run({}).grpc_address();
   std::list<Caller> hoard;
   while (hoard.size() < 400) hoard.emplace_back(address, 3);
@@ -137,7 +137,7 @@ TEST_CASE_METHOD(Scene, "a caller that hoards gRPC connections keeps only so man
 }
 
 // It waits for 30 s, so `make chaos` runs it.
-TEST_CASE_METHOD(Scene, "every listener closes a connection that never finishes a request",
+TEST_CASE_METHOD(Fixture, "every listener closes a connection that never finishes a request",
                  "[.slow-callers]") {
   const std::string route = FreeAddress();
   const std::string health = FreeAddress();
@@ -149,4 +149,4 @@ TEST_CASE_METHOD(Scene, "every listener closes a connection that never finishes 
   for (const Caller& caller : slow) CHECK(caller.HearOut() == "closed");
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

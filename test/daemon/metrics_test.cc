@@ -8,10 +8,10 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
 #include "scheduler/base/file.h"
-#include "test/daemon/rig/scene.h"
+#include "test/daemon/support/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 namespace {
 
 constexpr absl::string_view kFlowOfOneStep = R"(---
@@ -40,16 +40,17 @@ size_t CountSeries(const std::string& page, absl::string_view start) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Scene, "the leader reports queues and jobs in Volcano's units, for as long as they exist") {
-  Must(stage.sandbox().AddNode({.name = "node-0", .cpu = "8", .gpus = 4}));
+TEST_CASE_METHOD(Fixture,
+                 "the leader reports queues and jobs in Volcano's units, for as long as they exist") {
+  Must(harness.sandbox().AddNode({.name = "node-0", .cpu = "8", .gpus = 4}));
   Create(kube::kQueues, "",
          R"({"metadata": {"name": "ml"}, "spec": {"weight": 3, "capability": {"cpu": "4"}}})");
   Program& basalt = Run();
   basalt.AwaitMetric("basalt_leading", 1);
   Program& standby = Run();
-  stage.Submit({.name = "train", .queue = "ml", .min_member = 2, .roles = {{.replicas = 2, .gpus = 1}}});
+  harness.Submit({.name = "train", .queue = "ml", .min_member = 2, .roles = {{.replicas = 2, .gpus = 1}}});
   journal().Await(Step::kRunning, "train", 2);
-  stage.Submit({.name = "large", .queue = "ml", .min_member = 3, .roles = {{.replicas = 3}}});
+  harness.Submit({.name = "large", .queue = "ml", .min_member = 3, .roles = {{.replicas = 3}}});
 
   basalt.AwaitMetric(R"(basalt_jobs_waiting{cause="queue-limit"})", 1);
   basalt.AwaitMetric(R"(volcano_queue_pod_group_running_count{queue_name="ml"})", 1);
@@ -104,43 +105,44 @@ TEST_CASE_METHOD(Scene, "the leader reports queues and jobs in Volcano's units, 
        {"large-worker-0", "large-worker-1", "large-worker-2", "train-worker-0", "train-worker-1"})
     DeletePod(pod);
   for (const char* group : {"large", "train"})
-    stage.Do(kube::Delete(kube::kPodGroups, {"default", group}, "{}"));
-  stage.Do(kube::Delete(kube::kQueues, {"", "ml"}, "{}"));
+    harness.Do(kube::Delete(kube::kPodGroups, {"default", group}, "{}"));
+  harness.Do(kube::Delete(kube::kQueues, {"", "ml"}, "{}"));
   Must(control_plane().Kubectl({"delete", "jobflows,jobtemplates,vcjob", "--all"}));
-  stage::Await("their series are gone", [&] {
+  harness::Await("their series are gone", [&] {
     const std::string later = Must(basalt.Get("/metrics"));
     return !absl::StrContains(later, "\"ml\"") && !absl::StrContains(later, "\"train\"") &&
            !absl::StrContains(later, "\"large\"") && !absl::StrContains(later, "default/good-good");
   });
 }
 
-TEST_CASE_METHOD(Scene, "/metrics counts cooldown refusals, evictions, lost work and a refused conf") {
-  stage.AddNodes(1, 1);
+TEST_CASE_METHOD(Fixture, "/metrics counts cooldown refusals, evictions, lost work and a refused conf") {
+  harness.AddNodes(1, 1);
   Program& basalt = Run();
-  stage.Submit({.name = "train", .priority = "low", .roles = {{.annotations = {{stage::kCooldown, "1h"}}}}});
+  harness.Submit(
+      {.name = "train", .priority = "low", .roles = {{.annotations = {{harness::kCooldown, "1h"}}}}});
   journal().Await(Step::kRunning, "train");
-  stage.Submit(stage::Gang("urgent", "high", 1));
-  journal().AwaitExcuse("urgent-worker-0", "cooldown");
-  stage.Annotate("train-worker-0", stage::kCooldown, "2h");  // Another session, in the same spell.
+  harness.Submit(harness::Gang("urgent", "high", 1));
+  journal().AwaitPendingMessage("urgent-worker-0", "cooldown");
+  harness.Annotate("train-worker-0", harness::kCooldown, "2h");  // Another session, in the same spell.
   CreatePod({.name = "probe", .cpus = 0});
   journal().Await(Step::kBound, "probe");
   CHECK(basalt.Metric("basalt_cooldown_refusals_total") == 1);
 
-  stage.Annotate("train-worker-0", stage::kCooldown, "0s");
+  harness.Annotate("train-worker-0", harness::kCooldown, "0s");
   basalt.AwaitMetric(R"(basalt_evictions_total{cause="preempt",result="deleted"})", 1);
   CHECK(basalt.Metric(R"(basalt_lost_work_seconds_total{cause="preempt"})") > 0);
   CHECK(basalt.Metric("volcano_total_preemption_attempts") == 1);
   CHECK(basalt.Metric("volcano_pod_preemption_victims") == 1);
 
-  stage.SetConf("actions: [");
+  harness.SetConf("actions: [");
   basalt.AwaitMetric("basalt_conf_refused", 1);
-  stage.SetConf(stage.cooldown_conf());
+  harness.SetConf(harness.cooldown_conf());
   basalt.AwaitMetric("basalt_conf_refused", 0);
   CHECK(basalt.Metric(R"(basalt_confs_total{result="refused"})") == 1);
 
   CHECK(basalt.Metric(R"(basalt_api_errors_total{code="PERMISSION_DENIED"})") == 0);
-  basalt.tap().Inject("PUT /apis/coordination", {.pass_on = false, .answer = 403});
+  basalt.proxy().Inject("PUT /apis/coordination", {.pass_on = false, .answer = 403});
   basalt.AwaitMetric(R"(basalt_api_errors_total{code="PERMISSION_DENIED"})", 1);
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

@@ -5,10 +5,10 @@
 #include "absl/strings/match.h"
 #include "scheduler/base/file.h"
 #include "scheduler/base/text.h"
-#include "test/daemon/rig/scene.h"
+#include "test/daemon/support/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 namespace {
 
 constexpr char kBindSolo[] = "POST /api/v1/namespaces/default/pods/solo/binding";
@@ -20,10 +20,10 @@ constexpr char kUpdateUrgent[] =
     "PUT /apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups/urgent";
 
 // The only node is taken by `old-worker-0`, of low priority.
-struct FullCluster : Scene {
+struct FullCluster : Fixture {
   FullCluster() {
-    stage.AddNodes(1, 1);
-    stage.Submit(stage::Gang("old", "low", 1));
+    harness.AddNodes(1, 1);
+    harness.Submit(harness::Gang("old", "low", 1));
     journal().Await(Step::kRunning, "old");
   }
 
@@ -31,14 +31,14 @@ struct FullCluster : Scene {
 };
 
 // The same under conf/checkpoint.conf, with a victim that wants to be asked.
-struct GracedCluster : Scene {
+struct GracedCluster : Fixture {
   GracedCluster() {
-    stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
-    stage.AddNodes(1, 1);
-    const stage::Job old = stage::Gang("old", "low", 1);
-    stage::Pod pod = old.Member({.annotations = {{"basalt.sh/checkpoint-grace", "5m"}}}, 0);
+    harness.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
+    harness.AddNodes(1, 1);
+    const harness::Job old = harness::Gang("old", "low", 1);
+    harness::Pod pod = old.Member({.annotations = {{"basalt.sh/checkpoint-grace", "5m"}}}, 0);
     pod.node = "node-0";
-    stage.Do(stage::CreateGroup(old));
+    harness.Do(harness::CreateGroup(old));
     CreatePod(pod);
     journal().Await(Step::kRunning, "old");
   }
@@ -46,85 +46,85 @@ struct GracedCluster : Scene {
 
 }  // namespace
 
-TEST_CASE_METHOD(Scene, "a bind of unknown outcome is settled by reading the pod") {
+TEST_CASE_METHOD(Fixture, "a bind of unknown outcome is settled by reading the pod") {
   const bool happened = GENERATE(true, false);
   const int answer = happened ? GENERATE(0, 504) : 0;
   CAPTURE(happened, answer);
-  stage.AddNodes(1, 1);
+  harness.AddNodes(1, 1);
   Program& basalt = Run();
-  basalt.tap().Inject(kBindSolo, {.pass_on = happened, .answer = answer});
+  basalt.proxy().Inject(kBindSolo, {.pass_on = happened, .answer = answer});
   CreatePod({.name = "solo"});
   CreatePod({.name = "tail"});
 
-  stage.AwaitEvent({"default", "solo"}, "Successfully assigned default/solo to node-0");
-  journal().AwaitExcuse("tail", "insufficient cpu");
-  CHECK(basalt.tap().Calls("GET /api/v1/namespaces/default/pods/solo").size() == 1);
-  CHECK(basalt.tap().Calls(kBindSolo).size() == (happened ? 1 : 2));
+  harness.AwaitEvent({"default", "solo"}, "Successfully assigned default/solo to node-0");
+  journal().AwaitPendingMessage("tail", "insufficient cpu");
+  CHECK(basalt.proxy().Calls("GET /api/v1/namespaces/default/pods/solo").size() == 1);
+  CHECK(basalt.proxy().Calls(kBindSolo).size() == (happened ? 1 : 2));
   CHECK(basalt.Metric(kBound) == 1);
   CHECK(basalt.Metric(kRefused) == 0);
   CHECK(journal().Count(Step::kBound) == 1);
 }
 
-TEST_CASE_METHOD(Scene, "a bind that meets an overloaded server is sent again, and is no refusal") {
-  stage.AddNodes(1, 1);
+TEST_CASE_METHOD(Fixture, "a bind that meets an overloaded server is sent again, and is no refusal") {
+  harness.AddNodes(1, 1);
   Program& basalt = Run();
-  basalt.tap().Inject(kBindSolo, {.pass_on = false, .answer = 429}, 2);
+  basalt.proxy().Inject(kBindSolo, {.pass_on = false, .answer = 429}, 2);
   CreatePod({.name = "solo"});
   basalt.AwaitMetric(kBound, 1);
-  CHECK(basalt.tap().Calls(kBindSolo).size() == 3);
+  CHECK(basalt.proxy().Calls(kBindSolo).size() == 3);
   CHECK(basalt.Metric(kRefused) == 0);
 }
 
-TEST_CASE_METHOD(Scene, "a bind does not land on a pod that has taken the name") {
-  stage.AddNodes(1, 1);
+TEST_CASE_METHOD(Fixture, "a bind does not land on a pod that has taken the name") {
+  harness.AddNodes(1, 1);
   Program& basalt = Run();
   const auto replace = [&] {
     // So that Basalt's patch of the old pod cannot race with the deletion.
-    stage::Await("solo names its group",
-                 [&] { return absl::StrContains(journal().Pod("solo").Dump(), "group-name"); });
+    harness::Await("solo names its group",
+                   [&] { return absl::StrContains(journal().Pod("solo").Dump(), "group-name"); });
     DeletePod("solo");
     CreatePod({.name = "solo", .cpus = 2});
   };
-  basalt.tap().Inject(kBindSolo, {replace});
+  basalt.proxy().Inject(kBindSolo, {replace});
   CreatePod({.name = "solo"});
-  journal().AwaitExcuse("solo");
+  journal().AwaitPendingMessage("solo");
   CreatePod({.name = "tail"});
   journal().Await(Step::kBound, "tail");
   CHECK(journal().Count(Step::kBound) == 1);
 }
 
 TEST_CASE_METHOD(FullCluster, "an eviction follows the stored reservation, names the UID and says why") {
-  basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 500}, 3);
+  basalt.proxy().Inject(kUpdateUrgent, {.pass_on = false, .answer = 500}, 3);
   Json preemptor;
-  basalt.tap().Inject(kDeleteVictim,
-                      {.before = [&] { preemptor = Read(kube::kPodGroups, {"default", "urgent"}); }});
-  stage.Submit(stage::Gang("urgent", "high", 1));
+  basalt.proxy().Inject(kDeleteVictim,
+                        {.before = [&] { preemptor = Read(kube::kPodGroups, {"default", "urgent"}); }});
+  harness.Submit(harness::Gang("urgent", "high", 1));
   journal().Await(Step::kBound, "urgent");
 
   const Json victim = journal().Pod("old-worker-0");
   const std::string uid = victim.view()["metadata"]["uid"].Text();
   CHECK(preemptor.view()["metadata"]["annotations"]["basalt.sh/hold"].Text() ==
         R"({"seats":{"urgent-worker-0":"node-0"},"victims":[")" + uid + R"("]})");
-  REQUIRE(basalt.tap().Calls(kDeleteVictim).size() == 1);
-  CHECK(basalt.tap().Calls(kDeleteVictim)[0].body == R"({"preconditions":{"uid":")" + uid + R"("}})");
+  REQUIRE(basalt.proxy().Calls(kDeleteVictim).size() == 1);
+  CHECK(basalt.proxy().Calls(kDeleteVictim)[0].body == R"({"preconditions":{"uid":")" + uid + R"("}})");
 
   const std::string why = "to make room for default/urgent (priority 1000)";
   CHECK_THAT(Condition(victim, "DisruptionTarget"),
              Catch::StartsWith("True PreemptionByScheduler: Evicted by Basalt " + why));
-  const Json event = stage.AwaitEvent({"default", "old-worker-0"}, "because of preempt: " + why);
+  const Json event = harness.AwaitEvent({"default", "old-worker-0"}, "because of preempt: " + why);
   CHECK(event.view()["reason"].Text() == "Evict");
   CHECK(event.view()["type"].Text() == "Warning");
-  CHECK(stage.AwaitEvent({"default", "old"}, why).view()["reason"].Text() == "Evict");
+  CHECK(harness.AwaitEvent({"default", "old"}, why).view()["reason"].Text() == "Evict");
   CHECK(basalt.Metric(R"(basalt_evictions_total{cause="preempt",result="deleted"})") == 1);
   AwaitField(kube::kPodGroups, {"default", "urgent"}, "metadata.annotations.basalt.sh/hold", "");
 }
 
 TEST_CASE_METHOD(FullCluster, "an eviction spares a pod that has taken the victim's name") {
-  basalt.tap().Inject(kDeleteVictim, {.before = [&] {
-                        DeletePod("old-worker-0");
-                        CreatePod({.name = "old-worker-0", .scheduler = "another"});
-                      }});
-  stage.Submit(stage::Gang("urgent", "high", 1));
+  basalt.proxy().Inject(kDeleteVictim, {.before = [&] {
+                          DeletePod("old-worker-0");
+                          CreatePod({.name = "old-worker-0", .scheduler = "another"});
+                        }});
+  harness.Submit(harness::Gang("urgent", "high", 1));
   journal().Await(Step::kBound, "urgent");
   basalt.AwaitQuiet();
 
@@ -135,23 +135,23 @@ TEST_CASE_METHOD(FullCluster, "an eviction spares a pod that has taken the victi
 }
 
 TEST_CASE_METHOD(FullCluster, "an eviction whose answer is lost is counted once") {
-  basalt.tap().Inject(kDeleteVictim, {.answer = 0});
-  stage.Submit(stage::Gang("urgent", "high", 1));
-  stage.AwaitEvent({"default", "old-worker-0"}, "Pod is evicted");
-  CHECK(basalt.tap().Calls(kDeleteVictim).size() == 1);
+  basalt.proxy().Inject(kDeleteVictim, {.answer = 0});
+  harness.Submit(harness::Gang("urgent", "high", 1));
+  harness.AwaitEvent({"default", "old-worker-0"}, "Pod is evicted");
+  CHECK(basalt.proxy().Calls(kDeleteVictim).size() == 1);
   CHECK(basalt.Metric(R"(basalt_evictions_total{cause="preempt",result="deleted"})") == 1);
 }
 
 TEST_CASE_METHOD(FullCluster, "nobody is evicted when the reservation cannot be stored") {
-  basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 403}, 1000);
-  stage.Submit(stage::Gang("urgent", "high", 1));
+  basalt.proxy().Inject(kUpdateUrgent, {.pass_on = false, .answer = 403}, 1000);
+  harness.Submit(harness::Gang("urgent", "high", 1));
   basalt.AwaitLog("not evicting default/old-worker-0 after all: no hold is stored for default/urgent");
-  CHECK(basalt.tap().Calls("DELETE").empty());
+  CHECK(basalt.proxy().Calls("DELETE").empty());
 }
 
 TEST_CASE_METHOD(FullCluster, "a victim that may not be deleted is not left marked as disrupted") {
-  basalt.tap().Inject(kDeleteVictim, {.pass_on = false, .answer = 403});
-  stage.Submit(stage::Gang("urgent", "high", 1));
+  basalt.proxy().Inject(kDeleteVictim, {.pass_on = false, .answer = 403});
+  harness.Submit(harness::Gang("urgent", "high", 1));
   basalt.AwaitMetric(R"(basalt_evictions_total{cause="preempt",result="spared"})", 1);
   basalt.AwaitQuiet();
 
@@ -161,37 +161,37 @@ TEST_CASE_METHOD(FullCluster, "a victim that may not be deleted is not left mark
   CHECK(journal().Count(Step::kDeleted) == 0);
 }
 
-TEST_CASE_METHOD(Scene,
+TEST_CASE_METHOD(Fixture,
                  "a gang that a crash leaves half evicted goes whole, even once its preemptor has gone") {
-  stage.AddNodes(1, 2);
-  stage.Submit(stage::Gang("old", "low", 2));
+  harness.AddNodes(1, 2);
+  harness.Submit(harness::Gang("old", "low", 2));
   Program& first = Run({"--leader-elect=false"});
   journal().Await(Step::kRunning, "old", 2);
-  first.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {.pass_on = false, .answer = 500},
-                     4);
-  first.tap().Inject(kDeleteVictim, {.pass_on = false, .answer = 500}, 1000);
-  stage.Submit(stage::Gang("urgent", "high", 1));
+  first.proxy().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {.pass_on = false, .answer = 500},
+                       4);
+  first.proxy().Inject(kDeleteVictim, {.pass_on = false, .answer = 500}, 1000);
+  harness.Submit(harness::Gang("urgent", "high", 1));
   journal().Await(Step::kDeleted, "old-worker-1");
   first.Signal(SIGKILL);
   first.AwaitExit();
   DeletePod("urgent-worker-0");
-  stage.Do(kube::Delete(kube::kPodGroups, {"default", "urgent"}));
+  harness.Do(kube::Delete(kube::kPodGroups, {"default", "urgent"}));
 
   Run({"--leader-elect=false"});
-  stage.AwaitEvent({"default", "old-worker-0"}, "because of resumed: to make room for default/urgent");
+  harness.AwaitEvent({"default", "old-worker-0"}, "because of resumed: to make room for default/urgent");
   journal().Await(Step::kGone, "old", 2);
 }
 
-TEST_CASE_METHOD(Scene, "nobody is evicted when one of the victims cannot be") {
-  stage.AddNodes(2, 1);
-  for (const char* name : {"old", "other"}) stage.Submit(stage::Gang(name, "low", 1));
+TEST_CASE_METHOD(Fixture, "nobody is evicted when one of the victims cannot be") {
+  harness.AddNodes(2, 1);
+  for (const char* name : {"old", "other"}) harness.Submit(harness::Gang(name, "low", 1));
   Program& basalt = Run();
   for (const char* name : {"old", "other"}) journal().Await(Step::kRunning, name);
-  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {.pass_on = false, .answer = 403},
-                      1000);
-  stage.Submit(stage::Gang("urgent", "high", 2));
+  basalt.proxy().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {.pass_on = false, .answer = 403},
+                        1000);
+  harness.Submit(harness::Gang("urgent", "high", 2));
   basalt.AwaitLog("not evicting default/other-worker-0 after all: another victim stays");
-  CHECK(basalt.tap().Calls("DELETE").empty());
+  CHECK(basalt.proxy().Calls("DELETE").empty());
 }
 
 TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor goes while it is being marked") {
@@ -200,29 +200,29 @@ TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor goes while 
     CreatePod({.name = "later", .cpus = 0});  // Its bind shows that Basalt has seen the other go.
     journal().Await(Step::kBound, "later");
   };
-  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
+  basalt.proxy().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
   CreatePod({.name = "urgent", .priority = "high"});
   basalt.AwaitLog(
       "not evicting default/old-worker-0 after all: the job that it was to make room for has lost");
-  CHECK(basalt.tap().Calls(kDeleteVictim).empty());
+  CHECK(basalt.proxy().Calls(kDeleteVictim).empty());
 }
 
 TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor fits elsewhere meanwhile") {
   const auto meanwhile = [&] {
-    Must(stage.sandbox().AddNode({.name = "spare", .cpu = "1"}));
+    Must(harness.sandbox().AddNode({.name = "spare", .cpu = "1"}));
     journal().Await(Step::kBound, "urgent");
   };
-  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
+  basalt.proxy().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
   CreatePod({.name = "urgent", .priority = "high"});
   basalt.AwaitLog("not evicting default/old-worker-0 after all: the room is no longer needed");
-  CHECK(basalt.tap().Calls(kDeleteVictim).empty());
+  CHECK(basalt.proxy().Calls(kDeleteVictim).empty());
 }
 
-TEST_CASE_METHOD(Scene, "an eviction is not called off by a job that wants the preemptor's node") {
+TEST_CASE_METHOD(Fixture, "an eviction is not called off by a job that wants the preemptor's node") {
   Create(kube::kPriorityClasses, "", R"({"metadata": {"name": "middle"}, "value": 500})");
-  stage.AwaitPriorityClass("middle");
-  stage.AddNodes(1, 1);
-  stage.Submit(stage::Gang("old", "low", 1));
+  harness.AwaitPriorityClass("middle");
+  harness.AddNodes(1, 1);
+  harness.Submit(harness::Gang("old", "low", 1));
   Program& basalt = Run();
   journal().Await(Step::kRunning, "old");
   const auto meanwhile = [&] {
@@ -230,52 +230,52 @@ TEST_CASE_METHOD(Scene, "an eviction is not called off by a job that wants the p
     CreatePod({.name = "later", .cpus = 0});  // Its bind shows that Basalt has seen the other come.
     journal().Await(Step::kBound, "later");
   };
-  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
+  basalt.proxy().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
   CreatePod({.name = "first", .priority = "middle"});
   journal().Await(Step::kBound, "second");
   CHECK(basalt.Metric(R"(basalt_evictions_total{cause="preempt",result="spared"})") <= 0);
 }
 
-TEST_CASE_METHOD(Scene, "an eviction that counts on an earlier one is called off with it") {
-  stage.AddNodes(1, 4);
-  stage.Submit(stage::Gang("old", "low", 3));
+TEST_CASE_METHOD(Fixture, "an eviction that counts on an earlier one is called off with it") {
+  harness.AddNodes(1, 4);
+  harness.Submit(harness::Gang("old", "low", 3));
   Program& basalt = Run();
   journal().Await(Step::kRunning, "old", 3);
   // `first` leaves one of the three CPUs that `old` frees. `second` needs that one, and `young`'s.
   const auto meanwhile = [&] {
-    stage.Submit(stage::Gang("young", "low", 1));
+    harness.Submit(harness::Gang("young", "low", 1));
     journal().Await(Step::kRunning, "young");
     CreatePod({.name = "second", .priority = "high", .cpus = 2});
     AwaitField(kube::kPods, {"default", "second"}, "status.nominatedNodeName", "node-0");
   };
-  basalt.tap().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0",
-                      {meanwhile, /*pass_on=*/false, 403});
+  basalt.proxy().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0",
+                        {meanwhile, /*pass_on=*/false, 403});
   CreatePod({.name = "first", .priority = "high", .cpus = 2});
   basalt.AwaitLog("not evicting default/young-worker-0 after all");
-  CHECK(basalt.tap().Calls("DELETE").empty());
+  CHECK(basalt.proxy().Calls("DELETE").empty());
 }
 
-TEST_CASE_METHOD(Scene, "an eviction waits until another job's reservation that it counts on is stored") {
-  stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
-  stage.AddNodes(1, 4);
+TEST_CASE_METHOD(Fixture, "an eviction waits until another job's reservation that it counts on is stored") {
+  harness.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
+  harness.AddNodes(1, 4);
   CreatePod(
       {.name = "old", .priority = "low", .cpus = 3, .annotations = {{"basalt.sh/checkpoint-grace", "5m"}}});
   Program& basalt = Run();
-  basalt.tap().Inject(kUpdateUrgent, {.pass_on = false, .answer = 503}, 1000);
+  basalt.proxy().Inject(kUpdateUrgent, {.pass_on = false, .answer = 503}, 1000);
   journal().Await(Step::kRunning, "old");
   // `urgent` leaves one of the three CPUs that `old` will free. `second` needs that one, and `young`'s.
-  stage.Submit(stage::Gang("young", "low", 1));
+  harness.Submit(harness::Gang("young", "low", 1));
   journal().Await(Step::kRunning, "young");
-  stage.Submit(stage::Gang("urgent", "high", 2));
+  harness.Submit(harness::Gang("urgent", "high", 2));
   basalt.AwaitLog("asked default/old to save");
   CreatePod({.name = "second", .priority = "high", .cpus = 2});
   AwaitField(kube::kPods, {"default", "second"}, "status.nominatedNodeName", "node-0");
   const bool saved = GENERATE(false, true);
   CAPTURE(saved);
-  if (saved) stage.Annotate("old", "basalt.sh/last-checkpoint-time", basalt::FormatTime(absl::Now()));
+  if (saved) harness.Annotate("old", "basalt.sh/last-checkpoint-time", basalt::FormatTime(absl::Now()));
   CreatePod({.name = "later", .cpus = 0});
   journal().Await(Step::kRunning, "later");
-  CHECK(basalt.tap().Calls("PUT /api/v1/namespaces/default/pods/young").empty());
+  CHECK(basalt.proxy().Calls("PUT /api/v1/namespaces/default/pods/young").empty());
 }
 
 TEST_CASE_METHOD(FullCluster, "a pod without a group can preempt") {
@@ -285,20 +285,20 @@ TEST_CASE_METHOD(FullCluster, "a pod without a group can preempt") {
 
 TEST_CASE_METHOD(GracedCluster, "a request to save is retried, and a withdrawal overtakes the retry") {
   Program& basalt = Run();
-  basalt.tap().Inject(kPatchVictim, {.pass_on = false, .answer = 500});
-  basalt.tap().Inject(kPatchVictim, {.before =
-                                         [&] {
-                                           DeletePod("urgent-worker-0");
-                                           CreatePod({.name = "probe", .cpus = 0});
-                                           journal().Await(Step::kBound, "probe");
-                                         },
-                                     .answer = 504});
-  stage.Submit(stage::Gang("urgent", "high", 1));
+  basalt.proxy().Inject(kPatchVictim, {.pass_on = false, .answer = 500});
+  basalt.proxy().Inject(kPatchVictim, {.before =
+                                           [&] {
+                                             DeletePod("urgent-worker-0");
+                                             CreatePod({.name = "probe", .cpus = 0});
+                                             journal().Await(Step::kBound, "probe");
+                                           },
+                                       .answer = 504});
+  harness.Submit(harness::Gang("urgent", "high", 1));
   basalt.AwaitLog("no longer asking default/old-worker-0 to save");
 
   const Json pod = Read(kube::kPods, {"default", "old-worker-0"});
   CHECK_FALSE(pod.view()["metadata"]["annotations"]["basalt.sh/checkpoint-requested"]);
-  const std::vector<Tap::Call> patches = basalt.tap().Calls(kPatchVictim);
+  const std::vector<FaultProxy::Call> patches = basalt.proxy().Calls(kPatchVictim);
   REQUIRE(patches.size() == 3);
   CHECK(patches[0].body == patches[1].body);
   CHECK_THAT(patches[0].body, Catch::Contains(pod.view()["metadata"]["uid"].Text()));
@@ -307,9 +307,9 @@ TEST_CASE_METHOD(GracedCluster, "a request to save is retried, and a withdrawal 
 
 TEST_CASE_METHOD(GracedCluster, "a dry run asks nobody to save") {
   Program& basalt = Run({"--dry-run"});
-  stage.Submit(stage::Gang("urgent", "high", 1));
+  harness.Submit(harness::Gang("urgent", "high", 1));
   basalt.AwaitLog("would ask default/old-worker-0 to save");
-  CHECK(basalt.tap().Writes().empty());
+  CHECK(basalt.proxy().Writes().empty());
 }
 
 TEST_CASE_METHOD(GracedCluster,
@@ -318,17 +318,17 @@ TEST_CASE_METHOD(GracedCluster,
   leader.AwaitMetric("basalt_leading", 1);
   // A standby lists everything again when it takes over.
   Program& basalt = Run();
-  basalt.tap().Inject("GET /apis/policy/", {.pass_on = false, .answer = 403}, 1000);
+  basalt.proxy().Inject("GET /apis/policy/", {.pass_on = false, .answer = 403}, 1000);
   leader.Stop();
   basalt.AwaitLog("cannot watch poddisruptionbudgets");
   CreatePod({.name = "probe", .cpus = 0});
   journal().Await(Step::kBound, "probe");
-  stage.Submit(stage::Gang("urgent", "high", 1));
-  journal().AwaitExcuse("urgent-worker-0", "budgets that Basalt may not read");
-  CHECK(basalt.tap().Calls(kPatchVictim).empty());
+  harness.Submit(harness::Gang("urgent", "high", 1));
+  journal().AwaitPendingMessage("urgent-worker-0", "budgets that Basalt may not read");
+  CHECK(basalt.proxy().Calls(kPatchVictim).empty());
 
-  stage.SetConf(stage.cooldown_conf());
+  harness.SetConf(harness.cooldown_conf());
   journal().Await(Step::kRunning, "urgent");
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

@@ -6,17 +6,17 @@
 #include "scheduler/codec/pod.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/quantity.h"
-#include "test/daemon/rig/scene.h"
+#include "test/daemon/support/fixture.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 namespace {
 
 using enum Requirement::Operator;
 
-struct WireScene : Scene {
+struct WireFixture : Fixture {
   std::string Bytes(const kube::Resource& resource, const kube::ObjectKey& key) {
     const kube::Request get = kube::AcceptProtobuf(kube::Get(resource, key));
-    return std::string(Must(kube::OpenEnvelope(Must(stage.sandbox().client().Call(get)))));
+    return std::string(Must(kube::OpenEnvelope(Must(harness.sandbox().client().Call(get)))));
   }
   PodInfo ReadPod() { return Must(codec::PodDecoder({"volcano"}).Decode(Bytes(kube::kPods, key))).info; }
 
@@ -29,7 +29,7 @@ Requirement Has(const char* key, Requirement::Operator op, const char* value = n
 
 }  // namespace
 
-TEST_CASE_METHOD(WireScene, "a pod's placement rules arrive whole") {
+TEST_CASE_METHOD(WireFixture, "a pod's placement rules arrive whole") {
   Create(kube::kPods, "default", R"({"metadata": {"name": "p", "labels": {"rev": "7"}}, "spec": {
       "schedulerName": "volcano", "priorityClassName": "high", "schedulingGates": [{"name": "a.b/c"}],
       "nodeSelector": {"disk": "ssd"},
@@ -86,7 +86,7 @@ TEST_CASE_METHOD(WireScene, "a pod's placement rules arrive whole") {
   CHECK(shape.spread == std::vector{spread});
 }
 
-TEST_CASE_METHOD(WireScene, "a pod's requests and status arrive whole") {
+TEST_CASE_METHOD(WireFixture, "a pod's requests and status arrive whole") {
   constexpr kube::Resource kRuntimeClasses{"node.k8s.io/v1", "RuntimeClass", "runtimeclasses"};
   Create(kRuntimeClasses, "",
          R"({"metadata": {"name": "vm"}, "handler": "vm", "overhead": {"podFixed": {"cpu": "10m"}}})");
@@ -97,7 +97,7 @@ TEST_CASE_METHOD(WireScene, "a pod's requests and status arrive whole") {
       "containers": [{"name": "c", "image": "c", "resources": {"requests": {"cpu": "1"}}}]}})");
   CHECK(FormatResources(ReadPod().shape->requests) == "cpu 1110m, memory 1Gi, pods 1");
 
-  stage.Do(kube::PatchStatus(kube::kPods, key, kube::PatchType::kMerge, R"({"status": {
+  harness.Do(kube::PatchStatus(kube::kPods, key, kube::PatchType::kMerge, R"({"status": {
       "phase": "Running", "nominatedNodeName": "n1",
       "conditions": [{"type": "PodScheduled", "status": "True", "lastTransitionTime": "2030-01-31T12:00:00Z"}],
       "initContainerStatuses": [{"name": "side", "resources": {"requests": {"cpu": "200m"}}}],
@@ -112,7 +112,7 @@ TEST_CASE_METHOD(WireScene, "a pod's requests and status arrive whole") {
   CHECK(basalt::FormatTime(pod.started) == "2030-01-31T12:00:05Z");
 }
 
-TEST_CASE_METHOD(WireScene, "a pod's claims are seen") {
+TEST_CASE_METHOD(WireFixture, "a pod's claims are seen") {
   using Claims = std::vector<ClaimUse>;
   const auto [field, claims, unsupported] = GENERATE(table<std::string, Claims, std::string>(
       {{R"("volumes": [{"name": "v", "emptyDir": {}}])", {}, ""},
@@ -133,7 +133,7 @@ TEST_CASE_METHOD(WireScene, "a pod's claims are seen") {
   CHECK(ReadPod().shape->unsupported.str() == unsupported);
 }
 
-TEST_CASE_METHOD(WireScene, "nodes, priority classes and namespaces arrive whole") {
+TEST_CASE_METHOD(WireFixture, "nodes, priority classes and namespaces arrive whole") {
   Create(kube::kNodes, "", R"({"metadata": {"name": "n1", "labels": {"a": "b"}},
       "spec": {"unschedulable": true, "taints": [{"key": "k", "value": "v", "effect": "NoExecute"}]},
       "status": {"capacity": {"cpu": "9"}, "allocatable": {"cpu": "8"},
@@ -151,12 +151,12 @@ TEST_CASE_METHOD(WireScene, "nodes, priority classes and namespaces arrive whole
   Create(
       kube::kPriorityClasses, "",
       R"({"metadata": {"name": "meek"}, "value": -5, "globalDefault": true, "preemptionPolicy": "Never"})");
-  stage.AwaitPriorityClass("meek");
+  harness.AwaitPriorityClass("meek");
   Create(kube::kPods, "default",
          R"({"metadata": {"name": "p"},
              "spec": {"priorityClassName": "meek", "containers": [{"name": "c", "image": "c"}]}})");
   const std::string meek = Bytes(kube::kPriorityClasses, {"", "meek"});
-  stage.Do(kube::Delete(kube::kPriorityClasses, {"", "meek"}));
+  harness.Do(kube::Delete(kube::kPriorityClasses, {"", "meek"}));
   CHECK(Must(codec::DecodePriorityClass(meek)) ==
         PriorityClassInfo{.name = Symbol("meek"), .value = -5, .global_default = true, .may_preempt = false});
   CHECK_FALSE(ReadPod().may_preempt);
@@ -165,4 +165,4 @@ TEST_CASE_METHOD(WireScene, "nodes, priority classes and namespaces arrive whole
         Labels{{"kubernetes.io/metadata.name", "default"}});
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

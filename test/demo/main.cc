@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   try {
-    basalt::stage::TellCooldownStory(absl::Seconds(cooldown_seconds), std::cout);
+    basalt::harness::TellCooldownStory(absl::Seconds(cooldown_seconds), std::cout);
   } catch (const std::runtime_error& error) {
     std::cerr << "basalt-demo: " << error.what() << "\n";
     return 1;

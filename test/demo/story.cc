@@ -6,9 +6,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
-#include "test/stage/stage.h"
+#include "test/harness/harness.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 constexpr int kNodes = 2;
@@ -27,8 +27,8 @@ class Story {
   Story(absl::Duration cooldown, std::ostream& out) : cooldown_(cooldown), out_(out) {}
 
   void Tell() {
-    stage_.AddNodes(kNodes, kCpusPerNode);
-    stage_.StartBasalt();
+    harness_.AddNodes(kNodes, kCpusPerNode);
+    harness_.StartBasalt();
     out_ << absl::StreamFormat("Basalt runs %d nodes of %d CPUs with conf/cooldown.conf.\n", kNodes,
                                kCpusPerNode);
     began_ = absl::Now();
@@ -48,10 +48,10 @@ class Story {
         "train is submitted at low priority: %d ps and %d workers of 1 CPU, of which it needs %d.", kServers,
         kWorkers, kTrainingMinimum);
     Say(absl::Now(), "Only its workers are marked preemptable, with a cooldown of %s.", cooldown);
-    stage_.Do(CreateJob({.name = "train",
-                         .priority = "low",
-                         .min_member = kTrainingMinimum,
-                         .roles = {{"ps", kServers}, {"worker", kWorkers, of_workers}}}));
+    harness_.Do(CreateJob({.name = "train",
+                           .priority = "low",
+                           .min_member = kTrainingMinimum,
+                           .roles = {{"ps", kServers}, {"worker", kWorkers, of_workers}}}));
     Say(journal().Await(Step::kRunning, "train", kServers + kWorkers).seen, "All of train is running.");
     ShowNodes();
   }
@@ -61,8 +61,8 @@ class Story {
     Say(absl::Now(), "urgent is submitted at high priority: %d pods of 1 CPU, all or none.", kUrgentPods);
     const Job urgent = {
         .name = "urgent", .priority = "high", .min_member = kUrgentPods, .roles = {{"task", kUrgentPods}}};
-    stage_.Do(CreateJob(urgent));
-    const std::string excuse = journal().AwaitExcuse("urgent-task-0", "cooldown");
+    harness_.Do(CreateJob(urgent));
+    const std::string excuse = journal().AwaitPendingMessage("urgent-task-0", "cooldown");
     Say(absl::Now(), "Nothing is evicted yet, and its pods say why:");
     Quote(excuse);
   }
@@ -86,7 +86,7 @@ class Story {
     const size_t evicted = journal().Count(Step::kDeleted);
     Expect(evicted == kUrgentPods, "more pods were evicted than needed");
     Expect(journal().Count(Step::kDeleted, "train-ps") == 0, "a ps pod was evicted");
-    Expect(stage_.sandbox().kubelets().TakeOverfills().empty(), "a node was overfilled");
+    Expect(harness_.sandbox().kubelets().TakeOverfills().empty(), "a node was overfilled");
     out_ << absl::StreamFormat(
         "\n%d workers made room for %d urgent pods, none inside its cooldown. train runs on with %d pods.\n",
         evicted, kUrgentPods, kServers + kWorkers - evicted);
@@ -121,11 +121,11 @@ class Story {
     }
   }
 
-  const Journal& journal() const { return stage_.journal(); }
+  const Journal& journal() const { return harness_.journal(); }
 
   const absl::Duration cooldown_;
   std::ostream& out_;
-  Stage stage_;
+  Harness harness_;
   absl::Time began_;
 };
 
@@ -136,4 +136,4 @@ void TellCooldownStory(absl::Duration cooldown, std::ostream& out) {
   Story(cooldown, out).Tell();
 }
 
-}  // namespace basalt::stage
+}  // namespace basalt::harness

@@ -4,10 +4,10 @@
 
 #include "absl/time/time.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 
 // Starts a sandbox and Basalt, and tells what it sees as an urgent gang waits out an elastic job's cooldown.
 // Throws `std::runtime_error` if the story goes any other way.
 void TellCooldownStory(absl::Duration cooldown, std::ostream& out);
 
-}  // namespace basalt::stage
+}  // namespace basalt::harness

@@ -1,1 +1,1 @@
-basalt_test(differential_test LABEL e2e ONE_PROCESS DEPS basalt_daemon basalt_plugins basalt_actions basalt_stage)
+basalt_test(differential_test LABEL e2e ONE_PROCESS DEPS basalt_daemon basalt_plugins basalt_actions basalt_harness)

@@ -20,14 +20,14 @@
 #include "scheduler/server/http_server.h"
 #include "scheduler/session/nodes/node_chooser.h"
 #include "test/differential/random_cluster.h"
+#include "test/harness/await.h"
 #include "test/sandbox/control_plane/control_plane.h"
 #include "test/sandbox/control_plane/ports.h"
-#include "test/stage/await.h"
 
 namespace basalt::differential {
 namespace {
 
-using stage::Must;
+using harness::Must;
 using Pairs = std::set<std::pair<std::string, std::string>>;  // Of a probe and a node that takes it.
 
 class Comparison {
@@ -68,7 +68,7 @@ class Comparison {
         kReferenceScheduler, /*metrics_port=*/0,
         absl::StrCat("extenders: [{urlPrefix: 'http://", address,
                      "', filterVerb: filter, nodeCacheCapable: true, httpTimeout: 2m}]")));
-    stage::Await("kube-scheduler has tried every probe", [&] {
+    harness::Await("kube-scheduler has tried every probe", [&] {
       if (!scheduler->Running()) throw std::runtime_error(scheduler->Output());
       kube::Request list = kube::List(kube::kPods);
       kube::AddQuery(list, "fieldSelector", absl::StrCat("spec.schedulerName=", kReferenceScheduler));

@@ -3,9 +3,9 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
-#include "test/e2e/scene.h"
+#include "test/e2e/fixture.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 // Short-lived, and no larger than the cluster. Some are rigid, and some have a pod or two to spare.
@@ -21,17 +21,17 @@ Job RandomJob(int index, std::mt19937& random) {
 }
 
 // Replay a run's jobs with --rng-seed. The timing is the machine's, so the checks hold for any order.
-TEST_CASE_METHOD(Scene, "random gangs all get their turn, through restarts") {
+TEST_CASE_METHOD(Fixture, "random gangs all get their turn, through restarts") {
   CAPTURE(Catch::rngSeed());
   std::mt19937 random(Catch::rngSeed());
   std::vector<Job> jobs;
   for (int i = 0; i < 24; ++i) {
-    stage.Submit(jobs.emplace_back(RandomJob(i, random)));
+    harness.Submit(jobs.emplace_back(RandomJob(i, random)));
     if (i % 6 != 5) continue;
-    CHECK(stage.StopBasalt(SIGKILL) == 128 + SIGKILL);
+    CHECK(harness.StopBasalt(SIGKILL) == 128 + SIGKILL);
     // Spares the next one the 15 s that a dead leader's Lease has left.
-    stage.Do(kube::Delete(kube::kLeases, {"volcano-system", "volcano"}));
-    stage.StartBasalt();
+    harness.Do(kube::Delete(kube::kLeases, {"volcano-system", "volcano"}));
+    harness.StartBasalt();
   }
 
   for (const Job& job : jobs) {
@@ -48,4 +48,4 @@ TEST_CASE_METHOD(Scene, "random gangs all get their turn, through restarts") {
 }
 
 }  // namespace
-}  // namespace basalt::stage
+}  // namespace basalt::harness

@@ -1,8 +1,8 @@
 #include <catch2/catch.hpp>
 
-#include "test/stage/stage.h"
+#include "test/harness/harness.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 TEST_CASE("the demo tells its story in order", "[slow]") {
@@ -22,4 +22,4 @@ TEST_CASE("the demo tells its story in order", "[slow]") {
 }
 
 }  // namespace
-}  // namespace basalt::stage
+}  // namespace basalt::harness

@@ -2,10 +2,10 @@
 #include <csignal>
 
 #include "absl/time/clock.h"
-#include "test/e2e/scene.h"
+#include "test/e2e/fixture.h"
 #include "test/sandbox/cluster/pod_status.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 Job Elastic(int workers, Annotations annotations = {}) {
@@ -19,22 +19,22 @@ std::string NominatedNode(const Journal& journal, const std::string& pod) {
   return journal.Pod(pod).view()["status"]["nominatedNodeName"].Text();
 }
 
-TEST_CASE_METHOD(Scene, "no pod is evicted inside its cooldown, and one is as it ends") {
+TEST_CASE_METHOD(Fixture, "no pod is evicted inside its cooldown, and one is as it ends") {
   // Between equal priorities it is drf, in the second tier, that offers the victim.
   const std::string priority = GENERATE("high", "low");
   CAPTURE(priority);
   const Job train = Elastic(8, {{kPreemptable, "true"}, {kCooldown, "1h"}});
   Run(train);
-  stage.Submit(Gang("urgent", priority, 1));
-  journal.AwaitExcuse("urgent-worker-0", "cooldown");
-  Settle();
+  harness.Submit(Gang("urgent", priority, 1));
+  journal.AwaitPendingMessage("urgent-worker-0", "cooldown");
+  AwaitIdle();
   CHECK(Evicted().empty());
 
   // Shortening it now, not starting with a short one, makes sure that urgent waits however slow the machine.
   const std::string victim = "train-worker-2";
   const absl::Time started = StartedAt(journal.Pod(victim));
   const absl::Duration cooldown = absl::Ceil(absl::Now() - started, absl::Seconds(1)) + absl::Seconds(2);
-  stage.Annotate(victim, kCooldown, absl::FormatDuration(cooldown));
+  harness.Annotate(victim, kCooldown, absl::FormatDuration(cooldown));
 
   const absl::Duration late = journal.Await(Step::kDeleted, "train").seen - (started + cooldown);
   CHECK(late >= absl::ZeroDuration());
@@ -44,22 +44,22 @@ TEST_CASE_METHOD(Scene, "no pod is evicted inside its cooldown, and one is as it
 
   CHECK(sandbox::FindCondition(journal.Pod(victim).view(), "DisruptionTarget")["reason"].Text() ==
         "PreemptionByScheduler");
-  CHECK(stage.AwaitEvent({"default", victim}, "default/urgent").view()["reason"].Text() == "Evict");
+  CHECK(harness.AwaitEvent({"default", victim}, "default/urgent").view()["reason"].Text() == "Evict");
 }
 
-TEST_CASE_METHOD(Scene, "a lower priority evicts nobody, in or out of a cooldown") {
+TEST_CASE_METHOD(Fixture, "a lower priority evicts nobody, in or out of a cooldown") {
   Run({.name = "serve",
        .priority = "high",
        .min_member = 1,
        .roles = {{"cooling", 4, {{kCooldown, "1h"}}}, {"cold", 4}}});
-  stage.Submit(Gang("humble", "low", 1));
-  journal.AwaitExcuse("humble-worker-0", "Insufficient cpu");
-  Settle();
+  harness.Submit(Gang("humble", "low", 1));
+  journal.AwaitPendingMessage("humble-worker-0", "Insufficient cpu");
+  AwaitIdle();
   CHECK(Evicted().empty());
   CHECK(journal.Count(Step::kBound, "humble") == 0);
 }
 
-TEST_CASE_METHOD(Scene, "with only the workers marked preemptable, ps pods never go") {
+TEST_CASE_METHOD(Fixture, "with only the workers marked preemptable, ps pods never go") {
   // The ps pods start last, which would otherwise make them the first victims.
   Job train = Elastic(6, {{kPreemptable, "true"}});
   train.roles.push_back({"ps", 2});
@@ -69,19 +69,19 @@ TEST_CASE_METHOD(Scene, "with only the workers marked preemptable, ps pods never
   CHECK(journal.Count(Step::kDeleted, "train-worker") == 5);
 
   // What is left is the job's minimum, and it cannot go whole without its ps pods.
-  stage.Submit(Gang("late", "high", 1));
-  journal.AwaitExcuse("late-worker-0");
-  Settle();
+  harness.Submit(Gang("late", "high", 1));
+  journal.AwaitPendingMessage("late-worker-0");
+  AwaitIdle();
   CHECK(Evicted().size() == 5);
   CHECK(journal.Count(Step::kDeleted, "train-ps") == 0);
 }
 
-TEST_CASE_METHOD(Scene, "nothing is evicted for a gang that still would not fit") {
-  stage.Do(CreatePod({.name = "foreign", .cpus = 3, .scheduler = "default-scheduler", .node = "node-0"}));
+TEST_CASE_METHOD(Fixture, "nothing is evicted for a gang that still would not fit") {
+  harness.Do(CreatePod({.name = "foreign", .cpus = 3, .scheduler = "default-scheduler", .node = "node-0"}));
   Run(Elastic(5));
-  stage.Submit(Gang("large", "high", 6));
-  journal.AwaitExcuse("large-worker-5", "Insufficient cpu");
-  Settle();
+  harness.Submit(Gang("large", "high", 6));
+  journal.AwaitPendingMessage("large-worker-5", "Insufficient cpu");
+  AwaitIdle();
   CHECK(Evicted().empty());
 
   // The same victims do go for a gang that fits.
@@ -90,13 +90,13 @@ TEST_CASE_METHOD(Scene, "nothing is evicted for a gang that still would not fit"
   CHECK(journal.Count(Step::kBound, "large") == 0);
 }
 
-TEST_CASE_METHOD(Scene, "one eviction is enough while the victim takes 30 s to stop", "[slow]") {
+TEST_CASE_METHOD(Fixture, "one eviction is enough while the victim takes 30 s to stop", "[slow]") {
   const Job train = Elastic(8, {{std::string(sandbox::kStopTakes), "30s"}});
   Run(train);
-  stage.Do(CreatePod(train.Member({.name = "replacement"}, 0)));
-  journal.AwaitExcuse("train-replacement-0");
+  harness.Do(CreatePod(train.Member({.name = "replacement"}, 0)));
+  journal.AwaitPendingMessage("train-replacement-0");
 
-  stage.Submit(Gang("urgent", "high", 1));
+  harness.Submit(Gang("urgent", "high", 1));
   const Journal::Entry victim = journal.Await(Step::kDeleted, "train");
   ReportLatency("from an urgent pod's creation to the eviction",
                 victim.seen - journal.Await(Step::kCreated, "urgent").seen);
@@ -107,12 +107,12 @@ TEST_CASE_METHOD(Scene, "one eviction is enough while the victim takes 30 s to s
   CHECK(stopped.position < bound.position);
   CHECK(bound.node == victim.node);
   ReportLatency("from a victim's end to the preemptor's bind", bound.seen - stopped.seen);
-  Settle();
+  AwaitIdle();
   CHECK(Evicted() == std::vector{victim.pod});
   CHECK(journal.Count(Step::kBound, "train-replacement") == 0);
 }
 
-TEST_CASE_METHOD(Scene, "an urgent gang with minResources gets in among rigid gangs, and one goes whole") {
+TEST_CASE_METHOD(Fixture, "an urgent gang with minResources gets in among rigid gangs, and one goes whole") {
   for (const char* name : {"rigid-a", "rigid-b"}) {
     Job rigid = Gang(name, "low", 4);
     rigid.min_resources = true;
@@ -122,14 +122,14 @@ TEST_CASE_METHOD(Scene, "an urgent gang with minResources gets in among rigid ga
   // Like Volcano's job controller, this creates no pod until the group is admitted.
   Job urgent = Gang("urgent", "high", 3);
   urgent.min_resources = true;
-  stage.Do(CreateGroup(urgent));
+  harness.Do(CreateGroup(urgent));
   Await("urgent is admitted", [&] {
-    return stage.Do(kube::Get(kube::kPodGroups, {"default", "urgent"})).view()["status"]["phase"].Text() ==
+    return harness.Do(kube::Get(kube::kPodGroups, {"default", "urgent"})).view()["status"]["phase"].Text() ==
            "Inqueue";
   });
-  stage.CreatePods(urgent);
+  harness.CreatePods(urgent);
   journal.Await(Step::kRunning, "urgent", 3);
-  Settle();
+  AwaitIdle();
 
   const size_t of_a = journal.Count(Step::kDeleted, "rigid-a");
   const size_t of_b = journal.Count(Step::kDeleted, "rigid-b");
@@ -137,27 +137,27 @@ TEST_CASE_METHOD(Scene, "an urgent gang with minResources gets in among rigid ga
   CHECK(std::max(of_a, of_b) == 4);
 }
 
-TEST_CASE_METHOD(Scene, "a reservation survives kill -9", "[slow]") {
+TEST_CASE_METHOD(Fixture, "a reservation survives kill -9", "[slow]") {
   const Job train = Elastic(7, {{std::string(sandbox::kStopTakes), "10m"}});
   Run(train);
   // It is to have the one free CPU and a victim's.
-  stage.Submit(Gang("urgent", "high", 2));
+  harness.Submit(Gang("urgent", "high", 2));
   const Journal::Entry victim = journal.Await(Step::kDeleted, "train");
-  CHECK(stage.StopBasalt(SIGKILL) == 128 + SIGKILL);
+  CHECK(harness.StopBasalt(SIGKILL) == 128 + SIGKILL);
 
   // Without the reservation it would take the free CPU, and a second pod would have to be evicted.
-  stage.Do(CreatePod(train.Member({.name = "replacement"}, 0)));
-  stage.StartBasalt();
-  journal.AwaitExcuse("train-replacement-0");
-  Settle();
+  harness.Do(CreatePod(train.Member({.name = "replacement"}, 0)));
+  harness.StartBasalt();
+  journal.AwaitPendingMessage("train-replacement-0");
+  AwaitIdle();
   CHECK(journal.Count(Step::kBound, "urgent") == 0);
 
-  stage.Annotate(victim.pod, sandbox::kStopTakes, "0s");
+  harness.Annotate(victim.pod, sandbox::kStopTakes, "0s");
   journal.Await(Step::kRunning, "urgent", 2);
-  Settle();
+  AwaitIdle();
   CHECK(Evicted() == std::vector{victim.pod});
   CHECK(journal.Count(Step::kBound, "train-replacement") == 0);
 }
 
 }  // namespace
-}  // namespace basalt::stage
+}  // namespace basalt::harness

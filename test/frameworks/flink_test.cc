@@ -3,7 +3,7 @@
 
 #include "absl/strings/substitute.h"
 #include "scheduler/base/file.h"
-#include "test/frameworks/scene.h"
+#include "test/frameworks/fixture.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
 namespace basalt::batch {
@@ -11,7 +11,7 @@ namespace {
 
 using Catch::Contains;
 
-class Flink : public ProcessScene {
+class Flink : public ProcessFixture {
  protected:
   Flink() {
     Must(control_plane().workspace().Run({"javac", "-proc:none", "-classpath", libraries_, "-d", folder,
@@ -80,7 +80,7 @@ class Flink : public ProcessScene {
   }
 
   std::string AwaitEvent(const std::string& words) {
-    const std::string message = stage.AwaitEvent({"default", "count"}, words).view()["message"].Text();
+    const std::string message = harness.AwaitEvent({"default", "count"}, words).view()["message"].Text();
     std::cout << "  event: " << message << "\n";
     return message;
   }
@@ -133,9 +133,9 @@ TEST_CASE_METHOD(Flink, "Flink counts on from its savepoint, also after a rollba
   AwaitDeployPhase("DeployFailed");
   CHECK(AwaitCounting("v2") == second);
 
-  stage.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
+  harness.SetConf(Must(ReadSmallFile(sandbox::SourcePath("conf/checkpoint.conf"))));
   const int asked_at = Last("v2 counted ");
-  stage.Submit(stage::Gang("urgent", "high", 8));
+  harness.Submit(harness::Gang("urgent", "high", 8));
   journal.Await(Step::kRunning, "urgent", 8);
   std::cout << "  v2 was preempted after " << asked_at << "\n";
   for (const std::string& pod : Names(kube::kPods, "urgent")) Exit(pod, 0);

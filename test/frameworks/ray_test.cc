@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
-#include "test/frameworks/scene.h"
+#include "test/frameworks/fixture.h"
 
 namespace basalt::batch {
 namespace {
@@ -45,7 +45,7 @@ std::string RayTask(const char* name, int replicas, const std::string& path, con
 
 }  // namespace
 
-TEST_CASE_METHOD(ProcessScene, "a CronJob runs a task on a Ray cluster, and cleans up by the outcome") {
+TEST_CASE_METHOD(ProcessFixture, "a CronJob runs a task on a Ray cluster, and cleans up by the outcome") {
   const int exit_code = GENERATE(0, 1);
   const std::string script = Must(control_plane().workspace().Write("entrypoint.py", kEntrypoint));
   const std::filesystem::path wrapper = Must(control_plane().workspace().Write("ray", kWorkerRay));

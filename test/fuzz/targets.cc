@@ -112,7 +112,7 @@ void UseCustomObject(JsonView object) {
 
   jobs::Observed observed{.job = jobs::DecodeJob(object),
                           .status = jobs::DecodeStatus(object["status"]),
-                          .stock = jobs::Stock::kProvided};
+                          .resource_state = jobs::ResourceState::kCreated};
   jobs::ApplyRevisionInForce(observed.job, observed.status);
   const jobs::Changes changes = jobs::Decide(observed, kNow);
   jobs::EncodeStatus(changes.status);

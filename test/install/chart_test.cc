@@ -7,10 +7,10 @@
 #include "absl/strings/substitute.h"
 #include "scheduler/base/file.h"
 #include "scheduler/kube/access.h"
+#include "test/harness/harness.h"
 #include "test/sandbox/control_plane/source_tree.h"
-#include "test/stage/stage.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 using Catch::Contains;
@@ -20,7 +20,7 @@ constexpr absl::Duration kPatience = absl::Minutes(2);
 
 std::string Source(const char* path) { return Must(ReadSmallFile(sandbox::SourcePath(path))); }
 
-struct ToolScene {
+struct ToolFixture {
   absl::StatusOr<std::string> Render(Flags flags) const {
     flags.insert(flags.begin(),
                  {FindTool(*files, "helm"), "template", "basalt", sandbox::SourcePath("deploy/chart")});
@@ -30,54 +30,54 @@ struct ToolScene {
   const std::unique_ptr<sandbox::Workspace> files = Must(sandbox::Workspace::Create());
 };
 
-struct ChartScene {
+struct ChartFixture {
   // The definitions are the chart's to install.
-  static Stage& SharedStage() {
-    static Stage stage(
+  static Harness& SharedHarness() {
+    static Harness harness(
         {.install_crds = false,
          .api_server_flags = {"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}});
-    return stage;
+    return harness;
   }
 
   // Runs Basalt as the Deployment would: with its arguments, and its account's token.
   void Deploy(const Flags& values) {
-    stage.InstallChart(values);
-    stage.Clear();
-    stage.AddNodes(1, 4);
+    harness.InstallChart(values);
+    harness.Clear();
+    harness.AddNodes(1, 4);
     Flags arguments = {"--workload-address=127.0.0.1:0"};
     const Json pod = PodTemplate();
     for (const JsonView argument : pod.view()["spec"]["containers"].Items().at(0)["args"].Items()) {
       const std::string text = argument.Text();
       if (text != "run" && !absl::StartsWith(text, "--workload-address=")) arguments.push_back(text);
     }
-    stage.StartBasalt(arguments);
+    harness.StartBasalt(arguments);
   }
 
   void CheckNothingWasForbidden() {
-    CHECK(stage.StopBasalt(SIGTERM) == 0);
-    CHECK_THAT(stage.BasaltLog(), !Contains("forbidden"));
+    CHECK(harness.StopBasalt(SIGTERM) == 0);
+    CHECK_THAT(harness.BasaltLog(), !Contains("forbidden"));
   }
 
   Json PodTemplate() {
     const Json deployment =
-        stage.Do({.target = "/apis/apps/v1/namespaces/volcano-system/deployments/basalt"});
+        harness.Do({.target = "/apis/apps/v1/namespaces/volcano-system/deployments/basalt"});
     return Json(deployment.view()["spec"]["template"]);
   }
 
   bool May(const char* verb, const char* resource, const std::string& subresource = "") {
-    return stage.sandbox()
+    return harness.sandbox()
         .control_plane()
         .Kubectl({"auth", "can-i", verb, resource, "--subresource=" + subresource,
                   "--as=system:serviceaccount:volcano-system:basalt"})
         .ok();
   }
 
-  Stage& stage = SharedStage();
+  Harness& harness = SharedHarness();
 };
 
 }  // namespace
 
-TEST_CASE_METHOD(ToolScene, "the plain manifest is the chart with its default values") {
+TEST_CASE_METHOD(ToolFixture, "the plain manifest is the chart with its default values") {
   FindTool(*files, "helm");
   INFO("run `make manifest`");
   CHECK(Must(files->RunAloud({sandbox::SourcePath("scripts/render-manifest.sh")}, kPatience)) ==
@@ -85,7 +85,7 @@ TEST_CASE_METHOD(ToolScene, "the plain manifest is the chart with its default va
   CHECK_THAT(Source("deploy/chart/Chart.yaml"), Contains("\nappVersion: " BASALT_VERSION "\n"));
 }
 
-TEST_CASE_METHOD(ToolScene, "the chart refuses a value that it does not know, and keeps text as text") {
+TEST_CASE_METHOD(ToolFixture, "the chart refuses a value that it does not know, and keeps text as text") {
   CHECK_THAT(Render({"--set=dryrun=true"}).status().ToString(), Contains("dryrun"));
   CHECK_THAT(Render({"--set=controllers={jobs}"}).status().ToString(), Contains("controllers"));
   CHECK_THAT(
@@ -94,13 +94,13 @@ TEST_CASE_METHOD(ToolScene, "the chart refuses a value that it does not know, an
       Contains(R"(- "a: #b\nc")") && Contains("{{ $labels.code }}") && Contains("kind: ServiceMonitor"));
 }
 
-TEST_CASE_METHOD(ToolScene, "without a cluster, the chart renders the definitions unless it is a dry run") {
+TEST_CASE_METHOD(ToolFixture, "without a cluster, the chart renders the definitions unless it is a dry run") {
   CHECK_THAT(Must(Render({})), Contains("name: cronjobs.batch.volcano.sh") && !Contains("helm.sh/hook"));
   CHECK_THAT(Must(Render({"--include-crds", "--set=dryRun=true,aggregateRoles=true"})),
              !Contains("kind: CustomResourceDefinition") && !Contains("aggregate-to"));
 }
 
-TEST_CASE_METHOD(ToolScene, "the alerts pass promtool's checks, and fire when they should") {
+TEST_CASE_METHOD(ToolFixture, "the alerts pass promtool's checks, and fire when they should") {
   const std::string promtool = FindTool(*files, "promtool");
   CHECK_NOTHROW(Must(files->Run(
       {promtool, "check", "rules", sandbox::SourcePath("deploy/chart/monitoring/alerts.yaml")}, kPatience)));
@@ -108,7 +108,7 @@ TEST_CASE_METHOD(ToolScene, "the alerts pass promtool's checks, and fire when th
       {promtool, "test", "rules", sandbox::SourcePath("test/install/alerts_test.yaml")}, kPatience)));
 }
 
-TEST_CASE_METHOD(ToolScene, "every query of the dashboard is valid PromQL") {
+TEST_CASE_METHOD(ToolFixture, "every query of the dashboard is valid PromQL") {
   const Json dashboard = Json::Parse(Source("deploy/chart/monitoring/dashboard.json"));
   Json rules = Json::Array();
   for (const JsonView panel : dashboard.view()["panels"].Items()) {
@@ -126,29 +126,30 @@ TEST_CASE_METHOD(ToolScene, "every query of the dashboard is valid PromQL") {
                   kPatience));
 }
 
-TEST_CASE_METHOD(ChartScene, "installed whole, with a conf of its own, Basalt runs a Job") {
+TEST_CASE_METHOD(ChartFixture, "installed whole, with a conf of its own, Basalt runs a Job") {
   Deploy(
       {"--set-file=conf.text=" + sandbox::SourcePath("conf/cooldown.conf").string(), "--set=logFormat=json"});
-  stage.Do(CreateJob(Gang("train", "", 3)));
-  stage.journal().Await(Step::kRunning, "train", 3);
+  harness.Do(CreateJob(Gang("train", "", 3)));
+  harness.journal().Await(Step::kRunning, "train", 3);
   CheckNothingWasForbidden();
-  CHECK_THAT(stage.BasaltLog(),
+  CHECK_THAT(harness.BasaltLog(),
              Contains(R"("level":"info","message":"using ConfigMap volcano-system/basalt-conf"})"));
 }
 
-TEST_CASE_METHOD(ChartScene, "as a scheduler only, Basalt binds a gang and can read no Secret") {
+TEST_CASE_METHOD(ChartFixture, "as a scheduler only, Basalt binds a gang and can read no Secret") {
   Deploy({"--set-json=controllers=[]"});
-  stage.Submit(Gang("train", "", 3));
-  stage.journal().Await(Step::kRunning, "train", 3);
+  harness.Submit(Gang("train", "", 3));
+  harness.journal().Await(Step::kRunning, "train", 3);
   CheckNothingWasForbidden();
   CHECK(May("delete", "pods"));
   CHECK_FALSE(May("get", "secrets"));
   CHECK_FALSE(May("create", "pods"));
 }
 
-TEST_CASE_METHOD(ChartScene, "with the flow controller alone, Basalt may create a step's Job for its owner") {
+TEST_CASE_METHOD(ChartFixture,
+                 "with the flow controller alone, Basalt may create a step's Job for its owner") {
   Deploy({"--set=controllers={flow}"});
-  sandbox::ControlPlane& plane = stage.sandbox().control_plane();
+  sandbox::ControlPlane& plane = harness.sandbox().control_plane();
   const std::string example = sandbox::SourcePath("deploy/examples/jobflow.yaml");
   Must(plane.Kubectl({"apply", "--filename", example}));
   Await("the template lists the Job", [&] {
@@ -160,8 +161,8 @@ TEST_CASE_METHOD(ChartScene, "with the flow controller alone, Basalt may create 
   Must(plane.Kubectl({"delete", "jf/experiment", "vcjob/experiment-prepare"}));
 }
 
-TEST_CASE_METHOD(ChartScene, "the job and the cron controller may each name the other's kind as an owner") {
-  sandbox::ControlPlane& plane = stage.sandbox().control_plane();
+TEST_CASE_METHOD(ChartFixture, "the job and the cron controller may each name the other's kind as an owner") {
+  sandbox::ControlPlane& plane = harness.sandbox().control_plane();
   const auto cron = [](const char* name, const char* container) {
     return absl::Substitute(R"(---
 {apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, metadata: {name: $0}, spec: {schedule: "@every 1s",
@@ -189,13 +190,13 @@ TEST_CASE_METHOD(ChartScene, "the job and the cron controller may each name the 
 }
 
 TEST_CASE_METHOD(
-    ChartScene,
+    ChartFixture,
     "an editor may write jobs of every kind, a viewer may read them, and neither changes a Queue") {
-  stage.InstallChart({"--set=aggregateRoles=true"});
-  sandbox::ControlPlane& plane = stage.sandbox().control_plane();
+  harness.InstallChart({"--set=aggregateRoles=true"});
+  sandbox::ControlPlane& plane = harness.sandbox().control_plane();
   const auto may = [&](const char* user, const char* verb, const std::string& resource) {
     const size_t dot = resource.find('.');
-    return Must(kube::IsAllowed(stage.sandbox().client(), Json::Object({{"username", user}}).view(),
+    return Must(kube::IsAllowed(harness.sandbox().client(), Json::Object({{"username", user}}).view(),
                                 {verb, resource.substr(dot + 1), resource.substr(0, dot), {"default", ""}}));
   };
   for (const std::string role : {"editor", "viewer"})
@@ -218,26 +219,26 @@ TEST_CASE_METHOD(
       Contains("basalt-viewer") && !Contains("basalt-editor"));
 }
 
-TEST_CASE_METHOD(ChartScene, "in a dry run, Basalt decides with no right to write") {
+TEST_CASE_METHOD(ChartFixture, "in a dry run, Basalt decides with no right to write") {
   Deploy({"--set=dryRun=true"});
-  stage.Submit(Gang("train", "", 3));
+  harness.Submit(Gang("train", "", 3));
   Await("it has decided",
-        [&] { return absl::StrContains(stage.BasaltLog(), "would bind default/train-worker-2"); });
+        [&] { return absl::StrContains(harness.BasaltLog(), "would bind default/train-worker-2"); });
   CheckNothingWasForbidden();
   CHECK_FALSE(May("delete", "pods"));
 }
 
-TEST_CASE_METHOD(ChartScene, "the chart's pods meet the restricted security standard") {
-  stage.InstallChart({"--set=workloadRoute.tlsSecret=a,grpc.tlsSecret=b,monitoring.dashboard=true"});
-  stage.Do(kube::Create(kube::kNamespaces, "", R"({"metadata": {"name": "strict",
+TEST_CASE_METHOD(ChartFixture, "the chart's pods meet the restricted security standard") {
+  harness.InstallChart({"--set=workloadRoute.tlsSecret=a,grpc.tlsSecret=b,monitoring.dashboard=true"});
+  harness.Do(kube::Create(kube::kNamespaces, "", R"({"metadata": {"name": "strict",
       "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})"));
   Json pod = PodTemplate();
   pod.Set("metadata", Json::Object({{"name", "basalt"}}));
-  const Json stored = stage.Do(kube::Create(kube::kPods, "strict", pod.Dump()));
+  const Json stored = harness.Do(kube::Create(kube::kPods, "strict", pod.Dump()));
   const JsonView container = stored.view()["spec"]["containers"].Items().at(0);
   CHECK(container["securityContext"]["readOnlyRootFilesystem"].Bool() == true);
   CHECK_THAT(container["args"].Dump(), Contains("--grpc-tls-key=/etc/basalt/grpc/tls.key"));
   CHECK(container["volumeMounts"].Items().at(0)["mountPath"].Text() == "/etc/basalt/grpc");
 }
 
-}  // namespace basalt::stage
+}  // namespace basalt::harness

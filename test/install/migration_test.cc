@@ -10,10 +10,10 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
 #include "scheduler/base/file.h"
+#include "test/harness/harness.h"
 #include "test/sandbox/control_plane/source_tree.h"
-#include "test/stage/stage.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 constexpr absl::string_view kLooseDefinition = R"(---
@@ -46,7 +46,7 @@ class Migration {
     Must(plane.Apply(volcano));
     std::filesystem::create_directory_symlink(sandbox::SourcePath("deploy"),
                                               plane.workspace().folder() / "deploy");
-    stage.AddNodes(1, 8);
+    harness.AddNodes(1, 8);
   }
 
   // Runs the page's next block of commands, which must have these words. No kubelet here serves logs.
@@ -69,8 +69,8 @@ class Migration {
                        "--output=custom-columns=:.metadata.name,:.metadata.uid,:.metadata.resourceVersion"}));
   }
 
-  Stage stage{{.install_crds = false}};
-  sandbox::ControlPlane& plane = stage.sandbox().control_plane();
+  Harness harness{{.install_crds = false}};
+  sandbox::ControlPlane& plane = harness.sandbox().control_plane();
 
  private:
   const std::vector<std::string> blocks_ =
@@ -109,25 +109,25 @@ TEST_CASE_METHOD(Migration, "the migration guide leads there and back, and no po
   RunBlock("kubectl delete -f");
   CHECK_THAT(Versions("validatingwebhookconfigurations,mutatingwebhookconfigurations"), !Contains("volcano"));
 
-  stage.StartBasalt();
+  harness.StartBasalt();
   Must(plane.Apply(R"(---
 {apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: late}, spec: {plugins: {mpi: [--master=default0]}, tasks: [
   {replicas: 2, template: {spec: {restartPolicy: Never, containers: [{name: c, image: none}]}}}]}})"));
-  stage.journal().Await(Step::kRunning, "late", 2);
+  harness.journal().Await(Step::kRunning, "late", 2);
   const std::string definitions = Versions("crd");
 
   CHECK_THAT(RunBlock("hand-back --dry-run"), Contains("1 of 1 Job would be changed"));
-  CHECK(stage.StopBasalt(SIGTERM) == 0);
+  CHECK(harness.StopBasalt(SIGTERM) == 0);
   RunBlock("helm uninstall");
   CHECK_THAT(RunBlock("basalt hand-back"), Contains("1 of 1 Job changed"));
   RunBlock("--replicas=1");
   CHECK(Versions("crd") == definitions);
   CHECK(RowsOf(Versions("validatingwebhookconfigurations,mutatingwebhookconfigurations")).size() == 2);
-  CHECK(stage.Do(kube::Get(kube::kJobs, {"default", "late"})).view()["spec"]["minAvailable"].Int32() == 2);
+  CHECK(harness.Do(kube::Get(kube::kJobs, {"default", "late"})).view()["spec"]["minAvailable"].Int32() == 2);
 
   RunBlock("patch deploy/volcano-scheduler");
   CHECK(Versions("crd") == definitions);
-  CHECK(stage.journal().Count(Step::kDeleted) == 0);
+  CHECK(harness.journal().Count(Step::kDeleted) == 0);
 }
 
-}  // namespace basalt::stage
+}  // namespace basalt::harness

@@ -47,7 +47,7 @@ struct TestCron {
       REQUIRE(observed.status == changes.status);
       wake_at = changes.wake_at;
       for (const auto* recorded : {&changes.events, &changes.persistent_events}) {
-        for (const jobs::Note& event : *recorded) {
+        for (const jobs::KubeEvent& event : *recorded) {
           if (event.warning) warnings.push_back(event.reason + ": " + event.message);
         }
       }

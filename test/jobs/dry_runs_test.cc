@@ -112,9 +112,9 @@ TEST_CASE("a template without a restartPolicy draws a warning") {
 }
 
 TEST_CASE("an event escapes control characters, once") {
-  const Note event{"Reason", "a\x1b[2J\n\x7f\u009b\u00a9\\"};
+  const KubeEvent event{"Reason", "a\x1b[2J\n\x7f\u009b\u00a9\\"};
   CHECK(event.message == "a\\x1b[2J\\x0a\\x7f\\u009b\u00a9\\");
-  CHECK(Note("Reason", event.message) == event);
+  CHECK(KubeEvent("Reason", event.message) == event);
 }
 
 TEST_CASE("a claim has a dry run only if it is missing") {

@@ -3,7 +3,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "scheduler/controllers/job/redeploy/machine.h"
-#include "scheduler/controllers/job/render/supplies.h"
+#include "scheduler/controllers/job/render/owned_resources.h"
 #include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
@@ -28,8 +28,8 @@ std::string Configured(const std::string& image, const std::string& more) {
 }
 
 // Its JobManager has answered that the job runs.
-struct FlinkScene {
-  FlinkScene() { Launch(); }
+struct FlinkFixture {
+  FlinkFixture() { Launch(); }
 
   std::string Launch() {
     job.Launch();
@@ -53,7 +53,7 @@ struct FlinkScene {
 
 }  // namespace
 
-TEST_CASE_METHOD(FlinkScene, "a Flink job is stopped with a savepoint, and its exit is no success") {
+TEST_CASE_METHOD(FlinkFixture, "a Flink job is stopped with a savepoint, and its exit is no success") {
   job.Edit(FlinkSpec("v2"));
   CHECK(job.Run() == "[Savepointing]");
   const FlinkQuery query = job.flink_query.value();
@@ -74,7 +74,8 @@ TEST_CASE_METHOD(FlinkScene, "a Flink job is stopped with a savepoint, and its e
   CHECK(Launch() == "[Running]");
 }
 
-TEST_CASE_METHOD(FlinkScene, "after a failed savepoint Flink is asked once more for its latest checkpoint") {
+TEST_CASE_METHOD(FlinkFixture,
+                 "after a failed savepoint Flink is asked once more for its latest checkpoint") {
   job.Edit(FlinkSpec("v2"));
   job.Run();
   CHECK(Answer({.failure = "disk full"}) == "[Recovering]");
@@ -92,7 +93,7 @@ TEST_CASE_METHOD(FlinkScene, "after a failed savepoint Flink is asked once more 
   }
 }
 
-TEST_CASE_METHOD(FlinkScene, "a Flink job that stops after its redeploy was given up is started again") {
+TEST_CASE_METHOD(FlinkFixture, "a Flink job that stops after its redeploy was given up is started again") {
   job.Edit(FlinkSpec("v2"));
   job.Run();
   flink.asked_at = job.now + absl::Hours(1);
@@ -104,7 +105,7 @@ TEST_CASE_METHOD(FlinkScene, "a Flink job that stops after its redeploy was give
   CHECK_THAT(job.container("jm-0").Dump(), Contains("v1") && Contains("--fromSavepoint=/late"));
 }
 
-TEST_CASE_METHOD(FlinkScene,
+TEST_CASE_METHOD(FlinkFixture,
                  "a Flink job whose savepoint's path was lost neither completes nor starts empty") {
   const std::string spec = FlinkSpec("v2", "", GENERATE("", "fallbackWithoutState: true,"));
   job.Edit(spec);
@@ -132,7 +133,7 @@ TEST_CASE_METHOD(FlinkScene,
   }
 }
 
-TEST_CASE_METHOD(FlinkScene, "a restart does not start a Flink job empty while its savepoint is lost") {
+TEST_CASE_METHOD(FlinkFixture, "a restart does not start a Flink job empty while its savepoint is lost") {
   job.Edit(FlinkSpec("v2"));
   job.Run();
   job.Exit("jm-0", 0);
@@ -160,7 +161,7 @@ TEST_CASE("Flink's high availability is refused where the template shows it") {
   CHECK(fault.substr(0, 53) == (refused ? "spec.redeploy.driver: Flink's high availability is on" : ""));
 }
 
-TEST_CASE_METHOD(FlinkScene, "Flink's high availability is refused where only the JobManager shows it") {
+TEST_CASE_METHOD(FlinkFixture, "Flink's high availability is refused where only the JobManager shows it") {
   SECTION("the running version has it") {
     flink.high_availability = true;
     job.Edit(FlinkSpec("v2"));
@@ -187,7 +188,7 @@ TEST_CASE_METHOD(FlinkScene, "Flink's high availability is refused where only th
   }
 }
 
-TEST_CASE_METHOD(FlinkScene, "a second redeploy waits for the stop that the first asked for") {
+TEST_CASE_METHOD(FlinkFixture, "a second redeploy waits for the stop that the first asked for") {
   job.Edit(FlinkSpec("v2"));
   job.Run();
   const std::string first = job.flink_query.value().trigger;
@@ -210,7 +211,7 @@ TEST_CASE("another task's success is not taken for the JobManager's stop") {
   CHECK(HasStoppedInVain(spec, status));
 }
 
-TEST_CASE_METHOD(FlinkScene, "a version is deployed once a mistake outside its templates is corrected") {
+TEST_CASE_METHOD(FlinkFixture, "a version is deployed once a mistake outside its templates is corrected") {
   const auto with_replicas = [](const char* count) {
     return absl::StrReplaceAll(FlinkSpec("v2"), {{"jm, replicas: 1", absl::StrCat("jm, replicas: ", count)}});
   };
@@ -220,7 +221,7 @@ TEST_CASE_METHOD(FlinkScene, "a version is deployed once a mistake outside its t
   CHECK(job.Run() == "[Savepointing]");
 }
 
-TEST_CASE_METHOD(FlinkScene, "a faulty edit of the version that is starting rolls it back") {
+TEST_CASE_METHOD(FlinkFixture, "a faulty edit of the version that is starting rolls it back") {
   job.Edit(FlinkSpec("v2"));
   job.Run();
   Answer({.path = "/sp"});
@@ -236,7 +237,7 @@ TEST_CASE("a JobManager that would restart in place draws a warning") {
              Contains("restartPolicy"));
 }
 
-TEST_CASE_METHOD(FlinkScene, "a request to save becomes a savepoint, and the scheduler hears of it") {
+TEST_CASE_METHOD(FlinkFixture, "a request to save becomes a savepoint, and the scheduler hears of it") {
   job.pod("jm-0").asked_at = job.now;
   job.Run();
   CHECK(job.flink_query.value().start == Start::kSave);
@@ -245,8 +246,8 @@ TEST_CASE_METHOD(FlinkScene, "a request to save becomes a savepoint, and the sch
   CHECK((time == nullptr ? "" : time->str()) == "2030-01-01T00:00:00Z");
 }
 
-TEST_CASE_METHOD(FlinkScene, "svc admits Basalt to the JobManager's port alone") {
-  const Supply policy = PluginSupplies(job.observed.job).back();
+TEST_CASE_METHOD(FlinkFixture, "svc admits Basalt to the JobManager's port alone") {
+  const OwnedResource policy = OwnedPluginObjects(job.observed.job).back();
   CHECK(policy.manifest.view()["spec"].Dump() == Yaml(R"({policyTypes: [Ingress],
       podSelector: {matchLabels: {volcano.sh/job-name: j, volcano.sh/job-namespace: default, volcano.sh/task-spec: jm}},
       ingress: [{from: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: volcano-system}}}],

@@ -50,7 +50,7 @@ struct TestFlow {
       if (last.status.phase != observed.status.phase) story.emplace_back(jobs::Spell(last.status.phase));
       observed.status = DecodeFlowStatus(EncodeFlowStatus(last.status).view());
       REQUIRE(observed.status == last.status);
-      for (const jobs::Note& event : last.events) story.push_back("[" + event.reason + "]");
+      for (const jobs::KubeEvent& event : last.events) story.push_back("[" + event.reason + "]");
       for (const NewJob& job : last.create_jobs) {
         story.push_back("+" + job.name);
         observed.jobs[job.name] = StepJob::Of(jobs::DecodeJob(job.manifest.view()), {});

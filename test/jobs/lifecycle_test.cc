@@ -16,7 +16,7 @@ TEST_CASE("a Job gets its pods once it is admitted, runs, and completes") {
   TestJob job(kPair + "plugins: {svc: []}");
   job.admits = false;
   CHECK(job.Run() == "Pending");
-  CHECK(job.observed.stock == Stock::kProvided);
+  CHECK(job.observed.resource_state == ResourceState::kCreated);
   CHECK(job.group().min_member == 3);
   job.admits = true;
   CHECK(job.Run() == "+ps-0 +w-0 +w-1");
@@ -33,7 +33,7 @@ TEST_CASE("a Job gets its pods once it is admitted, runs, and completes") {
   CHECK(job.status().tasks.at("w").succeeded == 2);
   CHECK(job.status().running_duration == "1m30s");
   CHECK(job.status().resources.empty());
-  CHECK(job.observed.stock == Stock::kWithdrawn);
+  CHECK(job.observed.resource_state == ResourceState::kDeleted);
   CHECK_FALSE(job.observed.group);
 }
 
@@ -131,7 +131,7 @@ TEST_CASE("each deletion policy removes what it says, and frees the rest of the 
   CHECK(job.Run() == (success ? "Completed" : "Terminated") + removed);
   CHECK(job.deleted == (policy == "DeleteSelf"));
   CHECK((job.observed.group ? Cpus(job) : -1) == cpus);
-  CHECK((job.observed.stock == Stock::kWithdrawn) == (policy == "DeleteCluster"));
+  CHECK((job.observed.resource_state == ResourceState::kDeleted) == (policy == "DeleteCluster"));
   CHECK(job.status().pods.ended() == 1);
 }
 

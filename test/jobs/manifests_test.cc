@@ -6,8 +6,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "scheduler/controllers/job/plugins/ssh_keys.h"
+#include "scheduler/controllers/job/render/owned_resources.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
-#include "scheduler/controllers/job/render/supplies.h"
 #include "test/jobs/test_job.h"
 
 namespace basalt::jobs::test {
@@ -42,7 +42,7 @@ StringMap Variables(JsonView container) {
 // By "<kind> <name>".
 std::map<std::string, Json> ObjectsOf(const JobSpec& job) {
   std::map<std::string, Json> objects;
-  for (const Supply& owned : PluginSupplies(job)) {
+  for (const OwnedResource& owned : OwnedPluginObjects(job)) {
     objects[std::string(owned.resource.kind) + " " + owned.name] = Json::Parse(owned.Render().value());
   }
   return objects;
@@ -121,7 +121,7 @@ TEST_CASE("a Job that would cost too much to work with is refused") {
       Spec(many + ", template: {spec: {subdomain: " + std::string(100'000, 'a') + "}}}]");
   CHECK_THAT(long_names.fault, Contains("template.spec.subdomain: must be at most 63"));
   // Its objects are still listed, to clean up after it.
-  CHECK(PluginSupplies(long_names).front().data.at("w.host").size() < 2'000'000);
+  CHECK(OwnedPluginObjects(long_names).front().data.at("w.host").size() < 2'000'000);
 }
 
 TEST_CASE("what Basalt stores on a PodGroup is never taken from its Job") {
@@ -164,7 +164,7 @@ TEST_CASE("a volume is an emptyDir, a claim that must exist, or one that is crea
   CHECK(volumes.at(2)["persistentVolumeClaim"]["claimName"].Text() == "c");
   CHECK(First(pod)["volumeMounts"].Items().at(3)["name"].Text() == volumes.at(3)["name"].Text());
 
-  const std::vector<Supply> claims = ClaimSupplies(job);
+  const std::vector<OwnedResource> claims = OwnedClaims(job);
   REQUIRE(claims.size() == 3);
   CHECK_FALSE(claims[0].manifest.view());
   CHECK(claims[1].manifest.view()["spec"].Dump() == R"({"x":1})");
@@ -286,11 +286,11 @@ TEST_CASE("ray starts a head, workers and a submitter") {
 }
 
 TEST_CASE("a claim that all of a CronJob's Jobs name belongs to the CronJob") {
-  const std::vector<Supply> claims =
-      ClaimSupplies(Spec(kTeam + "volumes: [{mountPath: /a, volumeClaimName: a, volumeClaim: {x: 1}}, "
-                                 "{mountPath: /b, volumeClaim: {x: 1}}]",
-                         "ownerReferences: [{apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, name: c, "
-                         "uid: cu, controller: true}]"));
+  const std::vector<OwnedResource> claims =
+      OwnedClaims(Spec(kTeam + "volumes: [{mountPath: /a, volumeClaimName: a, volumeClaim: {x: 1}}, "
+                               "{mountPath: /b, volumeClaim: {x: 1}}]",
+                       "ownerReferences: [{apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, name: c, "
+                       "uid: cu, controller: true}]"));
   CHECK(ControllerOf(claims.at(0).manifest.view(), kube::kCronJobs).uid == "cu");
   CHECK(ControllerOf(claims.at(1).manifest.view(), kube::kJobs).uid == "u");
 }
@@ -325,22 +325,22 @@ TEST_CASE("the generated ssh keys are a pair") {
 TEST_CASE("an existing Secret keeps its keys, and is changed only if it is the Job's") {
   const JobSpec job =
       Spec(kTeam + "plugins: {ssh: [--ssh-port=2200, --ssh-private-key=a, --ssh-public-key=b]}");
-  const Supply secret = PluginSupplies(job).at(0);
+  const OwnedResource secret = OwnedPluginObjects(job).at(0);
   const Json made = ObjectsOf(job).at("Secret j-ssh");
   CHECK(Unescaped(made.view()["data"]["authorized_keys"].Text()) == "b");
   CHECK_THAT(Unescaped(secret.data.at("config")),
              Contains("Host j-worker-1\n  HostName j-worker-1.j\n  Port 2200\n"));
-  CHECK_FALSE(Reconcile(job, secret, made.view()).value());
+  CHECK_FALSE(UpdateOwnedResource(job, secret, made.view()).value());
 
   Json stale = made;
   stale.Set("data", Yaml("{id_rsa: old, config: old}"));
-  CHECK(DecodeStrings(Reconcile(job, secret, stale.view()).value().value().view()["data"]) ==
+  CHECK(DecodeStrings(UpdateOwnedResource(job, secret, stale.view()).value().value().view()["data"]) ==
         StringMap{{"id_rsa", "old"}, {"config", secret.data.at("config")}});
-  CHECK_FALSE(Reconcile(job, secret, stale.Set("metadata", Json::Object()).view()).value());
+  CHECK_FALSE(UpdateOwnedResource(job, secret, stale.Set("metadata", Json::Object()).view()).value());
 
   JobSpec successor = job;
   successor.meta.id.uid = "new";
-  CHECK_FALSE(Reconcile(successor, secret, made.view()).ok());
+  CHECK_FALSE(UpdateOwnedResource(successor, secret, made.view()).ok());
 }
 
 TEST_CASE("replica ids are stored as runs, and rubbish is skipped") {
@@ -348,8 +348,8 @@ TEST_CASE("replica ids are stored as runs, and rubbish is skipped") {
         R"({"a":"0-2,5","b":"6"})");
   CHECK(DecodeReplicaIds(Yaml("{a: '1-2,x,-4,9-3,7'}").view()) == ReplicaIds{{"a", 1}, {"a", 2}, {"a", 7}});
   CHECK(DecodeReplicaIds(Yaml("{a: 0-2147483647, b: 0-2147483647}").view()).size() == kMostReplicas + 1);
-  CHECK(Slot::OfPod("a-b", "a-b-c-d-10") == Slot{"c-d", 10});
-  CHECK_FALSE(Slot::OfPod("a", "a-b-01"));
+  CHECK(ReplicaId::OfPod("a-b", "a-b-c-d-10") == ReplicaId{"c-d", 10});
+  CHECK_FALSE(ReplicaId::OfPod("a", "a-b-01"));
 }
 
 }  // namespace basalt::jobs::test

@@ -16,7 +16,7 @@ struct Ending {
   PodPhase phase = PodPhase::kSucceeded;
 };
 
-Member Decoded(const Ending& ending) {
+JobPod Decoded(const Ending& ending) {
   constexpr int64_t kExit = 2'000'000'000;
   k8s::Pod pod;
   k8s::ObjectMeta& meta = *pod.mutable_metadata();
@@ -38,7 +38,7 @@ Member Decoded(const Ending& ending) {
     condition.set_status("True");
     condition.mutable_last_transition_time()->set_seconds(kExit + *ending.disrupted);
   }
-  return DecodeMember(pod, {.phase = ending.phase}).value().job_pod;
+  return DecodeJobPod(pod, {.phase = ending.phase}).value().job_pod;
 }
 
 void Collect(TestJob& job, const std::string& pod) {

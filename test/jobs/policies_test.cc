@@ -184,10 +184,10 @@ TEST_CASE("suspending and resuming spends no retry, and reruns nothing that has 
     job.IssueCommand("AbortJob");
     CHECK(job.Run() == "Aborting -ps-0 -w-0 Aborted");
     CHECK_FALSE(job.observed.group);
-    CHECK(job.observed.stock == Stock::kWithdrawn);
+    CHECK(job.observed.resource_state == ResourceState::kDeleted);
     job.IssueCommand("ResumeJob");
     CHECK(job.Run() == "Restarting Pending +ps-0 +w-0");
-    CHECK(job.observed.stock == Stock::kProvided);
+    CHECK(job.observed.resource_state == ResourceState::kCreated);
   }
   CHECK(job.status().retry_count == 0);
 }

@@ -30,7 +30,7 @@ Json FromNode(const YAML::Node& node) {
   return json;
 }
 
-Slot ReplicaOf(const std::string& name) { return Slot::OfPod("j", "j-" + name).value(); }
+ReplicaId ReplicaOf(const std::string& name) { return ReplicaId::OfPod("j", "j-" + name).value(); }
 
 }  // namespace
 
@@ -81,16 +81,16 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
   flink_query = changes.flink;
   if (changes.finalizer)
     observed.job.meta.finalizers.assign(*changes.finalizer ? 1 : 0, std::string(kSavepointFinalizer));
-  for (const Note& event : changes.events) events_.push_back(event.reason + ": " + event.message);
+  for (const KubeEvent& event : changes.events) events_.push_back(event.reason + ": " + event.message);
   wake_at = changes.wake_at;
   observed.vanished.clear();
 
-  for (const Slot& replica : changes.delete_pods) {
+  for (const ReplicaId& replica : changes.delete_pods) {
     story.push_back("-" + replica.PodName("").substr(1));
     observed.pods.at(replica).terminating = true;
   }
   if (!stops_slowly) FinishDeletions();
-  for (const Slot& replica : changes.create_pods) {
+  for (const ReplicaId& replica : changes.create_pods) {
     story.push_back("+" + replica.PodName("").substr(1));
     observed.pods[replica] = {.uid = absl::StrCat("pod-", ++pods_),
                               .created = now,
@@ -99,7 +99,7 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
     manifests_[replica] = PodManifest(observed.job, stored, replica, {});
   }
   const bool tried = changes.dry_run && AnswerDryRun();
-  if (changes.stock) observed.stock = *changes.stock;
+  if (changes.resource_state) observed.resource_state = *changes.resource_state;
   if (changes.delete_command) observed.command.reset();
   if (changes.delete_group) observed.group.reset();
   if (changes.group) {
@@ -113,8 +113,9 @@ bool TestJob::Apply(const Changes& changes, Lines& story) {
   const bool admitted = admits && observed.group && !observed.group->status.phase;
   if (admitted) observed.group->status.phase = GroupPhase::kInqueue;
   deleted = changes.delete_job;
-  return changed || admitted || tried || changes.stock || changes.delete_command || changes.delete_group ||
-         changes.group || !changes.create_pods.empty() || !changes.delete_pods.empty();
+  return changed || admitted || tried || changes.resource_state || changes.delete_command ||
+         changes.delete_group || changes.group || !changes.create_pods.empty() ||
+         !changes.delete_pods.empty();
 }
 
 bool TestJob::AnswerDryRun() {
@@ -127,7 +128,7 @@ bool TestJob::AnswerDryRun() {
 
 Lines TestJob::PersistentEvents() const {
   Lines recorded;
-  for (const Note& event : Decide(observed, now).persistent_events)
+  for (const KubeEvent& event : Decide(observed, now).persistent_events)
     recorded.push_back(event.reason + ": " + event.message);
   return recorded;
 }
@@ -145,7 +146,7 @@ void TestJob::Launch() {
   Run();
 }
 
-Member& TestJob::pod(const std::string& name) { return observed.pods.at(ReplicaOf(name)); }
+JobPod& TestJob::pod(const std::string& name) { return observed.pods.at(ReplicaOf(name)); }
 
 JsonView TestJob::container(const std::string& name) const {
   return manifests_.at(ReplicaOf(name)).view()["spec"]["containers"].Items().at(0);

@@ -36,7 +36,7 @@ class TestJob {
   void Launch();
 
   void Edit(const std::string& spec, const std::string& metadata = "");
-  Member& pod(const std::string& name);
+  JobPod& pod(const std::string& name);
   // The first of the pod, as it was created.
   JsonView container(const std::string& name) const;
   void Start(const std::string& name);
@@ -75,7 +75,7 @@ class TestJob {
 
   Json group_;
   Lines events_;
-  std::map<Slot, Json> manifests_;
+  std::map<ReplicaId, Json> manifests_;
   int pods_ = 0;
   int commands_ = 0;
 };

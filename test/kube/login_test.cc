@@ -45,8 +45,8 @@ printf %s "$KUBERNETES_EXEC_INFO" >info
 cat answer
 )sh";
 
-struct PluginScene {
-  PluginScene() { Install(kPluginScript); }
+struct PluginFixture {
+  PluginFixture() { Install(kPluginScript); }
 
   void Install(absl::string_view script) const {
     std::filesystem::permissions(Must(files->Write("plugin", absl::StrCat("#!/bin/sh\n", script))),
@@ -77,7 +77,7 @@ struct PluginScene {
   std::string version = "v1";
 };
 
-TEST_CASE_METHOD(PluginScene, "a plugin's token is used, and kept") {
+TEST_CASE_METHOD(PluginFixture, "a plugin's token is used, and kept") {
   version = GENERATE("v1", "v1beta1");
   Answer(admin);
   const auto client = Connect(Config());
@@ -95,7 +95,7 @@ TEST_CASE_METHOD(PluginScene, "a plugin's token is used, and kept") {
   CHECK(cluster["config"]["audience"].Text() == "lab");
 }
 
-TEST_CASE_METHOD(PluginScene, "a plugin is run again when its credential is refused") {
+TEST_CASE_METHOD(PluginFixture, "a plugin is run again when its credential is refused") {
   const bool certificate = GENERATE(false, true);
   Answer(certificate ? Certificate(sandbox::Credentials::Generate().admin)
                      : Json::Object({{"token", "old"}}));
@@ -114,7 +114,7 @@ TEST_CASE_METHOD(PluginScene, "a plugin is run again when its credential is refu
   CHECK(client->failures(absl::StatusCode::kUnauthenticated) > 0);
 }
 
-TEST_CASE_METHOD(PluginScene, "a credential is replaced for its expiry, without being refused first") {
+TEST_CASE_METHOD(PluginFixture, "a credential is replaced for its expiry, without being refused first") {
   const absl::Duration left = GENERATE(absl::Seconds(2), absl::Seconds(-60));
   Answer(Json::Object({{"token", "old"}, {"expirationTimestamp", basalt::FormatTime(absl::Now() + left)}}));
   const auto client = Connect(Config());
@@ -126,7 +126,7 @@ TEST_CASE_METHOD(PluginScene, "a credential is replaced for its expiry, without 
   CHECK(client->failures(absl::StatusCode::kUnauthenticated) == 0);
 }
 
-TEST_CASE_METHOD(PluginScene, "a plugin that fails later is named in the refusal, and tried again") {
+TEST_CASE_METHOD(PluginFixture, "a plugin that fails later is named in the refusal, and tried again") {
   Answer(Json::Object({{"token", "old"}}));
   const auto client = Connect(Config());
   Install("exit 3");
@@ -136,7 +136,7 @@ TEST_CASE_METHOD(PluginScene, "a plugin that fails later is named in the refusal
   CHECK(client->Call(request).ok());
 }
 
-TEST_CASE_METHOD(PluginScene, "a plugin that cannot be used says why, and never quotes its output") {
+TEST_CASE_METHOD(PluginFixture, "a plugin that cannot be used says why, and never quotes its output") {
   ClusterConfig config = Config();
   const auto refusal = [&] {
     const std::string message = Client::Connect(config).status().ToString();
@@ -168,7 +168,7 @@ TEST_CASE_METHOD(PluginScene, "a plugin that cannot be used says why, and never 
   CHECK(Connect(config)->Call(request).ok());
 }
 
-TEST_CASE_METHOD(PluginScene, "a client certificate's files are read again once it is refused") {
+TEST_CASE_METHOD(PluginFixture, "a client certificate's files are read again once it is refused") {
   ClusterConfig config = AdminConfig();
   config.token.clear();
   const auto store = [&](const sandbox::Identity& identity) {

@@ -1,1 +1,1 @@
-basalt_test(remote_test DEPS basalt_daemon basalt_stage)
+basalt_test(remote_test DEPS basalt_daemon basalt_harness)

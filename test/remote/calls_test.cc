@@ -8,16 +8,16 @@
 #include "scheduler/remote/caller.h"
 #include "scheduler/remote/worker_pool.h"
 #include "scheduler/server/http_server.h"
+#include "test/harness/await.h"
+#include "test/harness/example_plugin.h"
 #include "test/sandbox/control_plane/credentials.h"
 #include "test/sandbox/control_plane/ports.h"
-#include "test/stage/await.h"
-#include "test/stage/example_plugin.h"
 
 namespace basalt::remote {
 namespace {
 
 using Catch::Contains;
-using stage::Must;
+using harness::Must;
 
 PodFacts PodNamed(const std::string& name, Labels labels = {}) {
   const Resources requests{{ResourceName::Cpu(), 500}, {ResourceName("nvidia.com/gpu"), 2}};
@@ -80,7 +80,7 @@ struct ExtenderCalls : Calls {
 }  // namespace
 
 TEST_CASE_METHOD(Calls, "the example plugin answers each kind of question") {
-  const stage::ExamplePlugin plugin(*workspace);
+  const harness::ExamplePlugin plugin(*workspace);
   endpoint.address = plugin.address();
 
   Question many = AboutNodes();
@@ -110,9 +110,9 @@ TEST_CASE_METHOD(Calls, "a gRPC plugin is called over mutual TLS, and only under
   endpoint.ca_file = write("ca", credentials.authority);
   endpoint.certificate_file = write("client.crt", credentials.admin.certificate);
   endpoint.key_file = write("client.key", credentials.admin.key);
-  const stage::ExamplePlugin plugin(*workspace,
-                                    {"--tls", write("server.key", credentials.server.key),
-                                     write("server.crt", credentials.server.certificate), endpoint.ca_file});
+  const harness::ExamplePlugin plugin(
+      *workspace, {"--tls", write("server.key", credentials.server.key),
+                   write("server.crt", credentials.server.certificate), endpoint.ca_file});
   endpoint.address = plugin.address();
   CHECK(Ask(AboutNodes()).opinions.size() == 2);
 
@@ -124,7 +124,7 @@ TEST_CASE_METHOD(Calls, "a gRPC plugin is called over mutual TLS, and only under
 
 TEST_CASE_METHOD(Calls,
                  "a plugin that hangs fails every question that waits for it, and holds up no shutdown") {
-  const stage::ExamplePlugin plugin(*workspace);
+  const harness::ExamplePlugin plugin(*workspace);
   plugin.Signal(SIGSTOP);
   std::atomic<int> failures = 0;
   WorkerPool pool([&failures](const Question& /*question*/, const Answer& answer) {
@@ -136,7 +136,7 @@ TEST_CASE_METHOD(Calls,
   question.endpoint =
       std::make_shared<Endpoint>(Endpoint{.address = plugin.address(), .timeout = absl::Milliseconds(500)});
   pool.Send(std::vector(20'000, question));
-  stage::Await("every question has failed", [&failures] { return failures == 20'000; });
+  harness::Await("every question has failed", [&failures] { return failures == 20'000; });
 
   question.endpoint =
       std::make_shared<Endpoint>(Endpoint{.address = plugin.address(), .timeout = absl::Hours(1)});

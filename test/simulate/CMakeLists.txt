@@ -1,3 +1,3 @@
-basalt_test(simulate_test DEPS basalt_stage)
+basalt_test(simulate_test DEPS basalt_harness)
 add_dependencies(simulate_test basalt)
 target_compile_definitions(simulate_test PRIVATE BASALT_SANITIZED=$<IF:$<BOOL:${BASALT_SANITIZER}>,true,false>)

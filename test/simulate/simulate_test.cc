@@ -10,11 +10,11 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "scheduler/base/file.h"
+#include "test/harness/example_plugin.h"
+#include "test/harness/harness.h"
 #include "test/sandbox/control_plane/source_tree.h"
-#include "test/stage/example_plugin.h"
-#include "test/stage/stage.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 using Catch::Contains;
@@ -427,4 +427,4 @@ TEST_CASE_METHOD(Simulator, "a name in the report is data, never markup") {
         "[[0,\"" + name + "\",\"n1\",0.0,60.0,0.0,null]]");
 }
 
-}  // namespace basalt::stage
+}  // namespace basalt::harness

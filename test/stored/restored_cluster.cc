@@ -17,7 +17,7 @@
 #include "scheduler/kube/requests.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 // In the order of creation. An object follows those whose UIDs it names: a pod names its Job's, and a
@@ -48,25 +48,25 @@ std::string ShiftTimes(const std::string& text, absl::Duration shift) {
   return absl::StrReplaceAll(text, shifted);
 }
 
-Stage& ClearedStage() {
-  static Stage stage;
-  static const std::filesystem::path kAccount = stage.InstallPermissions();
-  stage.Clear();
-  return stage;
+Harness& ClearedHarness() {
+  static Harness harness;
+  static const std::filesystem::path kAccount = harness.InstallPermissions();
+  harness.Clear();
+  return harness;
 }
 
 }  // namespace
 
-RestoredCluster::RestoredCluster() : stage(ClearedStage()), journal(stage.journal()) {}
+RestoredCluster::RestoredCluster() : harness(ClearedHarness()), journal(harness.journal()) {}
 
 RestoredCluster::~RestoredCluster() {
-  CHECK(stage.sandbox().kubelets().TakeOverfills() == std::vector<std::string>());
-  if (started_) CHECK(stage.StopBasalt(SIGTERM) == 0);
-  if (std::uncaught_exceptions() > 0) std::cout << journal.ToString() << stage.BasaltLog();
+  CHECK(harness.sandbox().kubelets().TakeOverfills() == std::vector<std::string>());
+  if (started_) CHECK(harness.StopBasalt(SIGTERM) == 0);
+  if (std::uncaught_exceptions() > 0) std::cout << journal.ToString() << harness.BasaltLog();
   // `Clear` leaves Jobs, and they would make pods in the next case.
   for (const Json& object : restored_) {
     if (object.view()["kind"].Text() == kube::kJobs.kind)
-      CHECK(stage.sandbox().client().Call(kube::Delete(kube::kJobs, KeyOf(object.view()))).ok());
+      CHECK(harness.sandbox().client().Call(kube::Delete(kube::kJobs, KeyOf(object.view()))).ok());
   }
 }
 
@@ -80,7 +80,7 @@ void RestoredCluster::Restore(const std::string& file, absl::Duration age) {
   std::map<std::string, std::string> new_uids;
   for (const JsonView item : items) {
     if (item["kind"].Text() == kube::kConfigMaps.kind) {
-      stage.SetConf(item["data"]["volcano-scheduler.conf"].Text());
+      harness.SetConf(item["data"]["volcano-scheduler.conf"].Text());
       continue;
     }
     const Json object = Json::Parse(absl::StrReplaceAll(ShiftTimes(item.Dump(), shift), new_uids));
@@ -99,20 +99,21 @@ std::string RestoredCluster::Create(Json object) {
              metadata.Erase("uid").Erase("deletionTimestamp").Erase("deletionGracePeriodSeconds"));
 
   // Queues outlive a case, since an admission policy forbids deleting `default` and `root`.
-  const kube::Reply created = stage.sandbox().client().Call(kube::Create(kind, key.ns, object.Dump()));
+  const kube::Reply created = harness.sandbox().client().Call(kube::Create(kind, key.ns, object.Dump()));
   if (kind.kind != kube::kQueues.kind || !absl::IsAlreadyExists(created.status())) Must(created);
-  if (const JsonView status = object.view()["status"]) {
+  // A PodGroup has no status subresource, so its status was a part of the creation.
+  if (const JsonView status = object.view()["status"]; status && kind.kind != kube::kPodGroups.kind) {
     const Json patch =
         Json::Array({Json::Object({{"op", "add"}, {"path", "/status"}, {"value", Json(status)}})});
-    stage.Do(kube::PatchStatus(kind, key, kube::PatchType::kJson, patch.Dump()));
+    harness.Do(kube::PatchStatus(kind, key, kube::PatchType::kJson, patch.Dump()));
   }
-  const Json stored = stage.Do(terminating ? kube::Delete(kind, key) : kube::Get(kind, key));
+  const Json stored = harness.Do(terminating ? kube::Delete(kind, key) : kube::Get(kind, key));
   return stored.view()["metadata"]["uid"].Text();
 }
 
 void RestoredCluster::StartBasalt() {
   started_ = true;
-  stage.StartBasalt({"--leader-elect=false"});
+  harness.StartBasalt({"--leader-elect=false"});
 }
 
 JsonView RestoredCluster::Stored(const kube::Resource& resource, const std::string& name) const {
@@ -124,8 +125,8 @@ JsonView RestoredCluster::Stored(const kube::Resource& resource, const std::stri
 }
 
 Json RestoredCluster::Read(const kube::Resource& resource, const std::string& name) {
-  const kube::Reply reply = stage.sandbox().client().Call(kube::Get(resource, {"default", name}));
+  const kube::Reply reply = harness.sandbox().client().Call(kube::Get(resource, {"default", name}));
   return absl::IsNotFound(reply.status()) ? Json() : Json::Parse(Must(reply));
 }
 
-}  // namespace basalt::stage
+}  // namespace basalt::harness

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "test/stage/stage.h"
+#include "test/harness/harness.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 
 // A cluster as an earlier version of Basalt left it, on a real API server. All cases share one control plane,
 // on which Basalt has only the permissions of deploy/basalt.yaml.
@@ -26,7 +26,7 @@ class RestoredCluster {
   // The same as it is now. Null if there is none.
   Json Read(const kube::Resource& resource, const std::string& name);
 
-  Stage& stage;
+  Harness& harness;
   const Journal& journal;
 
  private:
@@ -37,4 +37,4 @@ class RestoredCluster {
   bool started_ = false;
 };
 
-}  // namespace basalt::stage
+}  // namespace basalt::harness

@@ -10,7 +10,7 @@
 #include "test/sandbox/control_plane/source_tree.h"
 #include "test/stored/restored_cluster.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 constexpr char kRequested[] = "basalt.sh/checkpoint-requested";
@@ -21,11 +21,11 @@ std::string AnnotationOf(JsonView object, absl::string_view key) {
 
 Json ReservationOf(JsonView group) { return Json::Parse(AnnotationOf(group, "basalt.sh/hold")); }
 
-void ReportCheckpoint(Stage& stage, const std::string& pod, const std::string& path) {
-  stage.Do(kube::Patch(kube::kPods, {"default", pod}, kube::PatchType::kMerge,
-                       absl::StrFormat(R"({"metadata": {"annotations": {
+void ReportCheckpoint(Harness& harness, const std::string& pod, const std::string& path) {
+  harness.Do(kube::Patch(kube::kPods, {"default", pod}, kube::PatchType::kMerge,
+                         absl::StrFormat(R"({"metadata": {"annotations": {
       "basalt.sh/last-checkpoint-path": "%s", "basalt.sh/last-checkpoint-time": "%s"}}})",
-                                       path, basalt::FormatTime(absl::Now()))));
+                                         path, basalt::FormatTime(absl::Now()))));
 }
 
 class SavingVictim : public RestoredCluster {
@@ -33,14 +33,14 @@ class SavingVictim : public RestoredCluster {
   void Start(absl::Duration age) {
     Restore("v1/saving-victim.yaml", age);
     // A new search for victims would now choose `other`, so only the stored reservation leads to `train`.
-    ReportCheckpoint(stage, "other-0", "/checkpoints/other");
+    ReportCheckpoint(harness, "other-0", "/checkpoints/other");
     StartBasalt();
   }
 
   void CheckThatThePreemptorStarts() {
     CHECK(journal.Await(Step::kBound, "urgent-0").node == "node-2");
     CHECK(journal.Await(Step::kBound, "urgent-1").node == "node-1");
-    stage.AwaitIdle();
+    harness.AwaitIdle();
     CHECK(journal.Count(Step::kDeleted, "train-0") == 1);
     CHECK(journal.Count(Step::kDeleted) == 1);
     CHECK(journal.Count(Step::kBound, "small") == 0);
@@ -54,11 +54,11 @@ class SavingVictim : public RestoredCluster {
 
 TEST_CASE_METHOD(SavingVictim, "v1: a victim that was asked to save is evicted when it has saved") {
   Start(/*age=*/absl::Minutes(1));
-  stage.AwaitIdle();
+  harness.AwaitIdle();
   CHECK(journal.Count(Step::kDeleted) == 0);
   CHECK(journal.Count(Step::kBound, "urgent") == 0);
 
-  ReportCheckpoint(stage, "train-0", "/checkpoints/2");
+  ReportCheckpoint(harness, "train-0", "/checkpoints/2");
   CheckThatThePreemptorStarts();
 }
 
@@ -75,7 +75,7 @@ TEST_CASE_METHOD(SavingVictim, "v1: a victim that does not save is evicted at th
 TEST_CASE_METHOD(RestoredCluster, "v1: an sla reservation keeps small jobs off its node") {
   Restore("v1/sla.yaml", /*age=*/absl::Minutes(1));
   // Node-1 now has less in use than the reserved node-0, so a new reservation would be made there.
-  stage.Annotate("c-0", sandbox::kRunFor, "0s");
+  harness.Annotate("c-0", sandbox::kRunFor, "0s");
   journal.Await(Step::kEnded, "c-0");
   // The API server sets the creation time, from which the job's waiting time of 1 s counts.
   const absl::Time created =
@@ -84,33 +84,33 @@ TEST_CASE_METHOD(RestoredCluster, "v1: an sla reservation keeps small jobs off i
   StartBasalt();
 
   CHECK(journal.Await(Step::kBound, "small-0").node == "node-1");
-  stage.Submit({.name = "later", .priority = "low", .roles = {{.cpus = 2}}});
-  journal.AwaitExcuse("later-worker-0");
-  stage.AwaitIdle();
+  harness.Submit({.name = "later", .priority = "low", .roles = {{.cpus = 2}}});
+  journal.AwaitPendingMessage("later-worker-0");
+  harness.AwaitIdle();
   CHECK(journal.Count(Step::kBound, "later") == 0);
   CHECK(ReservationOf(Read(kube::kPodGroups, "large").view()).view()["drainingSince"].Text() ==
         ReservationOf(Stored(kube::kPodGroups, "large")).view()["drainingSince"].Text());
 
-  stage.Annotate("a-0", sandbox::kRunFor, "0s");
+  harness.Annotate("a-0", sandbox::kRunFor, "0s");
   CHECK(journal.Await(Step::kBound, "large-0").node == "node-0");
   CHECK(journal.Count(Step::kDeleted) == 0);
 }
 
 TEST_CASE_METHOD(RestoredCluster, "v1: a gang keeps its nodes until its volumes are provisioned") {
   Restore("v1/volumes.yaml");
-  const auto binder = Must(stage.sandbox().control_plane().StartControllers("persistentvolume-binder"));
+  const auto binder = Must(harness.sandbox().control_plane().StartControllers("persistentvolume-binder"));
   StartBasalt();
-  stage.AwaitIdle();
+  harness.AwaitIdle();
   CHECK(journal.Count(Step::kBound, "train") == 0);
 
   // What the provisioner would do. These volumes can attach to any node.
   for (const std::string claim : {"data-0", "data-1"}) {
-    stage.Do(kube::Create(kube::kVolumes, "",
-                          absl::StrFormat(R"({"metadata": {"name": "%1$s"}, "spec": {
+    harness.Do(kube::Create(kube::kVolumes, "",
+                            absl::StrFormat(R"({"metadata": {"name": "%1$s"}, "spec": {
         "storageClassName": "cloud", "capacity": {"storage": "2Gi"}, "accessModes": ["ReadWriteOnce"],
         "csi": {"driver": "disk.example.com", "volumeHandle": "%1$s"},
         "claimRef": {"namespace": "default", "name": "%1$s", "uid": "%2$s"}}})",
-                                          claim, Stored(kube::kClaims, claim)["metadata"]["uid"].Text())));
+                                            claim, Stored(kube::kClaims, claim)["metadata"]["uid"].Text())));
   }
   CHECK(journal.Await(Step::kBound, "train-0").node == "node-0");
   CHECK(journal.Await(Step::kBound, "train-1").node == "node-1");
@@ -166,7 +166,7 @@ TEST_CASE_METHOD(Redeploys, "v1: a redeploy continues from each phase, and keeps
   Restore("v1/redeploys.yaml", /*age=*/absl::Minutes(1));
   // This Job's last pod stops while no Basalt runs. Only `basalt.sh/kept-room` then keeps `small` off its
   // node.
-  stage.Annotate("rolling-back-w-1", sandbox::kStopTakes, "0s");
+  harness.Annotate("rolling-back-w-1", sandbox::kStopTakes, "0s");
   journal.Await(Step::kGone, "rolling-back-w-1");
   StartBasalt();
 
@@ -179,17 +179,17 @@ TEST_CASE_METHOD(Redeploys, "v1: a redeploy continues from each phase, and keeps
         AnnotationOf(Stored(kube::kPods, "savepointing-w-0"), kRequested));
   CHECK(PhaseOf("submitting") == "Submitting");
   CHECK(PhaseOf("starting") == "Submitting");
-  ReportCheckpoint(stage, "savepointing-w-0", "/savepoint");
+  ReportCheckpoint(harness, "savepointing-w-0", "/savepoint");
   for (const std::string index : {"0", "1"}) {
-    stage.Annotate("submitting-w-" + index, sandbox::kStopTakes, "0s");
-    stage.Annotate("starting-w-" + index, sandbox::kStartTakes, "0s");
+    harness.Annotate("submitting-w-" + index, sandbox::kStopTakes, "0s");
+    harness.Annotate("starting-w-" + index, sandbox::kStartTakes, "0s");
   }
   CheckOutcome({"savepointing", "node-1", "Running", "v2", "/savepoint"});
   CheckOutcome({"submitting", "node-4", "Running", "v2", "/savepoint"});
   CheckOutcome({"starting", "node-3", "Running", "v2", "/savepoint", /*same_pods=*/true});
 
   // The stored hashes still match the templates, so these two begin no redeploy.
-  stage.AwaitIdle();
+  harness.AwaitIdle();
   CheckOutcome({"running", "node-0", "Running", "v1", "", /*same_pods=*/true});
   CheckOutcome({"deploy-failed", "node-5", "DeployFailed", "v1", "", /*same_pods=*/true});
   CHECK(journal.Count(Step::kBound, "small") == 0);
@@ -216,4 +216,4 @@ TEST_CASE("v1: a snapshot can be simulated") {
 }
 
 }  // namespace
-}  // namespace basalt::stage
+}  // namespace basalt::harness

@@ -73,7 +73,7 @@ Detached CronController::Reconcile(EntryRef entry) {
   entry->reconciling = true;
   cron::Observed& observed = entry->observed;
   while (entry->due() && !entry->writing) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     if (!entry->due()) break;
     entry->queued = false;
     const absl::Time now = absl::Now();
@@ -119,12 +119,13 @@ Detached CronController::TryPods(EntryRef entry, absl::Time tick) {
   jobs::DryRuns runs(std::move(job), {}, "");
   runs.IncludeClaims();
   while (!runs.done()) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request = runs.Next();
     const kube::Reply reply = co_await api_.Send(request);
     runs.Take(reply);
   }
-  const jobs::Note event{"FailedCreate", absl::StrCat("spec.jobTemplate: ", runs.answer().message()), true};
+  const jobs::KubeEvent event{"FailedCreate", absl::StrCat("spec.jobTemplate: ", runs.answer().message()),
+                              true};
   if (kube::IsInvalidObject(runs.answer())) {
     entry->observed.refused = {generation, event};
   } else if (absl::IsInvalidArgument(runs.answer())) {
@@ -142,13 +143,13 @@ Detached CronController::CarryOut(EntryRef entry, cron::Changes changes) {
   if (changes.fire) {
     entry->awaited = cron::JobName(spec, *changes.fire);
     entry->awaited_until = absl::Now() + kPatienceWithWatch;
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request =
         kube::Create(kube::kJobs, spec.meta.id.ns, cron::JobManifest(spec, *changes.fire).Dump());
     kube::Reply reply = co_await api_.Send(request);
     absl::Status answer = reply.status();
     if (absl::IsAlreadyExists(answer)) {
-      co_await api_.Turn(Rank::kGroup);
+      co_await api_.WaitToSend(WritePriority::kGroup);
       request = kube::Get(kube::kJobs, {spec.meta.id.ns, entry->awaited});
       reply = co_await api_.Send(request);
       if (reply.ok() &&
@@ -159,7 +160,7 @@ Detached CronController::CarryOut(EntryRef entry, cron::Changes changes) {
     failed = !answer.ok();
   }
   for (const kube::ObjectId& job : changes.delete_jobs) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request = kube::DeleteExactly(kube::kJobs, job);
     const kube::Reply reply = co_await api_.Send(request);
     if (!reply.ok() && !absl::IsNotFound(reply.status())) {

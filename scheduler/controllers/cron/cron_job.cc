@@ -8,9 +8,9 @@
 namespace basalt::cron {
 namespace {
 
-std::optional<jobs::Note> ReadSchedule(JsonView spec, CronSpec& cron) {
+std::optional<jobs::KubeEvent> ReadSchedule(JsonView spec, CronSpec& cron) {
   const auto fault = [](const char* reason, absl::string_view field, absl::string_view why) {
-    return jobs::Note{reason, absl::StrCat(field, why), true};
+    return jobs::KubeEvent{reason, absl::StrCat(field, why), true};
   };
   absl::TimeZone zone = absl::LocalTimeZone();
   if (spec["timeZone"]) {

@@ -27,8 +27,8 @@ struct CronSpec {
   int32_t successes_kept = 3;
   int32_t failures_kept = 1;
   Json job;  // The template.
-  std::optional<jobs::Note> fault;
-  std::optional<jobs::Note> warning;
+  std::optional<jobs::KubeEvent> fault;
+  std::optional<jobs::KubeEvent> warning;
 };
 
 // Why no Job is made of one generation of the spec.
@@ -36,7 +36,7 @@ struct Refusal {
   bool operator==(const Refusal&) const = default;
 
   int32_t generation = 0;
-  jobs::Note event;
+  jobs::KubeEvent event;
 };
 
 struct CronStatus {

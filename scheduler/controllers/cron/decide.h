@@ -26,8 +26,8 @@ struct Observed {
 // The status is stored first, and the rest is done only if that succeeds.
 struct Changes {
   CronStatus status;
-  std::vector<jobs::Note> events;             // What the new status has decided.
-  std::vector<jobs::Note> persistent_events;  // Each is recorded once, however many syncs repeat it.
+  std::vector<jobs::KubeEvent> events;             // What the new status has decided.
+  std::vector<jobs::KubeEvent> persistent_events;  // Each is recorded once, however many syncs repeat it.
   std::vector<kube::ObjectId> delete_jobs;
   std::optional<absl::Time> fire;  // The tick to make a Job for.
   absl::Time wake_at = absl::InfiniteFuture();

@@ -48,7 +48,7 @@ class FlowDecision {
   Changes Make() && {
     RecordJobs();
     status_.phase = NextPhase();
-    std::optional<jobs::Note> trouble;
+    std::optional<jobs::KubeEvent> trouble;
     if (status_.phase == FlowPhase::kFailed) {
       trouble = WhyFailed();
     } else if (status_.phase != FlowPhase::kSucceed) {
@@ -56,7 +56,7 @@ class FlowDecision {
     } else if (flow_.deletes_jobs) {
       DeleteJobs();
     }
-    Report(trouble.value_or(jobs::Note()));
+    Report(trouble.value_or(jobs::KubeEvent()));
     return std::move(changes_);
   }
 
@@ -106,7 +106,7 @@ class FlowDecision {
     return has_run ? FlowPhase::kRunning : FlowPhase::kPending;
   }
 
-  jobs::Note WhyFailed() const {
+  jobs::KubeEvent WhyFailed() const {
     // The first cause stays, whatever becomes of the other Jobs.
     if (before_.reason == "JobFailed" || before_.reason == "JobDeleted")
       return {before_.reason, before_.message, true};
@@ -120,29 +120,29 @@ class FlowDecision {
   }
 
   // Gives the first thing that keeps a step from starting, apart from its targets.
-  std::optional<jobs::Note> StartSteps() {
-    if (!flow_.fault.empty()) return jobs::Note{"InvalidSpec", flow_.fault, true};
+  std::optional<jobs::KubeEvent> StartSteps() {
+    if (!flow_.fault.empty()) return jobs::KubeEvent{"InvalidSpec", flow_.fault, true};
     if (!flow_.warnings.empty())
       changes_.persistent_events.push_back({"UnsupportedProbe", flow_.warnings.front(), true});
-    std::optional<jobs::Note> first;
+    std::optional<jobs::KubeEvent> first;
     for (const Step& step : flow_.steps) {
       if (status_.jobs.contains(step.job)) continue;
-      const std::optional<jobs::Note> failure = Start(step);
+      const std::optional<jobs::KubeEvent> failure = Start(step);
       if (failure && !first) first = About(step, *failure);
     }
     return first;
   }
 
-  std::optional<jobs::Note> Start(const Step& step) {
+  std::optional<jobs::KubeEvent> Start(const Step& step) {
     const JobTemplate* job_template = observed_.find_template(step.name);
     if (job_template == nullptr) {
       if (Waits(flow_.meta.created + kPatienceWithTemplate)) return std::nullopt;
-      return jobs::Note{"TemplateNotFound", "there is no JobTemplate of that name", true};
+      return jobs::KubeEvent{"TemplateNotFound", "there is no JobTemplate of that name", true};
     }
     if (!std::ranges::all_of(step.targets, [&](const std::string& target) { return IsMet(step, target); }))
       return std::nullopt;
 
-    std::optional<jobs::Note> failure;
+    std::optional<jobs::KubeEvent> failure;
     if (const auto write_error = observed_.write_errors.find(step.job);
         write_error != observed_.write_errors.end()) {
       if (!write_error->second.event.reason.empty()) failure = write_error->second.event;
@@ -151,7 +151,7 @@ class FlowDecision {
     NewJob job{step.job, JobManifest(flow_, step, *job_template), job_template->meta.id,
                job_template->meta.generation};
     const jobs::JobSpec spec = jobs::DecodeJob(job.manifest.view());
-    if (!spec.fault.empty()) return jobs::Note{"InvalidJobTemplate", spec.fault, true};
+    if (!spec.fault.empty()) return jobs::KubeEvent{"InvalidJobTemplate", spec.fault, true};
     if (const auto warning = jobs::WarnOfRestartPolicy(spec)) job.warnings.push_back(About(step, *warning));
     if (IgnoresQueueOf(job_template->spec.view(), step.patch.view())) {
       job.warnings.push_back(About(step, {"IgnoredPatch",
@@ -175,7 +175,7 @@ class FlowDecision {
     return now_ < until;
   }
 
-  static jobs::Note About(const Step& step, jobs::Note event) {
+  static jobs::KubeEvent About(const Step& step, jobs::KubeEvent event) {
     event.message = absl::StrCat("step ", Quote(step.name), ": ", event.message);
     return event;
   }
@@ -191,7 +191,7 @@ class FlowDecision {
     }
   }
 
-  void Report(const jobs::Note& trouble) {
+  void Report(const jobs::KubeEvent& trouble) {
     status_.reason = trouble.reason;
     status_.message = trouble.message;
     if (!trouble.reason.empty() && trouble.message != before_.message) changes_.events.push_back(trouble);

@@ -30,7 +30,7 @@ struct StepJob {
 
 // The API server did not create or delete a step's Job.
 struct WriteError {
-  jobs::Note event;  // Without a reason if the failure is not worth telling.
+  jobs::KubeEvent event;  // Without a reason if the failure is not worth telling.
   absl::Time retry_at;
 };
 
@@ -49,14 +49,14 @@ struct NewJob {
   Json manifest;
   kube::ObjectId job_template;  // What it was made of.
   int32_t template_generation = 0;
-  std::vector<jobs::Note> warnings;  // To report once it exists.
+  std::vector<jobs::KubeEvent> warnings;  // To report once it exists.
 };
 
 // The status is stored first, and the rest is done only if that succeeds.
 struct Changes {
   FlowStatus status;
-  std::vector<jobs::Note> events;             // What the new status has decided.
-  std::vector<jobs::Note> persistent_events;  // Each is recorded once, however many syncs repeat it.
+  std::vector<jobs::KubeEvent> events;             // What the new status has decided.
+  std::vector<jobs::KubeEvent> persistent_events;  // Each is recorded once, however many syncs repeat it.
   std::vector<NewJob> create_jobs;
   std::vector<kube::ObjectId> delete_jobs;
   absl::Time wake_at = absl::InfiniteFuture();

@@ -160,7 +160,7 @@ Detached FlowController::Reconcile(EntryRef entry) {
   flow::Observed& observed = entry->observed;
   kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(30));
   while (entry->due() && !entry->writing) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     if (!entry->due()) break;
     entry->queued = false;
     const absl::Time now = absl::Now();
@@ -215,7 +215,7 @@ Detached FlowController::CreateJobs(EntryRef entry, std::vector<flow::NewJob> ne
   };
   for (const flow::NewJob& job : new_jobs) {
     // The watch may not show yet a template that was edited just before the flow was created.
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request = kube::Get(flow::kJobTemplates, job.job_template);
     kube::Reply reply = co_await api_.Send(request);
     if (!reply.ok() || !IsMadeOf(job, jobs::Metadata::Of(Json::Parse(*reply).view()))) {
@@ -227,12 +227,12 @@ Detached FlowController::CreateJobs(EntryRef entry, std::vector<flow::NewJob> ne
     // A step runs once, so a Job that can make no pod would fail the flow for good.
     jobs::DryRuns runs = DryRunsOf(job, entry->id());
     while (!runs.done()) {
-      co_await api_.Turn(Rank::kGroup);
+      co_await api_.WaitToSend(WritePriority::kGroup);
       request = runs.Next();
       reply = co_await api_.Send(request);
       runs.Take(reply);
     }
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     if (!is_wanted(job)) continue;
     if (kube::IsInvalidObject(runs.answer())) {
       RecordWriteError(*entry, job.name, "FailedCreate", runs.answer());
@@ -241,7 +241,7 @@ Detached FlowController::CreateJobs(EntryRef entry, std::vector<flow::NewJob> ne
     request = kube::Create(kube::kJobs, entry->id().ns, job.manifest.Dump());
     reply = co_await api_.Send(request);
     if (absl::IsAlreadyExists(reply.status())) {
-      co_await api_.Turn(Rank::kGroup);
+      co_await api_.WaitToSend(WritePriority::kGroup);
       request = kube::Get(kube::kJobs, {entry->id().ns, job.name});
       reply = co_await api_.Send(request);
       if (absl::IsNotFound(reply.status())) continue;  // The name has come free.
@@ -256,7 +256,7 @@ Detached FlowController::CreateJobs(EntryRef entry, std::vector<flow::NewJob> ne
 Detached FlowController::DeleteJobs(EntryRef entry, std::vector<kube::ObjectId> ids) {
   entry->writing = true;
   for (const kube::ObjectId& job : ids) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request = kube::DeleteExactly(kube::kJobs, job);
     const kube::Reply reply = co_await api_.Send(request);
     if (!reply.ok() && !absl::IsNotFound(reply.status())) {
@@ -293,7 +293,7 @@ Detached FlowController::CheckUnseen(EntryRef entry, std::string job) {
   for (;;) {
     co_await api_.loop().Sleep(kPatienceWithNewJob);
     if (!entry->unseen.contains(job)) co_return;
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request = kube::Get(kube::kJobs, {entry->id().ns, job});
     const kube::Reply reply = co_await api_.Send(request);
     if (!entry->unseen.contains(job)) co_return;

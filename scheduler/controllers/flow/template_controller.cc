@@ -65,7 +65,7 @@ Detached TemplateController::Reconcile(EntryRef entry) {
   kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(30));
   while (entry->due()) {
     co_await api_.loop().Sleep(kTemplateStatusDelay);
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     if (!entry->due()) break;
     entry->queued = false;
     const std::vector<std::string> names = JobsOf(meta.id);

@@ -19,10 +19,10 @@ constexpr absl::Duration kPausePerPod = absl::Microseconds(50);
 constexpr absl::Duration kPatienceWithCommand = absl::Seconds(5);
 
 std::vector<kube::ObjectId> IdsOf(const jobs::Observed& observed,
-                                  const std::vector<jobs::Slot>& replica_ids) {
+                                  const std::vector<jobs::ReplicaId>& replica_ids) {
   std::vector<kube::ObjectId> ids;
   ids.reserve(replica_ids.size());
-  for (const jobs::Slot& replica : replica_ids) {
+  for (const jobs::ReplicaId& replica : replica_ids) {
     ids.push_back(
         {{observed.job.meta.id.ns, replica.PodName(observed.job.name())}, observed.pods.at(replica).uid});
   }
@@ -31,7 +31,7 @@ std::vector<kube::ObjectId> IdsOf(const jobs::Observed& observed,
 
 std::set<std::string> VictimsOf(const jobs::Observed& observed, const jobs::Expectations& expectations) {
   std::set<std::string> uids;
-  for (const jobs::Slot& replica : expectations.evicting) uids.insert(observed.pods.at(replica).uid);
+  for (const jobs::ReplicaId& replica : expectations.evicting) uids.insert(observed.pods.at(replica).uid);
   return uids;
 }
 
@@ -60,11 +60,11 @@ void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
   if (!job->IsNewVersion(spec.meta.version)) return;
   jobs::Observed& observed = job->observed;
   if (spec.meta.generation != observed.job.meta.generation) {
-    observed.stock = jobs::Stock::kUnknown;
+    observed.resource_state = jobs::ResourceState::kUnknown;
     for (RetriedOperation* operation : job->operations()) operation->Forget();
   }
   job->stored.other_conditions = observed.status.other_conditions = status.other_conditions;
-  // Volcano's CRD drops `status.ledger`. The expectations are then kept only in memory.
+  // Volcano's CRD drops `status.expectations`. The expectations are then kept only in memory.
   if (status != job->stored && (status.expectations || !observed.status.expectations))
     observed.status = status;
   job->stored = std::move(status);
@@ -219,7 +219,7 @@ Detached JobController::Reconcile(JobRef job) {
   jobs::Observed& observed = job->observed;
   kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(30));
   while (job->due()) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     if (!job->due()) break;
     job->queued = false;
     Gather(*job);
@@ -258,7 +258,8 @@ Detached JobController::Reconcile(JobRef job) {
     for (const auto& [replica, pod] : vanished) observed.vanished.erase(replica);
     if (changes.status.redeploy && changes.status.redeploy->replacing()) observed.departed = {};
     // A restart is the moment to notice that a Service or a claim has been deleted.
-    if (changes.status.phase == jobs::Phase::kRestarting) observed.stock = jobs::Stock::kUnknown;
+    if (changes.status.phase == jobs::Phase::kRestarting)
+      observed.resource_state = jobs::ResourceState::kUnknown;
 
     RecordEvents(recorder_, kube::kJobs, job->id(), changes.events);
     RecordEvents(recorder_, kube::kJobs, job->id(), job->NotYetReported(changes.persistent_events));
@@ -273,7 +274,7 @@ Detached JobController::Reconcile(JobRef job) {
 Detached JobController::DeleteIfNoTarget(kube::ObjectKey target, kube::ObjectId command) {
   for (;;) {
     co_await api_.loop().Sleep(kPatienceWithCommand);
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     const auto commands = commands_.find(target);
     if (commands == commands_.end() || std::ranges::none_of(commands->second, [&](const jobs::Command& each) {
           return each.id.uid == command.uid;

@@ -55,8 +55,8 @@ class JobController {
 
   // By `OwnerKey`, also of Jobs that only their children have named so far.
   absl::flat_hash_map<std::string, JobRef> jobs_;
-  absl::flat_hash_map<kube::ObjectKey, std::string> keys_;                     // By name.
-  absl::flat_hash_map<std::string, std::pair<std::string, jobs::Slot>> pods_;  // Each one's Job, by UID.
+  absl::flat_hash_map<kube::ObjectKey, std::string> keys_;                          // By name.
+  absl::flat_hash_map<std::string, std::pair<std::string, jobs::ReplicaId>> pods_;  // Each one's Job, by UID.
   absl::flat_hash_map<JobKey, std::string> groups_;
   absl::flat_hash_map<kube::ObjectKey, std::vector<jobs::Command>> commands_;  // By target, the oldest first.
   absl::flat_hash_set<std::string> open_queues_;

@@ -8,8 +8,8 @@
 #include "scheduler/controllers/job/api/template_check.h"
 #include "scheduler/controllers/job/render/dry_runs.h"
 #include "scheduler/controllers/job/render/limit_range.h"
+#include "scheduler/controllers/job/render/owned_resources.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
-#include "scheduler/controllers/job/render/supplies.h"
 #include "scheduler/kube/errors.h"
 
 namespace basalt {
@@ -20,7 +20,7 @@ constexpr int kMostQueuedPodWrites = 8;
 // After this a write that no watch has shown is made again.
 constexpr absl::Duration kWatchPatience = absl::Seconds(10);
 
-void FailToCreate(TrackedJob& job, const jobs::Supply& owned, const absl::Status& failure) {
+void FailToCreate(TrackedJob& job, const jobs::OwnedResource& owned, const absl::Status& failure) {
   job.resource_sync.Fail(owned.is_claim() ? "PVCError" : "PluginError",
                          absl::StrCat("provide ", owned.resource.kind, " ", owned.name),
                          owned.resource.kind == kube::kSecrets.kind ? kube::WithoutEcho(failure) : failure);
@@ -55,7 +55,7 @@ kube::Request DeleteWithChildren(const kube::ObjectId& job) {
 }
 
 // A pod of an earlier Job of this name is still stopping, as a rule.
-void OnNameTaken(TrackedJob& job, const jobs::Slot& replica, const absl::Status& failure) {
+void OnNameTaken(TrackedJob& job, const jobs::ReplicaId& replica, const absl::Status& failure) {
   const absl::Time now = absl::Now();
   const auto awaited = job.awaited.find(replica);
   if (awaited == job.awaited.end()) return;  // It is our own, and the watch has shown it.
@@ -69,7 +69,7 @@ void OnNameTaken(TrackedJob& job, const jobs::Slot& replica, const absl::Status&
 }
 
 // `version` is the Job's when the pod was asked for.
-void OnPodCreationAnswered(TrackedJob& job, const jobs::Slot& replica, int32_t version,
+void OnPodCreationAnswered(TrackedJob& job, const jobs::ReplicaId& replica, int32_t version,
                            const absl::Status& answer) {
   if (absl::IsAlreadyExists(answer)) {
     OnNameTaken(job, replica, answer);
@@ -93,8 +93,9 @@ absl::Time JobExecutor::CarryOut(const JobRef& job, const jobs::Changes& changes
   };
 
   if (may_begin(job->dry_running, changes.dry_run)) TryPods(job);
-  if (may_begin(job->resource_sync, changes.stock.has_value())) {
-    changes.stock == jobs::Stock::kProvided ? CreateOwnedResources(job) : DeleteOwnedResources(job);
+  if (may_begin(job->resource_sync, changes.resource_state.has_value())) {
+    changes.resource_state == jobs::ResourceState::kCreated ? CreateOwnedResources(job)
+                                                            : DeleteOwnedResources(job);
   }
   if (may_begin(job->group_sync, changes.group || changes.delete_group)) {
     if (changes.group) {
@@ -123,7 +124,7 @@ absl::Time JobExecutor::CarryOut(const JobRef& job, const jobs::Changes& changes
   return retry_at;
 }
 
-absl::Time JobExecutor::StartPodWrites(const JobRef& job, const std::vector<jobs::Slot>& replica_ids,
+absl::Time JobExecutor::StartPodWrites(const JobRef& job, const std::vector<jobs::ReplicaId>& replica_ids,
                                        std::vector<kube::ObjectId> victims) {
   const absl::Time now = absl::Now();
   absl::Time retry_at = kNever;
@@ -132,7 +133,7 @@ absl::Time JobExecutor::StartPodWrites(const JobRef& job, const std::vector<jobs
     return entry.second <= now;
   });
   job->to_create.clear();
-  for (const jobs::Slot& replica : replica_ids) {
+  for (const jobs::ReplicaId& replica : replica_ids) {
     if (!job->awaited.contains(replica)) job->to_create.push_back(replica);
   }
   if (replica_ids.empty()) {
@@ -165,7 +166,7 @@ Detached JobExecutor::TryPods(JobRef job) {
   // A redeploy must know before it stops the old pods. Other Jobs make their claims before any pod.
   if (job->observed.status.redeploy && job->observed.status.redeploy->has_run) runs.IncludeClaims();
   while (!runs.done()) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request = runs.Next();
     const kube::Reply reply = co_await api_.Send(request);
     runs.Take(reply);
@@ -189,10 +190,10 @@ Detached JobExecutor::CreatePods(JobRef job) {
   RetriedOperation& operation = job->pod_creation;
   const jobs::Observed& observed = job->observed;
   for (++operation.running; !job->to_create.empty();) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     if (job->to_create.empty() || !job->exists || !observed.group || absl::Now() < operation.not_before)
       break;
-    const jobs::Slot replica = std::move(job->to_create.front());
+    const jobs::ReplicaId replica = std::move(job->to_create.front());
     job->to_create.pop_front();
     const jobs::TaskSpec* task = observed.job.FindTask(replica.task);  // The spec may have changed meanwhile.
     if (!observed.job.fault.empty() || observed.job.meta.deleting) continue;
@@ -201,13 +202,13 @@ Detached JobExecutor::CreatePods(JobRef job) {
 
     const int32_t version = observed.status.version;
     job->awaited[replica] = absl::Now() + kWatchPatience;
-    const jobs::Surroundings context{observed.group->key.name.str(), scheduler_name_};
+    const jobs::RenderContext context{observed.group->key.name.str(), scheduler_name_};
     Json pod = jobs::PodManifest(observed.job, observed.status, replica, context);
     int resizes_left = task->decisive ? jobs::kMostResizes : 0;
     kube::Request request = kube::AcceptProtobuf(CreateFromTemplate(observed, kube::kPods, pod.Dump()));
     kube::Reply reply = co_await api_.Send(request);
     while (resizes_left-- > 0 && jobs::ResizeForLimitRange(reply.status(), pod)) {
-      co_await api_.Turn(Rank::kGroup);
+      co_await api_.WaitToSend(WritePriority::kGroup);
       request = kube::AcceptProtobuf(CreateFromTemplate(observed, kube::kPods, pod.Dump()));
       reply = co_await api_.Send(request);
     }
@@ -219,7 +220,7 @@ Detached JobExecutor::CreatePods(JobRef job) {
 Detached JobExecutor::DeletePods(JobRef job) {
   RetriedOperation& operation = job->pod_deletion;
   for (++operation.running; !job->to_delete.empty();) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     if (job->to_delete.empty() || absl::Now() < operation.not_before) break;
     const kube::ObjectId pod = std::move(job->to_delete.front());
     job->to_delete.pop_front();
@@ -235,13 +236,13 @@ Detached JobExecutor::DeletePods(JobRef job) {
 
 Detached JobExecutor::CreateOwnedResources(JobRef job) {
   ++job->resource_sync.running;
-  job->observed.stock = jobs::Stock::kUnknown;
+  job->observed.resource_state = jobs::ResourceState::kUnknown;
   const jobs::JobSpec spec = job->observed.job;
-  std::vector<jobs::Supply> owned_resources = jobs::PluginSupplies(spec);
-  std::ranges::move(jobs::ClaimSupplies(spec), std::back_inserter(owned_resources));
-  for (const jobs::Supply& owned : owned_resources) {
+  std::vector<jobs::OwnedResource> owned_resources = jobs::OwnedPluginObjects(spec);
+  std::ranges::move(jobs::OwnedClaims(spec), std::back_inserter(owned_resources));
+  for (const jobs::OwnedResource& owned : owned_resources) {
     const kube::ObjectKey key{spec.meta.id.ns, owned.name};
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request = kube::Get(owned.resource, key);
     kube::Reply reply = co_await api_.Send(request);
     if (reply.ok()) {
@@ -259,7 +260,7 @@ Detached JobExecutor::CreateOwnedResources(JobRef job) {
       request = CreateFromTemplate(job->observed, owned.resource, reply.value_or(""));
     }
     if (reply.ok()) {
-      co_await api_.Turn(Rank::kGroup);
+      co_await api_.WaitToSend(WritePriority::kGroup);
       reply = co_await api_.Send(request);
     }
     if (reply.ok() || absl::IsAlreadyExists(reply.status())) continue;
@@ -267,24 +268,25 @@ Detached JobExecutor::CreateOwnedResources(JobRef job) {
     Finish(job, job->resource_sync);
     co_return;
   }
-  if (job->observed.job.meta.generation == spec.meta.generation) job->observed.stock = jobs::Stock::kProvided;
+  if (job->observed.job.meta.generation == spec.meta.generation)
+    job->observed.resource_state = jobs::ResourceState::kCreated;
   job->resource_sync.Forget();
   Finish(job, job->resource_sync);
 }
 
 Detached JobExecutor::DeleteOwnedResources(JobRef job) {
   ++job->resource_sync.running;
-  job->observed.stock = jobs::Stock::kUnknown;
-  const std::vector<jobs::Supply> owned_resources = jobs::PluginSupplies(job->observed.job);
-  for (const jobs::Supply& owned : owned_resources) {
+  job->observed.resource_state = jobs::ResourceState::kUnknown;
+  const std::vector<jobs::OwnedResource> owned_resources = jobs::OwnedPluginObjects(job->observed.job);
+  for (const jobs::OwnedResource& owned : owned_resources) {
     const kube::ObjectKey key{job->id().ns, owned.name};
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request = kube::Get(owned.resource, key);
     kube::Reply reply = co_await api_.Send(request);
     if (reply.ok()) {
       const Json stored = Json::Parse(*reply);
       if (jobs::ControllerOf(stored.view(), kube::kJobs).uid != job->id().uid) continue;
-      co_await api_.Turn(Rank::kGroup);
+      co_await api_.WaitToSend(WritePriority::kGroup);
       request = kube::DeleteExactly(owned.resource, jobs::Metadata::Of(stored.view()).id);
       reply = co_await api_.Send(request);
     }
@@ -294,7 +296,7 @@ Detached JobExecutor::DeleteOwnedResources(JobRef job) {
     Finish(job, job->resource_sync);
     co_return;
   }
-  job->observed.stock = jobs::Stock::kWithdrawn;
+  job->observed.resource_state = jobs::ResourceState::kDeleted;
   Finish(job, job->resource_sync);
 }
 
@@ -305,7 +307,7 @@ Detached JobExecutor::Write(JobRef job, RetriedOperation& operation, const char*
       absl::Now() + kWatchPatience;  // The watch ends the wait, perhaps before the answer comes.
   const bool creates = request.method == "POST";
   const std::string group = &operation == &job->group_sync && request.method != "DELETE" ? request.body : "";
-  co_await api_.Turn(Rank::kGroup);
+  co_await api_.WaitToSend(WritePriority::kGroup);
   const kube::Reply reply = co_await api_.Send(request);
   if (reply.ok() && !group.empty()) job->observed.group_write = jobs::SpecWrite::Of(group, *reply);
   const absl::Status& status = reply.status();

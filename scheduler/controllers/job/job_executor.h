@@ -36,7 +36,7 @@ class JobExecutor {
   absl::Time CarryOut(const JobRef& job, const jobs::Changes& changes, std::vector<kube::ObjectId> victims);
 
  private:
-  absl::Time StartPodWrites(const JobRef& job, const std::vector<jobs::Slot>& replica_ids,
+  absl::Time StartPodWrites(const JobRef& job, const std::vector<jobs::ReplicaId>& replica_ids,
                             std::vector<kube::ObjectId> victims);
   Detached TryPods(JobRef job);
   Detached CreatePods(JobRef job);

@@ -45,10 +45,10 @@ struct TrackedJob : ReconcileState {
   RetriedOperation finalizer_sync;              // Adding or removing its finalizer.
   RetriedOperation dry_running;                 // Its errors are in `observed.dry_run`, not in `write_error`.
   std::optional<jobs::FlinkQuery> flink_query;  // Of the last decision that was stored.
-  std::deque<jobs::Slot> to_create;
+  std::deque<jobs::ReplicaId> to_create;
   std::deque<kube::ObjectId> to_delete;
   // Pods that were asked for, and until when the watch may take to show each.
-  std::map<jobs::Slot, absl::Time> awaited;
+  std::map<jobs::ReplicaId, absl::Time> awaited;
   std::set<std::string> deleted;  // The UIDs of pods whose deletion the watch has yet to show.
   absl::Time name_taken_since = kNever;
 };

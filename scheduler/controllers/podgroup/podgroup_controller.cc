@@ -264,7 +264,7 @@ Detached PodGroupController::Read(JobKey key, OwnerRef owner, kube::Resource res
   owner->reading = true;
   absl::StatusOr<OwnerWorkload> workload = OwnerWorkload();
   for (kube::Backoff backoff = kOwnerReadBackoff;;) {
-    co_await api_.Turn(Rank::kPlan);
+    co_await api_.WaitToSend(WritePriority::kPlan);
     if (owner->groups.empty()) co_return;
     owner->stale = false;
     owner->watched.reset();

@@ -68,7 +68,7 @@ Detached PodGroupWriter::Send(JobKey key, std::shared_ptr<Writes> writes) {
   writes->running = true;
   absl::Status reported;
   for (kube::Backoff backoff = kGroupWriteBackoff; due();) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     if (!due()) break;
     const kube::Revision sent = *writes->next;
     kube::Request request = WriteOfGroup(key, sent);
@@ -97,7 +97,7 @@ Detached PodGroupWriter::Retire(JobKey key, std::function<bool()> is_ours) {
   if (!started_) co_return;
   co_await api_.loop().Sleep(kRetirementDelay);
   for (kube::Backoff backoff = kGroupWriteBackoff;;) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     const Job* job = cluster_.FindJob(key);
     if (job == nullptr || !job->group || !job->tasks.empty() || !is_ours()) co_return;
     const kube::ObjectId group{{key.ns.str(), key.name.str()}, job->group->uid};
@@ -115,7 +115,7 @@ Detached PodGroupWriter::Retire(JobKey key, std::function<bool()> is_ours) {
 // Volcano and its tools need the annotation. It also keeps the pod in its group across a restart.
 Detached PodGroupWriter::NameGroupOn(std::string pod_uid, std::function<bool()> wanted) {
   for (kube::Backoff backoff = kGroupWriteBackoff;;) {
-    co_await api_.Turn(Rank::kPod);
+    co_await api_.WaitToSend(WritePriority::kPod);
     const Task* task = cluster_.FindTask(pod_uid);
     if (task == nullptr || !IsLive(task->pod) || !wanted()) co_return;
     const kube::ObjectId pod{{task->pod.ns.str(), task->pod.name}, pod_uid};

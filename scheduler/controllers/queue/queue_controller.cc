@@ -35,7 +35,7 @@ void QueueController::OnQueue(const codec::DecodedQueue& queue) {
     closing_.erase(name);
   }
   writer_.Observe(name, queue.revision);
-  writer_.Mark(name);
+  writer_.Enqueue(name);
   if (was_closed != IsClosed(name)) EnqueueChildren(name);
 }
 
@@ -47,7 +47,7 @@ void QueueController::OnQueueRemoved(const Symbol& name) {
 }
 
 void QueueController::OnGroupsChanged() {
-  for (const Symbol& name : SortedKeys(closing_)) writer_.Mark(name);
+  for (const Symbol& name : SortedKeys(closing_)) writer_.Enqueue(name);
 }
 
 // On the watcher's thread.
@@ -68,7 +68,7 @@ void QueueController::OnCommand(const kube::WireObject& command) {
 // The Command is deleted first, as in Volcano, so that no restart obeys it twice.
 Detached QueueController::Obey(kube::ObjectId command, Symbol queue, CommandAction requested) {
   for (kube::Backoff backoff(absl::Milliseconds(200), absl::Seconds(10));;) {
-    co_await api_.Turn(Rank::kGroup);
+    co_await api_.WaitToSend(WritePriority::kGroup);
     kube::Request request = kube::DeleteExactly(kube::kCommands, command);
     const kube::Reply reply = co_await api_.Send(request);
     if (reply.ok() || absl::IsNotFound(reply.status())) break;
@@ -89,7 +89,7 @@ Detached QueueController::Obey(kube::ObjectId command, Symbol queue, CommandActi
     refusal = "a queue cannot be opened while its parent is closed";
   } else {
     known->second.requested = requested;
-    writer_.Mark(queue);
+    writer_.Enqueue(queue);
     co_return;
   }
   log::Warning("Command %s for queue %s is refused: %s", command.ToString(), queue.view(), refusal);
@@ -145,7 +145,7 @@ bool QueueController::IsClosed(const Symbol& name) const {
 
 void QueueController::EnqueueChildren(const Symbol& parent) {
   for (const Symbol& name : SortedKeys(queues_)) {
-    if (queues_.at(name).parent == parent) writer_.Mark(name);
+    if (queues_.at(name).parent == parent) writer_.Enqueue(name);
   }
 }
 

@@ -42,7 +42,7 @@ class BareClient {
 
  private:
   Detached BindInTurn(kube::ObjectId pod) {
-    co_await api_.Turn(Rank::kPlan);
+    co_await api_.WaitToSend(WritePriority::kPlan);
     const std::string node = nodes_[turn_++ % nodes_.size()];
     kube::Request request = codec::BindPod(pod, node, "default");
     const kube::Reply reply = co_await api_.Send(request);

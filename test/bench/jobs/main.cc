@@ -9,10 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "test/stage/metrics.h"
-#include "test/stage/stage.h"
+#include "test/harness/harness.h"
+#include "test/harness/metrics.h"
 
-namespace basalt::stage {
+namespace basalt::harness {
 namespace {
 
 constexpr int kPodsPerNode = 100;
@@ -96,7 +96,7 @@ void Measure(int jobs, int pods_each) {
 }
 
 }  // namespace
-}  // namespace basalt::stage
+}  // namespace basalt::harness
 
 int main(int argc, char** argv) {
   int pods = 2000;
@@ -105,8 +105,8 @@ int main(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   try {
-    basalt::stage::Measure(1, pods);
-    basalt::stage::Measure(pods, 1);
+    basalt::harness::Measure(1, pods);
+    basalt::harness::Measure(pods, 1);
   } catch (const std::runtime_error& error) {
     std::cerr << "bench-jobs: " << error.what() << "\n";
     return 1;

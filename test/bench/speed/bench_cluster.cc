@@ -9,13 +9,13 @@
 #include "proto/k8s/core.pb.h"
 #include "scheduler/kube/protobuf.h"
 #include "test/bench/speed/manifests.h"
-#include "test/stage/await.h"
-#include "test/stage/metrics.h"
+#include "test/harness/await.h"
+#include "test/harness/metrics.h"
 
 namespace basalt::bench {
 namespace {
 
-using stage::Must;
+using harness::Must;
 
 constexpr char kContested[] = "default";
 constexpr char kSettled[] = "residents";
@@ -156,7 +156,7 @@ void BenchCluster::CheckNoOverfill(const Gangs& gangs) {
   }
 }
 
-int64_t BenchCluster::CountWrites() { return stage::CountWrites(*client_); }
+int64_t BenchCluster::CountWrites() { return harness::CountWrites(*client_); }
 
 void BenchCluster::AwaitNoWrites() {
   for (int64_t before = -1, now = CountWrites(); now != before; before = std::exchange(now, CountWrites())) {

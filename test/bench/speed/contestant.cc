@@ -9,14 +9,14 @@
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "test/bench/speed/manifests.h"
+#include "test/harness/harness.h"
+#include "test/harness/metrics.h"
 #include "test/sandbox/control_plane/ports.h"
 #include "test/sandbox/control_plane/source_tree.h"
-#include "test/stage/metrics.h"
-#include "test/stage/stage.h"
 
 namespace basalt::bench {
 
-using stage::Must;
+using harness::Must;
 
 std::filesystem::path GuideConf() { return sandbox::SourcePath("conf/cooldown.conf"); }
 
@@ -42,11 +42,12 @@ Contestant::Contestant(sandbox::ControlPlane& plane, const std::string& name, co
         kube::Client::Connect({.server = "https://" + address, .ca_pem = plane.credentials().authority}));
     process_ = Must(plane.StartScheduler(kSchedulerName, ports[0]));
   } else if (name == kBare) {
-    process_ = Must(plane.workspace().Start({stage::BuiltProgram("bench-bare-client"), plane.kubeconfig()}));
+    process_ =
+        Must(plane.workspace().Start({harness::BuiltProgram("bench-bare-client"), plane.kubeconfig()}));
   } else {
     std::vector<std::string> command = {volcano, "--kube-api-qps=5000", "--kube-api-burst=5000"};
     if (name == kBasalt) {
-      command = {stage::BuiltProgram("basalt"), "run", absl::StrCat("--grpc-address=127.0.0.1:", ports[1])};
+      command = {harness::BuiltProgram("basalt"), "run", absl::StrCat("--grpc-address=127.0.0.1:", ports[1])};
     }
     command.insert(command.end(),
                    {"--kubeconfig=" + plane.kubeconfig().string(), "--leader-elect=false",
@@ -75,12 +76,12 @@ double Contestant::PeakMib() const {
 }
 
 void Contestant::AwaitReady() {
-  stage::Await("kube-scheduler is ready", [this] { return endpoints_->Call({.target = "/readyz"}).ok(); });
+  harness::Await("kube-scheduler is ready", [this] { return endpoints_->Call({.target = "/readyz"}).ok(); });
 }
 
 double Contestant::Metric(absl::string_view prefix, absl::string_view words) {
   double sum = 0;
-  for (const stage::Sample& sample : stage::Scrape(*endpoints_, prefix)) {
+  for (const harness::Sample& sample : harness::Scrape(*endpoints_, prefix)) {
     if (absl::StrContains(sample.series, words)) sum += sample.value;
   }
   return sum;

@@ -6,7 +6,7 @@
 #include "absl/time/clock.h"
 #include "scheduler/base/file.h"
 #include "test/bench/speed/contestant.h"
-#include "test/stage/await.h"
+#include "test/harness/await.h"
 
 namespace basalt::bench {
 namespace {
@@ -64,7 +64,7 @@ std::string UidOf(const Gang& gang, int index) {
 }  // namespace
 
 InProcessScheduler::InProcessScheduler(const std::vector<Machine>& machines) {
-  scheduler_.SetProfile(stage::Must(Profile::Load(stage::Must(ReadSmallFile(GuideConf())))));
+  scheduler_.SetProfile(harness::Must(Profile::Load(harness::Must(ReadSmallFile(GuideConf())))));
   cache_.PutQueue({.name = Symbol("default")});
   cache_.PutPriorityClass({.name = Symbol(kUrgentClass), .value = kUrgentPriority});
   for (const Machine& machine : machines) {

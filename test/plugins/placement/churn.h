@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "test/plugins/placement/rig.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 
 // Changes a cluster at random in every way that an observer can see. Names are few, so that rules meet.
 class Churn {
@@ -17,7 +17,8 @@ class Churn {
     bool loads = false;
   };
 
-  Churn(Rig& rig, uint32_t seed, Variety variety) : rig_(rig), random_(seed), variety_(variety) {}
+  Churn(Rig& daemon_test, uint32_t seed, Variety variety)
+      : rig_(daemon_test), random_(seed), variety_(variety) {}
 
   void Step() {
     const int kind = Below(10);
@@ -175,4 +176,4 @@ class Churn {
   std::vector<Task*> probes_;
 };
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

@@ -3,7 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 
 Resources Amounts(Amount cores, Amount gibibytes, Amount gpus) {
   return {{ResourceName::Cpu(), cores * 1000},
@@ -118,4 +118,4 @@ std::vector<double> Rig::Scores(const Task& task) const {
   return scores;
 }
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

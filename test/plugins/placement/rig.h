@@ -7,7 +7,7 @@
 
 #include "scheduler/session/plugin.h"
 
-namespace basalt::rig {
+namespace basalt::daemon_test {
 
 inline constexpr Amount kGiB = Amount{1} << 30;
 inline constexpr const char* kZone = "topology.kubernetes.io/zone";
@@ -62,4 +62,4 @@ class Rig {
   int pods_ = 0;
 };
 
-}  // namespace basalt::rig
+}  // namespace basalt::daemon_test

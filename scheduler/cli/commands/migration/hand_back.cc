@@ -15,7 +15,7 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/controllers/flow/job_flow.h"
 #include "scheduler/controllers/flow/status.h"
-#include "scheduler/controllers/job/render/supplies.h"
+#include "scheduler/controllers/job/render/owned_resources.h"
 #include "scheduler/kube/errors.h"
 
 namespace basalt::commands {
@@ -91,7 +91,7 @@ class HandingBack {
     if (!job.fault.empty() || job.meta.deleting ||
         jobs::IsFinished(jobs::DecodeStatus(object["status"]).phase))
       return absl::OkStatus();
-    for (const jobs::Supply& claim : jobs::ClaimSupplies(job)) {
+    for (const jobs::OwnedResource& claim : jobs::OwnedClaims(job)) {
       if (!claim.manifest.view()) continue;
       absl::Status status = cluster_.Get(kube::kClaims, {job.meta.id.ns, claim.name}).status();
       if (absl::IsNotFound(status))

@@ -127,7 +127,7 @@ class ObjectCheck {
     if (const std::string blocker = BlockerOf(job); !blocker.empty()) {
       NoteBlocker(title, blocker);
     } else {
-      if (!job.excused.empty()) NoteIgnoredMistake(title, job.excused);
+      if (!job.ignored_fault.empty()) NoteIgnoredMistake(title, job.ignored_fault);
       if (MayDryRun(job.meta.id.ns)) CheckByDryRun(title, job, status);
     }
     for (const std::string& warning : job.warnings)

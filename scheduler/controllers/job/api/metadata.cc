@@ -100,7 +100,7 @@ std::string Fingerprint(absl::string_view text) {
   return absl::StrFormat("%012x", (hash ^ (hash >> 48)) & 0xffffffffffff);
 }
 
-Note::Note(std::string why, absl::string_view text, bool is_warning)
+KubeEvent::KubeEvent(std::string why, absl::string_view text, bool is_warning)
     : reason(std::move(why)), message(EscapeControls(text)), warning(is_warning) {}
 
 }  // namespace basalt::jobs

@@ -61,12 +61,12 @@ std::string StatusBody(const kube::Resource& resource, const kube::ObjectId& id,
                        Json status);
 
 // A Kubernetes Event to record on the object that a decision is about.
-struct Note {
-  Note() = default;
+struct KubeEvent {
+  KubeEvent() = default;
   // `text` may repeat a user's, so its control characters are escaped.
-  Note(std::string why, absl::string_view text, bool is_warning = false);
+  KubeEvent(std::string why, absl::string_view text, bool is_warning = false);
 
-  auto operator<=>(const Note&) const = default;
+  auto operator<=>(const KubeEvent&) const = default;
 
   std::string reason;
   std::string message;

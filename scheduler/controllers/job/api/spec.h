@@ -95,7 +95,7 @@ struct JobSpec {
   // True if the fault does not stop pods from being made. Such a fault is ignored in a Job that already had
   // pods when Basalt first checked it.
   bool fault_is_ignorable = false;
-  std::string excused;                // Such a fault, once it is no longer in `fault`.
+  std::string ignored_fault;          // Such a fault, once it is no longer in `fault`.
   std::vector<std::string> warnings;  // Plugin arguments that were ignored.
 };
 

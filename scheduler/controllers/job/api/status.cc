@@ -104,7 +104,7 @@ Json EncodeCheckpoint(const Checkpoint& checkpoint) {
 
 }  // namespace
 
-void JobStatus::Enter(Phase next, absl::Time now, Note why) {
+void JobStatus::Enter(Phase next, absl::Time now, KubeEvent why) {
   phase = next;
   since = WholeSeconds(now);
   reason = std::move(why.reason);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "scheduler/controllers/job/api/metadata.h"
-#include "scheduler/controllers/job/api/slot.h"
+#include "scheduler/controllers/job/api/replica_id.h"
 #include "scheduler/controllers/job/api/words.h"
 #include "scheduler/controllers/job/redeploy/state.h"
 
@@ -17,7 +17,7 @@ struct ObservedEvent {
   bool operator==(const ObservedEvent&) const = default;
 
   Event event = Event::kAny;
-  Slot replica;
+  ReplicaId replica;
   int32_t exit_code = 0;
   bool retry_exempt = false;
 };
@@ -27,13 +27,13 @@ struct PolicyAction {
   bool operator==(const PolicyAction&) const = default;
 
   Event event = Event::kAny;
-  Slot replica;  // Without a task if the event is about the whole gang.
+  ReplicaId replica;  // Without a task if the event is about the whole gang.
   Action action = Action::kResumeJob;
   absl::Time due;
   bool retry_exempt = false;  // Basalt's own eviction caused it, so it spends no retry.
 };
 
-// What the controller expects of a Job's pods, stored as `status.ledger`. A new process compares the
+// What the controller expects of a Job's pods, stored as `status.expectations`. A new process compares the
 // pods with it to learn what happened while no controller ran.
 struct Expectations {
   bool operator==(const Expectations&) const = default;
@@ -75,7 +75,7 @@ struct JobStatus {
   bool operator==(const JobStatus&) const = default;
 
   // Also moves the phase to the end of `history`.
-  void Enter(Phase next, absl::Time now, Note why = {});
+  void Enter(Phase next, absl::Time now, KubeEvent why = {});
   bool HasBeen(Phase earlier) const;
 
   Phase phase = Phase::kNew;

@@ -83,10 +83,10 @@ absl::Status CheckTemplates(const JobSpec& job) {
   return absl::OkStatus();
 }
 
-std::optional<Note> WarnOfRestartPolicy(const JobSpec& job) {
+std::optional<KubeEvent> WarnOfRestartPolicy(const JobSpec& job) {
   for (size_t index = 0; index < job.tasks.size(); ++index) {
     if (!job.tasks[index].pod.view()["spec"]["restartPolicy"].Text().empty()) continue;
-    return Note{
+    return KubeEvent{
         "NoRestartPolicy",
         absl::StrCat("spec.tasks[", index,
                      "].template.spec.restartPolicy: is not set, so it is Always and the task can never "
@@ -107,7 +107,7 @@ std::string UncheckedTemplates(const JobSpec& job, const JobStatus& status) {
 
 void IgnoreFaultOfUncheckedTemplates(JobSpec& job, const JobStatus& status) {
   if (job.fault_is_ignorable && !job.fault.empty() && IsUnchecked(job, status))
-    job.excused = std::exchange(job.fault, "");
+    job.ignored_fault = std::exchange(job.fault, "");
 }
 
 }  // namespace basalt::jobs

@@ -18,7 +18,7 @@ absl::Status CheckTemplates(const JobSpec& job);
 absl::Status CheckTemplateMetadata(JsonView metadata, absl::string_view field);
 
 // A warning if some template leaves `restartPolicy` to its default, under which a pod never ends.
-std::optional<Note> WarnOfRestartPolicy(const JobSpec& job);
+std::optional<KubeEvent> WarnOfRestartPolicy(const JobSpec& job);
 
 // The `template_hash` that the Job already had pods of when it was taken over, from Volcano or from a Basalt
 // that checked less. Empty if there is none. Those pods must still be replaced, whatever the checks say.

@@ -33,14 +33,15 @@ std::optional<Deletion> DueDeletion(const JobSpec& job, absl::Time now, Changes&
 
 void DeletePluginObjects(const Observed& observed, Changes& changes) {
   const auto of_plugin = [](const auto& entry) { return absl::StartsWith(entry.first, kPluginResource); };
-  if (observed.stock == Stock::kWithdrawn) {
+  if (observed.resource_state == ResourceState::kDeleted) {
     std::erase_if(changes.status.resources, of_plugin);
   } else if (std::ranges::any_of(changes.status.resources, of_plugin)) {
-    changes.stock = Stock::kWithdrawn;
+    changes.resource_state = ResourceState::kDeleted;
   }
 }
 
-bool IsKept(const JobSpec& job, std::optional<Deletion> deletion, const Slot& replica, const Member& pod) {
+bool IsKept(const JobSpec& job, std::optional<Deletion> deletion, const ReplicaId& replica,
+            const JobPod& pod) {
   if (!deletion) return pod.ended();
   if (pod.phase == PodPhase::kPending) return false;  // It would start work for a Job that is over.
   if (deletion == Deletion::kWorkers)

@@ -74,10 +74,10 @@ class JobSync {
   }
 
   void WarnOfTemplates() {
-    if (std::optional<Note> warning = WarnOfRestartPolicy(job_))
+    if (std::optional<KubeEvent> warning = WarnOfRestartPolicy(job_))
       changes_.persistent_events.push_back(*std::move(warning));
     WarnOfRefusedEdit(observed_, changes_);
-    std::string mistake = job_.excused;
+    std::string mistake = job_.ignored_fault;
     if (const DryRunResult* tried = observed_.FindDryRun(); tried != nullptr && !write_error_ &&
                                                             SpecIsInForce() && IsUnchecked(job_, status_) &&
                                                             kube::IsInvalidObject(tried->answer)) {
@@ -155,11 +155,11 @@ class JobSync {
   // True if a redeploy is in charge of this sync. What the pods do then triggers no policy.
   bool Redeploy(const std::vector<ObservedEvent>& observed_events) {
     if (!status_.redeploy) return false;
-    const std::optional<Note> why = StepRedeploy(observed_, observed_events, now_, changes_);
+    const std::optional<KubeEvent> why = StepRedeploy(observed_, observed_events, now_, changes_);
     if (!why) return IsRedeploying();
     ++status_.version;
     expectations().timers.clear();
-    MarkForDeletion([](const Slot&) { return true; });
+    MarkForDeletion([](const ReplicaId&) { return true; });
     Enter(Phase::kRestarting, *why);
     return true;
   }
@@ -195,8 +195,8 @@ class JobSync {
     const std::string subject = first.replica.task.empty() ? "the PodGroup"
                                 : of_task                  ? "task " + first.replica.task
                                                            : "pod " + first.replica.PodName(job_.name());
-    const Note why{Spell(first.event),
-                   absl::StrCat(Spell(first.action), " after ", Spell(first.event), " of ", subject)};
+    const KubeEvent why{Spell(first.event),
+                        absl::StrCat(Spell(first.action), " after ", Spell(first.event), " of ", subject)};
     changes_.events.push_back({"ExecuteAction", why.message});
     Execute(actions, why);
   }
@@ -207,7 +207,7 @@ class JobSync {
     if (std::exchange(expectations().command, command.id.uid) == command.id.uid) return;
     const std::optional<Action> action = ReadWord<Action>(command.action);
     const bool suspended = status_.phase == Phase::kAborting || status_.phase == Phase::kAborted;
-    const Note why{"CommandIssued", absl::StrCat(command.action, " by Command ", command.id.name)};
+    const KubeEvent why{"CommandIssued", absl::StrCat(command.action, " by Command ", command.id.name)};
     if (action == Action::kResumeJob && suspended) {
       Resume(why);
     } else if (action && action <= Action::kRestartJob && IsActive(status_.phase)) {
@@ -222,7 +222,7 @@ class JobSync {
     changes_.events.push_back(why);
   }
 
-  void Execute(const std::vector<PolicyAction>& actions, const Note& why) {
+  void Execute(const std::vector<PolicyAction>& actions, const KubeEvent& why) {
     switch (actions.front().action) {
       case Action::kCompleteJob:
         return Stop(Phase::kCompleting, Phase::kCompleted, why);
@@ -236,21 +236,21 @@ class JobSync {
   }
 
   // A deletion policy may keep pods, so there is no waiting for them to go.
-  void Stop(Phase stopping, Phase stopped, const Note& why) {
+  void Stop(Phase stopping, Phase stopped, const KubeEvent& why) {
     ++status_.version;
     expectations().timers.clear();
     Enter(HasDeletionRule(job_, stopped) ? stopped : stopping, why);
   }
 
   // All that is due at once is one restart: the loss of a node must not spend a retry for each of its pods.
-  void Restart(const std::vector<PolicyAction>& actions, const Note& why) {
+  void Restart(const std::vector<PolicyAction>& actions, const KubeEvent& why) {
     const bool free =
         status_.phase == Phase::kRestarting || std::ranges::all_of(actions, &PolicyAction::retry_exempt);
     if (!free && ++status_.retry_count >= job_.max_retry) {
       return Stop(Phase::kFailed, Phase::kFailed,
                   {"RetriesExhausted", absl::StrCat("no ", why.message, ": maxRetry is ", job_.max_retry)});
     }
-    const auto covered = [&](const Slot& replica) {
+    const auto covered = [&](const ReplicaId& replica) {
       return std::ranges::any_of(
           actions, [&](const PolicyAction& policy_action) { return Covers(job_, policy_action, replica); });
     };
@@ -268,8 +268,8 @@ class JobSync {
     return policy_action.event == Event::kPodFailed && task != nullptr && task->decisive;
   }
 
-  void Resume(const Note& why) {
-    MarkForDeletion([this](const Slot& replica) {
+  void Resume(const KubeEvent& why) {
+    MarkForDeletion([this](const ReplicaId& replica) {
       return !IsObsolete(replica, expectations()) && !observed_.pods.at(replica).ended();
     });
     expectations().handled = expectations().known;
@@ -277,18 +277,19 @@ class JobSync {
     Enter(Phase::kRestarting, why);
   }
 
-  void MarkForDeletion(const std::function<bool(const Slot&)>& chosen) {
+  void MarkForDeletion(const std::function<bool(const ReplicaId&)>& chosen) {
     for (const ReplicaIds* replica_ids : {&expectations().known, &expectations().succeeded})
       std::ranges::copy_if(*replica_ids,
                            std::inserter(expectations().to_be_deleted, expectations().to_be_deleted.end()),
                            chosen);
     for (ReplicaIds* replica_ids :
          {&expectations().known, &expectations().succeeded, &expectations().handled})
-      std::erase_if(*replica_ids,
-                    [this](const Slot& replica) { return expectations().to_be_deleted.contains(replica); });
+      std::erase_if(*replica_ids, [this](const ReplicaId& replica) {
+        return expectations().to_be_deleted.contains(replica);
+      });
   }
 
-  void Enter(Phase phase, Note why) {
+  void Enter(Phase phase, KubeEvent why) {
     status_.Enter(phase, now_, std::move(why));
     if (IsFinished(phase) || phase == Phase::kAborted) {
       status_.running_duration = absl::FormatDuration(status_.since - job_.meta.created);
@@ -350,7 +351,7 @@ class JobSync {
   }
 
   // What keeps the Job from going on. Empty if nothing does.
-  Note Trouble() const {
+  KubeEvent Trouble() const {
     if (!job_.fault.empty()) return {"InvalidSpec", job_.fault, true};
     if (write_error_) return write_error_->event;
     if (!observed_.queue_open && job_.names_namespace_queue()) {
@@ -381,7 +382,7 @@ class JobSync {
       if (write_error_) changes_.persistent_events.push_back(write_error_->event);
       return;
     }
-    const Note trouble = Trouble();
+    const KubeEvent trouble = Trouble();
     // The scheduler's words change with every figure in them.
     const bool news = trouble.reason != status_.reason ||
                       (trouble.message != status_.message && trouble.reason != kNotAdmitted);
@@ -393,7 +394,7 @@ class JobSync {
   const Gang& gang() {
     if (!gang_) {
       gang_ = WorkingGang(job_, blocked_, observed_.priority, CollectedPods(expectations()));
-      gang_->inelastic = HasNoSurplus(job_);
+      gang_->inelastic = IsInelastic(job_);
       gang_->saved = own_checkpoint_;
       if (IsRedeploying()) gang_->kept_room = RoomToKeep(observed_);
       if (IsRedeploying() && status_.redeploy->phase == DeployPhase::kSavepointing)
@@ -437,7 +438,7 @@ class JobSync {
   void ListMissingPods() {
     for (const TaskSpec& task : job_.tasks) {
       if (blocked_.contains(task.name)) continue;
-      for (Slot replica{task.name, 0}; replica.index < task.replicas; ++replica.index) {
+      for (ReplicaId replica{task.name, 0}; replica.index < task.replicas; ++replica.index) {
         if (!observed_.pods.contains(replica) && !expectations().to_be_deleted.contains(replica) &&
             !expectations().succeeded.contains(replica))
           changes_.create_pods.push_back(replica);
@@ -453,8 +454,8 @@ class JobSync {
       if (!volume.claim_name.empty())
         status_.resources[absl::StrCat(kClaimResource, volume.claim_name)] = volume.claim_name;
     }
-    if (status_.resources.empty() || observed_.stock == Stock::kProvided) return true;
-    changes_.stock = Stock::kProvided;
+    if (status_.resources.empty() || observed_.resource_state == ResourceState::kCreated) return true;
+    changes_.resource_state = ResourceState::kCreated;
     return false;
   }
 

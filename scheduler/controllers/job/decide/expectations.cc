@@ -9,34 +9,34 @@ namespace {
 constexpr absl::Duration kPeerFailureWindow = absl::Minutes(35);
 constexpr size_t kLongestBacklog = 1000;  // The status has to fit in one object.
 
-bool IsWanted(const JobSpec& job, const Slot& replica) {
+bool IsWanted(const JobSpec& job, const ReplicaId& replica) {
   const TaskSpec* task = job.FindTask(replica.task);
   // A spec with a mistake is no reason to delete anything.
   return !job.fault.empty() || (task != nullptr && replica.index < task->replicas);
 }
 
 // Null if it is gone or going.
-const Member* FindPresent(const JobPods& pods, const Slot& replica) {
+const JobPod* FindPresent(const JobPods& pods, const ReplicaId& replica) {
   const auto found = pods.find(replica);
   return found == pods.end() || found->second.terminating ? nullptr : &found->second;
 }
 
 // True if the pod may have failed because Basalt evicted one of its peers. That cannot be so for a pod that
 // was created after the eviction.
-bool MayFollowEviction(const Member& pod, absl::Time now, const Expectations& expectations) {
+bool MayFollowEviction(const JobPod& pod, absl::Time now, const Expectations& expectations) {
   const absl::Time when = pod.ended() && pod.finished > absl::UnixEpoch() ? pod.finished : now;
   return pod.created < expectations.evicted_at && when <= expectations.evicted_at + kPeerFailureWindow;
 }
 
 // That of the template's first container, since a webhook may put a sidecar before it.
-int32_t ExitCodeOf(const Member& pod, const TaskSpec* task) {
+int32_t ExitCodeOf(const JobPod& pod, const TaskSpec* task) {
   if (task == nullptr) return pod.ExitCode("");
   const std::vector<JsonView> containers = task->pod.view()["spec"]["containers"].Items();
   return pod.ExitCode(containers.empty() ? "" : containers.front()["name"].Text());
 }
 
 // Null if nothing is known of it.
-const Member* FindLost(const Observed& observed, const Slot& replica) {
+const JobPod* FindLost(const Observed& observed, const ReplicaId& replica) {
   for (const JobPods* pods : {&observed.vanished, &observed.pods}) {
     if (const auto found = pods->find(replica); found != pods->end()) return &found->second;
   }
@@ -58,15 +58,15 @@ void RecordSuccesses(const Observed& observed, Expectations& expectations) {
     }
   }
   std::erase_if(expectations.succeeded,
-                [&](const Slot& replica) { return !IsWanted(observed.job, replica); });
+                [&](const ReplicaId& replica) { return !IsWanted(observed.job, replica); });
 }
 
 void RecordLostPods(const Observed& observed, absl::Time now, Expectations& expectations) {
-  std::erase_if(expectations.known, [&](const Slot& replica) {
+  std::erase_if(expectations.known, [&](const ReplicaId& replica) {
     if (!IsWanted(observed.job, replica)) return true;
     if (FindPresent(observed.pods, replica) != nullptr) return false;
     if (expectations.succeeded.contains(replica)) return true;
-    const Member* pod = FindLost(observed, replica);
+    const JobPod* pod = FindLost(observed, replica);
     const bool retry_exempt = expectations.evicting.contains(replica) || (pod != nullptr && pod->evicted);
     if (retry_exempt) expectations.evicted_at = WholeSeconds(now);
     if (pod != nullptr && pod->ended_first && !expectations.handled.contains(replica)) {
@@ -78,12 +78,12 @@ void RecordLostPods(const Observed& observed, absl::Time now, Expectations& expe
         {.event = Event::kPodEvicted, .replica = replica, .retry_exempt = retry_exempt});
     return true;
   });
-  std::erase_if(expectations.handled, [&](const Slot& replica) {
+  std::erase_if(expectations.handled, [&](const ReplicaId& replica) {
     return !expectations.known.contains(replica) && !expectations.succeeded.contains(replica);
   });
   // A succeeded pod that a restart deletes stays in `to_be_deleted` until it is gone. Otherwise its success
   // would be recorded again.
-  const auto remains = [&](const Slot& replica) {
+  const auto remains = [&](const ReplicaId& replica) {
     const auto pod = observed.pods.find(replica);
     return pod != observed.pods.end() && (!pod->second.terminating || pod->second.succeeded());
   };
@@ -105,9 +105,9 @@ void RecordNewPods(const Observed& observed, Expectations& expectations) {
 // By the Job's own count, in which a pod that has succeeded is a member also after it is gone.
 bool LacksMinimum(const Observed& observed, const Expectations& expectations) {
   TaskCounts members;
-  for (const Slot& replica : expectations.succeeded) ++members[replica.task];
-  for (const Slot& replica : expectations.known) {
-    const Member& pod = observed.pods.at(replica);
+  for (const ReplicaId& replica : expectations.succeeded) ++members[replica.task];
+  for (const ReplicaId& replica : expectations.known) {
+    const JobPod& pod = observed.pods.at(replica);
     members[replica.task] += pod.live() && pod.bound != kNever ? 1 : 0;
   }
   const JobSpec& job = observed.job;
@@ -131,9 +131,9 @@ bool IsSplit(const Observed& observed, const Expectations& expectations) {
 }
 
 // The success that has completed the task. Null if it is not complete, or that has been acted on.
-const Slot* CompletedBy(const TaskSpec& task, const Expectations& expectations) {
+const ReplicaId* CompletedBy(const TaskSpec& task, const Expectations& expectations) {
   int32_t succeeded = 0;
-  const Slot* last = nullptr;
+  const ReplicaId* last = nullptr;
   for (auto replica = expectations.succeeded.lower_bound({task.name, 0});
        replica != expectations.succeeded.end() && replica->task == task.name; ++replica) {
     ++succeeded;
@@ -160,7 +160,7 @@ void ExamineTask(const TaskSpec& task, const JobPods& pods, absl::Time now, cons
     if (most_restarted == nullptr || pod.restarts > most_restarted->second.restarts) most_restarted = &*each;
     if (pod.phase == PodPhase::kPending) observed_events.push_back({Event::kPodPending, replica});
   }
-  if (const Slot* last = CompletedBy(task, expectations))
+  if (const ReplicaId* last = CompletedBy(task, expectations))
     observed_events.push_back({Event::kTaskCompleted, *last});
   if (most_restarted != nullptr && restarts >= task.max_retry) {
     observed_events.push_back({.event = Event::kTaskFailed,
@@ -220,7 +220,7 @@ std::vector<ObservedEvent> UpdateExpectations(const Observed& observed, absl::Ti
 
 TaskCounts CollectedPods(const Expectations& expectations) {
   TaskCounts collected;
-  for (const Slot& replica : expectations.succeeded) {
+  for (const ReplicaId& replica : expectations.succeeded) {
     if (!expectations.known.contains(replica)) ++collected[replica.task];
   }
   return collected;

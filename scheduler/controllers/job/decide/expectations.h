@@ -20,7 +20,7 @@ std::vector<ObservedEvent> UpdateExpectations(const Observed& observed, absl::Ti
 
 // True if the pod no longer belongs in the Job: a restart or a scale-down removes it, or it was still being
 // created when the Job restarted. Call it after `UpdateExpectations`.
-inline bool IsObsolete(const Slot& replica, const Expectations& expectations) {
+inline bool IsObsolete(const ReplicaId& replica, const Expectations& expectations) {
   return !expectations.known.contains(replica);
 }
 

@@ -2,14 +2,14 @@
 
 namespace basalt::jobs {
 
-void Observed::PutPod(const Slot& replica, Member pod) {
-  Member& known = pods[replica];
+void Observed::PutPod(const ReplicaId& replica, JobPod pod) {
+  JobPod& known = pods[replica];
   // The order in which the watch showed the end and the deletion is better evidence than timestamps.
   if (known.uid == pod.uid && (known.terminating || known.ended_first)) pod.ended_first = known.ended_first;
   known = std::move(pod);
 }
 
-void Observed::RemovePod(const Slot& replica, const std::string& uid, absl::Time now) {
+void Observed::RemovePod(const ReplicaId& replica, const std::string& uid, absl::Time now) {
   const auto pod = pods.find(replica);
   if (pod == pods.end() || pod->second.uid != uid) return;
   // It may have saved as it stopped, with no sync since.

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "scheduler/controllers/job/api/member.h"
+#include "scheduler/controllers/job/api/job_pod.h"
 #include "scheduler/controllers/job/api/spec.h"
 #include "scheduler/controllers/job/api/status.h"
 #include "scheduler/controllers/job/redeploy/flink_api.h"
@@ -25,11 +25,11 @@ struct Command {
 
 // What is known of a Job's owned resources: its plugins' objects and its volume claims. They are not watched,
 // so that Basalt need not read every Secret in the cluster.
-enum class Stock : uint8_t { kUnknown, kProvided, kWithdrawn };
+enum class ResourceState : uint8_t { kUnknown, kCreated, kDeleted };
 
 // A write that the API server keeps refusing.
 struct WriteError {
-  Note event;
+  KubeEvent event;
   absl::Time since;
   bool invalid = false;  // It will refuse the same request for ever.
 };
@@ -50,8 +50,8 @@ struct Observed {
   }
 
   // Call these for every version that the watch shows, also between two decisions.
-  void PutPod(const Slot& replica, Member pod);
-  void RemovePod(const Slot& replica, const std::string& uid, absl::Time now);
+  void PutPod(const ReplicaId& replica, JobPod pod);
+  void RemovePod(const ReplicaId& replica, const std::string& uid, absl::Time now);
 
   JobSpec job;  // After `ApplyRevisionInForce`.
   JobStatus status;
@@ -63,7 +63,7 @@ struct Observed {
   SpecWrite group_write;
   std::optional<Command> command;  // The oldest that waits.
   bool queue_open = true;
-  Stock stock = Stock::kUnknown;
+  ResourceState resource_state = ResourceState::kUnknown;
   std::optional<WriteError> write_error;
   std::optional<DryRunResult> dry_run;
   FlinkReport flink;
@@ -75,15 +75,15 @@ struct Observed {
 // The status is stored first, and the rest is done only if that succeeds.
 struct Changes {
   JobStatus status;
-  std::vector<Note> events;             // What the new status has decided.
-  std::vector<Note> persistent_events;  // Each is recorded once, however many syncs repeat it.
+  std::vector<KubeEvent> events;             // What the new status has decided.
+  std::vector<KubeEvent> persistent_events;  // Each is recorded once, however many syncs repeat it.
   bool delete_command = false;
-  bool dry_run = false;        // Whether a new `DryRunResult` is wanted.
-  std::optional<Stock> stock;  // The state that the owned resources should reach.
-  std::optional<Gang> group;   // What to create, or to change the PodGroup to.
+  bool dry_run = false;                         // Whether a new `DryRunResult` is wanted.
+  std::optional<ResourceState> resource_state;  // The state that the owned resources should reach.
+  std::optional<Gang> group;                    // What to create, or to change the PodGroup to.
   bool delete_group = false;
-  std::vector<Slot> create_pods;
-  std::vector<Slot> delete_pods;
+  std::vector<ReplicaId> create_pods;
+  std::vector<ReplicaId> delete_pods;
   bool delete_job = false;
   std::optional<bool> finalizer;  // Whether to add or to remove `kSavepointFinalizer`.
   std::optional<FlinkQuery> flink;

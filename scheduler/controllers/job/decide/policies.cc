@@ -83,7 +83,7 @@ std::vector<PolicyAction> DueActions(const Observed& observed,
   return actions;
 }
 
-bool Covers(const JobSpec& job, const PolicyAction& policy_action, const Slot& replica) {
+bool Covers(const JobSpec& job, const PolicyAction& policy_action, const ReplicaId& replica) {
   if (policy_action.action <= Action::kRestartJob) return true;
   if (replica.task != policy_action.replica.task) return false;
   if (policy_action.action == Action::kRestartTask) return true;
@@ -94,7 +94,7 @@ bool Covers(const JobSpec& job, const PolicyAction& policy_action, const Slot& r
   return replica.index / size == policy_action.replica.index / size;
 }
 
-bool HasNoSurplus(const JobSpec& job) {
+bool IsInelastic(const JobSpec& job) {
   return std::ranges::any_of(job.tasks, [&job](const TaskSpec& task) {
     const Policy* policy = FindPolicy(job, {Event::kPodEvicted, {task.name}});
     return policy != nullptr && policy->action != Action::kRestartPod;

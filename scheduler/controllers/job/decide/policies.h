@@ -15,9 +15,9 @@ std::vector<PolicyAction> DueActions(const Observed& observed,
                                      Expectations& expectations, absl::Time& wake_at);
 
 // Whether carrying out the action deletes the replica's pod.
-bool Covers(const JobSpec& job, const PolicyAction& policy_action, const Slot& replica);
+bool Covers(const JobSpec& job, const PolicyAction& policy_action, const ReplicaId& replica);
 
 // Whether evicting one pod could cost the Job others.
-bool HasNoSurplus(const JobSpec& job);
+bool IsInelastic(const JobSpec& job);
 
 }  // namespace basalt::jobs

@@ -61,7 +61,7 @@ void CountPods(const JobPods& pods, JobStatus& status) {
   const PodCounts total_before = std::exchange(status.pods, {});
   const std::map<std::string, PodCounts> before = std::exchange(status.tasks, {});
   status.terminating = 0;
-  for (const Slot& replica : status.expectations->succeeded) {
+  for (const ReplicaId& replica : status.expectations->succeeded) {
     ++status.pods.succeeded;
     ++status.tasks[replica.task].succeeded;
   }
@@ -83,9 +83,9 @@ void CountPods(const JobPods& pods, JobStatus& status) {
 
 TaskCounts ReadyPods(const JobPods& pods, const Expectations& expectations) {
   TaskCounts ready;
-  for (const Slot& replica : expectations.succeeded) ++ready[replica.task];
-  for (const Slot& replica : expectations.known) {
-    const Member& pod = pods.at(replica);
+  for (const ReplicaId& replica : expectations.succeeded) ++ready[replica.task];
+  for (const ReplicaId& replica : expectations.known) {
+    const JobPod& pod = pods.at(replica);
     if (pod.phase == PodPhase::kRunning && pod.ready) ++ready[replica.task];
   }
   return ready;

@@ -21,7 +21,7 @@ std::set<std::string> BlockedTasks(const Observed& observed, const JobStatus& st
 
 struct Outcome {
   Phase phase = Phase::kCompleted;  // Or `kFailed`.
-  Note why;
+  KubeEvent why;
 };
 
 // Nothing while the Job has more to do.

@@ -59,7 +59,7 @@ absl::Status LoadPlugins(JsonView wanted, JobSpec& job) {
 std::string HostOf(const JobSpec& job, const TaskSpec& task, int32_t index) {
   const std::string hostname = task.pod.view()["spec"]["hostname"].Text();
   const std::string subdomain = task.pod.view()["spec"]["subdomain"].Text();
-  return absl::StrCat(hostname.empty() ? Slot{task.name, index}.PodName(job.name()) : hostname, ".",
+  return absl::StrCat(hostname.empty() ? ReplicaId{task.name, index}.PodName(job.name()) : hostname, ".",
                       subdomain.empty() ? job.name() : subdomain);
 }
 

@@ -8,8 +8,8 @@
 
 #include "absl/status/status.h"
 #include "scheduler/controllers/job/plugins/flags.h"
+#include "scheduler/controllers/job/render/owned_resources.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
-#include "scheduler/controllers/job/render/supplies.h"
 
 namespace basalt::jobs {
 
@@ -21,7 +21,8 @@ class JobPlugin {
   // Adds to the spec as it is read, or says why the plugin cannot serve it.
   virtual absl::Status Amend(JobSpec& /*job*/) const { return absl::OkStatus(); }
   virtual void MutatePod(const JobSpec& job, PodDraft& pod) const = 0;
-  virtual void AddOwnedResources(const JobSpec& /*job*/, std::vector<Supply>& /*owned_resources*/) const {}
+  virtual void AddOwnedResources(const JobSpec& /*job*/,
+                                 std::vector<OwnedResource>& /*owned_resources*/) const {}
 };
 
 std::unique_ptr<JobPlugin> MakeEnvPlugin(Flags& flags);

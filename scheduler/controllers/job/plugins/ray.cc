@@ -101,14 +101,14 @@ class Ray final : public JobPlugin {
     }
   }
 
-  void AddOwnedResources(const JobSpec& job, std::vector<Supply>& owned_resources) const override {
+  void AddOwnedResources(const JobSpec& job, std::vector<OwnedResource>& owned_resources) const override {
     const Json head =
         Json::Object({{kJobNameKey, job.name()}, {kJobNamespaceKey, job.meta.id.ns}, {kTaskKey, head_}});
     Json spec = Json::Object({{"selector", head}});
     // By number, because the template may have declared a port under another name.
     for (const NamedPort& port : ports_)
       spec.AppendTo("ports", Json::Object({{"name", port.name}, {"port", port.number}}));
-    owned_resources.emplace_back(Supply::Of(job, kube::kServices, ServiceName(job)))
+    owned_resources.emplace_back(OwnedResource::Of(job, kube::kServices, ServiceName(job)))
         .manifest.Set("spec", std::move(spec));
   }
 

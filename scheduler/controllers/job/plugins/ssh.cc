@@ -36,8 +36,9 @@ class Ssh final : public JobPlugin {
             Json::Object({{"name", volume}, {"mountPath", folder_}, {"subPath", ".ssh"}}));
   }
 
-  void AddOwnedResources(const JobSpec& job, std::vector<Supply>& owned_resources) const override {
-    Supply& secret = owned_resources.emplace_back(Supply::Of(job, kube::kSecrets, SecretName(job)));
+  void AddOwnedResources(const JobSpec& job, std::vector<OwnedResource>& owned_resources) const override {
+    OwnedResource& secret =
+        owned_resources.emplace_back(OwnedResource::Of(job, kube::kSecrets, SecretName(job)));
     secret.data["config"] = absl::Base64Escape(Config(job));
     secret.first_data = [given = given_]() -> absl::StatusOr<StringMap> {
       const absl::StatusOr<SshKeys> keys =

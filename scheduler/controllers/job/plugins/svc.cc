@@ -27,7 +27,7 @@ class Svc final : public JobPlugin {
       listed += 2 * (shared ? 1 : task.replicas) * (HostOf(job, task, 0).size() + 1);
       if (listed > kLargestConfigMap)
         return absl::InvalidArgumentError("the names of its pods do not fit the 1 MiB of a ConfigMap");
-      const std::string longest = Slot{task.name, std::max(task.replicas - 1, 0)}.PodName(job.name());
+      const std::string longest = ReplicaId{task.name, std::max(task.replicas - 1, 0)}.PodName(job.name());
       if (longest.size() > 63 && !shared) {
         return absl::InvalidArgumentError(
             absl::StrCat("the hostname ", longest, " is longer than 63 characters"));
@@ -39,7 +39,7 @@ class Svc final : public JobPlugin {
   void MutatePod(const JobSpec& job, PodDraft& pod) const override {
     constexpr auto kAll = PodDraft::Into::kInitContainersToo;
     if (pod.spec.view()["hostname"].Text().empty())
-      pod.spec.Set("hostname", Slot{pod.task.name, pod.index}.PodName(job.name()));
+      pod.spec.Set("hostname", ReplicaId{pod.task.name, pod.index}.PodName(job.name()));
     if (pod.spec.view()["subdomain"].Text().empty()) pod.spec.Set("subdomain", job.name());
 
     const std::string volume = VolumeName(job, "svc");
@@ -56,8 +56,9 @@ class Svc final : public JobPlugin {
     }
   }
 
-  void AddOwnedResources(const JobSpec& job, std::vector<Supply>& owned_resources) const override {
-    StringMap& hosts = owned_resources.emplace_back(Supply::Of(job, kube::kConfigMaps, MapName(job))).data;
+  void AddOwnedResources(const JobSpec& job, std::vector<OwnedResource>& owned_resources) const override {
+    StringMap& hosts =
+        owned_resources.emplace_back(OwnedResource::Of(job, kube::kConfigMaps, MapName(job))).data;
     for (const TaskSpec& task : job.tasks) {
       const std::vector<std::string> names = HostsOf(job, task);
       hosts[Stem(task) + ".host"] = absl::StrJoin(names, "\n");
@@ -66,7 +67,7 @@ class Svc final : public JobPlugin {
     }
 
     const Json own = Json::Object({{kJobNameKey, job.name()}, {kJobNamespaceKey, job.meta.id.ns}});
-    owned_resources.emplace_back(Supply::Of(job, kube::kServices, job.name()))
+    owned_resources.emplace_back(OwnedResource::Of(job, kube::kServices, job.name()))
         .manifest.Set("spec", Json::Object({{"clusterIP", "None"},
                                             {"selector", own},
                                             {"publishNotReadyAddresses", publish_not_ready_}}));
@@ -75,10 +76,10 @@ class Svc final : public JobPlugin {
     const Json own_pods = Json::Object({{"podSelector", Json::Object({{"matchLabels", own}})}});
     Json policy = own_pods;
     policy.AppendTo("ingress", Json::Object().AppendTo("from", own_pods)).AppendTo("policyTypes", "Ingress");
-    owned_resources.emplace_back(Supply::Of(job, kube::kNetworkPolicies, job.name()))
+    owned_resources.emplace_back(OwnedResource::Of(job, kube::kNetworkPolicies, job.name()))
         .manifest.Set("spec", std::move(policy));
     if (const auto endpoint = job.redeploy ? job.redeploy->driver->FindRestEndpoint(job) : std::nullopt) {
-      owned_resources.emplace_back(Supply::Of(job, kube::kNetworkPolicies, job.name() + "-redeploy"))
+      owned_resources.emplace_back(OwnedResource::Of(job, kube::kNetworkPolicies, job.name() + "-redeploy"))
           .manifest.Set("spec", AdmitBasalt(own, *endpoint));
     }
   }

@@ -63,14 +63,14 @@ std::optional<bool> SetsHighAvailability(const JobSpec& job) {
 }
 
 // Null unless it exists and belongs to the present version.
-const Member* FindPod(const Observed& observed, const JobStatus& status) {
+const JobPod* FindPod(const Observed& observed, const JobStatus& status) {
   const TaskSpec* task = FindJobManager(observed.job);
   if (task == nullptr || IsObsolete({task->name, 0}, *status.expectations)) return nullptr;
   return &observed.pods.at({task->name, 0});
 }
 
 // Null unless it is of that pod.
-const FlinkReport* FindReport(const Observed& observed, const Member* pod) {
+const FlinkReport* FindReport(const Observed& observed, const JobPod* pod) {
   return pod != nullptr && observed.flink.pod_uid == pod->uid ? &observed.flink : nullptr;
 }
 
@@ -137,7 +137,7 @@ class FlinkDriver final : public Driver {
 
   // What the template does not show, the next JobManager probably has in common with this one.
   Progress ConfirmRestore(const Observed& observed, const JobStatus& status) const override {
-    const Member* pod = FindPod(observed, status);
+    const JobPod* pod = FindPod(observed, status);
     if (pod == nullptr || pod->phase != PodPhase::kRunning || pod->ip.empty()) return Progress::DoneIf(true);
     const FlinkReport* report = FindReport(observed, pod);
     if (report == nullptr) return {};
@@ -153,7 +153,7 @@ class FlinkDriver final : public Driver {
     if (const FlinkReport& last = observed.flink;
         last.trigger == StopId(observed.job, status.redeploy->stop_asked_at.value_or(status.redeploy->since)))
       return last.savepoint.path.empty() ? Progress::Failed(last.savepoint.failure) : Progress::DoneIf(true);
-    const Member* pod = FindPod(observed, status);
+    const JobPod* pod = FindPod(observed, status);
     // It exits as soon as its answer has been read, so the watch may be faster than that answer.
     if (pod != nullptr && observed.flink_busy && pod->phase == PodPhase::kSucceeded) return {};
     if (pod == nullptr && status.redeploy->stop_asked_at)
@@ -165,14 +165,14 @@ class FlinkDriver final : public Driver {
   }
 
   bool KnowsLatest(const Observed& observed, const JobStatus& status) const override {
-    const Member* pod = FindPod(observed, status);
+    const JobPod* pod = FindPod(observed, status);
     if (pod == nullptr || pod->phase != PodPhase::kRunning || pod->ip.empty()) return true;
     const FlinkReport* report = FindReport(observed, pod);
     return report != nullptr && report->asked_at >= status.redeploy->since;
   }
 
   Progress Start(const Observed& observed, const JobStatus& status) const override {
-    const Member* pod = FindPod(observed, status);
+    const JobPod* pod = FindPod(observed, status);
     if (pod != nullptr && pod->phase == PodPhase::kSucceeded) return Progress::DoneIf(true);
     const FlinkReport* report = FindReport(observed, pod);
     if (report == nullptr) return {};
@@ -186,7 +186,7 @@ class FlinkDriver final : public Driver {
 
   void Follow(const Observed& observed, Changes& changes) const override {
     RedeployState& state = *changes.status.redeploy;
-    const Member* pod = FindPod(observed, changes.status);
+    const JobPod* pod = FindPod(observed, changes.status);
     if (pod == nullptr || pod->phase != PodPhase::kRunning || pod->ip.empty()) return;
     if (const FlinkReport* report = FindReport(observed, pod); report != nullptr && !report->job.id.empty())
       state.flink_job = report->job.id;

@@ -42,7 +42,7 @@ class Machine {
   Machine(const Observed& observed, absl::Time now, Changes& changes)
       : observed_(observed), now_(now), changes_(changes) {}
 
-  std::optional<Note> Step(const std::vector<ObservedEvent>& observed_events) && {
+  std::optional<KubeEvent> Step(const std::vector<ObservedEvent>& observed_events) && {
     state_.has_run |= status_.pods.running + status_.pods.ended() > 0;
     switch (state_.phase) {
       case DeployPhase::kRunning:
@@ -76,13 +76,14 @@ class Machine {
     if (savepoint.is == Is::kPending) return false;
     changes_.persistent_events.push_back(
         savepoint.is == Is::kDone
-            ? Note{"SavepointTaken", "saved before its deletion: " + Describe(status_.checkpoint)}
-            : Note{"SavepointFailed", WithCause("it is deleted without a savepoint", savepoint.why), true});
+            ? KubeEvent{"SavepointTaken", "saved before its deletion: " + Describe(status_.checkpoint)}
+            : KubeEvent{"SavepointFailed", WithCause("it is deleted without a savepoint", savepoint.why),
+                        true});
     return true;
   }
 
  private:
-  void Enter(DeployPhase phase, Note why) {
+  void Enter(DeployPhase phase, KubeEvent why) {
     if (state_.replacing()) state_.settled_at = WholeSeconds(now_);
     state_.phase = phase;
     state_.since = WholeSeconds(now_);
@@ -91,7 +92,7 @@ class Machine {
     changes_.events.push_back(std::move(why));
   }
 
-  void Replace(DeployPhase phase, Note why) {
+  void Replace(DeployPhase phase, KubeEvent why) {
     replace_ = {why.reason, why.message};
     state_.stop_asked_at.reset();
     state_.savepoint_lost = false;
@@ -298,7 +299,7 @@ class Machine {
     Progress start =
         MinimumIsReady() ? driver_.Start(observed_, status_) : Progress{.why = "too few pods are ready"};
     absl::Time bound = kNever;
-    for (const Slot& replica : status_.expectations->known)
+    for (const ReplicaId& replica : status_.expectations->known)
       bound = std::min(bound, observed_.pods.at(replica).bound);
     if (start.is != Is::kPending) return start;
     if (bound == kNever) return AwaitNode();
@@ -352,8 +353,8 @@ class Machine {
     const Progress start = Start(observed_events);
     if (start.is == Is::kPending) return;
     Enter(DeployPhase::kDeployFailed,
-          start.is == Is::kDone ? Note{"RolledBack", why, true}
-                                : Note{"RollbackFailed", absl::StrCat(why, ", but ", start.why), true});
+          start.is == Is::kDone ? KubeEvent{"RolledBack", why, true}
+                                : KubeEvent{"RollbackFailed", absl::StrCat(why, ", but ", start.why), true});
   }
 
   const Observed& observed_;
@@ -365,12 +366,12 @@ class Machine {
   const std::string& wanted_ = options_.wanted.hash;
   JobStatus& status_ = changes_.status;
   RedeployState& state_ = *status_.redeploy;
-  std::optional<Note> replace_;
+  std::optional<KubeEvent> replace_;
 };
 
 bool HasOutdatedPods(const Observed& observed) {
   return std::ranges::any_of(observed.pods, [&observed](const auto& entry) {
-    const Member& pod = entry.second;
+    const JobPod& pod = entry.second;
     return pod.live() && !pod.template_hash.empty() && pod.template_hash != observed.job.template_hash;
   });
 }
@@ -406,8 +407,9 @@ void OpenRedeploy(const Observed& observed, absl::Time now, Changes& changes) {
   }
 }
 
-std::optional<Note> StepRedeploy(const Observed& observed, const std::vector<ObservedEvent>& observed_events,
-                                 absl::Time now, Changes& changes) {
+std::optional<KubeEvent> StepRedeploy(const Observed& observed,
+                                      const std::vector<ObservedEvent>& observed_events, absl::Time now,
+                                      Changes& changes) {
   return Machine(observed, now, changes).Step(observed_events);
 }
 

@@ -14,8 +14,9 @@ void OpenRedeploy(const Observed& observed, absl::Time now, Changes& changes);
 
 // Takes at most one step for an active Job whose expectations are up to date, so that each phase is stored
 // before anything is done in it. If all the pods are to be replaced, returns the event that says why.
-std::optional<Note> StepRedeploy(const Observed& observed, const std::vector<ObservedEvent>& observed_events,
-                                 absl::Time now, Changes& changes);
+std::optional<KubeEvent> StepRedeploy(const Observed& observed,
+                                      const std::vector<ObservedEvent>& observed_events, absl::Time now,
+                                      Changes& changes);
 
 // The same for a Job that is being deleted. True once it may go.
 bool SaveBeforeDeletion(const Observed& observed, absl::Time now, Changes& changes);

@@ -22,7 +22,7 @@ std::string RoomToKeep(const Observed& observed) {
     }
   }
   std::erase_if(room, [&job](const auto& entry) {
-    const Slot replica = Slot::OfPod(job.name(), entry.first).value_or(Slot());
+    const ReplicaId replica = ReplicaId::OfPod(job.name(), entry.first).value_or(ReplicaId());
     const TaskSpec* task = job.FindTask(replica.task);
     return task == nullptr || replica.index >= task->replicas;
   });

@@ -60,7 +60,7 @@ kube::Request Strictly(kube::Request request) {
 DryRuns::DryRuns(JobSpec job, const JobStatus& status, const std::string& scheduler_name)
     : job_(std::move(job)) {
   for (const TaskSpec& task : job_.tasks) {
-    const Slot replica{task.name, 0};
+    const ReplicaId replica{task.name, 0};
     Json pod = PodManifest(job_, status, replica, {GroupName(job_), scheduler_name});
     // Under the name of a pod that exists, the answer would not show what was admitted.
     pod.Set("metadata", Json(pod.view()["metadata"]).Set("name", replica.PodName(job_.name()) + "-dry-run"));
@@ -69,8 +69,8 @@ DryRuns::DryRuns(JobSpec job, const JobStatus& status, const std::string& schedu
 }
 
 void DryRuns::IncludeClaims() {
-  claims_ = ClaimSupplies(job_);
-  std::erase_if(claims_, [](const Supply& claim) { return !claim.manifest.view(); });
+  claims_ = OwnedClaims(job_);
+  std::erase_if(claims_, [](const OwnedResource& claim) { return !claim.manifest.view(); });
 }
 
 bool DryRuns::done() const { return (next_ == pods_.size() && claims_.empty()) || EndsDryRuns(answer_); }

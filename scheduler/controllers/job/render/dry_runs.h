@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "scheduler/controllers/job/render/owned_resources.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
-#include "scheduler/controllers/job/render/supplies.h"
 #include "scheduler/kube/transport/transport.h"
 
 namespace basalt::jobs {
@@ -48,8 +48,8 @@ class DryRuns {
   std::vector<Json> pods_;
   size_t next_ = 0;
   int resizes_ = 0;
-  std::vector<Supply> claims_;     // Those still to try, from the back.
-  bool claim_is_missing_ = false;  // One that exists is used as it is, so each is looked up first.
+  std::vector<OwnedResource> claims_;  // Those still to try, from the back.
+  bool claim_is_missing_ = false;      // One that exists is used as it is, so each is looked up first.
   bool strict_ = true;
   bool denies_only_submitter_ = false;
   absl::Status answer_;

@@ -125,8 +125,8 @@ void PodDraft::AddPort(Json& container, absl::string_view name, int32_t port) {
   container.AppendTo("ports", std::move(entry));
 }
 
-Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& replica,
-                 const Surroundings& context) {
+Json PodManifest(const JobSpec& job, const JobStatus& status, const ReplicaId& replica,
+                 const RenderContext& context) {
   const TaskSpec& task = *job.FindTask(replica.task);
   const JsonView form = task.pod.view();
   PodDraft pod{.status = status,

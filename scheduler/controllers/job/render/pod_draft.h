@@ -35,13 +35,13 @@ std::string Unexpanded(absl::string_view text);
 std::string ShellWord(absl::string_view text);
 
 // What a pod takes from outside its Job's spec.
-struct Surroundings {
+struct RenderContext {
   std::string group;
   std::string scheduler_name;  // Unless the template or the Job names one.
 };
 
 // The Job must have the replica's task, and no fault.
-Json PodManifest(const JobSpec& job, const JobStatus& status, const Slot& replica,
-                 const Surroundings& context);
+Json PodManifest(const JobSpec& job, const JobStatus& status, const ReplicaId& replica,
+                 const RenderContext& context);
 
 }  // namespace basalt::jobs

@@ -1,0 +1,2 @@
+basalt_library(basalt_batch_fixture DEPS basalt_harness Catch2::Catch2)
+basalt_leave_unoptimised(basalt_batch_fixture)

@@ -1,2 +1,0 @@
-basalt_library(basalt_batch_scene DEPS basalt_stage Catch2::Catch2)
-basalt_leave_unoptimised(basalt_batch_scene)

@@ -1,2 +1,0 @@
-basalt_library(basalt_stage DEPS basalt_sandbox)
-basalt_leave_unoptimised(basalt_stage)
