@@ -3,35 +3,38 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "actions/gang/minimum.h"
 #include "actions/gang/turns.h"
 #include "actions/victims/bundles.h"
 #include "scheduler/session/action.h"
+#include "scheduler/session/gang/gang_placement.h"
 #include "scheduler/session/kept_quota.h"
 #include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
 
-// Whether `allocate` is about to find that it cannot start, and take its quota back.
+class WithinCapability final : public FreeNodeFinder {
+ public:
+  explicit WithinCapability(Session& session) : FreeNodeFinder(session, Horizon::kSoon), session_(session) {}
+
+ private:
+  bool QueueAllows(const Task& task) override {
+    return !CheckQuotaFor(session_, *task.job, task.requests(), QuotaLevel::kRealCapability, horizon());
+  }
+
+  const Session& session_;
+};
+
+// Whether `allocate` is about to find that the job cannot start, and take its quota back.
 bool WillBeBlocked(Session& session, CycleState& cycle) {
   const Transaction trial(session);
-  const Framework& rules = session.framework();
-  const auto assignment = [&](Task& task) {
-    if (CheckQuotaFor(session, cycle.job, task.requests(), QuotaLevel::kRealCapability, Horizon::kSoon))
-      return AssignResult::kRefused;
-    const NodeChooser::Choice choice = session.ChooseNode(task, Horizon::kSoon);
-    if (choice.node == nullptr)
-      return choice.by_cluster_filter ? AssignResult::kRefusedInContext : AssignResult::kRefused;
-    session.Move(task, TaskState::kPipelined, choice.node);
-    return AssignResult::kAssigned;
-  };
-  if (rules.AwaitsGang(cycle.job))
-    return !FillMinimum(session, cycle.job, session.TasksOf(cycle), assignment);
+  WithinCapability finder(session);
+  if (session.framework().AwaitsGang(cycle.job))
+    return !GangPlacement(session, GangUnit::MinimumOf(cycle.job, session.TasksOf(cycle))).Place(finder);
   absl::flat_hash_set<const Shape*> tried;
   return std::ranges::none_of(cycle.tasks, [&](Task* task) {
     return task->state != TaskState::kWaiting ||
-           (tried.insert(&task->shape()).second && assignment(*task) == AssignResult::kAssigned);
+           (tried.insert(&task->shape()).second && finder.Assign(*task, nullptr) == AssignResult::kAssigned);
   });
 }
 
@@ -75,7 +78,8 @@ class Admissions {
   }
 
  private:
-  // They keep their room by themselves, and would shut out the jobs that could borrow it.
+  // Draining reservations keep their nodes anyway. Counting them here would shut out the jobs that could
+  // borrow those nodes.
   void OverlookReservations(const Job& job, Preemptible& preemptible) const {
     for (const auto& [holder, pipelined] : reservations_) {
       const Resources within_minimum =

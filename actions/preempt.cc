@@ -1,4 +1,4 @@
-// Makes room for starving jobs by evicting others of the same queue.
+// Evicts jobs for the starving jobs of the same queue.
 #include <algorithm>
 
 #include "actions/gang/turns.h"

@@ -15,7 +15,7 @@ namespace {
 
 bool Reclaims(const Session& session) { return !session.profile().hooks().reclaim_rules.empty(); }
 
-// A gang claims as a whole, so a launcher with no GPU may come along with its workers.
+// A gang reclaims as a whole, so a launcher with no GPU may come along with its workers.
 bool ClaimsAsGang(const Framework& rules, const Job& job) {
   return rules.PlacesTogether(job) && job.Missing() > 0;
 }
@@ -52,7 +52,7 @@ class ReclaimPolicy final : public VictimPolicy {
 
   const std::vector<Job*>& VictimJobs() const override { return victim_jobs_; }
 
-  Eligibility MayTake(const Preemptor& /*claim*/, const Task& /*victim*/) const override {
+  Eligibility MayTake(const Preemptor& /*preemptor*/, const Task& /*victim*/) const override {
     return Eligibility::kYes;
   }
 

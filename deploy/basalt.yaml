@@ -77,11 +77,9 @@ rules:
   - {apiGroups: [""], resources: [pods/status], verbs: [update]}
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [update, patch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues/status], verbs: [update]}
-  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [create]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [create, update]}
   # The podgroup and job controllers.
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, delete]}
-  # The queue controller.
-  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [update]}
   # The queue and job controllers.
   - {apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list, watch, delete]}
   # The job and cron controllers.

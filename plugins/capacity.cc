@@ -1,9 +1,9 @@
 // Gives each queue the amounts in its `spec.deserved`. A queue may borrow what others leave idle, up to its
-// capability, and `reclaim` takes borrowed room back. With `enableHierarchy` the queues form a tree.
+// capability, and `reclaim` takes back what was borrowed. With `enableHierarchy` the queues form a tree.
 //
 // A share says nothing of a resource that it does not name. Such a resource comes with the named ones: a
 // queue that deserves 4 GPUs may reclaim CPUs for its first 4 GPU pods, and those pods keep theirs. A pod
-// that asks for nothing that is named has only borrowed its room.
+// that asks for nothing that is named has only borrowed what it uses.
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
@@ -50,7 +50,7 @@ std::pair<const Queue*, const Queue*> WherePathsSplit(const Queue& a, const Queu
   return {branch(&a, b), branch(&b, a)};
 }
 
-// Whether the victims' room in `queue`, which is the borrowing queue or an ancestor of it, is borrowed.
+// Whether what the victims use is borrowed, as seen from `queue`, which is theirs or an ancestor of it.
 bool IsBorrowed(const Queue& queue, const ReclaimRequest& reclaim) {
   const auto over_share = [&](const ResourceName& resource, Amount /*amount*/) {
     return reclaim.UsedBy(queue, resource) > StatedDeserved(queue, resource);
@@ -135,15 +135,16 @@ class Capacity final : public Plugin,
             // What its siblings were promised beyond their guarantees, they will not be given.
             if (!own && own_needs[name] <= guarantees_.Of(session.cluster, *job.queue, name)) return false;
             return needed[name] >
-                   (own ? Room(session.cluster, *queue, name)
+                   (own ? CapabilityOf(session.cluster, *queue, name)
                         : std::min(queue->info.capability[name], RealCapability(session, *queue, name)));
           });
       if (short_of) {
-        return {.text = own ? "queue resource quota insufficient: insufficient"
-                            : "queue resource quota insufficient in a queue above it: insufficient",
-                .resource = short_of,
-                .nodes_help = needed[*short_of] <= RoomIn(session.cluster, kUnlimited, *queue, *short_of),
-                .code = ReasonCode::kQueueLimit};
+        return {
+            .text = own ? "queue resource quota insufficient: insufficient"
+                        : "queue resource quota insufficient in a queue above it: insufficient",
+            .resource = short_of,
+            .nodes_help = needed[*short_of] <= CapabilityIn(session.cluster, kUnlimited, *queue, *short_of),
+            .code = ReasonCode::kQueueLimit};
       }
       // What it could reclaim may be what fills the ancestors.
       if (own) freed += preemptible.elastic;
@@ -165,7 +166,7 @@ class Capacity final : public Plugin,
   Amount RealCapability(const SessionView& session, const Queue& queue,
                         const ResourceName& resource) const override {
     const bool withheld = guarantees_.Beside(session.cluster, queue, resource) > 0;
-    return withheld ? Room(session.cluster, queue, resource) : kUnlimited;
+    return withheld ? CapabilityOf(session.cluster, queue, resource) : kUnlimited;
   }
 
   Amount Unreserved(const SessionView& session, const Queue& queue, const ResourceName& resource,
@@ -198,17 +199,18 @@ class Capacity final : public Plugin,
   }
 
  private:
-  Amount Room(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
-    return RoomIn(cluster, cluster.capacity()[resource], queue, resource);
+  Amount CapabilityOf(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
+    return CapabilityIn(cluster, cluster.capacity()[resource], queue, resource);
   }
 
   // The most that it can have of `total`: what its parent can, less its siblings' guarantees.
-  Amount RoomIn(const Cluster& cluster, Amount total, const Queue& queue,
-                const ResourceName& resource) const {
-    const Amount above = queue.parent != nullptr ? RoomIn(cluster, total, *queue.parent, resource) : total;
-    const Amount room = std::max(guarantees_.Of(cluster, queue, resource),
-                                 above - guarantees_.Beside(cluster, queue, resource));
-    return std::min(queue.info.capability[resource], room);
+  Amount CapabilityIn(const Cluster& cluster, Amount total, const Queue& queue,
+                      const ResourceName& resource) const {
+    const Amount above =
+        queue.parent != nullptr ? CapabilityIn(cluster, total, *queue.parent, resource) : total;
+    const Amount available = std::max(guarantees_.Of(cluster, queue, resource),
+                                      above - guarantees_.Beside(cluster, queue, resource));
+    return std::min(queue.info.capability[resource], available);
   }
 
   const bool tree_;

@@ -52,8 +52,8 @@ class NodeGroupTest final : public NodeTest {
                 std::vector<std::pair<Symbol, Limits>> left)
       : cluster_(cluster), task_(task), affinity_(affinity), strict_(strict), left_(std::move(left)) {
     for (const auto& [group, limits] : left_) {
-      const auto too_much = [&room = limits](const ResourceName& name, Amount amount) {
-        return amount > room[name];
+      const auto too_much = [&most = limits](const ResourceName& name, Amount amount) {
+        return amount > most[name];
       };
       if (task.requests().FindFirst(too_much)) full_.push_back(group);
     }

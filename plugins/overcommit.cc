@@ -1,5 +1,6 @@
-// Admits jobs until what is promised to them reaches the free room plus a margin, so that pods are ready when
-// room frees but do not pile up. With a factor of 1.2, a full cluster of 100 CPUs admits 20 more.
+// Admits jobs until what is promised to them reaches the free resources plus a margin, so that pods are ready
+// when resources come free but do not pile up. With a factor of 1.2, a full cluster of 100 CPUs admits 20
+// more.
 #include "scheduler/session/plugin.h"
 
 namespace basalt {

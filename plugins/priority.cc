@@ -1,5 +1,5 @@
 // Serves higher priorities first, and lets a job preempt those of a lower one. Within a job, a task may take
-// the room of a elastic pods task of lower priority. Between equal jobs it has no opinion.
+// the resources of an elastic task of lower priority. Between equal jobs it has no opinion.
 #include "scheduler/session/plugin.h"
 
 namespace basalt {

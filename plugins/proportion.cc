@@ -91,8 +91,9 @@ class Proportion final : public Plugin,
                           const ResourceName& resource) const override {
     const std::vector<QueueDemand> demands = StakesIn(session.cluster, resource, &queue);
     const auto own = std::ranges::find(demands, &queue, &QueueDemand::queue);
-    return own == demands.end() ? 0
-                                : own->At(HighestLevel(demands, room_.ForAnyPod(session.cluster)[resource]));
+    return own == demands.end()
+               ? 0
+               : own->At(HighestLevel(demands, shareable_.ForAnyPod(session.cluster)[resource]));
   }
 
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
@@ -121,8 +122,10 @@ class Proportion final : public Plugin,
     return reclaim.freed.FindFirst(over_share).has_value();
   }
 
-  void OnTaskAdded(const Cluster& /*cluster*/, const Task& task) override { room_.CountTask(task, +1); }
-  void OnTaskRemoved(const Cluster& /*cluster*/, const Task& task) override { room_.CountTask(task, -1); }
+  void OnTaskAdded(const Cluster& /*cluster*/, const Task& task) override { shareable_.CountTask(task, +1); }
+  void OnTaskRemoved(const Cluster& /*cluster*/, const Task& task) override {
+    shareable_.CountTask(task, -1);
+  }
 
  private:
   Amount MostFor(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
@@ -162,7 +165,7 @@ class Proportion final : public Plugin,
   void Refresh(const Cluster& cluster) const {
     if (std::exchange(shares_version_, cluster.shares_version()) == cluster.shares_version()) return;
     shares_.clear();
-    const Resources shareable = room_.ForWaitingPods(cluster);
+    const Resources shareable = shareable_.ForWaitingPods(cluster);
     cluster.capacity().ForEach([&](const ResourceName& resource, Amount /*amount*/) {
       const std::vector<QueueDemand> demands = StakesIn(cluster, resource, nullptr);
       const absl::int128 level = HighestLevel(demands, shareable[resource]);
@@ -171,7 +174,7 @@ class Proportion final : public Plugin,
   }
 
   Guarantees guarantees_;
-  mutable ShareableResources room_;
+  mutable ShareableResources shareable_;
   mutable std::optional<uint64_t> shares_version_;
   mutable absl::flat_hash_map<const Queue*, Resources> shares_;
 };

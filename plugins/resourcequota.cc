@@ -1,5 +1,5 @@
-// Admits a job only if its namespace's ResourceQuotas have room for its minimum. Otherwise the API server
-// would refuse some of its pods, and the rest would hold quota for a gang that cannot start.
+// Admits a job only if its namespace's ResourceQuotas have enough left for its minimum. Otherwise the API
+// server would refuse some of its pods, and the rest would hold quota for a gang that cannot start.
 //
 // A quota counts a pod once it exists, so only the pods that are still to be made are charged here: the job's
 // own, and those of the jobs admitted before it.

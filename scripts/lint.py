@@ -33,6 +33,7 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/cache": CORE,
     "actions": CORE,
     "plugins": CORE + ["actions"],
+    "deploy/examples": CORE,
     "scheduler/explain/status": MODEL,
     "scheduler/simulator": STATE,
     "scheduler/kube": MODEL + ["proto", "scheduler/base/runtime"],

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
-#include "actions/gang/minimum.h"
 #include "actions/gang/turns.h"
+#include "scheduler/session/gang/gang_placement.h"
 #include "scheduler/session/kept_quota.h"
 #include "scheduler/session/reservations/pipelined.h"
 
@@ -14,7 +14,7 @@ namespace {
 // A second chance changes nothing unless it succeeds.
 enum class Chance : uint8_t { kFirst, kSecond };
 
-// One job's turns under one allowance.
+// One job's turns at one quota level.
 class Placement {
  public:
   Placement(Session& session, CycleState& cycle, Workload workload, QuotaLevel quota_level,
@@ -30,7 +30,7 @@ class Placement {
   bool TakeTurn() {
     if (Refusal gate = session_.framework().Gate(job_, JobHook::Stage::kPlacement))
       return WaitAt(std::move(gate));
-    const bool placed = session_.framework().AwaitsGang(job_) ? PlaceGang() : PlaceNextTask();
+    const bool placed = session_.framework().AwaitsGang(job_) ? PlaceMinimum() : PlaceNextTask();
     if (placed) {
       job_.inadmissible = false;
       session_.UpdateTotals(job_);
@@ -40,10 +40,23 @@ class Placement {
     return placed && job_.count(TaskState::kWaiting) > 0;
   }
 
-  // A milder allowance could let it go on.
+  // A milder quota level could let it go on.
   bool held_back_by_queue() const { return held_back_by_queue_; }
 
  private:
+  // Takes free resources within the quota, and notes why a task gets none.
+  class Finder final : public FreeNodeFinder {
+   public:
+    Finder(Placement& placement, Horizon horizon)
+        : FreeNodeFinder(placement.session_, horizon), placement_(placement) {}
+
+   private:
+    bool QueueAllows(const Task& task) override { return placement_.QueueAllows(task, horizon()); }
+    void OnNoNode(NodeChooser::Choice&& choice) override { placement_.OnNoNode(std::move(choice)); }
+
+    Placement& placement_;
+  };
+
   bool Serves(const Task& task) const {
     return task.shape().best_effort() == (workload_ == Workload::kBestEffort);
   }
@@ -58,7 +71,7 @@ class Placement {
     return false;
   }
 
-  bool PlaceGang() {
+  bool PlaceMinimum() {
     const std::vector<Task*>& tasks = session_.TasksOf(cycle_);
     const bool all_best_effort =
         std::ranges::all_of(tasks, [](const Task* task) { return task->shape().best_effort(); });
@@ -66,7 +79,7 @@ class Placement {
     if (Fill(tasks, Horizon::kNow)) return true;
     if (chance_ == Chance::kSecond) return false;
 
-    // Small jobs would otherwise take the room bit by bit as it frees.
+    // Small jobs would otherwise take the resources bit by bit as they come free.
     const bool pods_are_releasing = !session_.cluster().usage().releasing.total().empty();
     if (job_.Missing() > 0 && pods_are_releasing && !job_.infeasible) Fill(tasks, Horizon::kSoon);
     return false;
@@ -74,18 +87,13 @@ class Placement {
 
   bool Fill(const std::vector<Task*>& tasks, Horizon horizon) {
     Transaction transaction(session_);
-    // Room that is free anywhere beats the room that the job is waiting for.
+    // Resources that are free now, on any node, beat those that the job is waiting for.
     for (Task* task : tasks) {
       if (horizon == Horizon::kNow && task->state == TaskState::kPipelined) session_.Unassign(*task);
     }
-    const bool filled = TryOrders(session_, job_, tasks, [&](const std::vector<Task*>& order) {
-      Transaction attempt(session_);
-      if (!FillMinimum(session_, job_, order, [&](Task& task) { return Assign(task, horizon); }))
-        return false;
-      attempt.Commit();
-      return true;
-    });
-    if (!filled || NeedsVictimsGone(session_, job_)) return false;
+    Finder finder(*this, horizon);
+    if (!GangPlacement(session_, GangUnit::MinimumOf(job_, tasks)).Place(finder)) return false;
+    if (NeedsVictimsGone(session_, job_)) return false;
     transaction.Commit();
     if (horizon == Horizon::kNow) failure_.reset();
     return true;
@@ -98,7 +106,7 @@ class Placement {
       if (task.state != TaskState::kWaiting || !Serves(task)) continue;
       if (refusals_.Cover(session_, task)) continue;
       Transaction transaction(session_);
-      const AssignResult how = Assign(task, Horizon::kNow);
+      const AssignResult how = Finder(*this, Horizon::kNow).Assign(task, nullptr);
       if (how == AssignResult::kAssigned && !NeedsVictimsGone(session_, job_)) {
         transaction.Commit();
         return true;
@@ -108,26 +116,22 @@ class Placement {
     return false;
   }
 
-  AssignResult Assign(Task& task, Horizon horizon) {
-    if (const Refusal limit = CheckQuotaFor(session_, job_, task.requests(), quota_level_, horizon)) {
-      held_back_by_queue_ = true;
-      // A share is never the last word: the room may still be lent.
-      if (quota_level_ != QuotaLevel::kDeserved)
-        Fail({.cause = PendingReason::Cause::kQueueLimit, .limit = limit}, kQuotaChanged | kResourcesFreed);
-      return AssignResult::kRefused;
-    }
-    NodeChooser::Choice choice = session_.ChooseNode(task, horizon);
-    if (choice.node != nullptr) {
-      session_.Move(task, horizon == Horizon::kNow ? TaskState::kAllocated : TaskState::kPipelined,
-                    choice.node);
-      return AssignResult::kAssigned;
-    }
+  bool QueueAllows(const Task& task, Horizon horizon) {
+    const Refusal limit = CheckQuotaFor(session_, job_, task.requests(), quota_level_, horizon);
+    if (!limit) return true;
+    held_back_by_queue_ = true;
+    // A queue at its deserved share may still borrow.
+    if (quota_level_ != QuotaLevel::kDeserved)
+      Fail({.cause = PendingReason::Cause::kQueueLimit, .limit = limit}, kQuotaChanged | kResourcesFreed);
+    return false;
+  }
+
+  void OnNoNode(NodeChooser::Choice&& choice) {
     const ClusterEvents helpful_events = choice.by_cluster_filter ? kResourcesFreed | kTaskAssigned : 0;
     cycle_.waits_for_resources |= !job_.infeasible;
     for (const auto& [refusal, nodes] : choice.fit_error.nodes) cycle_.hint.Add(refusal.lifted_by);
     Fail({.cause = PendingReason::Cause::kNoNodeFits, .fit_error = std::move(choice.fit_error)},
          job_.infeasible ? 0 : helpful_events);
-    return choice.by_cluster_filter ? AssignResult::kRefusedInContext : AssignResult::kRefused;
   }
 
   // The first failure is the one that users are told of.
@@ -142,7 +146,8 @@ class Placement {
         !session_.framework().PlacesTogether(job_) || !failure_->fit_error.shape->unsupported.empty()) {
       return;
     }
-    const Resources needs = GoalOf(job_, session_.TasksOf(cycle_)) - job_.allocated.total();
+    const GangUnit minimum = GangUnit::MinimumOf(job_, session_.TasksOf(cycle_));
+    const Resources needs = minimum.Requests(minimum.tasks());
     const Refusal limit = CheckQuotaFor(session_, job_, needs, QuotaLevel::kRealCapability, Horizon::kSoon);
     if (!limit || limit.nodes_help) return;
     failure_ = PendingReason{.cause = PendingReason::Cause::kQueueLimit, .limit = limit};
@@ -171,7 +176,7 @@ class Placement {
   bool held_back_by_queue_ = false;
 };
 
-// Returns the jobs that their queues pipelined back, in no meaningful order.
+// Returns the jobs that their queue's quota stopped, in no meaningful order.
 std::vector<CycleState*> PlaceInTurns(Session& session, const std::vector<CycleState*>& cycles,
                                       Workload workload, QuotaLevel quota_level,
                                       Chance chance = Chance::kFirst) {

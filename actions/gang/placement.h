@@ -1,7 +1,7 @@
 #pragma once
 
-// Placing jobs in room that is free, or about to be. `allocate` and `backfill` differ only in which tasks
-// they serve.
+// Placing jobs on resources that are free, or about to be. `allocate` and `backfill` differ only in which
+// tasks they serve.
 
 #include <vector>
 
@@ -20,7 +20,8 @@ enum class Workload : uint8_t {
 // 3. What is left is lent to the queues that want more.
 void PlaceJobs(Session& session, Workload workload);
 
-// A second chance, in room that is free for these jobs alone. One that fails keeps the reason that it has.
+// A second chance, on resources that are free for these jobs alone. One that fails keeps the reason that it
+// has.
 void PlaceInLentResources(Session& session, const std::vector<CycleState*>& cycles);
 // The same for the rest of one gang's minimum, and no more.
 void CompleteInLentResources(Session& session, CycleState& cycle);

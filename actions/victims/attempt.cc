@@ -35,30 +35,30 @@ EvictionAttempt::EvictionAttempt(Session& session, const VictimPolicy& policy, J
       costing_(costing),
       beyond_unreserved_before_(BeyondUnreserved(job.waiting.total())) {}
 
-AssignResult EvictionAttempt::Assign(Task& task) {
-  Node* node = FindFreeNode(task);
+AssignResult EvictionAttempt::Assign(Task& task, const NodeSet* within) {
+  Node* node = FindFreeNode(task, within);
   if (node == nullptr && !task.pod.may_preempt) failure_ = kNeverPreempts;
-  if (node == nullptr && task.pod.may_preempt) node = PreemptOnNode(task);
+  if (node == nullptr && task.pod.may_preempt) node = PreemptOnNode(task, within);
   // Which pods may go depends on the others of the gang, so no refusal is known to hold for the whole shape.
   if (node == nullptr) return AssignResult::kRefusedInContext;
 
   session_.Move(task, TaskState::kPipelined, node);
   assigned_.push_back(&task);
   gained_ += task.requests();
-  for (auto& [shape, candidates] : candidate_nodes_) candidates.Reconsider(*node);
+  for (auto& [key, candidates] : candidate_nodes_) candidates.Reconsider(*node);
   return AssignResult::kAssigned;
 }
 
-Node* EvictionAttempt::FindFreeNode(const Task& task) {
-  Node* free_now = session_.ChooseNode(task, Horizon::kNow).node;
+Node* EvictionAttempt::FindFreeNode(const Task& task, const NodeSet* within) {
+  Node* free_now = session_.ChooseNode(task, Horizon::kNow, within).node;
   if (free_now != nullptr && !session_.CheckNode(task, *free_now, Horizon::kSoon)) return free_now;
-  const NodeChooser::Choice soon = session_.ChooseNode(task, Horizon::kSoon);
+  const NodeChooser::Choice soon = session_.ChooseNode(task, Horizon::kSoon, within);
   if (soon.by_cluster_filter) helpful_events_ |= kTaskAssigned;
   for (const auto& [refusal, nodes] : soon.fit_error.nodes) helpful_events_ |= refusal.lifted_by.changes;
   return soon.node;
 }
 
-Node* EvictionAttempt::PreemptOnNode(const Task& task) {
+Node* EvictionAttempt::PreemptOnNode(const Task& task, const NodeSet* within) {
   const Resources unassigned = Unassigned(task);
   const Preemptor preemptor{job_, task, unassigned};
   VictimPool& pool = PoolFor(preemptor);
@@ -76,7 +76,8 @@ Node* EvictionAttempt::PreemptOnNode(const Task& task) {
     return EvictUntil(session_, policy_, preemptor, pool.On(node), ShortfallOn(node, task.requests()), check);
   };
   CandidateNodes& candidates =
-      candidate_nodes_.try_emplace(&task.shape(), session_, pool, task.shape()).first->second;
+      candidate_nodes_.try_emplace({&task.shape(), within}, session_, pool, task.shape(), within)
+          .first->second;
   Node* node = candidates.FindCheapest(task, [&](const Node& entry) -> std::optional<VictimCost> {
     const Transaction trial(session_);
     const std::optional<ChosenBundles> selection = clear(entry);
@@ -88,7 +89,7 @@ Node* EvictionAttempt::PreemptOnNode(const Task& task) {
   for (ChosenBundle& chosen : *selection) {
     for (const Assignment& assignment : chosen.assignments) {
       if (assignment.node == node) continue;
-      for (auto& [shape, others] : candidate_nodes_) others.Reconsider(*assignment.node);
+      for (auto& [key, others] : candidate_nodes_) others.Reconsider(*assignment.node);
     }
     chosen_.push_back(std::move(chosen));
   }
@@ -100,8 +101,8 @@ bool EvictionAttempt::Finish() {
     if (!PreemptInQueue(queue)) return false;
   }
   if (!PreemptInQueue(nullptr)) return false;
-  SpareTheNeedless();
-  // A later victim may be the very pod that an earlier assignment has an affinity to.
+  ReprieveUnneededVictims();
+  // A later victim may be the very pod that an earlier task has an affinity to.
   return AssignmentsHold(session_, assigned_);
 }
 
@@ -161,8 +162,9 @@ bool EvictionAttempt::QueuesFit() const {
   return QueueExcess(nullptr).empty();
 }
 
-// A gang that went whole for a late task frees room all over the cluster, often enough for the early ones.
-void EvictionAttempt::SpareTheNeedless() {
+// A gang that is evicted whole for a late task frees resources all over the cluster, often enough for the
+// early ones.
+void EvictionAttempt::ReprieveUnneededVictims() {
   std::vector<Job*> released;
   const auto acceptable = [&](const ChosenBundle& chosen) {
     const bool assumed = chosen.cost.assumed > 0;
@@ -213,7 +215,7 @@ PreemptionFailure EvictionAttempt::preemption() const {
   if (pool_ && pool_->empty()) {
     preemption.text = "no pod may be evicted";
   } else {
-    preemption.text = failure_ != nullptr ? failure_ : "evicting the pods that may go would not make room";
+    preemption.text = failure_ != nullptr ? failure_ : "evicting the pods that may go would not free enough";
   }
   return preemption;
 }

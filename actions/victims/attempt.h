@@ -4,44 +4,44 @@
 #include <vector>
 
 #include "absl/container/node_hash_map.h"
-#include "actions/gang/minimum.h"
 #include "actions/victims/candidate_nodes.h"
 #include "actions/victims/selection.h"
+#include "scheduler/session/gang/node_finder.h"
 
 namespace basalt {
 
 // What a gang that goes whole costs the task that is looking for a node: all of it, or that task's part.
 enum class Costing : uint8_t { kPlain, kAmortised };
 
-// One try at assigning some of a job's tasks as kPipelined, evicting where it has to. It lives inside one
+// One try at pipelining some of a job's tasks, evicting where it has to. It lives inside one
 // transaction, which is committed only if `Finish` succeeds.
 class EvictionAttempt {
  public:
   // `goal` is what the job will have if all goes well, as far as can be told beforehand.
   EvictionAttempt(Session& session, const VictimPolicy& policy, Job& job, Resources goal, Costing costing);
 
-  // In free room if there is any, and otherwise on the node that is cheapest to clear.
-  AssignResult Assign(Task& task);
+  // On a node with free resources if there is one, and otherwise on the node that is cheapest to clear.
+  AssignResult Assign(Task& task, const NodeSet* within);
 
   // Evicts for the queue's limit, then spares every victim that turns out not to be needed.
   bool Finish();
 
   const ChosenBundles& selection() const { return chosen_; }
-  // Whether the other pricing could have chosen other victims.
+  // Whether the other `Costing` could have chosen other victims.
   bool costing_matters() const { return costing_matters_; }
   // Why it failed, and what could change that.
   PreemptionFailure preemption() const;
   ClusterEvents helpful_events() const { return helpful_events_; }
 
  private:
-  Node* FindFreeNode(const Task& task);
-  Node* PreemptOnNode(const Task& task);
-  // `queue` is the job's or an ancestor. Null stands for the room that other queues' guarantees leave.
+  Node* FindFreeNode(const Task& task, const NodeSet* within);
+  Node* PreemptOnNode(const Task& task, const NodeSet* within);
+  // `queue` is the job's or an ancestor. Null stands for what other queues' guarantees leave of the cluster.
   bool PreemptInQueue(const Queue* queue);
   Resources QueueExcess(const Queue* queue) const;
   Resources BeyondUnreserved(const Resources& resources) const;
   bool QueuesFit() const;
-  void SpareTheNeedless();
+  void ReprieveUnneededVictims();
   bool ReassignAround(const ChosenBundle& returned);
   std::vector<Job*> ReleaseBrokenGangs();
   Resources Unassigned(const Task& next) const;
@@ -56,7 +56,7 @@ class EvictionAttempt {
   const Resources beyond_unreserved_before_;
 
   std::optional<VictimPool> pool_;
-  absl::node_hash_map<const Shape*, CandidateNodes> candidate_nodes_;
+  absl::node_hash_map<std::pair<const Shape*, const NodeSet*>, CandidateNodes> candidate_nodes_;
   std::vector<Task*> assigned_;
   Resources gained_;  // What `assigned_` asks for.
   ChosenBundles chosen_;

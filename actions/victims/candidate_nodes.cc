@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "actions/gang/minimum.h"
 #include "actions/victims/bundles.h"
+#include "scheduler/session/gang/node_finder.h"
 
 namespace basalt {
 namespace {
@@ -28,12 +28,18 @@ bool CandidateNodes::Entry::operator<(const Entry& other) const {
   return node->name() < other.node->name();
 }
 
-CandidateNodes::CandidateNodes(const Session& session, const VictimPool& pool, const Shape& shape)
-    : session_(session), pool_(pool), shape_(shape), versions_(session.cluster().nodes().size()) {
-  for (const auto& node : session.cluster().nodes()) Reconsider(*node);
+CandidateNodes::CandidateNodes(const Session& session, const VictimPool& pool, const Shape& shape,
+                               const NodeSet* within)
+    : session_(session),
+      pool_(pool),
+      shape_(shape),
+      within_(within),
+      versions_(session.cluster().nodes().size()) {
+  ForEachNode(session.cluster(), within, [this](Node& node) { Reconsider(node); });
 }
 
 void CandidateNodes::Reconsider(Node& node) {
+  if (within_ != nullptr && !within_->Contains(node)) return;
   const uint32_t version = ++versions_[node.index];
   if (const std::optional<VictimCost> cost = Estimate(node)) Push({*cost, &node, version});
 }

@@ -8,16 +8,16 @@
 
 namespace basalt {
 
-// What `requests` asks for beyond the node's room, once the releasing tasks have gone.
+// What `requests` asks for beyond what is free on the node, once the releasing tasks have gone.
 Resources ShortfallOn(const Node& node, const Resources& requests);
 
-// The nodes where evicting could make room for one shape, ranked by an estimate of the cost. The members of
+// The nodes where evicting could make one shape fit, ranked by an estimate of the cost. The members of
 // a gang share it, so the cluster is surveyed once for all of them.
 class CandidateNodes {
  public:
-  CandidateNodes(const Session& session, const VictimPool& pool, const Shape& shape);
+  CandidateNodes(const Session& session, const VictimPool& pool, const Shape& shape, const NodeSet* within);
 
-  // For a node on which room has been freed or taken.
+  // For a node on which resources have been freed or taken.
   void Reconsider(Node& node);
 
   // The node with the lowest true cost, which `evaluate` gives if the node can be cleared at all. Nodes are
@@ -40,6 +40,7 @@ class CandidateNodes {
   const Session& session_;
   const VictimPool& pool_;
   const Shape& shape_;
+  const NodeSet* within_;  // Null for all nodes.
   std::vector<Entry> heap_;
   std::vector<uint32_t> versions_;  // By node index.
 };

@@ -6,7 +6,7 @@
 
 namespace basalt {
 
-// An action's terms for one job's attempt to make room. The vetoes and the gang rule hold whatever they say.
+// Whom an action lets one job evict. The vetoes and the gang rule apply on top of that.
 class VictimPolicy {
  public:
   VictimPolicy(const Session& session, EvictionCause cause, bool whole_gangs)
@@ -35,8 +35,8 @@ class VictimPolicy {
   }
 
   // Whether one of the victim job's tasks, or with null all of them, may go for the sake of `freed`, the part
-  // of their room that the preemptor lacks.
-  virtual bool MayTakeFor(const Preemptor& /*claim*/, const Job& /*victim_job*/, const Task* /*single*/,
+  // of their resources that the preemptor lacks.
+  virtual bool MayTakeFor(const Preemptor& /*preemptor*/, const Job& /*victim_job*/, const Task* /*single*/,
                           const Resources& /*freed*/) const {
     return true;
   }

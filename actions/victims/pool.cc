@@ -15,24 +15,24 @@ VictimCost VictimJob::WholeCost() const {
   if (std::exchange(costed_when_assigned_, job_.assigned()) != job_.assigned()) {
     whole_cost_ = {};
     for (const Task* task : job_.tasks) {
-      if (task->assigned()) whole_cost_ += VictimCost::Of(framework_, *task);
+      if (task->assigned()) whole_cost_ += VictimCost::Of(rules_, *task);
     }
   }
   return Amortised(whole_cost_);
 }
 
 VictimCost VictimJob::Amortised(VictimCost whole) const {
-  whole.loss /= seats_;
+  whole.loss /= shared_by_;
   return whole;
 }
 
 bool VictimJob::Amortise(const Resources& requests, int32_t wanted) {
-  Amount assignments = may_go_whole_ ? wanted : 1;
+  Amount tasks = may_go_whole_ ? wanted : 1;
   requests.ForEach([&](const ResourceName& resource, Amount amount) {
-    assignments = std::min(assignments, job_.allocated[resource] / amount);
+    tasks = std::min(tasks, job_.allocated[resource] / amount);
   });
-  seats_ = static_cast<int32_t>(std::max<Amount>(1, assignments));
-  return seats_ > 1;
+  shared_by_ = static_cast<int32_t>(std::max<Amount>(1, tasks));
+  return shared_by_ > 1;
 }
 
 bool VictimPool::Amortise(const Resources& requests, int32_t wanted) {

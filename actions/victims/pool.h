@@ -14,7 +14,7 @@ namespace basalt {
 class VictimJob {
  public:
   VictimJob(Job& job, const EvictionRules& rules, bool may_go_whole)
-      : job_(job), framework_(rules), may_go_whole_(may_go_whole) {}
+      : job_(job), rules_(rules), may_go_whole_(may_go_whole) {}
 
   Job& job() const { return job_; }
   bool may_go_whole() const { return may_go_whole_; }
@@ -22,15 +22,15 @@ class VictimJob {
   VictimCost WholeCost() const;
   VictimCost Amortised(VictimCost whole) const;
 
-  // Splits the cost of going whole between the assignments that this would open for such tasks, up to
+  // Splits the cost of evicting it whole between as many such tasks as would then fit, up to
   // `wanted`. True if that is more than one.
   bool Amortise(const Resources& requests, int32_t wanted);
 
  private:
   Job& job_;
-  const EvictionRules& framework_;
+  const EvictionRules& rules_;
   bool may_go_whole_;
-  int32_t seats_ = 1;
+  int32_t shared_by_ = 1;
   mutable int32_t costed_when_assigned_ = -1;
   mutable VictimCost whole_cost_;
 };
@@ -59,7 +59,8 @@ JobCandidates FindCandidates(
 void ReportProtected(const VictimPolicy& policy, const Preemptor& preemptor, absl::Span<Job* const> jobs,
                      Action::OnProtected report);
 
-// Who may go for one claim, and why others may not. In every list a job's tasks are next to each other.
+// Who may be evicted for one preemptor, and why others may not. In every list a job's tasks are next to each
+// other.
 class VictimPool {
  public:
   VictimPool(const Session& session, const VictimPolicy& policy, const Preemptor& preemptor);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "actions/victims/attempt.h"
+#include "actions/victims/evicting_node_finder.h"
+#include "scheduler/session/gang/gang_placement.h"
 #include "scheduler/session/kept_quota.h"
 #include "scheduler/session/reservations/pending_evictions.h"
 #include "scheduler/session/reservations/pipelined.h"
@@ -22,11 +23,9 @@ class Search {
   }
 
  private:
-  using Assigner = absl::FunctionRef<bool(EvictionAttempt&)>;
-
   bool AssignNext() {
     const bool for_gang = session_.framework().PlacesTogether(job_) && job_.Missing() > 0;
-    return for_gang ? AssignGang() : AssignOneTask();
+    return for_gang ? Try(GangUnit::MinimumOf(job_, session_.TasksOf(cycle_))) : AssignOneTask();
   }
 
   static bool Defers(const PreemptionFailure& preemption) {
@@ -50,7 +49,8 @@ class Search {
     } else if (session_.EvictionsPermittedAt(1) == kNever) {
       Fail({.text = "evictions are turned off"}, 0);
     } else if (session_.now() < job_.eviction_backoff.until) {
-      Fail({.text = "others keep taking the room that is freed for it", .until = job_.eviction_backoff.until},
+      Fail({.text = "others keep taking the resources that are freed for it",
+            .until = job_.eviction_backoff.until},
            0);
     } else if (policy_.VictimJobs().empty()) {
       Fail({.text = "no job has pods that it may take"}, kVictimsChanged);
@@ -61,55 +61,40 @@ class Search {
     return preemption_.has_value();
   }
 
-  bool AssignGang() {
-    return TryOrders(session_, job_, session_.TasksOf(cycle_), [this](const std::vector<Task*>& order) {
-      return Try(GoalOf(job_, order), [&](EvictionAttempt& attempt) {
-        return FillMinimum(session_, job_, order, [&attempt](Task& task) { return attempt.Assign(task); });
-      });
-    });
-  }
-
   bool AssignOneTask() {
     Refusals refusals;
     for (Task* task : session_.TasksOf(cycle_)) {
       if (task->state != TaskState::kWaiting || refusals.Cover(session_, *task)) continue;
-      const auto assignment = [task](EvictionAttempt& attempt) {
-        return attempt.Assign(*task) == AssignResult::kAssigned;
-      };
-      if (Try(job_.allocated.total() + task->requests(), assignment)) return true;
+      if (Try(GangUnit::AllOf(job_, {task}))) return true;
       refusals.Add(*task, AssignResult::kRefusedInContext);
     }
     return false;
   }
 
-  // Assignment by assignment, a gang that would make room for several looks too dear; amortised, it can look
-  // too cheap. So where that matters both are tried, and the one that destroys less is kept.
-  bool Try(const Resources& goal, Assigner assignment) {
-    std::optional<VictimCost> plain;
+  // A victim gang that frees nodes for several tasks looks too dear when each task pays for all of it, and
+  // can look too cheap when they share the cost. So where that matters both are tried, and the one that
+  // destroys less is kept.
+  bool Try(GangUnit unit) {
+    GangPlacement placement(session_, std::move(unit));
+    EvictingNodeFinder plain(session_, policy_, job_, Costing::kPlain);
     {
       Transaction transaction(session_);
-      EvictionAttempt attempt(session_, policy_, job_, goal, Costing::kPlain);
-      if (!Succeeds(attempt, assignment)) return false;
-      if (is_trial_) return true;
-      if (!attempt.costing_matters()) return Conclude(attempt, transaction);
-      plain = CostOf(attempt.selection());
+      const bool placed = placement.Place(plain);
+      cycle_.hint.Add(plain.retry());
+      if (!placed) Fail(plain.failure(), 0);
+      if (!placed || is_trial_) return placed;
+      if (!plain.last_attempt().costing_matters()) return Conclude(plain.last_attempt(), transaction);
     }
     {
       Transaction transaction(session_);
-      EvictionAttempt attempt(session_, policy_, job_, goal, Costing::kAmortised);
-      if (assignment(attempt) && attempt.Finish() && !(*plain < CostOf(attempt.selection()))) {
-        return Conclude(attempt, transaction);
+      EvictingNodeFinder amortised(session_, policy_, job_, Costing::kAmortised);
+      if (placement.Repeat(amortised) &&
+          !(CostOf(plain.last_attempt().selection()) < CostOf(amortised.last_attempt().selection()))) {
+        return Conclude(amortised.last_attempt(), transaction);
       }
     }
     Transaction transaction(session_);
-    EvictionAttempt attempt(session_, policy_, job_, goal, Costing::kPlain);
-    return Succeeds(attempt, assignment) && Conclude(attempt, transaction);
-  }
-
-  bool Succeeds(EvictionAttempt& attempt, Assigner assignment) {
-    if (assignment(attempt) && attempt.Finish()) return true;
-    Fail(attempt.preemption(), attempt.helpful_events());
-    return false;
+    return placement.Repeat(plain) && Conclude(plain.last_attempt(), transaction);
   }
 
   bool Conclude(const EvictionAttempt& attempt, Transaction& transaction) {
@@ -119,13 +104,16 @@ class Search {
            attempt.helpful_events());
       return false;
     }
-    // Its victims would be spared if it lost a assignment now, and the room would never be made.
+    // If such a job lost a node now, its victims would be reprieved, and their resources would never come
+    // free.
     const auto awaits_deletes = [this](const ChosenBundle& chosen) {
       return chosen.cost.assumed > 0 && AwaitsDeletes(session_, *chosen.job);
     };
     if (std::ranges::any_of(attempt.selection(), awaits_deletes)) {
-      Fail({.text = "it can take the room that is being made for another job, once those pods are deleted"},
-           kVictimsChanged | kResourcesFreed);
+      Fail(
+          {.text =
+               "it can take the resources that are being freed for another job, once those pods are deleted"},
+          kVictimsChanged | kResourcesFreed);
       return false;
     }
     transaction.Commit();
@@ -167,10 +155,10 @@ class Search {
 }  // namespace
 
 bool FindVictims(Session& session, CycleState& cycle, VictimPolicy&& policy) {
-  // The next session looks at a job that has just lost assignments, and knows what it still has.
+  // The next session looks at a job that has just lost nodes, and knows what it still has.
   if (cycle.requeued || cycle.job.infeasible) return false;
   if (session.framework().Gate(cycle.job, JobHook::Stage::kPlacement)) return false;
-  // A hold's victims all go for one cause.
+  // A reservation that ends a deadlock takes no victims for another cause.
   if (cycle.job.persisted.reservation.ends_deadlock) return false;
   return Search(session, cycle, policy).Run();
 }

@@ -11,7 +11,7 @@ class VictimSelector {
  public:
   VictimSelector(Session& session, const VictimPolicy& policy, const Preemptor& preemptor,
                  absl::FunctionRef<Refusal()> check)
-      : session_(session), policy_(policy), claim_(preemptor), check_(check) {}
+      : session_(session), policy_(policy), preemptor_(preemptor), check_(check) {}
 
   std::optional<ChosenBundles> Follow(const Proposal& proposal, Resources shortfall) {
     Transaction transaction(session_);
@@ -58,7 +58,7 @@ class VictimSelector {
   std::optional<ChosenBundle> Take(const Bundle& bundle, const Resources& shortfall) {
     Job& job = bundle.victim_job->job();
     const Task* single = bundle.whole() ? nullptr : bundle.single->task;
-    if (!policy_.MayTakeFor(claim_, job, single, bundle.frees.Min(shortfall))) return std::nullopt;
+    if (!policy_.MayTakeFor(preemptor_, job, single, bundle.frees.Min(shortfall))) return std::nullopt;
     ChosenBundle chosen{.job = &job, .whole = bundle.whole()};
     for (Task* task :
          bundle.whole() ? absl::MakeConstSpan(job.tasks) : absl::MakeConstSpan(&bundle.single->task, 1)) {
@@ -76,15 +76,15 @@ class VictimSelector {
   // Asked again, because earlier victims can change the answers.
   bool MayGo(const Task& task, bool with_whole_job) const {
     const EvictionRules& rules = policy_.rules();
-    const Eligibility eligibility = policy_.MayTake(claim_, task);
-    if (eligibility == Eligibility::kNo || !policy_.MayEvict(claim_.job, task).allowed()) return false;
+    const Eligibility eligibility = policy_.MayTake(preemptor_, task);
+    if (eligibility == Eligibility::kNo || !policy_.MayEvict(preemptor_.job, task).allowed()) return false;
     if (eligibility == Eligibility::kYes && (with_whole_job || !rules.KeepsGangs())) return true;
     return !with_whole_job && task.job->CanSpare(task);
   }
 
   Session& session_;
   const VictimPolicy& policy_;
-  const Preemptor& claim_;
+  const Preemptor& preemptor_;
   absl::FunctionRef<Refusal()> check_;
 };
 

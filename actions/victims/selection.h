@@ -29,7 +29,7 @@ std::optional<ChosenBundles> EvictUntil(Session& session, const VictimPolicy& po
                                         absl::Span<const Candidate* const> candidates,
                                         const Resources& shortfall, absl::FunctionRef<Refusal()> check);
 
-// Puts each taking back, the dearest first, and leaves it there if `acceptable` says so. The moves of a call
+// Puts each bundle back, the dearest first, and leaves it there if `acceptable` says so. The moves of a call
 // that says no are undone.
 void Reprieve(Session& session, ChosenBundles& selection,
               absl::FunctionRef<bool(const ChosenBundle&)> acceptable);

@@ -18,9 +18,6 @@ const Annotation kRequested(kCheckpointRequestedKey, AnnotationUse::kOutput);
                                               Annotation(kVolcanoCheckpointTimeKey, AnnotationUse::kReport),
                                               Annotation(kCheckpointPathKey, AnnotationUse::kReport)};
 
-// A checkpoint that was all but done when the request came serves as well.
-constexpr absl::Duration kEarliestAnswer = absl::Seconds(5);
-
 void ReadReports(Handle& handle, const Job& job, const PodInfo* pod, const Labels& annotations,
                  absl::Time condition) {
   std::vector<std::string> mistakes;

@@ -12,7 +12,7 @@ namespace basalt {
 struct PodCount {
   static PodCount Of(const Task& task, int64_t weight);
 
-  // Those that a newcomer must keep clear of. Room that is pipelined is off limits from the start.
+  // Those that a newcomer must keep clear of. Pipelined pods count from the start.
   int64_t InTheWay(Horizon horizon) const {
     return used + stuck + pipelined + (horizon == Horizon::kNow ? releasing : 0);
   }

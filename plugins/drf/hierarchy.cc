@@ -134,11 +134,11 @@ void Weigh(const Cluster& cluster, Branch& branch) {
   branch.share = static_cast<double>(dominant) / branch.weight;
 }
 
-Resources UsedIn(const Branch& branch, bool with_held) {
+Resources UsedIn(const Branch& branch, bool with_pipelined) {
   if (branch.queue != nullptr)
-    return with_held ? branch.queue->allocated() : branch.queue->usage.used.total();
+    return with_pipelined ? branch.queue->allocated() : branch.queue->usage.used.total();
   Resources used;
-  for (const auto& [key, child] : branch.children) used += UsedIn(*child, with_held);
+  for (const auto& [key, child] : branch.children) used += UsedIn(*child, with_pipelined);
   return used;
 }
 
@@ -181,7 +181,7 @@ class DrfHierarchy final : public Plugin, public QueueOrder, public QueueCheck, 
   bool MayReclaim(const SessionView& session, const ReclaimRequest& reclaim) const override {
     const std::pair<const Branch*, const Branch*> sides =
         Split(session.cluster, reclaim.preemptor, reclaim.borrower);
-    const Resources has = UsedIn(*sides.first, /*with_held=*/true);
+    const Resources has = UsedIn(*sides.first, /*with_pipelined=*/true);
     const Resources lends = UsedIn(*sides.second, reclaim.is_pipelined);
     const auto evens_out = [&](const Resources& total) {
       constexpr double kRounding = 1e-12;

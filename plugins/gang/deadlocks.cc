@@ -11,8 +11,8 @@
 namespace basalt {
 namespace {
 
-// It has members on nodes, and the pods for the rest of its minimum, which have no room now or soon. One that
-// lacks those pods could never start again, so it is no candidate.
+// It has members on nodes, and the pods for the rest of its minimum, which fit on no node now or soon. One
+// that lacks those pods could never start again, so it is no candidate.
 bool IsSplit(const Session& session, const CycleState& cycle) {
   const Job& job = cycle.job;
   const bool resources_are_coming =
@@ -54,8 +54,8 @@ VictimCost CostOfEnding(const EvictionRules& rules, const Job& job) {
   return cost;
 }
 
-// A reservation on the victims' nodes would keep their room from the gang, while it waits for that gang to
-// end.
+// A reservation on the victims' nodes would keep their resources from the gang, while it waits for that gang
+// to end.
 bool EndOthersFor(Session& session, CycleState& cycle, const std::vector<Job*>& holders,
                   std::vector<Job*> victim_jobs) {
   Transaction transaction(session);

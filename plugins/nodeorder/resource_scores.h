@@ -1,7 +1,7 @@
 #pragma once
 
 // Kubernetes' scores of a node's load once the pod is on it, each from 0 to 100. Tasks that are releasing
-// count as gone, and those that room is pipelined for as there.
+// count as gone, and pipelined ones as there.
 
 #include <cstdint>
 

@@ -1,11 +1,15 @@
 #include "plugins/predicates/inter_pod_filter.h"
 
+#include "plugins/predicates/affinity_domains.h"
 #include "plugins/predicates/inter_pod_rules.h"
 
 namespace basalt {
 namespace {
 
-class InterPodFilter final : public Plugin, public ClusterFilter, public ClusterObserver {
+class InterPodFilter final : public Plugin,
+                             public ClusterFilter,
+                             public DomainSource,
+                             public ClusterObserver {
  public:
   explicit InterPodFilter(Arguments& arguments)
       : affinity_(arguments.Bool("predicate.PodAffinityEnable", true)),
@@ -25,6 +29,11 @@ class InterPodFilter final : public Plugin, public ClusterFilter, public Cluster
   bool TreatsAlike(const Task& a, const Task& b) const override { return a.pod.labels == b.pod.labels; }
   bool DependsOnPeers(const Task& task) const override {
     return !task.shape().affinity.required.empty() || !task.shape().spread.empty();
+  }
+
+  std::vector<DomainOffer> OfferDomains(const SessionView& session,
+                                        absl::Span<Task* const> tasks) const override {
+    return affinity_ ? AffinityDomains(session.cluster, tasks) : std::vector<DomainOffer>();
   }
 
   void OnNodeAdded(const Cluster& /*cluster*/, const Node& node) override { pods_.CountNode(node, +1); }

@@ -41,7 +41,7 @@ Amount Guarantees::Unreserved(const Cluster& cluster, const Queue& queue, const 
   bool any_idle = false;
   for (const Queue* level = &queue; level != nullptr && !any_idle; level = level->parent)
     any_idle = AnyIdleBelow(level->parent, level, resource);
-  return any_idle ? RoomOf(cluster, queue, resource, size) : kUnlimited;
+  return any_idle ? AvailableTo(cluster, queue, resource, size) : kUnlimited;
 }
 
 std::string Guarantees::Explain(const Cluster& cluster, const Queue& queue,
@@ -76,7 +76,7 @@ Amount Guarantees::Of(const Queue& queue, const ResourceName& resource) const {
 }
 
 // What a queue keeps for later pods, or has reserved, is not running yet, so its guarantee still needs the
-// room.
+// resources.
 bool Guarantees::AnyIdleBelow(const Queue* parent, const Queue* except, const ResourceName& resource) const {
   const auto level = levels_.find(parent);
   if (level == levels_.end() || level->second.total[resource] == 0) return false;
@@ -101,14 +101,14 @@ Amount Guarantees::IdleBelow(const Queue* parent, const Queue* except, const Res
   return idle;
 }
 
-Amount Guarantees::RoomOf(const Cluster& cluster, const Queue& queue, const ResourceName& resource,
-                          Amount size) const {
+Amount Guarantees::AvailableTo(const Cluster& cluster, const Queue& queue, const ResourceName& resource,
+                               Amount size) const {
   const Amount free = queue.parent == nullptr ? size - UsedOrKept(cluster, resource)
-                                              : RoomOf(cluster, *queue.parent, resource, size) -
+                                              : AvailableTo(cluster, *queue.parent, resource, size) -
                                                     UsedOrKept(*queue.parent, resource);
-  const Amount room = SaturatingAdd(SaturatingAdd(free, UsedOrKept(queue, resource)),
-                                    -IdleBelow(queue.parent, &queue, resource));
-  return std::min(queue.info.capability[resource], std::max(Of(queue, resource), room));
+  const Amount available = SaturatingAdd(SaturatingAdd(free, UsedOrKept(queue, resource)),
+                                         -IdleBelow(queue.parent, &queue, resource));
+  return std::min(queue.info.capability[resource], std::max(Of(queue, resource), available));
 }
 
 void Guarantees::Refresh(const Cluster& cluster) const {

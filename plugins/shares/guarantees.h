@@ -38,7 +38,8 @@ class Guarantees {
   Amount Of(const Queue& queue, const ResourceName& resource) const;
   bool AnyIdleBelow(const Queue* parent, const Queue* except, const ResourceName& resource) const;
   Amount IdleBelow(const Queue* parent, const Queue* except, const ResourceName& resource) const;
-  Amount RoomOf(const Cluster& cluster, const Queue& queue, const ResourceName& resource, Amount size) const;
+  Amount AvailableTo(const Cluster& cluster, const Queue& queue, const ResourceName& resource,
+                     Amount size) const;
 
   mutable std::optional<uint64_t> version_;
   mutable absl::flat_hash_map<const Queue*, Resources> guarantees_;

@@ -2,9 +2,9 @@
 
 // The part of the cluster that the queues can divide between them.
 //
-// Other schedulers' pods take their room first. And a node that no waiting pod may use, for its labels or
-// taints, counts only for what the queues have on it. Else a queue could have all the room that matters, and
-// still be within its share of a cluster that is mostly out of reach.
+// Other schedulers' pods take their resources first. And a node that no waiting pod may use, for its labels
+// or taints, counts only for what the queues have on it. Else a queue could have all the nodes that matter,
+// and still be within its share of a cluster that is mostly out of reach.
 
 #include <memory>
 #include <optional>

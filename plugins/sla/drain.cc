@@ -5,9 +5,9 @@
 #include <tuple>
 
 #include "absl/container/node_hash_map.h"
-#include "actions/gang/minimum.h"
 #include "actions/victims/bundles.h"
 #include "actions/victims/candidate_nodes.h"
+#include "scheduler/session/gang/gang_placement.h"
 #include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
@@ -51,28 +51,46 @@ struct DrainEstimate {
   Node* node = nullptr;
 };
 
-// Assignments tasks in a trial in which the residents that they wait for are releasing.
-class DrainTrial {
+// Pipelines tasks as if the running pods that they wait for were releasing. Its moves are only for a trial.
+class DrainingNodeFinder final : public NodeFinder {
  public:
-  DrainTrial(Session& session, const Job& job, absl::Duration lasting)
+  DrainingNodeFinder(Session& session, const Job& job, absl::Duration lasting)
       : session_(session), job_(job), lasting_(lasting) {}
 
-  AssignResult Assign(Task& task) {
-    Node* node = session_.ChooseNode(task, Horizon::kSoon).node;
-    if (node == nullptr) node = DrainBest(task);
+  void Begin(const GangUnit& /*unit*/, const std::vector<Task*>& /*order*/) override { estimates_.clear(); }
+
+  AssignResult Assign(Task& task, const NodeSet* within) override {
+    Node* node = session_.ChooseNode(task, Horizon::kSoon, within).node;
+    if (node == nullptr) node = DrainBest(task, within);
     if (node == nullptr) return AssignResult::kRefusedInContext;
     session_.Move(task, TaskState::kPipelined, node);
     return AssignResult::kAssigned;
   }
 
+  Resources Available(const Node& node) override {
+    Resources kept = node.usage.used.total() + node.usage.pipelined.total();
+    if (!IsPipelinedForOther(node)) {
+      for (const RunningPod& running : RunningPodsOn(node, job_, session_.now()))
+        kept -= running.task->requests();
+    }
+    return node.info.allocatable.Excess(kept);
+  }
+
  private:
-  Node* DrainBest(const Task& task) {
-    const auto [entry, is_new] = estimates_.try_emplace(&task.shape());
+  // Overbooking such a node would make two jobs wait for each other.
+  bool IsPipelinedForOther(const Node& node) const {
+    return std::ranges::any_of(node.tasks, [this](const Task* each) {
+      return each->state == TaskState::kPipelined && each->job != &job_;
+    });
+  }
+
+  Node* DrainBest(const Task& task, const NodeSet* within) {
+    const auto [entry, is_new] = estimates_.try_emplace({&task.shape(), within});
     std::set<DrainEstimate>& estimates = entry->second;
     if (is_new) {
-      for (const auto& node : session_.cluster().nodes()) {
-        if (const std::optional<DrainEstimate> estimate = Survey(task, *node)) estimates.insert(*estimate);
-      }
+      ForEachNode(session_.cluster(), within, [&](Node& node) {
+        if (const std::optional<DrainEstimate> estimate = Survey(task, node)) estimates.insert(*estimate);
+      });
     }
     while (!estimates.empty()) {
       const DrainEstimate known = estimates.extract(estimates.begin()).value();
@@ -90,14 +108,8 @@ class DrainTrial {
   }
 
   std::optional<DrainEstimate> Survey(const Task& task, Node& node) const {
-    // Overbooking a node would make two owners wait for each other.
-    const auto pipelined_for_other = [this](const Task* each) {
-      return each->state == TaskState::kPipelined && each->job != &job_;
-    };
-    if (!session_.CheckNode(task, node, Horizon::kSoon).eviction_helps ||
-        std::ranges::any_of(node.tasks, pipelined_for_other)) {
+    if (!session_.CheckNode(task, node, Horizon::kSoon).eviction_helps || IsPipelinedForOther(node))
       return std::nullopt;
-    }
     Resources shortfall = ShortfallOn(node, task.requests());
     DrainEstimate estimate{
         .ready = session_.now(), .shortfall = shortfall.DominantShare(task.requests()), .node = &node};
@@ -126,7 +138,7 @@ class DrainTrial {
   Session& session_;
   const Job& job_;
   const absl::Duration lasting_;
-  absl::node_hash_map<const Shape*, std::set<DrainEstimate>> estimates_;
+  absl::node_hash_map<std::pair<const Shape*, const NodeSet*>, std::set<DrainEstimate>> estimates_;
 };
 
 // A queue that is too full drains too, but for one owner at a time.
@@ -139,7 +151,7 @@ bool QueuesCanDrain(const Session& session, const Job& job, const Resources& mor
     };
     if (more.FindFirst(too_much)) return false;
   }
-  // So does the room that idle guarantees leave.
+  // The same goes for what idle guarantees leave of the cluster.
   return !more.FindFirst([&](const ResourceName& resource, Amount amount) {
     return session.cluster().usage().pipelined[resource] > 0 &&
            SaturatingAdd(job.queue->usage.Taken(resource, Horizon::kSoon), amount) >
@@ -176,16 +188,15 @@ bool IsRefusedRegardless(Session& session, Task& task) {
 bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, absl::Duration lasting) {
   const Job& job = cycle.job;
   std::vector<Assignment> assignments;
-  const bool found = TryOrders(session, job, session.TasksOf(cycle), [&](const std::vector<Task*>& order) {
-    const Transaction undo(session);
-    DrainTrial trial(session, job, lasting);
-    if (!FillMinimum(session, job, order, [&trial](Task& task) { return trial.Assign(task); })) return false;
+  {
+    const Transaction trial(session);
+    DrainingNodeFinder finder(session, job, lasting);
+    if (!GangPlacement(session, GangUnit::MinimumOf(job, session.TasksOf(cycle))).Place(finder)) return false;
     for (Task* task : PipelinedTasks(session, job)) assignments.push_back(Assignment::Of(*task));
-    return true;
-  });
+  }
   Resources more;
   for (const Assignment& assignment : assignments) more += assignment.task->requests();
-  if (!found || !QueuesCanDrain(session, job, more)) return false;
+  if (!QueuesCanDrain(session, job, more)) return false;
   for (const Assignment& assignment : assignments) session.Restore(assignment);
   return true;
 }

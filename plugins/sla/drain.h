@@ -11,12 +11,12 @@
 
 namespace basalt {
 
-// Assignments the job's minimum as kPipelined, in free room and then on the nodes that will drain soonest. A
+// Pipelines the job's minimum, on free resources and then on the nodes that will drain soonest. A
 // pod that has run for `lasting` with no declared end is waited for only as a last resort. On failure it
 // leaves no move behind.
 bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, absl::Duration lasting);
 
-// The job needs its assignments no sooner than this, by the declared ends. None if they can no longer come
+// The job needs its nodes no sooner than this, by the declared ends. None if they can no longer come
 // free.
 std::optional<absl::Time> NeededAt(Session& session, const Job& job);
 

@@ -61,7 +61,7 @@ void ReviewDrain(Session& session, Overdue& owner, absl::Duration timeout) {
   if (!owner.needed_at) ReleaseReservation(session, owner.job());
 }
 
-// Takes the assignments of later reservations, and of holds that are not firm.
+// Takes the nodes of later reservations, and of jobs that are pipelined without one.
 bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> later,
                       absl::Duration timeout) {
   std::vector<Job*> owners;
@@ -89,7 +89,7 @@ bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> l
 
 bool Reserve(Session& session, Overdue& overdue, absl::Span<Overdue> later, absl::Duration timeout) {
   CycleState& cycle = *overdue.cycle;
-  // It may have assignments already, in room that is being freed.
+  // It may be pipelined already, on resources that are being released.
   const bool assigned = cycle.job.Missing() == 0 || PipelineOnDrainingNodes(session, cycle, timeout) ||
                         ReserveInPlaceOf(session, cycle, later, timeout);
   if (!assigned) return false;
@@ -190,7 +190,7 @@ void ServeOverdueJobs(Session& session, DrainLimits limits, const DueTime& due_a
       each.cycle->LookAgainAt(session.now() + absl::Seconds(1));  // By when the failed ones are asleep.
     }
   }
-  // Room that is too little to start in may be enough to reserve.
+  // Resources that are too few to start on may be enough to reserve.
   for (const Overdue& each : overdue) {
     if (!each.needed_at) each.cycle->hint.changes |= kResourcesFreed;
   }

@@ -34,9 +34,9 @@ TaskState StateOf(const PodInfo& pod, const Task* known) {
   if (deleted) return TaskState::kDeleted;
   if (pod.gated) return TaskState::kGated;
   if (known == nullptr) return TaskState::kWaiting;
-  const bool keeps_seat = known->state == TaskState::kBinding ||
+  const bool keeps_node = known->state == TaskState::kBinding ||
                           (known->state == TaskState::kPipelined && known->pod.group == pod.group);
-  return keeps_seat ? known->state : TaskState::kWaiting;
+  return keeps_node ? known->state : TaskState::kWaiting;
 }
 
 // Which waiting jobs could be helped when a task that stays on its node gets a new pod.
@@ -81,7 +81,7 @@ bool IsOfEarlierGroup(const PodInfo& pod, const Job* job) {
 // Pods.
 
 void Cache::PutPod(PodInfo pod) {
-  // Another scheduler's pod matters only while it has room, or room is cleared for it.
+  // Another scheduler's pod matters only while it has a node, or is nominated to one.
   if (pod.group.empty() && (pod.node.empty() || HasEnded(pod)) && !IsNominated(pod)) {
     RemovePod(pod.uid);
     return;

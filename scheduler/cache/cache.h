@@ -57,7 +57,7 @@ class Cache {
 
   // What became of a plan's writes. Success needs no report, since the watch brings it.
 
-  // The API server answered the bind with a refusal. The task keeps its room, and later plans bring the
+  // The API server answered the bind with a refusal. The task keeps its node, and later plans bring the
   // bind again, with back-off, until it has been refused for a minute.
   void BindRefused(absl::string_view uid, std::string error, absl::Time now);
   // The bind is known not to have happened and will not be sent again. The task is placed anew.

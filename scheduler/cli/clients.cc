@@ -1,4 +1,4 @@
-// The flags of the subcommands in scheduler/ctl. A value's type name also says how it is completed.
+// The flags of the subcommands in commands/. A value's type name also says how it is completed.
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -155,9 +155,12 @@ class ClientDefinitions {
     what_if.add_option("--scheduler-conf", flags_->conf, "Try it under this conf")->type_name("FILE");
     AddSchedulerFlags(what_if);
 
-    AddClusterFlags(Add(program, "snapshot", "Print the cluster, without secrets, for `simulate`",
-                        {"json", "yaml"},
-                        [](ClientFlags& flags) { return Done(commands::Snapshot(flags.options)); }));
+    CLI::App& snapshot =
+        Add(program, "snapshot", "Print the cluster, without secrets, for `simulate`", {"json", "yaml"},
+            [](ClientFlags& flags) { return Done(commands::Snapshot(flags.options, flags.conf)); });
+    snapshot.add_option("--scheduler-conf", flags_->conf, "Add the objects that this conf's plugins read")
+        ->type_name("FILE");
+    AddClusterFlags(snapshot);
   }
 
   void DefineJobViews(CLI::App& job) {

@@ -7,6 +7,7 @@
 #include "scheduler/codec/fields.h"
 #include "scheduler/codec/selectors.h"
 #include "scheduler/kube/protobuf.h"
+#include "scheduler/model/annotations.h"
 #include "scheduler/model/quantity.h"
 
 namespace basalt::codec {
@@ -38,6 +39,10 @@ absl::StatusOr<NodeInfo> DecodeNode(absl::string_view bytes) {
                 .allocatable = Allocatable(node),
                 .cordoned = node.spec().unschedulable(),
                 .declared_features = DecodeNames(node.status().declared_features())};
+  for (const k8s::StringEntry& annotation : node.metadata().annotations()) {
+    if (IsDeclared(annotation.key()))
+      info.annotations.Set(Symbol(annotation.key()), Symbol(annotation.value()));
+  }
   for (const k8s::Taint& taint : node.spec().taints()) {
     info.taints.push_back({Symbol(taint.key()), Symbol(taint.value()), DecodeEffect(taint.effect())});
   }

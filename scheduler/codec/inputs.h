@@ -24,6 +24,8 @@ struct InputKind {
   ClusterEvents events = kInputChanged;  // What a change means to waiting jobs.
   bool always = false;    // It is read under every conf, since `what-if` may be asked about another.
   bool optional = false;  // Sessions run although the API server forbids reading it.
+  // False if other controllers change it as pods are placed. `simulate` and `snapshot` then leave it out.
+  bool simulated = true;
 };
 
 absl::Span<const InputKind> InputKinds();

@@ -235,7 +235,7 @@ class Daemon {
       recorder_,
       {options_.job_controller, options_.cron_controller, options_.flow_controller,
        options_.scheduler_names.front(), [this](const jobs::JobSpec& job, const std::vector<Json>& pods) {
-         return FindMisfit(cache_.cluster(), scheduler_, options_.scheduler_names, job, pods);
+         return WhyItCannotFit(cache_.cluster(), scheduler_, options_.scheduler_names, job, pods);
        }}};
   Informers informers_{loop_, client_, context_.on_cache_changed};
   CheckpointEndpoint route_{loop_, client_, cache_.cluster(), informers_, options_};

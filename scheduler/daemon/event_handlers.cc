@@ -7,7 +7,7 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/inputs.h"
-#include "scheduler/codec/kept_room.h"
+#include "scheduler/codec/slots_to_keep.h"
 
 namespace basalt {
 namespace {
@@ -129,7 +129,7 @@ void EventHandlers::PutGroup(DecodedGroup group) {
   if (options_.job_controller) to_.batch.jobs().OnGroup(group.info, group.revision, group.job);
   to_.podgroups.OnGroup(group.info.key, group.revision);
   to_.statuses.OnGroup(group.info.key, std::move(group.revision));
-  for (const auto& [pod, kept] : codec::DecodeKeptRoom(group.info.spec))
+  for (const auto& [pod, kept] : codec::DecodeSlotsToKeep(group.info.spec))
     group.info.spec.kept_slots.push_back({pod, kept.node, kept.requests});
   to_.cache.PutGroup(std::move(group.info));
   to_.queues.OnGroupsChanged();

@@ -22,7 +22,7 @@ struct TaskFit {
   const jobs::TaskSpec* spec;
   int32_t minimum = 0;
   Shape shape;
-  int64_t room = 0;                     // For so many of its pods, if they had the nodes to themselves.
+  int64_t slots = 0;                    // For so many of its pods, if they had the nodes to themselves.
   std::map<std::string, int> refusals;  // How many nodes gave each reason.
 };
 
@@ -37,7 +37,7 @@ Node EmptyCopy(const Node& node) {
 }
 
 // Says whether the node could take any of the task's pods.
-bool CountRoom(const Node& node, const Scheduler& scheduler, TaskFit& task) {
+bool CountSlots(const Node& node, const Scheduler& scheduler, TaskFit& task) {
   if (scheduler.has_profile()) {
     for (const NodeFilter* filter : scheduler.profile().hooks().node_filters) {
       const Refusal refusal = filter->Filter(task.shape, node, Horizon::kNow);
@@ -54,7 +54,7 @@ bool CountRoom(const Node& node, const Scheduler& scheduler, TaskFit& task) {
   task.shape.requests.ForEach([&](const ResourceName& name, Amount amount) {
     pods = std::min(pods, node.info.allocatable[name] / amount);
   });
-  task.room += pods;
+  task.slots += pods;
   return true;
 }
 
@@ -80,7 +80,7 @@ Resources LeastRequests(const jobs::JobSpec& job, const std::vector<TaskFit>& ta
 
 std::string DescribeShortfall(const TaskFit& task, int32_t needed) {
   std::string text = absl::StrCat("task ", task.spec->name, " needs ", needed,
-                                  " pod(s), and empty nodes have room for ", task.room);
+                                  " pod(s), and empty nodes would fit ", task.slots);
   const auto format = [](std::string* out, const auto& entry) {
     absl::StrAppend(out, entry.second, " ", entry.first);
   };
@@ -95,18 +95,18 @@ std::string CheckNodes(const Cluster& cluster, const Scheduler& scheduler, const
     if (!node || !node->present) continue;
     const Node empty = EmptyCopy(*node);
     bool used = false;
-    for (TaskFit& task : tasks) used |= CountRoom(empty, scheduler, task);
+    for (TaskFit& task : tasks) used |= CountSlots(empty, scheduler, task);
     if (used) usable += empty.info.allocatable;
   }
   int64_t placeable = 0;
   for (const TaskFit& task : tasks) {
-    if (task.room < task.minimum) return DescribeShortfall(task, task.minimum);
-    if (!task.spec->decisive) placeable += std::min<int64_t>(task.room, task.spec->replicas);
+    if (task.slots < task.minimum) return DescribeShortfall(task, task.minimum);
+    if (!task.spec->decisive) placeable += std::min<int64_t>(task.slots, task.spec->replicas);
   }
   for (const TaskFit& task : tasks) {
-    if (placeable < job.min_available && task.room < task.spec->replicas) {
+    if (placeable < job.min_available && task.slots < task.spec->replicas) {
       return DescribeShortfall(task, static_cast<int32_t>(std::min<int64_t>(
-                                         task.spec->replicas, task.room + job.min_available - placeable)));
+                                         task.spec->replicas, task.slots + job.min_available - placeable)));
     }
   }
   const Resources least = LeastRequests(job, tasks);
@@ -154,9 +154,9 @@ std::string FindMissingClaim(const Cluster& cluster, const jobs::JobSpec& job, c
 
 }  // namespace
 
-std::string FindMisfit(const Cluster& cluster, const Scheduler& scheduler,
-                       const std::vector<std::string>& scheduler_names, const jobs::JobSpec& job,
-                       const std::vector<Json>& pods) {
+std::string WhyItCannotFit(const Cluster& cluster, const Scheduler& scheduler,
+                           const std::vector<std::string>& scheduler_names, const jobs::JobSpec& job,
+                           const std::vector<Json>& pods) {
   std::vector<TaskFit> tasks;
   bool all_ours = true;
   const bool minimums_count = job.task_minimums_count();

@@ -13,8 +13,8 @@ namespace basalt {
 //
 // It tests only what is necessary, so it never refuses a Job that today's nodes could hold. An empty
 // answer is no promise: affinity between pods, and how pods of different sizes pack, are left out.
-std::string FindMisfit(const Cluster& cluster, const Scheduler& scheduler,
-                       const std::vector<std::string>& scheduler_names, const jobs::JobSpec& job,
-                       const std::vector<Json>& pods);
+std::string WhyItCannotFit(const Cluster& cluster, const Scheduler& scheduler,
+                           const std::vector<std::string>& scheduler_names, const jobs::JobSpec& job,
+                           const std::vector<Json>& pods);
 
 }  // namespace basalt

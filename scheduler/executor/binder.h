@@ -6,7 +6,7 @@
 namespace basalt {
 
 // Sends a bind and sees it through: it ends with the pod bound or gone, or with the cache told that it is
-// not. The pod keeps its room meanwhile, so a request that arrives late or twice overfills nothing.
+// not. The pod keeps its node meanwhile, so a request that arrives late or twice overfills nothing.
 void CarryOutBind(const Context& context, Bind bind);
 
 }  // namespace basalt

@@ -50,9 +50,9 @@ void CancelIfInVain(const Context& context, EvictionInFlight& in_flight) {
   if (in_flight.state != EvictionState::kOpen || in_flight.batch.beneficiary.name.empty()) return;
   const Job* preemptor = context.cluster().FindJob(in_flight.batch.beneficiary);
   if (preemptor == nullptr || preemptor->Missing() > in_flight.missing) {
-    Cancel(context, in_flight, "the job that it was to make room for has lost members or seats");
+    Cancel(context, in_flight, "its preemptor has lost members or reserved nodes");
   } else if (!Names(preemptor->persisted.reservation, in_flight.batch.victims)) {
-    Cancel(context, in_flight, "the room is no longer needed");
+    Cancel(context, in_flight, "its resources are no longer needed");
   }
 }
 

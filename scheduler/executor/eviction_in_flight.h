@@ -42,10 +42,10 @@ struct EvictionInFlight {
 // Whether the reservation has slots, and lists all of these victims.
 bool Names(const Reservation& reservation, const std::vector<Eviction>& victims);
 
-// Spares all the victims at once, or a session in between would count on the room of the rest.
+// Spares all the victims at once, or a session in between would count on the resources of the rest.
 void Cancel(const Context& context, EvictionInFlight& in_flight, absl::string_view why);
 
-// Cancels it if the beneficiary can no longer start, or no longer holds the room.
+// Cancels it if the beneficiary can no longer start, or has lost its reservation.
 void CancelIfInVain(const Context& context, EvictionInFlight& in_flight);
 
 // Spares a victim that cannot be evicted, and the others too unless one may have gone.

@@ -23,7 +23,7 @@ Detached StoreReservation(const Context& context, const StatusWriter& statuses, 
     co_await context.api.WaitToSend(WritePriority::kPlan);
     const Job* job = context.cluster().FindJob(preemptor);
     if (job == nullptr || !job->group || !Names(job->persisted.reservation, victims)) {
-      stored = absl::FailedPreconditionError("the room is no longer needed");
+      stored = absl::FailedPreconditionError("its resources are no longer needed");
       break;
     }
     if (const kube::Revision* revision = statuses.FindGroup(job->key); revision == nullptr) {
@@ -73,13 +73,14 @@ absl::Status CheckPreconditions(const Cluster& cluster, const Job& preemptor, co
   const auto is_open = [](const auto& other) { return other->AwaitsMarks(); };
   const auto is_cancelled = [](const auto& other) { return other->state == EvictionState::kCancelled; };
   if (std::ranges::any_of(earlier, is_cancelled))
-    return absl::FailedPreconditionError("the room also needs an eviction that was called off");
+    return absl::FailedPreconditionError("the preemptor also needs an eviction that was called off");
   if (std::ranges::any_of(earlier, is_open))
-    return absl::UnavailableError("the room also needs an eviction that has not begun");
+    return absl::UnavailableError("the preemptor also needs an eviction that has not begun");
   if (CountsOnUnstoredReservation(cluster, preemptor, undecided))
-    return absl::UnavailableError("the room also needs the victims of a hold that cannot be stored");
+    return absl::UnavailableError(
+        "the preemptor also needs the victims of a reservation that cannot be stored");
   if (preemptor.count(TaskState::kBinding) > 0)
-    return absl::UnavailableError("other members of the job that it was to make room for cannot be bound");
+    return absl::UnavailableError("other members of its preemptor cannot be bound");
   return absl::OkStatus();
 }
 
@@ -100,7 +101,8 @@ Detached EvictWhenReady(const Context& context, std::shared_ptr<EvictionInFlight
   EvictAll(context, in_flight);
 }
 
-// A plan may count on the room that earlier batches free, or take what they leave of a gang for the whole.
+// A plan may count on the resources that earlier batches free, or take what they leave of a gang for the
+// whole.
 Batches Underlying(const Cluster& cluster, const EvictionInFlight& in_flight, const Batches& undecided) {
   const absl::flat_hash_set<Symbol> nodes =
       NodesOf(cluster.FindJob(in_flight.batch.beneficiary)->persisted.reservation);
@@ -150,9 +152,9 @@ void Evictor::EvictForPreemptor(const std::shared_ptr<EvictionInFlight>& in_flig
       in_flight->reservation_stored = true;
       EvictWhenReady(context_, in_flight, earlier, undecided_, deadline);
     } else {
-      Cancel(
-          context_, *in_flight,
-          absl::StrCat("no hold is stored for ", in_flight->batch.beneficiary.str(), ": ", stored.message()));
+      Cancel(context_, *in_flight,
+             absl::StrCat("no reservation is stored for ", in_flight->batch.beneficiary.str(), ": ",
+                          stored.message()));
     }
   };
   StoreReservation(context_, statuses_, batch.beneficiary, batch.victims, go_on);

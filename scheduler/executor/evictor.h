@@ -17,9 +17,9 @@ class Evictor {
   Evictor(const Context& context, const StatusWriter& statuses) : context_(context), statuses_(statuses) {}
 
   // Takes all the batches of one plan. For each, the beneficiary's reservation is stored, so that a process
-  // which takes over knows whom the room is for. It then waits until what the plan took for done is done:
-  // other evictions from the beneficiary's nodes, and its own binds. Only then are the victims marked and
-  // deleted.
+  // which takes over knows whom the resources are for. It then waits until what the plan took for done is
+  // done: other evictions from the beneficiary's nodes, and its own binds. Only then are the victims marked
+  // and deleted.
   void CarryOut(std::vector<EvictionBatch> batches);
 
  private:

@@ -18,7 +18,7 @@ namespace basalt::api {
 // Valid for one turn of the loop.
 struct Live {
   const Cache& cache;
-  const Scheduler& scheduler;  // It has a policy.
+  const Scheduler& scheduler;  // It has a profile.
   const std::string& conf;
   bool leading = false;  // Otherwise no session has looked at the jobs.
 };

@@ -147,9 +147,9 @@ v1::Explanation Diagnose(const Call& call, SnapshotScheduler& snapshot, Job& job
     if (wait.preemption.text != nullptr) explanation.set_eviction(wait.preemption.text);
   }
   for (const Task* task : PipelinedTasks(session, job)) {
-    v1::Seat& seat = *explanation.add_held();
-    seat.set_pod(task->pod.name);
-    seat.set_node(task->node->name().str());
+    v1::Seat& slot = *explanation.add_held();
+    slot.set_pod(task->pod.name);
+    slot.set_node(task->node->name().str());
   }
   if (const absl::Time next = NextTry(wait); next != kNever)
     *explanation.mutable_next_try() = ToMessage(CeilToSecond(next));
@@ -169,7 +169,7 @@ absl::StatusOr<v1::Explanation> ExplainJob(const Call& call, const JobKey& key) 
   const absl::StatusOr<std::unique_ptr<SnapshotScheduler>> copy = SnapshotScheduler::Of(call);
   if (!copy.ok()) return copy.status();
   SnapshotScheduler& snapshot = **copy;
-  if (!snapshot.has_reasons()) BASALT_RETURN_IF_ERROR(snapshot.Settle().status());
+  if (!snapshot.has_reasons()) BASALT_RETURN_IF_ERROR(snapshot.RunUntilIdle().status());
   Job* job = snapshot.cluster().FindJob(key);
   if (job == nullptr) return Unknown(key);
   return Diagnose(call, snapshot, *job);

@@ -7,6 +7,7 @@
 #include "scheduler/explain/status/reasons.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/session/action.h"
+#include "scheduler/session/gang/gang_placement.h"
 #include "scheduler/session/nodes/filter_results.h"
 
 namespace basalt::api {
@@ -14,7 +15,7 @@ namespace {
 
 using Limit = v1::Explanation::Limit;
 
-constexpr int kMostMisfits = 10;
+constexpr int kMostFitErrors = 10;
 constexpr int kMostPodNames = 5;
 
 struct Bound {
@@ -74,19 +75,19 @@ void AddShortage(const Session& session, const Shape& shape, const ResourceName&
   shortage.set_largest(FormatAmount(resource, largest));
 }
 
-void DescribeFitError(const Session& session, const FitError& misfit, v1::Explanation::Misfit& message) {
-  const Shape& shape = *misfit.shape;
+void DescribeFitError(const Session& session, const FitError& fit_error, v1::Explanation::Misfit& message) {
+  const Shape& shape = *fit_error.shape;
   shape.requests.ForEach([&message](const ResourceName& resource, Amount amount) {
     if (resource != ResourceName::Pods())
       (*message.mutable_requests())[std::string(resource.view())] = FormatAmount(resource, amount);
   });
   message.set_node_selector(FormatNodeRules(shape));
   message.set_fault(shape.unsupported.empty()
-                        ? misfit.fault
+                        ? fit_error.fault
                         : "it needs " + shape.unsupported.str() + ", which Basalt cannot check");
   std::map<std::string, v1::Explanation::Misfit::RuledOut> by_reason;
   Resources lacking;
-  for (const auto& [refusal, nodes] : misfit.nodes) {
+  for (const auto& [refusal, nodes] : fit_error.nodes) {
     v1::Explanation::Misfit::RuledOut& ruled_out = by_reason[refusal.str()];
     ruled_out.set_reason(refusal.str());
     ruled_out.set_nodes(ruled_out.nodes() + nodes);
@@ -98,14 +99,14 @@ void DescribeFitError(const Session& session, const FitError& misfit, v1::Explan
 }
 
 // Guarantees are not to blame where the cluster would be too small without any.
-Amount CeilingToBlame(const Session& session, const Job& job, const Queue& queue,
-                      const ResourceName& resource, Amount wanted) {
+Amount RealCapabilityToBlame(const Session& session, const Job& job, const Queue& queue,
+                             const ResourceName& resource, Amount wanted) {
   const bool beyond_cluster = job.pending.limit.nodes_help && wanted > session.cluster().capacity()[resource];
   if (beyond_cluster) return kUnlimited;
-  const Amount ceiling = session.framework().RealCapability(queue, resource);
+  const Amount limit = session.framework().RealCapability(queue, resource);
   return job.admitted && &queue == job.queue
-             ? std::min(ceiling, session.framework().Unreserved(queue, resource))
-             : ceiling;
+             ? std::min(limit, session.framework().Unreserved(queue, resource))
+             : limit;
 }
 
 }  // namespace
@@ -130,12 +131,12 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
                                               queue->demand.kept[resource] - job.demand.kept[resource])
                               : claimed[resource];
       const absl::string_view name = queue->name().view();
-      const Amount ceiling =
-          CeilingToBlame(session, job, *queue, resource, SaturatingAdd(used, needs[resource]));
+      const Amount limit =
+          RealCapabilityToBlame(session, job, *queue, resource, SaturatingAdd(used, needs[resource]));
       exceeded |=
           AddIfExceeded({Limit::CAPABILITY, name, queue->info.capability[resource], used}, resource,
                         needs[resource], explanation) ||
-          AddIfExceeded({Limit::GUARANTEES, name, ceiling, used}, resource, needs[resource], explanation);
+          AddIfExceeded({Limit::GUARANTEES, name, limit, used}, resource, needs[resource], explanation);
     }
     if (exceeded || !job.pending.limit.nodes_help) continue;
     Amount used = cluster.usage().Taken(resource, Horizon::kSoon);
@@ -155,6 +156,13 @@ std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanati
                     [&](const Task* a, const Task* b) { return session.framework().Before(*a, *b); });
 
   const Transaction trial(session);
+  if (session.framework().AwaitsGang(job)) {
+    FreeNodeFinder finder(session, Horizon::kNow);
+    GangPlacement(session, GangUnit::MinimumOf(job, waiting)).Place(finder);
+    explanation.set_fitting_pods(
+        static_cast<int32_t>(std::erase_if(waiting, [](const Task* task) { return task->assigned(); })));
+  }
+  // Then one by one, to see why each of the others has no node.
   std::vector<const Task*> unplaced;
   for (Task* task : waiting) {
     const auto alike = [task](const Task* other) { return other->pod.shape == task->pod.shape; };
@@ -166,7 +174,7 @@ std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanati
         explanation.set_fitting_pods(explanation.fitting_pods() + 1);
         continue;
       }
-      if (index == kMostMisfits) continue;
+      if (index == kMostFitErrors) continue;
       unplaced.push_back(task);
       DescribeFitError(session, choice.fit_error, *explanation.add_misfits());
     }

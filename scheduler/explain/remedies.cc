@@ -42,30 +42,31 @@ std::string RemedyFor(const Explanation::Limit& limit) {
   }
 }
 
-std::string RemedyFor(const Explanation::Misfit& misfit, int32_t lacking) {
-  if (!misfit.fault().empty()) return absl::StrCat("Mend pod ", misfit.pods(0), ": ", misfit.fault(), ".");
-  if (misfit.ruled_out().empty()) return "Add a node.";
-  const auto any = [&misfit](ReasonCode code) {
-    return std::ranges::any_of(misfit.ruled_out(),
+std::string RemedyFor(const Explanation::Misfit& fit_error, int32_t lacking) {
+  if (!fit_error.fault().empty())
+    return absl::StrCat("Mend pod ", fit_error.pods(0), ": ", fit_error.fault(), ".");
+  if (fit_error.ruled_out().empty()) return "Add a node.";
+  const auto any = [&fit_error](ReasonCode code) {
+    return std::ranges::any_of(fit_error.ruled_out(),
                                [code](const auto& each) { return Is(each.source(), code); });
   };
-  for (const Explanation::Misfit::Shortage& shortage : misfit.shortages()) {
+  for (const Explanation::Misfit::Shortage& shortage : fit_error.shortages()) {
     if (!IsAbove(shortage.needed(), shortage.largest())) continue;
     return absl::StrCat("Add a node with ", shortage.needed(), " ", shortage.resource(),
                         ", or ask for less: the largest that the pod could use has ", shortage.largest(),
                         any(ReasonCode::kTaint) ? ". Or tolerate the taints of the other nodes." : ".");
   }
-  const int32_t pods = std::clamp(lacking, 1, misfit.count());
-  if (!misfit.shortages().empty()) {
+  const int32_t pods = std::clamp(lacking, 1, fit_error.count());
+  if (!fit_error.shortages().empty()) {
     const auto format = [](std::string* out, const Explanation::Misfit::Shortage& shortage) {
       absl::StrAppend(out, shortage.needed(), " ", shortage.resource());
     };
-    return absl::StrCat("Free or add room for ", pods, pods == 1 ? " pod of " : " pods of ",
-                        absl::StrJoin(misfit.shortages(), " and ", format), pods == 1 ? "." : " each.");
+    return absl::StrCat("Free or add capacity for ", pods, pods == 1 ? " pod of " : " pods of ",
+                        absl::StrJoin(fit_error.shortages(), " and ", format), pods == 1 ? "." : " each.");
   }
   if (any(ReasonCode::kTaint)) return "Tolerate the nodes' taints, or add a node without them.";
   if (any(ReasonCode::kNodeSelector))
-    return absl::StrCat("Add or label a node with ", misfit.node_selector(),
+    return absl::StrCat("Add or label a node with ", fit_error.node_selector(),
                         ", or change the pod's selector.");
   if (any(ReasonCode::kNodeUnavailable)) return "Bring back the nodes that are cordoned or not ready.";
   return "Add a node that meets the pod's constraints, or relax them.";
@@ -91,7 +92,7 @@ std::string RemedyForCause(const Explanation& explanation) {
     case Explanation::AWAITING_PLUGIN:
       return "Have the remote plugin answer.";
     case Explanation::ROOM_HELD:
-      return "Wait: it starts when the pods in its room have gone.";
+      return "Wait: it starts when the pods in its way have gone.";
     case Explanation::AWAITING_VOLUMES:
       return "Wait for its claims to be bound; their events say how that goes.";
     case Explanation::PLUGIN:
@@ -126,8 +127,8 @@ void AddRemedies(Explanation& explanation) {
     add("Raise the namespace's ResourceQuota: what it has left is promised to jobs that were admitted "
         "earlier.");
   const int32_t has = explanation.placed_pods() + explanation.fitting_pods();
-  for (const Explanation::Misfit& misfit : explanation.misfits())
-    add(RemedyFor(misfit, explanation.min_member() - has));
+  for (const Explanation::Misfit& fit_error : explanation.misfits())
+    add(RemedyFor(fit_error, explanation.min_member() - has));
   if (explanation.fitting_pods() > 0 && has < explanation.min_member())
     add(absl::StrCat("Lower its minimum from ", explanation.min_member(), " to ", has, "."));
   const auto outranks = [](const Explanation::Protection& each) {

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/check.h"
+#include "scheduler/codec/inputs.h"
 #include "scheduler/explain/cluster_copy.h"
 
 namespace basalt::api {
@@ -14,6 +15,7 @@ absl::StatusOr<std::unique_ptr<SnapshotScheduler>> SnapshotScheduler::Of(
   std::unique_ptr<SnapshotScheduler> snapshot(new SnapshotScheduler(call));
   ClusterCopy copy(namespaces);
   std::string in_effect;
+  std::vector<Input> watched;
   bool leading = false;
   for (bool whole = false; !whole;) {
     BASALT_RETURN_IF_ERROR(call.OnLoop([&](const Live& live) {
@@ -22,6 +24,7 @@ absl::StatusOr<std::unique_ptr<SnapshotScheduler>> SnapshotScheduler::Of(
       snapshot->now_ = absl::Now();
       snapshot->scheduler_.set_rate_limiter(live.scheduler.rate_limiter());
       in_effect = live.conf;
+      if (live.scheduler.has_profile()) watched = live.scheduler.profile().inputs();
       leading = live.leading;
     }));
   }
@@ -37,24 +40,33 @@ absl::StatusOr<std::unique_ptr<SnapshotScheduler>> SnapshotScheduler::Of(
         "the conf names a remote plugin, and those are called only under the conf in effect; try it with "
         "basalt snapshot and basalt simulate");
   }
+  for (const Input& input : (*profile)->inputs()) {
+    const codec::InputKind* kind = codec::FindInputKind(input.kind);
+    if (std::ranges::count(watched, input) == 0 && (kind == nullptr || !kind->always))
+      snapshot->unread_inputs_.push_back(input);
+  }
   std::move(copy).Fill(snapshot->cache_);
   snapshot->scheduler_.SetProfile(*std::move(profile));
   snapshot->has_reasons_ = leading && own && !calls_out;
   return snapshot;
 }
 
-absl::StatusOr<std::vector<EvictionBatch>> SnapshotScheduler::Settle() {
-  std::vector<EvictionBatch> evictions;
+absl::StatusOr<std::vector<EvictionBatch>> SnapshotScheduler::RunUntilIdle() {
   do {
     BASALT_RETURN_IF_ERROR(call_.Check());
-    Plan plan = scheduler_.RunSession(now_);
-    std::ranges::move(plan.evictions, std::back_inserter(evictions));
+    CarryOut(scheduler_.RunSession(now_), now_);
     for (const Question& question : scheduler_.TakeQuestions(now_)) {
       BASALT_RETURN_IF_ERROR(call_.Check());
       scheduler_.OnAnswer(question, plugins_.Ask(question, call_.stop), now_);
     }
   } while (cluster().scheduling_queue().any_active());
-  return evictions;
+  return std::exchange(evictions_, {});
+}
+
+void SnapshotScheduler::EditPod(const PodRef& pod, PodEdit edit) {
+  PodInfo edited = cluster().FindTask(pod.uid)->pod;
+  edit(edited);
+  cache_.PutPod(std::move(edited));
 }
 
 void SnapshotScheduler::AdvanceTo(absl::Time time) {
@@ -66,8 +78,8 @@ void SnapshotScheduler::AdvanceTo(absl::Time time) {
       if (task->state != TaskState::kBinding) continue;
       PodInfo& pod = bound.emplace_back(task->pod);
       pod.node = node->name();
-      pod.scheduled = now_;
       pod.placed_by_basalt = true;
+      StartPod(pod, now_);
     }
   }
   for (const std::string& uid : gone) cache_.RemovePod(uid);

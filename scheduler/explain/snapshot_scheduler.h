@@ -4,14 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "scheduler/cache/local_executor.h"
 #include "scheduler/explain/backend.h"
 #include "scheduler/remote/direct_calls.h"
 
 namespace basalt::api {
 
-// A copy of the cluster with a scheduler of its own, on which one call may try what it likes. Nothing carries
-// out its plans. It belongs to the call's thread.
-class SnapshotScheduler {
+// A copy of the cluster with a scheduler of its own, on which one call may try what it likes. Its plans
+// change only the copy. It belongs to the call's thread.
+class SnapshotScheduler final : public LocalExecutor {
  public:
   // An empty `conf` means the one in effect. `namespaces` are those that the call may add pods to.
   static absl::StatusOr<std::unique_ptr<SnapshotScheduler>> Of(const Call& call, const std::string& conf = "",
@@ -23,15 +24,23 @@ class SnapshotScheduler {
   absl::Time now() const { return now_; }
   // Whether the jobs' reasons are those of the original, and its plugins need nothing more to confirm them.
   bool has_reasons() const { return has_reasons_; }
+  // What its conf's plugins need, and the original does not watch.
+  const std::vector<Input>& unread_inputs() const { return unread_inputs_; }
 
   // Runs sessions until there is nothing more to decide at this instant, and returns their evictions.
-  absl::StatusOr<std::vector<EvictionBatch>> Settle();
+  absl::StatusOr<std::vector<EvictionBatch>> RunUntilIdle();
 
-  // Binds complete and pods that are stopping go. Nothing else happens meanwhile.
+  // Pods that are stopping go, and the original's binds complete. Nothing else happens meanwhile.
   void AdvanceTo(absl::Time time);
 
  private:
   explicit SnapshotScheduler(const Call& call) : call_(call) {}
+
+  // Victims stay until `AdvanceTo`.
+  void OnEviction(const EvictionBatch& batch) override { evictions_.push_back(batch); }
+  void OnBind(const Bind& bind, PodEdit edit) override { EditPod(bind.pod, edit); }
+  void OnAnnotation(const PodAnnotation& annotation, PodEdit edit) override { EditPod(annotation.pod, edit); }
+  void EditPod(const PodRef& pod, PodEdit edit);
 
   const Call& call_;
   Cache cache_;
@@ -39,6 +48,8 @@ class SnapshotScheduler {
   remote::DirectCalls plugins_;
   absl::Time now_;
   bool has_reasons_ = false;
+  std::vector<Input> unread_inputs_;
+  std::vector<EvictionBatch> evictions_;
 };
 
 }  // namespace basalt::api

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/check.h"
 #include "scheduler/base/text.h"
+#include "scheduler/model/storage.h"
 
 namespace basalt::api {
 namespace {
@@ -61,7 +62,8 @@ class SubmissionReader {
                                              " is not Basalt; write ", options_.scheduler_names.front()));
     }
     const auto is_missing = [this, &submission](const ClaimUse& claim) {
-      return claim.ephemeral || cluster_.storage().FindClaim({submission.key.ns, claim.name}) == nullptr;
+      return claim.ephemeral ||
+             cluster_.Store<Storage>().FindClaim({submission.key.ns, claim.name}) == nullptr;
     };
     for (const ClaimUse& claim : first.claims) {
       if (!is_missing(claim)) continue;

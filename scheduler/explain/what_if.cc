@@ -136,7 +136,7 @@ class WhatIfRun {
   }
 
   absl::Status RunUntilIdle() {
-    const absl::StatusOr<std::vector<EvictionBatch>> batches = snapshot_.Settle();
+    const absl::StatusOr<std::vector<EvictionBatch>> batches = snapshot_.RunUntilIdle();
     if (!batches.ok()) return batches.status();
     for (const EvictionBatch& batch : *batches) {
       for (const Eviction& victim : batch.victims)
@@ -273,6 +273,12 @@ absl::StatusOr<v1::WhatIfResponse> AnswerWhatIf(const Call& call, const WhatIfIn
   if (!input.conf.empty()) {
     for (const std::string& warning : snapshot.scheduler().profile().warnings())
       warnings.push_back("the conf, " + warning);
+    for (const Input& unread : snapshot.unread_inputs()) {
+      warnings.push_back(
+          absl::StrCat("the conf reads ", unread.kind,
+                       unread.name.empty() ? "s" : absl::StrCat(" ", unread.ns, "/", unread.name),
+                       ", which the scheduler does not watch at present, so the forecast goes without"));
+    }
   }
   auto submissions =
       ReadSubmissions(input.documents, snapshot.cluster(), input.default_namespace, options, warnings);

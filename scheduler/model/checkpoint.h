@@ -19,6 +19,9 @@ inline constexpr absl::string_view kCheckpointRequestedKey = "basalt.sh/checkpoi
 
 // How far ahead a reported time may be, for clocks that differ. It then counts as now.
 inline constexpr absl::Duration kMostClockSkew = absl::Seconds(60);
+// A checkpoint that was all but done when the request came serves as well.
+inline constexpr absl::Duration kEarliestAnswer = absl::Seconds(5);
+
 // When the condition was last set to True, or `kNever`.
 absl::Time CheckpointedAt(const GroupStatus& status);
 

@@ -12,8 +12,7 @@ inline constexpr absl::Time kNever = absl::InfiniteFuture();
 
 // Kinds of change in the cluster that can help a waiting job, as a set of bits.
 using ClusterEvents = uint16_t;
-inline constexpr ClusterEvents kNodesChanged = 1U
-                                               << 0U;  // A node came, or its labels, taints or size changed.
+inline constexpr ClusterEvents kNodesChanged = 1U << 0U;     // A node came, or was changed.
 inline constexpr ClusterEvents kResourcesFreed = 1U << 1U;   // A task left its node, or began to.
 inline constexpr ClusterEvents kTaskAssigned = 1U << 2U;     // A task came to a node, or its labels changed.
 inline constexpr ClusterEvents kQuotaChanged = 1U << 3U;     // A queue changed, or its jobs need less of it.

@@ -80,7 +80,7 @@ Demand DemandOf(const Job& job, const Resources& capacity) {
   if (!job.infeasible) demand.request += job.waiting.total();
   if (!job.spec().min_resources) return demand;
   demand.within_minimum = job.allocated.total().Min(*job.spec().min_resources);
-  // Tasks that wait for room which frees by itself compete for it anew in each session.
+  // Tasks that are pipelined without a reservation compete for their nodes anew in each session.
   const bool only_pipelined =
       job.assigned() == job.count(TaskState::kPipelined) && job.persisted.reservation.empty();
   if (job.at_work() && (!only_pipelined || job.count(TaskState::kPendingEviction) > 0)) {

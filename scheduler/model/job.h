@@ -135,7 +135,7 @@ struct Job : JobDecisions {
   std::vector<Role> roles;
   Tally allocated;  // Of its assigned tasks.
   Tally waiting;    // Of its waiting tasks.
-  Tally releasing;  // Of its yielding and releasing tasks.
+  Tally releasing;  // Of its tasks that are kPendingEviction or kReleasing.
   Tally failed;     // Of its failed tasks.
   // Changes when its group changes or a pod comes, goes or changes, but not when a task moves. No two jobs
   // ever share a value, so it can key a cache.

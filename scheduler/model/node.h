@@ -19,6 +19,15 @@ struct Node {
     return info.allocatable[resource] - usage.Taken(resource, horizon);
   }
 
+  // Of every resource, and never negative.
+  Resources Free(Horizon horizon) const {
+    Resources free;
+    info.allocatable.ForEach([&](const ResourceName& resource, Amount /*amount*/) {
+      free.Set(resource, std::max<Amount>(0, Free(resource, horizon)));
+    });
+    return free;
+  }
+
   // Of a cordoned or unready node, only what is in use.
   Resources UsableCapacity() const {
     return info.ready && !info.cordoned ? info.allocatable : info.allocatable.Min(usage.used.total());
@@ -30,7 +39,7 @@ struct Node {
   uint32_t index = 0;  // Dense. It is reused once the node and its pods are gone.
 
   Usage usage;
-  Tally scoring_padding;     // Of the staying and pipelined tasks.
+  Tally scoring_padding;     // Of the tasks that count as used or pipelined.
   std::vector<Task*> tasks;  // Of every presence, in no meaningful order.
 
   // Its place in the list of nodes by last change.

@@ -28,8 +28,8 @@ struct PreemptionFailure {
   bool operator==(const PreemptionFailure&) const = default;
 
   const char* text = nullptr;
-  std::vector<std::pair<Verdict, int>>
-      protections;            // How many possible victims each veto protects. It has no time.
+  // How many possible victims each veto protects. These verdicts have no time.
+  std::vector<std::pair<Verdict, int>> protections;
   absl::Time until = kNever;  // When the first of them ends, if the job could start once all have.
 };
 

@@ -11,7 +11,7 @@ inline bool HasEnded(const PodInfo& pod) {
 // It has neither ended nor been deleted.
 inline bool IsLive(const PodInfo& pod) { return pod.deletion_deadline == kNever && !HasEnded(pod); }
 
-// Another scheduler's pod, which waits for room that that scheduler has cleared for it.
+// Another scheduler's pod, for which that scheduler has preempted on a node.
 inline bool IsNominated(const PodInfo& pod) {
   return pod.group.empty() && pod.node.empty() && !pod.wait_status.nominated_node.empty() && IsLive(pod);
 }

@@ -36,7 +36,7 @@ struct Queue {
     int32_t job_count = 0;
     DemandTotal demand;
     Tally allocated;
-    absl::flat_hash_set<Job*> assigned;  // Those with a assigned task.
+    absl::flat_hash_set<Job*> assigned;  // Those with an assigned task.
     absl::flat_hash_set<Job*> elastic;   // Those of them with more members than `minMember`.
   };
 

@@ -67,8 +67,8 @@ struct KeptSlot {
 
   Reservation::Slot slot;
   bool verified = false;  // The pod was seen there. An annotation alone must not be able to block a node.
-  bool vacant =
-      false;  // No task uses it, so the slot itself counts as pipelined on the node and in the queue.
+  // No task uses it, so the slot itself counts as pipelined on the node and in the queue.
+  bool vacant = false;
   std::string replacement;  // The UID of the new pod that it was handed to.
 };
 

@@ -29,7 +29,7 @@ class SchedulingQueue {
 
   struct WaitCondition {
     QueueingHint hint;
-    Shapes shapes;  // It also ends when `OfferFreedResources` finds room for one of these.
+    Shapes shapes;  // It also ends when `OfferFreedResources` finds a node for one of these.
     std::optional<JobSignature> signature;  // Unset for a job that can have no equivalent job.
     BASALT_HASHABLE(WaitCondition, signature)
   };
@@ -53,7 +53,8 @@ class SchedulingQueue {
   Job& TakeNextEquivalent(const Job& representative);
   void ActivateEquivalents(const Job& representative);
 
-  // The nodes version up to which freed room has been offered, if more has been freed since and anyone waits.
+  // The nodes version up to which freed resources have been offered, if more have been freed since and anyone
+  // waits.
   std::optional<uint64_t> unoffered_since() const;
   void OfferFreedResources(absl::FunctionRef<bool(const Shape&)> fits);
   void NoteOffered(uint64_t nodes_version);
@@ -104,7 +105,7 @@ class SchedulingQueue {
 
   absl::flat_hash_set<EquivalenceClass*> woken_;
   absl::flat_hash_map<const Job*, SharedClass> represented_;  // By their representative.
-  // These four hold the crowds that are listening.
+  // These four have the classes of jobs that wait for an event.
   absl::flat_hash_map<WaitCondition, SharedClass> classes_by_condition_;
   std::array<absl::flat_hash_set<EquivalenceClass*>, kEventKinds> listeners_;
   absl::btree_set<std::pair<absl::Time, EquivalenceClass*>> timers_;

@@ -105,7 +105,8 @@ struct Task {
   absl::Time bound_at = kNever;
   bool evicted = false;  // Chosen as a victim, whether or not the API server shows it yet.
   bool checked = false;  // A session has seen this version of its labels and annotations.
-  // While it lacks a node in a capped queue: whether the pods ahead of it leave it room. Unset until judged.
+  // While it lacks a node in a capped queue: whether the pods ahead of it leave it enough quota. Unset until
+  // judged.
   std::optional<bool> within_capability;
   std::unique_ptr<RetryState> retry;
   Allocations allocations;  // From when a session gave it its node. They are not stored.

@@ -18,7 +18,7 @@ class WorkerPool::EndpointWorkers {
   }
 
   bool LeadsTo(const std::shared_ptr<const Endpoint>& endpoint) const { return endpoint_.lock() == endpoint; }
-  // Neither a policy nor a question has its endpoint any more, so its threads are idle.
+  // Neither a profile nor a question has its endpoint any more, so its threads are idle.
   bool abandoned() const { return endpoint_.expired(); }
 
   void Add(Question question) {

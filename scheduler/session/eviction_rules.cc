@@ -5,7 +5,8 @@
 namespace basalt {
 namespace {
 
-// Its room is free, so whoever took it would start at once and evict nobody, and the gang would stay split.
+// Its resources are free, so whoever took them would start at once and evict nobody, and the gang would stay
+// split.
 bool CompletesGang(const Task& task) {
   const Job& job = *task.job;
   if (task.state != TaskState::kAllocated || job.count(TaskState::kBound) == 0) return false;

@@ -11,7 +11,7 @@ class EvictionRules {
 
   EvictionCause cause() const { return cause_; }
 
-  // The vetoes, for a assigned victim. Of several, the one that lasts longest is returned.
+  // The vetoes, for an assigned victim. Of several, the one that lasts longest is returned.
   Verdict MayEvict(const Job& preemptor, const Task& victim) const;
   bool KeepsGangs() const { return cause_ == EvictionCause::kSplitGang || !hooks_.gang_rules.empty(); }
   bool MayGoWhole(const Job& job) const;

@@ -34,7 +34,7 @@ class Framework {
 
   Refusal Admit(const Job& job, const Preemptible& preemptible) const;
 
-  // The most that it may use, even when no other queue wants the room.
+  // The most that it may use, even when no other queue wants the resources.
   Amount RealCapability(const Queue& queue, const ResourceName& resource) const;
   Amount Deserved(const Queue& queue, const ResourceName& resource) const;
   Amount UncappedDeserved(const Queue& queue, const ResourceName& resource) const;
@@ -43,9 +43,9 @@ class Framework {
     return Unreserved(queue, resource, view_.cluster.capacity()[resource]);
   }
   Amount Unreserved(const Queue& queue, const ResourceName& resource, Amount cluster_size) const;
+  std::string ExplainLimit(const Queue& queue, const ResourceName& resource) const;
   // Whether the queue and its ancestors may have `more`. Only `capability` counts pods that are still
   // releasing, at kNow.
-  std::string ExplainLimit(const Queue& queue, const ResourceName& resource) const;
   Refusal CheckQuota(const Queue& queue, const Resources& more, QuotaLevel quota_level,
                      Horizon horizon) const;
 

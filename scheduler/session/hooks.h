@@ -112,7 +112,7 @@ class ShareRule : public Hook {  // enabledAllocatable
   // What its share would be if it wanted all that it can get.
   virtual Amount UncappedDeserved(const SessionView& session, const Queue& queue,
                                   const ResourceName& resource) const = 0;
-  // What it may use when no other queue wants the room.
+  // What it may use when no other queue wants the resources.
   virtual Amount RealCapability(const SessionView& session, const Queue& queue,
                                 const ResourceName& resource) const = 0;
   // What it may use beside what the others use now, and leave idle guarantees whole, if the cluster had
@@ -126,7 +126,8 @@ class ShareRule : public Hook {  // enabledAllocatable
                                    const ResourceName& /*resource*/) const {
     return "";
   }
-  // Whether queues are linked by `spec.parent`. The capability and ceiling of every ancestor then hold too.
+  // Whether queues are linked by `spec.parent`. The capability and `RealCapability` of every ancestor then
+  // hold too.
   virtual bool NeedsTree() const { return false; }
 };
 
@@ -152,27 +153,20 @@ class GangRule : public Hook {
   virtual bool MayGoWhole(const Job& /*job*/) const { return true; }
 };
 
-// Nodes to try some of a job's tasks in.
-struct Domain {
-  NodeSet nodes;
-  std::vector<const Task*> tasks;  // Those that must stay within the nodes. Empty for all.
+// Some of a gang's tasks belong within one of these domains.
+struct DomainOffer {
+  std::vector<const Task*> tasks;
+  std::vector<NodeSet> domains;  // Of present nodes. The best comes first.
 };
 
-// Offers sets of nodes, such as zones or racks, to whoever places a gang: in free resources, by evicting or
-// by draining. `tasks` are about to be placed, and the job's other tasks may have nodes already.
+// Offers sets of nodes, such as zones or racks, to try a gang in. A filter that keeps a gang together needs
+// this, or the node of the first task would decide the domain for all. The domains are tried when the gang
+// does not fit otherwise, and compared by cost when it has to evict.
 class DomainSource : public Hook {  // enablePredicate
  public:
-  // The tasks must be placed within one of these, the best first. Unset for no such rule. The first source
-  // with a rule decides.
-  virtual std::optional<std::vector<Domain>> RequiredDomains(const SessionView& /*session*/,
-                                                             absl::Span<Task* const> /*tasks*/) const {
-    return std::nullopt;
-  }
-  // Domains that are worth a try each, because the nodes of the first tasks limit those of the others.
-  virtual std::vector<Domain> DomainsToTry(const SessionView& /*session*/,
-                                           absl::Span<Task* const> /*tasks*/) const {
-    return {};
-  }
+  // `tasks` are about to be placed. The job's other tasks may have nodes already.
+  virtual std::vector<DomainOffer> OfferDomains(const SessionView& session,
+                                                absl::Span<Task* const> tasks) const = 0;
 };
 
 // Says whether `preempt` serves the job. The first tier with a rule decides, and all in it must agree.
@@ -217,7 +211,7 @@ class NodeScorer : public Hook {  // enableNodeOrder
  public:
   // Weighted already; the scores of all plugins are added, and the highest sum wins.
   virtual double Score(const Shape& shape, const Node& node) const = 0;
-  // A shortcut. Adds exactly `Score` to the row of each node that has room for the shape, and any finite
+  // A shortcut. Adds exactly `Score` to the row of each node that the shape's requests fit, and any finite
   // number to the others. False, with nothing added, if it cannot.
   virtual bool ScoreTable(const Shape& /*shape*/, const NodeTable& /*table*/,
                           absl::Span<double> /*scores*/) const {
@@ -230,10 +224,21 @@ class NodeTest {
  public:
   virtual ~NodeTest() = default;
   virtual Refusal Check(const Node& node) const = 0;
-  // Why it refuses every node, if that lies with the pod, as in `persistentvolumeclaim "data" not found`.
+  // Why it refuses every node, if that lies with the pod, such as an object that it needs and that is
+  // missing.
   virtual std::string Fault() const { return ""; }
   // Whether a limit of the pod's queue would keep it from a new node too. Asked only when no node takes it.
   virtual bool OverQuota() const { return false; }
+};
+
+// For a refusal that has nothing to do with the node.
+class RefuseAllNodes final : public NodeTest {
+ public:
+  explicit RefuseAllNodes(Refusal refusal) : refusal_(std::move(refusal)) {}
+  Refusal Check(const Node& /*node*/) const override { return refusal_; }
+
+ private:
+  Refusal refusal_;
 };
 
 class ClusterFilter : public Hook {  // enablePredicate
@@ -263,7 +268,7 @@ class ClusterScorer : public Hook {  // enableNodeOrder
   // Adds to `scores[i]` for `nodes[i]`. The nodes are all those that take the task, and there are some.
   virtual void AddScores(const SessionView& session, const Task& task, absl::Span<const Node* const> nodes,
                          absl::Span<double> scores) const = 0;
-  // A shortcut. True promises that nodes alike in the traits that it adds score alike, and that releasing out
+  // A shortcut. True promises that nodes alike in the traits that it adds score alike, and that leaving out
   // all but one of them changes no score. `AddScores` may then be given one node of each kind.
   virtual bool AddTraits(const SessionView& /*session*/, const Task& /*task*/, NodeTraits& /*traits*/) const {
     return false;
@@ -334,7 +339,7 @@ struct Preemptor {
 enum class Eligibility : uint8_t { kNo, kElasticOnly, kYes, kNoOpinion };
 
 // Says who may be preempted for whom, within a queue. The first tier with an opinion decides, by its
-// strictest. `victim` is still assigned; earlier victims of the same claim are not. An answer may get
+// strictest. `victim` is still assigned; earlier victims of the same preemptor are not. An answer may get
 // stricter as the preemptor gains and the victim's job loses, never milder.
 class PreemptionRule : public Hook {  // enablePreemptable
  public:
@@ -342,10 +347,9 @@ class PreemptionRule : public Hook {  // enablePreemptable
                                  const Task& victim) const = 0;
 };
 
-// Room that `reclaim` would take from one queue for another.
+// Resources that `reclaim` would take from one queue for another.
 struct ReclaimRequest {
-  // What the borrowing queue, or an ancestor of it, has. Room that is only pipelined justifies no running
-  // pod's eviction.
+  // What the borrowing queue, or an ancestor of it, has. Pipelined tasks justify no running pod's eviction.
   Amount UsedBy(const Queue& queue, const ResourceName& resource) const {
     return is_pipelined ? queue.usage.Taken(resource, Horizon::kSoon) : queue.usage.used[resource];
   }
@@ -359,7 +363,7 @@ struct ReclaimRequest {
 };
 
 // Says what `reclaim` may take. All rules must agree, and with none it takes nothing. A rule must not allow a
-// loan and then its reverse.
+// request and then its reverse.
 class ReclaimRule : public Hook {  // enableReclaimable, and for a `ShareRule` enabledAllocatable too
  public:
   // Whether pods that ask for `wanted` may reclaim at all. They must also stay within the queue's share.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "scheduler/model/kept_room.h"
+#include "scheduler/model/slots_to_keep.h"
 #include "scheduler/session/handle.h"
 #include "scheduler/session/refused_binds.h"
 #include "scheduler/session/reservations/kept_slots.h"
@@ -115,7 +115,7 @@ void ReadSettings(Session& session, Job& job) {
   }
 }
 
-// A job with room is admitted by that fact, and one that has lost all of it queues again, unless
+// A job that has a node is admitted by that fact, and one that has lost all its nodes queues again, unless
 // its controller is only replacing its pods. One that is partly done needs less than it would queue for.
 void UpdateAdmission(const Session& session, CycleState& cycle) {
   Job& job = cycle.job;
@@ -123,7 +123,7 @@ void UpdateAdmission(const Session& session, CycleState& cycle) {
   const bool partly_done = job.count(TaskState::kSucceeded) > 0 && job.count(TaskState::kWaiting) > 0;
   if (job.at_work() || partly_done) {
     job.admitted = true;
-  } else if (job.group && KeepsRoom(job.spec())) {
+  } else if (job.group && KeepsSlots(job.spec())) {
     job.started = false;
   } else if (job.started || job.finished()) {
     job.admitted = job.started = false;
@@ -243,7 +243,7 @@ bool WantsResources(const Session& session, const CycleState& cycle) {
 
 absl::Time OpenSession(Session& session) {
   absl::Time next = kNever;
-  // Each step can wake more jobs: those that wait for the room of a hold that ends, for example.
+  // Each step can wake more jobs: those that wait for the nodes of a reservation that ends, for example.
   do {
     const std::vector<CycleState*> cycles = session.StartActiveJobs();
     for (CycleState* cycle : cycles) {
@@ -253,7 +253,8 @@ absl::Time OpenSession(Session& session) {
     }
     for (CycleState* cycle : cycles) ReviewKeptSlots(session, *cycle);
     next = GiveUpOnStuckTasks(session);
-    // While the holds that are not firm still show who else counts on the victims.
+    // This comes before the review of reservations, while all pipelined tasks still show who else counts on
+    // the victims.
     for (CycleState* cycle : cycles) ReprieveUnneeded(session, cycle->job);
     for (CycleState* cycle : cycles) {
       cycle->valid = FaultOf(session, cycle->job) == Cause::kNone;

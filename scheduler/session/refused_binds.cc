@@ -126,9 +126,9 @@ void ReleaseStrandedGangs(Session& session) {
       continue;
     }
     ReleaseReservation(session, cycle.job);
-    Release(session, members, "stranded", "its other members have found no room for a minute");
+    Release(session, members, "stranded", "its other members have found no nodes for a minute");
     session.Requeue(cycle.job);
-    not_before = session.now() + absl::Seconds(1);  // The next may need no more than this one's room.
+    not_before = session.now() + absl::Seconds(1);  // The next may need no more than this one frees.
   }
 }
 

@@ -39,7 +39,7 @@ class Scheduler {
   const EvictionRateLimiter& rate_limiter() const { return rate_limiter_; }
   void set_rate_limiter(EvictionRateLimiter rate_limiter) { rate_limiter_ = std::move(rate_limiter); }
 
-  // Needs a policy. The cluster then stands as if the plan were carried out.
+  // Needs a profile. The cluster then stands as if the plan were carried out.
   // `on_step` hears of the end of the opening, as "", and then of each action's, so that they can be timed.
   Plan RunSession(
       absl::Time now, absl::FunctionRef<void(absl::string_view)> on_step = [](absl::string_view) {});

@@ -38,7 +38,7 @@ PendingReason FinalWait(CycleState& cycle) {
   return std::move(cycle.pending);
 }
 
-// Room for one member can let another move out of the way, so every waiting shape counts.
+// A free node for one member can let another move out of the way, so every waiting shape counts.
 SchedulingQueue::Shapes ShapesWaitingForResources(const CycleState& cycle) {
   SchedulingQueue::Shapes shapes;
   if (!cycle.waits_for_resources || (cycle.hint.changes & kResourcesFreed) != 0) return shapes;
@@ -65,7 +65,7 @@ Session::Session(Cluster& cluster, const Profile& profile, NodeChooser& chooser,
   cluster_.scheduling_queue().NoteOffered(cluster_.nodes_version());
 }
 
-// The room is offered again as the session closes, to the jobs that are not unschedulable yet.
+// The resources are offered again as the session closes, to the jobs that are not unschedulable yet.
 void Session::BroadcastNow(ClusterEvents changes) {
   cluster_.scheduling_queue().Broadcast(changes);
   if ((changes & kResourcesFreed) != 0) OfferFreedResources();
@@ -81,7 +81,7 @@ void Session::OfferFreedResources() {
     scheduling_queue.OfferFreedResources([&](const Shape& shape) {
       return std::ranges::any_of(nodes, [&](const Node* node) {
         const Refusal refusal = FilterNode(profile_.hooks(), shape, *node, Horizon::kSoon);
-        // Room that is only pipelined may be given up for a job whose turn comes first.
+        // Resources that are only pipelined may be given up for a job whose turn comes first.
         return !refusal || (refusal.eviction_helps && !node->usage.pipelined.total().empty());
       });
     });
@@ -132,7 +132,7 @@ void Session::UpdateTotals(Job& job) { events_ |= cluster_.UpdateTotals(job); }
 void Session::Requeue(Job& job) {
   if (const auto cycle = cycle_of_.find(&job); cycle != cycle_of_.end()) cycle->second->requeued = true;
   requeued_.push_back(&job);
-  // Assignments that it took and lost in this session are no net move, yet others may have been refused for
+  // Nodes that it took and lost in this session are no net move, yet others may have been refused for
   // them.
   events_ |= kResourcesFreed;
   UpdateTotals(job);

@@ -26,12 +26,12 @@ struct CycleState {
   Job& job;
   bool valid = false;                  // It has a sound group and an open queue, so it may be admitted.
   bool placeable = false;              // It also has the pods for its minimum, and is not backing off.
-  bool requeued = false;               // It lost assignments after its turn, so `pending` is out of date.
+  bool requeued = false;               // It lost nodes after its turn, so `pending` is out of date.
   bool taken_over = false;             // Its stored state is from an earlier process, and has just been read.
   Refusal pre_bind;                    // Why its pipelined tasks cannot be bound yet, if a plugin has said.
   absl::Time pre_bind_since = kNever;  // Of a reservation that has just lost its allocations.
-  bool waits_for_resources =
-      false;  // Freed room helps it, but only on a node that then takes one of its tasks.
+  // Freed resources help it, but only on a node that then takes one of its tasks.
+  bool waits_for_resources = false;
   PendingReason pending;
   QueueingHint hint;
   // Its waiting and pipelined tasks that may be placed, as the session began. `Session::TasksOf` sorts them.
@@ -68,10 +68,10 @@ class Session {
 
   // Jobs.
 
-  // Starts a cycle state to each job that has woken since the last call: the lowest priority first, then by
+  // Starts a cycle for each job that has woken since the last call: the lowest priority first, then by
   // name.
   std::vector<CycleState*> StartActiveJobs();
-  // Starts a cycle state to the next of the equivalent jobs that the job leads, if that one could get
+  // Starts a cycle for the next of the equivalent jobs that the job leads, if that one could get
   // further. Else null.
   CycleState* StartNextEquivalent(const Job& representative);
   // For a representative that no longer stands for its equivalent jobs. They are in time for
@@ -86,17 +86,17 @@ class Session {
   std::vector<CycleState*> SchedulableJobs();
   const std::vector<Task*>& TasksOf(CycleState& cycle) const;
 
-  // Brings the job's claims on its queue up to date. Call it after committed moves, never before.
+  // Brings the job's part of its queue's totals up to date. Call it after committed moves, never before.
   void UpdateTotals(Job& job);
   // For a job whose assignments another has changed. The next session looks at it.
   void Requeue(Job& job);
 
   // Tasks.
 
-  // As in Kubernetes, another scheduler's nominated pod keeps its room from all but higher priorities.
-  NodeChooser::Choice ChooseNode(const Task& task, Horizon horizon) {
+  // As in Kubernetes, another scheduler's nominated pod keeps its node from all but higher priorities.
+  NodeChooser::Choice ChooseNode(const Task& task, Horizon horizon, const NodeSet* within = nullptr) {
     cluster_.CountNominatedFrom(task.pod.spec_priority);
-    return chooser_.Choose(view(), task, horizon);
+    return chooser_.Choose(view(), task, horizon, within);
   }
   Refusal CheckNode(const Task& task, const Node& node, Horizon horizon) const {
     cluster_.CountNominatedFrom(task.pod.spec_priority);
@@ -112,7 +112,7 @@ class Session {
   void Restore(const Assignment& earlier) { Restore(earlier, earlier.state); }
   void Restore(const Assignment& earlier, TaskState state);
   void Unassign(Task& task) { Move(task, TaskState::kWaiting, nullptr); }
-  // A assumed task goes back to waiting; any other begins to leave.
+  // An assumed task goes back to waiting, and any other becomes releasing.
   void Evict(Task& task);
 
   // Writes other than binds.
@@ -126,7 +126,7 @@ class Session {
   void BindAgain(const Task& task);
   void RecordEvent(ObjectEvent event) { plan_.events.push_back(std::move(event)); }
 
-  // Turns the placed tasks into binds, and parks the active jobs.
+  // Turns the allocated tasks into binds, and returns the jobs to the scheduling queue.
   Plan Close() &&;
 
  private:

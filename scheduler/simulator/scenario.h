@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scheduler/model/objects.h"
+#include "scheduler/model/stores.h"
 
 namespace basalt::simulator {
 
@@ -34,7 +35,7 @@ struct Scenario {
   std::vector<QueueInfo> queues;  // `default` is added if it is missing.
   std::vector<PriorityClassInfo> priority_classes;
   std::vector<NamespaceInfo> namespaces;
-  std::vector<BudgetInfo> budgets;  // Their status never changes.
+  Stores stores;  // What plugins read. It never changes, not even the status of a disruption budget.
   std::vector<Workload> workloads;
 };
 

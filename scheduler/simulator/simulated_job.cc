@@ -59,18 +59,17 @@ void SimulatedJob::Create(size_t index, PodInfo info) {
   if (pod.info.node.empty()) {
     context_.cache.PutPod(pod.info);
   } else {
-    Bind(index, pod.info.node);
+    Bind(index, [this](PodInfo& running) {
+      running.placed_by_basalt = true;
+      StartPod(running, context_.now);
+    });
   }
 }
 
-void SimulatedJob::Bind(size_t index, const Symbol& node) {
+void SimulatedJob::Bind(size_t index, LocalExecutor::PodEdit edit) {
   Pod& pod = pods_[index];
   PodInfo& info = pod.info;
-  info.node = node;
-  info.phase = PodPhase::kRunning;
-  info.ready = info.placed_by_basalt = true;
-  info.started = std::min(info.started, context_.now);
-  info.scheduled = std::min(info.scheduled, info.started);
+  edit(info);
   context_.cache.PutPod(info);
 
   // Work from before the simulation can be lost too, unless it is reported as saved.
@@ -80,6 +79,11 @@ void SimulatedJob::Bind(size_t index, const Symbol& node) {
   progress_.Start(index, pod.bound_at);
   if (progress_.running())
     outcome().first_start = std::min(outcome().first_start, context_.now - context_.start);
+}
+
+void SimulatedJob::Annotate(size_t index, LocalExecutor::PodEdit edit) {
+  edit(pods_[index].info);
+  context_.cache.PutPod(pods_[index].info);
 }
 
 void SimulatedJob::Evict(const std::vector<size_t>& pods, const std::string& why) {

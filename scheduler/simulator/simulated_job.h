@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "scheduler/cache/cache.h"
+#include "scheduler/cache/local_executor.h"
 #include "scheduler/simulator/outcome.h"
 #include "scheduler/simulator/progress_model.h"
 
@@ -29,9 +30,10 @@ class SimulatedJob {
 
   SimulatedJob(Context& context, const Workload& workload, size_t index);
 
-  // Catches up with the clock. Call it before the three that follow.
+  // Catches up with the clock. Call it before the four that follow.
   void Advance();
-  void Bind(size_t index, const Symbol& node);
+  void Bind(size_t index, LocalExecutor::PodEdit edit);
+  void Annotate(size_t index, LocalExecutor::PodEdit edit);
   void Evict(const std::vector<size_t>& pods, const std::string& why);
   void Signal(bool asked);
   // Adds up its use and its lost work, for a simulation that ends before the job does.

@@ -5,6 +5,7 @@
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
 #include "absl/strings/str_cat.h"
+#include "scheduler/cache/local_executor.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/session/question.h"
 #include "scheduler/simulator/simulated_job.h"
@@ -33,24 +34,25 @@ class Timetable {
   absl::btree_set<std::pair<absl::Time, size_t>> order_;
 };
 
-class Simulation {
+class Simulation final : public LocalExecutor {
  public:
-  Simulation(const Scenario& scenario, std::unique_ptr<Profile> policy, const Options& options)
+  Simulation(const Scenario& scenario, std::unique_ptr<Profile> profile, const Options& options)
       : scenario_(scenario),
         options_(options),
-        outcome_{.jobs = std::vector<JobOutcome>(scenario.workloads.size()), .warnings = policy->warnings()},
+        outcome_{.jobs = std::vector<JobOutcome>(scenario.workloads.size()), .warnings = profile->warnings()},
         context_{cache_, outcome_, scenario.start, scenario.start, options.record_intervals},
         scheduler_(cache_.cluster(), options.scheduler),
         jobs_(scenario.workloads.size()),
         events_(jobs_.size()),
         checkpoints_(jobs_.size()) {
-    scheduler_.SetProfile(std::move(policy));
+    scheduler_.SetProfile(std::move(profile));
+    cache_.ChangeStores() = scenario.stores;
     cache_.PutQueue({.name = Symbol("default")});
     for (const QueueInfo& queue : scenario.queues) cache_.PutQueue(queue);
     for (const NodeInfo& node : scenario.nodes) cache_.PutNode(node);
     for (const PriorityClassInfo& each : scenario.priority_classes) cache_.PutPriorityClass(each);
     for (const NamespaceInfo& each : scenario.namespaces) cache_.PutNamespace(each);
-    for (const BudgetInfo& budget : scenario.budgets) cache_.ChangeStores().Edit<Budgets>().Put(budget);
+
     for (size_t i = 0; i < jobs_.size(); ++i) events_.Set(i, scenario.start + scenario.workloads[i].arrival);
   }
 
@@ -78,7 +80,7 @@ class Simulation {
       while (timetable->next() <= context_.now) Play(timetable->first(), [](SimulatedJob& /*job*/) {});
     }
     const Plan plan = scheduler_.RunSession(context_.now);
-    CarryOut(plan);
+    CarryOut(plan, context_.now);
     AnswerQuestions();
     wake_at_ = cache_.cluster().scheduling_queue().any_active() ? context_.now : plan.wake_at;
   }
@@ -105,33 +107,36 @@ class Simulation {
     ++finished_;
   }
 
-  void CarryOut(const Plan& plan) {
-    for (const EvictionBatch& batch : plan.evictions) {
-      absl::btree_map<size_t, std::vector<size_t>> victims;
-      for (const Eviction& victim : batch.victims) {
-        const SimulatedJob::PodId id = SimulatedJob::PodId::Of(victim.pod.uid);
-        victims[id.workload].push_back(id.pod);
-      }
-      for (const auto& [workload, pods] : victims) {
-        Play(workload, [&, &pods = pods](SimulatedJob& job) { job.Evict(pods, batch.message); });
-      }
+  void OnEviction(const EvictionBatch& batch) override {
+    absl::btree_map<size_t, std::vector<size_t>> victims;
+    for (const Eviction& victim : batch.victims) {
+      const SimulatedJob::PodId id = SimulatedJob::PodId::Of(victim.pod.uid);
+      victims[id.workload].push_back(id.pod);
     }
-    for (const Bind& bind : plan.binds) {
-      const SimulatedJob::PodId id = SimulatedJob::PodId::Of(bind.pod.uid);
-      Play(id.workload, [&](SimulatedJob& job) { job.Bind(id.pod, bind.node); });
+    for (const auto& [workload, pods] : victims) {
+      Play(workload, [&, &pods = pods](SimulatedJob& job) { job.Evict(pods, batch.message); });
     }
-    for (const PodAnnotation& signal : plan.annotations) {
-      if (signal.key.view() != kCheckpointRequestedKey) continue;
-      Play(SimulatedJob::PodId::Of(signal.pod.uid).workload,
-           [&](SimulatedJob& job) { job.Signal(!signal.value.empty()); });
-    }
-    for (const ObjectEvent& notice : plan.events) {
-      std::string object = absl::StrCat("PodGroup ", notice.job.str());
-      if (!notice.pod.name.empty()) object = absl::StrCat("Pod ", notice.pod.ns.view(), "/", notice.pod.name);
-      if (!notice.queue.empty()) object = absl::StrCat("Queue ", notice.queue.view());
-      std::string warning = absl::StrCat(object, ": ", notice.message);
-      if (notice.warning && told_.insert(warning).second) outcome_.warnings.push_back(std::move(warning));
-    }
+  }
+
+  void OnBind(const Bind& bind, PodEdit edit) override {
+    const SimulatedJob::PodId id = SimulatedJob::PodId::Of(bind.pod.uid);
+    Play(id.workload, [&](SimulatedJob& job) { job.Bind(id.pod, edit); });
+  }
+
+  void OnAnnotation(const PodAnnotation& annotation, PodEdit edit) override {
+    const SimulatedJob::PodId id = SimulatedJob::PodId::Of(annotation.pod.uid);
+    Play(id.workload, [&](SimulatedJob& job) {
+      job.Annotate(id.pod, edit);
+      if (annotation.key.view() == kCheckpointRequestedKey) job.Signal(!annotation.value.empty());
+    });
+  }
+
+  void OnEvent(const ObjectEvent& event) override {
+    std::string object = absl::StrCat("PodGroup ", event.job.str());
+    if (!event.pod.name.empty()) object = absl::StrCat("Pod ", event.pod.ns.view(), "/", event.pod.name);
+    if (!event.queue.empty()) object = absl::StrCat("Queue ", event.queue.view());
+    std::string warning = absl::StrCat(object, ": ", event.message);
+    if (event.warning && told_.insert(warning).second) outcome_.warnings.push_back(std::move(warning));
   }
 
   const Scenario& scenario_;
@@ -153,9 +158,9 @@ class Simulation {
 }  // namespace
 
 absl::StatusOr<Outcome> Simulate(const Scenario& scenario, absl::string_view conf, const Options& options) {
-  absl::StatusOr<std::unique_ptr<Profile>> policy = Profile::Load(conf);
-  if (!policy.ok()) return policy.status();
-  return Simulation(scenario, *std::move(policy), options).Run();
+  absl::StatusOr<std::unique_ptr<Profile>> profile = Profile::Load(conf);
+  if (!profile.ok()) return profile.status();
+  return Simulation(scenario, *std::move(profile), options).Run();
 }
 
 }  // namespace basalt::simulator

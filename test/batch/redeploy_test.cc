@@ -193,7 +193,7 @@ TEST_CASE_METHOD(RedeployFixture, "a version that cannot run is refused while th
       {"mistyped", "image: v2", "image: v2, env: [{name: A, value: 8}]", "cannot unmarshal number"},
       {"classless", pod, pod + ", priorityClassName: none", "no PriorityClass with name none"},
       {"large", "cpu: 100m", "cpu: 5", "2 node(s) have too little cpu for one pod"},
-      {"many", "replicas: 1", "replicas: 81", "needs 81 pod(s), and empty nodes have room for 80"},
+      {"many", "replicas: 1", "replicas: 81", "needs 81 pod(s), and empty nodes would fit 80"},
       {"picky", pod, pod + ", nodeSelector: {pool: none}", "2 node(s) didn't match"},
       {"claimless", pod, pod + ", volumes: [{name: v, persistentVolumeClaim: {claimName: none}}]",
        R"(the claim "none")"},

@@ -95,7 +95,7 @@ void Checker::RecordEviction(const kube::WireObject& object, JsonView mark) {
     victims_.insert(object.uid);
     const std::string& gang = pods_.at(object.uid).group;
     const bool stranded =
-        absl::StrContains(why, "no room") && std::ssize(ever_bound_[gang]) < minimums_[gang];
+        absl::StrContains(why, "no nodes") && std::ssize(ever_bound_[gang]) < minimums_[gang];
     if (!stranded && !absl::StartsWith(object.key.name, "banned"))
       faults_.push_back(absl::StrCat(object.key.name, " was ", message));
     return;

@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Fixture,
        {"4 Insufficient nvidia.com/gpu", "The pod needs nvidia.com/gpu 2."},
        {"4 nodes ruled out: Insufficient nvidia.com/gpu",
         "needs 2; the most free on a node is 1, and the largest node has 4",
-        "default/hog 2 of the same priority", "Free or add room for 1 pod of 2 nvidia.com/gpu."}},
+        "default/hog 2 of the same priority", "Free or add capacity for 1 pod of 2 nvidia.com/gpu."}},
       {{"picky", 1, "cpu: 1", "", "nodeSelector: {disk: ssd},"},
        "NO_ROOM",
        {"4 node(s) didn't match Pod's node affinity/selector", "The pod needs a node with disk=ssd."},
@@ -116,6 +116,19 @@ TEST_CASE_METHOD(Fixture,
   CHECK(missing.err == "error: there is no Job, pod or PodGroup \"nobody\" in namespace \"default\"\n");
   CHECK(Basalt({"explain", "job/"}).code == 1);
   CHECK_THAT(Basalt({"explain", "node/x"}).err, Contains("is not job, pod or podgroup"));
+}
+
+TEST_CASE_METHOD(Fixture, "explain lists the pods that an action's own arguments protect") {
+  harness.SetConf(R"(
+actions: enqueue, allocate, preempt
+configurations: [{name: preempt, arguments: {allowWholeBundle: false}}]
+tiers: [{plugins: [{name: priority}, {name: gang}, {name: predicates}]}])");
+  harness.AddNodes(1, 2);
+  Start();
+  Submit({"train", 2, "cpu: 1", "priorityClassName: low,"});
+  Submit({"urgent", 1, "cpu: 1", "priorityClassName: high,"}, "may not go whole");
+  CHECK_THAT(Squeezed(Ok({"explain", "urgent"})),
+             Contains("2 needed by a gang that may not go whole") && Contains("default/train"));
 }
 
 TEST_CASE_METHOD(Fixture, "a standby explains too") {

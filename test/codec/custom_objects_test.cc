@@ -1,9 +1,12 @@
 // PodGroups and Queues.
 #include <catch2/catch.hpp>
 
+#include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
+#include "scheduler/codec/persisted_state.h"
 #include "scheduler/codec/queue.h"
+#include "scheduler/model/plugin_state.h"
 #include "scheduler/model/quantity.h"
 
 namespace basalt::codec {
@@ -49,7 +52,9 @@ TEST_CASE("a PodGroup that cannot be scheduled names the field and the cause") {
             .fault.empty());
 }
 
-TEST_CASE("a group's status and memory come back as they were stored, and nothing else changes") {
+const StateKey kExampleState("example.com/state");
+
+TEST_CASE("a group's status and state come back as they were stored, and nothing else changes") {
   const Json original = Json::Parse(R"({
       "metadata": {"namespace": "ml", "name": "a", "resourceVersion": "7",
                    "annotations": {"example.com/note": "x", "volcano.sh/preemptable": "true"}},
@@ -63,33 +68,47 @@ TEST_CASE("a group's status and memory come back as they were stored, and nothin
                            .failed = 3,
                            .conditions = {{"Unschedulable", true, "Why", "\"é\"\n", "1", noon},
                                           {"Scheduled", false, "", "", "", noon}}};
-  const PersistedState memory{
+  const PersistedState state{
       .had_minimum = GENERATE(true, false),
-      .marked = GENERATE(true, false),
-      .reports_checkpoints = GENERATE(true, false),
       .evicted_at = GENERATE_COPY(noon + absl::Milliseconds(1), kNever),
-      .reservation = {.slots = {{"a-10", Symbol("n2")}, {"a-2", Symbol("n1")}},
-                      .victims = {"uid-1", "uid-2"},
-                      .free_since = GENERATE(true, false) ? noon : kNever,
-                      .requests = {{{Symbol("ml"), Symbol("b")},
-                                    noon,
-                                    noon - absl::Nanoseconds(1),
-                                    noon + absl::Milliseconds(1500)},
-                                   {{Symbol("ml"), Symbol("c")}, noon, absl::InfinitePast(), noon}},
-                      .draining_since = GENERATE(true, false) ? noon : kNever}};
+      .reservation = {.kind = GENERATE(Reservation::Kind::kPreemption, Reservation::Kind::kDrain,
+                                       Reservation::Kind::kReplacement),
+                      .slots = {{"a-10", Symbol("n2")}, {"a-2", Symbol("n1")}},
+                      .victims = {{"uid-1", EvictionCause::kPreempt}, {"uid-2", EvictionCause::kReclaim}},
 
-  const kube::Request update = UpdateGroup(RevisionOf(original.view()), status, memory);
+                      .notices = {{{Symbol("ml"), Symbol("b")},
+                                   noon,
+                                   noon - absl::Nanoseconds(1),
+                                   noon + absl::Milliseconds(1500)},
+                                  {{Symbol("ml"), Symbol("c")}, noon, absl::InfinitePast(), noon}},
+                      .free_since = GENERATE(true, false) ? noon : kNever,
+                      .draining_since = GENERATE(true, false) ? noon : kNever},
+      .plugins = GENERATE(Labels(), Labels{{"example.com/state", "a b"}})};
+
+  const kube::Request update = UpdateGroup(RevisionOf(original.view()), status, state);
   CHECK(update.target == "/apis/scheduling.volcano.sh/v1beta1/namespaces/ml/podgroups/a");
   const Json stored = Json::Parse(update.body);
   const GroupInfo read = DecodeGroup(stored.view());
   CHECK(read.status == status);
-  CHECK(read.persisted == memory);
+  CHECK(read.persisted == state);
   CHECK(read.spec == DecodeGroup(original.view()).spec);
 
   CHECK(UpdateGroup(RevisionOf(stored.view()), {}, {}).body == original.Dump());
 }
 
-TEST_CASE("a stored hold that does not parse reads as none") {
+TEST_CASE("a reservation of format version 1 gets the kind that its fields show") {
+  const auto read = [](const std::string& more) {
+    const Json annotations = Json::Object({{kHold, R"({"seats": {"a-0": "n1"})" + more + "}"}});
+    return DecodePersistedState(annotations.view()).reservation;
+  };
+  CHECK(read("").kind == Reservation::Kind::kPreBind);
+  CHECK(read(R"(, "drainingSince": "2030-01-01T00:00:00Z")").kind == Reservation::Kind::kDrain);
+  const Reservation preemption = read(R"(, "victims": ["uid"])");
+  CHECK(preemption.kind == Reservation::Kind::kPreemption);
+  CHECK(preemption.victims.at("uid") == EvictionCause::kUnknown);
+}
+
+TEST_CASE("a stored reservation that does not parse reads as none") {
   const char* text =
       GENERATE("", "{", "[]", "7", R"({"seats": []})", R"({"seats": {"a-0": true, "a-1": ""}})",
                R"({"victims": ["uid-1"], "freeSince": "soon"})");

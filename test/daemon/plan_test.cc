@@ -145,7 +145,7 @@ TEST_CASE_METHOD(FullCluster, "an eviction whose answer is lost is counted once"
 TEST_CASE_METHOD(FullCluster, "nobody is evicted when the reservation cannot be stored") {
   basalt.proxy().Inject(kUpdateUrgent, {.pass_on = false, .answer = 403}, 1000);
   harness.Submit(harness::Gang("urgent", "high", 1));
-  basalt.AwaitLog("not evicting default/old-worker-0 after all: no hold is stored for default/urgent");
+  basalt.AwaitLog("not evicting default/old-worker-0 after all: no reservation is stored for default/urgent");
   CHECK(basalt.proxy().Calls("DELETE").empty());
 }
 
@@ -214,7 +214,7 @@ TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor fits elsewh
   };
   basalt.proxy().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
   CreatePod({.name = "urgent", .priority = "high"});
-  basalt.AwaitLog("not evicting default/old-worker-0 after all: the room is no longer needed");
+  basalt.AwaitLog("not evicting default/old-worker-0 after all: its resources are no longer needed");
   CHECK(basalt.proxy().Calls(kDeleteVictim).empty());
 }
 

@@ -77,7 +77,7 @@ class Story {
           absl::ToDoubleSeconds(late));
     }
     Say(journal().Await(Step::kGone, "train", kUrgentPods).seen,
-        "They have stopped. Their room was held meanwhile.");
+        "They have stopped. Their resources were reserved meanwhile.");
     Say(journal().Await(Step::kRunning, "urgent", kUrgentPods).seen, "All of urgent is running.");
     ShowNodes();
   }

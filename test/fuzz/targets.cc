@@ -12,10 +12,10 @@
 #include "scheduler/cache/cache.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
-#include "scheduler/codec/kept_room.h"
 #include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/codec/pod.h"
 #include "scheduler/codec/queue.h"
+#include "scheduler/codec/slots_to_keep.h"
 #include "scheduler/controllers/cron/decide.h"
 #include "scheduler/controllers/flow/decide.h"
 #include "scheduler/controllers/job/decide/decide.h"
@@ -98,7 +98,7 @@ bool RunSelectors(absl::string_view bytes) {
 
 // As each of the kinds that tenants write, and as far as the first pod.
 void UseCustomObject(JsonView object) {
-  codec::DecodeKeptRoom(codec::DecodeGroup(object).spec);
+  codec::DecodeSlotsToKeep(codec::DecodeGroup(object).spec);
   codec::DecodeQueue(object);
   cron::Decide({.cron = cron::DecodeCronJob(object), .status = cron::DecodeCronStatus(object["status"])},
                kNow);

@@ -95,7 +95,7 @@ void Harness::StartBasalt(const std::vector<std::string>& flags, const std::file
   grpc_address_ = absl::StrCat("127.0.0.1:", ports[1]);
   sandbox::ControlPlane& control_plane = sandbox_->control_plane();
   std::vector<std::string> command = {
-      BuiltProgram("basalt"), "run",
+      BuiltProgram(program_), "run",
       "--kubeconfig=" + (kubeconfig.empty() ? kubeconfig_ : kubeconfig).string(),
       "--listen-address=" + http_address, "--grpc-address=" + grpc_address_};
   command.insert(command.end(), flags.begin(), flags.end());

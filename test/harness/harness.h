@@ -33,6 +33,8 @@ class Harness {
   // Returns once it is ready. It has loopback addresses, and unless given a kubeconfig that of the last
   // account that was installed, else an administrator's.
   void StartBasalt(const std::vector<std::string>& flags = {}, const std::filesystem::path& kubeconfig = {});
+  // For a build with more plugins, from the next start on.
+  void UseProgram(std::string name) { program_ = std::move(name); }
   // Of the last one that was started.
   const std::string& grpc_address() const { return grpc_address_; }
   // Returns its exit code.
@@ -72,6 +74,7 @@ class Harness {
   std::unique_ptr<sandbox::Sandbox> sandbox_;
   std::optional<Journal> journal_;
   std::vector<std::unique_ptr<sandbox::Process>> basalts_;  // Only the last can be running.
+  std::string program_ = "basalt";
   std::string cooldown_conf_;
   std::string grpc_address_;
   std::filesystem::path kubeconfig_;

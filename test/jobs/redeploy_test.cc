@@ -2,7 +2,7 @@
 
 #include "absl/strings/substitute.h"
 #include "scheduler/base/text.h"
-#include "scheduler/codec/kept_room.h"
+#include "scheduler/codec/slots_to_keep.h"
 #include "scheduler/controllers/job/decide/decide.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/model/checkpoint.h"
@@ -95,7 +95,7 @@ TEST_CASE(
           (each.story == failed ? DeployPhase::kDeployFailed : DeployPhase::kRunning));
     CHECK(job.status().retry_count == 0);
     CHECK(RequestOn(job.group()) == kNever);
-    CHECK_FALSE(KeepsRoom(job.group()));
+    CHECK_FALSE(KeepsSlots(job.group()));
   }
 }
 
@@ -300,7 +300,7 @@ TEST_CASE("the pods' nodes are reserved on the PodGroup before any is deleted") 
   CHECK(first.status.redeploy.value().phase == DeployPhase::kSubmitting);
   CHECK(first.delete_pods.empty());
   CHECK(job.Run() == kSubmit);
-  CHECK(codec::DecodeKeptRoom(job.group()) == KeptRoom{{"j-w-0", {Symbol("n1"), size}}});
+  CHECK(codec::DecodeSlotsToKeep(job.group()) == SlotsToKeep{{"j-w-0", {Symbol("n1"), size}}});
 }
 
 TEST_CASE("deleteMode Savepoint keeps a Job until it has saved, or its time is up") {

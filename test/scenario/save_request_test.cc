@@ -69,7 +69,7 @@ TEST_CASE("a new checkpoint answers only if it is at most 5 s older than the req
   CHECK(Count(cluster.Run(), "evict") == (seconds == 5 ? 1 : 0));
 }
 
-TEST_CASE_METHOD(Asked, "the request is withdrawn when the room is no longer needed") {
+TEST_CASE_METHOD(Asked, "the request is withdrawn when its resources are no longer needed") {
   SECTION("the preemptor is gone") { cluster.RemoveJob("urgent"); }
   SECTION("it went while Basalt was down") {
     cluster.RemoveJob("urgent");

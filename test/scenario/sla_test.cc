@@ -37,7 +37,21 @@ struct BusyNodes {
 
 }  // namespace
 
-TEST_CASE_METHOD(BusyNodes, "an overdue gang has nodes held for it as they drain") {
+TEST_CASE("sla admits an overdue job on a quiet cluster, also when it reserves no nodes") {
+  TestCluster cluster(R"(
+actions: enqueue, allocate
+tiers:
+  - plugins: [{name: sla, enableJobPipelined: false, arguments: {sla-waiting-time: 30m}}]
+  - plugins: [{name: overcommit}])");
+  cluster.Add(MakeNode("n1", "4"));
+  cluster.AddGroup(MakeJob("large").MinResources("cpu=64"));
+  cluster.RunFor(absl::Minutes(29));
+  CHECK(cluster.group("large").status.phase == GroupPhase::kPending);
+  cluster.RunFor(absl::Minutes(2));
+  CHECK(cluster.group("large").status.phase == GroupPhase::kInqueue);
+}
+
+TEST_CASE_METHOD(BusyNodes, "an overdue gang has nodes reserved for it as they drain") {
   AwaitReservation();
   CHECK_THAT(cluster.WhyPending("large"), Contains("has waited too long"));
   CHECK_FALSE(cluster.pod("large-0").wait_status.nominated_node.empty());

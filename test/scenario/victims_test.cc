@@ -9,7 +9,7 @@ TEST_CASE("nothing is evicted for a gang that still would not fit") {
   cluster.Add(MakeJob("safe", 2).Preemptable("false").On("n1"));
   cluster.Add(MakeJob("urgent", 3).Priority(9));
   CHECK(cluster.Run().empty());
-  CHECK_THAT(cluster.WhyPending("urgent"), Contains("would not make room"));
+  CHECK_THAT(cluster.WhyPending("urgent"), Contains("would not free enough"));
 }
 
 TEST_CASE("an elastic job gives up just enough of its last pods") {

@@ -18,14 +18,6 @@ constexpr absl::Duration kGracePeriod = absl::Seconds(30);
 // More sessions than this at one instant mean that jobs wake each other for ever.
 constexpr int kMostSessionsAtOnce = 100;
 
-void Start(PodInfo& pod, absl::Time now) {
-  pod.phase = PodPhase::kRunning;
-  pod.scheduled = std::min(pod.scheduled, now);
-  pod.started = std::min(pod.started, now);
-  pod.ready = true;
-  pod.wait_status = {};
-}
-
 std::string Describe(const Write& write) {
   const absl::string_view name = write.object.name.view();
   if (write.object.kind == "PersistentVolume")
@@ -75,7 +67,7 @@ void TestCluster::AddPod(PodInfo pod) {
   if (pods_.contains(pod.name)) RemovePod(pod.name);
   pod.uid = NewUid();
   pod.created = now_;
-  if (!pod.node.empty()) Start(pod, now_);
+  if (!pod.node.empty()) StartPod(pod, now_);
   cache_->PutPod(pods_[pod.name] = pod);
 }
 
@@ -167,20 +159,20 @@ void TestCluster::Restart() {
 }
 
 Lines TestCluster::Run() {
-  Lines lines;
   int sessions = 0;
   do {
     if (++sessions > kMostSessionsAtOnce) {
-      throw std::logic_error(absl::StrCat("sessions never end: ", absl::StrJoin(lines, "; ")));
+      throw std::logic_error(absl::StrCat("sessions never end: ", absl::StrJoin(lines_, "; ")));
     }
     const Plan plan = scheduler_->RunSession(now_);
     if (on_plan) on_plan(plan);
-    CarryOut(plan, lines);
+    StoreStatuses(plan);
+    CarryOut(plan, now_);
     wake_at_ = plan.wake_at;
   } while (wake_at_ <= now_ || cache_->cluster().scheduling_queue().any_active());
-  NoteHolds(lines);
-  std::ranges::sort(lines);
-  return lines;
+  NotePipelined();
+  std::ranges::sort(lines_);
+  return std::exchange(lines_, {});
 }
 
 Lines TestCluster::RunFor(absl::Duration time) {
@@ -195,47 +187,41 @@ Lines TestCluster::RunFor(absl::Duration time) {
   return lines;
 }
 
-void TestCluster::CarryOut(const Plan& plan, Lines& lines) {
+void TestCluster::OnEviction(const EvictionBatch& batch) {
+  for (const Eviction& victim : batch.victims) {
+    if (lost_evictions.contains(victim.pod.name)) continue;
+    lines_.push_back(absl::StrCat("evict ", victim.pod.name));
+    Terminate(victim.pod.name);
+  }
+}
+
+void TestCluster::OnBind(const Bind& bind, PodEdit edit) {
+  if (refused_binds.contains(bind.pod.name))
+    return cache_->BindRefused(bind.pod.uid, "denied by a webhook", now_);
+  lines_.push_back(absl::StrCat("bind ", bind.pod.name, " ", bind.node.view()));
+  EditPod(bind.pod.name, edit);
+}
+
+void TestCluster::OnAnnotation(const PodAnnotation& annotation, PodEdit edit) {
+  lines_.push_back(absl::StrCat(annotation.value.empty() ? "unask " : "ask ", annotation.pod.name));
+  EditPod(annotation.pod.name, edit);
+}
+
+void TestCluster::OnWrite(const Write& write) { lines_.push_back(Describe(write)); }
+
+void TestCluster::OnEvent(const ObjectEvent& event) {
+  notices_.push_back(absl::StrCat(event.pod.name.empty() ? event.job.name.str() : event.pod.name,
+                                  event.queue.view(), " ", event.reason, ": ", event.message));
+}
+
+void TestCluster::StoreStatuses(const Plan& plan) {
   for (const JobKey& key : MarkWithinCapability(cache_->cluster())) StoreStatus(key);
   for (const JobKey& key : plan.changed_jobs) StoreStatus(key);
-  for (const Bind& bind : plan.binds) {
-    if (refused_binds.contains(bind.pod.name)) {
-      cache_->BindRefused(bind.pod.uid, "denied by a webhook", now_);
-      continue;
-    }
-    lines.push_back(absl::StrCat("bind ", bind.pod.name, " ", bind.node.view()));
-    EditPod(bind.pod.name, [&](PodInfo& pod) {
-      pod.node = bind.node;
-      pod.placed_by_basalt = true;
-      pod.queue = bind.queue;
-      for (const auto& [key, value] : bind.annotations) pod.annotations.Set(key, value);
-      Start(pod, now_);
-    });
-  }
-  for (const EvictionBatch& batch : plan.evictions) {
-    for (const Eviction& victim : batch.victims) {
-      if (lost_evictions.contains(victim.pod.name)) continue;
-      lines.push_back(absl::StrCat("evict ", victim.pod.name));
-      Terminate(victim.pod.name);
-    }
-  }
-  for (const Write& write : plan.writes) lines.push_back(Describe(write));
-  for (const PodAnnotation& annotation : plan.annotations) {
-    lines.push_back(absl::StrCat(annotation.value.empty() ? "unask " : "ask ", annotation.pod.name));
-    EditPod(annotation.pod.name, [&annotation](PodInfo& pod) {
-      pod.annotations.Erase(annotation.key);
-      if (!annotation.value.empty()) pod.annotations.Set(annotation.key, annotation.value);
-    });
-  }
   for (const Symbol& name : plan.changed_queues) {
     QueueInfo& queue = queues_.try_emplace(name.str(), QueueInfo{.name = name}).first->second;
     for (const auto& [key, value] : cache_->cluster().Store<QueueStates>().Unstored(name))
       queue.annotations.Set(key, value);
     cache_->PutQueue(queue);
-  }
-  for (const ObjectEvent& event : plan.events) {
-    notices_.push_back(absl::StrCat(event.pod.name.empty() ? event.job.name.str() : event.pod.name,
-                                    event.queue.view(), " ", event.reason, ": ", event.message));
   }
 }
 
@@ -254,15 +240,15 @@ void TestCluster::StoreStatus(const JobKey& key) {
   });
 }
 
-void TestCluster::NoteHolds(Lines& lines) {
-  std::set<std::string> holds;
+void TestCluster::NotePipelined() {
+  std::set<std::string> pipelined;
   for (const auto& [name, pod] : pods_) {
     const Task* task = cache_->cluster().FindTask(pod.uid);
     if (task == nullptr || task->state != TaskState::kPipelined) continue;
-    holds.insert(absl::StrCat("hold ", name, " ", task->node->name().view()));
+    pipelined.insert(absl::StrCat("hold ", name, " ", task->node->name().view()));
   }
-  std::ranges::set_difference(holds, holds_, std::back_inserter(lines));
-  holds_ = std::move(holds);
+  std::ranges::set_difference(pipelined, pipelined_, std::back_inserter(lines_));
+  pipelined_ = std::move(pipelined);
 }
 
 std::string TestCluster::WhyPending(const std::string& job) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "scheduler/cache/cache.h"
+#include "scheduler/cache/local_executor.h"
 #include "scheduler/model/storage.h"
 #include "scheduler/session/scheduler.h"
 #include "test/support/builders.h"
@@ -22,7 +23,7 @@ using Lines = std::vector<std::string>;
 // The real cache, actions and plugins on one thread and a clock that the test moves. It keeps the objects
 // that an API server would, and carries plans out on them. Names are unique across namespaces, and the
 // queue `default` exists.
-class TestCluster {
+class TestCluster : public LocalExecutor {
  public:
   static constexpr absl::Time kStart = absl::FromUnixSeconds(1'767'268'800);  // 2026-01-01T12:00:00Z
 
@@ -98,9 +99,14 @@ class TestCluster {
 
  private:
   std::string NewUid() { return std::to_string(++last_uid_); }
-  void CarryOut(const Plan& plan, Lines& lines);
+  void OnEviction(const EvictionBatch& batch) override;
+  void OnBind(const Bind& bind, PodEdit edit) override;
+  void OnAnnotation(const PodAnnotation& annotation, PodEdit edit) override;
+  void OnWrite(const Write& write) override;
+  void OnEvent(const ObjectEvent& event) override;
+  void StoreStatuses(const Plan& plan);
   void StoreStatus(const JobKey& key);
-  void NoteHolds(Lines& lines);
+  void NotePipelined();
 
   std::string conf_;
   SchedulerOptions options_;
@@ -117,7 +123,8 @@ class TestCluster {
 
   std::unique_ptr<Cache> cache_;
   std::unique_ptr<Scheduler> scheduler_;
-  std::set<std::string> holds_;
+  std::set<std::string> pipelined_;
+  Lines lines_;  // Of the `Run` that is under way.
   Lines notices_;
 };
 

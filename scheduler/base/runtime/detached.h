@@ -22,7 +22,7 @@ struct Detached {
   };
 };
 
-// Owns an coroutine that is waiting. Calling it resumes the coroutine; dropping it abandons the coroutine.
+// Owns a coroutine that is waiting. Calling it resumes the coroutine; dropping it abandons the coroutine.
 class Suspended {
  public:
   explicit Suspended(std::coroutine_handle<> errand) : errand_(errand) {}

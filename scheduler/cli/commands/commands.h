@@ -40,7 +40,8 @@ using Names = std::vector<std::string>;
 absl::Status Explain(const Options& options, const std::string& target);
 // Whether every job would start without waiting. `conf` is a path, or empty.
 absl::StatusOr<bool> WhatIf(const Options& options, const Names& files, const std::string& conf);
-absl::Status Snapshot(const Options& options);
+// With the objects that the plugins of `conf` read. That is a path, or empty.
+absl::Status Snapshot(const Options& options, const std::string& conf);
 
 struct JobFilter {
   std::string selector;

@@ -49,7 +49,7 @@ void DescribeLimits(const Explanation& explanation, Page& page) {
   page.Table(rows, 2);
 }
 
-void DescribeMisfits(const Explanation& explanation, Page& page) {
+void DescribeFitErrors(const Explanation& explanation, Page& page) {
   if (explanation.misfits().empty()) return;
   page.Heading(explanation.fitting_pods() == 0 ? "Pods that fit no node:"
                                                : absl::StrCat("Pods that fit no node, beside the ",
@@ -117,7 +117,7 @@ void DescribeExplanation(const Explanation& explanation, Page& page) {
   }
   if (explanation.has_line()) page.Field("In line", PlaceInLine(explanation.line()));
   DescribeLimits(explanation, page);
-  DescribeMisfits(explanation, page);
+  DescribeFitErrors(explanation, page);
   DescribeProtections(explanation, page);
   if (!explanation.held().empty()) {
     page.Heading("Reserved for it:");

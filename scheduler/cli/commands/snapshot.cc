@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/check.h"
+#include "scheduler/base/file.h"
 #include "scheduler/base/pretty.h"
 #include "scheduler/base/text.h"
 #include "scheduler/cli/commands/connection.h"
@@ -13,9 +14,11 @@
 #include "scheduler/cli/commands/redaction.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/inputs.h"
 #include "scheduler/codec/queue.h"
 #include "scheduler/controllers/job/api/metadata.h"
 #include "scheduler/controllers/job/api/spec.h"
+#include "scheduler/session/conf/profile.h"
 
 namespace basalt::commands {
 namespace {
@@ -27,7 +30,7 @@ class Snapshotter {
   explicit Snapshotter(const Connection& cluster) : cluster_(cluster) {}
 
   // Each object as JSON text, which takes a fraction of a tree's memory.
-  absl::StatusOr<std::vector<std::string>> Take() && {
+  absl::StatusOr<std::vector<std::string>> Take(const std::vector<Input>& inputs) && {
     for (const kube::Resource& resource :
          {kube::kNamespaces, kube::kNodes, kube::kPriorityClasses, kube::kBudgets}) {
       BASALT_RETURN_IF_ERROR(ReadAll(resource, [&](JsonView object) {
@@ -35,6 +38,7 @@ class Snapshotter {
         items_.push_back(Redact(resource, object).Dump());
       }));
     }
+    for (const Input& input : inputs) BASALT_RETURN_IF_ERROR(AddInput(input));
     BASALT_RETURN_IF_ERROR(ReadAll(kube::kQueues, [this](JsonView queue) { AddQueue(queue); }));
     BASALT_RETURN_IF_ERROR(ReadAll(kube::kPodGroups, [this](JsonView group) {
       groups_[codec::KeyOf(group)] = WithKnownClass(Redact(kube::kPodGroups, group));
@@ -56,6 +60,16 @@ class Snapshotter {
 
   absl::Status ReadAll(const kube::Resource& resource, absl::FunctionRef<void(JsonView)> visit) const {
     return cluster_.ForEach(kube::List(resource), visit);
+  }
+
+  absl::Status AddInput(const Input& input) {
+    const codec::InputKind* kind = codec::FindInputKind(input.kind);
+    if (kind == nullptr || !kind->simulated || names_.contains(kind->resource.kind)) return absl::OkStatus();
+    const auto add = [&](JsonView object) { items_.push_back(Redact(kind->resource, object).Dump()); };
+    if (input.name.empty()) return cluster_.ForEach(kube::List(kind->resource, input.ns), add);
+    const absl::StatusOr<Json> object = cluster_.Get(kind->resource, {input.ns, input.name});
+    if (object.ok()) add(object->view());
+    return absl::IsNotFound(object.status()) ? absl::OkStatus() : object.status();
   }
 
   bool Exists(const kube::Resource& resource, JsonView name) {
@@ -118,12 +132,24 @@ class Snapshotter {
   std::vector<std::string> items_;
 };
 
+absl::StatusOr<std::vector<Input>> InputsOf(const std::string& conf_file) {
+  if (conf_file.empty()) return std::vector<Input>();
+  const absl::StatusOr<std::string> conf = ReadSmallFile(conf_file);
+  if (!conf.ok()) return conf.status();
+  const absl::StatusOr<std::unique_ptr<Profile>> profile = Profile::Load(*conf);
+  if (!profile.ok())
+    return absl::InvalidArgumentError(absl::StrCat(conf_file, ": ", profile.status().message()));
+  return (*profile)->inputs();
+}
+
 }  // namespace
 
-absl::Status Snapshot(const Options& options) {
+absl::Status Snapshot(const Options& options, const std::string& conf) {
+  const absl::StatusOr<std::vector<Input>> inputs = InputsOf(conf);
+  if (!inputs.ok()) return inputs.status();
   const absl::StatusOr<Connection> cluster = Connection::Open(options);
   if (!cluster.ok()) return cluster.status();
-  const absl::StatusOr<std::vector<std::string>> items = Snapshotter(*cluster).Take();
+  const absl::StatusOr<std::vector<std::string>> items = Snapshotter(*cluster).Take(*inputs);
   if (!items.ok()) return items.status();
   const bool json = options.output == "json";
   const char* separator = json ? R"({"apiVersion": "v1", "kind": "List", "items": [)"

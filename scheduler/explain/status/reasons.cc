@@ -64,13 +64,13 @@ std::string ExplainTooFewPods(const Job& job) {
 std::string ExplainReservation(const Job& job) {
   const Reservation& reservation = job.persisted.reservation;
   if (reservation.drains())
-    return "The job has waited too long, so nodes are held for it until the pods on them end.";
-  if (reservation.notices.empty()) return "Room is held for the job while other pods leave it.";
+    return "The job has waited too long, so nodes are reserved for it until the pods on them end.";
+  if (reservation.notices.empty()) return "Resources are reserved for the job while other pods release them.";
   const EvictionNotice& last = *std::ranges::max_element(reservation.notices, {}, &EvictionNotice::deadline);
   const size_t others = reservation.notices.size() - 1;
   // This goes on the job's own objects, whose readers may have no rights in other namespaces.
   return absl::StrCat(
-      "Room is held for the job while ", last.job.ns == job.key.ns ? last.job.str() : "another job",
+      "Resources are reserved for the job while ", last.job.ns == job.key.ns ? last.job.str() : "another job",
       others == 0 ? " saves its state" : absl::StrCat(" and ", others, " more save their state"), ", until ",
       FormatEnd(last.deadline), " at the latest.");
 }
@@ -176,7 +176,7 @@ std::string Explain(const Job& job) {
     case Cause::kPipelined:
       return ExplainReservation(job);
     case Cause::kPreBind:
-      return absl::StrCat("Room is held for the job while ", reason.limit.str(), ".");
+      return absl::StrCat("Resources are reserved for the job while ", reason.limit.str(), ".");
     case Cause::kBackingOff:
       return absl::StrCat(job.pre_bind_failure != nullptr ? absl::StrCat(job.pre_bind_failure, " in time")
                                                           : "The API server kept refusing a bind",

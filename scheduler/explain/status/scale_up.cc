@@ -11,7 +11,7 @@ namespace {
 // cannot be had would keep all others from asking.
 class Asked {
  public:
-  // Adds nothing unless every capability above the job has room.
+  // Adds nothing unless it fits every capability above the job.
   bool Add(const Job& job, const Shape& sample, const Resources& more) {
     const size_t kind =
         absl::HashOf(sample.node_selector, sample.required_nodes.value_or(std::vector<NodeTerm>()),

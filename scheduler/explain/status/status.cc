@@ -62,8 +62,8 @@ GroupPhase PhaseOf(const Job& job, const GroupStatus& counts, bool unschedulable
   if (job.finished() && Terminating(job) == 0) return GroupPhase::kCompleted;
   const int32_t scheduled =
       job.count(TaskState::kBound) + Terminating(job) + counts.succeeded + counts.failed;
-  const bool has_room = job.count(TaskState::kBound) + Terminating(job) > 0;
-  if (has_room && scheduled >= job.min_member()) return GroupPhase::kRunning;
+  const bool has_nodes = job.count(TaskState::kBound) + Terminating(job) > 0;
+  if (has_nodes && scheduled >= job.min_member()) return GroupPhase::kRunning;
   return job.admitted ? GroupPhase::kInqueue : GroupPhase::kPending;
 }
 
@@ -104,7 +104,7 @@ const char* ReasonOf(const PendingReason& reason) {
   return "Unschedulable";
 }
 
-// Whether the job has yet to be given room by its queue.
+// Whether the job still waits for its queue's quota.
 bool WaitsForQueue(const PendingReason& reason) {
   using Cause = PendingReason::Cause;
   if (reason.cause == Cause::kNoNodeFits) return reason.fit_error.over_quota;

@@ -51,8 +51,8 @@ bool HasAnyOf(Plugin& plugin) {
 
 // Filters see waiting pods too, but the session finds out for itself whether they tell equivalent jobs apart.
 bool SeesWaitingJobs(Plugin& plugin) {
-  return HasAnyOf<JobOrder, AdmissionRule, GangRule, StarvationRule, JobHook, DomainSource, PreemptionRule,
-                  ExternalCaller>(plugin);
+  return HasAnyOf<JobOrder, AdmissionRule, GangRule, StarvationRule, JobHook, PreemptionRule, ExternalCaller>(
+      plugin);
 }
 
 }  // namespace

@@ -49,7 +49,8 @@ int CountPossible(const Cluster& cluster, const NodeRanking& ranking) {
 
 }  // namespace
 
-NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& task, Horizon horizon) {
+NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& task, Horizon horizon,
+                                        const NodeSet* within) {
   if (!task.shape().unsupported.empty()) return {.fit_error = {task.pod.name, task.pod.shape}};
 
   const NodeRanking& ranking = RankingFor(view.cluster, task.pod.shape, horizon);
@@ -70,12 +71,22 @@ NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& tas
   Scorers scorers;
   std::ranges::copy_if(hooks_.cluster_scorers, std::back_inserter(scorers),
                        [&](const ClusterScorer* scorer) { return scorer->Scores(view, task); });
-  const std::optional<size_t> best =
-      scorers.empty() ? ranking.FindBest(passes) : ScoreAcrossCluster(view, task, ranking, scorers, passes);
+  std::optional<size_t> best;
+  if (within != nullptr) {
+    std::vector<size_t> rows;
+    std::ranges::copy_if(within->indices(), std::back_inserter(rows),
+                         [&](size_t row) { return ranking.answers().Takes(row) && passes(row); });
+    best = BestOf(view, task, ranking, scorers, rows);
+  } else if (scorers.empty()) {
+    best = ranking.FindBest(passes);
+  } else {
+    best = BestOf(view, task, ranking, scorers, ListFinalists(view, task, ranking, scorers, passes));
+  }
   if (best) return {.node = view.cluster.nodes()[*best].get()};
 
   const bool by_cluster_filter = !refusals.empty();
-  for (const auto& [refusal, nodes] : ranking.answers().refusals()) Count(refusals, refusal, nodes);
+  for (const auto& [refusal, nodes] : ranking.answers().refusals())
+    Count(refusals, refusal, within == nullptr ? nodes : 0);
   Sort(refusals);
   const bool over_quota =
       std::ranges::any_of(tests, [](const auto& each) { return each.second->OverQuota(); });
@@ -115,10 +126,9 @@ std::vector<size_t> NodeChooser::ListFinalists(const SessionView& view, const Ta
   return finalists;
 }
 
-std::optional<size_t> NodeChooser::ScoreAcrossCluster(const SessionView& view, const Task& task,
-                                                      const NodeRanking& ranking, const Scorers& scorers,
-                                                      NodeRanking::Accept passes) {
-  const std::vector<size_t> rows = ListFinalists(view, task, ranking, scorers, passes);
+std::optional<size_t> NodeChooser::BestOf(const SessionView& view, const Task& task,
+                                          const NodeRanking& ranking, const Scorers& scorers,
+                                          const std::vector<size_t>& rows) {
   if (rows.empty()) return std::nullopt;
   std::vector<const Node*> nodes(rows.size());
   std::vector<double> scores(rows.size());

@@ -9,7 +9,7 @@
 
 namespace basalt {
 
-// Finds the node for one task. It lives as long as its policy, and keeps the rankings of the shapes that
+// Finds the node for one task. It lives as long as its profile, and keeps the rankings of the shapes that
 // were placed last. Every task given to it is on no node.
 class NodeChooser {
  public:
@@ -25,8 +25,9 @@ class NodeChooser {
   explicit NodeChooser(const Hooks& hooks) : hooks_(hooks) {}
 
   // The node with the highest score among all that take the task; of equals, the one with the higher
-  // `NodeScorer` part, and then the first by name.
-  Choice Choose(const SessionView& view, const Task& task, Horizon horizon);
+  // `NodeScorer` part, and then the first by name. With `within`, only those nodes are looked at, and
+  // the fit error has only the refusals of `ClusterFilter`s.
+  Choice Choose(const SessionView& view, const Task& task, Horizon horizon, const NodeSet* within = nullptr);
   Refusal Check(const SessionView& view, const Task& task, const Node& node, Horizon horizon) const;
   // How many nodes would take the task if they were empty.
   int CountNodesFor(const Cluster& cluster, const Task& task);
@@ -41,9 +42,8 @@ class NodeChooser {
                                 Horizon horizon);
   std::vector<size_t> ListFinalists(const SessionView& view, const Task& task, const NodeRanking& ranking,
                                     const Scorers& scorers, NodeRanking::Accept passes);
-  std::optional<size_t> ScoreAcrossCluster(const SessionView& view, const Task& task,
-                                           const NodeRanking& ranking, const Scorers& scorers,
-                                           NodeRanking::Accept passes);
+  static std::optional<size_t> BestOf(const SessionView& view, const Task& task, const NodeRanking& ranking,
+                                      const Scorers& scorers, const std::vector<size_t>& rows);
 
   const Hooks& hooks_;
   NodeTable table_;

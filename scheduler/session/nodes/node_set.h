@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "scheduler/model/node.h"
+#include "scheduler/model/cluster.h"
 
 namespace basalt {
 
@@ -20,5 +20,15 @@ class NodeSet {
  private:
   std::vector<uint32_t> indices_;
 };
+
+// Null stands for all nodes.
+template <typename Visit>
+void ForEachNode(const Cluster& cluster, const NodeSet* within, Visit visit) {
+  if (within == nullptr) {
+    for (const auto& node : cluster.nodes()) visit(*node);
+  } else {
+    for (const uint32_t index : within->indices()) visit(*cluster.nodes()[index]);
+  }
+}
 
 }  // namespace basalt

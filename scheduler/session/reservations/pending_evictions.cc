@@ -133,23 +133,23 @@ void ReprieveOrPassOn(Session& session, const Tasks& victims) {
   Job& job = *victims.front()->job;
   session.Requeue(job);
   if (!HasOpenNotice(session, job)) return;
-  Job* heir = nullptr;
+  Job* new_preemptor = nullptr;
   for (const Task* victim : victims) {
     for (Task* other : Tasks(victim->node->tasks)) {
       if (other->state != TaskState::kPipelined || other->job->persisted.reservation.drains()) continue;
       if (!CouldPreempt(session, *other, victims)) continue;
-      if (heir != nullptr && !session.framework().Before(*other->job, *heir)) continue;
-      if (!AssignmentsHold(session, {other})) heir = other->job;
+      if (new_preemptor != nullptr && !session.framework().Before(*other->job, *new_preemptor)) continue;
+      if (!AssignmentsHold(session, {other})) new_preemptor = other->job;
     }
   }
-  if (heir == nullptr) return;
-  const EvictionCause cause = CauseBetween(*heir, job);
+  if (new_preemptor == nullptr) return;
+  const EvictionCause cause = CauseBetween(*new_preemptor, job);
   Transaction transaction(session);
   for (Task* victim : victims) session.Evict(*victim);
   if (job.assigned() > 0 && BreaksGang(session, job, cause)) return;
   transaction.Commit();
-  BeginEviction(session, *heir, victims, cause);
-  session.Requeue(*heir);
+  BeginEviction(session, *new_preemptor, victims, cause);
+  session.Requeue(*new_preemptor);
 }
 
 // Victims may have been chosen for a limit of the preemptor's queue or an ancestor, rather than for a node.
@@ -235,17 +235,17 @@ void BeginEviction(Session& session, Job& preemptor, absl::Span<Task* const> vic
   }
 }
 
-void InheritVictims(Session& session, Job& heir, Job& preemptor) {
+void InheritVictims(Session& session, Job& new_preemptor, Job& preemptor) {
   const Tasks victims = PendingFor(session, preemptor);
-  if (&heir == &preemptor || victims.empty()) return;
+  if (&new_preemptor == &preemptor || victims.empty()) return;
   Reservations& reservations = session.reservations();
   for (Task* victim : victims) {
-    victim->retry->preemptor = heir.key;
-    reservations.AddVictim(heir, victim->pod.uid, CauseBetween(heir, *victim->job));
+    victim->retry->preemptor = new_preemptor.key;
+    reservations.AddVictim(new_preemptor, victim->pod.uid, CauseBetween(new_preemptor, *victim->job));
   }
   for (const Task* victim : victims) reservations.RemoveVictim(preemptor, victim->pod.uid);
   for (const EvictionNotice& notice : std::vector(preemptor.persisted.reservation.notices)) {
-    reservations.AddNotice(heir, notice);
+    reservations.AddNotice(new_preemptor, notice);
     reservations.RemoveNotice(preemptor, notice.job);
   }
 }

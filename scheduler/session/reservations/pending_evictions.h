@@ -16,7 +16,7 @@ void BeginEviction(Session& session, Job& preemptor, absl::Span<Task* const> vic
 
 // A job that takes another's reserved nodes takes over its victims too, whose notices go on. At its next
 // review it reprieves those that it does not need.
-void InheritVictims(Session& session, Job& heir, Job& preemptor);
+void InheritVictims(Session& session, Job& new_preemptor, Job& preemptor);
 
 // After a restart: the eviction of the victims that still run is pending again.
 void ResumePendingEvictions(Session& session, Job& preemptor);

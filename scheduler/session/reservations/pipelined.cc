@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scheduler/session/gang/gang_placement.h"
 #include "scheduler/session/kept_quota.h"
 #include "scheduler/session/reservations/pending_evictions.h"
 
@@ -102,14 +103,16 @@ bool AssignmentsHold(Session& session, absl::Span<Task* const> tasks) {
 }
 
 bool Reassign(Session& session, absl::Span<Task* const> tasks) {
+  std::vector<Task*> displaced;
   for (Task* task : tasks) {
     if (AssignmentHolds(session, *task)) continue;
     session.Unassign(*task);
-    Node* node = session.ChooseNode(*task, Horizon::kSoon).node;
-    if (node == nullptr) return false;
-    session.Move(*task, TaskState::kPipelined, node);
+    displaced.push_back(task);
   }
-  return true;
+  if (displaced.empty()) return true;
+  const Job& job = *displaced.front()->job;
+  FreeNodeFinder finder(session, Horizon::kSoon);
+  return GangPlacement(session, GangUnit::AllOf(job, std::move(displaced))).Place(finder);
 }
 
 bool NeedsVictimsGone(Session& session, Job& job) {
@@ -201,7 +204,7 @@ absl::Time GiveUpOnStuckTasks(Session& session) {
 void ReviewReservation(Session& session, CycleState& cycle) {
   Job& job = cycle.job;
   const Reservation& reservation = job.persisted.reservation;
-  // Its assignments may be free, but its quota counted on the victims.
+  // Its nodes may be free, but its quota counted on the victims.
   const bool all_spared = ForgetSparedVictims(session, job);
   if (reservation.empty() || job.count(TaskState::kPipelined) == 0) {
     ReleaseReservation(session, job);

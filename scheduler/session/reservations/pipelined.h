@@ -20,7 +20,8 @@ std::vector<Task*> PipelinedTasks(const Session& session, const Job& job);
 // Whether the tasks' nodes will take them once the releasing tasks have gone.
 bool AssignmentsHold(Session& session, absl::Span<Task* const> tasks);
 
-// Moves the pipelined tasks that their nodes will not take to other nodes. On failure some moves stay.
+// Moves those of a job's pipelined tasks that their nodes will not take to other nodes. On failure some moves
+// stay.
 bool Reassign(Session& session, absl::Span<Task* const> tasks);
 
 // Allocates the pipelined tasks whose nodes are free, if that gives the job its minimum.

@@ -10,9 +10,11 @@
 #include "scheduler/base/check.h"
 #include "scheduler/base/text.h"
 #include "scheduler/codec/cluster_objects.h"
+#include "scheduler/codec/inputs.h"
 #include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/codec/queue.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/inputs.h"
 #include "scheduler/simulator/input/workloads.h"
 
 namespace basalt::simulator {
@@ -71,6 +73,7 @@ class ScenarioReader {
     workloads.Finish();
     AddNamespaces();
     for (const Field& budget : Take("PodDisruptionBudget")) AddBudget(budget);
+    for (const codec::InputKind& kind : codec::InputKinds()) AddInputs(kind);
     BASALT_RETURN_IF_ERROR(error_);
     if (scenario_.workloads.empty())
       return absl::InvalidArgumentError("the manifests have no pod or job to simulate");
@@ -179,7 +182,16 @@ class ScenarioReader {
     budget.allowed = spec["maxUnavailable"]
                          ? PodsOf(spec["maxUnavailable"], budget.healthy)
                          : std::max(0, budget.healthy - PodsOf(spec["minAvailable"], budget.healthy));
-    scenario_.budgets.push_back(std::move(budget));
+    scenario_.stores.Edit<Budgets>().Put(budget);
+  }
+
+  void AddInputs(const codec::InputKind& kind) {
+    if (!kind.simulated) return;
+    for (const Field& object : Take(std::string(kind.resource.kind))) {
+      const absl::StatusOr<codec::StoreUpdate> put = kind.decode(ToProtobuf(kind.resource, object));
+      if (!put.ok()) return object.Refuse(put.status().message());
+      (*put)(scenario_.stores);
+    }
   }
 
   // A dump of a cluster goes on from the newest time in it.

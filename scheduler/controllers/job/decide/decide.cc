@@ -12,10 +12,10 @@
 #include "scheduler/controllers/job/decide/template_edit.h"
 #include "scheduler/controllers/job/redeploy/driver.h"
 #include "scheduler/controllers/job/redeploy/machine.h"
-#include "scheduler/controllers/job/redeploy/room.h"
+#include "scheduler/controllers/job/redeploy/slots.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/kept_room.h"
+#include "scheduler/model/slots_to_keep.h"
 
 namespace basalt::jobs {
 namespace {
@@ -396,7 +396,7 @@ class JobSync {
       gang_ = WorkingGang(job_, blocked_, observed_.priority, CollectedPods(expectations()));
       gang_->inelastic = IsInelastic(job_);
       gang_->saved = own_checkpoint_;
-      if (IsRedeploying()) gang_->kept_room = RoomToKeep(observed_);
+      if (IsRedeploying()) gang_->slots_to_keep = SlotsAnnotation(observed_);
       if (IsRedeploying() && status_.redeploy->phase == DeployPhase::kSavepointing)
         gang_->asked_at = status_.redeploy->since;
     }
@@ -409,7 +409,7 @@ class JobSync {
   // before any pod frees its node, and the request to save must end before a new pod could get it.
   bool GroupLagsRedeploy() {
     return IsRedeploying() && job_.fault.empty() && observed_.group &&
-           (!KeepsRoom(observed_.group->spec) || RequestOn(observed_.group->spec) != gang().asked_at);
+           (!KeepsSlots(observed_.group->spec) || RequestOn(observed_.group->spec) != gang().asked_at);
   }
 
   // Plugin objects and claims, then the PodGroup, then the pods once the queue has admitted it.

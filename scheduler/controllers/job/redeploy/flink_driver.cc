@@ -10,7 +10,7 @@
 #include "absl/strings/strip.h"
 #include "scheduler/controllers/job/decide/expectations.h"
 #include "scheduler/controllers/job/redeploy/driver.h"
-#include "scheduler/model/kept_room.h"
+#include "scheduler/model/slots_to_keep.h"
 
 namespace basalt::jobs {
 namespace {
@@ -197,7 +197,7 @@ class FlinkDriver final : public Driver {
                      .job = state.flink_job,
                      .urgent = state.under_way()};
     // The JobManager frees its resources as it exits, so the PodGroup must have reserved them first.
-    if (state.phase == DeployPhase::kSavepointing && observed.group && KeepsRoom(observed.group->spec)) {
+    if (state.phase == DeployPhase::kSavepointing && observed.group && KeepsSlots(observed.group->spec)) {
       // An earlier stop may still be under way, and its answer must not be lost.
       if (!state.stop_asked_at) state.stop_asked_at = state.since;
       query.start = FlinkQuery::Start::kSaveAndStop;

@@ -8,8 +8,8 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/controllers/job/api/keys.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/kept_room.h"
 #include "scheduler/model/quantity.h"
+#include "scheduler/model/slots_to_keep.h"
 
 namespace basalt::jobs {
 namespace {
@@ -171,7 +171,7 @@ Json UpdatedGroup(Json stored, const JobSpec& job, const Gang& gang, const SpecW
   codec::SetAnnotation(
       stored, kCheckpointRequestedKey,
       gang.asked_at == kNever ? std::nullopt : std::optional(basalt::FormatTime(gang.asked_at)));
-  codec::SetAnnotation(stored, kKeptRoomKey, gang.kept_room);
+  codec::SetAnnotation(stored, kKeptRoomKey, gang.slots_to_keep);
   if (IsNewVersion(gang.saved, stored.view()["metadata"]["annotations"][kCheckpointTimeKey].Text())) {
     codec::SetAnnotation(stored, kCheckpointTimeKey, basalt::FormatTime(gang.saved));
   }

@@ -24,7 +24,7 @@ struct Gang {
   bool inelastic = false;
   absl::Time saved = absl::InfinitePast();  // The newest checkpoint that the Job itself reports.
   absl::Time asked_at = kNever;             // When a redeploy asked the pods to save.
-  std::optional<std::string> kept_room;
+  std::optional<std::string> slots_to_keep;
 };
 
 // The gang of a running Job. The pods of `blocked` tasks cannot exist yet, so the gang does not wait for

@@ -6,7 +6,7 @@
 #include "scheduler/codec/queue.h"
 #include "scheduler/controllers/job/api/keys.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/kept_room.h"
+#include "scheduler/model/slots_to_keep.h"
 
 namespace basalt::jobs {
 namespace {

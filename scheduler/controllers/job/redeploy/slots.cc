@@ -1,6 +1,6 @@
-#include "scheduler/controllers/job/redeploy/room.h"
+#include "scheduler/controllers/job/redeploy/slots.h"
 
-#include "scheduler/codec/kept_room.h"
+#include "scheduler/codec/slots_to_keep.h"
 
 namespace basalt::jobs {
 namespace {
@@ -10,23 +10,24 @@ constexpr size_t kMostReservedPods = 1000;
 
 }  // namespace
 
-std::string RoomToKeep(const Observed& observed) {
+std::string SlotsAnnotation(const Observed& observed) {
   const JobSpec& job = observed.job;
-  KeptRoom room = observed.group ? codec::DecodeKeptRoom(observed.group->spec) : KeptRoom();
+  SlotsToKeep slots = observed.group ? codec::DecodeSlotsToKeep(observed.group->spec) : SlotsToKeep();
   for (const auto& [replica, pod] : observed.pods) {
     const std::string name = replica.PodName(job.name());
     if (pod.evicted) {
-      room.erase(name);
-    } else if (pod.live() && !pod.node.empty() && (room.size() < kMostReservedPods || room.contains(name))) {
-      room[name] = {pod.node, pod.shape->requests};
+      slots.erase(name);
+    } else if (pod.live() && !pod.node.empty() &&
+               (slots.size() < kMostReservedPods || slots.contains(name))) {
+      slots[name] = {pod.node, pod.shape->requests};
     }
   }
-  std::erase_if(room, [&job](const auto& entry) {
+  std::erase_if(slots, [&job](const auto& entry) {
     const ReplicaId replica = ReplicaId::OfPod(job.name(), entry.first).value_or(ReplicaId());
     const TaskSpec* task = job.FindTask(replica.task);
     return task == nullptr || replica.index >= task->replicas;
   });
-  return codec::EncodeKeptRoom(room);
+  return codec::EncodeSlotsToKeep(slots);
 }
 
 }  // namespace basalt::jobs

@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "scheduler/model/kept_room.h"
+#include "scheduler/model/slots_to_keep.h"
 
 namespace basalt::codec {
 
 // Empty without the annotation. What does not parse is left out.
-KeptRoom DecodeKeptRoom(const GroupSpec& group);
+SlotsToKeep DecodeSlotsToKeep(const GroupSpec& group);
 // The annotation's value.
-std::string EncodeKeptRoom(const KeptRoom& room);
+std::string EncodeSlotsToKeep(const SlotsToKeep& slots);
 
 }  // namespace basalt::codec

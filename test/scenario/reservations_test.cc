@@ -20,7 +20,8 @@ struct Preempted {
 TEST_CASE_METHOD(Preempted, "a hold is stored and shown") {
   const Reservation& hold = cluster.group("urgent").persisted.reservation;
   CHECK(hold.slots == std::vector<Reservation::Slot>{{"urgent-0", Symbol("n1")}});
-  CHECK(hold.victims == std::vector{cluster.pod("low-1").uid});
+  CHECK(hold.victims ==
+        std::map<std::string, EvictionCause>{{cluster.pod("low-1").uid, EvictionCause::kPreempt}});
   CHECK(cluster.pod("urgent-0").wait_status.nominated_node.view() == "n1");
 }
 
@@ -79,7 +80,7 @@ TEST_CASE_METHOD(Preempted, "a holder whose room keeps being taken by another sc
   cluster.Add(MakeJob("more").On("n2"));
   steal("second");
   CHECK(cluster.Run().empty());
-  CHECK_THAT(cluster.WhyPending("urgent"), Contains("others keep taking the room"));
+  CHECK_THAT(cluster.WhyPending("urgent"), Contains("others keep taking the resources"));
   CHECK(cluster.RunFor(absl::Seconds(10)) == Lines{"evict more-0", "hold urgent-0 n2"});
 }
 
@@ -177,8 +178,9 @@ TEST_CASE("a hold on a PodGroup that appears while Basalt runs is not believed")
   const MakeJob forger = MakeJob("forger").Cpu("2");
   cluster.Add(forger);
   cluster.EditGroup("forger", [&](GroupInfo& group) {
-    group.persisted.reservation = {.slots = {{"forger-0", Symbol("n1")}},
-                                   .victims = {cluster.pod("honest-0").uid}};
+    group.persisted.reservation = {.kind = Reservation::Kind::kPreemption,
+                                   .slots = {{"forger-0", Symbol("n1")}},
+                                   .victims = {{cluster.pod("honest-0").uid, EvictionCause::kPreempt}}};
   });
   CHECK(cluster.Run().empty());
   CHECK(cluster.group("forger").persisted.reservation == Reservation{});

@@ -1,6 +1,6 @@
 #pragma once
 
-// Room that a controller keeps for its pods while it replaces them.
+// A controller's request to keep its pods' resources while it replaces them.
 
 #include <map>
 #include <string>
@@ -12,17 +12,17 @@ namespace basalt {
 // On the PodGroup.
 inline constexpr absl::string_view kKeptRoomKey = "basalt.sh/kept-room";
 
-struct KeptSeat {
-  bool operator==(const KeptSeat&) const = default;
+struct SlotToKeep {
+  bool operator==(const SlotToKeep&) const = default;
 
   Symbol node;
   Resources requests;
 };
 
 // By the name of the pod.
-using KeptRoom = std::map<std::string, KeptSeat>;
+using SlotsToKeep = std::map<std::string, SlotToKeep>;
 
-inline bool KeepsRoom(const GroupSpec& group) {
+inline bool KeepsSlots(const GroupSpec& group) {
   static const Symbol kKey(kKeptRoomKey);
   return group.annotations.Find(kKey) != nullptr;
 }

@@ -5,6 +5,6 @@
 namespace basalt::jobs {
 
 // The value of the PodGroup's `kKeptRoomKey` during a redeploy: where each pod is, or last was.
-std::string RoomToKeep(const Observed& observed);
+std::string SlotsAnnotation(const Observed& observed);
 
 }  // namespace basalt::jobs

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "actions/victims/attempt.h"
+#include "scheduler/session/gang/node_finder.h"
+
+namespace basalt {
+
+// Finds nodes by evicting where nothing is free. Each attempt of a `GangPlacement` is one `EvictionAttempt`.
+class EvictingNodeFinder final : public NodeFinder {
+ public:
+  EvictingNodeFinder(Session& session, const VictimPolicy& policy, Job& job, Costing costing)
+      : session_(session), policy_(policy), job_(job), costing_(costing) {}
+
+  void Begin(const GangUnit& unit, const std::vector<Task*>& order) override;
+  AssignResult Assign(Task& task, const NodeSet* within) override { return attempt_->Assign(task, within); }
+  bool Finish(bool complete) override;
+  Resources Available(const Node& node) override;
+  bool HasCosts() const override { return true; }
+  bool IsCheapestSoFar() override;
+
+  const EvictionAttempt& last_attempt() const { return *attempt_; }
+
+  // Why the first attempt failed, and what could make any of the failed ones succeed.
+  const PreemptionFailure& failure() const { return failure_; }
+  const QueueingHint& retry() const { return retry_; }
+
+ private:
+  Session& session_;
+  const VictimPolicy& policy_;
+  Job& job_;
+  const Costing costing_;
+  std::optional<EvictionAttempt> attempt_;
+  std::optional<VictimCost> lowest_cost_;
+  std::vector<Resources> evictable_;  // By node index, once `Available` has been asked.
+  PreemptionFailure failure_;
+  QueueingHint retry_;
+};
+
+}  // namespace basalt

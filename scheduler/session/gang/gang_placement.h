@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "scheduler/session/gang/node_finder.h"
+
+namespace basalt {
+
+// The one way in which a gang gets its nodes. It makes attempts until one succeeds:
+//
+// 1. The tasks in their own order, each on the best node that is left.
+// 2. If they differ in shape, the hardest first, so that a small task does not take the only node that a
+// large one
+//    fits. If the unit can do without some, then the easiest first.
+// 3. On the nodes that a bounded bin packing gives.
+//
+// It makes them in the whole cluster, and then within each domain that a `DomainSource` offers and whose
+// totals suffice. Attempts that cannot help are skipped, so a gang that a full cluster has no node for costs
+// one.
+class GangPlacement {
+ public:
+  GangPlacement(Session& session, GangUnit unit) : session_(session), unit_(std::move(unit)) {}
+
+  // On failure it leaves no move behind.
+  bool Place(NodeFinder& finder);
+  // Makes the attempt that `Place` kept once more, after its moves have been undone.
+  bool Repeat(NodeFinder& finder) { return Try(finder, kept_); }
+
+ private:
+  struct Attempt {
+    const NodeSet* NodesFor(const Task& task) const {
+      const auto found = within.find(&task);
+      return found == within.end() ? nullptr : found->second;
+    }
+
+    std::vector<Task*> order;                                 // Empty for the unit's own.
+    absl::flat_hash_map<const Task*, const NodeSet*> within;  // Other tasks may go anywhere.
+  };
+  // Nodes that some of the tasks must stay within. The default is the whole cluster.
+  struct Domain {
+    absl::Span<const Task* const> tasks;
+    const NodeSet* nodes = nullptr;
+    int32_t free_slots = 0;  // How many of the tasks that are needed there would need nobody to leave.
+  };
+  // Of one attempt.
+  struct Progress {
+    bool needs_every_task = false;
+    int32_t assigned = 0;
+    const Shape* only_shape = nullptr;  // Of the assigned tasks, if they all have the same.
+  };
+  // What the failed attempts in one domain have shown.
+  struct Findings {
+    bool any_assigned = false;
+    bool over_quota = false;
+    bool shapes_compete = true;  // Each attempt failed only once tasks of other shapes had taken nodes.
+  };
+
+  std::vector<Domain> ListDomains(NodeFinder& finder);
+  void AddDomains(NodeFinder& finder, const DomainOffer& offer, std::vector<Domain>& domains) const;
+  bool PlaceInCheapest(NodeFinder& finder, std::vector<Domain> domains);
+  bool PlaceWithin(NodeFinder& finder, const Domain& domain);
+  bool TryPacking(NodeFinder& finder, const Domain& domain, const std::vector<Task*>& hardest_first);
+  bool Try(NodeFinder& finder, const Attempt& attempt);
+  bool Fill(NodeFinder& finder, const Attempt& attempt);
+  // Returns the refused tasks that the others may have made a node acceptable to.
+  std::vector<Task*> FillOnce(NodeFinder& finder, const Attempt& attempt, const std::vector<Task*>& tasks,
+                              Progress& progress);
+
+  Session& session_;
+  const GangUnit unit_;
+  Findings findings_;
+  Attempt kept_;
+  // Attempts point into these.
+  std::vector<DomainOffer> offers_;
+  std::vector<std::unique_ptr<NodeSet>> single_nodes_;
+};
+
+}  // namespace basalt
