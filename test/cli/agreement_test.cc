@@ -197,6 +197,15 @@ class AgreementFixture : public Fixture {
   // Other cases do not expect these kinds.
   ~AgreementFixture() {
     CHECK(plane.Kubectl({"delete", "deployments,replicasets,statefulsets,jobs.batch", "--all"}).ok());
+    // The controller that would remove their finalizer has stopped.
+    const Json pods = harness.Do(kube::List(kube::kPods, "default"));
+    for (const JsonView pod : pods.view()["items"].Items()) {
+      if (!pod["metadata"]["finalizers"]) continue;
+      CHECK(plane
+                .Kubectl({"patch", "pod", pod["metadata"]["name"].Text(),
+                          R"(--patch={"metadata": {"finalizers": null}})"})
+                .ok());
+    }
   }
 
   // As the daemon decodes what the API server has stored. Also counts each workload's bound pods.

@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Fixture,
     CHECK_THAT(result.err, Contains("only what its status says") && Contains("cannot reach the scheduler"));
   }
   CHECK_THAT(Squeezed(Ok({"explain", "urgent"})),
-             Contains(absl::StrCat("Next try: ", basalt::FormatTime(cooled), ", in ")));
+             Contains("the next try is at " + basalt::FormatTime(cooled)));
 }
 
 TEST_CASE_METHOD(Fixture,

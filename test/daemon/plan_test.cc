@@ -104,7 +104,7 @@ TEST_CASE_METHOD(FullCluster, "an eviction follows the stored reservation, names
   const Json victim = journal().Pod("old-worker-0");
   const std::string uid = victim.view()["metadata"]["uid"].Text();
   CHECK(preemptor.view()["metadata"]["annotations"]["basalt.sh/hold"].Text() ==
-        R"({"seats":{"urgent-worker-0":"node-0"},"victims":[")" + uid + R"("]})");
+        R"({"kind":"preemption","seats":{"urgent-worker-0":"node-0"},"victims":[")" + uid + R"("]})");
   REQUIRE(basalt.proxy().Calls(kDeleteVictim).size() == 1);
   CHECK(basalt.proxy().Calls(kDeleteVictim)[0].body == R"({"preconditions":{"uid":")" + uid + R"("}})");
 
@@ -202,8 +202,7 @@ TEST_CASE_METHOD(FullCluster, "a victim is spared when its preemptor goes while 
   };
   basalt.proxy().Inject("PUT /api/v1/namespaces/default/pods/old-worker-0", {meanwhile});
   CreatePod({.name = "urgent", .priority = "high"});
-  basalt.AwaitLog(
-      "not evicting default/old-worker-0 after all: the job that it was to make room for has lost");
+  basalt.AwaitLog("not evicting default/old-worker-0 after all: its preemptor has lost");
   CHECK(basalt.proxy().Calls(kDeleteVictim).empty());
 }
 

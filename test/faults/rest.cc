@@ -71,6 +71,22 @@ int UnusedMinimum(const StoreView& store_view, const std::string& gang, bool onl
   return used == 0 && only_at_work ? 0 : std::max(0, store_view.CpuMinimum(gang) - used);
 }
 
+// A pod with an affinity needs the zone of a running member of its gang, or for the first of them any one
+// zone.
+int CountInReach(const StoreView& store_view, const k8s::Pod& pod,
+                 const std::map<std::string, int>& by_zone) {
+  std::set<std::string> zones_of_gang;
+  for (const Version& member : store_view.PodsOf(GangOf(pod))) {
+    if (UsesResources(member->pod)) zones_of_gang.insert(ZoneOf(member->pod.spec().node_name()));
+  }
+  int count = 0;
+  for (const auto& [zone, fitting] : by_zone) {
+    if (!pod.spec().has_affinity() || zones_of_gang.contains(zone)) count += fitting;
+    if (zones_of_gang.empty()) count = std::max(count, fitting);
+  }
+  return count;
+}
+
 // Whether `count` pods like this one could be bound if the gang named `without` were gone.
 bool Fits(const StoreView& store_view, const k8s::Pod& pod, int count, const std::string& without = "") {
   const Size each = Size::Of(pod);
@@ -78,12 +94,12 @@ bool Fits(const StoreView& store_view, const k8s::Pod& pod, int count, const std
     return store_view.TakenBy(
         [&](const Stored& other) { return GangOf(other.pod) != without && test(other); });
   };
-  int fitting = 0;
+  std::map<std::string, int> fitting;  // By zone.
   int free = 0;
   for (const auto& [name, size] : store_view.node_sizes()) {
     const Size taken =
         taken_by([&node = name](const Stored& other) { return other.pod.spec().node_name() == node; });
-    fitting += std::max(0, size.CountBeside(taken, each));
+    fitting[ZoneOf(name)] += std::max(0, size.CountBeside(taken, each));
     free += size.cpus() - taken.cpus();
   }
   std::map<std::string, int> kept;  // By queue.
@@ -116,7 +132,8 @@ bool Fits(const StoreView& store_view, const k8s::Pod& pod, int count, const std
   const bool admissible =
       store_view.CpuMinimum(GangOf(pod)) == 0 || needs <= free - all_kept ||
       taken_by([&pod](const Stored& other) { return GangOf(other.pod) == GangOf(pod); }).cpus() > 0;
-  return admissible && fitting >= count && own_claim <= store_view.CpuCapability(own) && spares_guarantees;
+  return admissible && CountInReach(store_view, pod, fitting) >= count &&
+         own_claim <= store_view.CpuCapability(own) && spares_guarantees;
 }
 
 // A gang at rest.

@@ -43,6 +43,9 @@ absl::string_view WhyDisrupted(const k8s::Pod& pod);
 // The name of its PodGroup, which may not exist.
 std::string GangOf(const k8s::Pod& pod);
 
+// Nodes are named n1, n2 and so on, and take turns between two zones.
+inline std::string ZoneOf(const std::string& node) { return node.back() % 2 == 0 ? "even" : "odd"; }
+
 class StoreView {
  public:
   using Test = std::function<bool(const Stored& pod)>;

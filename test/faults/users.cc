@@ -39,6 +39,7 @@ Users::Users(Timeline& timeline, Store& store, ApiServer& server, Kubelets& kube
   for (int index = timeline_.Between(2, 4); index > 0; --index) {
     k8s::Node node;
     node.mutable_metadata()->set_name(absl::StrCat("n", index));
+    manifests::PutEntry(*node.mutable_metadata()->mutable_labels(), "zone", ZoneOf(node.metadata().name()));
     Offer(node, "cpu", timeline_.Between(2, 6));
     Offer(node, "nvidia.com/gpu", timeline_.Between(0, 2));
     Offer(node, "pods", timeline_.OneIn(8) ? 3 : 110);
@@ -185,9 +186,20 @@ void Users::SubmitGang(const std::string& name, Terms terms, bool staged) {
       Named(name).Set("apiVersion", "example.com/v1").Set("kind", "Workload").Set("controller", true);
   owner.Set("uid", store_.Find(kube::kPodGroups, {"default", name})->id.uid);
   terms.annotations.Set("scheduling.k8s.io/group-name", name);
+  const Json labels = Json::Object({{"gang", name}});
+  if (timeline_.OneIn(3)) {
+    const Json term =
+        Json::Object({{"topologyKey", "zone"}, {"labelSelector", Json::Object({{"matchLabels", labels}})}});
+    terms.spec.Set("affinity",
+                   Json::Object({{"podAffinity",
+                                  Json().AppendTo("requiredDuringSchedulingIgnoredDuringExecution", term)}}));
+  }
   for (int index = 0; index < terms.replicas; ++index) {
     const std::string pod = absl::StrCat(name, "-", index);
-    const Json meta = Named(pod).Set("annotations", terms.annotations).AppendTo("ownerReferences", owner);
+    const Json meta = Named(pod)
+                          .Set("labels", labels)
+                          .Set("annotations", terms.annotations)
+                          .AppendTo("ownerReferences", owner);
     operated_[pod] = Manifest(kube::kPods, meta, terms.spec);
     if (!staged || index == 0) Create(kube::kPods, operated_[pod]);
   }

@@ -33,7 +33,10 @@ Rig::Rig(const std::string& plugin, const std::vector<std::pair<std::string, std
   Arguments parsed(plugin, /*line=*/1, std::move(entries));
   plugin_ = Registry<Plugin>::All().at(plugin)(parsed);
   BASALT_CHECK(parsed.status().ok());
-  if (auto* observer = dynamic_cast<ClusterObserver*>(plugin_.get())) cluster_.SetObservers({observer});
+  std::vector<ClusterObserver*> observers = {dynamic_cast<ClusterObserver*>(plugin_.get())};
+  for (const auto& part : plugin_->parts()) observers.push_back(dynamic_cast<ClusterObserver*>(part.get()));
+  std::erase(observers, nullptr);
+  cluster_.SetObservers(observers);
 }
 
 void Rig::PutNode(const std::string& name, NodeInfo info) {

@@ -50,7 +50,9 @@ class Rig {
 
   template <typename Hook>
   const Hook& As() const {
-    return dynamic_cast<const Hook&>(*plugin_);
+    // `predicates` has its rules about other pods in its last part.
+    const auto* own = dynamic_cast<const Hook*>(plugin_.get());
+    return own != nullptr ? *own : dynamic_cast<const Hook&>(*plugin_->parts().back());
   }
   std::vector<const Node*> nodes() const;
   Cluster& cluster() { return cluster_; }
