@@ -22,11 +22,9 @@ class PreemptPolicy final : public VictimPolicy {
       if (priority > job.priority) break;
       // Equals give up only their elastic pods.
       const auto& jobs = priority < job.priority ? bucket.assigned : bucket.elastic;
-      victim_jobs_.insert(victim_jobs_.end(), jobs.begin(), jobs.end());
+      AddGroup({&jobs, &queue_, bucket.allocated[ResourceName::Pods()]});
     }
   }
-
-  const std::vector<Job*>& VictimJobs() const override { return victim_jobs_; }
 
   Eligibility MayTake(const Preemptor& preemptor, const Task& victim) const override {
     return framework_.MayPreempt(preemptor, victim);
@@ -59,7 +57,6 @@ class PreemptPolicy final : public VictimPolicy {
   const Queue& queue_;
   const int32_t priority_;
   const Resources used_before_;
-  std::vector<Job*> victim_jobs_;
 };
 
 class Preempt : public Action {
@@ -88,10 +85,10 @@ class Preempt : public Action {
     std::erase_if(starving, [&](const CycleState* cycle) {
       return !cycle->job.persisted.reservation.drains() && !starves(cycle);
     });
+    VictimIndex index(session);
     TakeTurns(session, starving, [&](CycleState& cycle) {
       const auto preempt = [&] {
-        return starves(&cycle) &&
-               FindVictims(session, cycle, PreemptPolicy(session, cycle.job, whole_gangs_));
+        return starves(&cycle) && FindVictims(index, cycle, PreemptPolicy(session, cycle.job, whole_gangs_));
       };
       return WithoutDrain(session, cycle.job, preempt) && starves(&cycle);
     });

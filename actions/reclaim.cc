@@ -20,14 +20,6 @@ bool ClaimsAsGang(const Framework& rules, const Job& job) {
   return rules.PlacesTogether(job) && job.Missing() > 0;
 }
 
-std::vector<const Queue*> ReclaimableQueues(const Cluster& cluster, const Job& job) {
-  std::vector<const Queue*> queues;
-  for (const auto& [name, queue] : cluster.queues()) {
-    if (queue.get() != job.queue && queue->info.reclaimable) queues.push_back(queue.get());
-  }
-  return queues;
-}
-
 class ReclaimPolicy final : public VictimPolicy {
  public:
   // `needs` is what the job is known to need beyond what it has.
@@ -41,7 +33,7 @@ class ReclaimPolicy final : public VictimPolicy {
     for (const auto& [name, queue] : session.cluster().queues()) {
       if (queue.get() == &queue_ || !JudgeQueue(job, *queue).allowed()) continue;
       for (const auto& [priority, bucket] : queue->buckets) {
-        victim_jobs_.insert(victim_jobs_.end(), bucket.assigned.begin(), bucket.assigned.end());
+        AddGroup({&bucket.assigned, queue.get(), bucket.allocated[ResourceName::Pods()]});
       }
     }
   }
@@ -49,8 +41,6 @@ class ReclaimPolicy final : public VictimPolicy {
   Verdict WhyIneligible(const Preemptor& preemptor, const Task& victim) const override {
     return JudgeQueue(preemptor.job, *victim.job->queue);
   }
-
-  const std::vector<Job*>& VictimJobs() const override { return victim_jobs_; }
 
   Eligibility MayTake(const Preemptor& /*preemptor*/, const Task& /*victim*/) const override {
     return Eligibility::kYes;
@@ -93,7 +83,6 @@ class ReclaimPolicy final : public VictimPolicy {
   const bool as_gang_;
   const bool reclaims_;
   const bool over_share_;
-  std::vector<Job*> victim_jobs_;
 };
 
 class Reclaim : public Action {
@@ -117,8 +106,9 @@ class Reclaim : public Action {
     std::erase_if(waiting, [](const CycleState* cycle) {
       return cycle->job.count(TaskState::kWaiting) == 0 && !cycle->job.persisted.reservation.drains();
     });
+    VictimIndex index(session);
     TakeTurns(session, waiting, [&](CycleState& cycle) {
-      return WithoutDrain(session, cycle.job, [&] { return TakeTurn(session, cycle); }) &&
+      return WithoutDrain(session, cycle.job, [&] { return TakeTurn(index, cycle); }) &&
              cycle.job.count(TaskState::kWaiting) > 0;
     });
   }
@@ -137,18 +127,18 @@ class Reclaim : public Action {
           return SaturatingAdd(claims[resource], amount) > share;
         });
     if (too_much) return;
-    Resources lent;
-    for (const Queue* queue : ReclaimableQueues(session.cluster(), job)) {
-      if (queue->children.empty()) lent += queue->allocated();
-    }
-    total.elastic += owed.Min(lent);
+    total.elastic += owed.Min(Reclaimable(session).Excess(job.queue->info.reclaimable ? has : Resources()));
   }
 
  private:
-  bool TakeTurn(Session& session, CycleState& cycle) const {
+  bool TakeTurn(VictimIndex& index, CycleState& cycle) const {
+    Session& session = index.session();
     const Job& job = cycle.job;
-    if (ReclaimableQueues(session.cluster(), job).empty()) return false;
-    cycle.hint.changes |= kQuotaChanged | kResourcesFreed | kDemandGrew;
+    const auto is_reclaimable = [&job](const auto& entry) {
+      return entry.second.get() != job.queue && entry.second->info.reclaimable;
+    };
+    if (std::ranges::none_of(session.cluster().queues(), is_reclaimable)) return false;
+    cycle.search_hint.changes |= kQuotaChanged | kResourcesFreed | kDemandGrew;
     const Framework& rules = session.framework();
     // An ancestor's limit is no bar: the queues beside this one may be what fills it.
     const auto over_share = [&](const ResourceName& resource, Amount amount) {
@@ -159,12 +149,29 @@ class Reclaim : public Action {
       return task->state == TaskState::kWaiting && !task->requests().FindFirst(over_share);
     });
     if (!has_share || !rules.MayClaim(*job.queue, job.allocated.total() + job.waiting.total())) return false;
-    cycle.hint.changes |= kTaskAssigned;
+    // Listing the queues that borrow takes a pass over all of them.
+    if (PutOff(index, cycle) || WaitsForRateLimit(session, cycle)) return false;
+    cycle.search_hint.changes |= kTaskAssigned;
+    index.Spend(std::ssize(session.cluster().queues()));
     ReclaimPolicy policy(session, job, whole_gangs_, Resources());
-    return !policy.VictimJobs().empty() && FindVictims(session, cycle, std::move(policy));
+    return !policy.groups().empty() && FindVictims(index, cycle, std::move(policy));
+  }
+
+  // What the queues that can be reclaimed from have, the job's own among them.
+  const Resources& Reclaimable(const Session& session) const {
+    const Usage& usage = session.cluster().usage();
+    const auto state = std::tuple(session.view().serial, usage.used.total(), usage.pipelined.total());
+    if (std::exchange(summed_in_, state) == state) return reclaimable_;
+    reclaimable_ = {};
+    for (const auto& [name, queue] : session.cluster().queues()) {
+      if (queue->info.reclaimable && queue->children.empty()) reclaimable_ += queue->allocated();
+    }
+    return reclaimable_;
   }
 
   bool whole_gangs_;
+  mutable std::tuple<uint64_t, Resources, Resources> summed_in_;
+  mutable Resources reclaimable_;
 };
 
 // Volcano's gang-aware variant. The search is that anyway.

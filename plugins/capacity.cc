@@ -83,6 +83,7 @@ class Capacity final : public Plugin,
 
   bool NeedsTree() const override { return tree_; }
   bool IsHierarchical() const override { return tree_; }
+  bool FollowsParents() const override { return true; }
 
   bool Reads(QueueSetting setting) const override {
     return setting == QueueSetting::kDeserved || setting == QueueSetting::kPriority ||

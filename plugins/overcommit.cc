@@ -16,12 +16,9 @@ class Overcommit final : public Plugin, public AdmissionRule, public TwinRule {
 
   Refusal Admit(const SessionView& session, const Job& job, const Preemptible& preemptible) const override {
     const Cluster& cluster = session.cluster;
-    Resources claimed = cluster.usage().used.total() + cluster.usage().pipelined.total();
-    for (const auto& [name, queue] : cluster.queues()) {
-      if (queue->parent == nullptr) claimed += queue->demand.inqueue.total();
-    }
-    claimed = claimed.Excess(preemptible.within_minimum + preemptible.elastic + preemptible.inqueue);
-
+    const Resources claimed =
+        (cluster.usage().used.total() + cluster.usage().pipelined.total() + cluster.demand().inqueue.total())
+            .Excess(preemptible.within_minimum + preemptible.elastic + preemptible.inqueue);
     const auto overused =
         job.spec().min_resources->FindFirst([&](const ResourceName& resource, Amount amount) {
           return static_cast<double>(SaturatingAdd(claimed[resource], amount)) >

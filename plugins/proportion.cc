@@ -8,39 +8,11 @@
 #include "absl/container/flat_hash_map.h"
 #include "plugins/shares/guarantees.h"
 #include "plugins/shares/shareable.h"
+#include "plugins/shares/water_filling.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
 namespace {
-
-// One queue's stake in one resource.
-struct QueueDemand {
-  // `level` is in 65,536ths, which is finer than the largest weight can tell.
-  Amount At(absl::int128 level) const {
-    return static_cast<Amount>(std::clamp<absl::int128>((level * weight) >> 16, least, most));
-  }
-
-  const Queue* queue = nullptr;
-  int32_t weight = 1;
-  Amount least = 0;
-  Amount most = 0;
-};
-
-absl::int128 HighestLevel(const std::vector<QueueDemand>& demands, Amount total) {
-  const auto fits = [&](absl::int128 level) {
-    absl::int128 sum = 0;
-    for (const QueueDemand& demand : demands) sum += demand.At(level);
-    return sum <= total;
-  };
-  absl::int128 low = 0;
-  absl::int128 high = absl::int128(total) << 16;
-  if (fits(high)) return high;
-  while (high - low > 1) {
-    const absl::int128 middle = (low + high) >> 1;
-    (fits(middle) ? low : high) = middle;
-  }
-  return low;
-}
 
 class Proportion final : public Plugin,
                          public QueueOrder,
@@ -61,7 +33,7 @@ class Proportion final : public Plugin,
                                    const Queue& b) const override {
     if (a.info.priority != b.info.priority) return b.info.priority <=> a.info.priority;
     Refresh(session.cluster);
-    return std::weak_order(Fullness(a), Fullness(b));
+    return std::weak_order(Fullness(session.cluster, a), Fullness(session.cluster, b));
   }
 
   // What runs beyond a job's `minResources` is not counted, since it can be taken back.
@@ -84,16 +56,16 @@ class Proportion final : public Plugin,
   Amount Deserved(const SessionView& session, const Queue& queue,
                   const ResourceName& resource) const override {
     Refresh(session.cluster);
-    return shares_[&queue][resource];
+    return ShareOf(session.cluster, queue)[resource];
   }
 
   Amount UncappedDeserved(const SessionView& session, const Queue& queue,
                           const ResourceName& resource) const override {
-    const std::vector<QueueDemand> demands = StakesIn(session.cluster, resource, &queue);
-    const auto own = std::ranges::find(demands, &queue, &QueueDemand::queue);
-    return own == demands.end()
-               ? 0
-               : own->At(HighestLevel(demands, shareable_.ForAnyPod(session.cluster)[resource]));
+    Refresh(session.cluster);
+    const QueueDemand uncapped = DemandOf(session.cluster, queue, resource, kUnlimited);
+    const QueueDemand actual = DemandOf(session.cluster, queue, resource, queue.demand.request[resource]);
+    const Amount total = shareable_.ForAnyPod(session.cluster)[resource];
+    return uncapped.At(total == 0 ? 0 : fillings_[resource].filling.HighestLevel(total, actual, uncapped));
   }
 
   // Without others' guarantees only the nodes set a limit, and they give the better reason.
@@ -135,8 +107,8 @@ class Proportion final : public Plugin,
   }
 
   // A queue that uses what it has no share of counts as full.
-  double Fullness(const Queue& queue) const {
-    const Resources& share = shares_[&queue];
+  double Fullness(const Cluster& cluster, const Queue& queue) const {
+    const Resources& share = ShareOf(cluster, queue);
     double fullness = 0;
     queue.allocated().ForEach([&](const ResourceName& resource, Amount amount) {
       // Every queue gets the pod slots that it wants, so they would only show how much of it waits.
@@ -148,35 +120,51 @@ class Proportion final : public Plugin,
     return fullness;
   }
 
-  // `greedy`, if it is not null, counts as wanting all that it may have.
-  std::vector<QueueDemand> StakesIn(const Cluster& cluster, const ResourceName& resource,
-                                    const Queue* greedy) const {
-    std::vector<QueueDemand> demands;
-    for (const auto& [name, queue] : cluster.queues()) {
-      const Amount least = guarantees_.Of(cluster, *queue, resource);
-      const Amount wanted = std::min(queue.get() == greedy ? kUnlimited : queue->demand.request[resource],
-                                     MostFor(cluster, *queue, resource));
-      if ((least == 0 && wanted == 0) || !queue->children.empty()) continue;
-      demands.push_back({queue.get(), std::max(1, queue->info.weight), least, std::max(least, wanted)});
-    }
-    return demands;
+  QueueDemand DemandOf(const Cluster& cluster, const Queue& queue, const ResourceName& resource,
+                       Amount wanted) const {
+    if (!queue.children.empty()) return {};
+    const Amount least = guarantees_.Of(cluster, queue, resource);
+    return {std::max(1, queue.info.weight), least,
+            std::max(least, std::min(wanted, MostFor(cluster, queue, resource)))};
+  }
+
+  // After `Refresh`.
+  const Resources& ShareOf(const Cluster& cluster, const Queue& queue) const {
+    const auto [entry, is_new] = shares_.try_emplace(&queue);
+    if (!is_new) return entry->second;
+    for (const auto& [resource, filled] : fillings_)
+      entry->second.Set(resource,
+                        DemandOf(cluster, queue, resource, queue.demand.request[resource]).At(filled.level));
+    return entry->second;
   }
 
   void Refresh(const Cluster& cluster) const {
     if (std::exchange(shares_version_, cluster.shares_version()) == cluster.shares_version()) return;
     shares_.clear();
+    fillings_.clear();
     const Resources shareable = shareable_.ForWaitingPods(cluster);
+    std::vector<QueueDemand> demands;
     cluster.capacity().ForEach([&](const ResourceName& resource, Amount /*amount*/) {
-      const std::vector<QueueDemand> demands = StakesIn(cluster, resource, nullptr);
-      const absl::int128 level = HighestLevel(demands, shareable[resource]);
-      for (const QueueDemand& demand : demands) shares_[demand.queue].Set(resource, demand.At(level));
+      demands.clear();
+      for (const auto& [name, queue] : cluster.queues()) {
+        const QueueDemand demand = DemandOf(cluster, *queue, resource, queue->demand.request[resource]);
+        if (demand.most > 0) demands.push_back(demand);
+      }
+      Filled& filled = fillings_[resource] = {WaterFilling(demands)};
+      filled.level = filled.filling.HighestLevel(shareable[resource]);
     });
   }
+
+  struct Filled {
+    WaterFilling filling;
+    absl::int128 level;
+  };
 
   Guarantees guarantees_;
   mutable ShareableResources shareable_;
   mutable std::optional<uint64_t> shares_version_;
-  mutable absl::flat_hash_map<const Queue*, Resources> shares_;
+  mutable absl::flat_hash_map<ResourceName, Filled> fillings_;
+  mutable absl::flat_hash_map<const Queue*, Resources> shares_;  // Of the queues that were asked about.
 };
 
 BASALT_REGISTER_PLUGIN("proportion", Proportion);

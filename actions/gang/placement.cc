@@ -181,10 +181,14 @@ std::vector<CycleState*> PlaceInTurns(Session& session, const std::vector<CycleS
                                       Workload workload, QuotaLevel quota_level,
                                       Chance chance = Chance::kFirst) {
   absl::flat_hash_map<CycleState*, Placement> placements;
-  TakeTurns(session, cycles, [&](CycleState& cycle) {
-    return placements.try_emplace(&cycle, session, cycle, workload, quota_level, chance)
-        .first->second.TakeTurn();
-  });
+  TakeTurns(
+      session, cycles,
+      [&](CycleState& cycle) {
+        return placements.try_emplace(&cycle, session, cycle, workload, quota_level, chance)
+            .first->second.TakeTurn();
+      },
+      quota_level == QuotaLevel::kDeserved && workload == Workload::kWithRequests ? Offered::kJoinIn
+                                                                                  : Offered::kStayAsleep);
   std::vector<CycleState*> held_back;
   for (const auto& [cycle, placement] : placements) {
     if (placement.held_back_by_queue()) held_back.push_back(cycle);

@@ -8,6 +8,7 @@
 namespace basalt {
 namespace {
 
+constexpr int kStepsOfOneTask = 40;
 constexpr const char* kNeverPreempts = "a pod's preemptionPolicy is Never";
 
 // What overdue jobs wait for, and do not use yet.
@@ -26,9 +27,10 @@ Amount ReservedIn(const Queue& queue, const ResourceName& resource, const Job& e
 
 }  // namespace
 
-EvictionAttempt::EvictionAttempt(Session& session, const VictimPolicy& policy, Job& job, Resources goal,
+EvictionAttempt::EvictionAttempt(VictimIndex& index, const VictimPolicy& policy, Job& job, Resources goal,
                                  Costing costing)
-    : session_(session),
+    : index_(index),
+      session_(index.session()),
       policy_(policy),
       job_(job),
       goal_(std::move(goal)),
@@ -36,6 +38,7 @@ EvictionAttempt::EvictionAttempt(Session& session, const VictimPolicy& policy, J
       beyond_unreserved_before_(BeyondUnreserved(job.waiting.total())) {}
 
 AssignResult EvictionAttempt::Assign(Task& task, const NodeSet* within) {
+  index_.Spend(kStepsOfOneTask);
   Node* node = FindFreeNode(task, within);
   if (node == nullptr && !task.pod.may_preempt) failure_ = kNeverPreempts;
   if (node == nullptr && task.pod.may_preempt) node = PreemptOnNode(task, within);
@@ -43,6 +46,7 @@ AssignResult EvictionAttempt::Assign(Task& task, const NodeSet* within) {
   if (node == nullptr) return AssignResult::kRefusedInContext;
 
   session_.Move(task, TaskState::kPipelined, node);
+  turn_of_[&task] = assigned_.size();
   assigned_.push_back(&task);
   gained_ += task.requests();
   for (auto& [key, candidates] : candidate_nodes_) candidates.Reconsider(*node);
@@ -62,12 +66,13 @@ Node* EvictionAttempt::PreemptOnNode(const Task& task, const NodeSet* within) {
   const Resources unassigned = Unassigned(task);
   const Preemptor preemptor{job_, task, unassigned};
   VictimPool& pool = PoolFor(preemptor);
-  if (pool.empty() || !task.shape().unsupported.empty()) return nullptr;
+  if ((pool.empty() && !index_.in_use()) || !task.shape().unsupported.empty()) return nullptr;
   if (!task.shape().affinity.required.empty() || !task.shape().spread.empty())
     helpful_events_ |= kTaskAssigned;
-  if (job_.Missing() > 1 || costing_matters_) {
-    costing_matters_ |= pool.Amortise(task.requests(), job_.Missing());
-    if (costing_ == Costing::kPlain) pool.Amortise(task.requests(), 1);
+  if (costing_ == Costing::kAmortised) {
+    pool.amortisation = {task.requests(), job_.Missing()};
+  } else if (job_.Missing() > 1 && !costing_matters_ && !candidate_nodes_.contains({&task.shape(), within})) {
+    costing_matters_ = pool.AnyWholeFitsTwice(task.requests());
   }
 
   const auto clear = [&](const Node& node) -> std::optional<ChosenBundles> {
@@ -76,9 +81,9 @@ Node* EvictionAttempt::PreemptOnNode(const Task& task, const NodeSet* within) {
     return EvictUntil(session_, policy_, preemptor, pool.On(node), ShortfallOn(node, task.requests()), check);
   };
   CandidateNodes& candidates =
-      candidate_nodes_.try_emplace({&task.shape(), within}, session_, pool, task.shape(), within)
-          .first->second;
+      candidate_nodes_.try_emplace({&task.shape(), within}, pool, task.shape(), within).first->second;
   Node* node = candidates.FindCheapest(task, [&](const Node& entry) -> std::optional<VictimCost> {
+    index_.Spend(kStepsOfOneTask);
     const Transaction trial(session_);
     const std::optional<ChosenBundles> selection = clear(entry);
     return selection ? std::optional(CostOf(*selection, &ChosenBundle::quoted)) : std::nullopt;
@@ -177,11 +182,13 @@ void EvictionAttempt::ReprieveUnneededVictims() {
 }
 
 bool EvictionAttempt::ReassignAround(const ChosenBundle& returned) {
-  std::vector<Task*> neighbours = assigned_;
-  std::erase_if(neighbours, [&returned](const Task* task) {
-    return std::ranges::find(returned.assignments, task->node, &Assignment::node) ==
-           returned.assignments.end();
-  });
+  std::vector<Task*> neighbours;
+  for (const Assignment& assignment : returned.assignments) {
+    std::ranges::copy_if(assignment.node->tasks, std::back_inserter(neighbours),
+                         [this](const Task* task) { return turn_of_.contains(task); });
+  }
+  std::ranges::sort(neighbours, {}, [this](const Task* task) { return turn_of_.at(task); });
+  neighbours.erase(std::ranges::unique(neighbours).begin(), neighbours.end());
   return Reassign(session_, neighbours);
 }
 
@@ -207,15 +214,15 @@ Resources EvictionAttempt::Unassigned(const Task& next) const {
 }
 
 VictimPool& EvictionAttempt::PoolFor(const Preemptor& preemptor) {
-  return pool_ ? *pool_ : pool_.emplace(session_, policy_, preemptor);
+  return pool_ ? *pool_ : pool_.emplace(index_, policy_, preemptor);
 }
 
 PreemptionFailure EvictionAttempt::preemption() const {
   PreemptionFailure preemption = pool_ ? pool_->protections() : PreemptionFailure{};
-  if (pool_ && pool_->empty()) {
-    preemption.text = "no pod may be evicted";
+  if (pool_ && pool_->empty() && (!index_.in_use() || failure_ == nullptr)) {
+    preemption.text = kNoVictims;
   } else {
-    preemption.text = failure_ != nullptr ? failure_ : "evicting the pods that may go would not free enough";
+    preemption.text = failure_ != nullptr ? failure_ : kTooFewVictims;
   }
   return preemption;
 }

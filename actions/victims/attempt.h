@@ -10,6 +10,9 @@
 
 namespace basalt {
 
+inline constexpr const char* kNoVictims = "no pod may be evicted";
+inline constexpr const char* kTooFewVictims = "evicting the pods that may go would not free enough";
+
 // What a gang that goes whole costs the task that is looking for a node: all of it, or that task's part.
 enum class Costing : uint8_t { kPlain, kAmortised };
 
@@ -18,7 +21,7 @@ enum class Costing : uint8_t { kPlain, kAmortised };
 class EvictionAttempt {
  public:
   // `goal` is what the job will have if all goes well, as far as can be told beforehand.
-  EvictionAttempt(Session& session, const VictimPolicy& policy, Job& job, Resources goal, Costing costing);
+  EvictionAttempt(VictimIndex& index, const VictimPolicy& policy, Job& job, Resources goal, Costing costing);
 
   // On a node with free resources if there is one, and otherwise on the node that is cheapest to clear.
   AssignResult Assign(Task& task, const NodeSet* within);
@@ -29,7 +32,7 @@ class EvictionAttempt {
   const ChosenBundles& selection() const { return chosen_; }
   // Whether the other `Costing` could have chosen other victims.
   bool costing_matters() const { return costing_matters_; }
-  // Why it failed, and what could change that.
+  // Why it failed, without the protections that the index has, and what could change that.
   PreemptionFailure preemption() const;
   ClusterEvents helpful_events() const { return helpful_events_; }
 
@@ -47,6 +50,7 @@ class EvictionAttempt {
   Resources Unassigned(const Task& next) const;
   VictimPool& PoolFor(const Preemptor& preemptor);
 
+  VictimIndex& index_;
   Session& session_;
   const VictimPolicy& policy_;
   Job& job_;
@@ -58,7 +62,8 @@ class EvictionAttempt {
   std::optional<VictimPool> pool_;
   absl::node_hash_map<std::pair<const Shape*, const NodeSet*>, CandidateNodes> candidate_nodes_;
   std::vector<Task*> assigned_;
-  Resources gained_;  // What `assigned_` asks for.
+  absl::flat_hash_map<const Task*, size_t> turn_of_;  // Its index in `assigned_`.
+  Resources gained_;                                  // What `assigned_` asks for.
   ChosenBundles chosen_;
   bool costing_matters_ = false;
   const char* failure_ = nullptr;

@@ -11,11 +11,11 @@ namespace basalt {
 // What `requests` asks for beyond what is free on the node, once the releasing tasks have gone.
 Resources ShortfallOn(const Node& node, const Resources& requests);
 
-// The nodes where evicting could make one shape fit, ranked by an estimate of the cost. The members of
-// a gang share it, so the cluster is surveyed once for all of them.
+// The nodes where evicting could make one shape fit, ranked by an estimate of the cost. The members of a gang
+// share it. With an index it looks only at the nodes of the jobs that are cheap enough to matter.
 class CandidateNodes {
  public:
-  CandidateNodes(const Session& session, const VictimPool& pool, const Shape& shape, const NodeSet* within);
+  CandidateNodes(VictimPool& pool, const Shape& shape, const NodeSet* within);
 
   // For a node on which resources have been freed or taken.
   void Reconsider(Node& node);
@@ -33,16 +33,23 @@ class CandidateNodes {
     uint32_t version = 0;  // Only a node's latest counts.
   };
 
+  // Whether the heap has the cheapest node that is left, if one of those can beat `best`.
+  bool HasNodeToBeat(const std::optional<Entry>& best);
+  void ListJobs();
+  void AddNodesOfNextJob();
   std::optional<VictimCost> Estimate(const Node& node) const;
   void Push(const Entry& entry);
   Entry Pop();
 
   const Session& session_;
-  const VictimPool& pool_;
+  VictimPool& pool_;
   const Shape& shape_;
   const NodeSet* within_;  // Null for all nodes.
   std::vector<Entry> heap_;
-  std::vector<uint32_t> versions_;  // By node index.
+  absl::flat_hash_map<const Node*, uint32_t> versions_;
+  // The jobs whose nodes have yet to be added: sorted lists, in a heap by the first of each.
+  std::vector<absl::Span<const RankedJob>> jobs_;
+  std::vector<RankedJob> amortised_;
 };
 
 }  // namespace basalt

@@ -3,7 +3,7 @@
 namespace basalt {
 
 void EvictingNodeFinder::Begin(const GangUnit& unit, const std::vector<Task*>& order) {
-  attempt_.emplace(session_, policy_, job_, job_.allocated.total() + unit.Requests(order), costing_);
+  attempt_.emplace(index_, policy_, job_, job_.allocated.total() + unit.Requests(order), costing_);
 }
 
 bool EvictingNodeFinder::Finish(bool complete) {
@@ -15,16 +15,14 @@ bool EvictingNodeFinder::Finish(bool complete) {
 }
 
 Resources EvictingNodeFinder::Available(const Node& node) {
-  if (evictable_.empty()) {
-    evictable_.resize(session_.cluster().nodes().size());
-    for (const Job* job : policy_.VictimJobs()) {
-      for (const Task* task : job->tasks) {
-        if (task->assigned() && policy_.MayEvict(job_, *task).allowed())
-          evictable_[task->node->index] += task->requests();
-      }
-    }
+  Resources available = node.Free(Horizon::kSoon);
+  index_.Spend(std::ssize(node.tasks));
+  for (const Task* task : node.tasks) {
+    if (task->assigned() && task->job != nullptr && policy_.Covers(*task->job) &&
+        policy_.MayEvict(job_, *task).allowed())
+      available += task->requests();
   }
-  return node.Free(Horizon::kSoon) + evictable_[node.index];
+  return available;
 }
 
 bool EvictingNodeFinder::IsCheapestSoFar() {

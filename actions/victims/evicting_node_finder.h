@@ -11,8 +11,8 @@ namespace basalt {
 // Finds nodes by evicting where nothing is free. Each attempt of a `GangPlacement` is one `EvictionAttempt`.
 class EvictingNodeFinder final : public NodeFinder {
  public:
-  EvictingNodeFinder(Session& session, const VictimPolicy& policy, Job& job, Costing costing)
-      : session_(session), policy_(policy), job_(job), costing_(costing) {}
+  EvictingNodeFinder(VictimIndex& index, const VictimPolicy& policy, Job& job, Costing costing)
+      : index_(index), policy_(policy), job_(job), costing_(costing) {}
 
   void Begin(const GangUnit& unit, const std::vector<Task*>& order) override;
   AssignResult Assign(Task& task, const NodeSet* within) override { return attempt_->Assign(task, within); }
@@ -28,13 +28,13 @@ class EvictingNodeFinder final : public NodeFinder {
   const QueueingHint& retry() const { return retry_; }
 
  private:
-  Session& session_;
+  VictimIndex& index_;
   const VictimPolicy& policy_;
   Job& job_;
   const Costing costing_;
   std::optional<EvictionAttempt> attempt_;
   std::optional<VictimCost> lowest_cost_;
-  std::vector<Resources> evictable_;  // By node index, once `Available` has been asked.
+
   PreemptionFailure failure_;
   QueueingHint retry_;
 };

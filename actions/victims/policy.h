@@ -1,10 +1,19 @@
 #pragma once
 
+#include <algorithm>
+#include <ranges>
 #include <vector>
 
 #include "scheduler/session/session.h"
 
 namespace basalt {
+
+// A set of jobs that outlives the action's searches, such as those of one priority in one queue.
+struct VictimGroup {
+  const absl::flat_hash_set<Job*>* jobs = nullptr;
+  const Queue* queue = nullptr;  // Null if they are of several.
+  Amount pods = 0;               // About how many of their tasks are assigned.
+};
 
 // Whom an action lets one job evict. The vetoes and the gang rule apply on top of that.
 class VictimPolicy {
@@ -21,15 +30,27 @@ class VictimPolicy {
   }
   // For a trial of what could be done once the vetoes that end by themselves have ended.
   void OverlookDelays() { overlooks_delays_ = true; }
+  bool overlooks_delays() const { return overlooks_delays_; }
   bool MayGoWhole(const Job& job) const {
     return whole_gangs_ && rules().KeepsGangs() && rules().MayGoWhole(job);
   }
 
-  // The jobs that may have tasks to give, in any order.
-  virtual const std::vector<Job*>& VictimJobs() const = 0;
+  // The jobs that may have tasks to give.
+  const std::vector<VictimGroup>& groups() const { return groups_; }
+  bool Covers(Job& job) const {
+    if (groups_.empty() || job.queue == nullptr) return false;
+    const auto of_queue = groups_.front().queue == nullptr
+                              ? std::ranges::subrange(groups_)
+                              : std::ranges::equal_range(groups_, job.queue->name(), {},
+                                                         [](const VictimGroup& group) -> const Symbol& {
+                                                           return group.queue->name();
+                                                         });
+    return std::ranges::any_of(of_queue,
+                               [&job](const VictimGroup& group) { return group.jobs->contains(&job); });
+  }
   // Never kNoOpinion. As for `PreemptionRule`, the answer may only get stricter as victims are taken.
   virtual Eligibility MayTake(const Preemptor& preemptor, const Task& victim) const = 0;
-  // Why `MayTake` gives less than kYes, or why `VictimJobs` leaves the victim's job out.
+  // Why `MayTake` gives less than kYes, or why `groups` leaves the victim's job out.
   virtual Verdict WhyIneligible(const Preemptor& /*preemptor*/, const Task& /*victim*/) const {
     return Verdict::Deny("not eligible");
   }
@@ -45,7 +66,14 @@ class VictimPolicy {
   // What other jobs have or keep under the limit of `level`, and the preemptor need not leave to them.
   virtual Preemptible Overridden(const Queue& /*level*/) const { return {}; }
 
+ protected:
+  // In the order of the queues' names, or just one group with no queue.
+  void AddGroup(VictimGroup group) {
+    if (!group.jobs->empty()) groups_.push_back(group);
+  }
+
  private:
+  std::vector<VictimGroup> groups_;
   bool whole_gangs_;
   bool overlooks_delays_ = false;
   EvictionRules eviction_rules_;

@@ -3,49 +3,36 @@
 #include <algorithm>
 
 #include "absl/container/inlined_vector.h"
+#include "scheduler/session/gang/packing.h"
 
 namespace basalt {
 namespace {
 
-constexpr const char* kNeededByGang = "needed by a gang that may not go whole";
+// For how many such tasks, up to `wanted`, these resources suffice.
+int32_t TasksThatFit(const Resources& allocated, const Resources& requests, int32_t wanted) {
+  return wanted > 1 ? std::max(1, TimesItFits(requests, allocated, wanted)) : 1;
+}
 
 }  // namespace
 
 VictimCost VictimJob::WholeCost() const {
-  if (std::exchange(costed_when_assigned_, job_.assigned()) != job_.assigned()) {
+  // Summing a large job again for each pod that it loses would take quadratic time, and hardly change the
+  // result.
+  constexpr int32_t kNoticeableShare = 64;
+  if (costed_when_assigned_ < 0 ||
+      std::abs(job_.assigned() - costed_when_assigned_) * kNoticeableShare > job_.assigned()) {
+    costed_when_assigned_ = job_.assigned();
     whole_cost_ = {};
     for (const Task* task : job_.tasks) {
       if (task->assigned()) whole_cost_ += VictimCost::Of(rules_, *task);
     }
   }
-  return Amortised(whole_cost_);
+  return Amortised(job_.allocated.total(), whole_cost_);
 }
 
-VictimCost VictimJob::Amortised(VictimCost whole) const {
-  whole.loss /= shared_by_;
+VictimCost Amortisation::Of(const Resources& allocated, VictimCost whole) const {
+  whole.loss /= TasksThatFit(allocated, requests, tasks);
   return whole;
-}
-
-bool VictimJob::Amortise(const Resources& requests, int32_t wanted) {
-  Amount tasks = may_go_whole_ ? wanted : 1;
-  requests.ForEach([&](const ResourceName& resource, Amount amount) {
-    tasks = std::min(tasks, job_.allocated[resource] / amount);
-  });
-  shared_by_ = static_cast<int32_t>(std::max<Amount>(1, tasks));
-  return shared_by_ > 1;
-}
-
-bool VictimPool::Amortise(const Resources& requests, int32_t wanted) {
-  bool lowered = false;
-  for (VictimJob& victim_job : victim_jobs_) lowered |= victim_job.Amortise(requests, wanted);
-  return lowered;
-}
-
-VictimPool::VictimPool(const Session& session, const VictimPolicy& policy, const Preemptor& preemptor)
-    : by_node_(session.cluster().nodes().size()) {
-  for (Job* job : policy.VictimJobs()) Consider(policy, preemptor, *job);
-  std::ranges::sort(protections_.protections, {},
-                    [](const auto& entry) { return absl::string_view(entry.first.reason); });
 }
 
 JobCandidates FindCandidates(const VictimPolicy& policy, const Preemptor& preemptor, const Job& job,
@@ -78,9 +65,8 @@ JobCandidates FindCandidates(const VictimPolicy& policy, const Preemptor& preemp
 
 void ReportProtected(const VictimPolicy& policy, const Preemptor& preemptor, absl::Span<Job* const> jobs,
                      Action::OnProtected report) {
-  const absl::flat_hash_set<const Job*> listed(policy.VictimJobs().begin(), policy.VictimJobs().end());
-  for (const Job* job : jobs) {
-    if (!listed.contains(job)) {
+  for (Job* job : jobs) {
+    if (!policy.Covers(*job)) {
       for (const Task* task : job->tasks) {
         if (task->assigned()) report(*task, policy.WhyIneligible(preemptor, *task));
       }
@@ -96,39 +82,70 @@ void ReportProtected(const VictimPolicy& policy, const Preemptor& preemptor, abs
   }
 }
 
-void VictimPool::Consider(const VictimPolicy& policy, const Preemptor& preemptor, Job& job) {
-  JobCandidates found =
-      FindCandidates(policy, preemptor, job, [this](const Task& /*task*/, const Verdict& why, bool is_veto) {
-        if (is_veto) NoteProtection(why);
+VictimPool::VictimPool(VictimIndex& index, const VictimPolicy& policy, const Preemptor& preemptor)
+    : index_(index),
+      policy_(policy),
+      job_(preemptor.job),
+      task_(preemptor.task),
+      goal_(job_.allocated.total() + preemptor.unassigned) {
+  if (index.in_use()) return;
+  for (const VictimGroup& group : policy.groups()) {
+    for (Job* job : *group.jobs) Of(*job);
+  }
+}
+
+const std::vector<const Candidate*>& VictimPool::Of(Job& job) {
+  const auto [entry, is_new] = by_job_.try_emplace(&job);
+  if (!is_new) return entry->second;
+  index_.Spend(2 + job.assigned());
+  const Resources unassigned = goal_.Excess(job_.allocated.total());
+  JobCandidates found = FindCandidates(
+      policy_, {job_, task_, unassigned}, job, [this](const Task& task, const Verdict& why, bool is_veto) {
+        const bool indexed =
+            index_.in_use() && (why.reason == kNeededByGang || !policy_.rules().MayEvict(task).allowed());
+        if (is_veto && !indexed) AddProtection(protections_, why, 1);
       });
-  if (found.candidates.empty()) return;
-  const VictimJob& victim_job = victim_jobs_.emplace_back(job, policy.rules(), found.may_go_whole);
+  if (found.candidates.empty()) return entry->second;
+  const VictimJob& victim_job =
+      victim_jobs_.emplace_back(job, policy_.rules(), amortisation, found.may_go_whole);
   for (Candidate& candidate : found.candidates) {
     candidate.victim_job = &victim_job;
-    candidate.cost = VictimCost::Of(policy.rules(), *candidate.task);
-    by_node_[candidate.task->node->index].push_back(&candidates_.emplace_back(candidate));
+    candidate.cost = VictimCost::Of(policy_.rules(), *candidate.task);
+    entry->second.push_back(&candidates_.emplace_back(candidate));
+    by_node_[candidate.task->node].candidates.push_back(&candidates_.back());
   }
+  return entry->second;
 }
 
-void VictimPool::NoteProtection(const Verdict& verdict) {
-  auto& counts = protections_.protections;
-  auto known =
-      std::ranges::find_if(counts, [&](const auto& entry) { return entry.first.reason == verdict.reason; });
-  if (known == counts.end()) {
-    known = counts.emplace(known, verdict, 0);
-    known->first.until = kNever;
+const std::vector<const Candidate*>& VictimPool::On(const Node& node) {
+  OnNode& on_node = by_node_[&node];
+  if (!index_.in_use() || std::exchange(on_node.complete, true)) return on_node.candidates;
+  for (const Task* task : node.tasks) {
+    if (task->assigned() && task->job != nullptr && !by_job_.contains(task->job) &&
+        policy_.Covers(*task->job))
+      Of(*task->job);
   }
-  ++known->second;
-  protections_.until = std::min(protections_.until, verdict.until);
+  return on_node.candidates;
 }
 
-std::vector<const Candidate*> VictimPool::In(const Queue* queue) const {
+std::vector<const Candidate*> VictimPool::In(const Queue* queue) {
+  for (const VictimGroup& group : policy_.groups()) {
+    if (!index_.in_use() || (queue != nullptr && !group.queue->IsWithin(*queue))) continue;
+    for (const RankedJob& ranked : index_.Ranked(policy_, group)) Of(*ranked.job);
+  }
   std::vector<const Candidate*> members;
   for (const Candidate& candidate : candidates_) {
     if (queue == nullptr || candidate.victim_job->job().queue->IsWithin(*queue))
       members.push_back(&candidate);
   }
   return members;
+}
+
+bool VictimPool::AnyWholeFitsTwice(const Resources& requests) const {
+  if (index_.in_use()) return index_.AnyWholeFitsTwice(policy_, requests);
+  return std::ranges::any_of(victim_jobs_, [&requests](const VictimJob& each) {
+    return each.may_go_whole() && TasksThatFit(each.job().allocated.total(), requests, 2) > 1;
+  });
 }
 
 }  // namespace basalt

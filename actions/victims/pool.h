@@ -3,34 +3,44 @@
 #include <deque>
 #include <vector>
 
+#include "absl/container/node_hash_map.h"
 #include "absl/types/span.h"
 #include "actions/victims/cost.h"
+#include "actions/victims/index.h"
 #include "actions/victims/policy.h"
 #include "scheduler/session/action.h"
 
 namespace basalt {
 
+// Splits the cost of evicting a job whole between as many tasks like this one as would then fit, up to
+// `tasks`.
+struct Amortisation {
+  VictimCost Of(const Resources& allocated, VictimCost whole) const;
+
+  Resources requests;
+  int32_t tasks = 1;
+};
+
 // A job with tasks that may go.
 class VictimJob {
  public:
-  VictimJob(Job& job, const EvictionRules& rules, bool may_go_whole)
-      : job_(job), rules_(rules), may_go_whole_(may_go_whole) {}
+  VictimJob(Job& job, const EvictionRules& rules, const Amortisation& amortisation, bool may_go_whole)
+      : job_(job), rules_(rules), amortisation_(amortisation), may_go_whole_(may_go_whole) {}
 
   Job& job() const { return job_; }
   bool may_go_whole() const { return may_go_whole_; }
-  // The cost of all the tasks that it still has assigned, with the cost split as `Amortise` last said.
+  // The amortised cost of all the tasks that it still has assigned.
   VictimCost WholeCost() const;
-  VictimCost Amortised(VictimCost whole) const;
-
-  // Splits the cost of evicting it whole between as many such tasks as would then fit, up to
-  // `wanted`. True if that is more than one.
-  bool Amortise(const Resources& requests, int32_t wanted);
+  VictimCost Amortised(const Resources& allocated, const VictimCost& whole) const {
+    return amortisation_.Of(allocated, whole);
+  }
 
  private:
   Job& job_;
   const EvictionRules& rules_;
+  const Amortisation& amortisation_;
   bool may_go_whole_;
-  int32_t shared_by_ = 1;
+
   mutable int32_t costed_when_assigned_ = -1;
   mutable VictimCost whole_cost_;
 };
@@ -59,29 +69,49 @@ JobCandidates FindCandidates(
 void ReportProtected(const VictimPolicy& policy, const Preemptor& preemptor, absl::Span<Job* const> jobs,
                      Action::OnProtected report);
 
-// Who may be evicted for one preemptor, and why others may not. In every list a job's tasks are next to each
-// other.
+// Who may be evicted for one preemptor, and why others may not. With an index it reads a job only once that
+// is asked for, and otherwise all at once. In every list a job's tasks are next to each other.
 class VictimPool {
  public:
-  VictimPool(const Session& session, const VictimPolicy& policy, const Preemptor& preemptor);
+  VictimPool(VictimIndex& index, const VictimPolicy& policy, const Preemptor& preemptor);
 
+  VictimIndex& index() const { return index_; }
+  const VictimPolicy& policy() const { return policy_; }
+
+  // Of the jobs that it has read.
   bool empty() const { return candidates_.empty(); }
-  absl::Span<const Candidate* const> On(const Node& node) const { return by_node_[node.index]; }
-  std::vector<const Candidate*> In(const Queue* queue) const;  // Null for the whole cluster.
+  const std::deque<Candidate>& candidates() const { return candidates_; }
 
-  // For every victim job that may go whole. True if it lowers a cost.
-  bool Amortise(const Resources& requests, int32_t wanted);
+  const std::vector<const Candidate*>& Of(Job& job);
+  const std::vector<const Candidate*>& On(const Node& node);
+  std::vector<const Candidate*> In(const Queue* queue);  // Null for the whole cluster.
 
-  // It has no text.
+  // Whether evicting some job whole could free resources for more than one such task.
+  bool AnyWholeFitsTwice(const Resources& requests) const;
+
+  // The vetoes that the index does not have. It has no text.
   const PreemptionFailure& protections() const { return protections_; }
 
+  Amortisation amortisation;
+
  private:
-  void Consider(const VictimPolicy& policy, const Preemptor& preemptor, Job& job);
-  void NoteProtection(const Verdict& verdict);
+  struct OnNode {
+    std::vector<const Candidate*> candidates;
+    bool complete = false;
+  };
+
+  VictimIndex& index_;
+  const VictimPolicy& policy_;
+  // The preemptor, as it was when the search began.
+  const Job& job_;
+  const Task& task_;
+  const Resources goal_;
 
   std::deque<VictimJob> victim_jobs_;
   std::deque<Candidate> candidates_;
-  std::vector<std::vector<const Candidate*>> by_node_;
+  absl::node_hash_map<const Job*, std::vector<const Candidate*>> by_job_;
+  absl::node_hash_map<const Node*, OnNode> by_node_;
+
   PreemptionFailure protections_;
 };
 

@@ -11,13 +11,21 @@
 namespace basalt {
 namespace {
 
+constexpr const char* kRateLimitReached = "the limit on evictions per minute is reached";
+
 class Search {
  public:
-  Search(Session& session, CycleState& cycle, VictimPolicy& policy)
-      : session_(session), cycle_(cycle), job_(cycle.job), policy_(policy) {}
+  Search(VictimIndex& index, CycleState& cycle, VictimPolicy& policy)
+      : index_(index), session_(index.session()), cycle_(cycle), job_(cycle.job), policy_(policy) {}
 
   bool Run() {
-    if (!Barred() && AssignNext()) return true;
+    if (!Barred()) {
+      index_.Prepare(policy_, /*with_vetoes=*/job_.pending.preemption.text != nullptr);
+      // Its pipelined tasks may be lifted for the search, and put back afterwards.
+      index_.NoteChange(job_);
+      if (!RuledOut() && AssignNext()) return true;
+      if (preemption_ && index_.in_use()) AddIndexedProtections(*preemption_);
+    }
     if (preemption_) Report(*std::move(preemption_));
     return false;
   }
@@ -28,12 +36,46 @@ class Search {
     return for_gang ? Try(GangUnit::MinimumOf(job_, session_.TasksOf(cycle_))) : AssignOneTask();
   }
 
+  // The least that the job could be placed with.
+  Resources LeastNeeded() const {
+    const bool for_gang = session_.framework().PlacesTogether(job_) && job_.Missing() > 0;
+    if (for_gang && job_.Missing() == job_.count(TaskState::kWaiting)) return job_.waiting.total();
+    std::optional<Resources> least;
+    for (const Task* task : cycle_.tasks) {
+      if (task->state == TaskState::kWaiting) least = least.value_or(task->requests()).Min(task->requests());
+    }
+    return least.value_or(Resources()).Times(for_gang ? job_.Missing() : 1);
+  }
+
+  // By the totals or the rate limit, without a look at any node.
+  bool RuledOut() {
+    if (!index_.in_use()) return false;
+    if (session_.now() < index_.EnoughAt(policy_, LeastNeeded())) {
+      Fail({.text = index_.AnyVictim(policy_) ? kTooFewVictims : kNoVictims},
+           kVictimsChanged | kResourcesFreed);
+      return true;
+    }
+    // It evicts nobody to take the node of a task that has not started.
+    return !index_.AnyAssumed(policy_) && WaitsForRateLimit(session_, cycle_);
+  }
+
+  // Another try is of no use until enough protections have ended.
+  void AddIndexedProtections(PreemptionFailure& preemption) {
+    if (preemption.until != kNever && preemption.protections.empty()) return;  // Victims were found.
+    index_.Prepare(policy_, /*with_vetoes=*/true);
+    index_.AddProtections(policy_, preemption);
+    preemption.until = std::max(preemption.until, index_.EnoughAt(policy_, LeastNeeded()));
+    cycle_.search_hint.Add({.at = preemption.until});
+  }
+
   static bool Defers(const PreemptionFailure& preemption) {
     return preemption.until != kNever && !preemption.protections.empty();
   }
 
   // Autoscalers add no node for a job that only waits for protections to end, so that must be true.
   void Report(PreemptionFailure preemption) {
+    std::ranges::sort(preemption.protections, {},
+                      [](const auto& entry) { return absl::string_view(entry.first.reason); });
     if (Defers(preemption)) {
       policy_.OverlookDelays();
       is_trial_ = true;
@@ -52,7 +94,7 @@ class Search {
       Fail({.text = "others keep taking the resources that are freed for it",
             .until = job_.eviction_backoff.until},
            0);
-    } else if (policy_.VictimJobs().empty()) {
+    } else if (policy_.groups().empty()) {
       Fail({.text = "no job has pods that it may take"}, kVictimsChanged);
     } else if (CheckLaterPods(session_, job_,
                               [this](const Queue& level) { return policy_.Overridden(level); })) {
@@ -76,18 +118,18 @@ class Search {
   // destroys less is kept.
   bool Try(GangUnit unit) {
     GangPlacement placement(session_, std::move(unit));
-    EvictingNodeFinder plain(session_, policy_, job_, Costing::kPlain);
+    EvictingNodeFinder plain(index_, policy_, job_, Costing::kPlain);
     {
       Transaction transaction(session_);
       const bool placed = placement.Place(plain);
-      cycle_.hint.Add(plain.retry());
+      cycle_.search_hint.Add(plain.retry());
       if (!placed) Fail(plain.failure(), 0);
       if (!placed || is_trial_) return placed;
       if (!plain.last_attempt().costing_matters()) return Conclude(plain.last_attempt(), transaction);
     }
     {
       Transaction transaction(session_);
-      EvictingNodeFinder amortised(session_, policy_, job_, Costing::kAmortised);
+      EvictingNodeFinder amortised(index_, policy_, job_, Costing::kAmortised);
       if (placement.Repeat(amortised) &&
           !(CostOf(plain.last_attempt().selection()) < CostOf(amortised.last_attempt().selection()))) {
         return Conclude(amortised.last_attempt(), transaction);
@@ -100,8 +142,7 @@ class Search {
   bool Conclude(const EvictionAttempt& attempt, Transaction& transaction) {
     const absl::Time permitted = session_.EvictionsPermittedAt(CostOf(attempt.selection()).victims);
     if (session_.now() < permitted) {
-      Fail({.text = "the limit on evictions per minute is reached", .until = permitted},
-           attempt.helpful_events());
+      Fail({.text = kRateLimitReached, .until = permitted}, attempt.helpful_events());
       return false;
     }
     // If such a job lost a node now, its victims would be reprieved, and their resources would never come
@@ -130,6 +171,7 @@ class Search {
       }
       if (chosen.cost.assumed > 0) InheritVictims(session_, job_, *chosen.job);
       session_.Requeue(*chosen.job);
+      index_.NoteChange(*chosen.job);
     }
     BeginEviction(session_, job_, victims, policy_.rules().cause());
     AllocatePipelined(session_, job_);
@@ -140,10 +182,11 @@ class Search {
 
   // The first failure is the one that users are told of.
   void Fail(PreemptionFailure preemption, ClusterEvents helpful_events) {
-    cycle_.hint.Add({helpful_events, preemption.until});
+    cycle_.search_hint.Add({helpful_events, preemption.until});
     if (!preemption_ && !is_trial_) preemption_ = std::move(preemption);
   }
 
+  VictimIndex& index_;
   Session& session_;
   CycleState& cycle_;
   Job& job_;
@@ -154,13 +197,30 @@ class Search {
 
 }  // namespace
 
-bool FindVictims(Session& session, CycleState& cycle, VictimPolicy&& policy) {
+bool PutOff(const VictimIndex& index, CycleState& cycle) {
+  if (!index.exhausted()) return false;
+  cycle.search_hint.at = absl::InfinitePast();
+  if (cycle.pending.preemption.text == nullptr) cycle.pending.preemption = cycle.job.pending.preemption;
+  return true;
+}
+
+bool WaitsForRateLimit(const Session& session, CycleState& cycle) {
+  const absl::Time permitted = session.EvictionsPermittedAt(1);
+  if (permitted <= session.now() || permitted == kNever) return false;
+  cycle.search_hint.Add({.at = permitted});
+  if (cycle.pending.preemption.protections.empty())
+    cycle.pending.preemption = {.text = kRateLimitReached, .until = permitted};
+  return true;
+}
+
+bool FindVictims(VictimIndex& index, CycleState& cycle, VictimPolicy&& policy) {
+  const Session& session = index.session();
   // The next session looks at a job that has just lost nodes, and knows what it still has.
   if (cycle.requeued || cycle.job.infeasible) return false;
   if (session.framework().Gate(cycle.job, JobHook::Stage::kPlacement)) return false;
   // A reservation that ends a deadlock takes no victims for another cause.
   if (cycle.job.persisted.reservation.ends_deadlock) return false;
-  return Search(session, cycle, policy).Run();
+  return !PutOff(index, cycle) && Search(index, cycle, policy).Run();
 }
 
 }  // namespace basalt

@@ -7,12 +7,17 @@
 // Victims for the queue's limit follow. Then each victim is put back unless the gang needs its resources.
 // Only if the whole minimum is assigned is anything evicted, and its tasks are then pipelined.
 
-#include "actions/victims/policy.h"
+#include "actions/victims/index.h"
 
 namespace basalt {
 
 // Evicts for the job's minimum, or if it has that, for one more task. On failure `cycle` says
 // why, and when it is worth trying again.
-bool FindVictims(Session& session, CycleState& cycle, VictimPolicy&& policy);
+bool FindVictims(VictimIndex& index, CycleState& cycle, VictimPolicy&& policy);
+
+// True if the action has used up its budget. The job's search is then due in the next session.
+bool PutOff(const VictimIndex& index, CycleState& cycle);
+// True if the limit on evictions allows none at present. `cycle` then says so.
+bool WaitsForRateLimit(const Session& session, CycleState& cycle);
 
 }  // namespace basalt

@@ -60,6 +60,7 @@ class VictimSelector {
     const Task* single = bundle.whole() ? nullptr : bundle.single->task;
     if (!policy_.MayTakeFor(preemptor_, job, single, bundle.frees.Min(shortfall))) return std::nullopt;
     ChosenBundle chosen{.job = &job, .whole = bundle.whole()};
+    const Resources allocated = job.allocated.total();
     for (Task* task :
          bundle.whole() ? absl::MakeConstSpan(job.tasks) : absl::MakeConstSpan(&bundle.single->task, 1)) {
       if (!task->assigned()) continue;
@@ -69,7 +70,7 @@ class VictimSelector {
       session_.Evict(*task);
     }
     if (chosen.assignments.empty()) return std::nullopt;
-    chosen.quoted = bundle.whole() ? bundle.victim_job->Amortised(chosen.cost) : chosen.cost;
+    chosen.quoted = bundle.whole() ? bundle.victim_job->Amortised(allocated, chosen.cost) : chosen.cost;
     return chosen;
   }
 

@@ -23,13 +23,13 @@ bool IsSplit(const Session& session, const CycleState& cycle) {
 
 class DeadlockPolicy final : public VictimPolicy {
  public:
-  DeadlockPolicy(const Session& session, const Job& job, std::vector<Job*> victim_jobs)
+  DeadlockPolicy(const Session& session, const Job& job, const std::vector<Job*>& victim_jobs)
       : VictimPolicy(session, EvictionCause::kSplitGang, /*whole_gangs=*/true),
         framework_(session.framework()),
         queue_(*job.queue),
-        victim_jobs_(std::move(victim_jobs)) {}
-
-  const std::vector<Job*>& VictimJobs() const override { return victim_jobs_; }
+        victim_jobs_(victim_jobs.begin(), victim_jobs.end()) {
+    AddGroup({&victim_jobs_});
+  }
 
   // Nobody would make a pod again that has no controller.
   Eligibility MayTake(const Preemptor& /*claim*/, const Task& victim) const override {
@@ -43,7 +43,7 @@ class DeadlockPolicy final : public VictimPolicy {
  private:
   const Framework& framework_;
   const Queue& queue_;
-  const std::vector<Job*> victim_jobs_;
+  const absl::flat_hash_set<Job*> victim_jobs_;
 };
 
 VictimCost CostOfEnding(const EvictionRules& rules, const Job& job) {
@@ -57,7 +57,7 @@ VictimCost CostOfEnding(const EvictionRules& rules, const Job& job) {
 // A reservation on the victims' nodes would keep their resources from the gang, while it waits for that gang
 // to end.
 bool EndOthersFor(Session& session, CycleState& cycle, const std::vector<Job*>& holders,
-                  std::vector<Job*> victim_jobs) {
+                  const std::vector<Job*>& victim_jobs) {
   Transaction transaction(session);
   std::vector<Job*> lifted;
   for (Job* holder : holders) {
@@ -65,7 +65,12 @@ bool EndOthersFor(Session& session, CycleState& cycle, const std::vector<Job*>& 
     for (Task* task : PipelinedTasks(session, *holder)) session.Unassign(*task);
     lifted.push_back(holder);
   }
-  if (!FindVictims(session, cycle, DeadlockPolicy(session, cycle.job, std::move(victim_jobs)))) return false;
+  VictimIndex index(session);
+  if (!FindVictims(index, cycle, DeadlockPolicy(session, cycle.job, victim_jobs))) {
+    // The gangs are compared with each other, so they cannot wait for separate turns.
+    cycle.hint.Add(cycle.search_hint);
+    return false;
+  }
   transaction.Commit();
   for (Job* holder : lifted) {
     if (holder == &cycle.job) continue;
@@ -156,9 +161,9 @@ class DeadlockBreaker final : public Plugin, public Action {
       for (size_t i = 0; i < gangs.size(); ++i) {
         CycleState& cycle = *gangs[i].second;
         if (!IsSplit(session, cycle)) continue;
-        std::vector<Job*> victim_jobs =
+        const std::vector<Job*> victim_jobs =
             SplitAmong(session, absl::MakeSpan(gangs).subspan(only_cheaper ? i + 1 : 0), cycle);
-        if (victim_jobs.empty() || EndOthersFor(session, cycle, holders, std::move(victim_jobs))) continue;
+        if (victim_jobs.empty() || EndOthersFor(session, cycle, holders, victim_jobs)) continue;
         // The limit on evictions a minute only delays the cheaper victim. A dearer must not go in its place.
         if (cycle.pending.preemption.until != kNever && cycle.pending.preemption.protections.empty()) return;
       }

@@ -14,11 +14,7 @@ Amount UsedOrKept(const Queue& queue, const ResourceName& resource) {
 }
 
 Amount UsedOrKept(const Cluster& cluster, const ResourceName& resource) {
-  Amount used = cluster.usage().Taken(resource, Horizon::kSoon);
-  for (const auto& [name, queue] : cluster.queues()) {
-    if (queue->parent == nullptr) used = SaturatingAdd(used, queue->demand.kept[resource]);
-  }
-  return used;
+  return SaturatingAdd(cluster.usage().Taken(resource, Horizon::kSoon), cluster.demand().kept[resource]);
 }
 
 }  // namespace
@@ -112,7 +108,7 @@ Amount Guarantees::AvailableTo(const Cluster& cluster, const Queue& queue, const
 }
 
 void Guarantees::Refresh(const Cluster& cluster) const {
-  if (std::exchange(version_, cluster.shares_version()) == cluster.shares_version()) return;
+  if (std::exchange(version_, cluster.queues_version()) == cluster.queues_version()) return;
   guarantees_.clear();
   levels_.clear();
   for (const auto& [name, queue] : cluster.queues()) {

@@ -76,7 +76,7 @@ class Daemon {
   bool MaySchedule() const { return leading() && informers_.sync().ok() && conf_.status().ok(); }
   void RequestSession() { wake_at_ = absl::InfinitePast(); }
   absl::Time NextSessionAt() const {
-    return api_.waiting(WritePriority::kPlan) > 0 ? std::max(wake_at_, last_session_ + kBusyPace) : wake_at_;
+    return api_.binds_are_waiting() ? std::max(wake_at_, last_session_ + kBusyPace) : wake_at_;
   }
 
   void FollowLeadership() {

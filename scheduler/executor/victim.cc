@@ -34,7 +34,7 @@ void ReportEvicted(const Context& context, const Eviction& victim, EvictionInFli
 Detached Unmark(const Context& context, kube::ObjectId id, codec::PodReading before) {
   const absl::Time deadline = absl::Now() + kEvictionPatience;
   for (kube::Backoff backoff = kEvictionBackoff;;) {
-    co_await context.api.WaitToSend(WritePriority::kPlan);
+    co_await context.api.WaitToEvict();
     kube::Request request = codec::ReadPod(id);
     kube::Reply reply = co_await context.api.Send(request);
     const absl::StatusOr<codec::PodReading> pod = codec::DecodeReading(reply, id.uid);
@@ -42,7 +42,7 @@ Detached Unmark(const Context& context, kube::ObjectId id, codec::PodReading bef
     if (status.ok()) {
       std::optional<kube::Request> undo = codec::UnmarkDisrupted(*pod, before);
       if (!undo || pod->ending) co_return;
-      co_await context.api.WaitToSend(WritePriority::kPlan);
+      co_await context.api.WaitToEvict();
       reply = co_await context.api.Send(*undo);
       status = reply.status();
     }
@@ -89,7 +89,7 @@ Detached Evict(const Context& context, Eviction victim, std::shared_ptr<Eviction
   bool maybe_deleted = false;
   absl::Status status;
   for (kube::Backoff backoff = kEvictionBackoff; state != EvictionState::kCancelled;) {
-    co_await context.api.WaitToSend(WritePriority::kPlan);
+    co_await context.api.WaitToEvict();
     kube::Request request = codec::ReadPod(id);
     kube::Reply reply = co_await context.api.Send(request);
     const absl::StatusOr<codec::PodReading> pod = codec::DecodeReading(reply, id.uid);
@@ -101,7 +101,7 @@ Detached Evict(const Context& context, Eviction victim, std::shared_ptr<Eviction
     status = pod.status();
     if (status.ok()) {
       unmarked = unmarked.value_or(*pod);  // As it was before the first attempt.
-      co_await context.api.WaitToSend(WritePriority::kPlan);
+      co_await context.api.WaitToEvict();
       request = codec::MarkDisrupted(*pod, disruption, absl::Now());
       reply = co_await context.api.Send(request);
       status = reply.status();
@@ -114,7 +114,7 @@ Detached Evict(const Context& context, Eviction victim, std::shared_ptr<Eviction
       CancelIfInVain(context, *in_flight);
       if (state == EvictionState::kCancelled) break;
       state = EvictionState::kBegun;
-      co_await context.api.WaitToSend(WritePriority::kPlan);
+      co_await context.api.WaitToEvict();
       request = kube::AcceptProtobuf(kube::DeleteExactly(kube::kPods, id));
       reply = co_await context.api.Send(request);
       status = reply.status();

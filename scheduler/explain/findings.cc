@@ -139,10 +139,8 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
           AddIfExceeded({Limit::GUARANTEES, name, limit, used}, resource, needs[resource], explanation);
     }
     if (exceeded || !job.pending.limit.nodes_help) continue;
-    Amount used = cluster.usage().Taken(resource, Horizon::kSoon);
-    for (const auto& [name, queue] : cluster.queues()) {
-      if (queue->parent == nullptr) used = SaturatingAdd(used, queue->demand.inqueue[resource]);
-    }
+    Amount used =
+        SaturatingAdd(cluster.usage().Taken(resource, Horizon::kSoon), cluster.demand().inqueue[resource]);
     used = std::max<Amount>(0, used - (freed + preemptible.elastic)[resource]);
     AddIfExceeded({Limit::CLUSTER, "", cluster.capacity()[resource], used}, resource, needs[resource],
                   explanation);

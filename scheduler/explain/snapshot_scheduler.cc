@@ -52,14 +52,16 @@ absl::StatusOr<std::unique_ptr<SnapshotScheduler>> SnapshotScheduler::Of(
 }
 
 absl::StatusOr<std::vector<EvictionBatch>> SnapshotScheduler::RunUntilIdle() {
-  do {
+  for (bool more = true; more;) {
     BASALT_RETURN_IF_ERROR(call_.Check());
-    CarryOut(scheduler_.RunSession(now_), now_);
+    const Plan plan = scheduler_.RunSession(now_);
+    CarryOut(plan, now_);
     for (const Question& question : scheduler_.TakeQuestions(now_)) {
       BASALT_RETURN_IF_ERROR(call_.Check());
       scheduler_.OnAnswer(question, plugins_.Ask(question, call_.stop), now_);
     }
-  } while (cluster().scheduling_queue().any_active());
+    more = plan.wake_at <= now_ || cluster().scheduling_queue().any_active();
+  }
   return std::exchange(evictions_, {});
 }
 

@@ -10,30 +10,35 @@ namespace {
 
 // An API server gets no faster with more binds at once than this.
 constexpr int kPlanInFlight = 16;
+constexpr int kEvictionsInFlight = kPlanInFlight / 2;
 // Counted apart, so that slow statuses never take a bind's place.
 constexpr int kOthersInFlight = 8;
 
 }  // namespace
 
 void WriteQueue::Dispatch() {
-  for (size_t index = 0; index < kWritePriorityCount;) {
-    std::deque<Suspended>& waiters = waiters_[index];
-    if (pauses_[index] > 0) return;
-    if (waiters.empty()) {
-      ++index;
-      continue;
-    }
-    current_priority_ = static_cast<WritePriority>(index);
-    if (!HasCapacity(current_priority_)) return;
-    Suspended coroutine = std::move(waiters.front());
-    waiters.pop_front();
-    coroutine();
-    index = 0;  // It may have queued something more urgent.
+  while (std::deque<Suspended>* waiters = NextLine()) {
+    Suspended coroutine = std::move(waiters->front());
+    waiters->pop_front();
+    coroutine();  // It may queue something more urgent.
   }
 }
 
+std::deque<Suspended>* WriteQueue::NextLine() {
+  for (size_t index = 0; index < kWritePriorityCount && pauses_[index] == 0; ++index) {
+    const auto priority = static_cast<WritePriority>(index);
+    if (waiting(priority) == 0) continue;
+    current_priority_ = priority;
+    current_evicts_ =
+        priority == WritePriority::kPlan && !evictions_.empty() && evictions_in_flight_ < kEvictionsInFlight;
+    if (!HasCapacity(priority) || (!current_evicts_ && waiters_[index].empty())) break;
+    return current_evicts_ ? &evictions_ : &waiters_[index];
+  }
+  return nullptr;
+}
+
 bool WriteQueue::idle() const {
-  return in_flight() == 0 &&
+  return in_flight() == 0 && evictions_.empty() &&
          std::ranges::all_of(waiters_, [](const auto& waiters) { return waiters.empty(); });
 }
 
@@ -50,11 +55,14 @@ void WriteQueue::Start(kube::Request request, kube::Reply& reply, Suspended coro
     return;
   }
   ++(current_priority_ == WritePriority::kPlan ? plan_in_flight_ : others_in_flight_);
+  evictions_in_flight_ += current_evicts_ ? 1 : 0;
   // Shared only because the client's callback has to be copyable.
   auto waiter = std::make_shared<Suspended>(std::move(coroutine));
   client_.Send(std::move(request), [this, &loop = loop_, &reply, priority = current_priority_,
-                                    waiter](kube::Reply answer) {
-    loop.Post([this, &reply, priority, coroutine = std::move(*waiter), answer = std::move(answer)]() mutable {
+                                    evicts = current_evicts_, waiter](kube::Reply answer) {
+    loop.Post([this, &reply, priority, evicts, coroutine = std::move(*waiter),
+               answer = std::move(answer)]() mutable {
+      evictions_in_flight_ -= evicts ? 1 : 0;
       Finish(priority, answer.status());
       reply = std::move(answer);
       coroutine();

@@ -62,15 +62,19 @@ class WriteQueue {
   // For writes to other servers.
   std::chrono::steady_clock::time_point may_write_until() const { return hooks_.may_write_until(); }
 
-  [[nodiscard]] auto WaitToSend(WritePriority priority) {
-    struct Awaiter {
-      bool await_ready() const { return false; }
-      void await_suspend(std::coroutine_handle<> coroutine) const { waiters.emplace_back(coroutine); }
-      void await_resume() const {}
-      std::deque<Suspended>& waiters;
-    };
-    return Awaiter{waiters_[static_cast<size_t>(priority)]};
+  struct TurnAwaiter {
+    bool await_ready() const { return false; }
+    void await_suspend(std::coroutine_handle<> coroutine) const { waiters.emplace_back(coroutine); }
+    void await_resume() const {}
+    std::deque<Suspended>& waiters;
+  };
+
+  [[nodiscard]] TurnAwaiter WaitToSend(WritePriority priority) {
+    return {waiters_[static_cast<size_t>(priority)]};
   }
+  // At the priority kPlan, in a line of its own that may use only half of the requests in flight. So hundreds
+  // of evictions do not hold up a bind, nor hundreds of binds an eviction.
+  [[nodiscard]] TurnAwaiter WaitToEvict() { return {evictions_}; }
 
   // One attempt. Call it straight after `WaitToSend`. It consumes the request.
   [[nodiscard]] SendAwaiter Send(kube::Request& request) { return {*this, request}; }
@@ -78,13 +82,19 @@ class WriteQueue {
   // Resumes the coroutines that may send now. Call it after each batch of the loop.
   void Dispatch();
 
-  size_t waiting(WritePriority priority) const { return waiters_[static_cast<size_t>(priority)].size(); }
+  size_t waiting(WritePriority priority) const {
+    return waiters_[static_cast<size_t>(priority)].size() +
+           (priority == WritePriority::kPlan ? evictions_.size() : 0);
+  }
+  bool binds_are_waiting() const { return !waiters_.front().empty(); }
   int in_flight() const { return plan_in_flight_ + others_in_flight_; }
   bool idle() const;
 
  private:
   void Start(kube::Request request, kube::Reply& reply, Suspended coroutine);
   void Finish(WritePriority priority, const absl::Status& status);
+  // Null if nothing may be sent now.
+  std::deque<Suspended>* NextLine();
   bool HasCapacity(WritePriority priority) const;
 
   Loop& loop_;
@@ -94,6 +104,9 @@ class WriteQueue {
   std::array<std::deque<Suspended>, kWritePriorityCount> waiters_;
   std::array<int, kWritePriorityCount> pauses_{};          // How many Retry-After periods are running.
   WritePriority current_priority_ = WritePriority::kPlan;  // Of the coroutine that was resumed last.
+  std::deque<Suspended> evictions_;
+  bool current_evicts_ = false;
+  int evictions_in_flight_ = 0;  // A part of the next.
   int plan_in_flight_ = 0;
   int others_in_flight_ = 0;
 };

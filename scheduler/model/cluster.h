@@ -72,6 +72,7 @@ class Cluster {
   const Resources& capacity() const { return capacity_.total(); }
   const Usage& usage() const { return usage_; }  // Over the present nodes.
 
+  const DemandTotal& demand() const { return demand_; }  // Over all queues.
   const PendingShapes& pending_shapes() const { return pending_shapes_; }
 
   // Grows when `capacity()`, `pending_shapes()`, a queue's spec, what a queue's jobs want, or what other
@@ -164,6 +165,8 @@ class Cluster {
   Queue& EnsureQueue(const Symbol& name);
   void Prune(Queue& queue);
   void LinkQueues();
+  void LinkLeaf(Queue& queue);
+  void CountDemand(Queue& queue, const Demand& demand, int sign);
   void CountVacantSlots(const Job& job, int sign);
   void ShowVacantSlots(const Job& job, const Node* only_on, int sign);
 
@@ -184,9 +187,11 @@ class Cluster {
   int32_t nominated_from_ = kAnyPriority;
   absl::flat_hash_set<const Job*> with_kept_slots_;
   bool queue_tree_ = false;
+  absl::flat_hash_set<Symbol> named_parents_;  // By any queue, as of the last linking.
 
   Tally capacity_;
   Usage usage_;
+  DemandTotal demand_;
   uint64_t shares_version_ = 0;
   uint64_t queues_version_ = 0;
   uint64_t nodes_version_ = 0;

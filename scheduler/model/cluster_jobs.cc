@@ -154,10 +154,15 @@ void Cluster::ShowTasks(const Job& job, int sign) {
   ShowVacantSlots(job, nullptr, sign);
 }
 
+void Cluster::CountDemand(Queue& queue, const Demand& demand, int sign) {
+  for (Queue* level = &queue; level != nullptr; level = level->parent) level->demand.Apply(demand, sign);
+  demand_.Apply(demand, sign);
+}
+
 void Cluster::CountInFormerQueue(Job& job, int sign) {
   Queue& queue = *job.former_queue;
   for (const Task* task : job.tasks) ChargeUsage(queue, *task, sign);
-  for (Queue* level = &queue; level != nullptr; level = level->parent) level->demand.Apply(job.demand, sign);
+  CountDemand(queue, job.demand, sign);
   queue.former_jobs += sign;
   ++shares_version_;
 }
@@ -167,7 +172,7 @@ void Cluster::CountInQueue(Job& job, int sign) {
   for (const Task* task : job.tasks) ChargeQueue(queue, job.priority, *task, sign);
   CountVacantSlots(job, sign);
   IndexInBucket(job, sign > 0);
-  for (Queue* level = &queue; level != nullptr; level = level->parent) level->demand.Apply(job.demand, sign);
+  CountDemand(queue, job.demand, sign);
   ++shares_version_;
 
   Queue::PriorityBucket& bucket = queue.buckets[job.priority];
@@ -188,6 +193,7 @@ ClusterEvents Cluster::UpdateTotals(Job& job) {
   };
   if (job.queue != nullptr) replace(job.queue->buckets[job.priority].demand);
   for (Queue* level = job.charged_queue(); level != nullptr; level = level->parent) replace(level->demand);
+  replace(demand_);
   if (old.request != job.demand.request) ++shares_version_;
   const bool shrank =
       old.request.FirstAbove(job.demand.request) ||
@@ -213,9 +219,11 @@ Queue& Cluster::EnsureQueue(const Symbol& name) {
 void Cluster::PutQueue(QueueInfo info) {
   Queue& queue = EnsureQueue(info.name);
   const bool moves = !queue.present || queue.info.parent != info.parent;
+  const bool is_new_leaf = !queue.present && queue.buckets.empty() && queue.former_jobs == 0 &&
+                           !named_parents_.contains(info.name);
   queue.info = std::move(info);
   queue.present = true;
-  if (queue_tree_ && moves) LinkQueues();
+  if (queue_tree_ && moves) is_new_leaf ? LinkLeaf(queue) : LinkQueues();
   ++queues_version_;
   ++shares_version_;
 }
@@ -233,11 +241,24 @@ void Cluster::SetQueueTree(bool on) {
   if (std::exchange(queue_tree_, on) != on) LinkQueues();
 }
 
+// Nothing else moves, so a thousand new queues need not link the whole tree a thousand times.
+void Cluster::LinkLeaf(Queue& queue) {
+  TreePlace place = PlaceInTree(*this, queue);
+  named_parents_.insert(ParentNameOf(queue));
+  queue.parent = place.parent;
+  queue.tree_fault = std::move(place.fault);
+  if (queue.parent == nullptr) return;
+  std::vector<Queue*>& siblings = queue.parent->children;
+  siblings.insert(std::ranges::lower_bound(siblings, queue.name(), {}, &Queue::name), &queue);
+}
+
 void Cluster::LinkQueues() {
+  named_parents_.clear();
   std::vector<std::pair<Queue*, TreePlace>> places;
   bool totals_move = false;
   for (const auto& [name, queue] : queues_) {
     places.emplace_back(queue.get(), queue_tree_ ? PlaceInTree(*this, *queue) : TreePlace{});
+    named_parents_.insert(ParentNameOf(*queue));
     const bool counts = !queue->buckets.empty() || queue->former_jobs > 0 || !queue->children.empty();
     totals_move |= counts && places.back().second.parent != queue->parent;
   }

@@ -14,4 +14,6 @@ struct TreePlace {
 
 TreePlace PlaceInTree(const Cluster& cluster, const Queue& queue);
 
+Symbol ParentNameOf(const Queue& queue);
+
 }  // namespace basalt

@@ -15,14 +15,43 @@ void SchedulingQueue::Activate(Job& job) {
 void SchedulingQueue::Broadcast(ClusterEvents changes) {
   resources_freed_ |= (changes & kResourcesFreed) != 0;
   for (int kind = 0; kind < kEventKinds; ++kind) {
-    if (!Has(changes, kind) || listeners_[kind].empty()) continue;
+    if (!Has(changes, kind)) continue;
+    if (!search_listeners_[kind].empty()) {
+      for (EquivalenceClass* equivalence_class : std::exchange(search_listeners_[kind], {}))
+        MarkSearchDue(*equivalence_class, round_);
+    }
+    if (listeners_[kind].empty()) continue;
     for (EquivalenceClass* equivalence_class : std::exchange(listeners_[kind], {}))
       MarkWoken(*equivalence_class);
   }
 }
 
 void SchedulingQueue::AdvanceTo(absl::Time now) {
-  while (next_timer() <= now) MarkWoken(*timers_.begin()->second);
+  while (FirstOf(timers_) <= now) MarkWoken(*timers_.begin()->second);
+  while (FirstOf(search_timers_) <= now) MarkSearchDue(*search_timers_.begin()->second, round_);
+  ++round_;
+}
+
+int SchedulingQueue::WakeDueSearches(int most) {
+  int woken = 0;
+  for (; woken < most && !due_searches_.empty(); ++woken) MarkWoken(*due_searches_.begin()->second);
+  return woken;
+}
+
+bool SchedulingQueue::TakeUnschedulable(const Job& job) {
+  const auto membership = unschedulable_.find(&job);
+  if (membership == unschedulable_.end()) return false;
+  const SharedClass equivalence_class = membership->second.equivalence_class;
+  if (equivalence_class->members.begin()->job != &job) return false;
+  if (!equivalence_class->listening && woken_.erase(equivalence_class.get()) == 0) return false;
+  StopListening(*equivalence_class);
+  TakeRepresentative(*equivalence_class);
+  return true;
+}
+
+void SchedulingQueue::WakeIfListening(const Job& job) {
+  EquivalenceClass& equivalence_class = *unschedulable_.at(&job).equivalence_class;
+  if (equivalence_class.listening) MarkWoken(equivalence_class);
 }
 
 void SchedulingQueue::Forget(Job& job) {
@@ -32,7 +61,7 @@ void SchedulingQueue::Forget(Job& job) {
 }
 
 std::vector<Job*> SchedulingQueue::TakeActive() {
-  // A table that once pipelined a backlog would cost its full size to walk ever after, so it is not kept.
+  // A table that once had a backlog would cost its full size to walk ever after, so it is not kept.
   const absl::flat_hash_set<Job*> active = std::exchange(active_, {});
   std::vector<Job*> jobs(active.begin(), active.end());
   for (const EquivalenceClass* equivalence_class : std::exchange(woken_, {}))
@@ -40,21 +69,22 @@ std::vector<Job*> SchedulingQueue::TakeActive() {
   return jobs;
 }
 
-void SchedulingQueue::AddUnschedulable(Job& job, WaitCondition rest, absl::Time queued_since) {
+void SchedulingQueue::AddUnschedulable(Job& job, WaitCondition condition, absl::Time queued_since) {
   SharedClass equivalence_class;
   if (const auto represented = represented_.find(&job);
-      represented != represented_.end() && represented->second->rest == rest)
+      represented != represented_.end() && represented->second->condition == condition)
     equivalence_class = std::move(represented_.extract(represented).mapped());
   ActivateEquivalents(job);
-  if (rest.hint == QueueingHint{} && rest.shapes.empty()) return;
+  if (condition.hint == QueueingHint{} && condition.search_hint == QueueingHint{} && condition.shapes.empty())
+    return;
 
   if (const auto equivalents =
-          rest.signature ? classes_by_condition_.find(rest) : classes_by_condition_.end();
+          condition.signature ? classes_by_condition_.find(condition) : classes_by_condition_.end();
       equivalents != classes_by_condition_.end()) {
     equivalence_class =
         equivalence_class ? Merge(std::move(equivalence_class), equivalents->second) : equivalents->second;
   }
-  if (!equivalence_class) equivalence_class = std::make_shared<EquivalenceClass>(std::move(rest));
+  if (!equivalence_class) equivalence_class = std::make_shared<EquivalenceClass>(std::move(condition));
   const Member member{queued_since, job.group ? job.group->created : queued_since, &job};
   equivalence_class->members.insert(member);
   if (!equivalence_class->listening) Listen(equivalence_class);
@@ -80,12 +110,14 @@ std::optional<uint64_t> SchedulingQueue::unoffered_since() const {
   return resources_freed_ && !waiting_for_resources_.empty() ? std::optional(offered_version_) : std::nullopt;
 }
 
-void SchedulingQueue::OfferFreedResources(absl::FunctionRef<bool(const Shape&)> fits) {
-  std::vector<EquivalenceClass*> helped;
+std::vector<Job*> SchedulingQueue::WaitingFor(absl::FunctionRef<bool(const Shape&)> fits) const {
+  std::vector<Job*> jobs;
   for (const auto& [shape, classes] : waiting_for_resources_) {
-    if (fits(*shape)) helped.insert(helped.end(), classes.begin(), classes.end());
+    if (!fits(*shape)) continue;
+    for (const EquivalenceClass* equivalence_class : classes)
+      jobs.push_back(equivalence_class->members.begin()->job);
   }
-  for (EquivalenceClass* equivalence_class : helped) MarkWoken(*equivalence_class);
+  return jobs;
 }
 
 void SchedulingQueue::NoteOffered(uint64_t nodes_version) {
@@ -94,27 +126,56 @@ void SchedulingQueue::NoteOffered(uint64_t nodes_version) {
 }
 
 void SchedulingQueue::Listen(const SharedClass& equivalence_class) {
-  const WaitCondition& rest = equivalence_class->rest;
+  const WaitCondition& condition = equivalence_class->condition;
   equivalence_class->listening = true;
-  if (rest.signature) classes_by_condition_.emplace(rest, equivalence_class);
+  if (condition.signature) classes_by_condition_.emplace(condition, equivalence_class);
   for (int kind = 0; kind < kEventKinds; ++kind) {
-    if (Has(rest.hint.changes, kind)) listeners_[kind].insert(equivalence_class.get());
+    if (Has(condition.hint.changes, kind)) listeners_[kind].insert(equivalence_class.get());
+    if (Has(condition.search_hint.changes, kind)) search_listeners_[kind].insert(equivalence_class.get());
   }
-  if (rest.hint.at != kNever) timers_.emplace(rest.hint.at, equivalence_class.get());
-  for (const auto& shape : rest.shapes) waiting_for_resources_[shape.get()].insert(equivalence_class.get());
+  if (condition.search_hint.at == absl::InfinitePast()) {
+    MarkSearchDue(*equivalence_class, 0);
+  } else if (condition.search_hint.at != kNever) {
+    search_timers_.emplace(condition.search_hint.at, equivalence_class.get());
+  }
+  if (condition.hint.at != kNever) timers_.emplace(condition.hint.at, equivalence_class.get());
+  for (const auto& shape : condition.shapes)
+    waiting_for_resources_[shape.get()].insert(equivalence_class.get());
 }
 
 void SchedulingQueue::StopListening(EquivalenceClass& equivalence_class) {
   if (!std::exchange(equivalence_class.listening, false)) return;
-  const WaitCondition& rest = equivalence_class.rest;
-  if (rest.signature) classes_by_condition_.erase(rest);
-  for (auto& listeners : listeners_) listeners.erase(&equivalence_class);
-  timers_.erase({rest.hint.at, &equivalence_class});
-  for (const auto& shape : rest.shapes) {
+  const WaitCondition& condition = equivalence_class.condition;
+  if (condition.signature) classes_by_condition_.erase(condition);
+  for (int kind = 0; kind < kEventKinds; ++kind) {
+    if (Has(condition.hint.changes, kind)) listeners_[kind].erase(&equivalence_class);
+  }
+  if (equivalence_class.search_turn) {
+    due_searches_.erase({*std::exchange(equivalence_class.search_turn, std::nullopt), &equivalence_class});
+  } else {
+    StopListeningForSearch(equivalence_class);
+  }
+  timers_.erase({condition.hint.at, &equivalence_class});
+  for (const auto& shape : condition.shapes) {
     auto& classes = waiting_for_resources_[shape.get()];
     classes.erase(&equivalence_class);
     if (classes.empty()) waiting_for_resources_.erase(shape.get());
   }
+}
+
+void SchedulingQueue::StopListeningForSearch(EquivalenceClass& equivalence_class) {
+  const QueueingHint& hint = equivalence_class.condition.search_hint;
+  for (int kind = 0; kind < kEventKinds; ++kind) {
+    if (Has(hint.changes, kind)) search_listeners_[kind].erase(&equivalence_class);
+  }
+  search_timers_.erase({hint.at, &equivalence_class});
+}
+
+void SchedulingQueue::MarkSearchDue(EquivalenceClass& equivalence_class, uint64_t round) {
+  StopListeningForSearch(equivalence_class);
+  const auto& [queued_since, created, job] = *equivalence_class.members.begin();
+  equivalence_class.search_turn = {round, -int64_t{job->priority}, queued_since, created, job->key};
+  due_searches_.emplace(*equivalence_class.search_turn, &equivalence_class);
 }
 
 void SchedulingQueue::MarkWoken(EquivalenceClass& equivalence_class) {
@@ -130,7 +191,7 @@ Job& SchedulingQueue::TakeRepresentative(const EquivalenceClass& equivalence_cla
   return representative;
 }
 
-// The smaller joins the larger, so a class that is stirred often is not walked each time.
+// The smaller joins the larger, so a class that is woken often is not walked each time.
 SchedulingQueue::SharedClass SchedulingQueue::Merge(SharedClass a, SharedClass b) {
   if (a->members.size() < b->members.size()) std::swap(a, b);
   StopListening(*b);

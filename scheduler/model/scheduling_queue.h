@@ -29,8 +29,11 @@ class SchedulingQueue {
 
   struct WaitCondition {
     QueueingHint hint;
-    Shapes shapes;  // It also ends when `OfferFreedResources` finds a node for one of these.
+    Shapes shapes;                          // It also ends when freed resources fit one of these.
     std::optional<JobSignature> signature;  // Unset for a job that can have no equivalent job.
+    // What could help only its search for victims. That is no race with other jobs, so it can wait for its
+    // turn.
+    QueueingHint search_hint;
     BASALT_HASHABLE(WaitCondition, signature)
   };
 
@@ -43,9 +46,15 @@ class SchedulingQueue {
   // The jobs that are awake, in no meaningful order. Each is off the scheduling queue until it is
   // unschedulable, as it must be before the cache changes again.
   std::vector<Job*> TakeActive();
-  // It is not awake. The equivalent jobs that it leads stay unschedulable if its rest is theirs, and wake if
-  // not.
-  void AddUnschedulable(Job& job, WaitCondition rest, absl::Time queued_since);
+  // Wakes up to so many of the jobs whose search is due, and returns how many. Those that a session has put
+  // off come first, and then the others by when they fell due, by priority and by age.
+  int WakeDueSearches(int most);
+  // Takes a job off the scheduling queue, to lead its equivalent jobs. False if it is no longer
+  // unschedulable.
+  bool TakeUnschedulable(const Job& job);
+  // It is not awake. The equivalent jobs that it leads stay unschedulable if they wait for the same, and wake
+  // if not.
+  void AddUnschedulable(Job& job, WaitCondition condition, absl::Time queued_since);
 
   // The first of the equivalent jobs that the job leads, or null.
   const Job* NextEquivalent(const Job& representative) const;
@@ -56,15 +65,22 @@ class SchedulingQueue {
   // The nodes version up to which freed resources have been offered, if more have been freed since and anyone
   // waits.
   std::optional<uint64_t> unoffered_since() const;
-  void OfferFreedResources(absl::FunctionRef<bool(const Shape&)> fits);
+  // The first job of each class that waits for a shape that fits, in no meaningful order and perhaps
+  // repeated.
+  std::vector<Job*> WaitingFor(absl::FunctionRef<bool(const Shape&)> fits) const;
+  bool IsUnschedulable(const Job& job) const { return unschedulable_.contains(&job); }
+  // Wakes an unschedulable job as an event would, unless its class is awake already.
+  void WakeIfListening(const Job& job);
   void NoteOffered(uint64_t nodes_version);
 
   // For a change to a job's stored status alone: it needs no session, but may need correcting.
   void Report(Job& job) { reported_.insert(&job); }
   absl::flat_hash_set<Job*> TakeReported() { return std::exchange(reported_, {}); }
 
-  bool any_active() const { return !active_.empty() || !woken_.empty(); }
-  absl::Time next_timer() const { return timers_.empty() ? kNever : timers_.begin()->first; }
+  bool any_awake() const { return !active_.empty() || !woken_.empty(); }
+  // Whether a session has anything to do.
+  bool any_active() const { return any_awake() || !due_searches_.empty(); }
+  absl::Time next_timer() const { return std::min(FirstOf(timers_), FirstOf(search_timers_)); }
 
  private:
   // In the order in which equivalent jobs are served.
@@ -79,12 +95,18 @@ class SchedulingQueue {
     Job* job = nullptr;
   };
 
-  // Never empty. It is listening, or stirred, or led.
+  // The round in which it fell due, its priority negated, its place among equals, and its name.
+  using SearchTurn = std::tuple<uint64_t, int64_t, absl::Time, absl::Time, JobKey>;
+
+  // Never empty. It is listening, or woken, or represented by a job in the session.
   struct EquivalenceClass {
-    WaitCondition rest;
+    WaitCondition condition;
     absl::btree_set<Member> members;
     bool listening = false;
+    std::optional<SearchTurn> search_turn;  // Set while its search is due.
   };
+  using Listeners = std::array<absl::flat_hash_set<EquivalenceClass*>, kEventKinds>;
+  using Timers = absl::btree_set<std::pair<absl::Time, EquivalenceClass*>>;
   using SharedClass = std::shared_ptr<EquivalenceClass>;
 
   struct Membership {
@@ -92,7 +114,10 @@ class SchedulingQueue {
     Member member;
   };
 
+  static absl::Time FirstOf(const Timers& timers) { return timers.empty() ? kNever : timers.begin()->first; }
   void Listen(const SharedClass& equivalence_class);
+  void StopListeningForSearch(EquivalenceClass& equivalence_class);
+  void MarkSearchDue(EquivalenceClass& equivalence_class, uint64_t round);
   void StopListening(EquivalenceClass& equivalence_class);
   void MarkWoken(EquivalenceClass& equivalence_class);
   Job& TakeRepresentative(const EquivalenceClass& equivalence_class);
@@ -105,10 +130,14 @@ class SchedulingQueue {
 
   absl::flat_hash_set<EquivalenceClass*> woken_;
   absl::flat_hash_map<const Job*, SharedClass> represented_;  // By their representative.
-  // These four have the classes of jobs that wait for an event.
+  // These have the classes of jobs that wait for an event.
   absl::flat_hash_map<WaitCondition, SharedClass> classes_by_condition_;
-  std::array<absl::flat_hash_set<EquivalenceClass*>, kEventKinds> listeners_;
-  absl::btree_set<std::pair<absl::Time, EquivalenceClass*>> timers_;
+  Listeners listeners_;
+  Listeners search_listeners_;
+  Timers timers_;
+  Timers search_timers_;
+  absl::btree_set<std::pair<SearchTurn, EquivalenceClass*>> due_searches_;
+  uint64_t round_ = 1;
   absl::flat_hash_map<const Shape*, absl::flat_hash_set<EquivalenceClass*>> waiting_for_resources_;
 
   bool resources_freed_ = false;

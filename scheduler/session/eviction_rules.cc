@@ -14,11 +14,7 @@ bool CompletesGang(const Task& task) {
   return sure < job.min_member() || !job.CanSpare(task);
 }
 
-Verdict BuiltInVeto(const Job& preemptor, const Task& victim, bool keeps_gangs, absl::Time now) {
-  if (victim.job->queue == preemptor.queue && victim.job->priority > preemptor.priority) {
-    return Verdict::Deny("of a higher priority", ReasonCode::kPriority);
-  }
-
+Verdict BuiltInVeto(const Task& victim, bool keeps_gangs, absl::Time now) {
   // Its bind may still fail, and when it was bound is not known yet.
   if (victim.state == TaskState::kBinding || (keeps_gangs && CompletesGang(victim)))
     return Verdict::NotBefore(now + absl::Seconds(1), "being bound");
@@ -38,8 +34,8 @@ const EvictionHooks& HooksFor(const Hooks& hooks, EvictionCause cause) {
 EvictionRules::EvictionRules(const Hooks& hooks, EvictionCause cause, const SessionView& view)
     : all_hooks_(hooks), hooks_(HooksFor(hooks, cause)), cause_(cause), view_(view) {}
 
-Verdict EvictionRules::MayEvict(const Job& preemptor, const Task& victim) const {
-  Verdict longest = BuiltInVeto(preemptor, victim, KeepsGangs(), view_.now);
+Verdict EvictionRules::MayEvict(const Task& victim) const {
+  Verdict longest = BuiltInVeto(victim, KeepsGangs(), view_.now);
   // The conf's plugins may count from when a pod was bound, which is not known yet for one that is binding.
   const size_t asked = victim.state == TaskState::kBinding ? hooks_.built_in_guards : hooks_.guards.size();
   for (const EvictionGuard* guard : absl::MakeConstSpan(hooks_.guards).first(asked)) {
@@ -48,7 +44,13 @@ Verdict EvictionRules::MayEvict(const Job& preemptor, const Task& victim) const 
     longest = std::move(verdict);
     longest.plugin = guard->plugin_name();
   }
-  if (!longest.allowed()) return longest;
+  return longest;
+}
+
+Verdict EvictionRules::MayEvict(const Job& preemptor, const Task& victim) const {
+  if (victim.job->queue == preemptor.queue && victim.job->priority > preemptor.priority)
+    return Verdict::Deny("of a higher priority", ReasonCode::kPriority);
+  if (Verdict verdict = MayEvict(victim); !verdict.allowed()) return verdict;
   for (const EvictionGuard* guard : hooks_.guards) {
     Verdict verdict = guard->MayEvictFor(view_, preemptor, victim);
     if (verdict.allowed()) continue;
@@ -56,7 +58,7 @@ Verdict EvictionRules::MayEvict(const Job& preemptor, const Task& victim) const 
     verdict.plugin = guard->plugin_name();
     return verdict;
   }
-  return longest;
+  return Verdict::Allow();
 }
 
 bool EvictionRules::MayGoWhole(const Job& job) const {

@@ -13,6 +13,8 @@ class EvictionRules {
 
   // The vetoes, for an assigned victim. Of several, the one that lasts longest is returned.
   Verdict MayEvict(const Job& preemptor, const Task& victim) const;
+  // Only those that hold for every preemptor.
+  Verdict MayEvict(const Task& victim) const;
   bool KeepsGangs() const { return cause_ == EvictionCause::kSplitGang || !hooks_.gang_rules.empty(); }
   bool MayGoWhole(const Job& job) const;
   // With no plugin to say, the seconds that it has run.

@@ -58,8 +58,10 @@ bool Framework::Before(const Task& a, const Task& b) const {
          std::tie(b.ordinal, b.pod.created, b.pod.name, b.pod.uid);
 }
 
-bool Framework::QueuesAreHierarchical() const {
-  return std::ranges::any_of(hooks_.queue_orders, &QueueOrder::IsHierarchical);
+bool Framework::QueuesHaveOwnHierarchy() const {
+  return std::ranges::any_of(hooks_.queue_orders, [](const QueueOrder* order) {
+    return order->IsHierarchical() && !order->FollowsParents();
+  });
 }
 
 std::string Framework::FaultOf(const Queue& queue) const {

@@ -25,7 +25,8 @@ class Framework {
   bool Before(const Queue& a, const Queue& b) const;
   bool Before(const Job& a, const Job& b) const;
   bool Before(const Task& a, const Task& b) const;  // Of one job.
-  bool QueuesAreHierarchical() const;
+  // Whether serving a queue can reorder others in ways that `Queue::parent` does not show.
+  bool QueuesHaveOwnHierarchy() const;
   absl::Time QueuedSince(const Job& job) const;  // It has a group.
 
   std::string FaultOf(const Queue& queue) const;  // Empty for a sound one.

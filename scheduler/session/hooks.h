@@ -53,6 +53,9 @@ class QueueOrder : public Hook {  // enableQueueOrder
                                            const Queue& b) const = 0;
   // Whether serving one queue can change the order of others, as in a tree.
   virtual bool IsHierarchical() const { return false; }
+  // A shortcut for such an order. True promises that its tree is that of `Queue::parent`, so that serving a
+  // queue changes nothing among the queues below one that is not its ancestor.
+  virtual bool FollowsParents() const { return false; }
 };
 
 class JobOrder : public Hook {  // enableJobOrder

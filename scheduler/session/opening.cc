@@ -274,8 +274,17 @@ absl::Time OpenSession(Session& session) {
       if (WantsResources(session, *cycle)) session.BroadcastNow(kResourcesWanted);
     }
     ReprieveOrphans(session);
-  } while (session.cluster().scheduling_queue().any_active());
+  } while (session.ContinueOpening());
   return next;
+}
+
+CycleState* AddNextOffered(Session& session, const Queue& queue, const Job* rival) {
+  while (CycleState* cycle = session.StartNextOffered(queue, rival)) {
+    cycle->valid = true;
+    Validate(session, *cycle);
+    if (cycle->placeable) return cycle;
+  }
+  return nullptr;
 }
 
 CycleState* AddNextEquivalent(Session& session, const CycleState& representative) {
@@ -286,6 +295,7 @@ CycleState* AddNextEquivalent(Session& session, const CycleState& representative
   if (cycle->job.admitted && cycle->placeable) {
     cycle->pending = representative.pending;
     cycle->hint = representative.hint;
+    cycle->search_hint = representative.search_hint;
     cycle->waits_for_resources = representative.waits_for_resources;
     std::string& fit_error = cycle->pending.fit_error.pod;
     const auto place =

@@ -14,4 +14,7 @@ absl::Time OpenSession(Session& session);
 // been through all that the representative has been through before this turn. Else null.
 CycleState* AddNextEquivalent(Session& session, const CycleState& representative);
 
+// The same for the queue's first unschedulable job that freed resources still fit, if it goes before `rival`.
+CycleState* AddNextOffered(Session& session, const Queue& queue, const Job* rival);
+
 }  // namespace basalt

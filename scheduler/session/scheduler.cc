@@ -12,7 +12,7 @@
 namespace basalt {
 
 Scheduler::Scheduler(Cluster& cluster, SchedulerOptions options)
-    : cluster_(cluster), rate_limiter_(options.max_evictions_per_minute) {}
+    : cluster_(cluster), rate_limiter_(options.max_evictions_per_minute), tuning_(options.tuning) {}
 
 Scheduler::~Scheduler() { cluster_.SetObservers({}); }
 
@@ -33,7 +33,7 @@ void Scheduler::SetProfile(std::unique_ptr<Profile> profile) {
 
 Plan Scheduler::RunSession(absl::Time now, absl::FunctionRef<void(absl::string_view)> on_step) {
   BASALT_CHECK(has_profile());
-  Session session(cluster_, *profile_, *chooser_, rate_limiter_, now, ++sessions_);
+  Session session(cluster_, *profile_, *chooser_, rate_limiter_, now, ++sessions_, tuning_);
   const absl::Time next_opening = OpenSession(session);
   on_step("");
   for (const Profile::Step& step : profile_->steps()) {

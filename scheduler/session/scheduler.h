@@ -9,6 +9,7 @@
 #include "scheduler/session/conf/profile.h"
 #include "scheduler/session/eviction_rate_limiter.h"
 #include "scheduler/session/plan.h"
+#include "scheduler/session/tuning.h"
 
 namespace basalt {
 
@@ -18,6 +19,7 @@ struct SchedulerOptions {
   // Victims in any minute. A larger set that must go together goes after a minute with none. 0 turns
   // evictions off.
   int max_evictions_per_minute = 600;
+  Tuning tuning;
 };
 
 // Runs sessions on a cluster, on the thread that owns it. It sees neither the API server nor a clock.
@@ -55,6 +57,7 @@ class Scheduler {
   std::unique_ptr<NodeChooser> chooser_;
   EvictionRateLimiter rate_limiter_;
 
+  const Tuning tuning_;
   uint64_t sessions_ = 0;
 };
 

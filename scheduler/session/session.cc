@@ -38,6 +38,11 @@ PendingReason FinalWait(CycleState& cycle) {
   return std::move(cycle.pending);
 }
 
+bool WaitsOnlyForAllocate(const Job& job) {
+  const auto is_best_effort = [](const Task* task) { return task->shape().best_effort(); };
+  return job.admitted && WaitsPlainly(job) && std::ranges::none_of(job.tasks, is_best_effort);
+}
+
 // A free node for one member can let another move out of the way, so every waiting shape counts.
 SchedulingQueue::Shapes ShapesWaitingForResources(const CycleState& cycle) {
   SchedulingQueue::Shapes shapes;
@@ -52,13 +57,14 @@ SchedulingQueue::Shapes ShapesWaitingForResources(const CycleState& cycle) {
 }  // namespace
 
 Session::Session(Cluster& cluster, const Profile& profile, NodeChooser& chooser,
-                 EvictionRateLimiter& rate_limiter, absl::Time now, uint64_t serial)
+                 EvictionRateLimiter& rate_limiter, absl::Time now, uint64_t serial, Tuning tuning)
     : cluster_(cluster),
       profile_(profile),
       chooser_(chooser),
       rate_limiter_(rate_limiter),
       now_(now),
       serial_(serial),
+      tuning_(tuning),
       framework_(profile.hooks(), view()) {
   cluster_.scheduling_queue().AdvanceTo(now);
   OfferFreedResources();
@@ -68,27 +74,45 @@ Session::Session(Cluster& cluster, const Profile& profile, NodeChooser& chooser,
 // The resources are offered again as the session closes, to the jobs that are not unschedulable yet.
 void Session::BroadcastNow(ClusterEvents changes) {
   cluster_.scheduling_queue().Broadcast(changes);
-  if ((changes & kResourcesFreed) != 0) OfferFreedResources();
+  if ((changes & kResourcesFreed) != 0 && opening_) OfferFreedResources();
 }
 
 void Session::OfferFreedResources() {
   SchedulingQueue& scheduling_queue = cluster_.scheduling_queue();
-  if (const std::optional<uint64_t> version = scheduling_queue.unoffered_since()) {
-    std::vector<const Node*> nodes;
-    cluster_.ForEachNodeChangedSince(*version, [&nodes](const Node& node) {
-      if (node.present) nodes.push_back(&node);
-    });
-    scheduling_queue.OfferFreedResources([&](const Shape& shape) {
-      return std::ranges::any_of(nodes, [&](const Node* node) {
-        const Refusal refusal = FilterNode(profile_.hooks(), shape, *node, Horizon::kSoon);
-        // Resources that are only pipelined may be given up for a job whose turn comes first.
-        return !refusal || (refusal.eviction_helps && !node->usage.pipelined.total().empty());
-      });
-    });
+  const std::optional<uint64_t> version = scheduling_queue.unoffered_since();
+  if (!version) return;
+  freed_.AddNodes(*version);
+  const std::vector<Job*> jobs =
+      scheduling_queue.WaitingFor([this](const Shape& shape) { return freed_.Fits(shape); });
+  const bool one_by_one =
+      jobs.size() > tuning_.jobs_woken_at_once && profile_.hooks().external_callers.empty();
+  for (Job* job : jobs) {
+    if (one_by_one && WaitsOnlyForAllocate(*job)) {
+      freed_.OfferTo(*job);
+    } else {
+      scheduling_queue.WakeIfListening(*job);
+    }
   }
+  if (one_by_one) scheduling_queue.Broadcast(kResourcesWanted);
+}
+
+// As the session closes. If what it has freed fits any job, the next session offers it.
+void Session::WakeForFreedResources() {
+  SchedulingQueue& scheduling_queue = cluster_.scheduling_queue();
+
+  if (const std::optional<uint64_t> version = scheduling_queue.unoffered_since()) {
+    FreedResources freed(cluster_, profile_.hooks(), framework_);
+    freed.AddNodes(*version);
+    if (!scheduling_queue.WaitingFor([&freed](const Shape& shape) { return freed.Fits(shape); }).empty()) {
+      plan_.wake_at = now_;
+      return;
+    }
+  }
+  scheduling_queue.NoteOffered(cluster_.nodes_version());
 }
 
 std::vector<CycleState*> Session::StartActiveJobs() {
+  searches_to_resume_ -= cluster_.scheduling_queue().WakeDueSearches(searches_to_resume_);
   std::vector<Job*> jobs = cluster_.scheduling_queue().TakeActive();
   std::ranges::sort(jobs, {}, [](const Job* job) { return std::tie(job->priority, job->key); });
   std::vector<CycleState*> started;
@@ -103,6 +127,18 @@ CycleState* Session::StartNextEquivalent(const Job& representative) {
       FailsForEquivalents(view(), representative, *next_equivalent, profile_.hooks()))
     return nullptr;
   return &StartCycle(cluster_.scheduling_queue().TakeNextEquivalent(representative));
+}
+
+CycleState* Session::StartNextOffered(const Queue& queue, const Job* rival) {
+  while (Job* job = freed_.TakeNext(queue, rival)) {
+    if (cluster_.scheduling_queue().TakeUnschedulable(*job)) return &StartCycle(*job);
+  }
+  return nullptr;
+}
+
+bool Session::ContinueOpening() {
+  const SchedulingQueue& scheduling_queue = cluster_.scheduling_queue();
+  return opening_ = searches_to_resume_ > 0 ? scheduling_queue.any_active() : scheduling_queue.any_awake();
 }
 
 CycleState& Session::StartCycle(Job& job) {
@@ -189,6 +225,8 @@ void Session::BindAgain(const Task& task) {
 
 Plan Session::Close() && {
   cluster_.CountNominatedFrom(Cluster::kAnyPriority);
+  // Those that `allocate` has not asked for.
+  for (const Job* job : freed_.TakeAll()) cluster_.scheduling_queue().WakeIfListening(*job);
   CloseMoves();
   for (CycleState& cycle : cycles_) CloseCycle(cycle);
   SchedulingQueue& scheduling_queue = cluster_.scheduling_queue();
@@ -201,13 +239,14 @@ Plan Session::Close() && {
   }
   for (const Job* job : scheduling_queue.TakeReported()) plan_.changed_jobs.push_back(job->key);
   scheduling_queue.Broadcast(events_);
-  OfferFreedResources();
-  scheduling_queue.NoteOffered(cluster_.nodes_version());
+
+  WakeForFreedResources();
 
   std::ranges::sort(plan_.changed_jobs);
   const auto repeated = std::ranges::unique(plan_.changed_jobs);
   plan_.changed_jobs.erase(repeated.begin(), repeated.end());
-  plan_.wake_at = scheduling_queue.any_active() ? now_ : scheduling_queue.next_timer();
+  plan_.wake_at =
+      scheduling_queue.any_active() ? now_ : std::min(plan_.wake_at, scheduling_queue.next_timer());
   return std::move(plan_);
 }
 
@@ -272,10 +311,11 @@ void Session::CloseCycle(CycleState& cycle) {
   if (holds || job.count(TaskState::kWaiting) > 0) {
     cycle.hint.changes |= kNodesChanged;
   } else if (job.started || job.finished()) {
-    cycle.hint.changes = 0;
+    cycle.hint.changes = cycle.search_hint.changes = 0;
   }
   cluster_.scheduling_queue().AddUnschedulable(
-      job, {cycle.hint, ShapesWaitingForResources(cycle), SignatureOf(job, profile_.hooks())},
+      job,
+      {cycle.hint, ShapesWaitingForResources(cycle), SignatureOf(job, profile_.hooks()), cycle.search_hint},
       job.group ? framework_.QueuedSince(job) : now_);
 }
 

@@ -10,7 +10,9 @@
 #include "scheduler/session/framework.h"
 #include "scheduler/session/nodes/node_chooser.h"
 #include "scheduler/session/plan.h"
+#include "scheduler/session/queue/freed_resources.h"
 #include "scheduler/session/reservations/reservations.h"
+#include "scheduler/session/tuning.h"
 
 namespace basalt {
 
@@ -34,6 +36,7 @@ struct CycleState {
   bool waits_for_resources = false;
   PendingReason pending;
   QueueingHint hint;
+  QueueingHint search_hint;  // What could help only its search for victims.
   // Its waiting and pipelined tasks that may be placed, as the session began. `Session::TasksOf` sorts them.
   std::vector<Task*> tasks;
   bool sorted = false;
@@ -54,7 +57,7 @@ struct Assignment {
 class Session {
  public:
   Session(Cluster& cluster, const Profile& profile, NodeChooser& chooser, EvictionRateLimiter& rate_limiter,
-          absl::Time now, uint64_t serial);
+          absl::Time now, uint64_t serial, Tuning tuning = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() { cluster_.CountNominatedFrom(Cluster::kAnyPriority); }
@@ -62,6 +65,7 @@ class Session {
   const Cluster& cluster() const { return cluster_; }
   const Profile& profile() const { return profile_; }
   const Framework& framework() const { return framework_; }
+  const Tuning& tuning() const { return tuning_; }
   Reservations& reservations() { return reservations_; }
   absl::Time now() const { return now_; }
   SessionView view() const { return {cluster_, now_, serial_}; }
@@ -74,6 +78,12 @@ class Session {
   // Starts a cycle for the next of the equivalent jobs that the job leads, if that one could get
   // further. Else null.
   CycleState* StartNextEquivalent(const Job& representative);
+  // The queues with unschedulable jobs that freed resources are offered to.
+  std::vector<const Queue*> OfferedQueues() const { return freed_.queues(); }
+  // Starts a cycle for the first of those in the queue that still fits, if it goes before `rival`. Else null.
+  CycleState* StartNextOffered(const Queue& queue, const Job* rival);
+  // Whether `StartActiveJobs` has more to start. Once it has none, the opening is over.
+  bool ContinueOpening();
   // For a representative that no longer stands for its equivalent jobs. They are in time for
   // `StartActiveJobs`.
   void ActivateEquivalents(const Job& representative) {
@@ -136,6 +146,7 @@ class Session {
   CycleState& StartCycle(Job& job);
   std::vector<Assignment> NetMoves() const;
   void OfferFreedResources();
+  void WakeForFreedResources();
   void CloseMoves();
   void CloseCycle(CycleState& cycle);
   void CloseJob(Job& job);
@@ -146,8 +157,12 @@ class Session {
   EvictionRateLimiter& rate_limiter_;
   const absl::Time now_;
   const uint64_t serial_;
+  const Tuning tuning_;
   const Framework framework_;
 
+  FreedResources freed_{cluster_, profile_.hooks(), framework_};
+  int searches_to_resume_ = tuning_.searches_resumed;
+  bool opening_ = true;
   std::deque<CycleState> cycles_;
   absl::flat_hash_map<const Job*, CycleState*> cycle_of_;
   std::vector<Assignment> undo_log_;

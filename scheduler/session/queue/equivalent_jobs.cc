@@ -5,14 +5,6 @@
 namespace basalt {
 namespace {
 
-// Nothing in its past or its queue sets it apart.
-bool WaitsPlainly(const Job& job) {
-  return job.group && std::cmp_equal(job.count(TaskState::kWaiting), job.tasks.size()) &&
-         job.kept_slots.empty() && job.prepared.empty() && !job.started && job.pending.fault.empty() &&
-         job.spec().fault.empty() && job.persisted.reservation.empty() && job.bind_backoff.failures == 0 &&
-         job.eviction_backoff.failures == 0 && job.demand.inqueue.empty() && job.persisted.succeeded.empty();
-}
-
 // Whether a gang of several shapes fits can depend on the order of its pods and on their scores.
 bool HasOneKindOfPod(const Job& job) {
   return std::ranges::all_of(job.tasks, [&job](const Task* task) {
@@ -23,6 +15,13 @@ bool HasOneKindOfPod(const Job& job) {
 }
 
 }  // namespace
+
+bool WaitsPlainly(const Job& job) {
+  return job.group && std::cmp_equal(job.count(TaskState::kWaiting), job.tasks.size()) &&
+         job.kept_slots.empty() && job.prepared.empty() && !job.started && job.pending.fault.empty() &&
+         job.spec().fault.empty() && job.persisted.reservation.empty() && job.bind_backoff.failures == 0 &&
+         job.eviction_backoff.failures == 0 && job.demand.inqueue.empty() && job.persisted.succeeded.empty();
+}
 
 std::optional<JobSignature> SignatureOf(const Job& job, const Hooks& hooks) {
   if (hooks.may_tell_jobs_apart || !WaitsPlainly(job) || !HasOneKindOfPod(job)) return std::nullopt;

@@ -9,6 +9,9 @@
 
 namespace basalt {
 
+// None of its pods has had a node, and nothing in its past sets it apart.
+bool WaitsPlainly(const Job& job);
+
 // Of a job that has just been tried. Unset if it has to be tried for itself next time.
 std::optional<JobSignature> SignatureOf(const Job& job, const Hooks& hooks);
 
