@@ -20,33 +20,49 @@ std::vector<NodeSet> NodesByValue(const Cluster& cluster, const Symbol& key) {
   return domains;
 }
 
-// Adds the tasks that have the shape or that its term selects, unless the term leaves no choice of domain: it
+using TiedTasks = absl::flat_hash_set<const Task*>;
+
+// The tasks that have the shape or that its term selects. Empty if the term leaves no choice of domain: it
 // selects none of the tasks, or a member of the job that has its node already.
-void AddTiedTasks(const Cluster& cluster, const Shape& shape, const PodTerm& term,
-                  absl::Span<Task* const> tasks, absl::flat_hash_set<const Task*>& tied) {
+TiedTasks TiedBy(const Cluster& cluster, const Shape& shape, const PodTerm& term,
+                 absl::Span<Task* const> tasks) {
+  TiedTasks tied;
   const auto selected = [&](const Task* task) { return Selects(term, task->pod, cluster); };
   const auto anchors = [&](const Task* task) { return task->assigned() && selected(task); };
   if (std::ranges::none_of(tasks, selected) || std::ranges::any_of(tasks.front()->job->tasks, anchors))
-    return;
+    return tied;
   for (const Task* task : tasks) {
     if (&task->shape() == &shape || selected(task)) tied.insert(task);
   }
+  return tied;
+}
+
+// Sets that have a task in common become one.
+void Merge(TiedTasks tied, std::vector<TiedTasks>& sets) {
+  std::erase_if(sets, [&tied](const TiedTasks& other) {
+    const bool overlaps =
+        std::ranges::any_of(other, [&tied](const Task* task) { return tied.contains(task); });
+    if (overlaps) tied.insert(other.begin(), other.end());
+    return overlaps;
+  });
+  if (!tied.empty()) sets.push_back(std::move(tied));
 }
 
 }  // namespace
 
 std::vector<DomainOffer> AffinityDomains(const Cluster& cluster, absl::Span<Task* const> tasks) {
-  absl::btree_map<Symbol, absl::flat_hash_set<const Task*>> tied_by_key;
+  absl::btree_map<Symbol, std::vector<TiedTasks>> sets_by_key;
   absl::flat_hash_set<const Shape*> seen;
   for (const Task* task : tasks) {
     const Shape& shape = task->shape();
     if (shape.affinity.required.empty() || !seen.insert(&shape).second) continue;
     for (const PodTerm& term : shape.affinity.required)
-      AddTiedTasks(cluster, shape, term, tasks, tied_by_key[term.topology_key]);
+      Merge(TiedBy(cluster, shape, term, tasks), sets_by_key[term.topology_key]);
   }
   std::vector<DomainOffer> offers;
-  for (const auto& [key, tied] : tied_by_key) {
-    if (!tied.empty()) offers.push_back({{tied.begin(), tied.end()}, NodesByValue(cluster, key)});
+  for (const auto& [key, sets] : sets_by_key) {
+    const std::vector<NodeSet> domains = sets.empty() ? std::vector<NodeSet>() : NodesByValue(cluster, key);
+    for (const TiedTasks& tied : sets) offers.push_back({{tied.begin(), tied.end()}, domains});
   }
   return offers;
 }

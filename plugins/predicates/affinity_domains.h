@@ -6,7 +6,7 @@
 
 namespace basalt {
 
-// For each topology key by which the tasks require each other, the nodes with each value of that key.
+// For each set of tasks that require each other by a topology key, the nodes with each value of that key.
 std::vector<DomainOffer> AffinityDomains(const Cluster& cluster, absl::Span<Task* const> tasks);
 
 }  // namespace basalt

@@ -57,7 +57,17 @@ class DrainingNodeFinder final : public NodeFinder {
   DrainingNodeFinder(Session& session, const Job& job, absl::Duration lasting)
       : session_(session), job_(job), lasting_(lasting) {}
 
-  void Begin(const GangUnit& /*unit*/, const std::vector<Task*>& /*order*/) override { estimates_.clear(); }
+  void Begin(const GangUnit& /*unit*/, const std::vector<Task*>& /*order*/) override {
+    estimates_.clear();
+    slowest_ = {};
+  }
+
+  bool HasCosts() const override { return true; }
+  bool IsCheapestSoFar() override {
+    if (soonest_ && *soonest_ <= slowest_) return false;
+    soonest_ = slowest_;
+    return true;
+  }
 
   AssignResult Assign(Task& task, const NodeSet* within) override {
     Node* node = session_.ChooseNode(task, Horizon::kSoon, within).node;
@@ -101,6 +111,7 @@ class DrainingNodeFinder final : public NodeFinder {
         estimates.insert(*current);
       } else if (Drain(task, *known.node)) {
         estimates.insert(known);
+        slowest_ = std::max(slowest_, {current->waits_for_lasting, current->ready});
         return known.node;
       }
     }
@@ -138,6 +149,10 @@ class DrainingNodeFinder final : public NodeFinder {
   Session& session_;
   const Job& job_;
   const absl::Duration lasting_;
+  // Whether a pod that may never end is waited for, and when the others end: on the attempt's slowest node,
+  // and in the best attempt so far.
+  std::pair<bool, absl::Time> slowest_;
+  std::optional<std::pair<bool, absl::Time>> soonest_;
   absl::node_hash_map<std::pair<const Shape*, const NodeSet*>, std::set<DrainEstimate>> estimates_;
 };
 

@@ -10,7 +10,7 @@ namespace basalt::codec {
 
 bool StoresPersistedState(absl::string_view annotation);
 PersistedState DecodePersistedState(JsonView annotations);
-void EncodePersistedState(const PersistedState& memory, Json& object);
+void EncodePersistedState(const PersistedState& state, Json& object);
 
 // Stores plugins' state on a Queue. An empty value removes its key.
 kube::Request UpdateQueueState(const kube::Revision& queue, const Labels& changes);

@@ -27,7 +27,7 @@ constexpr std::pair<absl::string_view, absl::string_view> kOwnFields[] = {
     {"JobTemplate", "spec.redeploy"},
 };
 
-bool Stores(JsonView schema, absl::string_view path) {
+bool SchemaHas(JsonView schema, absl::string_view path) {
   for (const absl::string_view step : absl::StrSplit(path, '.')) {
     if (schema["items"]) schema = schema["items"];
     if (!schema["properties"][step]) return schema["x-kubernetes-preserve-unknown-fields"].Bool() == true;
@@ -49,7 +49,7 @@ std::vector<absl::string_view> DroppedFields(const kube::Resource& resource, Jso
     if (version["name"].Text() != group_version.second) continue;
     for (const auto& [kind, path] : kOwnFields) {
       const bool with_parent = !dropped.empty() && absl::StartsWith(path, absl::StrCat(dropped.back(), "."));
-      if (kind == resource.kind && !with_parent && !Stores(version["schema"]["openAPIV3Schema"], path))
+      if (kind == resource.kind && !with_parent && !SchemaHas(version["schema"]["openAPIV3Schema"], path))
         dropped.push_back(path);
     }
   }

@@ -6,7 +6,7 @@ namespace {
 constexpr size_t kObjectsPerSlice = 2000;
 
 void CopyDecisions(const Job& from, Job& to) {
-  static_cast<JobDecisions&>(to) = from;
+  static_cast<JobDecisions&>(to) = static_cast<const JobDecisions&>(from);
   to.may_preempt = from.may_preempt;
 }
 

@@ -154,9 +154,10 @@ std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanati
                     [&](const Task* a, const Task* b) { return session.framework().Before(*a, *b); });
 
   const Transaction trial(session);
+  GangPlacement placement(session, GangUnit::MinimumOf(job, waiting));
   if (session.framework().AwaitsGang(job)) {
     FreeNodeFinder finder(session, Horizon::kNow);
-    GangPlacement(session, GangUnit::MinimumOf(job, waiting)).Place(finder);
+    placement.Place(finder);
     explanation.set_fitting_pods(
         static_cast<int32_t>(std::erase_if(waiting, [](const Task* task) { return task->assigned(); })));
   }
@@ -166,7 +167,9 @@ std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanati
     const auto alike = [task](const Task* other) { return other->pod.shape == task->pod.shape; };
     const int index = static_cast<int>(std::ranges::find_if(unplaced, alike) - unplaced.begin());
     if (index == explanation.misfits_size()) {
-      const NodeChooser::Choice choice = session.ChooseNode(*task, Horizon::kNow);
+      const NodeSet* domain = placement.BestDomainOf(*task);
+      NodeChooser::Choice choice = session.ChooseNode(*task, Horizon::kNow, domain);
+      if (choice.node == nullptr && domain != nullptr) choice = session.ChooseNode(*task, Horizon::kNow);
       if (choice.node != nullptr) {
         session.Move(*task, TaskState::kAllocated, choice.node);
         explanation.set_fitting_pods(explanation.fitting_pods() + 1);

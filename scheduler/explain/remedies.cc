@@ -50,6 +50,9 @@ std::string RemedyFor(const Explanation::Misfit& fit_error, int32_t lacking) {
     return std::ranges::any_of(fit_error.ruled_out(),
                                [code](const auto& each) { return Is(each.source(), code); });
   };
+  if (any(ReasonCode::kPluginLimit))
+    return absl::StrCat("Wait for the plugin ", Quote(fit_error.ruled_out(0).source().plugin()),
+                        ", or raise its limit. A node would not help.");
   for (const Explanation::Misfit::Shortage& shortage : fit_error.shortages()) {
     if (!IsAbove(shortage.needed(), shortage.largest())) continue;
     return absl::StrCat("Add a node with ", shortage.needed(), " ", shortage.resource(),

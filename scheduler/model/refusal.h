@@ -26,6 +26,7 @@ enum class ReasonCode : uint8_t {
   kFifo,
   kPriority,
   kCooldown,
+  kPluginLimit,  // Something that a plugin counts, and that no node would bring.
 };
 
 // As the API spells it, such as `NodeSelector`.

@@ -31,9 +31,9 @@ class Handle {
   }
 
   // Writes the annotation until the pod shows it. Nothing is sent if it does already. An empty value removes
-  // it.
+  // it. `wording` is for the log.
   void Annotate(const Task& task, const Annotation& annotation, absl::string_view value,
-                PodAnnotation::Wording wording);
+                PodAnnotation::Wording wording = {});
 
   // The job has saved its state, so an eviction would lose only the work since then.
   void NoteCheckpoint(const Job& job, absl::Time reported);

@@ -186,7 +186,8 @@ class JobHook : public Hook {
   // Before the actions, for a job whose group or pods have changed. An object that is not `checked` is a new
   // version.
   virtual void OnOpen(Handle& /*handle*/, const Job& /*job*/) const {}
-  // Keeps the job from a turn, so that it is neither placed nor preempts. The text is a whole sentence.
+  // Keeps the job from a turn, so that it is neither placed nor preempts. The text is a sentence without its
+  // full stop.
   virtual Refusal Gate(const SessionView& /*session*/, const Job& /*job*/, Stage /*stage*/) const {
     return {};
   }
@@ -230,14 +231,19 @@ class NodeTest {
   // Why it refuses every node, if that lies with the pod, such as an object that it needs and that is
   // missing.
   virtual std::string Fault() const { return ""; }
+  // Set if it refuses every node for a reason that is not theirs. No other reason is then given.
+  virtual Refusal RefusalOfAll() const { return {}; }
   // Whether a limit of the pod's queue would keep it from a new node too. Asked only when no node takes it.
   virtual bool OverQuota() const { return false; }
 };
 
-// For a refusal that has nothing to do with the node.
+// For a refusal that has nothing to do with the node. Autoscalers then add none for the pod.
 class RefuseAllNodes final : public NodeTest {
  public:
-  explicit RefuseAllNodes(Refusal refusal) : refusal_(std::move(refusal)) {}
+  explicit RefuseAllNodes(Refusal refusal) : refusal_(std::move(refusal)) {
+    refusal_.code = ReasonCode::kPluginLimit;
+  }
+  Refusal RefusalOfAll() const override { return refusal_; }
   Refusal Check(const Node& /*node*/) const override { return refusal_; }
 
  private:
@@ -417,8 +423,8 @@ class ExternalCaller : public Hook {
 
 // Input.
 
-// Finds mistakes in the settings that a plugin reads. Each message becomes a Warning event on the object,
-// once, so it names the key, the cause and what is done instead.
+// Finds mistakes in the settings that a plugin reads; for those of queues there is `QueueCheck`. Each message
+// becomes a Warning event on the object, once, so it names the key, the cause and what is done instead.
 class SettingsCheck : public Hook {
  public:
   virtual void CheckPod(const PodInfo& /*pod*/, std::vector<std::string>& /*mistakes*/) const {}

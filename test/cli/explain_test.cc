@@ -131,6 +131,19 @@ tiers: [{plugins: [{name: priority}, {name: gang}, {name: predicates}]}])");
              Contains("2 needed by a gang that may not go whole") && Contains("default/train"));
 }
 
+TEST_CASE_METHOD(Fixture, "explain judges a gang with a zone affinity by the zone that comes closest") {
+  Must(harness.sandbox().AddNode({.name = "a", .cpu = "1", .labels = {{"zone", "a"}}}));
+  for (const char* name : {"b0", "b1", "b2"})
+    Must(harness.sandbox().AddNode({.name = name, .cpu = "1", .labels = {{"zone", "b"}}}));
+  harness.Do(harness::CreatePod({.name = "full", .node = "b2"}));
+  Start();
+  Submit(
+      {"zonal", 3, "cpu: 1", "", R"(affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
+      {topologyKey: zone, labelSelector: {matchLabels: {volcano.sh/job-name: zonal}}}]}},)"},
+      "pod affinity");
+  CHECK_THAT(Ok({"explain", "zonal"}), Contains("Lower its minimum from 3 to 2."));
+}
+
 TEST_CASE_METHOD(Fixture, "a standby explains too") {
   harness.AddNodes(1, 2);
   Apply(

@@ -41,6 +41,41 @@ TEST_CASE("workers with an affinity to their server take it to a zone that has n
   CHECK(cluster.Run() == Lines{"bind g-ps-0 b0", "bind g-w-0 b1", "bind g-w-1 b2"});
 }
 
+TEST_CASE("each role that requires its own kind gets a zone, and leaves other zones to the rest") {
+  TestCluster cluster;
+  AddZone(cluster, "a", 1);
+  AddZone(cluster, "b", 3);
+  AddZone(cluster, "c", 2);
+  const bool evicts = GENERATE(false, true);
+  if (evicts) cluster.Add(MakeJob("low", 6).Min(1).Cpu("4").On({"a0", "b0", "b1", "b2", "c0", "c1"}));
+  MakeJob job = MakeJob("g").Priority(9).Role("any", 1).Cpu("4");
+  for (const auto& [role, pods] : {std::pair("x", 2), std::pair("y", 3)}) {
+    job.Role(role, pods).Cpu("4").Label("app", role).EditShape([app = Symbol(role)](Shape& shape) {
+      shape.affinity.required = {{.selector = Selector{{{.key = Symbol("app"), .values = {app}}}},
+                                  .namespaces = {Symbol("default")},
+                                  .topology_key = Symbol("zone")}};
+    });
+  }
+  cluster.Add(job);
+  cluster.Run();
+  cluster.FinishEvictions();
+  cluster.Run();
+  CHECK(cluster.pod("g-any-0").node.view() == "a0");
+  CHECK(cluster.pod("g-x-0").node.view().front() == 'c');
+  CHECK(cluster.pod("g-y-0").node.view().front() == 'b');
+}
+
+TEST_CASE("an overdue gang has the zone drained that is free soonest") {
+  TestCluster cluster(ShippedConf("sla"));
+  AddZone(cluster, "a", 2);
+  AddZone(cluster, "b", 2);
+  cluster.Add(MakeJob("slow").On("a1").EditPod([](PodInfo& pod) { pod.run_limit = absl::Hours(20); }));
+  cluster.Add(
+      MakeJob("quick", 2).On({"b0", "b1"}).EditPod([](PodInfo& pod) { pod.run_limit = absl::Hours(2); }));
+  cluster.Add(ZoneGang(2));
+  CHECK(cluster.RunFor(absl::Hours(1)) == Lines{"hold g-0 b0", "hold g-1 b1"});
+}
+
 TEST_CASE("a gang for which no zone is large enough starts when one is") {
   TestCluster cluster;
   AddZone(cluster, "a", 1);

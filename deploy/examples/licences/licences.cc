@@ -28,7 +28,7 @@ struct Seat final : Allocation {
 std::string SeatOf(const Task& task) {
   if (const Seat* seat = task.allocations.Find<Seat>()) return seat->name;
   const Symbol* seat = task.annotations().Find(kSeat.key());
-  return seat != nullptr ? seat->str() : "";
+  return seat != nullptr && task.annotations().Find(kProduct.key()) != nullptr ? seat->str() : "";
 }
 
 // When each lease that is still running ends.
@@ -58,11 +58,13 @@ class Licences final : public Plugin,
 
   std::unique_ptr<NodeTest> PrepareFilter(const SessionView& session, const Task& task,
                                           Horizon /*horizon*/) const override {
-    Refusal refusal = Refusal::Regardless("node(s) had no free licence");
+    if (task.annotations().Find(kProduct.key()) == nullptr) return nullptr;
+    Refusal refusal = Refusal::Regardless(
+        CountSeats(session, task) > 0
+            ? "node(s) had no free licence"
+            : "node(s) had no licence, since the ConfigMap gives no number for the product");
     refusal.lifted_by.changes = kResourcesFreed | kInputChanged;
-    if (task.annotations().Find(kProduct.key()) == nullptr || FindSeat(session, task, refusal.lifted_by))
-      return nullptr;
-    return std::make_unique<RefuseAllNodes>(refusal);
+    return FindSeat(session, task, refusal.lifted_by) ? nullptr : std::make_unique<RefuseAllNodes>(refusal);
   }
 
   std::shared_ptr<const Allocation> Allocate(const SessionView& session, const Task& task,
@@ -88,19 +90,20 @@ class Licences final : public Plugin,
   }
 
  private:
-  // Null if there is none. `retry` then has the end of the first lease that is all that keeps the task from a
-  // seat.
+  int CountSeats(const SessionView& session, const Task& task) const {
+    const Symbol* product = task.annotations().Find(kProduct.key());
+    const ConfigMapInfo* map = session.cluster.Store<ConfigMaps>().Find(ns_, Symbol("licences"));
+    const Symbol* text = product != nullptr && map != nullptr ? map->data.Find(*product) : nullptr;
+    int seats = 0;
+    return text != nullptr && absl::SimpleAtoi(text->view(), &seats) ? seats : 0;
+  }
+
+  // Null if there is none. `retry` then has the time at which the first unused seat's lease ends.
   std::shared_ptr<const Seat> FindSeat(const SessionView& session, const Task& task,
                                        QueueingHint& retry) const {
-    const Symbol* product = task.annotations().Find(kProduct.key());
-    if (product == nullptr) return nullptr;
-    const ConfigMapInfo* map = session.cluster.Store<ConfigMaps>().Find(ns_, Symbol("licences"));
-    const Symbol* text = map != nullptr ? map->data.Find(*product) : nullptr;
-    int seats = 0;
-    if (text == nullptr || !absl::SimpleAtoi(text->view(), &seats)) return nullptr;
     const std::map<std::string, absl::Time> leases = LeasesOf(session);
-    for (int number = 0; number < seats; ++number) {
-      const std::string seat = absl::StrCat(product->view(), "/", number);
+    for (int number = 0; number < CountSeats(session, task); ++number) {
+      const std::string seat = absl::StrCat(task.annotations().Find(kProduct.key())->view(), "/", number);
       if (users_.contains(seat) && users_.at(seat) > 0) continue;
       if (!leases.contains(seat)) return std::make_shared<Seat>(seat);
       retry.Add({.at = leases.at(seat)});

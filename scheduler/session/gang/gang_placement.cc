@@ -5,13 +5,12 @@
 #include <ranges>
 
 #include "scheduler/session/gang/packing.h"
-#include "scheduler/session/nodes/filter_results.h"
 
 namespace basalt {
 namespace {
 
-// An attempt that evicts looks at every possible victim in the cluster.
-constexpr size_t kMostDomainsCompared = 64;
+// Of one combination. Attempts in free resources are cheap, so they get one more for each domain.
+constexpr int kMostDomainAttempts = 64;
 
 // Fewer nodes that could take the shape, and then a larger share of the cluster, make it harder.
 std::vector<Task*> HardestFirst(const Session& session, std::vector<Task*> tasks) {
@@ -26,144 +25,174 @@ std::vector<Task*> HardestFirst(const Session& session, std::vector<Task*> tasks
   return tasks;
 }
 
-// Whether the node would take the shape if it were empty.
-bool CouldTake(const Session& session, const Node& node, const Shape& shape) {
-  const Refusal refusal = FilterNode(session.profile().hooks(), shape, node, Horizon::kSoon);
-  return !refusal || refusal.eviction_helps;
-}
-
-// The same with the filters that look at the whole cluster, unless its gang could change their answer.
-bool CouldTake(const Session& session, const Node& node, const Task& task) {
+// Also by the filters that look at the whole cluster, unless its gang could change their answer.
+bool CouldTakeTask(const Session& session, const Node& node, const Task& task) {
   if (DependsOnPeers(session, task)) return CouldTake(session, node, task.shape());
   const Refusal refusal = session.CheckNode(task, node, Horizon::kSoon);
   return !refusal || refusal.eviction_helps;
 }
 
-// In the order of each shape's first task.
-std::vector<std::vector<Task*>> GroupByShape(const std::vector<Task*>& tasks) {
-  std::vector<std::vector<Task*>> groups;
-  absl::flat_hash_map<const Shape*, size_t> index_of;
-  for (Task* task : tasks) {
-    const auto [index, is_new] = index_of.try_emplace(&task->shape(), groups.size());
-    if (is_new) groups.emplace_back();
-    groups[index->second].push_back(task);
+// Tasks that the packing need not tell apart.
+struct TaskClass {
+  const NodeSet* within = nullptr;
+  std::vector<Task*> tasks;
+};
+
+std::vector<std::pair<const Node*, PackingBin>> ListBins(const Session& session, NodeFinder& finder,
+                                                         const std::vector<TaskClass>& classes) {
+  std::vector<std::pair<const Node*, PackingBin>> bins;
+  for (const auto& node : session.cluster().nodes()) {
+    const auto is_within = [&node](const TaskClass& each) {
+      return each.within == nullptr || each.within->Contains(*node);
+    };
+    if (!node->present || std::ranges::none_of(classes, is_within)) continue;
+    PackingBin bin{finder.Available(*node)};
+    for (size_t item = 0; item < classes.size(); ++item) {
+      const Task& task = *classes[item].tasks.front();
+      if (is_within(classes[item]) && !task.requests().FirstAbove(bin.free) &&
+          CouldTakeTask(session, *node, task))
+        bin.takes |= 1U << item;
+    }
+    if (bin.takes != 0) bins.emplace_back(node.get(), std::move(bin));
   }
-  return groups;
+  // The nodes for the hardest shapes come first, since the search is quickest to revise its last choices.
+  std::ranges::sort(bins, {}, [](const auto& entry) {
+    return std::pair(std::countr_zero(entry.second.takes), entry.first->name());
+  });
+  return bins;
 }
 
 }  // namespace
 
 bool GangPlacement::Place(NodeFinder& finder) {
-  std::vector<Domain> domains;
-  if (finder.HasCosts()) domains = ListDomains(finder);
-  if (!domains.empty()) return PlaceInCheapest(finder, std::move(domains));
-  if (PlaceWithin(finder, {})) return true;
-  if (finder.HasCosts() || !findings_.any_assigned || findings_.over_quota) return false;
-  return std::ranges::any_of(ListDomains(finder),
-                             [&](const Domain& domain) { return PlaceWithin(finder, domain); });
-}
-
-bool GangPlacement::PlaceInCheapest(NodeFinder& finder, std::vector<Domain> domains) {
-  domains.resize(std::min(domains.size(), kMostDomainsCompared));
-  domains.insert(domains.begin(), Domain());
-  std::optional<Attempt> cheapest;
-  for (const Domain& domain : domains) {
-    const Transaction trial(session_);
-    if (PlaceWithin(finder, domain) && finder.IsCheapestSoFar()) cheapest = kept_;
-    if (domain.nodes == nullptr && !findings_.any_assigned) return false;
+  if (finder.HasCosts()) offered_.emplace(session_, unit_, finder);
+  if (!offered_ || offered_->combinations().empty()) {
+    if (PlaceWithin(finder, {})) return true;
+  } else {
+    Consider(finder, {});
   }
-  if (cheapest) kept_ = *std::move(cheapest);
-  return cheapest && Repeat(finder);
-}
-
-std::vector<GangPlacement::Domain> GangPlacement::ListDomains(NodeFinder& finder) {
-  std::vector<Domain> domains;
-  if (unit_.Missing() < 2 || unit_.job().infeasible) return domains;
-  offers_.clear();
-  for (const DomainSource* source : session_.profile().hooks().domain_sources)
-    std::ranges::move(source->OfferDomains(session_.view(), unit_.tasks()), std::back_inserter(offers_));
-  for (const DomainOffer& offer : offers_) AddDomains(finder, offer, domains);
-  std::ranges::stable_sort(domains, std::greater(), &Domain::free_slots);
-  return domains;
-}
-
-// Leaves out the domains that are too small even if every task asked for as little as the smallest.
-void GangPlacement::AddDomains(NodeFinder& finder, const DomainOffer& offer,
-                               std::vector<Domain>& domains) const {
-  const auto needed =
-      static_cast<int32_t>(unit_.Missing() - (std::ssize(unit_.tasks()) - std::ssize(offer.tasks)));
-  if (needed <= 0) return;
-  Resources least = offer.tasks.front()->requests();
-  Resources total;
-  std::vector<const Shape*> shapes;
-  for (const Task* task : offer.tasks) {
-    least = least.Min(task->requests());
-    if (!unit_.HasTasksToSpare()) total += task->requests();
-    if (std::ranges::find(shapes, &task->shape()) == shapes.end()) shapes.push_back(&task->shape());
+  if (!findings_.any_assigned || findings_.over_quota) return false;
+  if (!offered_) offered_.emplace(session_, unit_, finder);
+  for (const std::vector<DomainChoices>& combination : offered_->combinations()) {
+    if (TryCombination(finder, combination) && !finder.HasCosts()) return true;
   }
-  for (const NodeSet& nodes : offer.domains) {
-    int64_t slots = 0;
-    int32_t free_slots = 0;
-    Resources available;
-    for (const uint32_t index : nodes.indices()) {
-      const Node& node = *session_.cluster().nodes()[index];
-      const Resources on_node = finder.Available(node);
-      const int32_t fit = TimesItFits(least, on_node, needed);
-      const auto could_take = [&](const Shape* shape) { return CouldTake(session_, node, *shape); };
-      if (fit == 0 || std::ranges::none_of(shapes, could_take)) continue;
-      slots += fit;
-      free_slots += TimesItFits(least, node.Free(Horizon::kSoon), needed - free_slots);
-      available += on_node;
+  if (!cheapest_) return false;
+  kept_ = *cheapest_;
+  return Repeat(finder);
+}
+
+const NodeSet* GangPlacement::BestDomainOf(const Task& task) const {
+  if (!offered_ || offered_->combinations().empty()) return nullptr;
+  for (const DomainChoices& offer : offered_->combinations().front()) {
+    if (std::ranges::count(offer.front().tasks, &task) > 0) return offer.front().nodes;
+  }
+  return nullptr;
+}
+
+// Counts through the offers' domains like an odometer, and moves on the offer whose task was refused.
+bool GangPlacement::TryCombination(NodeFinder& finder, std::vector<DomainChoices> offers) {
+  int attempts = kMostDomainAttempts;
+  for (size_t i = 0; i < offers.size(); ++i) {
+    std::erase_if(offers[i], [](const Domain& domain) { return !domain.suffices; });
+    if (offers[i].empty()) return false;
+    // The offers are likely to want the same domains, so each begins with another.
+    std::ranges::rotate(offers[i], offers[i].begin() + static_cast<ptrdiff_t>(i % offers[i].size()));
+    if (!finder.HasCosts()) attempts += static_cast<int>(offers[i].size());
+  }
+  std::vector<size_t> chosen(offers.size());
+  while (attempts-- > 0) {
+    Domains domains;
+    for (size_t i = 0; i < offers.size(); ++i) domains.push_back(offers[i][chosen[i]]);
+    if (Consider(finder, domains)) {
+      if (finder.HasCosts()) TryOtherDomains(finder, offers, std::move(domains), attempts);
+      return true;
     }
-    if (slots >= needed && !total.FirstAbove(available)) domains.push_back({offer.tasks, &nodes, free_slots});
+    const auto has_refused = [this](const Domain& domain) {
+      return std::ranges::count(domain.tasks, findings_.first_refused) > 0;
+    };
+    size_t next =
+        std::min<size_t>(std::ranges::find_if(domains, has_refused) - domains.begin(), offers.size() - 1);
+    while (++chosen[next] == offers[next].size()) {
+      chosen[next] = 0;
+      if (next-- == 0) return false;
+    }
+  }
+  return false;
+}
+
+// For one offer after the other, with the best domains so far for the rest.
+void GangPlacement::TryOtherDomains(NodeFinder& finder, const std::vector<DomainChoices>& offers,
+                                    Domains domains, int attempts) {
+  for (size_t i = 0; i < offers.size(); ++i) {
+    Domains trial = domains;
+    const NodeSet* tried = domains[i].nodes;
+    for (const Domain& other : offers[i]) {
+      if (other.nodes == tried || attempts-- <= 0) continue;
+      trial[i] = other;
+      if (Consider(finder, trial) && was_cheapest_) domains[i] = other;
+    }
   }
 }
 
-bool GangPlacement::PlaceWithin(NodeFinder& finder, const Domain& domain) {
+bool GangPlacement::Consider(NodeFinder& finder, const Domains& domains) {
+  if (!finder.HasCosts()) return PlaceWithin(finder, domains);
+  const Transaction trial(session_);
+  if (!PlaceWithin(finder, domains)) return false;
+  was_cheapest_ = finder.IsCheapestSoFar();
+  if (was_cheapest_) cheapest_ = kept_;
+  return true;
+}
+
+bool GangPlacement::PlaceWithin(NodeFinder& finder, const Domains& domains) {
   findings_ = {};
-  Attempt attempt;
-  for (const Task* task : domain.tasks) attempt.within[task] = domain.nodes;
-  if (Try(finder, attempt)) return true;
-
   const std::vector<Task*>& tasks = unit_.tasks();
-  const auto like_first = [&tasks](const Task* task) { return task->pod.shape == tasks.front()->pod.shape; };
+  Attempt attempt;
+  absl::flat_hash_map<const Task*, size_t> turn_of;
+  for (size_t i = 0; i < domains.size(); ++i) {
+    for (const Task* task : domains[i].tasks) {
+      attempt.within[task] = domains[i].nodes;
+      turn_of[task] = domains.size() - i;
+    }
+  }
+  // Domain by domain, and last the tasks that may go anywhere, which would otherwise take the domains' nodes.
+  const auto try_order = [&](std::vector<Task*> order) {
+    std::ranges::stable_sort(order, std::greater(), [&turn_of](const Task* task) { return turn_of[task]; });
+    attempt.order = std::move(order);
+    return Try(finder, attempt);
+  };
+  if (domains.empty() ? Try(finder, attempt) : try_order(tasks)) return true;
+
+  const auto like_first = [&](const Task* task) {
+    return task->pod.shape == tasks.front()->pod.shape &&
+           attempt.NodesFor(*task) == attempt.NodesFor(*tasks.front());
+  };
   if (unit_.job().infeasible || std::ranges::all_of(tasks, like_first)) return false;
-  const std::vector<Task*> hardest_first = attempt.order = HardestFirst(session_, tasks);
-  if (attempt.order != tasks && Try(finder, attempt)) return true;
-  std::ranges::reverse(attempt.order);
-  if (unit_.HasTasksToSpare() && Try(finder, attempt)) return true;
+  const std::vector<Task*> hardest_first = HardestFirst(session_, tasks);
+  if (hardest_first != tasks && try_order(hardest_first)) return true;
+  if (unit_.HasTasksToSpare() && try_order({hardest_first.rbegin(), hardest_first.rend()})) return true;
+  attempt.order = hardest_first;
   return findings_.any_assigned && findings_.shapes_compete && !findings_.over_quota &&
-         TryPacking(finder, domain, hardest_first);
+         TryPacking(finder, attempt);
 }
 
-bool GangPlacement::TryPacking(NodeFinder& finder, const Domain& domain,
-                               const std::vector<Task*>& hardest_first) {
-  Attempt attempt{.order = unit_.Needed({hardest_first.rbegin(), hardest_first.rend()})};
+bool GangPlacement::TryPacking(NodeFinder& finder, const Attempt& hardest_first) {
+  Attempt attempt{.order = unit_.Needed({hardest_first.order.rbegin(), hardest_first.order.rend()})};
   std::ranges::reverse(attempt.order);
-  std::vector<std::vector<Task*>> groups = GroupByShape(attempt.order);
-  if (groups.size() < 2 || groups.size() > kMostPackedShapes) return false;
+  std::vector<TaskClass> classes;
   std::vector<PackingItem> items;
-  std::vector<bool> stays_within;
-  for (const std::vector<Task*>& group : groups) {
-    items.push_back({group.front()->requests(), static_cast<int32_t>(group.size())});
-    stays_within.push_back(std::ranges::find(domain.tasks, group.front()) != domain.tasks.end());
-  }
-
-  std::vector<std::pair<const Node*, PackingBin>> nodes;
-  for (const auto& node : session_.cluster().nodes()) {
-    const bool outside = domain.nodes != nullptr && !domain.nodes->Contains(*node);
-    if (!node->present || (outside && domain.tasks.size() == unit_.tasks().size())) continue;
-    PackingBin bin{finder.Available(*node)};
-    for (size_t item = 0; item < items.size(); ++item) {
-      if ((outside && stays_within[item]) || items[item].requests.FirstAbove(bin.free)) continue;
-      if (CouldTake(session_, *node, *groups[item].front())) bin.takes |= 1U << item;
+  absl::flat_hash_map<std::pair<const Shape*, const NodeSet*>, size_t> class_of;
+  for (Task* task : attempt.order) {
+    const auto [index, is_new] =
+        class_of.try_emplace({&task->shape(), hardest_first.NodesFor(*task)}, classes.size());
+    if (is_new) {
+      classes.push_back({index->first.second});
+      items.push_back({task->requests()});
     }
-    if (bin.takes != 0) nodes.emplace_back(node.get(), std::move(bin));
+    classes[index->second].tasks.push_back(task);
+    ++items[index->second].count;
   }
-  // The nodes for the hardest shapes come first, since the search is quickest to revise its last choices.
-  std::ranges::sort(nodes, {}, [](const auto& entry) {
-    return std::pair(std::countr_zero(entry.second.takes), entry.first->name());
-  });
+  if (classes.size() < 2 || classes.size() > kMostPackedShapes) return false;
+  const auto nodes = ListBins(session_, finder, classes);
   const auto bins = std::views::values(nodes);
   const std::optional<Packing> packing = Pack(items, {bins.begin(), bins.end()});
   if (!packing) return false;
@@ -174,7 +203,7 @@ bool GangPlacement::TryPacking(NodeFinder& finder, const Domain& domain,
     single.Add(*nodes[bin].first);
     for (size_t item = 0; item < items.size(); ++item) {
       for (int32_t i = 0; i < (*packing)[bin][item]; ++i)
-        attempt.within[groups[item][next[item]++]] = &single;
+        attempt.within[classes[item].tasks[next[item]++]] = &single;
     }
   }
   return Try(finder, attempt);
@@ -213,20 +242,21 @@ std::vector<Task*> GangPlacement::FillOnce(NodeFinder& finder, const Attempt& at
     Task& task = *tasks[i];
     if (std::cmp_less(tasks.size() - i + later.size(), unit_.Missing(assigned))) return {};
     if (!unit_.Needs(task)) continue;
-    const bool known = refusals.Cover(session_, task);
-    const AssignResult how =
-        known ? AssignResult::kRefusedInContext : finder.Assign(task, attempt.NodesFor(task));
+    const NodeSet* within = attempt.NodesFor(task);
+    const bool known = refusals.Cover(session_, task, within);
+    const AssignResult how = known ? AssignResult::kRefusedInContext : finder.Assign(task, within);
     const bool alone_so_far = assigned == 0 || only_shape == &task.shape();
     if (how == AssignResult::kAssigned) {
       only_shape = alone_so_far ? &task.shape() : nullptr;
       ++assigned;
       continue;
     }
-    if (!known) refusals.Add(task, how);
+    if (!known) refusals.Add(task, how, within);
+    if (findings_.first_refused == nullptr) findings_.first_refused = &task;
     findings_.over_quota |= how == AssignResult::kOverQuota;
     if (how == AssignResult::kRefusedInContext && DependsOnPeers(session_, task)) {
       later.push_back(&task);
-    } else if (needs_every_task && alone_so_far) {
+    } else if (needs_every_task && alone_so_far && attempt.within.empty()) {
       findings_.shapes_compete = false;
     }
   }

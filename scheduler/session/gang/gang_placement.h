@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "scheduler/session/gang/domains.h"
 #include "scheduler/session/gang/node_finder.h"
 
 namespace basalt {
@@ -25,6 +27,9 @@ class GangPlacement {
 
   // On failure it leaves no move behind.
   bool Place(NodeFinder& finder);
+  // After a `Place` that failed: for each task with domains to choose from, the one that comes closest. Else
+  // null.
+  const NodeSet* BestDomainOf(const Task& task) const;
   // Makes the attempt that `Place` kept once more, after its moves have been undone.
   bool Repeat(NodeFinder& finder) { return Try(finder, kept_); }
 
@@ -38,12 +43,8 @@ class GangPlacement {
     std::vector<Task*> order;                                 // Empty for the unit's own.
     absl::flat_hash_map<const Task*, const NodeSet*> within;  // Other tasks may go anywhere.
   };
-  // Nodes that some of the tasks must stay within. The default is the whole cluster.
-  struct Domain {
-    absl::Span<const Task* const> tasks;
-    const NodeSet* nodes = nullptr;
-    int32_t free_slots = 0;  // How many of the tasks that are needed there would need nobody to leave.
-  };
+  // One domain for each offer of a combination. None stands for the whole cluster.
+  using Domains = std::vector<Domain>;
   // Of one attempt.
   struct Progress {
     bool needs_every_task = false;
@@ -53,15 +54,18 @@ class GangPlacement {
   // What the failed attempts in one domain have shown.
   struct Findings {
     bool any_assigned = false;
+    const Task* first_refused = nullptr;
     bool over_quota = false;
     bool shapes_compete = true;  // Each attempt failed only once tasks of other shapes had taken nodes.
   };
 
-  std::vector<Domain> ListDomains(NodeFinder& finder);
-  void AddDomains(NodeFinder& finder, const DomainOffer& offer, std::vector<Domain>& domains) const;
-  bool PlaceInCheapest(NodeFinder& finder, std::vector<Domain> domains);
-  bool PlaceWithin(NodeFinder& finder, const Domain& domain);
-  bool TryPacking(NodeFinder& finder, const Domain& domain, const std::vector<Task*>& hardest_first);
+  bool TryCombination(NodeFinder& finder, std::vector<DomainChoices> offers);
+  void TryOtherDomains(NodeFinder& finder, const std::vector<DomainChoices>& offers, Domains domains,
+                       int attempts);
+  // With costs it leaves no move behind, and sets `cheapest_` if it is.
+  bool Consider(NodeFinder& finder, const Domains& domains);
+  bool PlaceWithin(NodeFinder& finder, const Domains& domains);
+  bool TryPacking(NodeFinder& finder, const Attempt& hardest_first);
   bool Try(NodeFinder& finder, const Attempt& attempt);
   bool Fill(NodeFinder& finder, const Attempt& attempt);
   // Returns the refused tasks that the others may have made a node acceptable to.
@@ -72,8 +76,10 @@ class GangPlacement {
   const GangUnit unit_;
   Findings findings_;
   Attempt kept_;
+  std::optional<Attempt> cheapest_;
+  bool was_cheapest_ = false;  // Of the last attempt that succeeded.
   // Attempts point into these.
-  std::vector<DomainOffer> offers_;
+  std::optional<OfferedDomains> offered_;
   std::vector<std::unique_ptr<NodeSet>> single_nodes_;
 };
 

@@ -23,11 +23,11 @@ bool DependsOnPeers(const Session& session, const Task& task) {
                              [&task](const ClusterFilter* filter) { return filter->DependsOnPeers(task); });
 }
 
-bool Refusals::Cover(const Session& session, const Task& task) const {
+bool Refusals::Cover(const Session& session, const Task& task, const NodeSet* within) const {
   return std::ranges::any_of(refused_, [&](const auto& entry) {
-    const auto alike = [&](const ClusterFilter* filter) { return filter->TreatsAlike(*entry.first, task); };
-    return entry.first->pod.shape == task.pod.shape &&
-           (entry.second != AssignResult::kRefusedInContext ||
+    const auto alike = [&](const ClusterFilter* filter) { return filter->TreatsAlike(*entry.task, task); };
+    return entry.task->pod.shape == task.pod.shape && entry.within == within &&
+           (entry.how != AssignResult::kRefusedInContext ||
             std::ranges::all_of(session.profile().hooks().cluster_filters, alike));
   });
 }

@@ -61,11 +61,19 @@ bool DependsOnPeers(const Session& session, const Task& task);
 // Remembers refused tasks, so that tasks like them are not tried until something has changed.
 class Refusals {
  public:
-  void Add(const Task& task, AssignResult how) { refused_.emplace_back(&task, how); }
-  bool Cover(const Session& session, const Task& task) const;
+  void Add(const Task& task, AssignResult how, const NodeSet* within = nullptr) {
+    refused_.push_back({&task, how, within});
+  }
+  bool Cover(const Session& session, const Task& task, const NodeSet* within = nullptr) const;
 
  private:
-  std::vector<std::pair<const Task*, AssignResult>> refused_;
+  struct Refused {
+    const Task* task;
+    AssignResult how;
+    const NodeSet* within;
+  };
+
+  std::vector<Refused> refused_;
 };
 
 }  // namespace basalt

@@ -56,6 +56,14 @@ NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& tas
   const NodeRanking& ranking = RankingFor(view.cluster, task.pod.shape, horizon);
   const Tests tests = PrepareTests(view, task, horizon);
   for (const auto& [plugin, test] : tests) {
+    if (Refusal refusal = test->RefusalOfAll()) {
+      refusal.plugin = plugin;
+      return {.fit_error = {.pod = task.pod.name,
+                            .shape = task.pod.shape,
+                            .nodes = {{refusal, view.cluster.node_count()}},
+                            .over_quota = true},
+              .by_cluster_filter = true};
+    }
     if (std::string fault = test->Fault(); !fault.empty()) {
       return {.fit_error = {.pod = task.pod.name, .shape = task.pod.shape, .fault = std::move(fault)},
               .by_cluster_filter = true};
