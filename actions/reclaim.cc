@@ -152,7 +152,7 @@ class Reclaim : public Action {
     // Listing the queues that borrow takes a pass over all of them.
     if (PutOff(index, cycle) || WaitsForRateLimit(session, cycle)) return false;
     cycle.search_hint.changes |= kTaskAssigned;
-    index.Spend(std::ssize(session.cluster().queues()));
+
     ReclaimPolicy policy(session, job, whole_gangs_, Resources());
     return !policy.groups().empty() && FindVictims(index, cycle, std::move(policy));
   }

@@ -115,6 +115,14 @@ std::optional<VictimCost> CandidateNodes::Estimate(const Node& node) const {
 
 Node* CandidateNodes::FindCheapest(const Task& task,
                                    absl::FunctionRef<std::optional<VictimCost>(Node&)> evaluate) {
+  const size_t refused_before = refused_.size();
+  if (Node* node = FindAmongHeap(task, evaluate); node != nullptr || refused_before == 0) return node;
+  for (const Entry& entry : std::exchange(refused_, {})) Push(entry);
+  return FindAmongHeap(task, evaluate);
+}
+
+Node* CandidateNodes::FindAmongHeap(const Task& task,
+                                    absl::FunctionRef<std::optional<VictimCost>(Node&)> evaluate) {
   // A node that cannot be cleared for this task may be for the next.
   const bool may_fit_later = DependsOnPeers(session_, task);
   std::optional<Entry> best;
@@ -134,7 +142,8 @@ Node* CandidateNodes::FindCheapest(const Task& task,
       if (!best || entry < *best) best = entry;
       evaluated.push_back(entry);
     } else if (may_fit_later) {
-      evaluated.push_back(entry);
+      const bool evicting_helps = session_.CheckNode(task, *entry.node, Horizon::kSoon).eviction_helps;
+      (evicting_helps ? evaluated : refused_).push_back(entry);
     }
   }
   for (const Entry& entry : evaluated) Push(entry);

@@ -33,6 +33,7 @@ class CandidateNodes {
     uint32_t version = 0;  // Only a node's latest counts.
   };
 
+  Node* FindAmongHeap(const Task& task, absl::FunctionRef<std::optional<VictimCost>(Node&)> evaluate);
   // Whether the heap has the cheapest node that is left, if one of those can beat `best`.
   bool HasNodeToBeat(const std::optional<Entry>& best);
   void ListJobs();
@@ -46,6 +47,9 @@ class CandidateNodes {
   const Shape& shape_;
   const NodeSet* within_;  // Null for all nodes.
   std::vector<Entry> heap_;
+  // Those that refused an earlier task for its affinity. They are tried again only once no other node will
+  // do.
+  std::vector<Entry> refused_;
   absl::flat_hash_map<const Node*, uint32_t> versions_;
   // The jobs whose nodes have yet to be added: sorted lists, in a heap by the first of each.
   std::vector<absl::Span<const RankedJob>> jobs_;

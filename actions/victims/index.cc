@@ -6,20 +6,36 @@
 namespace basalt {
 namespace {
 
+// Adds up runs of tasks that ask the same, as most of a job's do.
+class RequestSum {
+ public:
+  void Add(const Task& task) {
+    if (shape_ != &task.shape() && run_ > 0) sum_ += shape_->requests.Times(std::exchange(run_, 0));
+    shape_ = &task.shape();
+    ++run_;
+  }
+  Resources Total() const { return run_ == 0 ? sum_ : sum_ + shape_->requests.Times(run_); }
+
+ private:
+  Resources sum_;
+  const Shape* shape_ = nullptr;
+  int64_t run_ = 0;
+};
+
 // A job's tasks as they could be taken at one time.
 class Takeable {
  public:
   void Add(const Task& task, const VictimCost& cost, bool goes_alone) {
     whole_ += cost;
-    all_ += task.requests();
+    all_.Add(task);
     if (first_node_ == nullptr || (task.node != first_node_ && task.node->name() < first_node_->name()))
       first_node_ = task.node;
     if (!goes_alone) return;
-    singles_ += task.requests();
+    singles_.Add(task);
     if (!cheapest_single_ || cost < *cheapest_single_) cheapest_single_ = cost;
   }
 
-  const Resources& Total(bool goes_whole) const { return goes_whole ? all_ : singles_; }
+  Resources Total(bool goes_whole) const { return (goes_whole ? all_ : singles_).Total(); }
 
   std::optional<RankedJob> Rank(Job& job, bool goes_whole) const {
     if (first_node_ == nullptr || (!goes_whole && !cheapest_single_)) return std::nullopt;
@@ -30,8 +46,8 @@ class Takeable {
  private:
   VictimCost whole_;
   std::optional<VictimCost> cheapest_single_;
-  Resources all_;
-  Resources singles_;
+  RequestSum all_;
+  RequestSum singles_;
   const Node* first_node_ = nullptr;
 };
 
@@ -192,6 +208,17 @@ bool VictimIndex::AnyAssumed(const VictimPolicy& policy) const {
 bool VictimIndex::AnyVictim(const VictimPolicy& policy) const {
   return std::ranges::any_of(policy.groups(),
                              [this](const VictimGroup& group) { return !GroupOf(group).now.empty(); });
+}
+
+std::optional<ResourceName> VictimIndex::Lacks(const VictimPolicy& policy, const Resources& needed) const {
+  Resources lacking = needed.Excess(free_.total());
+  for (auto group = policy.groups().begin(); group != policy.groups().end() && !lacking.empty(); ++group)
+    lacking = lacking.Excess(GroupOf(*group).evictable.total());
+  // Fewer pods have devices, so fewer ends wake a job that waits for those.
+  const auto device = lacking.FindFirst([](const ResourceName& name, Amount /*amount*/) {
+    return name != ResourceName::Cpu() && name != ResourceName::Memory() && name != ResourceName::Pods();
+  });
+  return device ? device : lacking.FirstAbove({});
 }
 
 absl::Time VictimIndex::EnoughAt(const VictimPolicy& policy, const Resources& needed) const {

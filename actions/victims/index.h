@@ -49,6 +49,8 @@ class VictimIndex {
   bool AnyWholeFitsTwice(const VictimPolicy& policy, const Resources& requests) const;
   bool AnyAssumed(const VictimPolicy& policy) const;
 
+  // A resource of which the free resources and the victims have less than is needed.
+  std::optional<ResourceName> Lacks(const VictimPolicy& policy, const Resources& needed) const;
   // The earliest time at which the free resources and the victims could add up to `needed`; perhaps `kNever`.
   absl::Time EnoughAt(const VictimPolicy& policy, const Resources& needed) const;
   bool AnyVictim(const VictimPolicy& policy) const;

@@ -33,7 +33,8 @@ class Search {
  private:
   bool AssignNext() {
     const bool for_gang = session_.framework().PlacesTogether(job_) && job_.Missing() > 0;
-    return for_gang ? Try(GangUnit::MinimumOf(job_, session_.TasksOf(cycle_))) : AssignOneTask();
+    return for_gang ? Try(GangUnit::MinimumOf(job_, session_.TasksOf(cycle_)))
+                    : AssignSeveralTasks() || AssignOneTask();
   }
 
   // The least that the job could be placed with.
@@ -50,9 +51,11 @@ class Search {
   // By the totals or the rate limit, without a look at any node.
   bool RuledOut() {
     if (!index_.in_use()) return false;
-    if (session_.now() < index_.EnoughAt(policy_, LeastNeeded())) {
+    if (const std::optional<ResourceName> lacks = index_.Lacks(policy_, LeastNeeded())) {
+      const bool lacks_two = cycle_.search_lacks && cycle_.search_lacks != lacks;
+      cycle_.search_lacks = lacks;
       Fail({.text = index_.AnyVictim(policy_) ? kTooFewVictims : kNoVictims},
-           kVictimsChanged | kResourcesFreed);
+           kVictimsChanged | (lacks_two ? kResourcesFreed : 0));
       return true;
     }
     // It evicts nobody to take the node of a task that has not started.
@@ -101,6 +104,21 @@ class Search {
       Fail({.text = "no eviction would leave the job its minResources"}, kVictimsChanged | kQuotaChanged);
     }
     return preemption_.has_value();
+  }
+
+  // Each search reads the whole of a victim job, so a large job grows by an eighth at a time, if it can.
+  bool AssignSeveralTasks() {
+    constexpr int32_t kGrowth = 8;
+    constexpr int32_t kFewest = 4;
+    std::vector<Task*> tasks;
+    for (Task* task : session_.TasksOf(cycle_)) {
+      if (std::ssize(tasks) >= job_.assigned() / kGrowth) break;
+      if (task->state == TaskState::kWaiting) tasks.push_back(task);
+    }
+    for (; tasks.size() >= kFewest; tasks.resize(tasks.size() / 2)) {
+      if (Try(GangUnit::AllOf(job_, tasks))) return true;
+    }
+    return false;
   }
 
   bool AssignOneTask() {
@@ -198,7 +216,12 @@ class Search {
 }  // namespace
 
 bool PutOff(const VictimIndex& index, CycleState& cycle) {
-  if (!index.exhausted()) return false;
+  // A job whose pipelined tasks may have to give way wakes whenever another job does, so two of those could
+  // put each other off for ever.
+  const bool is_exempt =
+      &cycle.job == index.session().longest_due() || cycle.job.persisted.reservation.drains() ||
+      (cycle.job.count(TaskState::kPipelined) > 0 && cycle.job.persisted.reservation.empty());
+  if (!index.exhausted() || is_exempt) return false;
   cycle.search_hint.at = absl::InfinitePast();
   if (cycle.pending.preemption.text == nullptr) cycle.pending.preemption = cycle.job.pending.preemption;
   return true;
@@ -220,7 +243,9 @@ bool FindVictims(VictimIndex& index, CycleState& cycle, VictimPolicy&& policy) {
   if (session.framework().Gate(cycle.job, JobHook::Stage::kPlacement)) return false;
   // A reservation that ends a deadlock takes no victims for another cause.
   if (cycle.job.persisted.reservation.ends_deadlock) return false;
-  return !PutOff(index, cycle) && Search(index, cycle, policy).Run();
+  if (PutOff(index, cycle)) return false;
+  index.Spend(std::ssize(policy.groups()));
+  return Search(index, cycle, policy).Run();
 }
 
 }  // namespace basalt

@@ -68,7 +68,7 @@ bool EndOthersFor(Session& session, CycleState& cycle, const std::vector<Job*>& 
   VictimIndex index(session);
   if (!FindVictims(index, cycle, DeadlockPolicy(session, cycle.job, victim_jobs))) {
     // The gangs are compared with each other, so they cannot wait for separate turns.
-    cycle.hint.Add(cycle.search_hint);
+    cycle.hint.Add(std::exchange(cycle.search_hint, {}));
     return false;
   }
   transaction.Commit();

@@ -183,7 +183,7 @@ void Cache::Reassign(Task& task, TaskState state, Node* node) {
     changes |= kTaskAssigned;
   const bool joins = (state == TaskState::kBound && !confirmed) || state == TaskState::kSucceeded;
   if (joins && task.job != nullptr) changes |= kVictimsChanged;
-  cluster_.scheduling_queue().Broadcast(changes);
+  cluster_.scheduling_queue().Broadcast(changes, &task.requests());
   if (old_node != nullptr) cluster_.Prune(*old_node);
 }
 

@@ -144,6 +144,9 @@ struct Job : JobDecisions {
   std::vector<KeptSlot> kept_slots;  // As in its spec. `Cluster::SetKeptSlots` changes them.
 
   Demand demand;  // As last added to its queue.
+  // While its search for victims is due or put off: the scheduling queue's round in which it fell due. Else
+  // 0.
+  uint64_t search_due_in = 0;
   mutable ParsedSettings settings;
 };
 

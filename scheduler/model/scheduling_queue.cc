@@ -12,13 +12,21 @@ void SchedulingQueue::Activate(Job& job) {
   active_.insert(&job);
 }
 
-void SchedulingQueue::Broadcast(ClusterEvents changes) {
+void SchedulingQueue::Broadcast(ClusterEvents changes, const Resources* freed) {
+  if ((changes & kResourcesFreed) != 0) {
+    for (auto& [resource, classes] : searches_lacking_) {
+      if (classes.empty() || (freed != nullptr && (*freed)[resource] == 0)) continue;
+      for (EquivalenceClass* equivalence_class : std::exchange(classes, {}))
+        MarkSearchDue(*equivalence_class);
+    }
+    absl::erase_if(searches_lacking_, [](const auto& entry) { return entry.second.empty(); });
+  }
   resources_freed_ |= (changes & kResourcesFreed) != 0;
   for (int kind = 0; kind < kEventKinds; ++kind) {
     if (!Has(changes, kind)) continue;
     if (!search_listeners_[kind].empty()) {
       for (EquivalenceClass* equivalence_class : std::exchange(search_listeners_[kind], {}))
-        MarkSearchDue(*equivalence_class, round_);
+        MarkSearchDue(*equivalence_class);
     }
     if (listeners_[kind].empty()) continue;
     for (EquivalenceClass* equivalence_class : std::exchange(listeners_[kind], {}))
@@ -28,7 +36,7 @@ void SchedulingQueue::Broadcast(ClusterEvents changes) {
 
 void SchedulingQueue::AdvanceTo(absl::Time now) {
   while (FirstOf(timers_) <= now) MarkWoken(*timers_.begin()->second);
-  while (FirstOf(search_timers_) <= now) MarkSearchDue(*search_timers_.begin()->second, round_);
+  while (FirstOf(search_timers_) <= now) MarkSearchDue(*search_timers_.begin()->second);
   ++round_;
 }
 
@@ -133,8 +141,9 @@ void SchedulingQueue::Listen(const SharedClass& equivalence_class) {
     if (Has(condition.hint.changes, kind)) listeners_[kind].insert(equivalence_class.get());
     if (Has(condition.search_hint.changes, kind)) search_listeners_[kind].insert(equivalence_class.get());
   }
+  if (condition.search_lacks) searches_lacking_[*condition.search_lacks].insert(equivalence_class.get());
   if (condition.search_hint.at == absl::InfinitePast()) {
-    MarkSearchDue(*equivalence_class, 0);
+    MarkSearchDue(*equivalence_class);
   } else if (condition.search_hint.at != kNever) {
     search_timers_.emplace(condition.search_hint.at, equivalence_class.get());
   }
@@ -169,12 +178,18 @@ void SchedulingQueue::StopListeningForSearch(EquivalenceClass& equivalence_class
     if (Has(hint.changes, kind)) search_listeners_[kind].erase(&equivalence_class);
   }
   search_timers_.erase({hint.at, &equivalence_class});
+  if (const std::optional<ResourceName>& lacks = equivalence_class.condition.search_lacks) {
+    if (const auto found = searches_lacking_.find(*lacks); found != searches_lacking_.end())
+      found->second.erase(&equivalence_class);
+  }
 }
 
-void SchedulingQueue::MarkSearchDue(EquivalenceClass& equivalence_class, uint64_t round) {
+void SchedulingQueue::MarkSearchDue(EquivalenceClass& equivalence_class) {
   StopListeningForSearch(equivalence_class);
   const auto& [queued_since, created, job] = *equivalence_class.members.begin();
-  equivalence_class.search_turn = {round, -int64_t{job->priority}, queued_since, created, job->key};
+  if (job->search_due_in == 0) job->search_due_in = round_;
+  equivalence_class.search_turn = {job->search_due_in, -int64_t{job->priority}, queued_since, created,
+                                   job->key};
   due_searches_.emplace(*equivalence_class.search_turn, &equivalence_class);
 }
 

@@ -34,12 +34,14 @@ class SchedulingQueue {
     // What could help only its search for victims. That is no race with other jobs, so it can wait for its
     // turn.
     QueueingHint search_hint;
+    std::optional<ResourceName> search_lacks;  // Freeing some of this could help the search too.
     BASALT_HASHABLE(WaitCondition, signature)
   };
 
   // For its own sake, so it leads nobody.
   void Activate(Job& job);
-  void Broadcast(ClusterEvents changes);
+  // `freed`, if it is not null, is all that a `kResourcesFreed` among the changes is about.
+  void Broadcast(ClusterEvents changes, const Resources* freed = nullptr);
   void AdvanceTo(absl::Time now);
   void Forget(Job& job);
 
@@ -117,7 +119,7 @@ class SchedulingQueue {
   static absl::Time FirstOf(const Timers& timers) { return timers.empty() ? kNever : timers.begin()->first; }
   void Listen(const SharedClass& equivalence_class);
   void StopListeningForSearch(EquivalenceClass& equivalence_class);
-  void MarkSearchDue(EquivalenceClass& equivalence_class, uint64_t round);
+  void MarkSearchDue(EquivalenceClass& equivalence_class);
   void StopListening(EquivalenceClass& equivalence_class);
   void MarkWoken(EquivalenceClass& equivalence_class);
   Job& TakeRepresentative(const EquivalenceClass& equivalence_class);
@@ -134,6 +136,7 @@ class SchedulingQueue {
   absl::flat_hash_map<WaitCondition, SharedClass> classes_by_condition_;
   Listeners listeners_;
   Listeners search_listeners_;
+  absl::flat_hash_map<ResourceName, absl::flat_hash_set<EquivalenceClass*>> searches_lacking_;
   Timers timers_;
   Timers search_timers_;
   absl::btree_set<std::pair<SearchTurn, EquivalenceClass*>> due_searches_;

@@ -296,6 +296,7 @@ CycleState* AddNextEquivalent(Session& session, const CycleState& representative
     cycle->pending = representative.pending;
     cycle->hint = representative.hint;
     cycle->search_hint = representative.search_hint;
+    cycle->search_lacks = representative.search_lacks;
     cycle->waits_for_resources = representative.waits_for_resources;
     std::string& fit_error = cycle->pending.fit_error.pod;
     const auto place =

@@ -117,7 +117,14 @@ std::vector<CycleState*> Session::StartActiveJobs() {
   std::ranges::sort(jobs, {}, [](const Job* job) { return std::tie(job->priority, job->key); });
   std::vector<CycleState*> started;
   started.reserve(jobs.size());
-  for (Job* job : jobs) started.push_back(&StartCycle(*job));
+  const auto turn = [](const Job* job) {
+    return std::tuple(job->search_due_in, -int64_t{job->priority}, job->key);
+  };
+  for (Job* job : jobs) {
+    started.push_back(&StartCycle(*job));
+    if (job->search_due_in != 0 && (longest_due_ == nullptr || turn(job) < turn(longest_due_)))
+      longest_due_ = job;
+  }
   return started;
 }
 
@@ -313,9 +320,11 @@ void Session::CloseCycle(CycleState& cycle) {
   } else if (job.started || job.finished()) {
     cycle.hint.changes = cycle.search_hint.changes = 0;
   }
+  if (cycle.search_hint.at != absl::InfinitePast()) job.search_due_in = 0;
   cluster_.scheduling_queue().AddUnschedulable(
       job,
-      {cycle.hint, ShapesWaitingForResources(cycle), SignatureOf(job, profile_.hooks()), cycle.search_hint},
+      {cycle.hint, ShapesWaitingForResources(cycle), SignatureOf(job, profile_.hooks()), cycle.search_hint,
+       cycle.search_lacks},
       job.group ? framework_.QueuedSince(job) : now_);
 }
 

@@ -36,7 +36,8 @@ struct CycleState {
   bool waits_for_resources = false;
   PendingReason pending;
   QueueingHint hint;
-  QueueingHint search_hint;  // What could help only its search for victims.
+  QueueingHint search_hint;                  // What could help only its search for victims.
+  std::optional<ResourceName> search_lacks;  // So could freeing some of this.
   // Its waiting and pipelined tasks that may be placed, as the session began. `Session::TasksOf` sorts them.
   std::vector<Task*> tasks;
   bool sorted = false;
@@ -82,6 +83,9 @@ class Session {
   std::vector<const Queue*> OfferedQueues() const { return freed_.queues(); }
   // Starts a cycle for the first of those in the queue that still fits, if it goes before `rival`. Else null.
   CycleState* StartNextOffered(const Queue& queue, const Job* rival);
+  // The job whose search has been due longest. No budget stops it, so that every search has its turn in the
+  // end.
+  const Job* longest_due() const { return longest_due_; }
   // Whether `StartActiveJobs` has more to start. Once it has none, the opening is over.
   bool ContinueOpening();
   // For a representative that no longer stands for its equivalent jobs. They are in time for
@@ -163,6 +167,7 @@ class Session {
   FreedResources freed_{cluster_, profile_.hooks(), framework_};
   int searches_to_resume_ = tuning_.searches_resumed;
   bool opening_ = true;
+  const Job* longest_due_ = nullptr;
   std::deque<CycleState> cycles_;
   absl::flat_hash_map<const Job*, CycleState*> cycle_of_;
   std::vector<Assignment> undo_log_;

@@ -56,6 +56,7 @@ void SimulatedJob::Create(size_t index, PodInfo info) {
   info.created = context_.now;
   Pod& pod = pods_[index];
   pod.info = std::move(info);
+  next_deletion_ = std::min(next_deletion_, pod.info.deletion_deadline);
   if (pod.info.node.empty()) {
     context_.cache.PutPod(pod.info);
   } else {
@@ -95,6 +96,7 @@ void SimulatedJob::Evict(const std::vector<size_t>& pods, const std::string& why
     pod.lost = lost[i];
     pod.why_evicted = why;
     pod.info.deletion_deadline = context_.now + workload_.behaviour.stop_time;
+    next_deletion_ = std::min(next_deletion_, pod.info.deletion_deadline);
     context_.cache.PutPod(pod.info);
   }
 }
@@ -105,9 +107,7 @@ void SimulatedJob::Signal(bool asked) {
 
 absl::Time SimulatedJob::next_event() const {
   if (finished_) return kNever;
-  absl::Time next = std::min(progress_.next_end(), asked_ ? progress_.next_checkpoint() : kNever);
-  for (const Pod& pod : pods_) next = std::min(next, pod.info.deletion_deadline);
-  return next;
+  return std::min({progress_.next_end(), asked_ ? progress_.next_checkpoint() : kNever, next_deletion_});
 }
 
 void SimulatedJob::Advance() {
@@ -121,8 +121,13 @@ void SimulatedJob::Advance() {
     return;
   }
   if (events.saved_at != kNever && workload_.behaviour.reports) Report(events.saved_at);
+  if (context_.now < next_deletion_) return;
+  next_deletion_ = kNever;
   for (size_t i = 0; i < pods_.size(); ++i) {
-    if (context_.now < pods_[i].info.deletion_deadline) continue;
+    if (context_.now < pods_[i].info.deletion_deadline) {
+      next_deletion_ = std::min(next_deletion_, pods_[i].info.deletion_deadline);
+      continue;
+    }
     EndInterval(pods_[i], RunInterval::Ending::kEvicted);
     context_.cache.RemovePod(pods_[i].info.uid);
     Create(i, Renewed(workload_.pods[i]));

@@ -64,6 +64,7 @@ class SimulatedJob {
   const size_t index_;
   ProgressModel progress_;
   std::vector<Pod> pods_;
+  absl::Time next_deletion_ = kNever;  // The earliest of the pods' deadlines.
   int created_ = 0;
   bool asked_ = false;
   bool finished_ = false;

@@ -28,10 +28,10 @@ BASALT_REGISTER_PLUGIN("prying", Prying);
 // A history, with every plan refereed.
 class Game {
  public:
-  explicit Game(uint32_t index, std::string more_conf = "")
+  explicit Game(uint32_t index, std::string more_conf = "", Tuning tuning = {})
       : seed_((Catch::rngSeed() * kSeeds) + index),
         more_conf_(std::move(more_conf)),
-        world_(seed_, conf(), sharing()) {
+        world_(seed_, conf(), sharing(), tuning) {
     cluster().on_plan = [this](const Plan& plan) { Expect(Fouls(cluster(), plan), "fouls"); };
   }
 
@@ -72,8 +72,8 @@ class Game {
   World world_;
 };
 
-void CheckRulesAndWaking(uint32_t index) {
-  Game game(index);
+void CheckRulesAndWaking(uint32_t index, Tuning tuning = {}) {
+  Game game(index, "", tuning);
   for (int step = 0; step < kSteps; ++step) {
     game.Step();
     game.cluster().SetConf(game.conf());
@@ -126,6 +126,26 @@ TEST_CASE("trying only the first of twins gives the plans that trying all of the
     if (lazy.Step() != expected) lazy.Expect({absl::StrJoin(expected, "; ")}, "trying all gives");
   }
   SUCCEED();
+}
+
+TEST_CASE("the index of victims, and waking jobs one by one, give the plain computation's plans") {
+  const Tuning tuning = GENERATE(Tuning{.indexed_victims = 0}, Tuning{.jobs_woken_at_once = 0});
+  const uint32_t index = GENERATE(range(0U, kPlainSeeds / 2), range(kPlainSeeds, kPlainSeeds + 20));
+  Game quick(index, "", tuning);
+  Game plain(index, "", {.indexed_victims = kUnlimited, .jobs_woken_at_once = SIZE_MAX});
+  for (int step = 0; step < kSteps; ++step) {
+    const Lines expected = plain.Step();
+    if (quick.Step() != expected)
+      quick.Expect({absl::StrJoin(expected, "; ")},
+                   tuning.indexed_victims == 0 ? "with no index" : "waking all");
+  }
+  SUCCEED();
+}
+
+TEST_CASE("with a budget of one search in each session, no rule is broken and no search is forgotten") {
+  CheckRulesAndWaking(
+      GENERATE(range(0U, kPlainSeeds / 4), range(kPlainSeeds, kPlainSeeds + 10)),
+      {.search_budget = 1, .searches_resumed = 1, .indexed_victims = 0, .jobs_woken_at_once = 0});
 }
 
 TEST_CASE("the same history gives the same decisions") {

@@ -12,8 +12,11 @@ std::string QueueName(int index) { return index == 0 ? "default" : absl::StrCat(
 
 }  // namespace
 
-World::World(uint32_t seed, std::string conf, bool sharing)
-    : random_(seed), cluster_(std::move(conf)), sharing_(sharing), queues_(Between(1, 3)) {
+World::World(uint32_t seed, std::string conf, bool sharing, Tuning tuning)
+    : random_(seed),
+      cluster_(std::move(conf), {.tuning = tuning}),
+      sharing_(sharing),
+      queues_(Between(1, 3)) {
   if (sharing_) cluster_.Add(MakeQueue("team").Capability("cpu=9"));
   for (int i = 1; i < queues_; ++i) PutQueue(QueueName(i));
   for (int i = 0; i < kNodes; ++i) PutNode();

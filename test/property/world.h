@@ -12,7 +12,7 @@ namespace basalt::test {
 class World {
  public:
   // With `sharing`, queues also have shares, parents and lines, and jobs waiting times and run times.
-  World(uint32_t seed, std::string conf, bool sharing);
+  World(uint32_t seed, std::string conf, bool sharing, Tuning tuning = {});
 
   // From now on jobs arrive several at a time, and are of a few kinds.
   void BreedTwins();

@@ -42,7 +42,12 @@ BenchCluster::BenchCluster()
   watcher_.emplace(
       *client_,
       kube::WatchOptions{.resource = kube::kPods, .ns = kContested, .field_selector = "spec.nodeName!="},
-      kube::WatchHandlers{.on_object = [this](const kube::WireObject& pod) { OnPod(pod); }});
+      kube::WatchHandlers{.on_object = [this](const kube::WireObject& pod) { OnPod(pod); },
+                          .on_deleted =
+                              [this](const kube::ObjectId& /*pod*/) {
+                                const std::lock_guard lock(mutex_);
+                                deletions_.push_back(absl::Now());
+                              }});
 }
 
 void BenchCluster::OnPod(const kube::WireObject& pod) {
@@ -99,6 +104,10 @@ void BenchCluster::AddResidents(const Gangs& residents) {
 
 void BenchCluster::Submit(const Gangs& gangs) { Create(kContested, gangs); }
 
+void BenchCluster::SubmitGroups(const Gangs& gangs) {
+  SendAll(gangs.size(), [&](size_t index) { return CreateGroup(kContested, gangs[index]); });
+}
+
 void BenchCluster::Withdraw(const Gangs& gangs) {
   SendForPods(gangs, [](const Gang& gang, int index) {
     return kube::AcceptProtobuf(kube::Delete(kube::kPods, {kContested, gang.PodName(index)}));
@@ -125,6 +134,17 @@ BenchCluster::Binding BenchCluster::AwaitBinding(const std::string& pod) {
     throw std::runtime_error("pod " + pod + " was never bound");
   }
   return bindings_.at(pod);
+}
+
+std::optional<absl::Time> BenchCluster::BoundAt(const std::string& pod) {
+  const std::lock_guard lock(mutex_);
+  const auto found = bindings_.find(pod);
+  return found == bindings_.end() ? std::nullopt : std::optional(found->second.since);
+}
+
+std::optional<absl::Time> BenchCluster::DeletedAt(size_t pods) {
+  const std::lock_guard lock(mutex_);
+  return deletions_.size() < pods ? std::nullopt : std::optional(deletions_[pods - 1]);
 }
 
 absl::Time BenchCluster::AwaitBound(const Gangs& gangs) {

@@ -28,12 +28,17 @@ class BenchCluster {
 
   // Pods for a contestant to place, and their PodGroups.
   void Submit(const Gangs& gangs);
+  void SubmitGroups(const Gangs& gangs);
   void Withdraw(const Gangs& gangs);
   // One pod, and no PodGroup.
   void SubmitOne(const Gang& gang, int index);
   // The same, and returns how long after that it was seen bound.
   absl::Duration PlaceOne(const Gang& gang, int index);
 
+  // When the pod was seen bound, or nothing so far.
+  std::optional<absl::Time> BoundAt(const std::string& pod);
+  // When so many pods had been seen deleted, or nothing so far.
+  std::optional<absl::Time> DeletedAt(size_t pods);
   // When the last of the pods was seen bound.
   absl::Time AwaitBound(const Gangs& gangs);
   // Throws if these bound pods and the residents overfill a node.
@@ -60,8 +65,9 @@ class BenchCluster {
   std::vector<Machine> machines_;
   Gangs residents_;
 
-  std::mutex mutex_;  // Guards the next two.
+  std::mutex mutex_;  // Guards the next three.
   std::map<std::string, Binding> bindings_;
+  std::vector<absl::Time> deletions_;
   std::string awaited_;
   std::condition_variable bound_;
   std::optional<kube::Watcher> watcher_;

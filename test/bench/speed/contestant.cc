@@ -20,7 +20,7 @@ using harness::Must;
 
 std::filesystem::path GuideConf() { return sandbox::SourcePath("conf/cooldown.conf"); }
 
-void DefineVolcanosOtherKinds(sandbox::ControlPlane& plane) {
+void PrepareForVolcano(sandbox::ControlPlane& plane) {
   constexpr absl::string_view kDefinition = R"(apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: $0.$1.volcano.sh}
@@ -32,6 +32,11 @@ spec:
 )";
   Must(plane.Apply(absl::Substitute(kDefinition, "numatopologies", "nodeinfo", "Numatopology")));
   Must(plane.Apply(absl::Substitute(kDefinition, "hypernodes", "topology", "HyperNode")));
+  Must(
+      plane.Apply("---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default}, "
+                  "spec: {weight: 1}}"));
+  Must(plane.Kubectl({"patch", "queue", "default", "--subresource=status", "--type=merge",
+                      R"(--patch={"status": {"state": "Open"}})"}));
 }
 
 Contestant::Contestant(sandbox::ControlPlane& plane, const std::string& name, const std::string& volcano) {

@@ -16,8 +16,9 @@ inline constexpr char kVolcano[] = "Volcano";
 // The conf of Volcano's cooldown guide.
 std::filesystem::path GuideConf();
 
-// Volcano does not start until it can list these kinds, which Basalt has no use for.
-void DefineVolcanosOtherKinds(sandbox::ControlPlane& plane);
+// Volcano does not start until it can list two kinds that Basalt has no use for, and without its controller
+// nothing opens its queue.
+void PrepareForVolcano(sandbox::ControlPlane& plane);
 
 // A scheduler that is running, with no leader election and no limit on its requests to speak of.
 class Contestant {

@@ -5,13 +5,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/file.h"
-#include "test/bench/speed/contestant.h"
 #include "test/harness/await.h"
 
 namespace basalt::bench {
 namespace {
-
-constexpr absl::Time kInProcessNow = absl::FromUnixSeconds(1'800'000'000);
 
 Labels ToLabels(const Pairs& pairs) {
   std::vector<Labels::Entry> entries;
@@ -63,8 +60,9 @@ std::string UidOf(const Gang& gang, int index) {
 
 }  // namespace
 
-InProcessScheduler::InProcessScheduler(const std::vector<Machine>& machines) {
-  scheduler_.SetProfile(harness::Must(Profile::Load(harness::Must(ReadSmallFile(GuideConf())))));
+InProcessScheduler::InProcessScheduler(const std::vector<Machine>& machines,
+                                       const std::filesystem::path& conf) {
+  scheduler_.SetProfile(harness::Must(Profile::Load(harness::Must(ReadSmallFile(conf)))));
   cache_.PutQueue({.name = Symbol("default")});
   cache_.PutPriorityClass({.name = Symbol(kUrgentClass), .value = kUrgentPriority});
   for (const Machine& machine : machines) {
@@ -80,12 +78,12 @@ void InProcessScheduler::Add(const Gangs& gangs) {
     const JobKey key = KeyOf(gang);
     const Symbol priority_class(gang.urgent ? kUrgentClass : "");
     // Scattered over the last six hours, so that victims differ in price.
-    const absl::Time created = kInProcessNow - absl::Seconds(1 + (++gangs_ * int64_t{7919} % 21'600));
+    const absl::Time created = now - absl::Seconds(1 + (++gangs_ * int64_t{7919} % 21'600));
     cache_.PutGroup(
         {.key = key,
          .uid = UidOf(gang, -1),
          .created = created,
-         .spec = {.min_member = gang.size, .queue = Symbol("default"), .priority_class = priority_class}});
+         .spec = {.min_member = gang.size, .queue = Symbol(gang.queue), .priority_class = priority_class}});
     const std::shared_ptr<const Shape> shape = ShapeOf(gang);
     for (int index = 0; index < gang.size; ++index) {
       cache_.PutPod({.uid = UidOf(gang, index),
@@ -114,7 +112,7 @@ void InProcessScheduler::RemovePod(const Gang& gang, int index) { cache_.RemoveP
 
 Plan InProcessScheduler::Decide() {
   const absl::Time began = absl::Now();
-  Plan plan = scheduler_.RunSession(kInProcessNow);
+  Plan plan = scheduler_.RunSession(now);
   deciding += absl::Now() - began;
   return plan;
 }
@@ -131,10 +129,14 @@ void InProcessScheduler::Confirm(const Plan& plan) {
 size_t InProcessScheduler::RunUntilIdle() {
   for (size_t bound = 0;;) {
     const Plan plan = Decide();
-    if (plan.binds.empty() && plan.wake_at > kInProcessNow) return bound;
+    if (plan.binds.empty() && plan.wake_at > now) return bound;
     bound += plan.binds.size();
     Confirm(plan);
   }
+}
+
+bool InProcessScheduler::Runs(const Gang& gang) const {
+  return cache_.cluster().FindJob(KeyOf(gang))->count(TaskState::kBound) == gang.size;
 }
 
 void InProcessScheduler::CheckNoOverfill() const {

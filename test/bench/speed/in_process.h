@@ -4,6 +4,7 @@
 
 #include "scheduler/cache/cache.h"
 #include "scheduler/session/scheduler.h"
+#include "test/bench/speed/contestant.h"
 #include "test/bench/speed/workload.h"
 
 namespace basalt::bench {
@@ -11,7 +12,10 @@ namespace basalt::bench {
 // Basalt's cache and sessions on the guide's conf, in process, with a workload put straight into them.
 class InProcessScheduler {
  public:
-  explicit InProcessScheduler(const std::vector<Machine>& machines);
+  explicit InProcessScheduler(const std::vector<Machine>& machines,
+                              const std::filesystem::path& conf = GuideConf());
+
+  void AddQueue(QueueInfo queue) { cache_.PutQueue(std::move(queue)); }
 
   void Add(const Gangs& gangs);
   void Remove(const Gangs& gangs);
@@ -24,10 +28,12 @@ class InProcessScheduler {
   // Decides and confirms until nothing more happens. Returns how many pods were bound.
   size_t RunUntilIdle();
 
+  bool Runs(const Gang& gang) const;
   // Throws if a node is overfilled.
   void CheckNoOverfill() const;
 
   absl::Duration deciding;
+  absl::Time now = absl::FromUnixSeconds(1'800'000'000);
 
  private:
   Cache cache_;

@@ -18,12 +18,14 @@ void RunTrials(const std::set<std::string>& trials, const Settings& settings, Sc
   const auto wanted = [&trials](const char* trial) { return trials.contains(trial); };
   if (wanted("growth")) MeasureGrowth(settings, board);
   if (wanted("churn")) MeasureChurn(settings, board);
+  if (wanted("busy")) MeasureBusyDay(settings, board);
+  if (wanted("contention")) RaceUnderContention(settings, board);
   if (wanted("sessions")) CompareDeciding(nullptr, settings, board);
 
   const bool needs_residents = wanted("large") || wanted("giants") || wanted("deciding");
   if (!wanted("backlog") && !needs_residents) return;
   BenchCluster cluster;
-  if (!settings.volcano.empty()) DefineVolcanosOtherKinds(cluster.control_plane());
+  if (!settings.volcano.empty()) PrepareForVolcano(cluster.control_plane());
   if (wanted("backlog")) RaceOnBacklog(cluster, settings, board);
   if (needs_residents) PopulateLargeCluster(cluster, settings);
   if (wanted("large")) RaceOnLargeCluster(cluster, settings, board);
@@ -37,7 +39,8 @@ void RunTrials(const std::set<std::string>& trials, const Settings& settings, Sc
 int main(int argc, char** argv) {
   namespace bench = basalt::bench;
   bench::Settings settings{.contestants = {bench::kBasalt, bench::kBare, bench::kKube}};
-  std::set<std::string> trials = {"backlog", "large", "deciding", "giants", "growth", "churn"};
+  std::set<std::string> trials = {"backlog", "large", "deciding",   "giants",
+                                  "growth",  "churn", "contention", "busy"};
   std::set<std::string> known = trials;
   known.insert("sessions");
   std::string plot;
@@ -66,6 +69,7 @@ int main(int argc, char** argv) {
     return 1;
   }
   std::cout << board.Table(settings.contestants) << board.Table({bench::kSmall, bench::kTenfold})
+            << board.Table({bench::kGangOfFifty, bench::kLongest, bench::kFirst})
             << bench::CompareWithTargets(board);
   if (!plot.empty() && !(std::ofstream(plot) << bench::PlotLead(board) << std::flush)) {
     std::cerr << "bench-speed: cannot write " << plot << "\n";

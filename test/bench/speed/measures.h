@@ -21,6 +21,18 @@ inline constexpr char kDecideSpread[] = "Deciding with spread, µs a pod";
 inline constexpr char kDecideSoftSpread[] = "Deciding with soft spread, µs a pod";
 inline constexpr char kVictims[] = "Choosing victims, µs a pod";
 
+inline constexpr char kContendedEvictions[] = "Contention, s until 500 victims are deleted";
+inline constexpr char kSmallPodIdle[] = "Contention, ms for a small pod before it";
+inline constexpr char kSmallPodContended[] = "Contention, ms for a small pod during it";
+inline constexpr char kSmallPodSlowdown[] = "Contention, a small pod's wait";
+inline constexpr char kDuring[] = "during";
+inline constexpr char kBefore[] = "before";
+
+inline constexpr char kBusyDaySession[] = "A busy day's sessions, ms";
+inline constexpr char kLongest[] = "longest";
+inline constexpr char kGangOfFifty[] = "placing a gang of 50";
+inline constexpr char kFirst[] = "first";
+
 // These compare Basalt with itself, at two sizes.
 inline constexpr char kSmall[] = "1x";
 inline constexpr char kTenfold[] = "10x";

@@ -33,7 +33,11 @@ void RaceBehindGiants(BenchCluster& cluster, const Settings& settings, Scoreboar
 // evict.
 void CompareDeciding(BenchCluster* cluster, const Settings& settings, Scoreboard& board);
 
+// Each scheduler on a control plane of its own, since it leaves the cluster changed.
+void RaceUnderContention(const Settings& settings, Scoreboard& board);
+
 // Basalt in process.
+void MeasureBusyDay(const Settings& settings, Scoreboard& board);
 void MeasureGrowth(const Settings& settings, Scoreboard& board);
 void MeasureChurn(const Settings& settings, Scoreboard& board);
 

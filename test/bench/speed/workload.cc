@@ -115,6 +115,29 @@ Gangs Giants(const std::string& stem, int pods) {
   return gangs;
 }
 
+Gangs WholeNodeResidents(const std::vector<Machine>& machines) {
+  Gangs gangs;
+  for (const Machine& machine : machines) {
+    gangs.push_back({.name = "low-" + machine.name,
+                     .size = 1,
+                     .millicpus = 8000,
+                     .memory_mib = 32768,
+                     .gpus = kGpusPerNode,
+                     .nodes = {machine.name}});
+  }
+  return gangs;
+}
+
+Gangs Preemptors(const std::string& stem, int pods) {
+  Gangs gangs;
+  for (int index = 0; index < pods; ++index) {
+    Gang& gang = gangs.emplace_back(Preemptor(absl::StrCat(stem, "-", index)));
+    gang.size = 1;
+    gang.millicpus += index;
+  }
+  return gangs;
+}
+
 Gang LonePod(const std::string& name) {
   return {.name = name, .size = 1, .millicpus = 100, .memory_mib = 128, .has_group = false};
 }

@@ -48,6 +48,7 @@ struct Gang {
   std::string zone;  // Empty for any.
   Rule rule = Rule::kNone;
   bool urgent = false;
+  std::string queue = "default";   // Only in process.
   bool has_group = true;           // Otherwise its pods name no PodGroup.
   std::vector<std::string> nodes;  // One for each pod, if they are bound from the start.
 };
@@ -70,6 +71,10 @@ Gangs PodsThatDiffer(const std::string& stem, int pods);
 // Gangs whose pods are larger than any machine.
 Gangs Giants(const std::string& stem, int pods);
 
+// One pod on all the GPUs of each machine.
+Gangs WholeNodeResidents(const std::vector<Machine>& machines);
+// Urgent single pods that each need all the GPUs of a machine, and that differ by a millicore.
+Gangs Preemptors(const std::string& stem, int pods);
 // One small pod with no PodGroup.
 Gang LonePod(const std::string& name);
 // 64 urgent pods that each need all the GPUs of a machine.
