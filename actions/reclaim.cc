@@ -113,6 +113,14 @@ class Reclaim : public Action {
     });
   }
 
+  bool MayFindVictims(const Session& session, const Job& job) const override {
+    return Reclaims(session) &&
+           !LeastNeeded(session, job).FindFirst([&](const ResourceName& resource, Amount amount) {
+             return SaturatingAdd(job.queue->usage.Taken(resource, Horizon::kSoon), amount) >
+                    session.framework().Deserved(*job.queue, resource);
+           });
+  }
+
   // The job's pods may not exist yet, so its queue's share does not show what it would be given.
   void AddPreemptible(const Session& session, const Job& job, Preemptible& total) const override {
     if (!Reclaims(session) || !job.may_preempt || session.EvictionsPermittedAt(1) == kNever) return;

@@ -142,8 +142,8 @@ Node* CandidateNodes::FindAmongHeap(const Task& task,
       if (!best || entry < *best) best = entry;
       evaluated.push_back(entry);
     } else if (may_fit_later) {
-      const bool evicting_helps = session_.CheckNode(task, *entry.node, Horizon::kSoon).eviction_helps;
-      (evicting_helps ? evaluated : refused_).push_back(entry);
+      // With spread each task changes which domains are open. With affinity only the first few do.
+      (shape_.spread.empty() ? refused_ : evaluated).push_back(entry);
     }
   }
   for (const Entry& entry : evaluated) Push(entry);

@@ -37,21 +37,10 @@ class Search {
                     : AssignSeveralTasks() || AssignOneTask();
   }
 
-  // The least that the job could be placed with.
-  Resources LeastNeeded() const {
-    const bool for_gang = session_.framework().PlacesTogether(job_) && job_.Missing() > 0;
-    if (for_gang && job_.Missing() == job_.count(TaskState::kWaiting)) return job_.waiting.total();
-    std::optional<Resources> least;
-    for (const Task* task : cycle_.tasks) {
-      if (task->state == TaskState::kWaiting) least = least.value_or(task->requests()).Min(task->requests());
-    }
-    return least.value_or(Resources()).Times(for_gang ? job_.Missing() : 1);
-  }
-
   // By the totals or the rate limit, without a look at any node.
   bool RuledOut() {
     if (!index_.in_use()) return false;
-    if (const std::optional<ResourceName> lacks = index_.Lacks(policy_, LeastNeeded())) {
+    if (const std::optional<ResourceName> lacks = index_.Lacks(policy_, LeastNeeded(session_, job_))) {
       const bool lacks_two = cycle_.search_lacks && cycle_.search_lacks != lacks;
       cycle_.search_lacks = lacks;
       Fail({.text = index_.AnyVictim(policy_) ? kTooFewVictims : kNoVictims},
@@ -67,7 +56,7 @@ class Search {
     if (preemption.until != kNever && preemption.protections.empty()) return;  // Victims were found.
     index_.Prepare(policy_, /*with_vetoes=*/true);
     index_.AddProtections(policy_, preemption);
-    preemption.until = std::max(preemption.until, index_.EnoughAt(policy_, LeastNeeded()));
+    preemption.until = std::max(preemption.until, index_.EnoughAt(policy_, LeastNeeded(session_, job_)));
     cycle_.search_hint.Add({.at = preemption.until});
   }
 
@@ -214,6 +203,22 @@ class Search {
 };
 
 }  // namespace
+
+Resources LeastRequests(const Job& job) {
+  std::optional<Resources> least;
+  const Shape* last = nullptr;
+  for (const Task* task : job.tasks) {
+    if (task->state == TaskState::kWaiting && std::exchange(last, &task->shape()) != &task->shape())
+      least = least ? least->Min(task->requests()) : task->requests();
+  }
+  return least.value_or(Resources());
+}
+
+Resources LeastNeeded(const Session& session, const Job& job) {
+  const bool for_gang = session.framework().PlacesTogether(job) && job.Missing() > 0;
+  if (for_gang && job.Missing() == job.count(TaskState::kWaiting)) return job.waiting.total();
+  return LeastRequests(job).Times(for_gang ? job.Missing() : 1);
+}
 
 bool PutOff(const VictimIndex& index, CycleState& cycle) {
   // A job whose pipelined tasks may have to give way wakes whenever another job does, so two of those could

@@ -15,6 +15,10 @@ namespace basalt {
 // why, and when it is worth trying again.
 bool FindVictims(VictimIndex& index, CycleState& cycle, VictimPolicy&& policy);
 
+// What each of the job's waiting tasks asks for at least, and what a search must find at least.
+Resources LeastRequests(const Job& job);
+Resources LeastNeeded(const Session& session, const Job& job);
+
 // True if the action has used up its budget. The job's search is then due in the next session.
 bool PutOff(const VictimIndex& index, CycleState& cycle);
 // True if the limit on evictions allows none at present. `cycle` then says so.

@@ -17,16 +17,17 @@ void SchedulingQueue::Broadcast(ClusterEvents changes, const Resources* freed) {
     for (auto& [resource, classes] : searches_lacking_) {
       if (classes.empty() || (freed != nullptr && (*freed)[resource] == 0)) continue;
       for (EquivalenceClass* equivalence_class : std::exchange(classes, {}))
-        MarkSearchDue(*equivalence_class);
+        MarkSearchForReview(*equivalence_class);
     }
     absl::erase_if(searches_lacking_, [](const auto& entry) { return entry.second.empty(); });
   }
   resources_freed_ |= (changes & kResourcesFreed) != 0;
+  review_searches_ |= (changes & ~(kResourcesWanted | kAnnotated)) != 0;
   for (int kind = 0; kind < kEventKinds; ++kind) {
     if (!Has(changes, kind)) continue;
     if (!search_listeners_[kind].empty()) {
       for (EquivalenceClass* equivalence_class : std::exchange(search_listeners_[kind], {}))
-        MarkSearchDue(*equivalence_class);
+        MarkSearchForReview(*equivalence_class);
     }
     if (listeners_[kind].empty()) continue;
     for (EquivalenceClass* equivalence_class : std::exchange(listeners_[kind], {}))
@@ -38,6 +39,15 @@ void SchedulingQueue::AdvanceTo(absl::Time now) {
   while (FirstOf(timers_) <= now) MarkWoken(*timers_.begin()->second);
   while (FirstOf(search_timers_) <= now) MarkSearchDue(*search_timers_.begin()->second);
   ++round_;
+}
+
+void SchedulingQueue::ReviewSearches(absl::FunctionRef<bool(const Job&)> may_succeed) {
+  if (!std::exchange(review_searches_, false) || searches_to_review_.empty()) return;
+  absl::erase_if(searches_to_review_, [&](EquivalenceClass* equivalence_class) {
+    if (!may_succeed(*equivalence_class->members.begin()->job)) return false;
+    MarkSearchDue(*equivalence_class);
+    return true;
+  });
 }
 
 int SchedulingQueue::WakeDueSearches(int most) {
@@ -161,7 +171,7 @@ void SchedulingQueue::StopListening(EquivalenceClass& equivalence_class) {
   }
   if (equivalence_class.search_turn) {
     due_searches_.erase({*std::exchange(equivalence_class.search_turn, std::nullopt), &equivalence_class});
-  } else {
+  } else if (searches_to_review_.erase(&equivalence_class) == 0) {
     StopListeningForSearch(equivalence_class);
   }
   timers_.erase({condition.hint.at, &equivalence_class});
@@ -182,6 +192,12 @@ void SchedulingQueue::StopListeningForSearch(EquivalenceClass& equivalence_class
     if (const auto found = searches_lacking_.find(*lacks); found != searches_lacking_.end())
       found->second.erase(&equivalence_class);
   }
+}
+
+void SchedulingQueue::MarkSearchForReview(EquivalenceClass& equivalence_class) {
+  StopListeningForSearch(equivalence_class);
+  searches_to_review_.insert(&equivalence_class);
+  review_searches_ = true;
 }
 
 void SchedulingQueue::MarkSearchDue(EquivalenceClass& equivalence_class) {

@@ -48,8 +48,11 @@ class SchedulingQueue {
   // The jobs that are awake, in no meaningful order. Each is off the scheduling queue until it is
   // unschedulable, as it must be before the cache changes again.
   std::vector<Job*> TakeActive();
-  // Wakes up to so many of the jobs whose search is due, and returns how many. Those that a session has put
-  // off come first, and then the others by when they fell due, by priority and by age.
+  // A search falls due once an event may have helped it and `may_succeed` says so. That is asked again after
+  // every further event.
+  void ReviewSearches(absl::FunctionRef<bool(const Job&)> may_succeed);
+  // Wakes up to so many of the jobs whose search is due, and returns how many. They go by when they fell due,
+  // by priority and by age. One that a session has put off keeps its place.
   int WakeDueSearches(int most);
   // Takes a job off the scheduling queue, to lead its equivalent jobs. False if it is no longer
   // unschedulable.
@@ -81,7 +84,10 @@ class SchedulingQueue {
 
   bool any_awake() const { return !active_.empty() || !woken_.empty(); }
   // Whether a session has anything to do.
-  bool any_active() const { return any_awake() || !due_searches_.empty(); }
+  bool any_active() const {
+    return any_awake() || any_search_due() || (review_searches_ && !searches_to_review_.empty());
+  }
+  bool any_search_due() const { return !due_searches_.empty(); }
   absl::Time next_timer() const { return std::min(FirstOf(timers_), FirstOf(search_timers_)); }
 
  private:
@@ -119,6 +125,7 @@ class SchedulingQueue {
   static absl::Time FirstOf(const Timers& timers) { return timers.empty() ? kNever : timers.begin()->first; }
   void Listen(const SharedClass& equivalence_class);
   void StopListeningForSearch(EquivalenceClass& equivalence_class);
+  void MarkSearchForReview(EquivalenceClass& equivalence_class);
   void MarkSearchDue(EquivalenceClass& equivalence_class);
   void StopListening(EquivalenceClass& equivalence_class);
   void MarkWoken(EquivalenceClass& equivalence_class);
@@ -140,6 +147,8 @@ class SchedulingQueue {
   Timers timers_;
   Timers search_timers_;
   absl::btree_set<std::pair<SearchTurn, EquivalenceClass*>> due_searches_;
+  absl::flat_hash_set<EquivalenceClass*> searches_to_review_;
+  bool review_searches_ = false;  // Something has happened since the last review.
   uint64_t round_ = 1;
   absl::flat_hash_map<const Shape*, absl::flat_hash_set<EquivalenceClass*>> waiting_for_resources_;
 

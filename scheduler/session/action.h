@@ -35,6 +35,12 @@ class Action {
 
   // Adds what it could take from others for `job`, so that a full cluster does not keep the job Pending.
   virtual void AddPreemptible(const Session& /*session*/, const Job& /*job*/, Preemptible& /*total*/) const {}
+  // A shortcut for an action that evicts. False promises that its search would fail for the job, none of
+  // whose pods has had a node. It is asked for every such job after every event, so it must be quick.
+  virtual bool MayFindVictims(const Session& /*session*/, const Job& /*job*/) const {
+    return traits().evicts.has_value();
+  }
+
   // For `explain`: reports each task of these jobs that its search for victims would not take.
   virtual void JudgeVictims(const Session& /*session*/, const Preemptor& /*preemptor*/,
                             absl::Span<Job* const> /*jobs*/, OnProtected /*report*/) const {}

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
+#include "scheduler/session/action.h"
 #include "scheduler/session/eviction.h"
 #include "scheduler/session/handle.h"
 #include "scheduler/session/queue/equivalent_jobs.h"
@@ -112,6 +113,12 @@ void Session::WakeForFreedResources() {
 }
 
 std::vector<CycleState*> Session::StartActiveJobs() {
+  cluster_.scheduling_queue().ReviewSearches([this](const Job& job) {
+    const auto may_find = [&](const Profile::Step& step) { return step.action->MayFindVictims(*this, job); };
+    // A reason that names a time has to be brought up to date.
+    return !WaitsPlainly(job) || job.pending.preemption.until != kNever ||
+           std::ranges::any_of(profile_.steps(), may_find);
+  });
   searches_to_resume_ -= cluster_.scheduling_queue().WakeDueSearches(searches_to_resume_);
   std::vector<Job*> jobs = cluster_.scheduling_queue().TakeActive();
   std::ranges::sort(jobs, {}, [](const Job* job) { return std::tie(job->priority, job->key); });
@@ -145,7 +152,8 @@ CycleState* Session::StartNextOffered(const Queue& queue, const Job* rival) {
 
 bool Session::ContinueOpening() {
   const SchedulingQueue& scheduling_queue = cluster_.scheduling_queue();
-  return opening_ = searches_to_resume_ > 0 ? scheduling_queue.any_active() : scheduling_queue.any_awake();
+  return opening_ =
+             scheduling_queue.any_awake() || (searches_to_resume_ > 0 && scheduling_queue.any_search_due());
 }
 
 CycleState& Session::StartCycle(Job& job) {
