@@ -9,7 +9,7 @@
 #include "plugins/constraints/aging_map.h"
 #include "plugins/constraints/domain_counts.h"
 #include "plugins/constraints/pod_query.h"
-#include "plugins/constraints/selector_index.h"
+#include "scheduler/model/selector_index.h"
 
 namespace basalt {
 

@@ -6,8 +6,8 @@
 
 #include "absl/container/node_hash_map.h"
 #include "plugins/constraints/domain_counts.h"
-#include "plugins/constraints/selector_index.h"
 #include "scheduler/model/cluster.h"
+#include "scheduler/model/selector_index.h"
 
 namespace basalt {
 

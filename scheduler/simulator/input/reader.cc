@@ -15,6 +15,7 @@
 #include "scheduler/codec/queue.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/inputs.h"
+#include "scheduler/model/selector_index.h"
 #include "scheduler/simulator/input/workloads.h"
 
 namespace basalt::simulator {
@@ -72,7 +73,7 @@ class ScenarioReader {
     }
     workloads.Finish();
     AddNamespaces();
-    for (const Field& budget : Take("PodDisruptionBudget")) AddBudget(budget);
+    AddBudgets(Take("PodDisruptionBudget"));
     for (const codec::InputKind& kind : codec::InputKinds()) AddInputs(kind);
     BASALT_RETURN_IF_ERROR(error_);
     if (scenario_.workloads.empty())
@@ -169,20 +170,37 @@ class ScenarioReader {
     }
   }
 
-  // Its status is as if every pod that it covers were healthy. The plugin takes off those that are not.
-  void AddBudget(const Field& object) {
-    const Field spec = object["spec"];
-    BudgetInfo budget = codec::DecodeBudget(ToProtobuf(kube::kBudgets, object)).value();
-    if (!budget.selector) return;
-    budget.healthy = 0;
-    for (const Workload& workload : scenario_.workloads) {
-      for (const PodInfo& pod : workload.pods)
-        budget.healthy += pod.ns == budget.ns && budget.selector->Matches(pod.labels) ? 1 : 0;
+  // Their status is as if every pod that they cover were healthy. The plugin takes off those that are not.
+  void AddBudgets(const std::vector<Field>& objects) {
+    std::vector<BudgetInfo> budgets;
+    budgets.reserve(objects.size());
+    for (const Field& object : objects)
+      budgets.push_back(codec::DecodeBudget(ToProtobuf(kube::kBudgets, object)).value());
+    CountHealthy(budgets);
+    for (size_t i = 0; i < budgets.size(); ++i) {
+      BudgetInfo& budget = budgets[i];
+      if (!budget.selector) continue;
+      const Field spec = objects[i]["spec"];
+      budget.allowed = spec["maxUnavailable"]
+                           ? PodsOf(spec["maxUnavailable"], budget.healthy)
+                           : std::max(0, budget.healthy - PodsOf(spec["minAvailable"], budget.healthy));
+      scenario_.stores.Edit<Budgets>().Put(budget);
     }
-    budget.allowed = spec["maxUnavailable"]
-                         ? PodsOf(spec["maxUnavailable"], budget.healthy)
-                         : std::max(0, budget.healthy - PodsOf(spec["minAvailable"], budget.healthy));
-    scenario_.stores.Edit<Budgets>().Put(budget);
+  }
+
+  void CountHealthy(std::vector<BudgetInfo>& budgets) const {
+    absl::flat_hash_map<Symbol, SelectorIndex<BudgetInfo>> by_namespace;
+    for (BudgetInfo& budget : budgets) {
+      budget.healthy = 0;
+      if (budget.selector) by_namespace[budget.ns].Add(*budget.selector, &budget);
+    }
+    for (const Workload& workload : scenario_.workloads) {
+      for (const PodInfo& pod : workload.pods) {
+        by_namespace[pod.ns].ForEachCandidate(pod.labels, [&pod](BudgetInfo& budget) {
+          budget.healthy += budget.selector->Matches(pod.labels) ? 1 : 0;
+        });
+      }
+    }
   }
 
   void AddInputs(const codec::InputKind& kind) {
