@@ -112,9 +112,11 @@ class Preempt : public Action {
   bool whole_gangs_;
 };
 
-// Volcano's gang-aware variant. The search is that anyway.
+// Volcano's gang-aware variant, which never leaves half a gang.
 struct GangPreempt final : Preempt {
   using Preempt::Preempt;
+
+  Traits traits() const override { return {.evicts = EvictionCause::kPreempt, .keeps_gangs = true}; }
 };
 
 BASALT_REGISTER_ACTION("preempt", Preempt);

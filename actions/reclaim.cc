@@ -167,9 +167,11 @@ class Reclaim : public Action {
   bool whole_gangs_;
 };
 
-// Volcano's gang-aware variant. The search is that anyway.
+// Volcano's gang-aware variant, which never leaves half a gang.
 struct GangReclaim final : Reclaim {
   using Reclaim::Reclaim;
+
+  Traits traits() const override { return {.evicts = EvictionCause::kReclaim, .keeps_gangs = true}; }
 };
 
 BASALT_REGISTER_ACTION("reclaim", Reclaim);

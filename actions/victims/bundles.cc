@@ -60,9 +60,7 @@ class VictimSet {
   };
 
   static bool CanSpare(const Candidate& candidate, const JobPart& part) {
-    const Job& job = candidate.victim_job->job();
-    if (!candidate.only_if_elastic) return true;
-    return !job.spec().inelastic && job.members() - part.singles > job.min_member();
+    return !candidate.only_if_elastic || candidate.victim_job->job().Surplus() > part.singles;
   }
 
   std::vector<Item> items_;
@@ -79,9 +77,9 @@ std::optional<Proposal> TakeInOrder(const Order& order, const Resources& shortfa
   return std::nullopt;
 }
 
-// Within each priority, the least harm for each part of the lack that it covers.
+// Within each rank, the least harm for each part of the lack that it covers.
 Order ByValue(Order order, const Resources& shortfall) {
-  using Key = std::tuple<int32_t, int32_t, double, double, const Bundle*>;
+  using Key = std::tuple<decltype(VictimCost().rank()), double, double, const Bundle*>;
   std::vector<Key> keys;
   for (const Bundle* bundle : order) {
     // Whole millionths, so that the order of the resources cannot matter.
@@ -90,12 +88,35 @@ Order ByValue(Order order, const Resources& shortfall) {
       freed += std::round(1e6 * static_cast<double>(std::min(bundle->frees[resource], amount)) /
                           static_cast<double>(amount));
     });
-    keys.emplace_back(bundle->cost.priority, bundle->cost.pod_priority, bundle->cost.loss / freed,
-                      bundle->cost.victims / freed, bundle);
+    keys.emplace_back(bundle->cost.rank(), bundle->cost.loss / freed, bundle->cost.victims / freed, bundle);
   }
   std::ranges::sort(keys);
   std::ranges::transform(keys, order.begin(), [](const Key& key) { return std::get<const Bundle*>(key); });
   return order;
+}
+
+void SortByCost(const Framework& rules, std::vector<Bundle>& bundles) {
+  std::ranges::sort(bundles, [&rules](const Bundle& a, const Bundle& b) {
+    if (a.cost < b.cost || b.cost < a.cost) return a.cost < b.cost;
+    if (a.victim_job != b.victim_job) return a.victim_job->job().key < b.victim_job->job().key;
+    if (a.whole() || b.whole()) return !a.whole();
+    return rules.Before(*b.single->task, *a.single->task);
+  });
+}
+
+// Where pods may go one by one, each of a job's looks elastic, but only the cheapest few are. Returns whether
+// it raised a cost.
+bool MarkBeyondSurplus(std::vector<Bundle>& bundles) {
+  absl::flat_hash_map<const VictimJob*, int32_t> singles;
+  bool marked = false;
+  for (Bundle& bundle : bundles) {
+    if (bundle.whole() || bundle.single->only_if_elastic || bundle.cost.breaks_gang ||
+        bundle.cost.victims == 0)
+      continue;
+    if (++singles[bundle.victim_job] > bundle.victim_job->job().Surplus())
+      marked = bundle.cost.breaks_gang = true;
+  }
+  return marked;
 }
 
 }  // namespace
@@ -117,19 +138,19 @@ std::vector<Bundle> ListBundles(const Framework& rules, absl::Span<const Candida
       if (bundles.empty() || bundles.back().victim_job != victim_job) {
         whole = bundles.size();
         bundles.push_back({.victim_job = victim_job, .cost = victim_job->WholeCost()});
+        bundles[whole].cost.breaks_gang = bundles[whole].cost.victims > 0;
       }
       bundles[whole].frees += task.requests();
     }
-    if (!candidate->only_if_elastic || task.job->CanSpare(task)) {
-      bundles.push_back({victim_job, candidate, candidate->cost, task.requests()});
-    }
+    // Earlier victims may have used up the job's elastic pods since the candidate was costed.
+    const bool elastic = task.job->CanSpare(task);
+    if (candidate->only_if_elastic && !elastic) continue;
+    VictimCost cost = candidate->cost;
+    cost.breaks_gang |= !elastic && !task.assumed();
+    bundles.push_back({victim_job, candidate, cost, task.requests()});
   }
-  std::ranges::sort(bundles, [&rules](const Bundle& a, const Bundle& b) {
-    if (a.cost < b.cost || b.cost < a.cost) return a.cost < b.cost;
-    if (a.victim_job != b.victim_job) return a.victim_job->job().key < b.victim_job->job().key;
-    if (a.whole() || b.whole()) return !a.whole();
-    return rules.Before(*b.single->task, *a.single->task);
-  });
+  SortByCost(rules, bundles);
+  if (MarkBeyondSurplus(bundles)) SortByCost(rules, bundles);
   return bundles;
 }
 

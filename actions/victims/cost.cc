@@ -11,6 +11,8 @@ VictimCost VictimCost::Of(const EvictionRules& rules, const Task& victim) {
   }
   return {.priority = victim.job->priority,
           .pod_priority = victim.pod.priority,
+          .breaks_gang = !victim.job->CanSpare(victim),
+          .loss_is_known = rules.KnowsLoss(),
           .loss = rules.Cost(victim),
           .victims = 1,
           .started = victim.first_ran(),
@@ -19,6 +21,8 @@ VictimCost VictimCost::Of(const EvictionRules& rules, const Task& victim) {
 
 VictimCost& VictimCost::operator+=(const VictimCost& other) {
   priority = std::max(priority, other.priority);
+  breaks_gang |= other.breaks_gang;
+  loss_is_known |= other.loss_is_known;
   loss += other.loss;
   victims += other.victims;
   pod_priority = std::max(pod_priority, other.pod_priority);
@@ -30,9 +34,8 @@ VictimCost& VictimCost::operator+=(const VictimCost& other) {
 }
 
 bool VictimCost::operator<(const VictimCost& other) const {
-  const auto harm = [](const VictimCost& p) {
-    return std::tie(p.priority, p.pod_priority, p.loss, p.victims);
-  };
+  if (const auto order = rank() <=> other.rank(); std::is_neq(order)) return std::is_lt(order);
+  const auto harm = [](const VictimCost& p) { return std::tie(p.loss, p.breaks_gang, p.victims); };
   if (harm(*this) != harm(other)) return harm(*this) < harm(other);
   if (started != other.started) return started > other.started;
   return std::tie(assumed_priority, assumed, other.ordinal) <

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <tuple>
 
 #include "scheduler/session/eviction_rules.h"
 
@@ -16,9 +17,14 @@ struct VictimCost {
 
   VictimCost& operator+=(const VictimCost& other);
   bool operator<(const VictimCost& other) const;
+  // The fields that no difference in `loss` outweighs.
+  auto rank() const { return std::tuple(priority, pod_priority, breaks_gang && !loss_is_known); }
 
   int32_t priority = kLowest;      // The highest of the victims' jobs.
   int32_t pod_priority = kLowest;  // The highest.
+  // Some job is left without its minimum. Where a plugin says what is lost, this only breaks a tie in `loss`.
+  bool breaks_gang = false;
+  bool loss_is_known = false;
   double loss = 0;
   int32_t victims = 0;
   absl::Time started = kNever;  // The earliest. Later is cheaper.

@@ -69,6 +69,7 @@ class VictimSelector {
       session_.Evict(*task);
     }
     if (chosen.assignments.empty()) return std::nullopt;
+    chosen.cost.breaks_gang |= bundle.whole() && chosen.cost.victims > 0;
     chosen.quoted = bundle.whole() ? bundle.victim_job->Amortised(chosen.cost) : chosen.cost;
     return chosen;
   }

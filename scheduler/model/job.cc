@@ -52,10 +52,10 @@ bool Job::Needs(const Task& task) const {
 }
 
 bool Job::CanSpare(const Task& task) const {
-  if (group && spec().inelastic) return false;
+  if (Surplus() <= 0) return false;
   const Role* role = RoleOf(*this, task);
   const int32_t unsure = task.assumed() ? 0 : count(TaskState::kPipelined) + count(TaskState::kAllocated);
-  return members() - unsure > min_member() && MissingInRoles(*this) == 0 &&
+  return Surplus() > unsure && MissingInRoles(*this) == 0 &&
          (role == nullptr || role->minimum == 0 || role->members - unsure > role->minimum);
 }
 

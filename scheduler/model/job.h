@@ -100,6 +100,8 @@ struct Job : JobDecisions {
   // Whether the gang would still have its minimum without this assigned task. Assumed members do not make
   // up for one that runs.
   bool CanSpare(const Task& task) const;
+  // How many members it could lose and keep its minimum, whatever their roles.
+  int32_t Surplus() const { return group && spec().inelastic ? 0 : members() - min_member(); }
   // Some members are bound, but fewer than its minimum: after a crash, or the loss of a node.
   bool partly_bound() const {
     return Missing() > 0 && count(TaskState::kBinding) + count(TaskState::kBound) > 0;

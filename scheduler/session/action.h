@@ -23,6 +23,8 @@ class Action {
     bool admits = false;  // Without such an action every job is admitted at once.
     bool drains = false;  // It makes and reviews reservations of the kind kDrain, which end without it.
     std::optional<EvictionCause> evicts;  // Victims that wait for this cause are reprieved without it.
+    bool keeps_gangs =
+        false;  // A `GangRule` holds for the cause that it evicts for, whatever its switch says.
     // For a plugin's action: it runs right after the conf's action of this name, and only then. Otherwise it
     // runs after them all.
     const char* after = nullptr;

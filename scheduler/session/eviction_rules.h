@@ -17,6 +17,7 @@ class EvictionRules {
   bool MayGoWhole(const Job& job) const;
   // With no plugin to say, the seconds that it has run.
   double Cost(const Task& victim) const;
+  bool KnowsLoss() const { return !hooks_.costs.empty(); }
   const std::vector<const PreEvict*>& pre_evicts() const { return hooks_.pre_evicts; }
 
  private:

@@ -1,1 +1,1 @@
-basalt_test(plugins_test DEPS basalt_actions basalt_plugins)
+basalt_test(plugins_test DEPS basalt_test_support basalt_actions basalt_plugins)

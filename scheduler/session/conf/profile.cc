@@ -120,7 +120,8 @@ class Profile::Loader {
     absl::StatusOr<std::unique_ptr<Plugin>> plugin = Build<Plugin>(item, "plugin");
     if (!plugin.ok()) return plugin.status();
     if (*plugin) {
-      CollectHooks({**plugin, Registry<Plugin>::All().find(item.name)->first.c_str()}, item);
+      CollectHooks({**plugin, Registry<Plugin>::All().find(item.name)->first.c_str()},
+                   WithForcedSwitches(**plugin, item));
       profile_.plugins_.push_back(*std::move(plugin));
       if (item.IsOn("NamespaceOrder", false))
         Warn(item, "Basalt lacks \"enableNamespaceOrder\", so it is ignored");
@@ -159,6 +160,17 @@ class Profile::Loader {
       profile_.admits_ |= action->traits().admits;
       profile_.drains_ |= action->traits().drains;
     }
+  }
+
+  // The conf's entry for a plugin, with the switches on that an action does not let it turn off.
+  Conf::Item WithForcedSwitches(Plugin& plugin, Conf::Item item) const {
+    if (!HasAnyOf<GangRule>(plugin)) return item;
+    for (const Step& step : profile_.steps_) {
+      const Action::Traits traits = step.action->traits();
+      if (traits.keeps_gangs)
+        item.switches[traits.evicts == EvictionCause::kPreempt ? "Preemptable" : "Reclaimable"] = true;
+    }
+    return item;
   }
 
   void CollectHooks(NamedPlugin named, const Conf::Item& item) {
