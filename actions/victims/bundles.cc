@@ -134,6 +134,7 @@ std::vector<Bundle> ListBundles(const Framework& rules, absl::Span<const Candida
     const Task& task = *candidate->task;
     const VictimJob* victim_job = candidate->victim_job;
     if (!task.assigned()) continue;
+    const int32_t allowed = rules.DisruptionsAllowed(task);
     if (victim_job->may_go_whole()) {
       if (bundles.empty() || bundles.back().victim_job != victim_job) {
         whole = bundles.size();
@@ -141,12 +142,16 @@ std::vector<Bundle> ListBundles(const Framework& rules, absl::Span<const Candida
         bundles[whole].cost.breaks_gang = bundles[whole].cost.victims > 0;
       }
       bundles[whole].frees += task.requests();
+      // An estimate: a budget that covers one of a job's pods mostly covers all.
+      VictimCost& cost = bundles[whole].cost;
+      cost.violations = std::max(cost.violations, cost.victims - allowed);
     }
     // Earlier victims may have used up the job's elastic pods since the candidate was costed.
     const bool elastic = task.job->CanSpare(task);
     if (candidate->only_if_elastic && !elastic) continue;
     VictimCost cost = candidate->cost;
     cost.breaks_gang |= !elastic && !task.assumed();
+    cost.violations = allowed == 0 ? 1 : 0;
     bundles.push_back({victim_job, candidate, cost, task.requests()});
   }
   SortByCost(rules, bundles);

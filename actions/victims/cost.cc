@@ -20,6 +20,7 @@ VictimCost VictimCost::Of(const EvictionRules& rules, const Task& victim) {
 }
 
 VictimCost& VictimCost::operator+=(const VictimCost& other) {
+  violations += other.violations;
   priority = std::max(priority, other.priority);
   breaks_gang |= other.breaks_gang;
   loss_is_known |= other.loss_is_known;

@@ -18,8 +18,10 @@ struct VictimCost {
   VictimCost& operator+=(const VictimCost& other);
   bool operator<(const VictimCost& other) const;
   // The fields that no difference in `loss` outweighs.
-  auto rank() const { return std::tuple(priority, pod_priority, breaks_gang && !loss_is_known); }
+  auto rank() const { return std::tuple(violations, priority, pod_priority, breaks_gang && !loss_is_known); }
 
+  // How many victims exceed a `DisruptionLimit`. That depends on the other victims, so `Of` leaves it at 0.
+  int32_t violations = 0;
   int32_t priority = kLowest;      // The highest of the victims' jobs.
   int32_t pod_priority = kLowest;  // The highest.
   // Some job is left without its minimum. Where a plugin says what is lost, this only breaks a tie in `loss`.

@@ -13,6 +13,19 @@ class VictimSelector {
                  absl::FunctionRef<Refusal()> check)
       : session_(session), policy_(policy), preemptor_(preemptor), check_(check) {}
 
+  // Victims use up disruption budgets as they are taken, which the proposal cannot foresee. So every way is
+  // tried within the budgets first.
+  std::optional<ChosenBundles> Select(const std::vector<Bundle>& bundles, const Proposal& proposal,
+                                      const Resources& shortfall) {
+    if (auto selection = Follow(proposal, shortfall)) return selection;
+    if (auto selection = EvictOneByOne(bundles, shortfall, /*only_helpful=*/true)) return selection;
+    if (auto selection = EvictOneByOne(bundles, shortfall, /*only_helpful=*/false)) return selection;
+    if (may_violate_ || !refused_violation_) return std::nullopt;
+    may_violate_ = true;
+    return Select(bundles, proposal, shortfall);
+  }
+
+ private:
   std::optional<ChosenBundles> Follow(const Proposal& proposal, Resources shortfall) {
     Transaction transaction(session_);
     ChosenBundles selection;
@@ -53,7 +66,6 @@ class VictimSelector {
     return selection;
   }
 
- private:
   // On failure some moves stay.
   std::optional<ChosenBundle> Take(const Bundle& bundle, const Resources& shortfall) {
     Job& job = bundle.victim_job->job();
@@ -64,6 +76,11 @@ class VictimSelector {
          bundle.whole() ? absl::MakeConstSpan(job.tasks) : absl::MakeConstSpan(&bundle.single->task, 1)) {
       if (!task->assigned()) continue;
       if (!MayGo(*task, bundle.whole())) return std::nullopt;
+      if (session_.framework().DisruptionsAllowed(*task) == 0) {
+        refused_violation_ = !may_violate_;
+        if (refused_violation_) return std::nullopt;
+        ++chosen.cost.violations;
+      }
       chosen.cost += VictimCost::Of(policy_.rules(), *task);
       chosen.assignments.push_back(Assignment::Of(*task));
       session_.Evict(*task);
@@ -87,6 +104,8 @@ class VictimSelector {
   const VictimPolicy& policy_;
   const Preemptor& preemptor_;
   absl::FunctionRef<Refusal()> check_;
+  bool may_violate_ = false;
+  bool refused_violation_ = false;
 };
 
 }  // namespace
@@ -104,10 +123,7 @@ std::optional<ChosenBundles> EvictUntil(Session& session, const VictimPolicy& po
   const std::vector<Bundle> bundles = ListBundles(session.framework(), candidates);
   const std::optional<Proposal> proposal = Propose(bundles, shortfall);
   if (!proposal) return std::nullopt;
-  VictimSelector selector(session, policy, preemptor, check);
-  if (auto selection = selector.Follow(*proposal, shortfall)) return selection;
-  if (auto selection = selector.EvictOneByOne(bundles, shortfall, /*only_helpful=*/true)) return selection;
-  return selector.EvictOneByOne(bundles, shortfall, /*only_helpful=*/false);
+  return VictimSelector(session, policy, preemptor, check).Select(bundles, *proposal, shortfall);
 }
 
 void Reprieve(Session& session, ChosenBundles& selection,
@@ -125,8 +141,15 @@ void Reprieve(Session& session, ChosenBundles& selection,
     if (chosen.whole) gone.insert(chosen.job);
     return true;
   };
-  std::ranges::stable_sort(selection, [](const ChosenBundle& a, const ChosenBundle& b) {
-    return a.cost.priority == b.cost.priority && a.whole != b.whole ? a.whole : b.cost < a.cost;
+  absl::flat_hash_set<const Job*> violating;
+  for (const ChosenBundle& chosen : selection) {
+    if (chosen.cost.violations > 0) violating.insert(chosen.job);
+  }
+  const auto urgency = [&violating](const ChosenBundle& chosen) {
+    return std::tuple(violating.contains(chosen.job), chosen.cost.priority, chosen.whole);
+  };
+  std::ranges::stable_sort(selection, [&](const ChosenBundle& a, const ChosenBundle& b) {
+    return urgency(a) != urgency(b) ? urgency(a) > urgency(b) : b.cost < a.cost;
   });
   ChosenBundles kept;
   for (ChosenBundle& chosen : selection) {

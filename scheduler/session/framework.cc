@@ -1,6 +1,7 @@
 #include "scheduler/session/framework.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 
 namespace basalt {
@@ -193,6 +194,13 @@ bool Framework::MayClaim(const Queue& queue, const Resources& wanted) const {
 bool Framework::MayReclaim(const ReclaimRequest& reclaim) const {
   return std::ranges::all_of(hooks_.reclaim_rules,
                              [&](const ReclaimRule* rule) { return rule->MayReclaim(view_, reclaim); });
+}
+
+int32_t Framework::DisruptionsAllowed(const Task& victim) const {
+  int32_t allowed = std::numeric_limits<int32_t>::max();
+  for (const DisruptionLimit* limit : hooks_.disruption_limits)
+    allowed = std::min(allowed, limit->DisruptionsAllowed(view_, victim));
+  return allowed;
 }
 
 Eligibility Framework::MayPreempt(const Preemptor& preemptor, const Task& victim) const {

@@ -55,6 +55,7 @@ class Framework {
   bool Starves(const Job& job) const;
 
   EvictionRules ForEviction(EvictionCause cause) const { return {hooks_, cause, view_}; }
+  int32_t DisruptionsAllowed(const Task& victim) const;
   // Never kNoOpinion. Between equal priorities it is at most kElasticOnly.
   Eligibility MayPreempt(const Preemptor& preemptor, const Task& victim) const;
   bool MayClaim(const Queue& queue, const Resources& wanted) const;

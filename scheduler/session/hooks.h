@@ -329,6 +329,14 @@ class EvictionGuard : public Hook {  // enablePreemptable, enableReclaimable
   }
 };
 
+// Makes some evictions a last resort. Victims that exceed a limit are chosen only where no others will do,
+// whatever their priority. The smallest answer holds.
+class DisruptionLimit : public Hook {
+ public:
+  // How many pods like this assigned one may still go, itself included. Not negative.
+  virtual int32_t DisruptionsAllowed(const SessionView& session, const Task& victim) const = 0;
+};
+
 // A job that looks for victims.
 struct Preemptor {
   const Job& job;

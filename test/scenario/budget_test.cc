@@ -82,4 +82,50 @@ TEST_CASE_METHOD(Budgeted, "a victim that is saving is charged once") {
   CHECK(Only(cluster.RunFor(absl::Minutes(5)), "evict") == Lines{"evict web-3"});
 }
 
+TEST_CASE_METHOD(Budgeted, "without pdb, a pod whose budget is spent goes only when nothing else will do") {
+  cluster.SetConf(ShippedConf("cooldown"));
+  const char* node = GENERATE("n1", "n2");
+  cluster.Add(MakeNode(node, node == std::string("n1") ? "5" : "1"));
+  cluster.Add(MakeJob("other").Priority(5).On(node));
+  const auto [allowed, pods, victims] =
+      GENERATE(table<int, int, Lines>({{0, 1, {"evict other-0"}},
+                                       {1, 1, {"evict web-3"}},
+                                       {1, 2, {"evict other-0", "evict web-3"}},
+                                       {0, 2, {"evict other-0", "evict web-3"}}}));
+  budget.allowed = allowed;
+  cluster.Add(budget);
+  cluster.Add(MakeJob("urgent", pods).Priority(9));
+  CHECK(Only(cluster.Run(), "evict") == victims);
+}
+
+TEST_CASE_METHOD(Budgeted,
+                 "without pdb, one pod's victims do not overspend a budget while there are others") {
+  cluster.SetConf(ShippedConf("cooldown"));
+  cluster.Add(MakeNode("n1", "5"));
+  cluster.Add(MakeJob("other").Priority(5).On("n1"));
+  budget.allowed = 1;
+  cluster.Add(budget);
+  cluster.Add(MakeJob("urgent").Cpu("2").Priority(9));
+  CHECK(Only(cluster.Run(), "evict") == Lines{"evict other-0", "evict web-3"});
+}
+
+TEST_CASE_METHOD(Budgeted, "without pdb, a gang on many nodes that a budget would cut short goes last") {
+  cluster.SetConf(ShippedConf("cooldown"));
+  std::vector<std::string> nodes;
+  for (int i = 0; i < 40; ++i) cluster.Add(MakeNode(nodes.emplace_back("m" + std::to_string(i)), "1"));
+  cluster.RemoveJob("web");
+  cluster.Add(MakeJob("web", 40).Label("app", "web").On(nodes));
+  cluster.Add(MakeJob("other").Cpu("4").Priority(5).On("n1"));
+  budget.healthy = 40;
+  CHECK(EvictionsFor("urgent", 1) == 1);
+}
+
+TEST_CASE_METHOD(Budgeted, "the shipped confs for shared clusters keep within budgets") {
+  cluster.SetConf(ShippedConf(GENERATE("capacity", "checkpoint")));
+  cluster.Add(
+      MakeQueue("default").Edit([](QueueInfo& queue) { queue.deserved.Set(ResourceName::Cpu(), 4000); }));
+  budget.allowed = GENERATE(0, 1);
+  CHECK(EvictionsFor("urgent", 1) == budget.allowed);
+}
+
 }  // namespace basalt::test

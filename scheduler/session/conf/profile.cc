@@ -194,6 +194,7 @@ class Profile::Loader {
     Collect(named, item.IsOn("Preemptable"), hooks.preempt);
     Collect(named, item.IsOn("Reclaimable"), hooks.reclaim);
     Collect(named, item.IsOn("Preemptable") || item.IsOn("Reclaimable"), hooks.split_gangs);
+    Collect(named, true, hooks.disruption_limits);
     // Reclaiming by shares that do not bind the preemptor could go back and forth.
     const bool shares_are_off = dynamic_cast<ShareRule*>(&plugin) != nullptr && !item.IsOn("Allocatable");
     Collect(named, item.IsOn("Reclaimable") && !shares_are_off, hooks.reclaim_rules);

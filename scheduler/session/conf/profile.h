@@ -46,6 +46,7 @@ struct Hooks {
   EvictionHooks preempt;
   EvictionHooks reclaim;
   EvictionHooks split_gangs;  // Either switch turns these on.
+  std::vector<const DisruptionLimit*> disruption_limits;
   std::vector<const ReclaimRule*> reclaim_rules;
   Tiers<PreemptionRule> preemption_rules;
   std::vector<const SettingsCheck*> settings_checks;
