@@ -9,14 +9,23 @@ VictimCost VictimCost::Of(const EvictionRules& rules, const Task& victim) {
   if (victim.assumed()) {
     return {.assumed_priority = victim.job->priority, .assumed = 1, .ordinal = victim.ordinal};
   }
-  return {.priority = victim.job->priority,
-          .pod_priority = victim.pod.priority,
-          .breaks_gang = !victim.job->CanSpare(victim),
-          .loss_is_known = rules.KnowsLoss(),
-          .loss = rules.Cost(victim),
-          .victims = 1,
-          .started = victim.first_ran(),
-          .ordinal = victim.ordinal};
+  VictimCost cost{.priority = victim.job->priority,
+                  .pod_priority = victim.pod.priority,
+                  .breaks_gang = !victim.job->CanSpare(victim),
+                  .loss_is_known = rules.KnowsLoss(),
+                  .loss = rules.Cost(victim),
+                  .victims = 1,
+                  .started = victim.first_ran(),
+                  .ordinal = victim.ordinal};
+  // Basalt does not delete these itself, so they add nothing to `victims`.
+  for (const Task* dependent : rules.EndingWith(victim)) {
+    cost +=
+        {.priority = dependent->job->priority,
+         .pod_priority = dependent->pod.priority,
+         .breaks_gang = true,
+         .loss = dependent->state == TaskState::kBound && dependent->job->group ? rules.Cost(*dependent) : 0};
+  }
+  return cost;
 }
 
 VictimCost& VictimCost::operator+=(const VictimCost& other) {

@@ -21,7 +21,7 @@ inline constexpr absl::string_view kQueueGate = "scheduling.volcano.sh/queue-all
 inline constexpr absl::string_view kGroupMinMember = "scheduling.volcano.sh/group-min-member";
 
 // On PodGroups.
-inline constexpr absl::string_view kNoSurplus = "basalt.sh/no-surplus";
+inline constexpr absl::string_view kNoSurplus = "basalt.sh/no-surplus";  // And on pods.
 inline constexpr absl::string_view kHadMinimum = "basalt.sh/had-minimum";
 inline constexpr absl::string_view kEvictedAt = "basalt.sh/evicted-at";
 inline constexpr absl::string_view kSucceeded = "basalt.sh/succeeded-requests";

@@ -14,6 +14,7 @@
 #include "scheduler/codec/pod_writes.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/names.h"
 
 namespace basalt::codec {
 namespace {
@@ -30,12 +31,36 @@ const k8s::OwnerReference* FindController(const k8s::ObjectMeta& meta) {
   return found == meta.owner_references().end() ? nullptr : &*found;
 }
 
+// KubeRay names its roles and labels its head so, and Spark its driver. `submitter` is the task that Basalt's
+// `ray` plugin adds.
+PodKind KindOf(const k8s::ObjectMeta& meta) {
+  const auto has = [](const auto& entries, absl::string_view key, absl::string_view value) {
+    const std::string* found = FindValue(entries, key);
+    return found != nullptr && *found == value;
+  };
+  if (has(meta.annotations(), kTaskKey, "submittergroup") || has(meta.annotations(), kTaskKey, "submitter"))
+    return PodKind::kSubmitter;
+  const bool is_head = has(meta.annotations(), kNoSurplus, "true") ||
+                       has(meta.labels(), "ray.io/node-type", "head") ||
+                       has(meta.labels(), "spark-role", "driver");
+  return is_head ? PodKind::kHead : PodKind::kWorker;
+}
+
+// A pod with several owners stays until the last of them has gone.
+Symbol OwnerPodOf(const k8s::ObjectMeta& meta) {
+  if (meta.owner_references_size() != 1) return {};
+  const k8s::OwnerReference& owner = meta.owner_references(0);
+  return owner.kind() == "Pod" && owner.api_version() == "v1" ? Symbol(owner.name()) : Symbol();
+}
+
 void ReadMetadata(const k8s::ObjectMeta& meta, PodInfo& info) {
   info.uid = meta.uid();
   info.ns = Symbol(meta.namespace_());
   info.name = meta.name();
   info.labels = DecodeLabels(meta.labels());
   info.has_controller = FindController(meta) != nullptr;
+  info.kind = KindOf(meta);
+  info.owner_pod = OwnerPodOf(meta);
   info.created = kube::FromWire(meta.creation_timestamp());
   info.deletion_deadline = DecodeTime(meta.deletion_timestamp());
   for (const k8s::StringEntry& entry : meta.annotations()) {

@@ -149,6 +149,7 @@ void Cluster::MoveNominated(int32_t priority) {
 
 void Cluster::ListInJob(Task& task, int sign) {
   ListTask(task.job->tasks, task, &Task::job_slot, sign);
+  dependents_.Count(task, sign);
   task.job->revision = ++last_revision_;
 }
 

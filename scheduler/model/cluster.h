@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "scheduler/model/by_namespace.h"
+#include "scheduler/model/dependents.h"
 #include "scheduler/model/job.h"
 #include "scheduler/model/node.h"
 #include "scheduler/model/pending_shapes.h"
@@ -88,6 +89,7 @@ class Cluster {
   const absl::btree_set<std::pair<absl::Time, Task*>>& deadlines() const { return deadlines_; }
 
   const absl::flat_hash_set<Task*>& pending_evictions() const { return pending_evictions_; }
+  const Dependents& dependents() const { return dependents_; }
 
   template <typename Type>
   const Type& Store() const {
@@ -179,6 +181,7 @@ class Cluster {
   absl::flat_hash_map<Symbol, Labels> namespaces_;
   absl::btree_set<std::pair<absl::Time, Task*>> deadlines_;
   absl::flat_hash_set<Task*> pending_evictions_;
+  Dependents dependents_;
   PendingShapes pending_shapes_;
   absl::btree_set<std::pair<int32_t, Task*>> nominated_;  // By priority.
   int32_t nominated_from_ = kAnyPriority;

@@ -101,6 +101,7 @@ void Cluster::CountInJob(const Task& task, int sign) {
   if (task.presence() == Presence::kReleasing) job.releasing.Apply(task.requests(), sign);
   if (task.state == TaskState::kFailed) job.failed.Apply(task.requests(), sign);
   if (IsMember(task)) {
+    job.CountTies(task, sign);
     const auto role = std::ranges::find(job.roles, task.role, &Job::Role::name);
     if (role != job.roles.end()) role->members += sign;
   }

@@ -51,8 +51,16 @@ bool Job::Needs(const Task& task) const {
   return min_member() - members() > MissingInRoles(*this);
 }
 
+void Job::CountTies(const Task& task, int sign) {
+  if (task.pod.kind == PodKind::kSubmitter) submitters += sign;
+  if (task.pod.owner_pod.empty() || !task.assigned()) return;
+  const auto count = owned.try_emplace(task.pod.owner_pod.view()).first;
+  if ((count->second += sign) == 0) owned.erase(count);
+}
+
 bool Job::CanSpare(const Task& task) const {
-  if (Surplus() <= 0) return false;
+  if (Surplus() <= 0 || task.pod.kind != PodKind::kWorker) return false;
+  if (!owned.empty() && owned.contains(task.pod.name)) return false;
   const Role* role = RoleOf(*this, task);
   const int32_t unsure = task.assumed() ? 0 : count(TaskState::kPipelined) + count(TaskState::kAllocated);
   return Surplus() > unsure && MissingInRoles(*this) == 0 &&

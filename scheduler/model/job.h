@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "scheduler/model/objects.h"
 #include "scheduler/model/pending_reason.h"
@@ -101,7 +102,9 @@ struct Job : JobDecisions {
   // up for one that runs.
   bool CanSpare(const Task& task) const;
   // How many members it could lose and keep its minimum, whatever their roles.
-  int32_t Surplus() const { return group && spec().inelastic ? 0 : members() - min_member(); }
+  int32_t Surplus() const { return group && spec().inelastic ? 0 : members() - submitters - min_member(); }
+  // Keeps `submitters` and `owned` up to date, for a task that becomes a member (+1) or stops being one (-1).
+  void CountTies(const Task& task, int sign);
   // Some members are bound, but fewer than its minimum: after a crash, or the loss of a node.
   bool partly_bound() const {
     return Missing() > 0 && count(TaskState::kBinding) + count(TaskState::kBound) > 0;
@@ -135,6 +138,9 @@ struct Job : JobDecisions {
   std::array<int32_t, kTaskStateCount> counts{};
   // Only when role minimums count, which is when `minMember` is at least their sum.
   std::vector<Role> roles;
+  int32_t submitters = 0;  // Among its members.
+  // How many of its assigned tasks each pod owns, by that pod's name. No count is zero.
+  absl::flat_hash_map<std::string, int32_t> owned;
   Tally allocated;  // Of its assigned tasks.
   Tally waiting;    // Of its waiting tasks.
   Tally releasing;  // Of its tasks that are kPendingEviction or kReleasing.

@@ -40,6 +40,13 @@ struct ClaimUse {
   bool ephemeral = false;  // It is made for this pod, and must belong to it.
 };
 
+// What the loss of a pod means to the others of its job.
+enum class PodKind : uint8_t {
+  kWorker,     // They go on, if they still make the minimum.
+  kHead,       // They cannot work without it, so it is never elastic.
+  kSubmitter,  // The same, and it is not one of the minimum, so it makes no other pod elastic either.
+};
+
 struct PodInfo;
 
 // Names a pod, and tells it from others that have had its name.
@@ -82,6 +89,8 @@ struct PodInfo {
   bool queue_gated = false;  // Its one gate is Volcano's for the queue, which is the scheduler's to lift.
   bool may_preempt = true;   // False for `preemptionPolicy: Never`.
   bool has_controller = false;
+  PodKind kind = PodKind::kWorker;
+  Symbol owner_pod;  // The name of the pod that it is deleted with, as a Spark executor is with its driver.
   bool placed_by_basalt = false;  // Carries the mark that Basalt's binds leave on a pod.
   bool restarted = false;         // Some container has restarted.
   bool ready = false;

@@ -38,7 +38,33 @@ const EvictionHooks& HooksFor(const Hooks& hooks, EvictionCause cause) {
 EvictionRules::EvictionRules(const Hooks& hooks, EvictionCause cause, const SessionView& view)
     : all_hooks_(hooks), hooks_(HooksFor(hooks, cause)), cause_(cause), view_(view) {}
 
+std::vector<const Task*> EvictionRules::EndingWith(const Task& victim) const {
+  std::vector<const Task*> ending;
+  absl::flat_hash_set<const Task*> seen;  // Pods may own each other.
+  const auto add_dependents = [&](const Task& owner) {
+    for (const Task* task : view_.cluster.dependents().Of(owner.pod)) {
+      const bool left_out = task == &victim || (KeepsGangs() && task->job == victim.job);
+      if (task->assigned() && !task->assumed() && !left_out && seen.insert(task).second)
+        ending.push_back(task);
+    }
+  };
+  if (!victim.assumed()) add_dependents(victim);
+  for (size_t next = 0; next < ending.size();) add_dependents(*ending[next++]);
+  return ending;
+}
+
 Verdict EvictionRules::MayEvict(const Job& preemptor, const Task& victim) const {
+  Verdict longest = MayEvictAlone(preemptor, victim);
+  for (const Task* dependent : EndingWith(victim)) {
+    if (!dependent->job->group) continue;
+    Verdict verdict = MayEvictAlone(preemptor, *dependent);
+    if (!verdict.allowed() && (longest.allowed() || verdict.until > longest.until))
+      longest = std::move(verdict);
+  }
+  return longest;
+}
+
+Verdict EvictionRules::MayEvictAlone(const Job& preemptor, const Task& victim) const {
   Verdict longest = BuiltInVeto(preemptor, victim, KeepsGangs(), view_.now);
   // The conf's plugins may count from when a pod was bound, which is not known yet for one that is binding.
   const size_t asked = victim.state == TaskState::kBinding ? hooks_.built_in_guards : hooks_.guards.size();

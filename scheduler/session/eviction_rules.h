@@ -11,8 +11,12 @@ class EvictionRules {
 
   EvictionCause cause() const { return cause_; }
 
-  // The vetoes, for an assigned victim. Of several, the one that lasts longest is returned.
+  // The vetoes, for an assigned victim and for those that end with it. Of several, the one that lasts longest
+  // is returned.
   Verdict MayEvict(const Job& preemptor, const Task& victim) const;
+  // The running pods that Kubernetes would delete after the victim, because it owns them or their owner.
+  // Where gangs are kept, those of its own job are left out: it then goes only with the whole job.
+  std::vector<const Task*> EndingWith(const Task& victim) const;
   bool KeepsGangs() const { return cause_ == EvictionCause::kSplitGang || !hooks_.gang_rules.empty(); }
   bool MayGoWhole(const Job& job) const;
   // With no plugin to say, the seconds that it has run.
@@ -21,6 +25,8 @@ class EvictionRules {
   const std::vector<const PreEvict*>& pre_evicts() const { return hooks_.pre_evicts; }
 
  private:
+  Verdict MayEvictAlone(const Job& preemptor, const Task& victim) const;
+
   const Hooks& all_hooks_;
   const EvictionHooks& hooks_;
   EvictionCause cause_;

@@ -32,6 +32,41 @@ TEST_CASE("a hard requirement that Basalt cannot check is named") {
   CHECK(pod.Decode().info.shape->unsupported.empty());
 }
 
+TEST_CASE("heads and submitters are known by what their operators write") {
+  TestPod pod;
+  const auto label = [&pod](const char* key, const char* value) {
+    k8s::StringEntry& entry = *pod.meta()->add_labels();
+    entry.set_key(key);
+    entry.set_value(value);
+  };
+  PodKind expected = PodKind::kHead;
+  SECTION("Spark's driver") { label("spark-role", "driver"); }
+  SECTION("Ray's head") { label("ray.io/node-type", "head"); }
+  SECTION("any pod that says so") { Annotate(pod.meta(), "basalt.sh/no-surplus", "true"); }
+  SECTION("Ray's submitter") {
+    Annotate(pod.meta(), "volcano.sh/task-spec", GENERATE("submittergroup", "submitter"));
+    expected = PodKind::kSubmitter;
+  }
+  SECTION("but not their workers") {
+    label("spark-role", "executor");
+    label("ray.io/node-type", "worker");
+    expected = PodKind::kWorker;
+  }
+  CHECK(pod.Decode().info.kind == expected);
+}
+
+TEST_CASE("a pod depends on another only if that is its one owner") {
+  TestPod pod;
+  k8s::OwnerReference& owner = *pod.meta()->add_owner_references();
+  owner.set_api_version("v1");
+  owner.set_name("driver");
+  CHECK(pod.Decode().info.owner_pod.empty());
+  owner.set_kind("Pod");
+  CHECK(pod.Decode().info.owner_pod.str() == "driver");
+  pod.meta()->add_owner_references()->set_kind("ConfigMap");
+  CHECK(pod.Decode().info.owner_pod.empty());
+}
+
 TEST_CASE("a pod's group is the one it names, else its controller's, else its own") {
   TestPod pod;
   k8s::OwnerReference& owner = *pod.meta()->add_owner_references();

@@ -277,6 +277,8 @@ TEST_CASE("ray starts a head, workers and a submitter") {
   CHECK(First(PodOf(job, "head"))["command"].Items().at(2).Text() ==
         "ray start --head --block --dashboard-host=0.0.0.0 --port=1 --dashboard-port=8265 "
         "--ray-client-server-port=10001");
+  CHECK(PodOf(job, "head").view()["metadata"]["annotations"]["basalt.sh/no-surplus"].Text() == "true");
+  CHECK_FALSE(PodOf(job, "worker").view()["metadata"]["annotations"]["basalt.sh/no-surplus"]);
   CHECK(First(PodOf(job, "worker"))["command"].Items().at(2).Text() ==
         "ray start --block --address=j-head-0.j:1");
   CHECK(Variables(First(PodOf(job, "submitter"))) == StringMap{{"RAY_ADDRESS", "http://j-head-svc:8265"},

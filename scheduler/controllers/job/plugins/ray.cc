@@ -2,6 +2,7 @@
 // ready, and its exit is the Job's outcome.
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/text.h"
+#include "scheduler/codec/annotations.h"
 #include "scheduler/controllers/job/api/keys.h"
 #include "scheduler/controllers/job/plugins/plugin.h"
 
@@ -78,6 +79,7 @@ class Ray final : public JobPlugin {
     const TaskSpec* head = job.FindTask(head_);
     if (head == nullptr) return;
     const auto& [gcs, dashboard, client] = ports_;
+    if (pod.task.name == head_) pod.annotations[std::string(codec::kNoSurplus)] = "true";
     if (pod.task.decisive) {
       constexpr auto kInto = PodDraft::Into::kContainers;
       pod.AddVariable(kInto, "RAY_ADDRESS", absl::StrCat("http://", ServiceName(job), ":", dashboard.number));
