@@ -92,6 +92,8 @@ void Cache::PutPod(PodInfo pod) {
   Task* const known = cluster_.FindTask(pod.uid);
   if (known != nullptr && !NoteUpdate(*known, pod)) return;
 
+  if (pod.deletion_deadline != kNever) ExpectDeletionOfDependents(pod);
+
   const TaskState state = StateOf(pod, known);
   const bool collected =
       known != nullptr && known->state == TaskState::kSucceeded && state == TaskState::kDeleted;
@@ -114,6 +116,16 @@ void Cache::PutPod(PodInfo pod) {
   if (task.job != nullptr) ReviewCollected(*task.job, collected ? &task.role : nullptr);
   if (old_job != task.job) JobChanged(old_job);
   JobChanged(task.job);
+}
+
+void Cache::ExpectDeletionOfDependents(const PodInfo& owner) {
+  for (const Task* task : cluster_.dependents().Of(owner)) {
+    std::vector<Symbol>& owners = task->job->deletion.owner_pods;
+    // One that is older belongs to an earlier pod of that name.
+    if (task->pod.created < owner.created || std::ranges::count(owners, task->pod.owner_pod) > 0) continue;
+    owners.push_back(task->pod.owner_pod);
+    JobChanged(task->job);
+  }
 }
 
 // Returns whether the task has to be put again.
@@ -144,6 +156,7 @@ bool Cache::UpdateWaitStatusAlone(Task& task, PodInfo& pod) {
 void Cache::RemovePod(absl::string_view uid) {
   Task* task = cluster_.FindTask(uid);
   if (task == nullptr) return;
+  ExpectDeletionOfDependents(task->pod);
   Job* const job = task->job;
   const bool collected = task->state == TaskState::kSucceeded;
   Reassign(*task, TaskState::kDeleted, nullptr);
@@ -244,6 +257,7 @@ void Cache::PutGroup(GroupInfo group) {
   ResolveQueue(group);
   Job& job = cluster_.EnsureJob(group.key);
   if (job.group && job.group->uid == group.uid && job.spec() == group.spec &&
+      job.group->deleted == group.deleted &&
       (job.restored || job.persisted.collected == group.persisted.collected) &&
       CheckpointedAt(job.group->status) == CheckpointedAt(group.status)) {
     *job.group = std::move(group);
@@ -252,12 +266,13 @@ void Cache::PutGroup(GroupInfo group) {
   }
   if (!job.group || job.group->uid != group.uid) {
     if (job.group && !job.group->uid.empty()) ForgetGroup(job);
-    job.restored = false;
+    job.restored = job.deletion.of_all = false;
   } else {
     // Its controller knows what is still to run.
     if (job.spec().min_resources != group.spec.min_resources) job.persisted.succeeded = {};
     if (job.spec().min_member != group.spec.min_member) job.persisted.collected.clear();
   }
+  job.deletion.of_all |= group.deleted;
   if (!job.restored) job.persisted.collected = group.persisted.collected;
   if (!job.restored) job.completed = group.status.phase == GroupPhase::kCompleted;
   SetGroup(job, std::make_unique<GroupInfo>(std::move(group)));
@@ -272,7 +287,13 @@ void Cache::RemoveGroup(const JobKey& key) {
   Job* job = cluster_.FindJob(key);
   if (job == nullptr || !job->group || job->group->uid.empty()) return;
   ForgetGroup(*job);
+  job->deletion.of_all = true;
   JobChanged(job);
+}
+
+void Cache::NoteOwnerDeleted(const JobKey& key) {
+  Job* job = cluster_.FindJob(key);
+  if (job != nullptr && !std::exchange(job->deletion.of_all, true)) JobChanged(job);
 }
 
 void Cache::ImplyGroup(GroupInfo group) {
@@ -282,6 +303,8 @@ void Cache::ImplyGroup(GroupInfo group) {
   if (job->group) {
     if (!job->group->uid.empty() || job->spec() == group.spec) return;
     group.created = job->group->created;
+  } else {
+    job->deletion.of_all = false;
   }
   group.uid.clear();
   SetGroup(*job, std::make_unique<GroupInfo>(std::move(group)));

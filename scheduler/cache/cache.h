@@ -34,6 +34,9 @@ class Cache {
   // stands in until the object is seen, is ignored while there is one, and goes with the last pod.
   void ImplyGroup(GroupInfo group);
 
+  // The object that owns the group's pods is deleted, so they are about to be. It lasts as long as the group.
+  void NoteOwnerDeleted(const JobKey& key);
+
   void PutQueue(QueueInfo queue);
   void RemoveQueue(const Symbol& name);
 
@@ -70,6 +73,7 @@ class Cache {
   void Reassign(Task& task, TaskState state, Node* node);
   void JobChanged(Job* job);
 
+  void ExpectDeletionOfDependents(const PodInfo& owner);
   bool NoteUpdate(Task& known, PodInfo& pod);
   bool UpdateWaitStatusAlone(Task& task, PodInfo& pod);
   void SetGroup(Job& job, std::unique_ptr<GroupInfo> group);

@@ -154,7 +154,8 @@ GroupInfo DecodeGroup(JsonView object) {
           .created = DecodeTime(meta["creationTimestamp"], absl::UnixEpoch()),
           .spec = DecodeSpec(meta, object["spec"]),
           .status = DecodeStatus(object["status"]),
-          .persisted = DecodePersistedState(meta["annotations"])};
+          .persisted = DecodePersistedState(meta["annotations"]),
+          .deleted = meta["deletionTimestamp"].IsString()};
 }
 
 kube::Request UpdateGroup(const kube::Revision& group, const GroupStatus& status,

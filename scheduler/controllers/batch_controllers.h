@@ -23,13 +23,14 @@ class BatchControllers {
     bool flow = true;
     std::string scheduler_name;
     FitCheck check_fit;
+    JobController::OnDeleted on_job_deleted;
   };
 
   BatchControllers(kube::Client& client, WriteQueue& api, EventRecorder& recorder, const Options& options)
       : client_(client),
         api_(api),
         options_(options),
-        jobs_(api, recorder, options.scheduler_name, options.check_fit),
+        jobs_(api, recorder, options.scheduler_name, options.check_fit, options.on_job_deleted),
         crons_(api, recorder),
         flows_(api, recorder) {}
 

@@ -229,14 +229,19 @@ class Daemon {
   EvictionRecovery recovery_;
   PodGroupController podgroups_{cache_, client_, api_, recorder_, context_.on_cache_changed};
   QueueController queues_{cache_.cluster(), client_, api_, recorder_};
-  BatchControllers batch_{
-      client_,
-      api_,
-      recorder_,
-      {options_.job_controller, options_.cron_controller, options_.flow_controller,
-       options_.scheduler_names.front(), [this](const jobs::JobSpec& job, const std::vector<Json>& pods) {
-         return WhyItCannotFit(cache_.cluster(), scheduler_, options_.scheduler_names, job, pods);
-       }}};
+  BatchControllers batch_{client_,
+                          api_,
+                          recorder_,
+                          {options_.job_controller, options_.cron_controller, options_.flow_controller,
+                           options_.scheduler_names.front(),
+                           [this](const jobs::JobSpec& job, const std::vector<Json>& pods) {
+                             return WhyItCannotFit(cache_.cluster(), scheduler_, options_.scheduler_names,
+                                                   job, pods);
+                           },
+                           [this](const JobKey& group) {
+                             cache_.NoteOwnerDeleted(group);
+                             RequestSession();
+                           }}};
   Informers informers_{loop_, client_, context_.on_cache_changed};
   CheckpointEndpoint route_{loop_, client_, cache_.cluster(), informers_, options_};
   EventHandlers handlers_{

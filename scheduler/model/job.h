@@ -43,6 +43,14 @@ struct PreparedBind {
   Allocations allocations;
 };
 
+// Signs that a job's pods are about to be deleted, which a controller does one by one.
+struct ExpectedDeletion {
+  bool of_all = false;             // Its PodGroup or its owner is deleted.
+  std::vector<Symbol> owner_pods;  // Pods that are deleted, and own some of the job's.
+  int32_t pods_left = 0;           // How many were still to be deleted when a session last looked.
+  absl::Time deadline;             // For the next of them.
+};
+
 // What sessions have decided or found about a job. It is valid once `restored`; until then the job's `group`
 // has the stored form.
 struct JobDecisions {
@@ -62,6 +70,7 @@ struct JobDecisions {
   Checkpoint checkpoint;                 // Its newest.
   std::optional<EvictionNotice> notice;  // It stands while any of its tasks is kPendingEviction.
   PendingReason pending;
+  ExpectedDeletion deletion;
   Backoff bind_backoff;                          // It is not placed meanwhile.
   const char* pre_bind_failure = nullptr;        // Why it backs off, unless a bind was refused.
   Backoff eviction_backoff;                      // It evicts nobody meanwhile.

@@ -191,6 +191,7 @@ struct GroupInfo {
   GroupSpec spec;
   GroupStatus status;
   PersistedState persisted;
+  bool deleted = false;  // It only waits for its finalizers.
 };
 
 // An object with no state counts as open.

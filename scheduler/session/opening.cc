@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "scheduler/model/slots_to_keep.h"
+#include "scheduler/session/expected_deletions.h"
 #include "scheduler/session/handle.h"
 #include "scheduler/session/refused_binds.h"
 #include "scheduler/session/reservations/kept_slots.h"
@@ -250,6 +251,7 @@ absl::Time OpenSession(Session& session) {
       Restore(session, *cycle);
       Remember(session, cycle->job);
       ReadSettings(session, cycle->job);
+      ReviewExpectedDeletion(session, *cycle);
     }
     for (CycleState* cycle : cycles) ReviewKeptSlots(session, *cycle);
     next = GiveUpOnStuckTasks(session);

@@ -44,11 +44,12 @@ void AssignOwnPart(jobs::JobStatus& to, jobs::JobStatus from) {
 }  // namespace
 
 JobController::JobController(WriteQueue& api, EventRecorder& recorder, std::string scheduler_name,
-                             FitCheck check_fit)
+                             FitCheck check_fit, OnDeleted on_deleted)
     : api_(api),
       recorder_(recorder),
       executor_(api, std::move(scheduler_name), std::move(check_fit),
-                [this](const JobRef& job) { Enqueue(job); }) {}
+                [this](const JobRef& job) { Enqueue(job); }),
+      on_deleted_(std::move(on_deleted)) {}
 
 void JobController::Start() {
   started_ = true;
@@ -68,7 +69,7 @@ void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
   if (status != job->stored && (status.expectations || !observed.status.expectations))
     observed.status = status;
   job->stored = std::move(status);
-  job->exists = !spec.meta.deleting || jobs::HasFinalizer(spec.meta, jobs::kSavepointFinalizer);
+  SetExists(*job, !spec.meta.deleting || jobs::HasFinalizer(spec.meta, jobs::kSavepointFinalizer));
   if (spec.meta.finalizers != observed.job.meta.finalizers) job->finalizer_sync.Forget();
   keys_[spec.meta.id] = jobs::OwnerKey(spec.meta.id);
   observed.job = std::move(spec);
@@ -78,7 +79,7 @@ void JobController::OnJob(jobs::JobSpec spec, jobs::JobStatus status) {
 
 void JobController::OnJobRemoved(const kube::ObjectId& id) {
   keys_.erase(id);
-  Track(jobs::OwnerKey(id))->exists = false;
+  SetExists(*Track(jobs::OwnerKey(id)), false);
   ForgetIfUnused(jobs::OwnerKey(id));
 }
 
@@ -180,6 +181,11 @@ JobController::JobRef JobController::Track(const std::string& key) {
     return found == priorities_.end() ? 0 : found->second;
   };
   return job;
+}
+
+void JobController::SetExists(TrackedJob& job, bool exists) const {
+  job.exists = exists;
+  if (!exists && job.observed.group) on_deleted_(job.observed.group->key);
 }
 
 void JobController::ForgetIfUnused(const std::string& key) {

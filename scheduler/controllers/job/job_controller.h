@@ -15,7 +15,11 @@ namespace basalt {
 // the rest to the executor. It belongs to the loop's thread.
 class JobController {
  public:
-  JobController(WriteQueue& api, EventRecorder& recorder, std::string scheduler_name, FitCheck check_fit);
+  // Hears of the PodGroup of a Job that is deleted.
+  using OnDeleted = std::function<void(const JobKey& group)>;
+
+  JobController(WriteQueue& api, EventRecorder& recorder, std::string scheduler_name, FitCheck check_fit,
+                OnDeleted on_deleted);
 
   // Until this is called, objects are only remembered.
   void Start();
@@ -41,6 +45,7 @@ class JobController {
   using JobRef = JobExecutor::JobRef;
 
   JobRef Track(const std::string& key);
+  void SetExists(TrackedJob& job, bool exists) const;
   void ForgetIfUnused(const std::string& key);
   void Enqueue(const JobRef& job);
   void EnqueueByName(const kube::ObjectKey& key);
@@ -51,6 +56,7 @@ class JobController {
   WriteQueue& api_;
   EventRecorder& recorder_;
   JobExecutor executor_;
+  const OnDeleted on_deleted_;
   bool started_ = false;
 
   // By `OwnerKey`, also of Jobs that only their children have named so far.

@@ -178,6 +178,7 @@ void PodGroupController::Reconcile(const JobKey& key) {
     pods.elsewhere = live - static_cast<int32_t>(pods.live.size());
     pods.in_other_versions = in_other_versions;
     ReconcileGroup({key.ns, name}, *owner, std::move(pods));
+    if (owner->workload && !owner->workload->exists) cache_.NoteOwnerDeleted({key.ns, name});
   }
 }
 
