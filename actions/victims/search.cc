@@ -52,6 +52,8 @@ class Search {
       Fail({.text = "others keep taking the resources that are freed for it",
             .until = job_.eviction_backoff.until},
            0);
+    } else if (const Refusal gate = session_.framework().GateEviction(job_)) {
+      Fail({.text = gate.text, .until = gate.lifted_by.at}, gate.lifted_by.changes);
     } else if (policy_.VictimJobs().empty()) {
       Fail({.text = "no job has pods that it may take"}, kVictimsChanged);
     } else if (CheckLaterPods(session_, job_,

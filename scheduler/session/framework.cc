@@ -101,6 +101,13 @@ Refusal Framework::Gate(const Job& job, JobHook::Stage stage) const {
   return passed;
 }
 
+Refusal Framework::GateEviction(const Job& job) const {
+  for (const JobHook* hook : hooks_.job_hooks) {
+    if (Refusal refusal = hook->GateEviction(view_, job)) return refusal;
+  }
+  return {};
+}
+
 Amount Framework::RealCapability(const Queue& queue, const ResourceName& resource) const {
   Amount ceiling = queue.info.capability[resource];
   for (const ShareRule* rule : hooks_.share_rules)

@@ -31,6 +31,7 @@ class Framework {
   std::string FaultOf(const Queue& queue) const;  // Empty for a sound one.
   // The first plugin's refusal. If there is none, the first answer that has a code.
   Refusal Gate(const Job& job, JobHook::Stage stage) const;
+  Refusal GateEviction(const Job& job) const;  // The first plugin's refusal.
 
   Refusal Admit(const Job& job, const Preemptible& preemptible) const;
 

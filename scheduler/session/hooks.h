@@ -187,6 +187,9 @@ class JobHook : public Hook {
   virtual Refusal Gate(const SessionView& /*session*/, const Job& /*job*/, Stage /*stage*/) const {
     return {};
   }
+  // Keeps the job from evicting. It is still placed in free resources. The text completes "Eviction: ...",
+  // and is a string literal.
+  virtual Refusal GateEviction(const SessionView& /*session*/, const Job& /*job*/) const { return {}; }
   // After the actions, for each job that the session has looked at or changed.
   virtual void OnClose(Handle& /*handle*/, const Job& /*job*/) const {}
 };

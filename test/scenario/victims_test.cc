@@ -181,4 +181,25 @@ TEST_CASE("a pod that was only just placed gives way without an eviction") {
   CHECK(cluster.Run() == Lines{"evict low-0", "hold urgent-0 n1"});
 }
 
+TEST_CASE("a job whose bind is refused after it evicted waits longer each time before it evicts again") {
+  TestCluster cluster;
+  cluster.Add(MakeNode("n1", "1"));
+  cluster.Add(MakeJob("low").On("n1"));
+  cluster.Add(MakeJob("urgent").Priority(9));
+  cluster.refused_binds = {"urgent-0"};
+  CHECK(Count(cluster.Run(), "evict") == 1);
+  for (const int hours : {1, 2}) {
+    cluster.FinishAndRecreate();
+    CHECK(cluster.RunFor(absl::Hours(hours)) == Lines{"bind low-0 n1"});
+    cluster.Restart();
+    CHECK(cluster.Run().empty());
+    CHECK_THAT(cluster.WhyPending("urgent"), Contains("could not be bound after its last eviction"));
+    CHECK(Count(cluster.RunFor(absl::Minutes(1)), "evict") == 1);
+  }
+  cluster.refused_binds.clear();
+  cluster.FinishAndRecreate();
+  CHECK(cluster.Run() == Lines{"bind urgent-0 n1"});
+  CHECK(cluster.group("urgent").persisted.plugins.empty());
+}
+
 }  // namespace basalt::test

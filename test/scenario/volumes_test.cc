@@ -275,4 +275,35 @@ TEST_CASE_METHOD(Zones, "a volume that is kept for a claim but could never be bo
   CHECK(Only(cluster.Run(), "match") == Lines{"match x spare"});
 }
 
+TEST_CASE_METHOD(Zones, "a job whose volume never comes evicts once, and again only when that changes") {
+  ClaimInfo claim = MakeClaim("data", "cloud");
+  claim.selected_node = Symbol("a1");
+  cluster.Store(claim);
+  cluster.Add(MakeJob("low").Cpu("2").On("a1"));
+  cluster.Add(Mounting(MakeJob("urgent"), "data").Cpu("2").Priority(9));
+  CHECK(cluster.Run() == Lines{"evict low-0", "hold urgent-0 a1"});
+  cluster.FinishAndRecreate();
+  cluster.EditPod("low-0", [](PodInfo& pod) {
+    Shape shape = *pod.shape;
+    shape.node_selector = {{{Symbol("kubernetes.io/hostname"), Requirement::Operator::kIn, {Symbol("a1")}}}};
+    pod.shape = Shape::Intern(shape);
+  });
+  CHECK(cluster.RunFor(absl::Minutes(5)).empty());
+  const bool restarts = GENERATE(false, true);
+  if (restarts) cluster.Restart();
+  CHECK(cluster.RunFor(absl::Minutes(6)) == Lines{"bind low-0 a1"});
+  if (restarts) cluster.Restart();
+  cluster.Store(MakeClaim("unrelated", "cloud"));
+  CHECK(cluster.RunFor(absl::Hours(48)).empty());
+  CHECK_THAT(cluster.WhyPending("urgent"), Contains("its volumes did not come after its last eviction"));
+
+  VolumeInfo volume = MakeVolume("pv", "a");
+  cluster.RemoveNode("a2");
+  Bind(claim, volume);
+  CHECK(cluster.Run() == Lines{"evict low-0", "hold urgent-0 a1"});
+  cluster.FinishEvictions();
+  CHECK(cluster.Run() == Lines{"bind urgent-0 a1"});
+  CHECK(cluster.group("urgent").persisted.plugins.empty());
+}
+
 }  // namespace basalt::test
