@@ -58,7 +58,9 @@ void ReadMetadata(const k8s::ObjectMeta& meta, PodInfo& info) {
   info.ns = Symbol(meta.namespace_());
   info.name = meta.name();
   info.labels = DecodeLabels(meta.labels());
-  info.has_controller = FindController(meta) != nullptr;
+  const k8s::OwnerReference* controller = FindController(meta);
+  info.has_controller = controller != nullptr;
+  info.is_service = controller != nullptr && controller->api_version() == "apps/v1";
   info.kind = KindOf(meta);
   info.owner_pod = OwnerPodOf(meta);
   info.created = kube::FromWire(meta.creation_timestamp());

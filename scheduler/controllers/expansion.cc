@@ -180,7 +180,11 @@ Expansion WorkloadExpander::ExpandBuiltIn(const kube::Resource& kind, const mani
   const JobKey key{Symbol(id.ns),
                    Symbol(named.Text(group_name.empty() ? codec::GroupNameFor(owner) : group_name))};
   k8s::Pod pod = manifests::ReadPodAsWritten(source);
-  if (!bare) pod.mutable_metadata()->add_owner_references()->set_controller(true);
+  if (!bare) {
+    k8s::OwnerReference& controller = *pod.mutable_metadata()->add_owner_references();
+    controller.set_controller(true);
+    controller.set_api_version(owner.api_version);
+  }
   if (IsKind(kind, kube::kBatchJobs)) {
     // Kubernetes adds these, and a Job's pods often select each other by them.
     for (const char* label : {"job-name", "batch.kubernetes.io/job-name"})

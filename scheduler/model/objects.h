@@ -89,6 +89,7 @@ struct PodInfo {
   bool queue_gated = false;  // Its one gate is Volcano's for the queue, which is the scheduler's to lift.
   bool may_preempt = true;   // False for `preemptionPolicy: Never`.
   bool has_controller = false;
+  bool is_service = false;  // Its controller keeps it running for ever, as a ReplicaSet does.
   PodKind kind = PodKind::kWorker;
   Symbol owner_pod;  // The name of the pod that it is deleted with, as a Spark executor is with its driver.
   bool placed_by_basalt = false;  // Carries the mark that Basalt's binds leave on a pod.

@@ -27,6 +27,9 @@ class Plugin {
   // The objects that it reads from `Cluster::Store`. No session runs until they have been read.
   virtual std::vector<Input> Needs() const { return {}; }
 
+  // True for a part whose hooks are on whatever the switches in its plugin's entry say.
+  virtual bool IgnoresSwitches() const { return false; }
+
   // Their hooks count as the plugin's own.
   const std::vector<std::unique_ptr<Plugin>>& parts() const { return parts_; }
 

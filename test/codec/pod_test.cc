@@ -55,6 +55,16 @@ TEST_CASE("heads and submitters are known by what their operators write") {
   CHECK(pod.Decode().info.kind == expected);
 }
 
+TEST_CASE("a ReplicaSet's pod is a service, and a batch Job's is not") {
+  TestPod pod;
+  k8s::OwnerReference& owner = *pod.meta()->add_owner_references();
+  owner.set_controller(true);
+  owner.set_api_version("batch/v1");
+  CHECK_FALSE(pod.Decode().info.is_service);
+  owner.set_api_version("apps/v1");
+  CHECK(pod.Decode().info.is_service);
+}
+
 TEST_CASE("a pod depends on another only if that is its one owner") {
   TestPod pod;
   k8s::OwnerReference& owner = *pod.meta()->add_owner_references();

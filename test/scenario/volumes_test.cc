@@ -283,11 +283,6 @@ TEST_CASE_METHOD(Zones, "a job whose volume never comes evicts once, and again o
   cluster.Add(Mounting(MakeJob("urgent"), "data").Cpu("2").Priority(9));
   CHECK(cluster.Run() == Lines{"evict low-0", "hold urgent-0 a1"});
   cluster.FinishAndRecreate();
-  cluster.EditPod("low-0", [](PodInfo& pod) {
-    Shape shape = *pod.shape;
-    shape.node_selector = {{{Symbol("kubernetes.io/hostname"), Requirement::Operator::kIn, {Symbol("a1")}}}};
-    pod.shape = Shape::Intern(shape);
-  });
   CHECK(cluster.RunFor(absl::Minutes(5)).empty());
   const bool restarts = GENERATE(false, true);
   if (restarts) cluster.Restart();
@@ -297,9 +292,7 @@ TEST_CASE_METHOD(Zones, "a job whose volume never comes evicts once, and again o
   CHECK(cluster.RunFor(absl::Hours(48)).empty());
   CHECK_THAT(cluster.WhyPending("urgent"), Contains("its volumes did not come after its last eviction"));
 
-  VolumeInfo volume = MakeVolume("pv", "a");
-  cluster.RemoveNode("a2");
-  Bind(claim, volume);
+  Bind(claim, MakeVolume("pv", "a"));
   CHECK(cluster.Run() == Lines{"evict low-0", "hold urgent-0 a1"});
   cluster.FinishEvictions();
   CHECK(cluster.Run() == Lines{"bind urgent-0 a1"});

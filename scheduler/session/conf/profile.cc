@@ -206,7 +206,8 @@ class Profile::Loader {
     Collect(named, true, hooks.twin_rules);
     Collect(named, true, hooks.actions);
     hooks.may_tell_jobs_apart |= SeesWaitingJobs(plugin) && !HasAnyOf<TwinRule>(plugin);
-    for (const std::unique_ptr<Plugin>& part : plugin.parts()) CollectHooks({*part, named.name}, item);
+    for (const std::unique_ptr<Plugin>& part : plugin.parts())
+      CollectHooks({*part, named.name}, part->IgnoresSwitches() ? Conf::Item{.name = item.name} : item);
   }
 
   void Warn(const Conf::Item& item, absl::string_view message) {
