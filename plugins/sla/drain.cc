@@ -20,9 +20,10 @@ struct RunningPod {
   absl::Time end;  // `kNever` if it declares none.
 };
 
-std::vector<RunningPod> RunningPodsOn(const Node& node, const Job& job, absl::Time now) {
+// In the order in which they are expected to end.
+std::vector<RunningPod> RunningPodsAmong(absl::Span<Task* const> tasks, const Job& job, absl::Time now) {
   std::vector<RunningPod> running_pods;
-  for (Task* task : node.tasks) {
+  for (Task* task : tasks) {
     if (task->presence() != Presence::kUsed || task->state == TaskState::kStuckTerminating ||
         task->job == &job)
       continue;
@@ -36,6 +37,10 @@ std::vector<RunningPod> RunningPodsOn(const Node& node, const Job& job, absl::Ti
            std::tie(b.end, a.since, b.task->pod.name, b.task->pod.uid);
   });
   return running_pods;
+}
+
+std::vector<RunningPod> RunningPodsOn(const Node& node, const Job& job, absl::Time now) {
+  return RunningPodsAmong(node.tasks, job, now);
 }
 
 // How a node would drain for one pod. Less is better.
@@ -54,7 +59,7 @@ struct DrainEstimate {
 // Pipelines tasks as if the running pods that they wait for were releasing. Its moves are only for a trial.
 class DrainingNodeFinder final : public NodeFinder {
  public:
-  DrainingNodeFinder(Session& session, const Job& job, absl::Duration lasting)
+  DrainingNodeFinder(Session& session, const Job& job, LastingPods lasting)
       : session_(session), job_(job), lasting_(lasting) {}
 
   void Begin(const GangUnit& /*unit*/, const std::vector<Task*>& /*order*/) override { estimates_.clear(); }
@@ -117,7 +122,10 @@ class DrainingNodeFinder final : public NodeFinder {
       if (!Relieves(running.task->requests(), shortfall)) continue;
       shortfall = shortfall.Excess(running.task->requests());
       estimate.ready = running.end;
-      estimate.waits_for_lasting |= running.end == kNever && running.since + lasting_ <= session_.now();
+      estimate.waits_for_lasting |=
+          running.end == kNever && running.since + lasting_.timeout <= session_.now();
+      estimate.waits_for_lasting |=
+          running.since <= lasting_.not_waited_for && running.end > session_.now() + lasting_.timeout;
     }
     return shortfall.empty() ? std::optional(estimate) : std::nullopt;
   }
@@ -137,7 +145,7 @@ class DrainingNodeFinder final : public NodeFinder {
 
   Session& session_;
   const Job& job_;
-  const absl::Duration lasting_;
+  const LastingPods lasting_;
   absl::node_hash_map<std::pair<const Shape*, const NodeSet*>, std::set<DrainEstimate>> estimates_;
 };
 
@@ -159,11 +167,14 @@ bool QueuesCanDrain(const Session& session, const Job& job, const Resources& mor
   });
 }
 
+Resources Overbooked(const Node& node) {
+  const Resources& pipelined = node.usage.pipelined.total();
+  return (node.usage.used.total() + pipelined).Excess(node.info.allocatable).Min(pipelined);
+}
+
 // A pod that declares no end may end at any moment.
 std::optional<absl::Time> DrainedAt(const Node& node, const Job& job, absl::Time now) {
-  Resources shortfall = (node.usage.used.total() + node.usage.pipelined.total())
-                            .Excess(node.info.allocatable)
-                            .Min(node.usage.pipelined.total());
+  Resources shortfall = Overbooked(node);
   std::vector<RunningPod> running_pods = RunningPodsOn(node, job, now);
   std::ranges::rotate(running_pods, std::ranges::find(running_pods, kNever, &RunningPod::end));
   absl::Time drained = now;
@@ -183,9 +194,96 @@ bool IsRefusedRegardless(Session& session, Task& task) {
   return refusal && !refusal.eviction_helps;
 }
 
+void AddFirstToCover(const std::vector<RunningPod>& running_pods, Resources shortfall,
+                     std::vector<RunningPod>& awaited) {
+  for (const RunningPod& running : running_pods) {
+    if (!Relieves(running.task->requests(), shortfall)) continue;
+    shortfall = shortfall.Excess(running.task->requests());
+    awaited.push_back(running);
+  }
+}
+
+std::vector<RunningPod> AwaitedOnNodes(Session& session, const Job& job) {
+  std::vector<RunningPod> awaited;
+  absl::flat_hash_set<const Node*> done;
+  for (Task* task : PipelinedTasks(session, job)) {
+    const Node& node = *task->node;
+    if (done.contains(&node) || AssignmentsHold(session, {task})) continue;
+    done.insert(&node);
+    const std::vector<RunningPod> running_pods = RunningPodsOn(node, job, session.now());
+    if (const Resources shortfall = Overbooked(node); !shortfall.empty()) {
+      AddFirstToCover(running_pods, shortfall, awaited);
+    } else {
+      // Any of them may have the port, or be the pod that an anti-affinity is about.
+      awaited.insert(awaited.end(), running_pods.begin(), running_pods.end());
+    }
+  }
+  return awaited;
+}
+
+void AddTasksWithin(const Queue& queue, std::vector<Task*>& tasks) {
+  for (const auto& [priority, bucket] : queue.buckets) {
+    for (const Job* job : bucket.assigned) tasks.insert(tasks.end(), job->tasks.begin(), job->tasks.end());
+  }
+  for (const Queue* child : queue.children) AddTasksWithin(*child, tasks);
+}
+
+// For the lowest limit that stops the job. Pods of any queue use up what idle guarantees leave.
+std::vector<RunningPod> AwaitedInQueues(const Session& session, const Job& job) {
+  const Framework& rules = session.framework();
+  const auto excess_of = [&job](const Queue& queue, auto limit) {
+    Resources excess;
+    job.allocated.total().ForEach([&](const ResourceName& resource, Amount /*amount*/) {
+      excess.Set(resource, std::max<Amount>(0, SaturatingAdd(queue.usage.Taken(resource, Horizon::kSoon),
+                                                             -limit(resource))));
+    });
+    return excess;
+  };
+  Resources excess;
+  std::vector<Task*> tasks;
+  for (const Queue* queue = job.queue; queue != nullptr && excess.empty(); queue = queue->parent) {
+    excess = excess_of(*queue, [&](const ResourceName& name) { return rules.RealCapability(*queue, name); });
+    if (!excess.empty()) AddTasksWithin(*queue, tasks);
+  }
+  if (excess.empty()) {
+    excess =
+        excess_of(*job.queue, [&](const ResourceName& name) { return rules.Unreserved(*job.queue, name); });
+    for (const auto& [name, queue] : session.cluster().queues()) {
+      if (queue->parent == nullptr && !excess.empty()) AddTasksWithin(*queue, tasks);
+    }
+  }
+  std::vector<RunningPod> awaited;
+  AddFirstToCover(RunningPodsAmong(tasks, job, session.now()), excess, awaited);
+  return awaited;
+}
+
 }  // namespace
 
-bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, absl::Duration lasting) {
+std::vector<const Task*> PodsInTheWay(Session& session, const Job& job, absl::Duration timeout) {
+  std::vector<RunningPod> awaited = AwaitedOnNodes(session, job);
+  if (awaited.empty()) awaited = AwaitedInQueues(session, job);
+  std::vector<const Task*> pods;
+  for (const RunningPod& running : awaited) {
+    if (running.end > session.now() + timeout) pods.push_back(running.task);
+  }
+  std::ranges::sort(pods, {},
+                    [](const Task* task) { return std::tie(task->bound_at, task->pod.name, task->pod.uid); });
+  return pods;
+}
+
+double IdleShare(const Session& session, const Job& job) {
+  absl::flat_hash_map<const Node*, Resources> by_node;
+  for (const Task* task : PipelinedTasks(session, job)) by_node[task->node] += task->requests();
+  Resources reserved;
+  Resources in_use;
+  for (const auto& [node, requests] : by_node) {
+    reserved += requests;
+    in_use += requests.Excess(node->info.allocatable.Excess(node->usage.used.total()));
+  }
+  return 1 - in_use.DominantShare(reserved);
+}
+
+bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, LastingPods lasting) {
   const Job& job = cycle.job;
   std::vector<Assignment> assignments;
   {
@@ -197,7 +295,13 @@ bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, absl::Duration
   Resources more;
   for (const Assignment& assignment : assignments) more += assignment.task->requests();
   if (!QueuesCanDrain(session, job, more)) return false;
+  Transaction transaction(session);
   for (const Assignment& assignment : assignments) session.Restore(assignment);
+  if (lasting.not_waited_for != absl::InfinitePast()) {
+    const std::vector<const Task*> pods = PodsInTheWay(session, job, lasting.timeout);
+    if (!pods.empty() && pods.front()->bound_at <= lasting.not_waited_for) return false;
+  }
+  transaction.Commit();
   return true;
 }
 

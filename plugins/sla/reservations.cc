@@ -5,6 +5,7 @@
 
 #include "actions/gang/placement.h"
 #include "plugins/sla/drain.h"
+#include "plugins/sla/stalls.h"
 #include "scheduler/session/action.h"
 #include "scheduler/session/reservations/pipelined.h"
 
@@ -40,7 +41,10 @@ std::vector<Overdue> ListOverdue(Session& session, const DueTime& due_at) {
     Job& job = cycle.job;
     if (!cycle.valid || job.finished() || job.MissingWithoutPipelined() == 0) continue;
     const absl::Time due = due_at(job);
-    if (session.now() < due) cycle.LookAgainAt(due);
+    if (session.now() < due) {
+      cycle.LookAgainAt(due);
+      NoteNoReservation(session, cycle);
+    }
     if (due <= session.now() && MayReserve(session, cycle)) {
       overdue.push_back({&cycle, due});
     } else if (job.persisted.reservation.drains()) {
@@ -54,16 +58,20 @@ std::vector<Overdue> ListOverdue(Session& session, const DueTime& due_at) {
 }
 
 // The timeout grows with the wait, so that pods which outlast it do not make the job move for ever.
-void ReviewDrain(Session& session, Overdue& owner, absl::Duration timeout) {
+void ReviewDrain(Session& session, Overdue& owner, const DrainLimits& limits) {
   const absl::Time since = owner.job().persisted.reservation.draining_since;
-  if (session.now() < since + std::max(timeout, since - owner.due))
+  if (session.now() < since + std::max(limits.timeout, since - owner.due))
     owner.needed_at = NeededAt(session, owner.job());
+  if (owner.needed_at && ReviewProgress(session, *owner.cycle, limits)) {
+    owner.needed_at.reset();
+    // The next session finds that it cannot start, and takes back the quota that it was admitted for.
+    owner.cycle->LookAgainAt(session.now());
+  }
   if (!owner.needed_at) ReleaseReservation(session, owner.job());
 }
 
 // Takes the nodes of later reservations, and of jobs that are pipelined without one.
-bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> later,
-                      absl::Duration timeout) {
+bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> later, LastingPods lasting) {
   std::vector<Job*> owners;
   for (const Overdue& other : later) {
     if (other.needed_at) owners.push_back(&other.job());
@@ -77,7 +85,7 @@ bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> l
   for (const Job* owner : owners) {
     for (Task* task : PipelinedTasks(session, *owner)) session.Unassign(*task);
   }
-  if (owners.empty() || !PipelineOnDrainingNodes(session, cycle, timeout)) return false;
+  if (owners.empty() || !PipelineOnDrainingNodes(session, cycle, lasting)) return false;
   transaction.Commit();
   for (Overdue& other : later) other.needed_at.reset();
   for (Job* owner : owners) {
@@ -87,15 +95,17 @@ bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> l
   return true;
 }
 
-bool Reserve(Session& session, Overdue& overdue, absl::Span<Overdue> later, absl::Duration timeout) {
+bool Reserve(Session& session, Overdue& overdue, absl::Span<Overdue> later, const DrainLimits& limits) {
   CycleState& cycle = *overdue.cycle;
+  const LastingPods lasting = LastingPodsFor(session, cycle.job, limits);
   // It may be pipelined already, on resources that are being released.
-  const bool assigned = cycle.job.Missing() == 0 || PipelineOnDrainingNodes(session, cycle, timeout) ||
-                        ReserveInPlaceOf(session, cycle, later, timeout);
+  const bool assigned = cycle.job.Missing() == 0 || PipelineOnDrainingNodes(session, cycle, lasting) ||
+                        ReserveInPlaceOf(session, cycle, later, lasting);
   if (!assigned) return false;
   // The next review would end it, and the session after that make it again.
   overdue.needed_at = NeededAt(session, cycle.job);
-  if (!overdue.needed_at) {
+  if (!overdue.needed_at || ReviewProgress(session, cycle, limits)) {
+    overdue.needed_at.reset();
     ReleaseReservation(session, cycle.job);
     return false;
   }
@@ -171,20 +181,19 @@ void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
   }
 }
 
-void ServeOverdueJobs(Session& session, DrainLimits limits, const DueTime& due_at) {
-  const auto [most_reservations, timeout] = limits;
+void ServeOverdueJobs(Session& session, const DrainLimits& limits, const DueTime& due_at) {
   std::vector<Overdue> overdue = ListOverdue(session, due_at);
   for (Overdue& each : overdue) {
-    if (each.job().persisted.reservation.drains()) ReviewDrain(session, each, timeout);
+    if (each.job().persisted.reservation.drains()) ReviewDrain(session, each, limits);
   }
   int reservations = 0;
   int failures = 0;
   for (size_t i = 0; i < overdue.size(); ++i) {
     Overdue& each = overdue[i];
-    if (reservations == most_reservations) {
+    if (reservations == limits.most_reservations) {
       if (std::exchange(each.needed_at, std::nullopt)) ReleaseReservation(session, each.job());
     } else if (each.needed_at || (failures < kMostFailedTries &&
-                                  Reserve(session, each, absl::MakeSpan(overdue).subspan(i + 1), timeout))) {
+                                  Reserve(session, each, absl::MakeSpan(overdue).subspan(i + 1), limits))) {
       ++reservations;
     } else if (failures++ >= kMostFailedTries) {
       each.cycle->LookAgainAt(session.now() + absl::Seconds(1));  // By when the failed ones are asleep.
@@ -192,7 +201,9 @@ void ServeOverdueJobs(Session& session, DrainLimits limits, const DueTime& due_a
   }
   // Resources that are too few to start on may be enough to reserve.
   for (const Overdue& each : overdue) {
-    if (!each.needed_at) each.cycle->hint.changes |= kResourcesFreed;
+    if (each.needed_at) continue;
+    each.cycle->hint.changes |= kResourcesFreed;
+    NoteNoReservation(session, *each.cycle);
   }
   LendToSplitGangs(session, overdue);
   LendUntilNeeded(session, std::move(overdue));

@@ -9,7 +9,8 @@ namespace basalt {
 
 struct DrainLimits {
   int most_reservations = 0;
-  absl::Duration timeout;  // After this, other nodes are chosen.
+  absl::Duration timeout;        // After this, other nodes are chosen.
+  absl::Duration stall_timeout;  // See `stalls.h`.
 };
 
 using DueTime = std::function<absl::Time(const Job&)>;  // Perhaps `kNever`.

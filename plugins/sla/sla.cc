@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "plugins/sla/drain_record.h"
 #include "plugins/sla/reservations.h"
 #include "scheduler/base/text.h"
 #include "scheduler/session/plugin.h"
@@ -39,8 +40,11 @@ class Sla final : public Plugin,
       : waiting_time_(arguments.Duration(kWaitingTime, absl::InfiniteDuration())) {
     const DrainLimits limits{.most_reservations = static_cast<int>(
                                  std::clamp<int64_t>(arguments.Int("sla.maxReservations", 8), 0, 1000)),
-                             .timeout = arguments.Duration("sla.drainTimeout", absl::Hours(24))};
+                             .timeout = arguments.Duration("sla.drainTimeout", absl::Hours(24)),
+                             .stall_timeout = arguments.Duration("sla.stallTimeout", absl::Hours(2))};
     if (limits.timeout < absl::Seconds(1)) arguments.Refuse("sla.drainTimeout", "it must be 1s or more");
+    if (limits.stall_timeout < absl::Seconds(1))
+      arguments.Refuse("sla.stallTimeout", "it must be 1s or more");
     if (arguments.IsOn("JobPipelined"))
       AddPart(MakeOverdueAction(limits, [this](const Job& job) { return DueAt(job); }));
     if (waiting_time_ > absl::ZeroDuration()) return;
@@ -52,6 +56,7 @@ class Sla final : public Plugin,
 
   // Its admission changes with the time alone.
   void OnClose(Handle& handle, const Job& job) const override {
+    if (job.MissingWithoutPipelined() == 0) DrainRecord().Store(handle, job);
     if (!job.group || job.admitted || job.finished()) return;
     if (const absl::Time due = DueAt(job); handle.view().now < due) handle.Requeue(job, {.at = due});
   }

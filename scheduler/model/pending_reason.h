@@ -61,6 +61,7 @@ struct PendingReason {
   PreemptionFailure preemption;  // For kNoNodeFits and kQueueLimit.
   absl::Time until = kNever;     // For kBackingOff. For kTooFewPods, when it loses its quota.
   std::string fault;  // For kQueueFault, for kAwaitingPlugin once a call has failed, and to add to `limit`.
+  std::string note;   // For kNoNodeFits and kQueueLimit, whole sentences that a plugin adds.
 };
 
 }  // namespace basalt

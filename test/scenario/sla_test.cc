@@ -121,7 +121,7 @@ TEST_CASE_METHOD(BusyNodes, "the node that drains soonest is held, and the other
 }
 
 TEST_CASE("a holder moves on from a pod that outlasts the drain timeout") {
-  TestCluster cluster(ShippedConf("sla"));
+  TestCluster cluster(ShippedConf("sla", "30m", "30m\n      sla.stallTimeout: 48h"));
   for (const char* name : {"n1", "n2"}) cluster.Add(MakeNode(name, "4"));
   cluster.Add(MakeJob("service").On("n1"));
   cluster.Add(MakeJob("batch").Cpu("2").On("n2"));

@@ -147,6 +147,7 @@ std::string Explain(const Job& job) {
 
   const std::string queue = absl::StrCat("Queue ", Quote(job.queue->name().view()));
   const std::string cause = reason.fault.empty() ? "" : " " + reason.fault;
+  const std::string note = reason.note.empty() ? "" : " " + reason.note;
   switch (reason.cause) {
     case Cause::kNone:
     case Cause::kNoGroup:
@@ -170,9 +171,9 @@ std::string Explain(const Job& job) {
       return absl::StrCat(queue, " does not admit the job yet: ", reason.limit.str(), ".", cause);
     case Cause::kQueueLimit:
       return absl::StrCat(queue, " is full: ", reason.limit.str(), ".", cause,
-                          ExplainPreemption(reason.preemption));
+                          ExplainPreemption(reason.preemption), note);
     case Cause::kNoNodeFits:
-      return ExplainFitError(reason.fit_error) + ExplainPreemption(reason.preemption);
+      return ExplainFitError(reason.fit_error) + ExplainPreemption(reason.preemption) + note;
     case Cause::kPipelined:
       return ExplainReservation(job);
     case Cause::kPreBind:
