@@ -151,22 +151,16 @@ void LendToSplitGangs(Session& session, const std::vector<Overdue>& owners) {
   }
 }
 
-// With every reservation lifted, the jobs that end before the first is needed are placed. Then that one is
-// put back, and so on.
-void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
-  std::erase_if(owners,
-                [&](const Overdue& each) { return each.needed_at.value_or(session.now()) <= session.now(); });
+// Whoever may borrow from one of `owners` may borrow from those after it too. With every reservation lifted,
+// the jobs that may borrow from the first are placed. Then that one is put back, and so on.
+void Lend(Session& session, const std::vector<Overdue>& owners,
+          absl::FunctionRef<bool(const CycleState&, const Overdue&)> may_borrow) {
   if (owners.empty()) return;
-  std::ranges::stable_sort(owners, {}, [](const Overdue& each) { return *each.needed_at; });
-  const auto ends_by = [&session](absl::Time time) {
-    return
-        [time, &session](const CycleState* cycle) { return session.now() + DeclaredRunTime(*cycle) <= time; };
-  };
   std::vector<CycleState*> waiting = session.SchedulableJobs();
   std::erase_if(waiting, [&](const CycleState* cycle) {
     const Job& job = cycle->job;
     return job.count(TaskState::kWaiting) == 0 || job.count(TaskState::kPipelined) > 0 ||
-           !ends_by(*owners.back().needed_at)(cycle);
+           !may_borrow(*cycle, owners.back());
   });
   if (waiting.empty()) return;
 
@@ -174,11 +168,30 @@ void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
   lifted.reserve(owners.size());
   for (const Overdue& owner : owners) lifted.push_back(LiftReservation(session, owner.job()));
   for (size_t i = 0; i < owners.size(); ++i) {
-    const auto longer = std::ranges::partition(waiting, ends_by(*owners[i].needed_at)).begin();
-    PlaceInLentResources(session, {waiting.begin(), longer});
-    waiting.erase(waiting.begin(), longer);
+    const auto others = std::ranges::partition(waiting, [&](const CycleState* cycle) {
+                          return may_borrow(*cycle, owners[i]);
+                        }).begin();
+    PlaceInLentResources(session, {waiting.begin(), others});
+    waiting.erase(waiting.begin(), others);
     RestoreAll(session, lifted[i]);
   }
+}
+
+// `owners` come by priority, the highest first.
+void LendToHigherPriorities(Session& session, std::vector<Overdue> owners) {
+  std::erase_if(owners, [](const Overdue& each) { return !each.job().persisted.reservation.drains(); });
+  Lend(session, owners, [](const CycleState& cycle, const Overdue& owner) {
+    return cycle.job.priority > owner.job().priority;
+  });
+}
+
+void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
+  std::erase_if(owners,
+                [&](const Overdue& each) { return each.needed_at.value_or(session.now()) <= session.now(); });
+  std::ranges::stable_sort(owners, {}, [](const Overdue& each) { return *each.needed_at; });
+  Lend(session, owners, [&session](const CycleState& cycle, const Overdue& owner) {
+    return session.now() + DeclaredRunTime(cycle) <= *owner.needed_at;
+  });
 }
 
 void ServeOverdueJobs(Session& session, const DrainLimits& limits, const DueTime& due_at) {
@@ -206,6 +219,7 @@ void ServeOverdueJobs(Session& session, const DrainLimits& limits, const DueTime
     NoteNoReservation(session, *each.cycle);
   }
   LendToSplitGangs(session, overdue);
+  LendToHigherPriorities(session, overdue);
   LendUntilNeeded(session, std::move(overdue));
 }
 

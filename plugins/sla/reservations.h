@@ -20,7 +20,8 @@ using DueTime = std::function<absl::Time(const Job&)>;  // Perhaps `kNever`.
 //
 // 1. The overdue jobs, by priority and then by how long they are overdue, have nodes reserved for them as
 //    those drain. One that finds none takes the nodes of those after it.
-// 2. The idle part of those nodes is lent to jobs whose declared run time ends before it is needed.
+// 2. The idle part of those nodes is lent to jobs of a higher priority, and to those whose declared run time
+//    ends before it is needed.
 std::unique_ptr<Plugin> MakeOverdueAction(DrainLimits limits, DueTime due_at);
 
 }  // namespace basalt

@@ -8,7 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "plugins/sla/drain_record.h"
+#include "plugins/sla/reclaim_guard.h"
 #include "plugins/sla/reservations.h"
 #include "scheduler/base/text.h"
 #include "scheduler/session/plugin.h"
@@ -45,8 +45,10 @@ class Sla final : public Plugin,
     if (limits.timeout < absl::Seconds(1)) arguments.Refuse("sla.drainTimeout", "it must be 1s or more");
     if (limits.stall_timeout < absl::Seconds(1))
       arguments.Refuse("sla.stallTimeout", "it must be 1s or more");
-    if (arguments.IsOn("JobPipelined"))
+    if (arguments.IsOn("JobPipelined")) {
       AddPart(MakeOverdueAction(limits, [this](const Job& job) { return DueAt(job); }));
+      AddPart(MakeReclaimGuard([this](const Job& job) { return WaitingTimeOf(job); }));
+    }
     if (waiting_time_ > absl::ZeroDuration()) return;
     arguments.Warn(kWaitingTime, "zero sets no limit");
     waiting_time_ = absl::InfiniteDuration();
@@ -56,7 +58,6 @@ class Sla final : public Plugin,
 
   // Its admission changes with the time alone.
   void OnClose(Handle& handle, const Job& job) const override {
-    if (job.MissingWithoutPipelined() == 0) DrainRecord().Store(handle, job);
     if (!job.group || job.admitted || job.finished()) return;
     if (const absl::Time due = DueAt(job); handle.view().now < due) handle.Requeue(job, {.at = due});
   }
@@ -89,10 +90,14 @@ class Sla final : public Plugin,
   absl::Time DueAt(const Job& job) const {
     const absl::Time since =
         job.persisted.evicted_at != kNever ? job.persisted.evicted_at : job.group->created;
+    return since + WaitingTimeOf(job);
+  }
+
+  absl::Duration WaitingTimeOf(const Job& job) const {
     for (const auto& setting : kOwnWaitingTime) {
-      if (const auto* own = setting.Of(job)) return since + own->value_or(waiting_time_);
+      if (const auto* own = setting.Of(job)) return own->value_or(waiting_time_);
     }
-    return since + waiting_time_;
+    return waiting_time_;
   }
 
   absl::Duration waiting_time_;

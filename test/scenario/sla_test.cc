@@ -56,7 +56,7 @@ TEST_CASE_METHOD(BusyNodes, "an overdue gang has nodes reserved for it as they d
   CHECK_THAT(cluster.WhyPending("large"), Contains("has waited too long"));
   CHECK_FALSE(cluster.pod("large-0").wait_status.nominated_node.empty());
 
-  cluster.Add(MakeJob("small").Priority(9));
+  cluster.Add(MakeJob("small"));
   CHECK(End({"a", "b", "c"}).empty());
   if (GENERATE(false, true)) cluster.Restart();
   CHECK(cluster.RunFor(absl::Minutes(20)).empty());
@@ -197,6 +197,51 @@ TEST_CASE_METHOD(BusyNodes, "a reservation stays although the job's surplus fits
   cluster.Add(DueIn(MakeJob("elastic").Role("head", 1).Cpu("4").Role("worker", 2).Cpu("9").Min(1), "1m"));
   CHECK(cluster.RunFor(absl::Minutes(10)) == Lines{"hold elastic-head-0 n1"});
   CHECK(End({"a", "b"}) == Lines{"bind elastic-head-0 n1"});
+}
+
+TEST_CASE_METHOD(BusyNodes, "a higher priority uses idle reserved nodes, under a conf that never preempts") {
+  AwaitReservation();
+  cluster.Add(MakeQueue("other"));
+  const MakeJob urgent =
+      MakeJob("urgent").Cpu("2").MinResources("cpu=2").Priority(9).Queue(GENERATE("default", "other"));
+  cluster.Add(MakeJob("equal").Cpu("2"));
+  SECTION("when it comes") {
+    CHECK(End({"a", "b"}).empty());
+    cluster.Add(urgent);
+    CHECK(cluster.Run() == Lines{"bind urgent-0 n1"});
+  }
+  SECTION("when they come free") {
+    cluster.Add(urgent);
+    CHECK(cluster.Run().empty());
+    CHECK(End({"a", "b"}) == Lines{"bind urgent-0 n1"});
+  }
+  CHECK(Count(End({"urgent", "c", "d"}), "bind large") == 2);
+}
+
+TEST_CASE("other queues do not reclaim an overdue job's reservation, nor the job as soon as it starts") {
+  TestCluster cluster(ShippedConf("capacity"));
+  cluster.Add(MakeNode("n1", "4"));
+  for (const char* name : {"a", "b"})
+    cluster.Add(
+        MakeQueue(name).Edit([](QueueInfo& queue) { queue.deserved.Set(ResourceName::Cpu(), 2000); }));
+  cluster.Add(MakeJob("first", 2).Min(1).Queue("b").On("n1"));
+  cluster.Add(MakeJob("large").Cpu("4").Queue("a").Priority(1));
+  REQUIRE(cluster.RunFor(absl::Minutes(61)) == Lines{"hold large-0 n1"});
+  cluster.RemovePod("first-1");
+
+  SECTION("unless their job has a higher priority") {
+    cluster.Add(MakeJob("next").Queue("b").Priority(2));
+    CHECK(cluster.Run() == Lines{"bind next-0 n1"});
+  }
+  SECTION("they wait for its waiting time") {
+    cluster.Add(DueIn(MakeJob("next").Queue("b").Priority(GENERATE(0, 1)), "9h"));
+    CHECK(cluster.Run().empty());
+    cluster.RemoveJob("first");
+    CHECK(cluster.Run() == Lines{"bind large-0 n1"});
+    if (GENERATE(false, true)) cluster.Restart();
+    CHECK(cluster.RunFor(absl::Minutes(59)).empty());
+    CHECK(Only(cluster.RunFor(absl::Minutes(1)), "evict") == Lines{"evict large-0"});
+  }
 }
 
 }  // namespace basalt::test
