@@ -25,7 +25,8 @@ conf:
   # In the release's namespace. Without it, the built-in conf runs.
   configMap: volcano-scheduler-configmap
   key: volcano-scheduler.conf
-  # If this is set, the release has a ConfigMap of its own instead.
+  # If this is set, the release has a ConfigMap of its own instead. For a shared GPU cluster, use
+  # --set-file conf.text=conf/gpu-cluster.conf
   text: ""
 
 workloadRoute:

@@ -1,5 +1,5 @@
 # Before an eviction the Job is asked to save, and has up to 2 minutes. The pods that replace the evicted ones
-# get the newest reported path. Use it with conf/checkpoint.conf.
+# get the newest reported path. Use it with conf/gpu-cluster.conf.
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata:

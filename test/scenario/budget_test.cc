@@ -121,7 +121,7 @@ TEST_CASE_METHOD(Budgeted, "without pdb, a gang on many nodes that a budget woul
 }
 
 TEST_CASE_METHOD(Budgeted, "the shipped confs for shared clusters keep within budgets") {
-  cluster.SetConf(ShippedConf(GENERATE("capacity", "checkpoint")));
+  cluster.SetConf(ShippedConf(GENERATE("capacity", "checkpoint", "gpu-cluster")));
   cluster.Add(
       MakeQueue("default").Edit([](QueueInfo& queue) { queue.deserved.Set(ResourceName::Cpu(), 4000); }));
   budget.allowed = GENERATE(0, 1);

@@ -30,7 +30,9 @@ std::string WithPlugin(const std::string& entry) {
 }  // namespace
 
 TEST_CASE("the shipped confs load without a warning") {
-  CHECK(Accepted(ShippedConf(GENERATE("default", "cooldown", "checkpoint")))->warnings().empty());
+  CHECK(Accepted(ShippedConf(GENERATE("default", "cooldown", "checkpoint", "capacity", "sla", "gpu-cluster")))
+            ->warnings()
+            .empty());
   CHECK(Profile::BuiltInConf() == ShippedConf("default"));
 }
 
