@@ -260,12 +260,17 @@ std::vector<RunningPod> AwaitedInQueues(const Session& session, const Job& job) 
 }  // namespace
 
 std::vector<const Task*> PodsInTheWay(Session& session, const Job& job, absl::Duration timeout) {
-  std::vector<RunningPod> awaited = AwaitedOnNodes(session, job);
-  if (awaited.empty()) awaited = AwaitedInQueues(session, job);
   std::vector<const Task*> pods;
-  for (const RunningPod& running : awaited) {
-    if (running.end > session.now() + timeout) pods.push_back(running.task);
-  }
+  const Transaction trial(session);
+  const auto await = [&](const std::vector<RunningPod>& awaited) {
+    for (const RunningPod& running : awaited) {
+      if (running.end > session.now() + timeout) pods.push_back(running.task);
+      session.Move(*running.task, TaskState::kReleasing, running.task->node);
+    }
+  };
+  await(AwaitedOnNodes(session, job));  // For resources.
+  await(AwaitedOnNodes(session, job));  // For what else a node refuses it.
+  await(AwaitedInQueues(session, job));
   std::ranges::sort(pods, {},
                     [](const Task* task) { return std::tie(task->bound_at, task->pod.name, task->pod.uid); });
   return pods;

@@ -25,7 +25,7 @@ struct LastingPods {
 bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, LastingPods lasting);
 
 // The pods that must end before the job's pipelined tasks can be bound, and that declare no end within
-// `timeout`: those on its nodes, or once these are free, those that fill its queue. The oldest comes first.
+// `timeout`: those on its nodes, and those that fill its queue. The oldest comes first.
 std::vector<const Task*> PodsInTheWay(Session& session, const Job& job, absl::Duration timeout);
 
 // The part of what is reserved for the job that is free already, in the resource of which the least is.

@@ -70,9 +70,11 @@ bool ReviewProgress(Session& session, CycleState& cycle, const DrainLimits& limi
       RecordStall(session, job, pods, limits.stall_timeout, record);
     } else {
       const absl::Time now = WholeSeconds(session.now());
-      const absl::Time since = left > 0 ? record.progress->since : now;
-      record.progress = {since, now, CountRunningAt(pods, since),
-                         CountRunningAt(pods, record.stalled_since) > 0};
+      // Younger pods that end are no progress while one stays that has been given up on before.
+      const bool is_retry = CountRunningAt(pods, record.stalled_since) > 0;
+      absl::Time since = left > 0 ? record.progress->since : now;
+      if (is_retry) since = record.stalled_since;
+      record.progress = {since, now, CountRunningAt(pods, since), is_retry};
     }
     Handle handle(session);
     record.Store(handle, job);

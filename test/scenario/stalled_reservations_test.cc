@@ -66,6 +66,7 @@ TEST_CASE_METHOD(EndlessService,
   CHECK(HoursOfWait() == 2);
   cluster.Add(MakeJob("batch").On("n2"));
   cluster.RemoveJob("service");
+  CHECK(Count(cluster.Run(), "hold large") == 2);
   CHECK(HoursOfWait() == 4);
 }
 

@@ -108,7 +108,8 @@ TEST_CASE_METHOD(GpuCluster, "a service and a gang that needs every GPU do not i
   AddStream(1000, absl::Minutes(10), absl::Minutes(5), 1, "default");
   CHECK_THAT(Run(ShippedConf(GENERATE("sla", "capacity", "gpu-cluster"))).why_waiting,
              Catch::Matchers::Contains("service-0 on n"));
-  CHECK(LongestWaitOfStream() < absl::Hours(3));
+  // Two timeouts, since a small job ends during the first.
+  CHECK(LongestWaitOfStream() < absl::Hours(4) + absl::Minutes(10));
 }
 
 TEST_CASE_METHOD(GpuCluster,
