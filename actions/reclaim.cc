@@ -96,6 +96,57 @@ class ReclaimPolicy final : public VictimPolicy {
   std::vector<Job*> victim_jobs_;
 };
 
+// What is reserved for overdue jobs counts in their queue, and can keep the queue from reclaiming a share
+// that it does not use. These are the tasks that `cycle` may overlook for that: those of jobs that come after
+// it, and those on nodes where it could start only by evicting.
+std::vector<Assignment> OverlookableTasks(const Session& session, const CycleState& cycle,
+                                          const std::vector<Job*>& draining) {
+  const Job& job = cycle.job;
+  const auto could_start_on = [&cycle](const Node& node) {
+    const Resources idle = node.info.allocatable.Excess(node.usage.used.total());
+    return std::ranges::any_of(cycle.tasks,
+                               [&idle](const Task* task) { return !task->requests().FirstAbove(idle); });
+  };
+  const auto uses_up_share = [&](const ResourceName& resource, Amount /*amount*/) {
+    return job.queue->usage.used[resource] >= session.framework().Deserved(*job.queue, resource);
+  };
+  std::vector<Assignment> assignments;
+  for (const Job* owner : draining) {
+    if (owner == &job || owner->queue != job.queue || !owner->persisted.reservation.drains()) continue;
+    if (job.waiting.total().FindFirst(uses_up_share)) break;
+    const bool comes_later = session.framework().Before(job, *owner);
+    for (Task* task : PipelinedTasks(session, *owner)) {
+      if (comes_later || !could_start_on(*task->node)) assignments.push_back(Assignment::Of(*task));
+    }
+  }
+  return assignments;
+}
+
+// Runs `attempt` without these tasks on their nodes. If it succeeds, each reservation that is then in the
+// job's way ends, and is made anew by the next session.
+bool WithoutTasks(Session& session, const Job& job, const std::vector<Assignment>& overlooked,
+                  absl::FunctionRef<bool()> attempt) {
+  if (overlooked.empty()) return false;
+  Transaction transaction(session);
+  for (const Assignment& assignment : overlooked) session.Unassign(*assignment.task);
+  if (!attempt()) return false;
+  transaction.Commit();
+  for (const Assignment& assignment : overlooked) session.Restore(assignment);
+  for (const Assignment& assignment : overlooked) {
+    Task& task = *assignment.task;
+    if (task.state != TaskState::kPipelined) continue;
+    const bool shares_node = std::ranges::count(task.node->tasks, &job, &Task::job) > 0;
+    const bool shares_quota =
+        session.framework()
+            .CheckQuota(*job.queue, task.requests(), QuotaLevel::kCapability, Horizon::kSoon)
+            .resource.has_value();
+    if (!shares_node && !shares_quota) continue;
+    ReleaseReservation(session, *task.job);
+    session.Requeue(*task.job);
+  }
+  return true;
+}
+
 class Reclaim : public Action {
  public:
   explicit Reclaim(Arguments& arguments) : whole_gangs_(arguments.Bool("allowWholeBundle", true)) {
@@ -117,9 +168,17 @@ class Reclaim : public Action {
     std::erase_if(waiting, [](const CycleState* cycle) {
       return cycle->job.count(TaskState::kWaiting) == 0 && !cycle->job.persisted.reservation.drains();
     });
+    std::vector<Job*> draining;
+    for (const CycleState* cycle : waiting) {
+      if (cycle->job.persisted.reservation.drains()) draining.push_back(&cycle->job);
+    }
     TakeTurns(session, waiting, [&](CycleState& cycle) {
-      return WithoutDrain(session, cycle.job, [&] { return TakeTurn(session, cycle); }) &&
-             cycle.job.count(TaskState::kWaiting) > 0;
+      const auto reclaim = [&] { return TakeTurn(session, cycle); };
+      const auto in_any_way = [&] {
+        return reclaim() ||
+               WithoutTasks(session, cycle.job, OverlookableTasks(session, cycle, draining), reclaim);
+      };
+      return WithoutDrain(session, cycle.job, in_any_way) && cycle.job.count(TaskState::kWaiting) > 0;
     });
   }
 

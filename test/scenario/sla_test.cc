@@ -244,4 +244,21 @@ TEST_CASE("other queues do not reclaim an overdue job's reservation, nor the job
   }
 }
 
+TEST_CASE("what is reserved for overdue jobs does not keep their queue from reclaiming its share") {
+  TestCluster cluster(ShippedConf("capacity"));
+  for (const char* name : {"n1", "n2"}) cluster.Add(MakeNode(name, "1"));
+  cluster.Add(
+      MakeQueue("owner").Edit([](QueueInfo& queue) { queue.deserved.Set(ResourceName::Cpu(), 1000); }));
+  cluster.Add(MakeJob("borrower", 2).Min(1).Cooldown("3h").On({"n1", "n2"}));
+  const int pods = GENERATE(1, 2);
+  cluster.Add(MakeJob("first", pods).Queue("owner"));
+  cluster.Add(MakeJob("second").Queue("owner"));
+  CHECK(Count(cluster.RunFor(absl::Minutes(179)), "hold") == 2);
+  CHECK(Count(cluster.RunFor(absl::Minutes(2)), "evict") == 1);
+  cluster.FinishAndRecreate();
+  const Lines binds = Only(cluster.Run(), "bind");
+  REQUIRE(binds.size() == 1);
+  CHECK_THAT(binds[0], Contains(pods == 1 ? "first-0" : "second-0"));
+}
+
 }  // namespace basalt::test
