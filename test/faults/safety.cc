@@ -69,6 +69,8 @@ void Safety::RecordDisruptions(const Change& change) {
   if (object.Is(kube::kPods) && change.before && !IsStopping(change.before->pod) &&
       (!change.after || IsStopping(object.pod) || object.pod.status().phase() == "Failed")) {
     disrupted_.insert(GangOf(object.pod));
+    // Basalt may count on its resources from when its owner was deleted, as on a victim's.
+    if (store_view_.HasLostOwner(object.pod)) pending_violations_.RecordVictim(object.id.uid);
   }
   const bool is_edit = change.before && change.after && object.Is(kube::kJobs);
   if (is_edit) disrupted_.insert(absl::StrCat(object.id.name, "-", object.id.uid));
@@ -222,7 +224,7 @@ void Safety::JudgePlan(const Stored& victim, const StoredReservation& first_stor
     taken += store_view_.TakenBy([&, &place = node](const Stored& pod) {
       return pod.pod.spec().node_name() == place && !IsForeign(pod.pod) && !IsStopping(pod.pod) &&
              !victims_.contains(pod.id.uid) && bound_at_.at(pod.id.uid) < first_stored.sent &&
-             !members.contains(pod.id.name);
+             !members.contains(pod.id.name) && !store_view_.HasLostOwner(pod.pod);
     });
     if (!store_view_.node_sizes().at(node).Holds(taken))
       throw Violation(victim.id.name, " was evicted for ", preemptor, ", whose reservation does not fit ",

@@ -125,4 +125,13 @@ std::vector<Version> StoreView::PodsOf(const std::string& gang) const {
   return pods;
 }
 
+bool StoreView::HasLostOwner(const k8s::Pod& pod) const {
+  const std::string gang = GangOf(pod);
+  if (queues_.contains(gang) && !store_.Find(kube::kPodGroups, {"default", gang})) return true;
+  return std::ranges::any_of(pod.metadata().owner_references(), [this](const k8s::OwnerReference& owner) {
+    if (!store_.Exists(owner.uid())) return true;
+    return owner.kind() == "Pod" && IsStopping(store_.Find(kube::kPods, {"default", owner.name()})->pod);
+  });
+}
+
 }  // namespace basalt::faults

@@ -68,6 +68,8 @@ class StoreView {
   // The CPUs in its `minResources`.
   int CpuMinimum(const std::string& gang) const;
   std::vector<Version> PodsOf(const std::string& gang) const;
+  // Whether its owner or its PodGroup has been deleted, so that it is about to be too.
+  bool HasLostOwner(const k8s::Pod& pod) const;
 
  private:
   Store& store_;

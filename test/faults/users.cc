@@ -87,7 +87,7 @@ void Users::RewriteConf() {
   perhaps(3, "reclaim, ");
   conf += "backfill\"\ntiers:\n- plugins: [{name: priority}, {name: gang}, {name: conformance}, {name: cdp}";
   perhaps(3, ", {name: checkpoint}");
-  if (timeline_.OneIn(5)) conf += ", {name: sla, arguments: {sla-waiting-time: 1m}}";
+  if (timeline_.OneIn(5)) conf += ", {name: sla, arguments: {sla-waiting-time: 1m, sla.stallTimeout: 1m}}";
   conf += "]\n- plugins: [{name: probe}";
   perhaps(2, ", {name: overcommit}");
   perhaps(4, ", {name: drf}");
@@ -206,11 +206,24 @@ void Users::SubmitGang(const std::string& name, Terms terms, bool staged) {
   if (staged) executors_[name] = terms.replicas - 1;
 }
 
-void Users::StartExecutors(const std::string& gang) {
+// Half of the drivers own their executors.
+void Users::StartExecutors(const Stored& driver) {
+  const std::string gang = GangOf(driver.pod);
   const auto executors = executors_.extract(gang);
-  for (int index = 1; executors && index <= executors.mapped(); ++index) {
-    timeline_.After(timeline_.Seconds(1, 60), [this, gang, pod = absl::StrCat(gang, "-", index)] {
-      if (store_.Find(kube::kPodGroups, {"default", gang})) Create(kube::kPods, operated_.at(pod));
+  if (!executors) return;
+  const bool owns = timeline_.OneIn(2);
+  Json owner = Named(driver.id.name).Set("apiVersion", "v1").Set("kind", "Pod").Set("controller", true);
+  owner.Set("uid", driver.id.uid);
+  for (int index = 1; index <= executors.mapped(); ++index) {
+    const std::string pod = absl::StrCat(gang, "-", index);
+    Json& manifest = operated_.at(pod);
+    if (owns)
+      manifest.Set("metadata",
+                   Json(manifest.view()["metadata"]).Set("ownerReferences", Json::Array({owner})));
+    timeline_.After(timeline_.Seconds(1, 60), [this, pod] {
+      const Json& executor = operated_.at(pod);
+      if (store_.Exists(executor.view()["metadata"]["ownerReferences"].Items().front()["uid"].Text()))
+        Create(kube::kPods, executor);
     });
   }
 }
@@ -219,7 +232,7 @@ void Users::OnChange(const Change& change) {
   const Stored& pod = change.object();
   if (pod.Is(kube::kPods) && !change.after && HasSucceeded(pod.pod)) collected_.insert(GangOf(pod.pod));
   if (!pod.Is(kube::kPods) || !operated_.contains(pod.id.name)) return;
-  if (pod.pod.status().phase() == "Running") StartExecutors(GangOf(pod.pod));
+  if (pod.pod.status().phase() == "Running") StartExecutors(pod);
   if (change.after && pod.pod.status().phase() == "Failed" && !IsStopping(pod.pod))
     timeline_.After(timeline_.Millis(50, 2000), [this, failed = change.after] { server_.Delete(*failed); });
   if (change.after || HasSucceeded(pod.pod)) return;

@@ -48,7 +48,7 @@ class Users {
   void SubmitFlow(const std::string& name, const Terms& terms);
   void SubmitGang(const std::string& name, Terms terms, bool staged);
   void OnChange(const Change& change);
-  void StartExecutors(const std::string& gang);
+  void StartExecutors(const Stored& driver);
   void Create(const kube::Resource& resource, const Json& manifest);
   Version AnyOf(const kube::Resource& resource);
 
