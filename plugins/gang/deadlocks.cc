@@ -96,6 +96,8 @@ class DeadlockBreaker final : public Plugin, public Action {
 
   Traits traits() const override { return {.evicts = EvictionCause::kSplitGang}; }
 
+  bool MayFindVictims(const Session& /*session*/, const Job& /*job*/) const override { return false; }
+
   void Run(Session& session) const override {
     const std::vector<CycleState*> overdue = ListOverdueGangs(session);
     if (overdue.empty()) return;

@@ -5,6 +5,7 @@
 
 #include "actions/gang/placement.h"
 #include "plugins/sla/drain.h"
+#include "plugins/sla/stalls.h"
 #include "scheduler/session/action.h"
 #include "scheduler/session/reservations/pipelined.h"
 
@@ -40,7 +41,10 @@ std::vector<Overdue> ListOverdue(Session& session, const DueTime& due_at) {
     Job& job = cycle.job;
     if (!cycle.valid || job.finished() || job.MissingWithoutPipelined() == 0) continue;
     const absl::Time due = due_at(job);
-    if (session.now() < due) cycle.LookAgainAt(due);
+    if (session.now() < due) {
+      cycle.LookAgainAt(due);
+      NoteNoReservation(session, cycle);
+    }
     if (due <= session.now() && MayReserve(session, cycle)) {
       overdue.push_back({&cycle, due});
     } else if (job.persisted.reservation.drains()) {
@@ -54,16 +58,20 @@ std::vector<Overdue> ListOverdue(Session& session, const DueTime& due_at) {
 }
 
 // The timeout grows with the wait, so that pods which outlast it do not make the job move for ever.
-void ReviewDrain(Session& session, Overdue& owner, absl::Duration timeout) {
+void ReviewDrain(Session& session, Overdue& owner, const DrainLimits& limits) {
   const absl::Time since = owner.job().persisted.reservation.draining_since;
-  if (session.now() < since + std::max(timeout, since - owner.due))
+  if (session.now() < since + std::max(limits.timeout, since - owner.due))
     owner.needed_at = NeededAt(session, owner.job());
+  if (owner.needed_at && ReviewProgress(session, *owner.cycle, limits)) {
+    owner.needed_at.reset();
+    // The next session finds that it cannot start, and takes back the quota that it was admitted for.
+    owner.cycle->LookAgainAt(session.now());
+  }
   if (!owner.needed_at) ReleaseReservation(session, owner.job());
 }
 
 // Takes the nodes of later reservations, and of jobs that are pipelined without one.
-bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> later,
-                      absl::Duration timeout) {
+bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> later, LastingPods lasting) {
   std::vector<Job*> owners;
   for (const Overdue& other : later) {
     if (other.needed_at) owners.push_back(&other.job());
@@ -77,7 +85,7 @@ bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> l
   for (const Job* owner : owners) {
     for (Task* task : PipelinedTasks(session, *owner)) session.Unassign(*task);
   }
-  if (owners.empty() || !PipelineOnDrainingNodes(session, cycle, timeout)) return false;
+  if (owners.empty() || !PipelineOnDrainingNodes(session, cycle, lasting)) return false;
   transaction.Commit();
   for (Overdue& other : later) other.needed_at.reset();
   for (Job* owner : owners) {
@@ -87,15 +95,17 @@ bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> l
   return true;
 }
 
-bool Reserve(Session& session, Overdue& overdue, absl::Span<Overdue> later, absl::Duration timeout) {
+bool Reserve(Session& session, Overdue& overdue, absl::Span<Overdue> later, const DrainLimits& limits) {
   CycleState& cycle = *overdue.cycle;
+  const LastingPods lasting = LastingPodsFor(session, cycle.job, limits);
   // It may be pipelined already, on resources that are being released.
-  const bool assigned = cycle.job.Missing() == 0 || PipelineOnDrainingNodes(session, cycle, timeout) ||
-                        ReserveInPlaceOf(session, cycle, later, timeout);
+  const bool assigned = cycle.job.Missing() == 0 || PipelineOnDrainingNodes(session, cycle, lasting) ||
+                        ReserveInPlaceOf(session, cycle, later, lasting);
   if (!assigned) return false;
   // The next review would end it, and the session after that make it again.
   overdue.needed_at = NeededAt(session, cycle.job);
-  if (!overdue.needed_at) {
+  if (!overdue.needed_at || ReviewProgress(session, cycle, limits)) {
+    overdue.needed_at.reset();
     ReleaseReservation(session, cycle.job);
     return false;
   }
@@ -141,22 +151,16 @@ void LendToSplitGangs(Session& session, const std::vector<Overdue>& owners) {
   }
 }
 
-// With every reservation lifted, the jobs that end before the first is needed are placed. Then that one is
-// put back, and so on.
-void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
-  std::erase_if(owners,
-                [&](const Overdue& each) { return each.needed_at.value_or(session.now()) <= session.now(); });
+// Whoever may borrow from one of `owners` may borrow from those after it too. With every reservation lifted,
+// the jobs that may borrow from the first are placed. Then that one is put back, and so on.
+void Lend(Session& session, const std::vector<Overdue>& owners,
+          absl::FunctionRef<bool(const CycleState&, const Overdue&)> may_borrow) {
   if (owners.empty()) return;
-  std::ranges::stable_sort(owners, {}, [](const Overdue& each) { return *each.needed_at; });
-  const auto ends_by = [&session](absl::Time time) {
-    return
-        [time, &session](const CycleState* cycle) { return session.now() + DeclaredRunTime(*cycle) <= time; };
-  };
   std::vector<CycleState*> waiting = session.SchedulableJobs();
   std::erase_if(waiting, [&](const CycleState* cycle) {
     const Job& job = cycle->job;
     return job.count(TaskState::kWaiting) == 0 || job.count(TaskState::kPipelined) > 0 ||
-           !ends_by(*owners.back().needed_at)(cycle);
+           !may_borrow(*cycle, owners.back());
   });
   if (waiting.empty()) return;
 
@@ -164,38 +168,65 @@ void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
   lifted.reserve(owners.size());
   for (const Overdue& owner : owners) lifted.push_back(LiftReservation(session, owner.job()));
   for (size_t i = 0; i < owners.size(); ++i) {
-    const auto longer = std::ranges::partition(waiting, ends_by(*owners[i].needed_at)).begin();
-    PlaceInLentResources(session, {waiting.begin(), longer});
-    waiting.erase(waiting.begin(), longer);
+    const auto others = std::ranges::partition(waiting, [&](const CycleState* cycle) {
+                          return may_borrow(*cycle, owners[i]);
+                        }).begin();
+    PlaceInLentResources(session, {waiting.begin(), others});
+    waiting.erase(waiting.begin(), others);
     RestoreAll(session, lifted[i]);
   }
 }
 
-void ServeOverdueJobs(Session& session, DrainLimits limits, const DueTime& due_at) {
-  const auto [most_reservations, timeout] = limits;
-  std::vector<Overdue> overdue = ListOverdue(session, due_at);
+// `owners` come by priority, the highest first.
+void LendToHigherPriorities(Session& session, std::vector<Overdue> owners) {
+  std::erase_if(owners, [](const Overdue& each) { return !each.job().persisted.reservation.drains(); });
+  Lend(session, owners, [](const CycleState& cycle, const Overdue& owner) {
+    return cycle.job.priority > owner.job().priority;
+  });
+}
+
+void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
+  std::erase_if(owners,
+                [&](const Overdue& each) { return each.needed_at.value_or(session.now()) <= session.now(); });
+  std::ranges::stable_sort(owners, {}, [](const Overdue& each) { return *each.needed_at; });
+  Lend(session, owners, [&session](const CycleState& cycle, const Overdue& owner) {
+    return session.now() + DeclaredRunTime(cycle) <= *owner.needed_at;
+  });
+}
+
+// Returns the jobs that have a reservation, in their order.
+std::vector<JobKey> ServeOverdueJobs(Session& session, const DrainLimits& limits,
+                                     std::vector<Overdue> overdue) {
   for (Overdue& each : overdue) {
-    if (each.job().persisted.reservation.drains()) ReviewDrain(session, each, timeout);
+    if (each.job().persisted.reservation.drains()) ReviewDrain(session, each, limits);
   }
   int reservations = 0;
   int failures = 0;
   for (size_t i = 0; i < overdue.size(); ++i) {
     Overdue& each = overdue[i];
-    if (reservations == most_reservations) {
+    if (reservations == limits.most_reservations) {
       if (std::exchange(each.needed_at, std::nullopt)) ReleaseReservation(session, each.job());
     } else if (each.needed_at || (failures < kMostFailedTries &&
-                                  Reserve(session, each, absl::MakeSpan(overdue).subspan(i + 1), timeout))) {
+                                  Reserve(session, each, absl::MakeSpan(overdue).subspan(i + 1), limits))) {
       ++reservations;
     } else if (failures++ >= kMostFailedTries) {
       each.cycle->LookAgainAt(session.now() + absl::Seconds(1));  // By when the failed ones are asleep.
     }
   }
   // Resources that are too few to start on may be enough to reserve.
+  std::vector<JobKey> owners;
   for (const Overdue& each : overdue) {
-    if (!each.needed_at) each.cycle->hint.changes |= kResourcesFreed;
+    if (each.needed_at) {
+      owners.push_back(each.job().key);
+      continue;
+    }
+    each.cycle->search_hint.changes |= kResourcesFreed;
+    NoteNoReservation(session, *each.cycle);
   }
   LendToSplitGangs(session, overdue);
+  LendToHigherPriorities(session, overdue);
   LendUntilNeeded(session, std::move(overdue));
+  return owners;
 }
 
 class OverdueAction final : public Plugin, public Action {
@@ -203,11 +234,31 @@ class OverdueAction final : public Plugin, public Action {
   OverdueAction(DrainLimits limits, DueTime due_at) : limits_(limits), due_at_(std::move(due_at)) {}
 
   Traits traits() const override { return {.drains = true, .after = "allocate"}; }
-  void Run(Session& session) const override { ServeOverdueJobs(session, limits_, due_at_); }
+  void Run(Session& session) const override {
+    std::vector<Overdue> overdue = ListOverdue(session, due_at_);
+    if (!overdue.empty()) owners_ = ServeOverdueJobs(session, limits_, std::move(overdue));
+  }
+
+  // No more reservations are made while jobs that come before it have all that there may be.
+  bool MayFindVictims(const Session& session, const Job& job) const override {
+    const absl::Time due = due_at_(job);
+    if (session.now() < due || limits_.most_reservations == 0) return false;
+    if (std::exchange(checked_in_, session.view().serial) != session.view().serial) {
+      std::erase_if(owners_, [&session](const JobKey& key) {
+        const Job* owner = session.cluster().FindJob(key);
+        return owner == nullptr || !owner->persisted.reservation.drains();
+      });
+    }
+    if (std::ssize(owners_) < limits_.most_reservations) return true;
+    const Job& last = *session.cluster().FindJob(owners_.back());
+    return std::tuple(last.priority, due, job.key) < std::tuple(job.priority, due_at_(last), last.key);
+  }
 
  private:
   const DrainLimits limits_;
   const DueTime due_at_;
+  mutable std::vector<JobKey> owners_;
+  mutable uint64_t checked_in_ = 0;  // The session in which `owners_` was last brought up to date.
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "plugins/sla/reclaim_guard.h"
 #include "plugins/sla/reservations.h"
 #include "scheduler/base/text.h"
 #include "scheduler/session/plugin.h"
@@ -39,10 +40,15 @@ class Sla final : public Plugin,
       : waiting_time_(arguments.Duration(kWaitingTime, absl::InfiniteDuration())) {
     const DrainLimits limits{.most_reservations = static_cast<int>(
                                  std::clamp<int64_t>(arguments.Int("sla.maxReservations", 8), 0, 1000)),
-                             .timeout = arguments.Duration("sla.drainTimeout", absl::Hours(24))};
+                             .timeout = arguments.Duration("sla.drainTimeout", absl::Hours(24)),
+                             .stall_timeout = arguments.Duration("sla.stallTimeout", absl::Hours(2))};
     if (limits.timeout < absl::Seconds(1)) arguments.Refuse("sla.drainTimeout", "it must be 1s or more");
-    if (arguments.IsOn("JobPipelined"))
+    if (limits.stall_timeout < absl::Seconds(1))
+      arguments.Refuse("sla.stallTimeout", "it must be 1s or more");
+    if (arguments.IsOn("JobPipelined")) {
       AddPart(MakeOverdueAction(limits, [this](const Job& job) { return DueAt(job); }));
+      AddPart(MakeReclaimGuard([this](const Job& job) { return WaitingTimeOf(job); }));
+    }
     if (waiting_time_ > absl::ZeroDuration()) return;
     arguments.Warn(kWaitingTime, "zero sets no limit");
     waiting_time_ = absl::InfiniteDuration();
@@ -84,10 +90,14 @@ class Sla final : public Plugin,
   absl::Time DueAt(const Job& job) const {
     const absl::Time since =
         job.persisted.evicted_at != kNever ? job.persisted.evicted_at : job.group->created;
+    return since + WaitingTimeOf(job);
+  }
+
+  absl::Duration WaitingTimeOf(const Job& job) const {
     for (const auto& setting : kOwnWaitingTime) {
-      if (const auto* own = setting.Of(job)) return since + own->value_or(waiting_time_);
+      if (const auto* own = setting.Of(job)) return own->value_or(waiting_time_);
     }
-    return since + waiting_time_;
+    return waiting_time_;
   }
 
   absl::Duration waiting_time_;

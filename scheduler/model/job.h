@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "scheduler/model/objects.h"
 #include "scheduler/model/pending_reason.h"
@@ -42,6 +43,14 @@ struct PreparedBind {
   Allocations allocations;
 };
 
+// Signs that a job's pods are about to be deleted, which a controller does one by one.
+struct ExpectedDeletion {
+  bool of_all = false;             // Its PodGroup or its owner is deleted.
+  std::vector<Symbol> owner_pods;  // Pods that are deleted, and own some of the job's.
+  int32_t pods_left = 0;           // How many were still to be deleted when a session last looked.
+  absl::Time deadline;             // For the next of them.
+};
+
 // What sessions have decided or found about a job. It is valid once `restored`; until then the job's `group`
 // has the stored form.
 struct JobDecisions {
@@ -61,6 +70,7 @@ struct JobDecisions {
   Checkpoint checkpoint;                 // Its newest.
   std::optional<EvictionNotice> notice;  // It stands while any of its tasks is kPendingEviction.
   PendingReason pending;
+  ExpectedDeletion deletion;
   Backoff bind_backoff;                          // It is not placed meanwhile.
   const char* pre_bind_failure = nullptr;        // Why it backs off, unless a bind was refused.
   Backoff eviction_backoff;                      // It evicts nobody meanwhile.
@@ -100,6 +110,10 @@ struct Job : JobDecisions {
   // Whether the gang would still have its minimum without this assigned task. Assumed members do not make
   // up for one that runs.
   bool CanSpare(const Task& task) const;
+  // How many members it could lose and keep its minimum, whatever their roles.
+  int32_t Surplus() const { return group && spec().inelastic ? 0 : members() - submitters - min_member(); }
+  // Keeps `submitters` and `owned` up to date, for a task that becomes a member (+1) or stops being one (-1).
+  void CountTies(const Task& task, int sign);
   // Some members are bound, but fewer than its minimum: after a crash, or the loss of a node.
   bool partly_bound() const {
     return Missing() > 0 && count(TaskState::kBinding) + count(TaskState::kBound) > 0;
@@ -133,6 +147,9 @@ struct Job : JobDecisions {
   std::array<int32_t, kTaskStateCount> counts{};
   // Only when role minimums count, which is when `minMember` is at least their sum.
   std::vector<Role> roles;
+  int32_t submitters = 0;  // Among its members.
+  // How many of its assigned tasks each pod owns, by that pod's name. No count is zero.
+  absl::flat_hash_map<std::string, int32_t> owned;
   Tally allocated;  // Of its assigned tasks.
   Tally waiting;    // Of its waiting tasks.
   Tally releasing;  // Of its tasks that are kPendingEviction or kReleasing.

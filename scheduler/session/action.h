@@ -23,6 +23,8 @@ class Action {
     bool admits = false;  // Without such an action every job is admitted at once.
     bool drains = false;  // It makes and reviews reservations of the kind kDrain, which end without it.
     std::optional<EvictionCause> evicts;  // Victims that wait for this cause are reprieved without it.
+    bool keeps_gangs =
+        false;  // A `GangRule` holds for the cause that it evicts for, whatever its switch says.
     // For a plugin's action: it runs right after the conf's action of this name, and only then. Otherwise it
     // runs after them all.
     const char* after = nullptr;
@@ -35,8 +37,8 @@ class Action {
 
   // Adds what it could take from others for `job`, so that a full cluster does not keep the job Pending.
   virtual void AddPreemptible(const Session& /*session*/, const Job& /*job*/, Preemptible& /*total*/) const {}
-  // A shortcut for an action that evicts. False promises that its search would fail for the job, none of
-  // whose pods has had a node. It is asked for every such job after every event, so it must be quick.
+  // A shortcut for an action that evicts or drains. False promises that its search would fail for the job,
+  // none of whose pods has had a node. It is asked for every such job after every event, so it must be quick.
   virtual bool MayFindVictims(const Session& /*session*/, const Job& /*job*/) const {
     return traits().evicts.has_value();
   }

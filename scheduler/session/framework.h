@@ -32,6 +32,7 @@ class Framework {
   std::string FaultOf(const Queue& queue) const;  // Empty for a sound one.
   // The first plugin's refusal. If there is none, the first answer that has a code.
   Refusal Gate(const Job& job, JobHook::Stage stage) const;
+  Refusal GateEviction(const Job& job) const;  // The first plugin's refusal.
 
   Refusal Admit(const Job& job, const Preemptible& preemptible) const;
 
@@ -56,6 +57,7 @@ class Framework {
   bool Starves(const Job& job) const;
 
   EvictionRules ForEviction(EvictionCause cause) const { return {hooks_, cause, view_}; }
+  int32_t DisruptionsAllowed(const Task& victim) const;
   // Never kNoOpinion. Between equal priorities it is at most kElasticOnly.
   Eligibility MayPreempt(const Preemptor& preemptor, const Task& victim) const;
   bool MayClaim(const Queue& queue, const Resources& wanted) const;

@@ -191,6 +191,9 @@ class JobHook : public Hook {
   virtual Refusal Gate(const SessionView& /*session*/, const Job& /*job*/, Stage /*stage*/) const {
     return {};
   }
+  // Keeps the job from evicting. It is still placed in free resources. The text completes "Eviction: ...",
+  // and is a string literal.
+  virtual Refusal GateEviction(const SessionView& /*session*/, const Job& /*job*/) const { return {}; }
   // After the actions, for each job that the session has looked at or changed.
   virtual void OnClose(Handle& /*handle*/, const Job& /*job*/) const {}
 };
@@ -336,6 +339,14 @@ class EvictionGuard : public Hook {  // enablePreemptable, enableReclaimable
                               const Task& /*victim*/) const {
     return Verdict::Allow();
   }
+};
+
+// Makes some evictions a last resort. Victims that exceed a limit are chosen only where no others will do,
+// whatever their priority. The smallest answer holds.
+class DisruptionLimit : public Hook {
+ public:
+  // How many pods like this assigned one may still go, itself included. Not negative.
+  virtual int32_t DisruptionsAllowed(const SessionView& session, const Task& victim) const = 0;
 };
 
 // A job that looks for victims.

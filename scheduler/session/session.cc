@@ -114,10 +114,10 @@ void Session::WakeForFreedResources() {
 
 std::vector<CycleState*> Session::StartActiveJobs() {
   cluster_.scheduling_queue().ReviewSearches([this](const Job& job) {
-    const auto may_find = [&](const Profile::Step& step) { return step.action->MayFindVictims(*this, job); };
+    const auto may_find = [&](const Action* action) { return action->MayFindVictims(*this, job); };
     // A reason that names a time has to be brought up to date.
     return !WaitsPlainly(job) || job.pending.preemption.until != kNever ||
-           std::ranges::any_of(profile_.steps(), may_find);
+           std::ranges::any_of(profile_.all_actions(), may_find);
   });
   searches_to_resume_ -= cluster_.scheduling_queue().WakeDueSearches(searches_to_resume_);
   std::vector<Job*> jobs = cluster_.scheduling_queue().TakeActive();

@@ -120,7 +120,8 @@ class Profile::Loader {
     absl::StatusOr<std::unique_ptr<Plugin>> plugin = Build<Plugin>(item, "plugin");
     if (!plugin.ok()) return plugin.status();
     if (*plugin) {
-      CollectHooks({**plugin, Registry<Plugin>::All().find(item.name)->first.c_str()}, item);
+      CollectHooks({**plugin, Registry<Plugin>::All().find(item.name)->first.c_str()},
+                   WithForcedSwitches(**plugin, item));
       profile_.plugins_.push_back(*std::move(plugin));
       if (item.IsOn("NamespaceOrder", false))
         Warn(item, "Basalt lacks \"enableNamespaceOrder\", so it is ignored");
@@ -161,6 +162,17 @@ class Profile::Loader {
     }
   }
 
+  // The conf's entry for a plugin, with the switches on that an action does not let it turn off.
+  Conf::Item WithForcedSwitches(Plugin& plugin, Conf::Item item) const {
+    if (!HasAnyOf<GangRule>(plugin)) return item;
+    for (const Step& step : profile_.steps_) {
+      const Action::Traits traits = step.action->traits();
+      if (traits.keeps_gangs)
+        item.switches[traits.evicts == EvictionCause::kPreempt ? "Preemptable" : "Reclaimable"] = true;
+    }
+    return item;
+  }
+
   void CollectHooks(NamedPlugin named, const Conf::Item& item) {
     Plugin& plugin = named.plugin;
     std::ranges::move(plugin.Needs(), std::back_inserter(profile_.inputs_));
@@ -182,6 +194,7 @@ class Profile::Loader {
     Collect(named, item.IsOn("Preemptable"), hooks.preempt);
     Collect(named, item.IsOn("Reclaimable"), hooks.reclaim);
     Collect(named, item.IsOn("Preemptable") || item.IsOn("Reclaimable"), hooks.split_gangs);
+    Collect(named, true, hooks.disruption_limits);
     // Reclaiming by shares that do not bind the preemptor could go back and forth.
     const bool shares_are_off = dynamic_cast<ShareRule*>(&plugin) != nullptr && !item.IsOn("Allocatable");
     Collect(named, item.IsOn("Reclaimable") && !shares_are_off, hooks.reclaim_rules);
@@ -193,7 +206,8 @@ class Profile::Loader {
     Collect(named, true, hooks.twin_rules);
     Collect(named, true, hooks.actions);
     hooks.may_tell_jobs_apart |= SeesWaitingJobs(plugin) && !HasAnyOf<TwinRule>(plugin);
-    for (const std::unique_ptr<Plugin>& part : plugin.parts()) CollectHooks({*part, named.name}, item);
+    for (const std::unique_ptr<Plugin>& part : plugin.parts())
+      CollectHooks({*part, named.name}, part->IgnoresSwitches() ? Conf::Item{.name = item.name} : item);
   }
 
   void Warn(const Conf::Item& item, absl::string_view message) {

@@ -46,6 +46,7 @@ struct Hooks {
   EvictionHooks preempt;
   EvictionHooks reclaim;
   EvictionHooks split_gangs;  // Either switch turns these on.
+  std::vector<const DisruptionLimit*> disruption_limits;
   std::vector<const ReclaimRule*> reclaim_rules;
   Tiers<PreemptionRule> preemption_rules;
   std::vector<const SettingsCheck*> settings_checks;
@@ -80,6 +81,7 @@ class Profile {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   const std::vector<Step>& steps() const { return steps_; }
+  const std::vector<const Action*>& all_actions() const { return all_actions_; }  // Those of plugins too.
   const Hooks& hooks() const { return hooks_; }
   const std::vector<Input>& inputs() const { return inputs_; }  // Sorted, and each once.
   bool Reads(absl::string_view kind) const;
