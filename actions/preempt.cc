@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "actions/gang/turns.h"
+#include "actions/victims/bounds.h"
 #include "actions/victims/pool.h"
 #include "actions/victims/search.h"
 #include "scheduler/session/action.h"
@@ -59,32 +60,6 @@ class PreemptPolicy final : public VictimPolicy {
   const Resources used_before_;
 };
 
-// So many are quicker to go through than a search is to begin.
-constexpr Amount kFewVictims = 64;
-
-// By requests alone, if all the pods of its queue that do not outrank it were gone.
-bool AnyNodeCouldBeCleared(const Job& job) {
-  const Resources least = LeastRequests(job);
-  const auto could_clear = [&](const Task* victim) {
-    if (!victim->assigned()) return false;
-    return !least.FindFirst([&](const ResourceName& resource, Amount amount) {
-      Amount available = victim->node->Free(resource, Horizon::kSoon);
-      for (const Task* task : available < amount ? victim->node->tasks : absl::Span<Task* const>()) {
-        if (task->job != nullptr && task->job->queue == job.queue && task->job->priority <= job.priority)
-          available = SaturatingAdd(available, task->requests()[resource]);
-      }
-      return available < amount;
-    });
-  };
-  for (const auto& [priority, bucket] : job.queue->buckets) {
-    if (priority > job.priority) break;
-    for (const Job* other : priority < job.priority ? bucket.assigned : bucket.elastic) {
-      if (std::ranges::any_of(other->tasks, could_clear)) return true;
-    }
-  }
-  return false;
-}
-
 class Preempt : public Action {
  public:
   explicit Preempt(Arguments& arguments) : whole_gangs_(arguments.Bool("allowWholeBundle", true)) {
@@ -121,21 +96,7 @@ class Preempt : public Action {
   }
 
   bool MayFindVictims(const Session& session, const Job& job) const override {
-    const Queue& queue = *job.queue;
-    Resources victims;
-    for (const auto& [priority, bucket] : queue.buckets) {
-      if (priority < job.priority || (priority == job.priority && !bucket.elastic.empty()))
-        victims += bucket.allocated.total();
-    }
-    if (victims.empty()) return false;
-    const auto over_limit = [&](const ResourceName& resource, Amount amount) {
-      const Amount taken = queue.usage.Taken(resource, Horizon::kSoon);
-      return SaturatingAdd(taken - victims[resource], amount) >
-             std::max(session.framework().Deserved(queue, resource), taken);
-    };
-    if (LeastNeeded(session, job).FindFirst(over_limit)) return false;
-    return job.pending.cause != PendingReason::Cause::kNoNodeFits ||
-           victims[ResourceName::Pods()] > kFewVictims || AnyNodeCouldBeCleared(job);
+    return bounds_.MayPreempt(session, job);
   }
 
   void AddPreemptible(const Session& session, const Job& job, Preemptible& total) const override {
@@ -151,6 +112,7 @@ class Preempt : public Action {
 
  private:
   bool whole_gangs_;
+  mutable PreemptionBounds bounds_;
 };
 
 // Volcano's gang-aware variant, which never leaves half a gang.

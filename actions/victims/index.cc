@@ -215,9 +215,8 @@ std::optional<ResourceName> VictimIndex::Lacks(const VictimPolicy& policy, const
   for (auto group = policy.groups().begin(); group != policy.groups().end() && !lacking.empty(); ++group)
     lacking = lacking.Excess(GroupOf(*group).evictable.total());
   // Fewer pods have devices, so fewer ends wake a job that waits for those.
-  const auto device = lacking.FindFirst([](const ResourceName& name, Amount /*amount*/) {
-    return name != ResourceName::Cpu() && name != ResourceName::Memory() && name != ResourceName::Pods();
-  });
+  const auto device =
+      lacking.FindFirst([](const ResourceName& name, Amount /*amount*/) { return IsDevice(name); });
   return device ? device : lacking.FirstAbove({});
 }
 

@@ -105,6 +105,10 @@ class VictimIndex {
 // Counts `pods` more under the verdict's reason, and notes when the first such veto ends.
 void AddProtection(PreemptionFailure& failure, const Verdict& verdict, int pods);
 
+inline bool IsDevice(const ResourceName& name) {
+  return name != ResourceName::Cpu() && name != ResourceName::Memory() && name != ResourceName::Pods();
+}
+
 inline constexpr const char* kNeededByGang = "needed by a gang that may not go whole";
 
 }  // namespace basalt

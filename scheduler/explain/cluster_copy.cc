@@ -6,7 +6,8 @@ namespace {
 constexpr size_t kObjectsPerSlice = 2000;
 
 void CopyDecisions(const Job& from, Job& to) {
-  static_cast<JobDecisions&>(to) = static_cast<const JobDecisions&>(from);
+  const JobDecisions& decisions = from;
+  static_cast<JobDecisions&>(to) = decisions;
   to.may_preempt = from.may_preempt;
 }
 
