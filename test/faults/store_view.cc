@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "proto/k8s/objects.pb.h"
+
 namespace basalt::faults {
 namespace {
 
