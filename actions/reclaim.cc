@@ -23,10 +23,13 @@ bool ClaimsAsGang(const Framework& rules, const Job& job) {
 class ReclaimPolicy final : public VictimPolicy {
  public:
   // `needs` is what the job is known to need beyond what it has.
-  ReclaimPolicy(const Session& session, const Job& job, bool whole_gangs, const Resources& needs)
+  ReclaimPolicy(const Session& session, const Job& job, bool whole_gangs, const Resources& needs,
+                absl::Span<Job* const> draining = {})
+
       : VictimPolicy(session, EvictionCause::kReclaim, whole_gangs),
         framework_(session.framework()),
         queue_(*job.queue),
+        draining_(draining),
         as_gang_(ClaimsAsGang(framework_, job)),
         reclaims_(Reclaims(session)),
         over_share_(framework_.CheckQuota(queue_, needs, QuotaLevel::kDeserved, Horizon::kSoon)) {
@@ -52,8 +55,15 @@ class ReclaimPolicy final : public VictimPolicy {
     const Resources& loss = single != nullptr ? single->requests() : victim_job.allocated.total();
     const bool is_pipelined = single != nullptr ? single->state == TaskState::kPipelined
                                                 : victim_job.count(TaskState::kPipelined) > 0;
+    // A job may have reclaimed past what is reserved for its queue's overdue jobs. If that then counted
+    // against it, two queues could take one node from each other for ever.
+    const auto inflates_queue = [&victim_job](const Job* owner) {
+      return owner->queue == victim_job.queue && owner->persisted.reservation.drains();
+    };
+    const bool counts_pipelined = is_pipelined && (victim_job.persisted.reservation.drains() ||
+                                                   std::ranges::none_of(draining_, inflates_queue));
     return framework_.MayReclaim(
-        {queue_, preemptor.unassigned, *victim_job.queue, loss, freed, is_pipelined});
+        {queue_, preemptor.unassigned, *victim_job.queue, loss, freed, counts_pipelined});
   }
 
   Amount QueueLimit(const ResourceName& resource) const override {
@@ -80,7 +90,9 @@ class ReclaimPolicy final : public VictimPolicy {
 
   const Framework& framework_;
   const Queue& queue_;
+  const absl::Span<Job* const> draining_;
   const bool as_gang_;
+
   const bool reclaims_;
   const bool over_share_;
 };
@@ -163,7 +175,7 @@ class Reclaim : public Action {
       if (cycle->job.persisted.reservation.drains()) draining.push_back(&cycle->job);
     }
     TakeTurns(session, waiting, [&](CycleState& cycle) {
-      const auto reclaim = [&] { return TakeTurn(index, cycle); };
+      const auto reclaim = [&] { return TakeTurn(index, cycle, draining); };
       const auto in_any_way = [&] {
         if (reclaim()) return true;
         const std::vector<Assignment> overlooked = OverlookableTasks(session, cycle, draining);
@@ -201,7 +213,7 @@ class Reclaim : public Action {
   }
 
  private:
-  bool TakeTurn(VictimIndex& index, CycleState& cycle) const {
+  bool TakeTurn(VictimIndex& index, CycleState& cycle, absl::Span<Job* const> draining) const {
     Session& session = index.session();
     const Job& job = cycle.job;
     const auto is_reclaimable = [&job](const auto& entry) {
@@ -223,7 +235,7 @@ class Reclaim : public Action {
     if (PutOff(index, cycle) || WaitsForRateLimit(session, cycle)) return false;
     cycle.search_hint.changes |= kTaskAssigned;
 
-    ReclaimPolicy policy(session, job, whole_gangs_, Resources());
+    ReclaimPolicy policy(session, job, whole_gangs_, Resources(), draining);
     return !policy.groups().empty() && FindVictims(index, cycle, std::move(policy));
   }
 

@@ -95,6 +95,8 @@ VictimIndex::Survey VictimIndex::SurveyJob(const VictimPolicy& policy, Job& job,
     }
     const bool goes_alone = !rules.KeepsGangs() || job.CanSpare(*task);
     const VictimCost cost = VictimCost::Of(rules, *task);
+    for (const Task* dependent : rules.EndingWith(*task)) owners_[dependent->job].insert(&job);
+
     if (with_vetoes) later.Add(*task, cost, goes_alone);
     if (verdict.allowed()) {
       now.Add(*task, cost, goes_alone);
@@ -151,6 +153,12 @@ void VictimIndex::Update(const VictimPolicy& policy, Job& job, bool is_member, G
   const auto middle = group.delayed.insert(group.delayed.end(), known.delayed.begin(), known.delayed.end());
   std::ranges::sort(middle, group.delayed.end(), {}, &Delayed::until);
   std::ranges::inplace_merge(group.delayed, middle, {}, &Delayed::until);
+}
+
+void VictimIndex::NoteChange(Job& job) {
+  changed_.push_back(&job);
+  if (const auto owners = owners_.find(&job); owners != owners_.end())
+    changed_.insert(changed_.end(), owners->second.begin(), owners->second.end());
 }
 
 void VictimIndex::Prepare(const VictimPolicy& policy, bool with_vetoes) {

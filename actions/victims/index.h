@@ -38,7 +38,7 @@ class VictimIndex {
   // more to ask than costs, so they are indexed only once a search has failed or several are made.
   void Prepare(const VictimPolicy& policy, bool with_vetoes);
   // Call it for each job whose tasks have moved, before the next `Prepare`.
-  void NoteChange(Job& job) { changed_.push_back(&job); }
+  void NoteChange(Job& job);
 
   // The rest is about the policy of the last `Prepare`, and needs `in_use`.
   bool in_use() const { return in_use_; }
@@ -84,10 +84,10 @@ class VictimIndex {
     int32_t assumed = 0;
   };
 
-  static Survey SurveyJob(const VictimPolicy& policy, Job& job, bool with_vetoes);
+  Survey SurveyJob(const VictimPolicy& policy, Job& job, bool with_vetoes);
   static void Count(Group& group, const Survey& survey, int sign);
-  static void Build(const VictimPolicy& policy, const VictimGroup& source, Group& group);
-  static void Update(const VictimPolicy& policy, Job& job, bool is_member, Group& group);
+  void Build(const VictimPolicy& policy, const VictimGroup& source, Group& group);
+  void Update(const VictimPolicy& policy, Job& job, bool is_member, Group& group);
   void CountFree();
   const Group& GroupOf(const VictimGroup& group) const { return groups_.at(group.jobs); }
 
@@ -96,6 +96,9 @@ class VictimIndex {
   int searches_ = 0;
   bool in_use_ = false;
   std::vector<Job*> changed_;
+  // The jobs with a pod that owns some of this job's. Their costs include those pods.
+  absl::flat_hash_map<const Job*, absl::flat_hash_set<Job*>> owners_;
+
   uint64_t nodes_version_ = 0;
   std::vector<Resources> free_on_;  // By node index.
   Tally free_;

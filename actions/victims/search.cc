@@ -171,19 +171,40 @@ class Search {
     return true;
   }
 
+  // An overdue job then waits for the preemptor as it did for the victims. Without its reservation, lower
+  // jobs would take what the preemptor leaves of those nodes.
+  bool KeepsDrain(const ChosenBundle& chosen) const {
+    const Job& owner = *chosen.job;
+    if (!owner.persisted.reservation.drains() || owner.priority >= job_.priority) return false;
+    const auto is_pipelined = [](const Assignment& each) { return each.state == TaskState::kPipelined; };
+    const auto shares_node = [this](const Assignment& each) {
+      return std::ranges::any_of(each.node->tasks,
+                                 [this](const Task* task) { return task->job == &job_ && task->assumed(); });
+    };
+    return std::ranges::all_of(chosen.assignments, is_pipelined) &&
+           std::ranges::any_of(chosen.assignments, shares_node);
+  }
+
   void CarryOut(const ChosenBundles& selection) {
     session_.reservations().SetCause(job_, policy_.rules().cause());
     std::vector<Task*> victims;
+    std::vector<Assignment> kept;
     for (const ChosenBundle& chosen : selection) {
+      index_.NoteChange(*chosen.job);
+      if (KeepsDrain(chosen)) {
+        kept.insert(kept.end(), chosen.assignments.begin(), chosen.assignments.end());
+        continue;
+      }
+
       for (const Assignment& assignment : chosen.assignments) {
         if (assignment.task->state == TaskState::kReleasing) victims.push_back(assignment.task);
       }
       if (chosen.cost.assumed > 0) InheritVictims(session_, job_, *chosen.job);
       session_.Requeue(*chosen.job);
-      index_.NoteChange(*chosen.job);
     }
     BeginEviction(session_, job_, victims, policy_.rules().cause());
     AllocatePipelined(session_, job_);
+    for (const Assignment& assignment : kept) session_.Restore(assignment);
     job_.inadmissible = false;
     cycle_.pending.preemption = {};
     session_.UpdateTotals(job_);

@@ -71,6 +71,9 @@ class RepeatedEvictionGuard final : public Plugin, public EvictionGuard, public 
     const absl::Duration protection = ProtectionOf(*victim.job);
     if (protection == absl::ZeroDuration() || !gangs_.IsOfMinimum(victim)) return Verdict::Allow();
     const absl::Time start = gangs_.StartOf(*victim.job);
+    // It has saved more than it ever lost, so it gets on without help.
+    if (start != kNever && victim.job->checkpoint.at >= start + LossesOf(*victim.job).longest)
+      return Verdict::Allow();
     return start != kNever && session.now < start + protection
                ? Verdict::NotBefore(start + protection, "protected after repeated evictions")
                : Verdict::Allow();
@@ -94,12 +97,17 @@ class RepeatedEvictionGuard final : public Plugin, public EvictionGuard, public 
   void OnClose(Handle& handle, const Job& job) const override {
     if (job.finished()) return handle.SetState(job, kLostWork, "");
     if (job.persisted.evicted_at == kNever || job.count(TaskState::kReleasing) == 0) return;
+    absl::Time first_ran = kNever;
     absl::Time start = kNever;
     for (const Task* task : job.tasks) {
-      if (task->evicted && task->terminating() && !task->pod.is_service)
-        start = std::min(start, UnsavedSince(*task));
+      if (!task->evicted || !task->terminating() || task->pod.is_service) continue;
+      first_ran = std::min(first_ran, task->first_ran());
+      start = std::min(start, UnsavedSince(*task));
     }
     if (start == kNever) return;
+    // A job that saves more than it loses finishes without help.
+    if (job.checkpoint.at - first_ran >= job.persisted.evicted_at - start) return;
+
     Losses losses = Losses::Of(job);
     if (losses.last_at == job.persisted.evicted_at) return;
     losses.Add(start, job.persisted.evicted_at);
@@ -107,16 +115,20 @@ class RepeatedEvictionGuard final : public Plugin, public EvictionGuard, public 
   }
 
  private:
-  absl::Duration ProtectionOf(const Job& job) const {
+  Losses LossesOf(const Job& job) const {
     const Symbol* state = job.persisted.plugins.Find(kLostWork.key());
-    if (state == nullptr) return absl::ZeroDuration();
-    const absl::Duration lost = lost_.Use(*state, [&job] { return Losses::Of(job).others; });
+    return state == nullptr ? Losses() : losses_.Use(*state, [&job] { return Losses::Of(job); });
+  }
+
+  absl::Duration ProtectionOf(const Job& job) const {
+    const absl::Duration lost = LossesOf(job).others;
+
     return lost < kLeastProtection ? absl::ZeroDuration() : std::min(lost, longest_protection_);
   }
 
   const absl::Duration longest_protection_;
   mutable RunningGangs gangs_;
-  mutable AgingMap<Symbol, absl::Duration> lost_;  // By the text of the state.
+  mutable AgingMap<Symbol, Losses> losses_;  // By the text of the state.
 };
 
 }  // namespace

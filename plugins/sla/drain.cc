@@ -7,6 +7,7 @@
 #include "absl/container/node_hash_map.h"
 #include "actions/victims/bundles.h"
 #include "actions/victims/candidate_nodes.h"
+#include "plugins/sla/full_queues.h"
 #include "scheduler/session/gang/gang_placement.h"
 #include "scheduler/session/reservations/pipelined.h"
 
@@ -59,11 +60,13 @@ struct DrainEstimate {
 // Pipelines tasks as if the running pods that they wait for were releasing. Its moves are only for a trial.
 class DrainingNodeFinder final : public NodeFinder {
  public:
-  DrainingNodeFinder(Session& session, const Job& job, LastingPods lasting)
+  DrainingNodeFinder(Session& session, const Job& job, const LastingPods& lasting)
       : session_(session), job_(job), lasting_(lasting) {}
 
   void Begin(const GangUnit& /*unit*/, const std::vector<Task*>& /*order*/) override {
     estimates_.clear();
+    nodes_of_.clear();
+
     slowest_ = {};
   }
 
@@ -75,7 +78,11 @@ class DrainingNodeFinder final : public NodeFinder {
   }
 
   AssignResult Assign(Task& task, const NodeSet* within) override {
-    Node* node = session_.ChooseNode(task, Horizon::kSoon, within).node;
+    Node* node = nullptr;
+    // Free resources would only stay idle until pods of its queue end, so it takes the place of those.
+    if (const Queue* full = FullQueueOf(session_, job_, task.requests()))
+      node = DrainBest(task, &NodesOf(*full, within));
+    if (node == nullptr) node = session_.ChooseNode(task, Horizon::kSoon, within).node;
     if (node == nullptr) node = DrainBest(task, within);
     if (node == nullptr) return AssignResult::kRefusedInContext;
     session_.Move(task, TaskState::kPipelined, node);
@@ -97,6 +104,19 @@ class DrainingNodeFinder final : public NodeFinder {
     return std::ranges::any_of(node.tasks, [this](const Task* each) {
       return each->state == TaskState::kPipelined && each->job != &job_;
     });
+  }
+
+  const NodeSet& NodesOf(const Queue& queue, const NodeSet* within) {
+    const auto [entry, is_new] = nodes_of_.try_emplace({&queue, within});
+    NodeSet& nodes = entry->second;
+    if (!is_new) return nodes;
+    const auto is_member = [&](const Task* task) {
+      return task->job != nullptr && task->job != &job_ && IsWithin(task->job->queue, queue);
+    };
+    ForEachNode(session_.cluster(), within, [&](const Node& node) {
+      if (std::ranges::any_of(node.tasks, is_member)) nodes.Add(node);
+    });
+    return nodes;
   }
 
   Node* DrainBest(const Task& task, const NodeSet* within) {
@@ -137,6 +157,7 @@ class DrainingNodeFinder final : public NodeFinder {
           running.end == kNever && running.since + lasting_.timeout <= session_.now();
       estimate.waits_for_lasting |=
           running.since <= lasting_.not_waited_for && running.end > session_.now() + lasting_.timeout;
+      estimate.waits_for_lasting |= lasting_.stalled.contains(running.task->pod.uid);
     }
     return shortfall.empty() ? std::optional(estimate) : std::nullopt;
   }
@@ -156,12 +177,13 @@ class DrainingNodeFinder final : public NodeFinder {
 
   Session& session_;
   const Job& job_;
-  const LastingPods lasting_;
+  const LastingPods& lasting_;
   // Whether a pod that may never end is waited for, and when the others end: on the attempt's slowest node,
   // and in the best attempt so far.
   std::pair<bool, absl::Time> slowest_;
   std::optional<std::pair<bool, absl::Time>> soonest_;
   absl::node_hash_map<std::pair<const Shape*, const NodeSet*>, std::set<DrainEstimate>> estimates_;
+  absl::node_hash_map<std::pair<const Queue*, const NodeSet*>, NodeSet> nodes_of_;
 };
 
 // A queue that is too full drains too, but for one owner at a time.
@@ -190,7 +212,14 @@ Resources Overbooked(const Node& node) {
 // A pod that declares no end may end at any moment.
 std::optional<absl::Time> DrainedAt(const Node& node, const Job& job, absl::Time now) {
   Resources shortfall = Overbooked(node);
+  // A preemptor that waits for its victims there will run, and end.
+  for (const Task* task : node.tasks) {
+    if (task->state == TaskState::kPipelined && task->job->priority > job.priority &&
+        !task->job->persisted.reservation.empty())
+      shortfall = shortfall.Excess(task->requests());
+  }
   std::vector<RunningPod> running_pods = RunningPodsOn(node, job, now);
+
   std::ranges::rotate(running_pods, std::ranges::find(running_pods, kNever, &RunningPod::end));
   absl::Time drained = now;
   for (const RunningPod& running : running_pods) {
@@ -303,7 +332,7 @@ double IdleShare(const Session& session, const Job& job) {
   return 1 - in_use.DominantShare(reserved);
 }
 
-bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, LastingPods lasting) {
+bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, const LastingPods& lasting) {
   const Job& job = cycle.job;
   std::vector<Assignment> assignments;
   {
@@ -317,9 +346,11 @@ bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, LastingPods la
   if (!QueuesCanDrain(session, job, more)) return false;
   Transaction transaction(session);
   for (const Assignment& assignment : assignments) session.Restore(assignment);
-  if (lasting.not_waited_for != absl::InfinitePast()) {
-    const std::vector<const Task*> pods = PodsInTheWay(session, job, lasting.timeout);
-    if (!pods.empty() && pods.front()->bound_at <= lasting.not_waited_for) return false;
+  if (lasting.not_waited_for != absl::InfinitePast() || !lasting.stalled.empty()) {
+    const auto is_not_waited_for = [&lasting](const Task* task) {
+      return task->bound_at <= lasting.not_waited_for || lasting.stalled.contains(task->pod.uid);
+    };
+    if (std::ranges::any_of(PodsInTheWay(session, job, lasting.timeout), is_not_waited_for)) return false;
   }
   transaction.Commit();
   return true;

@@ -6,8 +6,10 @@
 // and another scheduler's never.
 
 #include <optional>
+#include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "scheduler/session/session.h"
 
 namespace basalt {
@@ -18,11 +20,13 @@ struct LastingPods {
   absl::Duration timeout;
   // One that ran at this time, and declares no end within `timeout`, is not waited for at all.
   absl::Time not_waited_for = absl::InfinitePast();
+  // Nor is one of these, by UID, on which some job's reservation has stalled.
+  absl::flat_hash_set<std::string> stalled;
 };
 
 // Pipelines the job's minimum, on free resources and then on the nodes that will drain soonest. On failure it
 // leaves no move behind.
-bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, LastingPods lasting);
+bool PipelineOnDrainingNodes(Session& session, CycleState& cycle, const LastingPods& lasting);
 
 // The pods that must end before the job's pipelined tasks can be bound, and that declare no end within
 // `timeout`: those on its nodes, and those that fill its queue. The oldest comes first.

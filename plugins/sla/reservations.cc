@@ -5,6 +5,7 @@
 
 #include "actions/gang/placement.h"
 #include "plugins/sla/drain.h"
+#include "plugins/sla/full_queues.h"
 #include "plugins/sla/stalls.h"
 #include "scheduler/session/action.h"
 #include "scheduler/session/reservations/pipelined.h"
@@ -71,7 +72,8 @@ void ReviewDrain(Session& session, Overdue& owner, const DrainLimits& limits) {
 }
 
 // Takes the nodes of later reservations, and of jobs that are pipelined without one.
-bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> later, LastingPods lasting) {
+bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> later,
+                      const LastingPods& lasting) {
   std::vector<Job*> owners;
   for (const Overdue& other : later) {
     if (other.needed_at) owners.push_back(&other.job());
@@ -95,9 +97,10 @@ bool ReserveInPlaceOf(Session& session, CycleState& cycle, absl::Span<Overdue> l
   return true;
 }
 
-bool Reserve(Session& session, Overdue& overdue, absl::Span<Overdue> later, const DrainLimits& limits) {
+bool Reserve(Session& session, Overdue& overdue, absl::Span<Overdue> later, const DrainLimits& limits,
+             StalledPods& stalled) {
   CycleState& cycle = *overdue.cycle;
-  const LastingPods lasting = LastingPodsFor(session, cycle.job, limits);
+  const LastingPods lasting = stalled.For(cycle.job, session.now(), limits);
   // It may be pipelined already, on resources that are being released.
   const bool assigned = cycle.job.Missing() == 0 || PipelineOnDrainingNodes(session, cycle, lasting) ||
                         ReserveInPlaceOf(session, cycle, later, lasting);
@@ -185,6 +188,27 @@ void LendToHigherPriorities(Session& session, std::vector<Overdue> owners) {
   });
 }
 
+void LendToOtherQueues(Session& session, const std::vector<Overdue>& owners) {
+  for (const Overdue& owner : owners) {
+    const Queue* full =
+        owner.job().persisted.reservation.drains() ? FullQueueOf(session, owner.job(), {}) : nullptr;
+    if (full == nullptr) continue;
+    std::vector<Assignment> lifted;
+    for (Task* task : TasksBeyondLimit(session, owner.job(), *full)) lifted.push_back(Assignment::Of(*task));
+    if (lifted.empty()) continue;
+    std::vector<CycleState*> waiting = session.SchedulableJobs();
+    std::erase_if(waiting, [full](const CycleState* cycle) {
+      const Job& job = cycle->job;
+      return job.count(TaskState::kWaiting) == 0 || job.count(TaskState::kPipelined) > 0 ||
+             IsWithin(job.queue, *full);
+    });
+    if (waiting.empty()) continue;
+    for (const Assignment& assignment : lifted) session.Unassign(*assignment.task);
+    PlaceInLentResources(session, waiting);
+    RestoreAll(session, lifted);
+  }
+}
+
 void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
   std::erase_if(owners,
                 [&](const Overdue& each) { return each.needed_at.value_or(session.now()) <= session.now(); });
@@ -196,9 +220,10 @@ void LendUntilNeeded(Session& session, std::vector<Overdue> owners) {
 
 // Returns the jobs that have a reservation, in their order.
 std::vector<JobKey> ServeOverdueJobs(Session& session, const DrainLimits& limits,
-                                     std::vector<Overdue> overdue) {
+                                     std::vector<Overdue> overdue, StalledPods& stalled) {
   for (Overdue& each : overdue) {
     if (each.job().persisted.reservation.drains()) ReviewDrain(session, each, limits);
+    stalled.Note(each.job(), session.now());
   }
   int reservations = 0;
   int failures = 0;
@@ -206,8 +231,9 @@ std::vector<JobKey> ServeOverdueJobs(Session& session, const DrainLimits& limits
     Overdue& each = overdue[i];
     if (reservations == limits.most_reservations) {
       if (std::exchange(each.needed_at, std::nullopt)) ReleaseReservation(session, each.job());
-    } else if (each.needed_at || (failures < kMostFailedTries &&
-                                  Reserve(session, each, absl::MakeSpan(overdue).subspan(i + 1), limits))) {
+    } else if (each.needed_at ||
+               (failures < kMostFailedTries &&
+                Reserve(session, each, absl::MakeSpan(overdue).subspan(i + 1), limits, stalled))) {
       ++reservations;
     } else if (failures++ >= kMostFailedTries) {
       each.cycle->LookAgainAt(session.now() + absl::Seconds(1));  // By when the failed ones are asleep.
@@ -225,6 +251,7 @@ std::vector<JobKey> ServeOverdueJobs(Session& session, const DrainLimits& limits
   }
   LendToSplitGangs(session, overdue);
   LendToHigherPriorities(session, overdue);
+  LendToOtherQueues(session, overdue);
   LendUntilNeeded(session, std::move(overdue));
   return owners;
 }
@@ -236,7 +263,7 @@ class OverdueAction final : public Plugin, public Action {
   Traits traits() const override { return {.drains = true, .after = "allocate"}; }
   void Run(Session& session) const override {
     std::vector<Overdue> overdue = ListOverdue(session, due_at_);
-    if (!overdue.empty()) owners_ = ServeOverdueJobs(session, limits_, std::move(overdue));
+    if (!overdue.empty()) owners_ = ServeOverdueJobs(session, limits_, std::move(overdue), stalled_);
   }
 
   // No more reservations are made while jobs that come before it have all that there may be.
@@ -257,7 +284,9 @@ class OverdueAction final : public Plugin, public Action {
  private:
   const DrainLimits limits_;
   const DueTime due_at_;
+  mutable StalledPods stalled_;
   mutable std::vector<JobKey> owners_;
+
   mutable uint64_t checked_in_ = 0;  // The session in which `owners_` was last brought up to date.
 };
 

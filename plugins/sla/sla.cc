@@ -42,6 +42,8 @@ class Sla final : public Plugin,
                                  std::clamp<int64_t>(arguments.Int("sla.maxReservations", 8), 0, 1000)),
                              .timeout = arguments.Duration("sla.drainTimeout", absl::Hours(24)),
                              .stall_timeout = arguments.Duration("sla.stallTimeout", absl::Hours(2))};
+    if (arguments.Int("sla.maxReservations", 0) < 0)
+      arguments.Warn("sla.maxReservations", "below zero, no nodes are reserved; the most is 1000");
     if (limits.timeout < absl::Seconds(1)) arguments.Refuse("sla.drainTimeout", "it must be 1s or more");
     if (limits.stall_timeout < absl::Seconds(1))
       arguments.Refuse("sla.stallTimeout", "it must be 1s or more");

@@ -39,7 +39,7 @@ std::string DescribeStall(const Cluster& cluster, const Job& job, const DrainRec
   }
   return absl::StrCat("Its reservation was given up because the pods in its way did not end",
                       pods.empty() ? "" : ", among them ", absl::StrJoin(pods, ", "), ". Until ",
-                      basalt::FormatTime(record.backoff.until), " it waits for no pod that has run since ",
+                      basalt::FormatTime(record.backoff.until), " it waits for no pod that started by ",
                       basalt::FormatTime(record.stalled_since), ".");
 }
 
@@ -95,9 +95,19 @@ void NoteNoReservation(Session& session, CycleState& cycle) {
     cycle.pending.note = DescribeStall(session.cluster(), cycle.job, record);
 }
 
-LastingPods LastingPodsFor(const Session& session, const Job& job, const DrainLimits& limits) {
+void StalledPods::Note(const Job& job, absl::Time now) {
   const DrainRecord record = DrainRecord::Of(job);
-  return {limits.timeout, session.now() < record.backoff.until ? record.stalled_since : absl::InfinitePast()};
+  if (record.backoff.until <= now) return;
+  for (const std::string& uid : record.stalled_on) until_[uid] = std::max(until_[uid], record.backoff.until);
+}
+
+LastingPods StalledPods::For(const Job& job, absl::Time now, const DrainLimits& limits) {
+  const DrainRecord record = DrainRecord::Of(job);
+  LastingPods lasting{limits.timeout,
+                      now < record.backoff.until ? record.stalled_since : absl::InfinitePast()};
+  absl::erase_if(until_, [now](const auto& entry) { return entry.second <= now; });
+  for (const auto& [uid, until] : until_) lasting.stalled.insert(uid);
+  return lasting;
 }
 
 }  // namespace basalt

@@ -8,6 +8,7 @@
 // may reserve around younger ones. Such a reservation gets a timeout that doubles too, so that a gang still
 // starts where all pods run for long.
 
+#include "absl/container/flat_hash_map.h"
 #include "plugins/sla/drain.h"
 #include "plugins/sla/reservations.h"
 
@@ -19,6 +20,15 @@ bool ReviewProgress(Session& session, CycleState& cycle, const DrainLimits& limi
 // For a job with none. Its reason names the pods that it has given up on, while it backs off.
 void NoteNoReservation(Session& session, CycleState& cycle);
 
-LastingPods LastingPodsFor(const Session& session, const Job& job, const DrainLimits& limits);
+// The pods on which reservations have stalled. No job waits for one during that back-off, or each overdue
+// gang in turn would keep the nodes idle for it. The jobs' records restore this after a restart.
+class StalledPods {
+ public:
+  void Note(const Job& job, absl::Time now);
+  LastingPods For(const Job& job, absl::Time now, const DrainLimits& limits);
+
+ private:
+  absl::flat_hash_map<std::string, absl::Time> until_;  // By UID.
+};
 
 }  // namespace basalt

@@ -137,7 +137,8 @@ void AddRemedies(Explanation& explanation) {
   const auto outranks = [](const Explanation::Protection& each) {
     return Is(each.source(), ReasonCode::kPriority);
   };
-  if (std::ranges::any_of(explanation.protections(), outranks))
+  // A job that has a next try has found victims already.
+  if (!explanation.has_next_try() && std::ranges::any_of(explanation.protections(), outranks))
     add("Give it a higher priority than the jobs in its way.");
 }
 

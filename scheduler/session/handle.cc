@@ -64,8 +64,11 @@ void Handle::Annotate(const Task& task, const Annotation& annotation, absl::stri
 }
 
 void Handle::NoteCheckpoint(const Job& job, absl::Time reported) {
-  if (reported != absl::InfinitePast())
-    NoteReport(*session_.cluster_.FindJob(job.key), reported, session_.now());
+  if (reported == absl::InfinitePast()) return;
+  const absl::Time before = job.checkpoint.at;
+  NoteReport(*session_.cluster_.FindJob(job.key), reported, session_.now());
+  // A plugin that keeps state on the job may protect it until it saves.
+  if (job.checkpoint.at != before && !job.persisted.plugins.empty()) session_.BroadcastNow(kVictimsChanged);
 }
 
 void Handle::RecordEvent(ObjectEvent event) { session_.RecordEvent(std::move(event)); }

@@ -233,6 +233,30 @@ void AwaitAnswers(const Session& session, CycleState& cycle) {
   }
 }
 
+// A reservation may share its nodes with the draining reservations of lower priorities, and goes before them.
+void WithoutLowerDrains(Session& session, const Job& job, absl::FunctionRef<void()> step) {
+  std::vector<const Job*> owners;
+  if (session.profile().drains() && !job.persisted.reservation.empty() &&
+      !job.persisted.reservation.drains()) {
+    for (const Task* task : PipelinedTasks(session, job)) {
+      for (const Task* other : task->node->tasks) {
+        if (other->state == TaskState::kPipelined && other->job->persisted.reservation.drains() &&
+            other->job->priority < job.priority && std::ranges::count(owners, other->job) == 0)
+          owners.push_back(other->job);
+      }
+    }
+  }
+  std::vector<Assignment> lifted;
+  for (const Job* owner : owners) {
+    for (Task* task : PipelinedTasks(session, *owner)) {
+      lifted.push_back(Assignment::Of(*task));
+      session.Unassign(*task);
+    }
+  }
+  step();
+  for (const Assignment& assignment : lifted) session.Restore(assignment);
+}
+
 // Admission must see the reservations too.
 bool WantsResources(const Session& session, const CycleState& cycle) {
   const Job& job = cycle.job;
@@ -257,12 +281,17 @@ absl::Time OpenSession(Session& session) {
     next = GiveUpOnStuckTasks(session);
     // This comes before the review of reservations, while all pipelined tasks still show who else counts on
     // the victims.
-    for (CycleState* cycle : cycles) ReprieveUnneeded(session, cycle->job);
+    for (CycleState* cycle : cycles)
+      WithoutLowerDrains(session, cycle->job, [&] { ReprieveUnneeded(session, cycle->job); });
+
     for (CycleState* cycle : cycles) {
       cycle->valid = FaultOf(session, cycle->job) == Cause::kNone;
       ReviewRefusedBinds(session, *cycle);
-      ReviewAllocations(session, *cycle);
-      ReviewReservation(session, *cycle);
+      WithoutLowerDrains(session, cycle->job, [&] {
+        ReviewAllocations(session, *cycle);
+        ReviewReservation(session, *cycle);
+      });
+
       const bool was_hopeless = cycle->job.infeasible;
       Validate(session, *cycle);
       // Shares follow from which jobs could fit, so its equivalent jobs cannot wait for a turn to say that
@@ -271,7 +300,8 @@ absl::Time OpenSession(Session& session) {
       AwaitAnswers(session, *cycle);
     }
     for (CycleState* cycle : std::views::reverse(cycles)) {
-      UseReservation(session, *cycle);
+      WithoutLowerDrains(session, cycle->job, [&] { UseReservation(session, *cycle); });
+
       session.UpdateTotals(cycle->job);
       if (WantsResources(session, *cycle)) session.BroadcastNow(kResourcesWanted);
     }

@@ -32,8 +32,14 @@ PendingReason FinalWait(CycleState& cycle) {
   const bool any_waiting = job.count(TaskState::kWaiting) > 0;
   if (!cycle.placeable || !job.admitted) return std::move(cycle.pending);
   if (cycle.pre_bind) return {.cause = PendingReason::Cause::kPreBind, .limit = cycle.pre_bind};
-  if (job.count(TaskState::kPipelined) > 0 && job.Missing() == 0)
-    return {.cause = PendingReason::Cause::kPipelined};
+  if (job.count(TaskState::kPipelined) > 0 && job.Missing() == 0) {
+    PendingReason reason{.cause = PendingReason::Cause::kPipelined};
+    // It still looks for victims, and what protects them is the real cause of its wait.
+    if (job.persisted.reservation.drains() && !cycle.pending.preemption.protections.empty())
+      reason.preemption = std::move(cycle.pending.preemption);
+    return reason;
+  }
+
   if (!any_waiting) return {};
   if (cycle.pending.cause == PendingReason::Cause::kNone) return {.cause = PendingReason::Cause::kNoAction};
   return std::move(cycle.pending);
@@ -124,8 +130,10 @@ std::vector<CycleState*> Session::StartActiveJobs() {
   std::ranges::sort(jobs, {}, [](const Job* job) { return std::tie(job->priority, job->key); });
   std::vector<CycleState*> started;
   started.reserve(jobs.size());
-  const auto turn = [](const Job* job) {
-    return std::tuple(job->search_due_in, -int64_t{job->priority}, job->key);
+  const auto turn = [this](const Job* job) {
+    const absl::Time since = job->group ? framework_.QueuedSince(*job) : now_;
+    return std::tuple(job->search_due_in, -int64_t{job->priority}, since,
+                      job->group ? job->group->created : since, job->key);
   };
   for (Job* job : jobs) {
     started.push_back(&StartCycle(*job));

@@ -56,7 +56,7 @@ TEST_CASE_METHOD(FullCluster,
   }
 }
 
-TEST_CASE_METHOD(FullCluster, "a gang that the totals rule out searches again only when GPUs come free") {
+TEST_CASE_METHOD(FullCluster, "a gang that the totals rule out reads each victim at most once for a change") {
   cluster.SetConf(ShippedConf("cooldown", "name: cdp", "name: test-count-reads"));
   cluster.EditPod(
       "low0-0", [](PodInfo& pod) { pod.annotations.Set(Symbol("volcano.sh/preemptable"), Symbol("false")); });
@@ -67,9 +67,11 @@ TEST_CASE_METHOD(FullCluster, "a gang that the totals rule out searches again on
   victims_read = 0;
   cluster.Add(MakeJob("small"));
   cluster.Run();
+  CHECK(victims_read <= kFullNodes + 1);
+  victims_read = 0;
   cluster.RemoveJob("small");
   cluster.Run();
-  CHECK(victims_read == 0);
+  CHECK(victims_read <= kFullNodes);
 
   cluster.RemoveJob("low0");
   CHECK(Count(cluster.Run(), "evict") == kFullNodes - 1);

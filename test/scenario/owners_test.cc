@@ -89,6 +89,21 @@ TEST_CASE("Ray's submitter and head are not elastic, and the submitter makes no 
   }
 }
 
+TEST_CASE("an owner costs less once an earlier search of the session has taken its pods") {
+  TestCluster cluster(ShippedConf("cooldown"), {.tuning = {.indexed_victims = GENERATE(0, 256)}});
+  for (const std::string name : {"bystander", "app-driver", "exec", "newest"}) {
+    cluster.Add(MakeNode(name, "1"));
+    MakeJob job(name);
+    if (name == "exec") job.EditPod(OwnByDriver);
+    cluster.Add(job.On(name.c_str()));
+    cluster.Advance(absl::Minutes(name == "newest" ? 10 : 1));
+  }
+  for (const std::string name : {"a", "b", "c"}) cluster.Add(MakeJob(name).Priority(9));
+  Lines victims = Only(cluster.Run(), "evict");
+  std::ranges::sort(victims);
+  CHECK(victims == Lines{"evict app-driver-0", "evict exec-0", "evict newest-0"});
+}
+
 TEST_CASE("pods that own each other can be evicted") {
   TestCluster cluster;
   cluster.Add(MakeNode("n1", "2"));

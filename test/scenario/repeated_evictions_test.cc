@@ -11,9 +11,9 @@ struct OftenEvicted {
   }
 
   // Has `train` run for three hours and lose all its pods, and returns what follows at once.
-  Lines LoseRun(bool saves = false) {
+  Lines LoseRun(std::optional<absl::Duration> unsaved = std::nullopt) {
     cluster.RunFor(absl::Hours(3));
-    if (saves) cluster.Report("train-0", cluster.now() - absl::Minutes(5));
+    if (unsaved) cluster.Report("train-0", cluster.now() - *unsaved);
     cluster.Add(MakeJob("urgent").Cpu("3").Priority(9));
     REQUIRE(Count(cluster.Run(), "evict") == 3);
     cluster.FinishAndRecreate();
@@ -47,6 +47,14 @@ TEST_CASE_METHOD(OftenEvicted,
     CHECK_THAT(cluster.WhyPending("urgent"), Contains("protected after repeated evictions"));
     CHECK(Count(cluster.RunFor(absl::Minutes(1)), "evict") >= 2);
   }
+  SECTION("or until it has saved more than it ever lost") {
+    cluster.Add(MakeJob("urgent").Cpu("2").Priority(9));
+    for (int hour = 1; hour <= 4; ++hour) {
+      CHECK(cluster.RunFor(absl::Minutes(50)).empty());
+      cluster.Report("train-0", cluster.now());
+      CHECK((Count(cluster.Run(), "evict") > 0) == (hour == 4));
+    }
+  }
   SECTION("but not its elastic pods") {
     cluster.Add(MakeJob("urgent").Priority(9));
     CHECK(Only(cluster.Run(), "evict") == Lines{"evict train-2"});
@@ -54,8 +62,8 @@ TEST_CASE_METHOD(OftenEvicted,
 }
 
 TEST_CASE_METHOD(OftenEvicted, "some gangs neither wait nor are protected, however often they are evicted") {
-  bool saves = false;
-  SECTION("one that reports its checkpoints") { saves = true; }
+  std::optional<absl::Duration> unsaved;
+  SECTION("one that reports its checkpoints") { unsaved = absl::Minutes(GENERATE(5, 85)); }
   SECTION("a service") {
     for (const char* name : {"train-0", "train-1", "train-2"})
       cluster.EditPod(name, [](PodInfo& pod) { pod.is_service = true; });
@@ -64,7 +72,7 @@ TEST_CASE_METHOD(OftenEvicted, "some gangs neither wait nor are protected, howev
     cluster.SetConf(
         ShippedConf("cooldown", "name: gang", "{name: gang, arguments: {gang.maxProtection: 0s}}"));
   }
-  for (int run = 0; run < 6; ++run) CHECK(Count(LoseRun(saves), "bind train") == 3);
+  for (int run = 0; run < 6; ++run) CHECK(Count(LoseRun(unsaved), "bind train") == 3);
 }
 
 }  // namespace basalt::test

@@ -261,4 +261,70 @@ TEST_CASE("what is reserved for overdue jobs does not keep their queue from recl
   CHECK_THAT(binds[0], Contains(pods == 1 ? "first-0" : "second-0"));
 }
 
+TEST_CASE("an urgent pod does not open an overdue gang's reservation to lower jobs") {
+  TestCluster cluster(ShippedConf("gpu-cluster"));
+  for (const char* name : {"n1", "n2"}) cluster.Add(MakeNode(name, "4"));
+  cluster.Add(MakeJob("running", 2).Cpu("4").Priority(5).On({"n1", "n2"}));
+  cluster.Add(MakeJob("large", 2).Cpu("4").Priority(5));
+  cluster.Add(MakeJob("low"));
+  REQUIRE(Count(cluster.RunFor(absl::Minutes(90)), "hold large") == 2);
+
+  cluster.Add(MakeJob("urgent").Cpu(GENERATE("1", "4")).Priority(9));
+  REQUIRE(Count(cluster.Run(), "evict running") == 2);
+  if (GENERATE(false, true)) cluster.Restart();
+  cluster.FinishAndRecreate();
+  const Lines binds = Only(cluster.Run(), "bind");
+  REQUIRE(binds.size() == 1);
+  CHECK_THAT(binds[0], Contains("urgent-0"));
+  cluster.RemoveJob("urgent");
+  CHECK(Count(cluster.Run(), "bind large") == 2);
+}
+
+TEST_CASE("a job that waits for its own queue keeps nothing idle that another queue may use") {
+  TestCluster cluster(ShippedConf("gpu-cluster"));
+  for (const char* name : {"n1", "n2"}) cluster.Add(MakeNode(name, "4"));
+  const bool by_guarantee = GENERATE(false, true);
+  cluster.Add(by_guarantee ? MakeQueue("a") : MakeQueue("a").Capability("cpu=4"));
+  cluster.Add(by_guarantee ? MakeQueue("b").Guarantee("cpu=4") : MakeQueue("b"));
+  const bool spread = GENERATE(false, true);
+  cluster.Add(MakeJob("running", 2).Cpu("2").Queue("a").On({"n1", spread ? "n2" : "n1"}));
+  cluster.Add(MakeJob("overdue").Cpu("4").Queue("a"));
+  REQUIRE(Count(cluster.RunFor(absl::Minutes(90)), "hold overdue") == 1);
+
+  cluster.Add(MakeJob("other", 2).Cpu("2").Queue("b"));
+  CHECK(Count(cluster.Run(), "bind other") == 2);
+  cluster.RemoveJob("other");
+  cluster.RemoveJob("running");
+  CHECK(Count(cluster.Run(), "bind overdue") == 1);
+}
+
+TEST_CASE("two queues with overdue jobs do not take a node from each other for ever") {
+  TestCluster cluster(ShippedConf("gpu-cluster"));
+  for (const char* name : {"n1", "n2", "n3"}) cluster.Add(MakeNode(name, "8"));
+  for (const char* name : {"a", "b"})
+    cluster.Add(
+        MakeQueue(name).Edit([](QueueInfo& queue) { queue.deserved.Set(ResourceName::Cpu(), 12000); }));
+  cluster.Add(MakeJob("wide", 5).Cpu("4").Queue("b").Priority(5).On({"n1", "n1", "n2", "n2", "n3"}));
+  cluster.Add(MakeJob("narrow", 4).Queue("b").Priority(5).On("n3"));
+  cluster.Add(MakeJob("all", 6).Cpu("4").Queue("b").Priority(5));
+  cluster.RunFor(absl::Hours(2));
+  cluster.Add(MakeJob("a-small", 6).Queue("a").Priority(5));
+  cluster.Add(MakeJob("b-first", 4).Cpu("2").Queue("b"));
+  cluster.Add(MakeJob("b-second", 4).Queue("b"));
+  cluster.RunFor(absl::Hours(2));
+  cluster.Add(MakeJob("urgent").Cpu("8").Queue("a").Priority(9));
+  CHECK(Count(cluster.Run(), "evict wide") == 5);
+  cluster.FinishAndRecreate();
+  CHECK(Count(cluster.Run(), "bind urgent") == 1);
+}
+
+TEST_CASE("an overdue job's reason still names what protects its victims") {
+  TestCluster cluster(ShippedConf("capacity"));
+  cluster.Add(MakeNode("n1", "4"));
+  cluster.Add(MakeJob("old").Cpu("2").Cooldown("2h").On("n1"));
+  cluster.Add(MakeJob("large").Cpu("4").Priority(1));
+  REQUIRE(cluster.RunFor(absl::Minutes(61)) == Lines{"hold large-0 n1"});
+  CHECK_THAT(cluster.WhyPending("large"), Contains("nodes are reserved") && Contains("cooldown"));
+}
+
 }  // namespace basalt::test

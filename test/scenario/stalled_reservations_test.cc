@@ -51,6 +51,13 @@ TEST_CASE_METHOD(EndlessService,
   CHECK(Count(cluster.Run(), "bind large") == 2);
 }
 
+TEST_CASE_METHOD(EndlessService, "no other gang waits for a pod on which a reservation has stalled") {
+  cluster.Add(MakeJob("second", 2).Cpu("4").MinResources("cpu=8"));
+  CHECK(HoursOfWait() == 2);
+  if (GENERATE(false, true)) cluster.Restart();
+  for (int hour = 0; hour < 5; ++hour) CHECK(HoursOfWait() == 0);
+}
+
 TEST_CASE_METHOD(EndlessService,
                  "the back-off from a pod that never ends doubles, and others' waits do not") {
   for (const int hours : {8, 16, 32}) {

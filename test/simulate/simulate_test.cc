@@ -298,6 +298,15 @@ TEST_CASE_METHOD(Simulator, "a dump of a cluster goes on where it was, and its p
               "default/urgent x1 60+0..-1 evicted 0"});
 }
 
+TEST_CASE_METHOD(Simulator, "a pod that owns another runs too") {
+  CHECK(
+      Jobs(absl::StrCat(kNode, "{kind: Pod, metadata: {name: driver, uid: d}, ", Spec("1"), "}\n---\n",
+                        "{kind: Pod, metadata: {name: executor, ownerReferences: [{kind: Pod, name: driver, "
+                        "uid: d}]}, ",
+                        Spec("1"), "}\n"))
+          .size() == 2);
+}
+
 TEST_CASE_METHOD(Simulator, "a folder's YAML and JSON are read, as editors save them") {
   std::filesystem::create_directories(workspace->folder() / "all/deeper");
   Must(workspace->Write("all/notes.txt", "{"));

@@ -175,7 +175,7 @@ std::string Explain(const Job& job) {
     case Cause::kNoNodeFits:
       return ExplainFitError(reason.fit_error) + ExplainPreemption(reason.preemption) + note;
     case Cause::kPipelined:
-      return ExplainReservation(job);
+      return ExplainReservation(job) + ExplainPreemption(reason.preemption);
     case Cause::kPreBind:
       return absl::StrCat("Resources are reserved for the job while ", reason.limit.str(), ".");
     case Cause::kBackingOff:

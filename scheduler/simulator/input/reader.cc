@@ -68,8 +68,9 @@ class ScenarioReader {
     WorkloadReader workloads(scenario_, scheduler_names, warnings_);
     for (const Field& group : Take("PodGroup")) workloads.Add(kube::kPodGroups, group);
     for (const auto& [kind, object] : workloads_) {
-      // In a dump of a cluster, its pods speak for it.
-      if (!owners_.contains(object["metadata"]["uid"].Text())) workloads.Add(kind, object);
+      // In a dump of a cluster, a controller's pods speak for it. A pod that owns others runs itself.
+      if (object["kind"].Text() == "Pod" || !owners_.contains(object["metadata"]["uid"].Text()))
+        workloads.Add(kind, object);
     }
     workloads.Finish();
     AddNamespaces();
