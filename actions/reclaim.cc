@@ -175,6 +175,10 @@ class Reclaim : public Action {
       if (cycle->job.persisted.reservation.drains()) draining.push_back(&cycle->job);
     }
     TakeTurns(session, waiting, [&](CycleState& cycle) {
+      const auto is_reclaimable = [&cycle](const auto& entry) {
+        return entry.second.get() != cycle.job.queue && entry.second->info.reclaimable;
+      };
+      if (std::ranges::none_of(session.cluster().queues(), is_reclaimable)) return false;
       const auto reclaim = [&] { return TakeTurn(index, cycle, draining); };
       const auto in_any_way = [&] {
         if (reclaim()) return true;
@@ -216,10 +220,7 @@ class Reclaim : public Action {
   bool TakeTurn(VictimIndex& index, CycleState& cycle, absl::Span<Job* const> draining) const {
     Session& session = index.session();
     const Job& job = cycle.job;
-    const auto is_reclaimable = [&job](const auto& entry) {
-      return entry.second.get() != job.queue && entry.second->info.reclaimable;
-    };
-    if (std::ranges::none_of(session.cluster().queues(), is_reclaimable)) return false;
+    
     cycle.search_hint.changes |= kQuotaChanged | kResourcesFreed | kDemandGrew;
     const Framework& rules = session.framework();
     // An ancestor's limit is no bar: the queues beside this one may be what fills it.
