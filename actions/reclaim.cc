@@ -220,7 +220,7 @@ class Reclaim : public Action {
   bool TakeTurn(VictimIndex& index, CycleState& cycle, absl::Span<Job* const> draining) const {
     Session& session = index.session();
     const Job& job = cycle.job;
-    
+
     cycle.search_hint.changes |= kQuotaChanged | kResourcesFreed | kDemandGrew;
     const Framework& rules = session.framework();
     // An ancestor's limit is no bar: the queues beside this one may be what fills it.
