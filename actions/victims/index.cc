@@ -100,7 +100,7 @@ VictimIndex::Survey VictimIndex::SurveyJob(const VictimPolicy& policy, Job& job,
     if (with_vetoes) later.Add(*task, cost, goes_alone);
     if (verdict.allowed()) {
       now.Add(*task, cost, goes_alone);
-      needed_by_gang += goes_alone ? 0 : 1;
+      needed_by_gang += static_cast<int>(!goes_alone);
     } else if (goes_alone) {
       survey.delayed.push_back({verdict.until, task->requests(), &job});
     }
