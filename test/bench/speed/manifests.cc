@@ -50,7 +50,7 @@ kube::Request CreateNode(const Machine& machine) {
 }
 
 kube::Request CreateGroup(const std::string& ns, const Gang& gang) {
-  Json spec = Json::Object({{"minMember", gang.size}, {"queue", "default"}});
+  Json spec = Json::Object({{"minMember", gang.elastic ? 0 : gang.size}, {"queue", "default"}});
   if (gang.urgent) spec.Set("priorityClassName", kUrgentClass);
   const Json group = Json::Object({{"apiVersion", kube::kPodGroups.api_version},
                                    {"kind", kube::kPodGroups.kind},

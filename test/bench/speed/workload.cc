@@ -123,6 +123,7 @@ Gangs WholeNodeResidents(const std::vector<Machine>& machines) {
                      .millicpus = 8000,
                      .memory_mib = 32768,
                      .gpus = kGpusPerNode,
+                     .elastic = true,
                      .nodes = {machine.name}});
   }
   return gangs;

@@ -48,6 +48,7 @@ struct Gang {
   std::string zone;  // Empty for any.
   Rule rule = Rule::kNone;
   bool urgent = false;
+  bool elastic = false;            // Its minimum is 0, since Volcano evicts no pod of a minimum.
   std::string queue = "default";   // Only in process.
   bool has_group = true;           // Otherwise its pods name no PodGroup.
   std::vector<std::string> nodes;  // One for each pod, if they are bound from the start.
