@@ -181,7 +181,15 @@ class Search {
       return std::ranges::any_of(each.node->tasks,
                                  [this](const Task* task) { return task->job == &job_ && task->assumed(); });
     };
+    // Only a higher priority's reservation survives on an overbooked node.
+    const auto would_displace = [&owner](const Assignment& each) {
+      return std::ranges::any_of(each.node->tasks, [&owner](const Task* task) {
+        return task->state == TaskState::kPipelined && task->job != &owner &&
+               task->job->priority <= owner.priority;
+      });
+    };
     return std::ranges::all_of(chosen.assignments, is_pipelined) &&
+           std::ranges::none_of(chosen.assignments, would_displace) &&
            std::ranges::any_of(chosen.assignments, shares_node);
   }
 

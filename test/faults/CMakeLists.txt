@@ -4,4 +4,6 @@ basalt_optimise_lightly(basalt-faults)
 target_link_libraries(basalt-faults PRIVATE basalt_actions basalt_daemon basalt_plugins)
 
 add_test(NAME faults COMMAND basalt-faults 0 200)
-set_tests_properties(faults PROPERTIES LABELS unit TIMEOUT ${BASALT_LONG_TIMEOUT})
+# A reservation that is kept under a preemptor must not displace a third job's.
+add_test(NAME faults_kept_reservation COMMAND basalt-faults 4202 1)
+set_tests_properties(faults faults_kept_reservation PROPERTIES LABELS unit TIMEOUT ${BASALT_LONG_TIMEOUT})
