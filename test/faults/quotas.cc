@@ -20,6 +20,11 @@ void QuotaChecker::OnChange(const Change& change) {
   const Stored& object = change.object();
   had_sla_ |= object.Is(kube::kConfigMaps) && absl::StrContains(object.bytes, "sla");
   if (object.Is(kube::kPods) && !change.before) created_at_[object.id.uid] = timeline_.elapsed();
+  if (object.Is(kube::kPods) && !change.before) unfinished_.insert(GangOf(object.pod));
+  if (object.Is(kube::kPods) && change.after && HasEnded(object.pod) &&
+      std::ranges::all_of(store_view_.PodsOf(GangOf(object.pod)),
+                          [](const Version& each) { return HasEnded(each->pod); }))
+    unfinished_.erase(GangOf(object.pod));
   if (object.Is(kube::kPods) && !WhyDisrupted(object.pod).empty()) evicted_.insert(GangOf(object.pod));
   if (!network_.serving_since() || !change.before || !change.after) return;
   if (object.Is(kube::kPodGroups)) JudgeAdmission(change);
@@ -101,7 +106,7 @@ void QuotaChecker::JudgeAdmission(const Change& change) const {
   const bool of_operator = !(*change.after)["metadata"]["ownerReferences"];
   if (of_operator && (*change.before)["status"]["phase"].Text() == "Completed" &&
       (*change.after)["status"]["phase"].Text() == "Inqueue" && store_view_.PodsOf(gang).empty() &&
-      safety_.WasCollected(gang)) {
+      safety_.WasCollected(gang) && !unfinished_.contains(gang)) {
     throw Violation(gang, " had finished, and was admitted again");
   }
 }

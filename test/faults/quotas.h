@@ -34,7 +34,9 @@ class QuotaChecker {
   std::map<std::string, absl::Duration> created_at_;  // By UID.
   std::map<std::string, absl::Duration> bound_at_;    // By UID.
   std::set<std::string> evicted_;                     // Gangs whose quota another job has rightly taken.
-  bool had_sla_ = false;                              // An overdue job comes before promised quota.
+  // Gangs that have got a pod since all of theirs had last ended. Their PodGroups may still say Completed.
+  std::set<std::string> unfinished_;
+  bool had_sla_ = false;  // An overdue job comes before promised quota.
 };
 
 }  // namespace basalt::faults
