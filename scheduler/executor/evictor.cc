@@ -20,7 +20,7 @@ Detached StoreReservation(const Context& context, const StatusWriter& statuses, 
   const absl::Time deadline = absl::Now() + kEvictionPatience;
   absl::Status stored;
   for (kube::Backoff backoff = kEvictionBackoff;;) {
-    co_await context.api.WaitToEvict();
+    co_await context.api.WaitToBeginEviction();
     const Job* job = context.cluster().FindJob(preemptor);
     if (job == nullptr || !job->group || !Names(job->persisted.reservation, victims)) {
       stored = absl::FailedPreconditionError("its resources are no longer needed");

@@ -10,9 +10,11 @@ namespace {
 
 // An API server gets no faster with more binds at once than this.
 constexpr int kPlanInFlight = 16;
-constexpr int kEvictionsInFlight = kPlanInFlight / 2;
+// An eviction's requests are the slowest, and a new pod's bind queues behind them in the API server.
+constexpr int kEvictionsInFlight = kPlanInFlight / 4;
 // Counted apart, so that slow statuses never take a bind's place.
 constexpr int kOthersInFlight = 8;
+constexpr int kOthersBesideEvictions = 2;
 
 }  // namespace
 
@@ -29,22 +31,23 @@ std::deque<Suspended>* WriteQueue::NextLine() {
     const auto priority = static_cast<WritePriority>(index);
     if (waiting(priority) == 0) continue;
     current_priority_ = priority;
+    std::deque<Suspended>& evictions = evictions_.empty() ? new_evictions_ : evictions_;
     current_evicts_ =
-        priority == WritePriority::kPlan && !evictions_.empty() && evictions_in_flight_ < kEvictionsInFlight;
+        priority == WritePriority::kPlan && !evictions.empty() && evictions_in_flight_ < kEvictionsInFlight;
     if (!HasCapacity(priority) || (!current_evicts_ && waiters_[index].empty())) break;
-    return current_evicts_ ? &evictions_ : &waiters_[index];
+    return current_evicts_ ? &evictions : &waiters_[index];
   }
   return nullptr;
 }
 
 bool WriteQueue::idle() const {
-  return in_flight() == 0 && evictions_.empty() &&
+  return in_flight() == 0 && evictions_.empty() && new_evictions_.empty() &&
          std::ranges::all_of(waiters_, [](const auto& waiters) { return waiters.empty(); });
 }
 
 bool WriteQueue::HasCapacity(WritePriority priority) const {
-  return priority == WritePriority::kPlan ? plan_in_flight_ < kPlanInFlight
-                                          : others_in_flight_ < kOthersInFlight;
+  if (priority == WritePriority::kPlan) return plan_in_flight_ < kPlanInFlight;
+  return others_in_flight_ < (evictions_in_flight_ > 0 ? kOthersBesideEvictions : kOthersInFlight);
 }
 
 void WriteQueue::Start(kube::Request request, kube::Reply& reply, Suspended coroutine) {

@@ -72,9 +72,12 @@ class WriteQueue {
   [[nodiscard]] TurnAwaiter WaitToSend(WritePriority priority) {
     return {waiters_[static_cast<size_t>(priority)]};
   }
-  // At the priority kPlan, in a line of its own that may use only half of the requests in flight. So hundreds
-  // of evictions do not hold up a bind, nor hundreds of binds an eviction.
+  // At the priority kPlan, in a line of its own that may use only a quarter of the requests in flight. So
+  // hundreds of evictions do not hold up a bind, nor hundreds of binds an eviction.
   [[nodiscard]] TurnAwaiter WaitToEvict() { return {evictions_}; }
+  // For the first request of an eviction. It waits for those that are under way, so that under a backlog the
+  // first preemptors start at once and no victim stays marked for long.
+  [[nodiscard]] TurnAwaiter WaitToBeginEviction() { return {new_evictions_}; }
 
   // One attempt. Call it straight after `WaitToSend`. It consumes the request.
   [[nodiscard]] SendAwaiter Send(kube::Request& request) { return {*this, request}; }
@@ -84,7 +87,7 @@ class WriteQueue {
 
   size_t waiting(WritePriority priority) const {
     return waiters_[static_cast<size_t>(priority)].size() +
-           (priority == WritePriority::kPlan ? evictions_.size() : 0);
+           (priority == WritePriority::kPlan ? evictions_.size() + new_evictions_.size() : 0);
   }
   bool binds_are_waiting() const { return !waiters_.front().empty(); }
   int in_flight() const { return plan_in_flight_ + others_in_flight_; }
@@ -105,6 +108,7 @@ class WriteQueue {
   std::array<int, kWritePriorityCount> pauses_{};          // How many Retry-After periods are running.
   WritePriority current_priority_ = WritePriority::kPlan;  // Of the coroutine that was resumed last.
   std::deque<Suspended> evictions_;
+  std::deque<Suspended> new_evictions_;
   bool current_evicts_ = false;
   int evictions_in_flight_ = 0;  // A part of the next.
   int plan_in_flight_ = 0;

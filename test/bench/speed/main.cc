@@ -57,8 +57,11 @@ int main(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--volcano", settings.volcano, "A vc-scheduler binary to race too")
       ->check(CLI::ExistingFile);
+  bool alone = false;
+  app.add_flag("--alone", alone, "Race no peer, as when profiling")->excludes("--volcano");
   app.add_option("--plot", plot, "Where to write a chart, as SVG");
   CLI11_PARSE(app, argc, argv);
+  if (alone) settings.contestants = {bench::kBasalt};
   if (!settings.volcano.empty()) settings.contestants.emplace_back(bench::kVolcano);
 
   bench::Scoreboard board;
