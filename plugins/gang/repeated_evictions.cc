@@ -36,29 +36,49 @@ struct Losses {
       return std::max(absl::ZeroDuration(),
                       ParseDuration(json.view()[key].Text()).value_or(absl::ZeroDuration()));
     };
-    return {duration("longest"), duration("others"),
+    return {duration("longest"), duration("others"), duration("last"), duration("longestBefore"),
             ParseTime(json.view()["lastAt"].Text()).value_or(absl::InfinitePast())};
   }
 
   std::string Encode() const {
     return Json::Object({{"longest", InSeconds(longest)},
                          {"others", InSeconds(others)},
-                         {"lastAt", basalt::FormatTime(last_at)}})
+                         {"last", InSeconds(last)},
+                         {"longestBefore", InSeconds(longest_before)},
+                         {"lastAt", last_at == absl::InfinitePast() ? "" : basalt::FormatTime(last_at)}})
         .Dump();
   }
 
   void Add(absl::Time start, absl::Time end) {
-    // An eviction that was called off leaves the run going, and its time must not count twice.
-    const absl::Duration loss = std::max(absl::ZeroDuration(), end - std::max(start, last_at));
-    others += std::min(loss, longest);
-    longest = std::max(loss, longest);
+    // The pods that outlived an earlier eviction must not count that time twice.
+    last = std::max(absl::ZeroDuration(), end - std::max(start, last_at));
+    longest_before = longest;
+    others += std::min(last, longest);
+    longest = std::max(last, longest);
     last_at = end;
+  }
+
+  Losses WithoutLast() const {
+    return {.longest = longest_before,
+            .others = others - std::min(last, longest_before),
+            .last_at = absl::InfinitePast()};
   }
 
   absl::Duration longest;
   absl::Duration others;  // Added up.
+  absl::Duration last;
+  absl::Duration longest_before;  // The last was added.
   absl::Time last_at;
 };
+
+// Whether the job has its minimum with the very pods that it had then.
+bool HasRunOnSince(const Job& job, absl::Time time) {
+  const auto is_new = [time](const Task* task) {
+    return task->assigned() && (task->state != TaskState::kBound || task->first_ran() >= time);
+  };
+  return job.assigned() > 0 && job.Missing() == 0 && job.count(TaskState::kReleasing) == 0 &&
+         std::ranges::none_of(job.tasks, is_new);
+}
 
 class RepeatedEvictionGuard final : public Plugin, public EvictionGuard, public JobHook, public TwinRule {
  public:
@@ -96,6 +116,10 @@ class RepeatedEvictionGuard final : public Plugin, public EvictionGuard, public 
 
   void OnClose(Handle& handle, const Job& job) const override {
     if (job.finished()) return handle.SetState(job, kLostWork, "");
+    // The eviction was called off, or the API server refused it.
+    if (const Losses known = LossesOf(job);
+        known.last > absl::ZeroDuration() && HasRunOnSince(job, known.last_at))
+      return handle.SetState(job, kLostWork, known.WithoutLast().Encode());
     if (job.persisted.evicted_at == kNever || job.count(TaskState::kReleasing) == 0) return;
     absl::Time first_ran = kNever;
     absl::Time start = kNever;

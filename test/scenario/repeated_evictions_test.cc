@@ -61,6 +61,24 @@ TEST_CASE_METHOD(OftenEvicted,
   }
 }
 
+TEST_CASE_METHOD(OftenEvicted, "an eviction that never took place costs a gang nothing") {
+  CHECK(Count(LoseRun(), "bind train") == 3);
+  cluster.RunFor(absl::Hours(3));
+  cluster.lost_evictions = {"train-0", "train-1", "train-2"};
+  cluster.Add(MakeJob("urgent").Cpu("3").Priority(9));
+  cluster.Run();
+  cluster.lost_evictions.clear();
+  cluster.RemoveJob("urgent");
+  cluster.Restart();
+  cluster.Run();
+  const auto lost = [this] {
+    return cluster.group("train").persisted.plugins.Find(Symbol("basalt.sh/lost-work"))->str();
+  };
+  CHECK_THAT(lost(), Contains(R"("longest":"3h")") && Contains(R"("others":"0s")"));
+  LoseRun();
+  CHECK_THAT(lost(), Contains(R"("longest":"6h")") && Contains(R"("others":"3h")"));
+}
+
 TEST_CASE_METHOD(OftenEvicted, "some gangs neither wait nor are protected, however often they are evicted") {
   std::optional<absl::Duration> unsaved;
   SECTION("one that reports its checkpoints") { unsaved = absl::Minutes(GENERATE(5, 85)); }
