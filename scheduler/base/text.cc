@@ -18,10 +18,10 @@ absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text) {
   // Go takes the micro sign and the Greek mu; Abseil takes neither.
   const std::string ascii = absl::StrReplaceAll(absl::StripAsciiWhitespace(text), {{"µ", "u"}, {"μ", "u"}});
   absl::Duration duration;
-  if (!absl::ParseDuration(ascii, &duration) ||
-      absl::AbsDuration(duration) > absl::Nanoseconds(std::numeric_limits<int64_t>::max())) {
+  if (!absl::ParseDuration(ascii, &duration))
     return Expected(text, "a duration with a unit, such as 600s or 1h30m");
-  }
+  if (absl::AbsDuration(duration) > absl::Nanoseconds(std::numeric_limits<int64_t>::max()))
+    return Expected(text, "a duration of at most 292 years");
   return duration;
 }
 
