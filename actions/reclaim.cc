@@ -52,7 +52,8 @@ class ReclaimPolicy final : public VictimPolicy {
   bool MayTakeFor(const Preemptor& preemptor, const Job& victim_job, const Task* single,
                   const Resources& freed) const override {
     if (!as_gang_ && !framework_.MayClaim(queue_, preemptor.task.requests())) return false;
-    const Resources& loss = single != nullptr ? single->requests() : victim_job.allocated.total();
+    const Resources loss =
+        single != nullptr ? RequestsEvictedTogether(*single) : victim_job.allocated.total();
     const bool is_pipelined = single != nullptr ? single->state == TaskState::kPipelined
                                                 : victim_job.count(TaskState::kPipelined) > 0;
     // A job may have reclaimed past what is reserved for its queue's overdue jobs. If that then counted

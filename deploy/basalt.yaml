@@ -65,6 +65,9 @@ rules:
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues], verbs: [list, watch]}
+  # The network, from HyperNodes or from the levels of Volcano's label discovery.
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [volcano-controller-configmap], verbs: [list, watch]}
   # The gang size and annotations of pods that name no group.
   - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [get, list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
@@ -97,6 +100,8 @@ rules:
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create, update, delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, create, delete]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, delete]}
+  # The hypernode controller.
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes/status], verbs: [update]}
   # The cron controller.
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list, watch]}
   - {apiGroups: [batch.volcano.sh], resources: [cronjobs/status], verbs: [update]}
@@ -122,6 +127,7 @@ metadata:
     app.kubernetes.io/component: permissions
 rules:
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get, list, watch]}
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [get, list, watch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, list, watch]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [flow.volcano.sh], resources: [jobflows, jobtemplates], verbs: [get, list, watch]}
@@ -137,6 +143,7 @@ metadata:
     app.kubernetes.io/component: permissions
 rules:
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get, list, watch]}
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [get, list, watch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs, cronjobs], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
   - {apiGroups: [flow.volcano.sh], resources: [jobflows, jobtemplates], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
@@ -248,7 +255,7 @@ spec:
             - run
             - --scheduler-name=volcano,basalt
             - "--scheduler-configmap=volcano-system/volcano-scheduler-configmap:volcano-scheduler.conf"
-            - --controllers=job,cron,flow,podgroup,queue
+            - --controllers=job,cron,flow,podgroup,queue,hypernode
             - --leader-elect-resource-namespace=volcano-system
             - --log-format=text
             - --workload-address=:8081

@@ -8,14 +8,11 @@ namespace {
 
 bool ListUnsupported() noexcept {
   Registry<Action>::Unsupported() = {{"shuffle", false}};
-  Registry<Plugin>::Unsupported() = {{"deviceshare", false},
-                                     {"fairshare", false},
-                                     {"group-topology-affinity", false},
-                                     {"network-topology-aware", false},
-                                     {"numa-aware", false},
-                                     {"rescheduling", false},
-                                     {"tdm", true},
-                                     {"usage", false}};
+  Registry<Plugin>::Unsupported() = {
+      {"deviceshare", false}, {"fairshare", false},    {"group-topology-affinity", false},
+
+      {"numa-aware", false},  {"rescheduling", false}, {"tdm", true},
+      {"usage", false}};
   return true;
 }
 

@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(model)
 add_subdirectory(session)
+add_subdirectory(topology)
 add_subdirectory(cache)
 add_subdirectory(kube)
 add_subdirectory(codec)

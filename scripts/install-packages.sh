@@ -10,7 +10,7 @@ case ${1:-} in
       g++ make cmake ninja-build ccache mold pkgconf
       libabsl-dev libcli11-dev libspdlog-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
       libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc
-      libcurl4-openssl-dev libboost-system-dev
+      libcurl4-openssl-dev libboost-system-dev libre2-dev
       prometheus-cpp-dev civetweb libcivetweb-dev
       catch2 librapidcheck-dev
     )

@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # may include anything. Only base/runtime has threads, a clock and a log, so the core cannot reach them.
 MODEL = ["scheduler/base", "scheduler/model"]
 CORE = MODEL + ["scheduler/session"]
-STATE = CORE + ["scheduler/cache", "scheduler/explain/status"]
+STATE = CORE + ["scheduler/topology", "scheduler/cache", "scheduler/explain/status"]
 API = ["proto", "scheduler/base/runtime", "scheduler/kube", "scheduler/codec"]
 JOB_RULES = [f"scheduler/controllers/job/{part}" for part in ["api", "decide", "plugins", "redeploy", "render"]]
 CONTROLLERS = JOB_RULES + ["scheduler/controllers"]
@@ -30,9 +30,10 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/base/runtime": ["scheduler/base"],
     "scheduler/model": MODEL,
     "scheduler/session": MODEL + ["conf"],
+    "scheduler/topology": CORE,
     "scheduler/cache": CORE,
     "actions": CORE,
-    "plugins": CORE + ["actions"],
+    "plugins": CORE + ["actions", "scheduler/topology"],
     "deploy/examples": CORE,
     "scheduler/explain/status": MODEL,
     "scheduler/simulator": STATE,

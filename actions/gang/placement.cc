@@ -52,7 +52,9 @@ class Placement {
 
    private:
     bool QueueAllows(const Task& task) override { return placement_.QueueAllows(task, horizon()); }
-    void OnNoNode(NodeChooser::Choice&& choice) override { placement_.OnNoNode(std::move(choice)); }
+    void OnNoNode(NodeChooser::Choice&& choice, const NodeSet* within) override {
+      placement_.OnNoNode(std::move(choice), within);
+    }
 
     Placement& placement_;
   };
@@ -91,12 +93,32 @@ class Placement {
     for (Task* task : tasks) {
       if (horizon == Horizon::kNow && task->state == TaskState::kPipelined) session_.Unassign(*task);
     }
-    Finder finder(*this, horizon);
-    if (!GangPlacement(session_, GangUnit::MinimumOf(job_, tasks)).Place(finder)) return false;
+    if (!Place(GangUnit::MinimumOf(job_, tasks), horizon)) return false;
     if (NeedsVictimsGone(session_, job_)) return false;
     transaction.Commit();
     if (horizon == Horizon::kNow) failure_.reset();
     return true;
+  }
+
+  bool Place(const GangUnit& unit, Horizon horizon) {
+    Finder finder(*this, horizon);
+    GangPlacement placement(session_, unit);
+    if (placement.Place(finder)) return true;
+    if (!placement.shortage().text.empty()) OnNoDomain(*unit.tasks().front(), placement.shortage().text);
+    return false;
+  }
+
+  // A task beyond the minimum, with the rest of its sub-group, and next to its peers if that matters.
+  AssignResult PlaceOne(Task& task) {
+    const auto arranges = [&](const DomainSource* source) { return source->Arranges(session_.view(), task); };
+    if (task.sub_group == nullptr &&
+        std::ranges::none_of(session_.profile().hooks().domain_sources, arranges))
+      return Finder(*this, Horizon::kNow).Assign(task, nullptr);
+    const GangUnit unit = GangUnit::StartingWith(task, session_.now());
+    if (unit.tasks().empty()) Fail({.cause = PendingReason::Cause::kTooFewPods}, 0);
+    if (unit.tasks().empty() || !Place(unit, Horizon::kNow)) return AssignResult::kRefusedInContext;
+    if (task.state == TaskState::kWaiting) --next_;  // Its sub-group has started without it.
+    return AssignResult::kAssigned;
   }
 
   bool PlaceNextTask() {
@@ -106,7 +128,7 @@ class Placement {
       if (task.state != TaskState::kWaiting || !Serves(task)) continue;
       if (refusals_.Cover(session_, task)) continue;
       Transaction transaction(session_);
-      const AssignResult how = Finder(*this, Horizon::kNow).Assign(task, nullptr);
+      const AssignResult how = PlaceOne(task);
       if (how == AssignResult::kAssigned && !NeedsVictimsGone(session_, job_)) {
         transaction.Commit();
         return true;
@@ -126,12 +148,25 @@ class Placement {
     return false;
   }
 
-  void OnNoNode(NodeChooser::Choice&& choice) {
+  void OnNoNode(NodeChooser::Choice&& choice, const NodeSet* within) {
     const ClusterEvents helpful_events = choice.by_cluster_filter ? kResourcesFreed | kTaskAssigned : 0;
     cycle_.waits_for_resources |= !job_.infeasible;
     for (const auto& [refusal, nodes] : choice.fit_error.nodes) cycle_.hint.Add(refusal.lifted_by);
-    Fail({.cause = PendingReason::Cause::kNoNodeFits, .fit_error = std::move(choice.fit_error)},
-         job_.infeasible ? 0 : helpful_events);
+    if (!job_.infeasible) cycle_.hint.changes |= helpful_events;
+    // What a few nodes say is not why the job waits.
+    if (within == nullptr)
+      Fail({.cause = PendingReason::Cause::kNoNodeFits, .fit_error = std::move(choice.fit_error)}, 0);
+  }
+
+  void OnNoDomain(const Task& task, const std::string& shortage) {
+    cycle_.waits_for_resources |= !job_.infeasible;
+    const Refusal refusal =
+        Refusal::WhileOccupied("node(s) were in no network domain with enough room", ReasonCode::kTopology);
+    Fail({.cause = PendingReason::Cause::kNoNodeFits,
+          .fit_error = {task.pod.name, task.pod.shape, {{refusal, session_.cluster().node_count()}}}},
+         0);
+    if (failure_->fit_error.shape && failure_->fit_error.shortage.empty())
+      failure_->fit_error.shortage = shortage;
   }
 
   // The first failure is the one that users are told of.

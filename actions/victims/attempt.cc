@@ -108,7 +108,10 @@ bool EvictionAttempt::Finish() {
   if (!PreemptInQueue(nullptr)) return false;
   ReprieveUnneededVictims();
   // A later victim may be the very pod that an earlier task has an affinity to.
-  return AssignmentsHold(session_, assigned_);
+  if (!AssignmentsHold(session_, assigned_)) return false;
+  const Refusal refusal = policy_.Judge(chosen_);
+  if (refusal) failure_ = refusal.text;
+  return !refusal;
 }
 
 bool EvictionAttempt::PreemptInQueue(const Queue* queue) {

@@ -18,11 +18,11 @@ class VictimSet {
 
   void AddIfUseful(const Bundle& bundle, const Resources& shortfall) {
     JobPart& part = parts_[bundle.victim_job];
-    if (part.whole || (!bundle.whole() && !CanSpare(*bundle.single, part))) return;
+    if (part.whole || (!bundle.whole() && !CanSpare(bundle, part))) return;
     Resources frees = bundle.whole() ? bundle.frees - part.freed : bundle.frees;
     if (!Relieves(frees, shortfall.Excess(freed_))) return;
     part.whole = bundle.whole();
-    part.singles += bundle.whole() ? 0 : 1;
+    part.singles += bundle.whole() ? 0 : bundle.tasks;
     part.freed += frees;
     freed_ += frees;
     items_.push_back({&bundle, std::move(frees)});
@@ -59,8 +59,9 @@ class VictimSet {
     Resources freed;
   };
 
-  static bool CanSpare(const Candidate& candidate, const JobPart& part) {
-    return !candidate.only_if_elastic || candidate.victim_job->job().Surplus() > part.singles;
+  static bool CanSpare(const Bundle& bundle, const JobPart& part) {
+    return !bundle.single->only_if_elastic ||
+           bundle.victim_job->job().Surplus() >= part.singles + bundle.tasks;
   }
 
   std::vector<Item> items_;
@@ -113,7 +114,7 @@ bool MarkBeyondSurplus(std::vector<Bundle>& bundles) {
     if (bundle.whole() || bundle.single->only_if_elastic || bundle.cost.breaks_gang ||
         bundle.cost.victims == 0)
       continue;
-    if (++singles[bundle.victim_job] > bundle.victim_job->job().Surplus())
+    if ((singles[bundle.victim_job] += bundle.tasks) > bundle.victim_job->job().Surplus())
       marked = bundle.cost.breaks_gang = true;
   }
   return marked;
@@ -129,6 +130,7 @@ bool Relieves(const Resources& freed, const Resources& shortfall) {
 
 std::vector<Bundle> ListBundles(const Framework& rules, absl::Span<const Candidate* const> candidates) {
   std::vector<Bundle> bundles;
+  absl::flat_hash_map<const SubGroup*, size_t> listed_at;
   size_t whole = 0;  // Where the whole of the job at hand is, once it is listed.
   for (const Candidate* candidate : candidates) {
     const Task& task = *candidate->task;
@@ -152,7 +154,17 @@ std::vector<Bundle> ListBundles(const Framework& rules, absl::Span<const Candida
     VictimCost cost = candidate->cost;
     cost.breaks_gang |= !elastic && !task.assumed();
     cost.violations = allowed == 0 ? 1 : 0;
-    bundles.push_back({victim_job, candidate, cost, task.requests()});
+    if (task.sub_group == nullptr || !task.sub_group->goes_whole()) {
+      bundles.push_back(
+          {.victim_job = victim_job, .single = candidate, .cost = cost, .frees = task.requests()});
+      continue;
+    }
+    const auto [index, is_new] = listed_at.try_emplace(task.sub_group, bundles.size());
+    if (is_new) {
+      cost += victim_job->CostOfPeers(task);
+      bundles.push_back({victim_job, candidate, cost, task.sub_group->assigned});
+    }
+    bundles[index->second].frees += task.requests();
   }
   SortByCost(rules, bundles);
   if (MarkBeyondSurplus(bundles)) SortByCost(rules, bundles);

@@ -9,14 +9,15 @@
 
 namespace basalt {
 
-// Tasks that go together: one task, or all that its job has assigned.
+// Tasks that go together: one task, with its sub-group if that goes whole, or all that its job has assigned.
 struct Bundle {
   bool whole() const { return single == nullptr; }
 
   const VictimJob* victim_job = nullptr;
   const Candidate* single = nullptr;
   VictimCost cost;
-  Resources frees;  // Among the candidates that it was listed from.
+  int32_t tasks = 1;  // Unless it is a whole job.
+  Resources frees;    // Among the candidates that it was listed from.
 };
 
 // The ways in which the candidates that are still assigned may go, the cheapest first.

@@ -7,7 +7,10 @@ void EvictingNodeFinder::Begin(const GangUnit& unit, const std::vector<Task*>& o
 }
 
 bool EvictingNodeFinder::Finish(bool complete) {
-  if (complete && attempt_->Finish()) return true;
+  if (complete && attempt_->Finish()) {
+    costing_matters_ |= attempt_->costing_matters();
+    return true;
+  }
   PreemptionFailure failure = attempt_->preemption();
   retry_.Add({attempt_->helpful_events(), failure.until});
   if (failure_.text == nullptr) failure_ = std::move(failure);
@@ -30,6 +33,25 @@ bool EvictingNodeFinder::IsCheapestSoFar() {
   if (lowest_cost_ && !(cost < *lowest_cost_)) return false;
   lowest_cost_ = cost;
   return true;
+}
+
+std::optional<NodeFinder::Quote> EvictingNodeFinder::QuoteFor(const std::vector<Task*>& tasks,
+                                                              const NodeSet& within) {
+  const Transaction trial(index_.session());
+  Resources goal = job_.allocated.total();
+  for (const Task* task : tasks) goal += task->requests();
+  EvictionAttempt attempt(index_, policy_, job_, goal, costing_);
+  const auto assigns = [&](Task* task) { return attempt.Assign(*task, &within) == AssignResult::kAssigned; };
+  if (!std::ranges::all_of(tasks, assigns)) return std::nullopt;
+  const VictimCost cost = CostOf(attempt.selection());
+  const auto as_quote = [&cost](auto... rank) { return Quote{static_cast<double>(rank)..., cost.loss}; };
+  return std::apply(as_quote, cost.rank());
+}
+
+void EvictingNodeFinder::FailWithoutAttempt(const Task& task) {
+  failure_ = VictimPool(index_, policy_, {job_, task, task.requests()}).protections();
+  failure_.text = "evicting the pods that may go would not free enough in one network domain";
+  retry_.Add({kVictimsChanged | kResourcesFreed, failure_.until});
 }
 
 }  // namespace basalt

@@ -20,6 +20,13 @@ class EvictingNodeFinder final : public NodeFinder {
   Resources Available(const Node& node) override;
   bool HasCosts() const override { return true; }
   bool IsCheapestSoFar() override;
+  std::optional<Quote> QuoteFor(const std::vector<Task*>& tasks, const NodeSet& within) override;
+  bool Evicts() const override { return true; }
+
+  // For a placement that has ruled out every domain by its totals, and so has made no attempt.
+  void FailWithoutAttempt(const Task& task);
+  // Whether the other `Costing` could have chosen other victims in some attempt.
+  bool costing_matters() const { return costing_matters_; }
 
   const EvictionAttempt& last_attempt() const { return *attempt_; }
 
@@ -35,6 +42,7 @@ class EvictingNodeFinder final : public NodeFinder {
   std::optional<EvictionAttempt> attempt_;
   std::optional<VictimCost> lowest_cost_;
 
+  bool costing_matters_ = false;
   PreemptionFailure failure_;
   QueueingHint retry_;
 };

@@ -8,6 +8,8 @@
 
 namespace basalt {
 
+struct ChosenBundle;
+
 // A set of jobs that outlives the action's searches, such as those of one priority in one queue.
 struct VictimGroup {
   const absl::flat_hash_set<Job*>* jobs = nullptr;
@@ -61,6 +63,9 @@ class VictimPolicy {
                           const Resources& /*freed*/) const {
     return true;
   }
+  // The last word on an attempt, whose victims and tasks have moved. A refusal completes "Eviction: ...".
+  virtual Refusal Judge(const std::vector<ChosenBundle>& /*selection*/) const { return {}; }
+
   // The most that the preemptor's queue may have once the victims have gone.
   virtual Amount QueueLimit(const ResourceName& resource) const = 0;
   // What other jobs have or keep under the limit of `level`, and the preemptor need not leave to them.

@@ -30,6 +30,14 @@ VictimCost VictimJob::WholeCost() const {
   return Amortised(job_.allocated.total(), whole_cost_);
 }
 
+VictimCost VictimJob::CostOfPeers(const Task& task) const {
+  VictimCost cost;
+  for (const Task* peer : task.sub_group->tasks) {
+    if (peer != &task && peer->assigned()) cost += VictimCost::Of(rules_, *peer);
+  }
+  return cost;
+}
+
 VictimCost Amortisation::Of(const Resources& allocated, VictimCost whole) const {
   whole.loss /= TasksThatFit(allocated, requests, tasks);
   return whole;

@@ -31,6 +31,8 @@ class VictimJob {
   bool may_go_whole() const { return may_go_whole_; }
   // The amortised cost of all the tasks that it still has assigned.
   VictimCost WholeCost() const;
+  // Of the other assigned tasks of this one's sub-group.
+  VictimCost CostOfPeers(const Task& task) const;
   VictimCost Amortised(const Resources& allocated, const VictimCost& whole) const {
     return amortisation_.Of(allocated, whole);
   }

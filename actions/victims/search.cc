@@ -13,12 +13,21 @@ namespace {
 
 constexpr const char* kRateLimitReached = "the limit on evictions per minute is reached";
 
+bool MaySearch(const Session& session, const CycleState& cycle) {
+  // The next session looks at a job that has just lost nodes, and knows what it still has.
+  if (cycle.requeued || cycle.job.infeasible) return false;
+  if (session.framework().Gate(cycle.job, JobHook::Stage::kPlacement)) return false;
+  // A reservation that ends a deadlock takes no victims for another cause.
+  return !cycle.job.persisted.reservation.ends_deadlock;
+}
+
 class Search {
  public:
   Search(VictimIndex& index, CycleState& cycle, VictimPolicy& policy)
       : index_(index), session_(index.session()), cycle_(cycle), job_(cycle.job), policy_(policy) {}
 
   bool Run() {
+    index_.Spend(std::ssize(policy_.groups()));
     if (!Barred()) {
       index_.Prepare(policy_, /*with_vetoes=*/job_.pending.preemption.text != nullptr);
       // Its pipelined tasks may be lifted for the search, and put back afterwards.
@@ -101,6 +110,7 @@ class Search {
   bool AssignSeveralTasks() {
     constexpr int32_t kGrowth = 8;
     constexpr int32_t kFewest = 4;
+    if (job_.sub_groups) return false;
     std::vector<Task*> tasks;
     for (Task* task : session_.TasksOf(cycle_)) {
       if (std::ssize(tasks) >= job_.assigned() / kGrowth) break;
@@ -116,7 +126,8 @@ class Search {
     Refusals refusals;
     for (Task* task : session_.TasksOf(cycle_)) {
       if (task->state != TaskState::kWaiting || refusals.Cover(session_, *task)) continue;
-      if (Try(GangUnit::AllOf(job_, {task}))) return true;
+      const GangUnit unit = GangUnit::StartingWith(*task, session_.now());
+      if (!unit.tasks().empty() && Try(unit)) return true;
       refusals.Add(*task, AssignResult::kRefusedInContext);
     }
     return false;
@@ -125,21 +136,23 @@ class Search {
   // A victim gang that frees nodes for several tasks looks too dear when each task pays for all of it, and
   // can look too cheap when they share the cost. So where that matters both are tried, and the one that
   // destroys less is kept.
-  bool Try(GangUnit unit) {
-    GangPlacement placement(session_, std::move(unit));
+  bool Try(const GangUnit& unit) {
+    GangPlacement placement(session_, unit);
     EvictingNodeFinder plain(index_, policy_, job_, Costing::kPlain);
     {
       Transaction transaction(session_);
       const bool placed = placement.Place(plain);
+      if (!placed && plain.failure().text == nullptr) plain.FailWithoutAttempt(*unit.tasks().front());
       cycle_.search_hint.Add(plain.retry());
       if (!placed) Fail(plain.failure(), 0);
       if (!placed || is_trial_) return placed;
-      if (!plain.last_attempt().costing_matters()) return Conclude(plain.last_attempt(), transaction);
+      if (!plain.costing_matters()) return Conclude(plain.last_attempt(), transaction);
     }
     {
       Transaction transaction(session_);
       EvictingNodeFinder amortised(index_, policy_, job_, Costing::kAmortised);
-      if (placement.Repeat(amortised) &&
+      GangPlacement anew(session_, unit);  // Another domain may be the cheapest this way.
+      if ((placement.compared_domains() ? anew.Place(amortised) : placement.Repeat(amortised)) &&
           !(CostOf(plain.last_attempt().selection()) < CostOf(amortised.last_attempt().selection()))) {
         return Conclude(amortised.last_attempt(), transaction);
       }
@@ -273,15 +286,11 @@ bool WaitsForRateLimit(const Session& session, CycleState& cycle) {
 }
 
 bool FindVictims(VictimIndex& index, CycleState& cycle, VictimPolicy&& policy) {
-  const Session& session = index.session();
-  // The next session looks at a job that has just lost nodes, and knows what it still has.
-  if (cycle.requeued || cycle.job.infeasible) return false;
-  if (session.framework().Gate(cycle.job, JobHook::Stage::kPlacement)) return false;
-  // A reservation that ends a deadlock takes no victims for another cause.
-  if (cycle.job.persisted.reservation.ends_deadlock) return false;
-  if (PutOff(index, cycle)) return false;
-  index.Spend(std::ssize(policy.groups()));
-  return Search(index, cycle, policy).Run();
+  return MaySearch(index.session(), cycle) && !PutOff(index, cycle) && Search(index, cycle, policy).Run();
+}
+
+bool FindVictimsNow(VictimIndex& index, CycleState& cycle, VictimPolicy&& policy) {
+  return MaySearch(index.session(), cycle) && Search(index, cycle, policy).Run();
 }
 
 }  // namespace basalt

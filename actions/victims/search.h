@@ -15,6 +15,9 @@ namespace basalt {
 // why, and when it is worth trying again.
 bool FindVictims(VictimIndex& index, CycleState& cycle, VictimPolicy&& policy);
 
+// The same whatever is left of the action's budget, for a search that takes several calls.
+bool FindVictimsNow(VictimIndex& index, CycleState& cycle, VictimPolicy&& policy);
+
 // What each of the job's waiting tasks asks for at least, and what a search must find at least.
 Resources LeastRequests(const Job& job);
 Resources LeastNeeded(const Session& session, const Job& job);

@@ -70,13 +70,16 @@ class VictimSelector {
   std::optional<ChosenBundle> Take(const Bundle& bundle, const Resources& shortfall) {
     Job& job = bundle.victim_job->job();
     const Task* single = bundle.whole() ? nullptr : bundle.single->task;
+    if (single != nullptr && !single->assigned()) return std::nullopt;
     if (!policy_.MayTakeFor(preemptor_, job, single, bundle.frees.Min(shortfall))) return std::nullopt;
     ChosenBundle chosen{.job = &job, .whole = bundle.whole()};
     const Resources allocated = job.allocated.total();
-    for (Task* task :
-         bundle.whole() ? absl::MakeConstSpan(job.tasks) : absl::MakeConstSpan(&bundle.single->task, 1)) {
+    const bool elastic = single != nullptr && job.CanSpare(*single);
+    const std::vector<Task*> part =
+        bundle.whole() ? std::vector<Task*>() : EvictedTogether(*bundle.single->task);
+    for (Task* task : bundle.whole() ? job.tasks : part) {
       if (!task->assigned()) continue;
-      if (!MayGo(*task, bundle.whole())) return std::nullopt;
+      if (!MayGo(*task, bundle.whole(), elastic)) return std::nullopt;
       if (session_.framework().DisruptionsAllowed(*task) == 0) {
         refused_violation_ = !may_violate_;
         if (refused_violation_) return std::nullopt;
@@ -88,17 +91,18 @@ class VictimSelector {
     }
     if (chosen.assignments.empty()) return std::nullopt;
     chosen.cost.breaks_gang |= bundle.whole() && chosen.cost.victims > 0;
+    if (part.size() > 1 && elastic) chosen.cost.breaks_gang = false;  // Its last members looked needed.
     chosen.quoted = bundle.whole() ? bundle.victim_job->Amortised(allocated, chosen.cost) : chosen.cost;
     return chosen;
   }
 
   // Asked again, because earlier victims can change the answers.
-  bool MayGo(const Task& task, bool with_whole_job) const {
+  bool MayGo(const Task& task, bool with_whole_job, bool elastic) const {
     const EvictionRules& rules = policy_.rules();
     const Eligibility eligibility = policy_.MayTake(preemptor_, task);
     if (eligibility == Eligibility::kNo || !policy_.MayEvict(preemptor_.job, task).allowed()) return false;
     if (eligibility == Eligibility::kYes && (with_whole_job || !rules.KeepsGangs())) return true;
-    return !with_whole_job && task.job->CanSpare(task);
+    return elastic;
   }
 
   Session& session_;

@@ -9,7 +9,7 @@ image:
 replicas: 2
 schedulerNames: [volcano, basalt]
 # The service account gets the rights of these controllers only. [] runs beside Volcano's.
-controllers: [job, cron, flow, podgroup, queue]
+controllers: [job, cron, flow, podgroup, queue, hypernode]
 # Decide and log, with no right to write.
 dryRun: false
 # Admission policies that keep tenants from forging holds and closing queues. They need Kubernetes 1.30.

@@ -77,6 +77,15 @@ class DrainingNodeFinder final : public NodeFinder {
     return true;
   }
 
+  std::optional<Quote> QuoteFor(const std::vector<Task*>& tasks, const NodeSet& within) override {
+    const Transaction trial(session_);
+    DrainingNodeFinder finder(session_, job_, lasting_);
+    const auto assigns = [&](Task* task) { return finder.Assign(*task, &within) == AssignResult::kAssigned; };
+    if (!std::ranges::all_of(tasks, assigns)) return std::nullopt;
+    const auto [waits_for_lasting, ready] = finder.slowest_;
+    return Quote{waits_for_lasting ? 1.0 : 0.0, absl::ToDoubleSeconds(ready - session_.now())};
+  }
+
   AssignResult Assign(Task& task, const NodeSet* within) override {
     Node* node = nullptr;
     // Free resources would only stay idle until pods of its queue end, so it takes the place of those.

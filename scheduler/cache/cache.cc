@@ -337,6 +337,7 @@ void Cache::ForgetGroup(Job& job) {
   for (Task* task : job.tasks) {
     if (task->state == TaskState::kPipelined) Reassign(*task, TaskState::kWaiting, nullptr);
   }
+  job.persisted.move = {};
   FollowKeptSlots(job, {});
   const Symbol queue = job.spec().queue;
   SetGroup(job, nullptr);
@@ -351,7 +352,11 @@ void Cache::ForgetGroup(Job& job) {
 // A slot is verified here and not in a session, because its pod may be gone by the next one.
 void Cache::FollowKeptSlots(Job& job, const std::vector<Reservation::Slot>& wanted) {
   if (wanted.empty() && job.kept_slots.empty()) return;
-  const std::vector<KeptSlot> before = job.kept_slots;
+  std::vector<KeptSlot> before = job.kept_slots;
+  const auto of_move = std::ranges::stable_partition(before, std::logical_not(), &KeptSlot::of_move);
+  const std::vector<KeptSlot> moving(of_move.begin(), of_move.end());
+  const bool moves = !job.persisted.move.destinations.empty();
+  if (moves) before.erase(of_move.begin(), of_move.end());
   const auto pod_of = [](const KeptSlot& kept) -> const std::string& { return kept.slot.pod; };
   std::vector<KeptSlot> slots;
   for (const Reservation::Slot& slot : wanted) {
@@ -363,6 +368,7 @@ void Cache::FollowKeptSlots(Job& job, const std::vector<Reservation::Slot>& want
     if (kept == slots.end() || kept->slot.pod != task->pod.name || task->evicted) continue;
     kept->verified |= task->pod.node == kept->slot.node && !kept->slot.requests.FirstAbove(task->requests());
   }
+  if (moves) slots.insert(slots.end(), moving.begin(), moving.end());
   cluster_.SetKeptSlots(job, std::move(slots));
   for (const KeptSlot& kept : before) {
     if (Node* node = cluster_.FindNode(kept.slot.node)) cluster_.Prune(*node);

@@ -64,13 +64,15 @@ void ParseConfigMap(Text text, ConfOptions& conf) {
 
 void ParseControllers(Text list, DaemonOptions& options) {
   options.job_controller = options.cron_controller = options.flow_controller = list == "all";
-  options.podgroup_controller = options.queue_controller = list == "all";
+  options.podgroup_controller = options.queue_controller = options.hypernode_controller = list == "all";
   if (list == "all" || list == "none") return;
   for (const absl::string_view name : absl::StrSplit(list, ',')) {
     if (name == "podgroup") {
       options.podgroup_controller = true;
     } else if (name == "queue") {
       options.queue_controller = true;
+    } else if (name == "hypernode") {
+      options.hypernode_controller = true;
     } else if (name == "job") {
       options.job_controller = true;
     } else if (name == "cron") {
@@ -79,7 +81,7 @@ void ParseControllers(Text list, DaemonOptions& options) {
       options.flow_controller = true;
     } else {
       Refuse("--controllers",
-             Quote(name) + " is not job, cron, flow, podgroup or queue; all and none stand alone");
+             Quote(name) + " is not job, cron, flow, podgroup, queue or hypernode; all and none stand alone");
     }
   }
 }
@@ -130,7 +132,7 @@ void AddSchedulingFlags(CLI::App& app, Flags& flags) {
       "Read the conf from this file instead");
   app.add_option_function<std::string>(
          "--controllers", [&options](Text list) { ParseControllers(list, options); },
-         "all, none, or a list of job,cron,flow,podgroup,queue")
+         "all, none, or a list of job,cron,flow,podgroup,queue,hypernode")
       ->default_str("all");
   app.add_option("--max-evictions-per-minute", options.scheduler.max_evictions_per_minute,
                  "A rate limit that never splits a gang; 0 turns evictions off")

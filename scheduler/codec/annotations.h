@@ -27,6 +27,8 @@ inline constexpr absl::string_view kEvictedAt = "basalt.sh/evicted-at";
 inline constexpr absl::string_view kSucceeded = "basalt.sh/succeeded-requests";
 inline constexpr absl::string_view kCollected = "basalt.sh/collected";
 inline constexpr absl::string_view kHold = "basalt.sh/hold";
+inline constexpr absl::string_view kMove = "basalt.sh/move";
+inline constexpr absl::string_view kOnPodLoss = "basalt.sh/on-pod-loss";
 
 // On Queues.
 inline constexpr absl::string_view kClosedByParent = "volcano.sh/closed-by-parent";

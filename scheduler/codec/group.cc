@@ -9,6 +9,7 @@
 #include "scheduler/base/text.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
+#include "scheduler/codec/network_topology.h"
 #include "scheduler/codec/persisted_state.h"
 #include "scheduler/kube/requests.h"
 #include "scheduler/model/names.h"
@@ -21,12 +22,7 @@ namespace {
 constexpr std::array<absl::string_view, 5> kPhases = {"Pending", "Inqueue", "Running", "Unknown",
                                                       "Completed"};
 
-bool IsHard(JsonView topology) { return topology && topology["mode"].Text() != "soft"; }
-
 std::string FindUnsupported(JsonView spec) {
-  if (IsHard(spec["networkTopology"])) {
-    return "spec.networkTopology is a hard requirement, which Basalt cannot check";
-  }
   for (const auto& [name, rules] : spec["topologyAffinity"].Members()) {
     if (!rules["required"].Items().empty())
       return absl::StrCat("spec.topologyAffinity has required terms in ", Quote(name),
@@ -34,13 +30,6 @@ std::string FindUnsupported(JsonView spec) {
   }
   if (const std::string queue = spec["queue"].Text(); absl::StartsWith(queue, "namespace/"))
     return absl::StrCat("spec.queue ", Quote(queue), " is a NamespaceQueue, which Basalt does not serve");
-  for (const JsonView policy : spec["subGroupPolicy"].Items()) {
-    if (IsHard(policy["networkTopology"]) || policy["subGroupSize"].Int32() > 1 ||
-        policy["minSubGroups"].Int32() > 0) {
-      return absl::StrCat("spec.subGroupPolicy ", Quote(policy["name"].Text()),
-                          " is a hard requirement, which Basalt cannot check");
-    }
-  }
   return "";
 }
 
@@ -83,6 +72,11 @@ GroupSpec DecodeSpec(JsonView meta, JsonView json) {
                  .priority_class = Symbol(json["priorityClassName"].Text()),
                  .inelastic = meta["annotations"][kNoSurplus].Text() == "true",
                  .fault = FindUnsupported(json)};
+  if (const absl::Status status = DecodeTopologyFields(json, spec); !status.ok())
+    spec.fault = std::string(status.message());
+  if (const std::string action = meta["annotations"][kOnPodLoss].Text();
+      action == "restart" || action == "end")
+    spec.on_pod_loss = action == "end" ? OnPodLoss::kEnd : OnPodLoss::kRestart;
   for (const auto& [role, minimum] : json["minTaskMember"].Members()) {
     spec.min_role_members.emplace_back(role, std::max(minimum.Int32().value_or(0), 0));
   }

@@ -6,6 +6,7 @@
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/codec/cluster_objects.h"
 #include "scheduler/codec/fields.h"
+#include "scheduler/codec/network_topology.h"
 #include "scheduler/codec/quota.h"
 #include "scheduler/codec/storage.h"
 
@@ -30,6 +31,10 @@ absl::StatusOr<StoreUpdate> Into(absl::string_view bytes) {
 template <typename Store>
 void RemoveFrom(Stores& stores, const kube::ObjectKey& key) {
   stores.Edit<Store>().Remove(Symbol(key.ns), Symbol(key.name));
+}
+
+void RemoveHyperNode(Stores& stores, const kube::ObjectKey& key) {
+  stores.Edit<HyperNodes>().Remove(Symbol(key.name));
 }
 
 void RemoveClaim(Stores& stores, const kube::ObjectKey& key) {
@@ -74,6 +79,11 @@ constexpr std::array kInputKinds = {
               .events = kQuotaChanged,
               .optional = true,
               .simulated = false},
+    InputKind{.resource = kube::kHyperNodes,
+              .decode = Into<HyperNodes, DecodeHyperNode>,
+              .remove = RemoveHyperNode,
+              .always = true,
+              .optional = true},
     InputKind{.resource = kube::kConfigMaps,
               .decode = Into<ConfigMaps, DecodeConfigMap>,
               .remove = RemoveFrom<ConfigMaps>,

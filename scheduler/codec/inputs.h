@@ -18,12 +18,12 @@ using StoreUpdate = std::function<void(Stores&)>;
 
 struct InputKind {
   kube::Resource resource;
-  // From a Protobuf message without its envelope, on any thread.
+  // From a Protobuf message without its envelope, or for a custom kind from JSON text, on any thread.
   absl::StatusOr<StoreUpdate> (*decode)(absl::string_view bytes) = nullptr;
   void (*remove)(Stores& stores, const kube::ObjectKey& key) = nullptr;
   ClusterEvents events = kInputChanged;  // What a change means to waiting jobs.
   bool always = false;    // It is read under every conf, since `what-if` may be asked about another.
-  bool optional = false;  // Sessions run although the API server forbids reading it.
+  bool optional = false;  // Sessions run although the API server forbids reading it, or lacks its definition.
   // False if other controllers change it as pods are placed. `simulate` and `snapshot` then leave it out.
   bool simulated = true;
 };

@@ -37,6 +37,7 @@ void MigrateFromVersion1(Reservation& reservation) {
 }
 
 // {"kind": "preemption", "seats": {"urgent-0": "node-1"}, "victims": ["<uid>"], "reclaimed": ["<uid>"],
+// "moved": ["<uid>"],
 //  "requests": [{"namespace": "ml", "name": "train", "askedAt": ..., "known": ..., "deadline": ...}],
 //  "freeSince": "2030-01-31T12:00:00Z", "drainingSince": ..., "endsDeadlock": true}
 Reservation DecodeReservation(const std::string& text) {
@@ -54,6 +55,9 @@ Reservation DecodeReservation(const std::string& text) {
         reservation.ends_deadlock ? EvictionCause::kSplitGang : EvictionCause::kPreempt;
   for (const std::string& uid : json["reclaimed"].Texts()) {
     if (reservation.victims.contains(uid)) reservation.victims[uid] = EvictionCause::kReclaim;
+  }
+  for (const std::string& uid : json["moved"].Texts()) {
+    if (reservation.victims.contains(uid)) reservation.victims[uid] = EvictionCause::kConsolidate;
   }
   reservation.free_since = DecodeTime(json["freeSince"], kNever);
   reservation.draining_since = DecodeTime(json["drainingSince"], kNever);
@@ -77,11 +81,45 @@ std::optional<std::string> EncodeReservation(const Reservation& reservation) {
   for (const auto& [uid, cause] : reservation.victims) {
     json.AppendTo("victims", uid);
     if (cause == EvictionCause::kReclaim) json.AppendTo("reclaimed", uid);
+    if (cause == EvictionCause::kConsolidate) json.AppendTo("moved", uid);
   }
   if (reservation.free_since != kNever) json.Set("freeSince", ExactTime(reservation.free_since));
   if (reservation.draining_since != kNever) json.Set("drainingSince", ExactTime(reservation.draining_since));
   if (reservation.ends_deadlock) json.Set("endsDeadlock", true);
   for (const EvictionNotice& notice : reservation.notices) json.AppendTo("requests", EncodeNotice(notice));
+  return json.Dump();
+}
+
+// {"decidedAt": "2030-01-31T12:00:00Z", "for": "<uid>", "leftAt": ...,
+//  "to": {"<uid>": {"pod": "train-0", "node": "node-1", "requests": {"cpu": "2"}}}}
+JobMove DecodeMove(const std::string& text) {
+  if (text.empty()) return {};
+  const Json document = Json::Parse(text);
+  const JsonView json = document.view();
+  JobMove move{.left_at = DecodeTime(json["leftAt"], kNever),
+               .decided_at = DecodeTime(json["decidedAt"], kNever),
+               .beneficiary = json["for"].Text()};
+  if (move.decided_at == kNever) return {};
+  for (const auto& [uid, each] : json["to"].Members()) {
+    if (each["requests"].Members().size() > kMostResourceKinds) continue;
+    move.destinations.push_back({uid,
+                                 {each["pod"].Text(), Symbol(each["node"].Text()),
+                                  DecodeResources(each["requests"], kMove).value_or(Resources())}});
+  }
+  return move;
+}
+
+std::optional<std::string> EncodeMove(const JobMove& move) {
+  if (move.decided_at == kNever) return std::nullopt;
+  Json json = Json::Object({{"decidedAt", ExactTime(move.decided_at)}});
+  if (!move.beneficiary.empty()) json.Set("for", move.beneficiary);
+  if (move.left_at != kNever) json.Set("leftAt", ExactTime(move.left_at));
+  Json destinations;
+  for (const auto& [uid, slot] : move.destinations)
+    destinations.Set(uid, Json::Object({{"pod", slot.pod},
+                                        {"node", slot.node.view()},
+                                        {"requests", EncodeResources(slot.requests)}}));
+  if (destinations.view()) json.Set("to", std::move(destinations));
   return json.Dump();
 }
 
@@ -129,7 +167,7 @@ std::optional<std::string> EncodeFlag(bool flag) {
 bool StoresPersistedState(absl::string_view annotation) {
   return annotation == kHadMinimum || IsDeclaredAs(annotation, AnnotationUse::kState) ||
          annotation == kEvictedAt || annotation == kSucceeded || annotation == kCollected ||
-         annotation == kHold;
+         annotation == kHold || annotation == kMove;
 }
 
 PersistedState DecodePersistedState(JsonView annotations) {
@@ -139,6 +177,7 @@ PersistedState DecodePersistedState(JsonView annotations) {
           .succeeded = DecodeSucceeded(annotations[kSucceeded].Text()),
           .collected = DecodeCollected(annotations[kCollected].Text()),
           .reservation = DecodeReservation(annotations[kHold].Text()),
+          .move = DecodeMove(annotations[kMove].Text()),
           .plugins = DecodePluginState(annotations)};
 }
 
@@ -152,6 +191,7 @@ void EncodePersistedState(const PersistedState& state, Json& object) {
       state.succeeded.empty() ? std::nullopt : std::optional(EncodeResources(state.succeeded).Dump()));
   SetAnnotation(object, kCollected, EncodeCollected(state.collected));
   SetAnnotation(object, kHold, EncodeReservation(state.reservation));
+  SetAnnotation(object, kMove, EncodeMove(state.move));
 }
 
 kube::Request UpdateQueueState(const kube::Revision& queue, const Labels& changes) {

@@ -190,7 +190,7 @@ absl::StatusOr<DecodedPod> PodDecoder::Decode(absl::string_view bytes) {
   DecodedPod pod;
   PodInfo& info = pod.info;
   info.node = Symbol(spec.node_name());
-  info.shape = Shape::Intern(DecodeShape(*pod_, seeks_node));
+  info.shape = Shape::Intern(DecodeShape(*pod_, /*may_seek_node=*/ours));
   info.priority_class = Symbol(spec.priority_class_name());
   info.priority = PriorityOf(*pod_);
   info.spec_priority = spec.priority();

@@ -133,7 +133,7 @@ void AddNodeRules(const k8s::Pod& pod, Shape& shape) {
 
 }  // namespace
 
-Shape DecodeShape(const k8s::Pod& pod, bool seeks_node) {
+Shape DecodeShape(const k8s::Pod& pod, bool may_seek_node) {
   Shape shape;
   if (absl::StatusOr<PodRequests> counted = CountRequests(pod); counted.ok()) {
     shape.requests = std::move(counted->requests);
@@ -151,7 +151,7 @@ Shape DecodeShape(const k8s::Pod& pod, bool seeks_node) {
   for (const k8s::Volume& volume : spec.volumes()) AddDisks(volume.source(), shape.disks);
   shape.affinity = DecodePodTerms(spec.affinity().pod_affinity(), pod.metadata().namespace_());
   shape.anti_affinity = DecodePodTerms(spec.affinity().pod_anti_affinity(), pod.metadata().namespace_());
-  if (seeks_node) AddNodeRules(pod, shape);
+  if (may_seek_node) AddNodeRules(pod, shape);
   return shape;
 }
 

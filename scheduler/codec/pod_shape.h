@@ -5,8 +5,9 @@
 
 namespace basalt::codec {
 
-// What matters only for finding a node is left out unless `seeks_node`. A request that does not parse makes
+// What matters only for finding a node is left out unless `may_seek_node`, as a pod that waits
+// or could be moved does. A request that does not parse makes
 // the shape `unsupported`.
-Shape DecodeShape(const k8s::Pod& pod, bool seeks_node);
+Shape DecodeShape(const k8s::Pod& pod, bool may_seek_node);
 
 }  // namespace basalt::codec

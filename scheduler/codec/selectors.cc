@@ -1,5 +1,8 @@
 #include "scheduler/codec/selectors.h"
 
+#include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
+
 namespace basalt::codec {
 namespace {
 
@@ -42,6 +45,25 @@ Selector DecodeSelector(const k8s::LabelSelector& proto) {
 
 NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& proto) {
   return {DecodeSelector({}, proto.match_expressions()), DecodeSelector({}, proto.match_fields())};
+}
+
+absl::StatusOr<Selector> DecodeSelector(JsonView json) {
+  Selector selector;
+  for (const auto& [key, value] : json["matchLabels"].Members())
+    selector.requirements.push_back(Equals(key, value.Text()));
+  for (const JsonView each : json["matchExpressions"].Items()) {
+    k8s::Requirement proto;
+    proto.set_key(each["key"].Text());
+    proto.set_op(each["operator"].Text());
+    if (proto.op() != "In" && proto.op() != "NotIn" && proto.op() != "Exists" &&
+        proto.op() != "DoesNotExist") {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the operator ", Quote(proto.op()), " is not In, NotIn, Exists or DoesNotExist"));
+    }
+    for (const std::string& value : each["values"].Texts()) proto.add_values(value);
+    selector.requirements.push_back(DecodeRequirement(proto));
+  }
+  return selector;
 }
 
 }  // namespace basalt::codec

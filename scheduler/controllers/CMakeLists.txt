@@ -4,4 +4,4 @@ find_package(OpenSSL REQUIRED)
 basalt_library(basalt_jobs FOLDER job/api job/decide job/plugins job/redeploy job/render DEPS basalt_codec)
 target_link_libraries(basalt_jobs PRIVATE OpenSSL::Crypto)
 
-basalt_library(basalt_controllers DEPS basalt_cache basalt_jobs)
+basalt_library(basalt_controllers DEPS basalt_cache basalt_jobs basalt_topology)

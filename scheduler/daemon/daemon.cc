@@ -4,6 +4,7 @@
 
 #include "absl/time/clock.h"
 #include "scheduler/base/check.h"
+#include "scheduler/controllers/hypernode/hypernode_controller.h"
 #include "scheduler/daemon/conf_loader.h"
 #include "scheduler/daemon/event_handlers.h"
 #include "scheduler/daemon/fit_check.h"
@@ -95,6 +96,7 @@ class Daemon {
     if (!options_.dry_run && leadership_.may_run_controllers() && !std::exchange(controlling_, true)) {
       if (options_.podgroup_controller) podgroups_.Start();
       if (options_.queue_controller) queues_.Start();
+      if (options_.hypernode_controller) hyper_nodes_.Start();
       batch_.Start();
       RequestSession();
     }
@@ -105,6 +107,7 @@ class Daemon {
     if (now < NextSessionAt()) return;
     last_session_ = now;
     podgroups_.Sync();
+    hyper_nodes_.Follow();
     if (!options_.dry_run) evictor_.CarryOut(recovery_.Evict(cache_.cluster(), now));
 
     absl::Time lap = now;
@@ -229,6 +232,7 @@ class Daemon {
   EvictionRecovery recovery_;
   PodGroupController podgroups_{cache_, client_, api_, recorder_, context_.on_cache_changed};
   QueueController queues_{cache_.cluster(), client_, api_, recorder_};
+  HyperNodeController hyper_nodes_{cache_.cluster(), client_, api_, recorder_};
   BatchControllers batch_{client_,
                           api_,
                           recorder_,

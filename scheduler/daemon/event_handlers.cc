@@ -83,7 +83,10 @@ void EventHandlers::Watch(const Input& input) {
   }
   Cache& cache = to_.cache;
   informers_.Add(
-      kind->resource, [kind](Object each) { return kind->decode(each.protobuf); },
+      kind->resource,
+      [kind](Object each) {
+        return kind->resource.custom ? kind->decode(each.json.Dump()) : kind->decode(each.protobuf);
+      },
       [kind, &cache](const codec::StoreUpdate& put) { put(cache.ChangeStores(kind->events)); },
       [kind, &cache](Id each) { kind->remove(cache.ChangeStores(kind->events), each); },
       {input.ns, input.name});

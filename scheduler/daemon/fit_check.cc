@@ -169,7 +169,7 @@ std::string WhyItCannotFit(const Cluster& cluster, const Scheduler& scheduler,
     const bool ours = std::ranges::count(scheduler_names, pod.spec().scheduler_name()) > 0;
     all_ours &= ours;
     tasks.push_back(
-        {&task, minimums_count ? task.min_available : 0, codec::DecodeShape(pod, /*seeks_node=*/true)});
+        {&task, minimums_count ? task.min_available : 0, codec::DecodeShape(pod, /*may_seek_node=*/true)});
     if (const Symbol& unsupported = tasks.back().shape.unsupported; ours && !unsupported.empty())
       return absl::StrCat("task ", task.name, " needs ", unsupported.view(), ", which Basalt cannot check");
     if (const std::string claim = FindMissingClaim(cluster, job, task); !claim.empty())

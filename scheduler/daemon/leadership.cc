@@ -44,7 +44,8 @@ void Leadership::OnClearance(const Clearance& clearance) {
   }
   if (!clearance_.controllers.ok()) {
     const bool wanted = options_.job_controller || options_.cron_controller || options_.flow_controller ||
-                        options_.podgroup_controller || options_.queue_controller;
+                        options_.podgroup_controller || options_.queue_controller ||
+                        options_.hypernode_controller;
     clearance_.controllers = wanted ? clearance.controllers : absl::OkStatus();
     if (absl::IsFailedPrecondition(clearance_.controllers)) {
       log::Warning("not starting the controllers yet: %s", clearance.controllers.message());

@@ -68,8 +68,8 @@ bool CountsOnUnstoredReservation(const Cluster& cluster, const Job& preemptor, c
 }
 
 // Whether what the plan took for done is done. Unavailable while it is too early to tell.
-absl::Status CheckPreconditions(const Cluster& cluster, const Job& preemptor, const Batches& earlier,
-                                const Batches& undecided) {
+absl::Status CheckPreconditions(const Cluster& cluster, const EvictionBatch& batch, const Job& preemptor,
+                                const Batches& earlier, const Batches& undecided) {
   const auto is_open = [](const auto& other) { return other->AwaitsMarks(); };
   const auto is_cancelled = [](const auto& other) { return other->state == EvictionState::kCancelled; };
   if (std::ranges::any_of(earlier, is_cancelled))
@@ -79,6 +79,13 @@ absl::Status CheckPreconditions(const Cluster& cluster, const Job& preemptor, co
   if (CountsOnUnstoredReservation(cluster, preemptor, undecided))
     return absl::UnavailableError(
         "the preemptor also needs the victims of a reservation that cannot be stored");
+  const auto moves_unrecorded = [&cluster](const Eviction& victim) {
+    const Job* job = cluster.FindJob(victim.job);
+    return job != nullptr && job->group && job->persisted.move.Find(victim.pod.uid) != nullptr &&
+           job->group->persisted.move.Find(victim.pod.uid) == nullptr;
+  };
+  if (std::ranges::any_of(batch.victims, moves_unrecorded))
+    return absl::UnavailableError("the place that it moves to cannot be stored");
   if (preemptor.count(TaskState::kBinding) > 0)
     return absl::UnavailableError("other members of its preemptor cannot be bound");
   return absl::OkStatus();
@@ -90,7 +97,8 @@ Detached EvictWhenReady(const Context& context, std::shared_ptr<EvictionInFlight
     CancelIfInVain(context, *in_flight);
     if (in_flight->state == EvictionState::kCancelled) co_return;
     const Job& preemptor = *context.cluster().FindJob(in_flight->batch.beneficiary);
-    const absl::Status preconditions = CheckPreconditions(context.cluster(), preemptor, earlier, undecided);
+    const absl::Status preconditions =
+        CheckPreconditions(context.cluster(), in_flight->batch, preemptor, earlier, undecided);
     if (preconditions.ok()) break;
     if (!absl::IsUnavailable(preconditions) || absl::Now() > deadline) {
       Cancel(context, *in_flight, preconditions.message());

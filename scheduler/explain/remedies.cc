@@ -60,6 +60,10 @@ std::string RemedyFor(const Explanation::Misfit& fit_error, int32_t lacking) {
                         any(ReasonCode::kTaint) ? ". Or tolerate the taints of the other nodes." : ".");
   }
   const int32_t pods = std::clamp(lacking, 1, fit_error.count());
+  if (any(ReasonCode::kTopology)) {
+    return absl::StrCat("Free or add capacity for ", pods, pods == 1 ? " pod" : " pods",
+                        " in one network domain, or allow a higher tier in its networkTopology.");
+  }
   if (!fit_error.shortages().empty()) {
     const auto format = [](std::string* out, const Explanation::Misfit::Shortage& shortage) {
       absl::StrAppend(out, shortage.needed(), " ", shortage.resource());
@@ -99,6 +103,9 @@ std::string RemedyForCause(const Explanation& explanation) {
     case Explanation::AWAITING_VOLUMES:
       return "Wait for its claims to be bound; their events say how that goes.";
     case Explanation::PLUGIN:
+      if (Is(explanation.refusal(), ReasonCode::kTopology))
+        return "Describe the network with HyperNodes or node labels, name a tier that exists, or make the "
+               "mode soft.";
       return absl::StrCat("Meet the condition of plugin ", Quote(explanation.refusal().plugin()),
                           ", or wait until it is met.");
     case Explanation::NO_ACTION:

@@ -41,6 +41,7 @@ inline constexpr Resource kBudgets{"policy/v1", "PodDisruptionBudget", "poddisru
 inline constexpr Resource kPriorityClasses{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"};
 inline constexpr Resource kPodGroups{"scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", true};
 inline constexpr Resource kQueues{"scheduling.volcano.sh/v1beta1", "Queue", "queues", true};
+inline constexpr Resource kHyperNodes{"topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", true};
 inline constexpr Resource kJobs{"batch.volcano.sh/v1alpha1", "Job", "jobs", true};
 inline constexpr Resource kCronJobs{"batch.volcano.sh/v1alpha1", "CronJob", "cronjobs", true};
 inline constexpr Resource kCommands{"bus.volcano.sh/v1alpha1", "Command", "commands", true};

@@ -150,6 +150,7 @@ void Cluster::MoveNominated(int32_t priority) {
 void Cluster::ListInJob(Task& task, int sign) {
   ListTask(task.job->tasks, task, &Task::job_slot, sign);
   dependents_.Count(task, sign);
+  if (task.job->sub_groups) task.job->sub_groups->List(task, sign);
   task.job->revision = ++last_revision_;
 }
 
@@ -221,6 +222,7 @@ void Cluster::PutNode(NodeInfo info) {
   if (node.present) SetPresent(node, false);
   node.info = std::move(info);
   node.info.allocatable.ForEach([](const ResourceName& name, Amount /*amount*/) { name.Pin(); });
+  node.has_accelerators = HasAccelerators(node.info.allocatable);
   SetPresent(node, true);
 }
 

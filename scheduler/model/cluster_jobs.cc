@@ -51,6 +51,19 @@ std::vector<Job::Role> CountRoles(const Job& job) {
   return roles;
 }
 
+void DivideIntoSubGroups(Job& job) {
+  const bool has_policies = job.group && !job.spec().sub_group_policies.empty();
+  if (job.sub_groups ? has_policies && job.sub_groups->policies() == job.spec().sub_group_policies
+                     : !has_policies)
+    return;
+  job.sub_groups = has_policies ? std::make_unique<SubGroups>(job.spec().sub_group_policies) : nullptr;
+  for (Task* task : job.tasks) {
+    task->sub_group = nullptr;
+    if (has_policies) job.sub_groups->List(*task, +1);
+    if (task->sub_group != nullptr && IsMember(*task)) job.sub_groups->Count(*task, +1);
+  }
+}
+
 // The part of `minResources` that is for pods which wait or have yet to come.
 Resources StillToUse(const Job& job, const Resources& capacity) {
   Resources unused = job.spec().min_resources->Excess(job.allocated.total());
@@ -102,6 +115,7 @@ void Cluster::CountInJob(const Task& task, int sign) {
   if (task.state == TaskState::kFailed) job.failed.Apply(task.requests(), sign);
   if (IsMember(task)) {
     job.CountTies(task, sign);
+    if (task.sub_group != nullptr) job.sub_groups->Count(task, sign);
     const auto role = std::ranges::find(job.roles, task.role, &Job::Role::name);
     if (role != job.roles.end()) role->members += sign;
   }
@@ -131,6 +145,7 @@ void Cluster::SetGroup(Job& job, std::unique_ptr<GroupInfo> group, int32_t prior
   job.queue = job.group ? &EnsureQueue(job.spec().queue) : nullptr;
   job.priority = priority;
   job.roles = CountRoles(job);
+  DivideIntoSubGroups(job);
   job.revision = ++last_revision_;
   if (job.queue != nullptr) CountInQueue(job, +1);
   if (moves) ShowTasks(job, +1);

@@ -23,7 +23,23 @@ int32_t MissingIf(const Job& job, absl::Span<Task* const> tasks, int32_t sign) {
     const auto count = static_cast<int32_t>(std::ranges::count(tasks, role.name, &Task::role));
     in_roles += std::max(0, role.minimum - role.members - sign * count);
   }
-  return std::max(job.min_member() - job.members() - sign * static_cast<int32_t>(tasks.size()), in_roles);
+  auto counted = static_cast<int32_t>(tasks.size());
+  const int32_t in_sub_groups = job.sub_groups ? job.sub_groups->MissingIf(tasks, sign, counted) : 0;
+  return std::max({job.min_member() - job.members() - sign * counted, in_roles, in_sub_groups});
+}
+
+// `together` is how many tasks go with this one, and `unsure` how many members do not make up for them.
+bool RoleCanSpare(const Job& job, const Task& task, int32_t together, int32_t unsure) {
+  if (task.pod.kind != PodKind::kWorker) return false;
+  if (!job.owned.empty() && job.owned.contains(task.pod.name)) return false;
+  const Job::Role* role = RoleOf(job, task);
+  return role == nullptr || role->minimum == 0 || role->members - unsure - together >= role->minimum;
+}
+
+bool PolicyCanSpare(const Job& job, const SubGroup& sub_group, int32_t unsure) {
+  const SubGroupPolicy& policy = *sub_group.policy;
+  if (sub_group.members != policy.size || policy.min_sub_groups == 0) return true;
+  return -job.sub_groups->Lacking(sub_group) > (int64_t{unsure} + policy.size - 1) / policy.size;
 }
 
 }  // namespace
@@ -34,7 +50,9 @@ void Backoff::Extend(absl::Time now, absl::Duration first, absl::Duration longes
   ++failures;
 }
 
-int32_t Job::Missing() const { return std::max(min_member() - members(), MissingInRoles(*this)); }
+int32_t Job::Missing() const {
+  return std::max({min_member() - members(), MissingInRoles(*this), sub_groups ? sub_groups->Missing() : 0});
+}
 
 int32_t Job::MissingWith(absl::Span<Task* const> more) const { return MissingIf(*this, more, +1); }
 
@@ -48,7 +66,10 @@ int32_t Job::MissingWithoutPipelined() const {
 bool Job::Needs(const Task& task) const {
   const Role* role = RoleOf(*this, task);
   if (role != nullptr && role->members < role->minimum) return true;
-  return min_member() - members() > MissingInRoles(*this);
+  if (!sub_groups) return min_member() - members() > MissingInRoles(*this);
+  if (task.sub_group != nullptr && sub_groups->Needs(*task.sub_group)) return true;
+  return min_member() - members() >
+         std::max({MissingInRoles(*this), sub_groups->Missing(), sub_groups->unfinished()});
 }
 
 void Job::CountTies(const Task& task, int sign) {
@@ -59,12 +80,16 @@ void Job::CountTies(const Task& task, int sign) {
 }
 
 bool Job::CanSpare(const Task& task) const {
-  if (Surplus() <= 0 || task.pod.kind != PodKind::kWorker) return false;
-  if (!owned.empty() && owned.contains(task.pod.name)) return false;
-  const Role* role = RoleOf(*this, task);
+  if (Surplus() <= 0 || MissingInRoles(*this) > 0 || (sub_groups && sub_groups->Missing() > 0)) return false;
   const int32_t unsure = task.assumed() ? 0 : count(TaskState::kPipelined) + count(TaskState::kAllocated);
-  return Surplus() > unsure && MissingInRoles(*this) == 0 &&
-         (role == nullptr || role->minimum == 0 || role->members - unsure > role->minimum);
+  const SubGroup* sub_group = task.sub_group;
+  if (sub_group != nullptr && !PolicyCanSpare(*this, *sub_group, unsure)) return false;
+  if (sub_group == nullptr || !sub_group->goes_whole())
+    return Surplus() > unsure && RoleCanSpare(*this, task, 1, unsure);
+  return Surplus() - unsure >= sub_group->assigned &&
+         std::ranges::all_of(sub_group->tasks, [&](const Task* each) {
+           return !each->assigned() || RoleCanSpare(*this, *each, sub_group->assigned, unsure);
+         });
 }
 
 }  // namespace basalt

@@ -12,6 +12,7 @@
 #include "absl/types/span.h"
 #include "scheduler/model/objects.h"
 #include "scheduler/model/pending_reason.h"
+#include "scheduler/model/sub_groups.h"
 #include "scheduler/model/task.h"
 
 namespace basalt {
@@ -100,15 +101,15 @@ struct Job : JobDecisions {
   // The tasks that count for the minimum.
   int32_t members() const { return assigned() + count(TaskState::kSucceeded); }
 
-  // How many more members the gang needs, role minimums included.
+  // How many more members the gang needs, with the minimums of its roles and sub-groups.
   int32_t Missing() const;
   // The same if these waiting tasks were assigned, and if its pipelined tasks were not.
   int32_t MissingWith(absl::Span<Task* const> more) const;
   int32_t MissingWithoutPipelined() const;
   // Whether assigning this waiting task would lower `Missing()`.
   bool Needs(const Task& task) const;
-  // Whether the gang would still have its minimum without this assigned task. Assumed members do not make
-  // up for one that runs.
+  // Whether the gang would still have its minimum without this assigned task, and those that are evicted
+  // together with it. Assumed members do not make up for one that runs.
   bool CanSpare(const Task& task) const;
   // How many members it could lose and keep its minimum, whatever their roles.
   int32_t Surplus() const { return group && spec().inelastic ? 0 : members() - submitters - min_member(); }
@@ -147,7 +148,8 @@ struct Job : JobDecisions {
   std::array<int32_t, kTaskStateCount> counts{};
   // Only when role minimums count, which is when `minMember` is at least their sum.
   std::vector<Role> roles;
-  int32_t submitters = 0;  // Among its members.
+  std::unique_ptr<SubGroups> sub_groups;  // Null unless it has a `subGroupPolicy`.
+  int32_t submitters = 0;                 // Among its members.
   // How many of its assigned tasks each pod owns, by that pod's name. No count is zero.
   absl::flat_hash_map<std::string, int32_t> owned;
   Tally allocated;  // Of its assigned tasks.
@@ -158,7 +160,7 @@ struct Job : JobDecisions {
   // ever share a value, so it can key a cache.
   uint64_t revision = 0;
 
-  std::vector<KeptSlot> kept_slots;  // As in its spec. `Cluster::SetKeptSlots` changes them.
+  std::vector<KeptSlot> kept_slots;  // Of its spec, then of its move. `Cluster::SetKeptSlots` changes them.
 
   Demand demand;  // As last added to its queue.
   // While its search for victims is due or put off: the scheduling queue's round in which it fell due. Else

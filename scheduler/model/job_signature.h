@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scheduler/model/job.h"
+#include "scheduler/model/network_topology.h"
 
 namespace basalt {
 
@@ -20,6 +21,7 @@ struct JobSignature {
   int32_t missing = 0;
   std::optional<Resources> min_resources;
   Resources min_limits;
+  std::optional<NetworkTopology> topology;
   size_t pods = 0;
   // Of each of their pods.
   const Shape* shape = nullptr;

@@ -36,6 +36,7 @@ struct Node {
   NodeInfo info;
   // False while pods name a node that the API server does not have. Their usage is kept for its return.
   bool present = false;
+  bool has_accelerators = false;
   uint32_t index = 0;  // Dense. It is reused once the node and its pods are gone.
 
   Usage usage;

@@ -12,6 +12,7 @@
 #include "scheduler/model/annotations.h"
 #include "scheduler/model/inputs.h"
 #include "scheduler/model/labels.h"
+#include "scheduler/model/network_topology.h"
 #include "scheduler/model/reservation.h"
 #include "scheduler/model/resources.h"
 #include "scheduler/model/shape.h"
@@ -162,8 +163,12 @@ struct PersistedState {
   // them.
   std::vector<Symbol> collected;
   Reservation reservation;
+  JobMove move;
   Labels plugins;  // By `StateKey`. No value is empty.
 };
+
+// What a job's controller does with the whole job when it loses a pod.
+enum class OnPodLoss : uint8_t { kUnknown, kRestart, kEnd };
 
 struct GroupSpec {
   bool operator==(const GroupSpec&) const = default;
@@ -179,6 +184,9 @@ struct GroupSpec {
   Labels labels;
   Labels annotations;      // Without those that store `PersistedState`.
   bool inelastic = false;  // Its controller would restart or end it for the loss of any one pod.
+  OnPodLoss on_pod_loss = OnPodLoss::kUnknown;
+  std::optional<NetworkTopology> topology;
+  std::vector<SubGroupPolicy> sub_group_policies;
   // Why the job cannot be scheduled at all, as a whole sentence without its full stop: a hard requirement
   // that Basalt cannot check, or a field that does not parse.
   std::string fault;

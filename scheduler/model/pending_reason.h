@@ -21,6 +21,7 @@ struct FitError {
   std::vector<std::pair<Refusal, int>> nodes;  // How many nodes gave each refusal; together, all of them.
   std::string fault;                           // Instead, what keeps it from every node.
   bool over_quota = false;                     // Its queue could not use a new node either.
+  std::string shortage;  // A sentence on how close the best domain came, if its gang needs one.
 };
 
 // Why evicting did not help. A default one means that it was not tried.

@@ -9,7 +9,7 @@ namespace basalt {
 const char* NameOf(ReasonCode code) {
   constexpr std::array kNames = {"Other",    "Insufficient", "NodeSelector",  "Taint", "NodeUnavailable",
                                  "Volumes",  "QueueLimit",   "ResourceQuota", "Fifo",  "Priority",
-                                 "Cooldown", "PluginLimit"};
+                                 "Cooldown", "PluginLimit",  "Topology"};
   return kNames.at(static_cast<size_t>(code));
 }
 

@@ -27,6 +27,7 @@ enum class ReasonCode : uint8_t {
   kPriority,
   kCooldown,
   kPluginLimit,  // Something that a plugin counts, and that no node would bring.
+  kTopology,
 };
 
 // As the API spells it, such as `NodeSelector`.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -11,10 +12,11 @@
 namespace basalt {
 
 enum class EvictionCause : uint8_t {
-  kPreempt,    // For a job of the same queue.
-  kReclaim,    // For a job of another queue.
-  kSplitGang,  // The victims' gang lacks its minimum, and cannot get it.
-  kUnknown,    // Only as stored in format version 1. The session that restores it works it out.
+  kPreempt,      // For a job of the same queue.
+  kReclaim,      // For a job of another queue.
+  kSplitGang,    // The victims' gang lacks its minimum, and cannot get it.
+  kConsolidate,  // The victims have slots on other nodes.
+  kUnknown,      // Only as stored in format version 1. The session that restores it works it out.
 };
 
 // A job has been told that some of its pods are to be evicted, and has until the deadline to get ready.
@@ -61,7 +63,31 @@ struct Reservation {
   bool ends_deadlock = false;  // It is for a split gang, and all its victims are split gangs too.
 };
 
-// A slot that a job's controller has asked to keep while it replaces the pod.
+// Pods of a job that are evicted so that their replacements run on other nodes.
+struct JobMove {
+  struct Destination {
+    bool operator==(const Destination&) const = default;
+
+    std::string uid;  // Of the pod that leaves, or of one that waits already.
+    Reservation::Slot slot;
+  };
+
+  bool operator==(const JobMove&) const = default;
+
+  const Destination* Find(absl::string_view uid) const {
+    const auto found = std::ranges::lower_bound(
+        destinations, uid, {}, [](const Destination& each) { return absl::string_view(each.uid); });
+    return found != destinations.end() && found->uid == uid ? &*found : nullptr;
+  }
+
+  std::vector<Destination> destinations;  // Those that no replacement has taken yet, sorted by UID.
+  absl::Time left_at = kNever;            // When the last of their pods had gone, in whole seconds.
+  // These outlast the move.
+  absl::Time decided_at = kNever;
+  std::string beneficiary;  // The UID of the PodGroup that it made room for, if any.
+};
+
+// A slot that is kept while a job's controller replaces the pod.
 struct KeptSlot {
   bool operator==(const KeptSlot&) const = default;
 
@@ -69,6 +95,7 @@ struct KeptSlot {
   bool verified = false;  // The pod was seen there. An annotation alone must not be able to block a node.
   // No task uses it, so the slot itself counts as pipelined on the node and in the queue.
   bool vacant = false;
+  bool of_move = false;     // Otherwise the controller has asked for it.
   std::string replacement;  // The UID of the new pod that it was handed to.
 };
 

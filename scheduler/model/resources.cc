@@ -1,5 +1,9 @@
 #include "scheduler/model/resources.h"
 
+#include <algorithm>
+
+#include "absl/strings/match.h"
+
 namespace basalt {
 namespace {
 
@@ -128,6 +132,24 @@ void Tally::Subtract(const Resources& resources) {
     }
     total_.Set(name, total_[name] - amount);
   });
+}
+
+bool IsExtended(const ResourceName& name) {
+  return absl::StrContains(name.view(), '/') && !absl::StrContains(name.view(), "kubernetes.io/");
+}
+
+bool IsAccelerator(const ResourceName& name) {
+  constexpr std::array<absl::string_view, 11> kWords = {
+      "gpu", "/mig-", "/tpu", "/npu", "/neuron", "/gaudi", "/Ascend", "/mlu", "/dcu", "/xpu", "/ppu"};
+  const absl::string_view text = name.view();
+  return absl::StrContains(text, '/') && std::ranges::any_of(kWords, [text](absl::string_view word) {
+           return absl::StrContains(text, word);
+         });
+}
+
+bool HasAccelerators(const Resources& resources) {
+  return resources.FindFirst([](const ResourceName& name, Amount /*amount*/) { return IsAccelerator(name); })
+      .has_value();
 }
 
 }  // namespace basalt

@@ -140,6 +140,12 @@ class Resources {
   absl::InlinedVector<std::pair<ResourceName, Amount>, 1> others_;  // Sorted by address, with no zeros.
 };
 
+// One that a device plugin or an operator adds to nodes, such as `nvidia.com/gpu` or `rdma/hca`.
+bool IsExtended(const ResourceName& name);
+// A GPU or the like, judged by the names that their makers use.
+bool IsAccelerator(const ResourceName& name);
+bool HasAccelerators(const Resources& resources);
+
 // Upper limits. Unlike in `Resources`, a resource that is not listed is unlimited and zero is a limit.
 class Limits {
  public:

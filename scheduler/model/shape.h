@@ -106,7 +106,7 @@ struct Shape {
   PodTerms affinity;
   PodTerms anti_affinity;
 
-  // The rest matters only until the pod has a node, and may be left out from then on.
+  // The rest matters only for finding a node, so it is left out for another scheduler's pod.
   Selector node_selector;
   std::optional<std::vector<NodeTerm>> required_nodes;  // Any one of them.
   std::vector<Weighted<NodeTerm>> preferred_nodes;

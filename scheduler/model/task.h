@@ -12,6 +12,7 @@ namespace basalt {
 
 struct Job;
 struct Node;
+struct SubGroup;
 
 enum class TaskState : uint8_t {
   kGated,             // Has scheduling gates.
@@ -102,6 +103,7 @@ struct Task {
   Node* node = nullptr;  // Set exactly when it has a presence.
   Job* job = nullptr;    // Null for another scheduler's pod.
 
+  SubGroup* sub_group = nullptr;  // Null unless it matches a policy of its job.
   absl::Time bound_at = kNever;
   bool evicted = false;  // Chosen as a victim, whether or not the API server shows it yet.
   bool checked = false;  // A session has seen this version of its labels and annotations.
@@ -112,8 +114,9 @@ struct Task {
   Allocations allocations;  // From when a session gave it its node. They are not stored.
   mutable ParsedSettings settings;
 
-  uint32_t node_slot = 0;  // Its index in `node->tasks`.
-  uint32_t job_slot = 0;   // Its index in `job->tasks`.
+  uint32_t node_slot = 0;       // Its index in `node->tasks`.
+  uint32_t job_slot = 0;        // Its index in `job->tasks`.
+  uint32_t sub_group_slot = 0;  // Its index in `sub_group->tasks`.
 };
 
 }  // namespace basalt

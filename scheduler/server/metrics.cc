@@ -52,7 +52,8 @@ struct Metrics::Series {
       successes[priority] =
           &requests.Add({{"rank", NameOf(static_cast<WritePriority>(priority))}, {"result", "OK"}});
     }
-    for (const char* cause : {"preempt", "reclaim", "deadlock", "bind-refused", "stranded", "resumed"}) {
+    for (const char* cause : {"preempt", "reclaim", "consolidate", "recovery", "deadlock", "bind-refused",
+                              "stranded", "resumed"}) {
       batches.Add({{"action", cause}});
       lost_work.Add({{"cause", cause}});
       for (const char* result : {"deleted", "spared"}) evictions.Add({{"cause", cause}, {"result", result}});

@@ -44,6 +44,7 @@ struct DaemonOptions {
   bool flow_controller = true;
   bool podgroup_controller = true;
   bool queue_controller = true;
+  bool hypernode_controller = true;
   bool leader_elect = true;
   kube::LeaseOptions lease{.lease = {"volcano-system", "volcano"}};  // The daemon fills in the identity.
   bool dry_run = false;

@@ -25,7 +25,7 @@ Verdict BuiltInVeto(const Task& victim, bool keeps_gangs, absl::Time now) {
 }
 
 const EvictionHooks& HooksFor(const Hooks& hooks, EvictionCause cause) {
-  if (cause == EvictionCause::kSplitGang) return hooks.split_gangs;
+  if (cause == EvictionCause::kSplitGang || cause == EvictionCause::kConsolidate) return hooks.split_gangs;
   return cause == EvictionCause::kPreempt ? hooks.preempt : hooks.reclaim;
 }
 

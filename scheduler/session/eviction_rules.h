@@ -19,7 +19,10 @@ class EvictionRules {
   // The running pods that Kubernetes would delete after the victim, because it owns them or their owner.
   // Where gangs are kept, those of its own job are left out: it then goes only with the whole job.
   std::vector<const Task*> EndingWith(const Task& victim) const;
-  bool KeepsGangs() const { return cause_ == EvictionCause::kSplitGang || !hooks_.gang_rules.empty(); }
+  bool KeepsGangs() const {
+    return cause_ == EvictionCause::kSplitGang || cause_ == EvictionCause::kConsolidate ||
+           !hooks_.gang_rules.empty();
+  }
   bool MayGoWhole(const Job& job) const;
   // With no plugin to say, the seconds that it has run.
   double Cost(const Task& victim) const;

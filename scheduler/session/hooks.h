@@ -23,8 +23,12 @@ namespace basalt {
 
 struct Answer;
 struct Question;
+class Arrangement;
+class GangUnit;
 class Handle;
+class NodeFinder;
 class NodeTable;
+class Session;
 
 // A plugin's view of the session that is running, assumed moves included.
 struct SessionView {
@@ -162,6 +166,12 @@ struct DomainOffer {
   std::vector<NodeSet> domains;  // Of present nodes. The best comes first.
 };
 
+// Over how many of the narrowest domains a job runs.
+struct DomainSpan {
+  int32_t domains = 0;
+  int32_t fewest = 0;  // That would hold it if the cluster were empty.
+};
+
 // Offers sets of nodes, such as zones or racks, to try a gang in. A filter that keeps a gang together needs
 // this, or the node of the first task would decide the domain for all. The domains are tried when the gang
 // does not fit otherwise, and compared by cost when it has to evict.
@@ -170,6 +180,17 @@ class DomainSource : public Hook {  // enablePredicate
   // `tasks` are about to be placed. The job's other tasks may have nodes already.
   virtual std::vector<DomainOffer> OfferDomains(const SessionView& session,
                                                 absl::Span<Task* const> tasks) const = 0;
+
+  // For a plugin that decides where within its domains each task goes; see `gang/arrangement.h`. The first
+  // that gives one is followed. It is asked about a single task only if `Arranges` says so.
+  virtual std::unique_ptr<Arrangement> Arrange(Session& session, const GangUnit& unit,
+                                               NodeFinder& finder) const;
+  virtual bool Arranges(const SessionView& /*session*/, const Task& /*task*/) const { return false; }
+
+  // For reports. Nothing unless the job runs on several nodes, and their domains are known.
+  virtual std::optional<DomainSpan> SpanOf(const Cluster& /*cluster*/, const Job& /*job*/) const {
+    return std::nullopt;
+  }
 };
 
 // Says whether `preempt` serves the job. The first tier with a rule decides, and all in it must agree.

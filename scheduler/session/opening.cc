@@ -8,6 +8,7 @@
 #include "scheduler/session/handle.h"
 #include "scheduler/session/refused_binds.h"
 #include "scheduler/session/reservations/kept_slots.h"
+#include "scheduler/session/reservations/moves.h"
 #include "scheduler/session/reservations/pending_evictions.h"
 #include "scheduler/session/reservations/pipelined.h"
 #include "scheduler/session/reservations/pre_bind.h"
@@ -36,6 +37,7 @@ void Restore(Session& session, CycleState& cycle) {
   // No scheduler wrote these on a group that has appeared since this one began: it is a copy, or a forgery.
   if (session.view().serial > 1) return;
   job.persisted.evicted_at = std::min(job.persisted.evicted_at, stored.evicted_at);
+  job.persisted.move = stored.move;
   cycle.taken_over = true;
   if (job.persisted.reservation.empty() && !stored.reservation.empty()) RestoreReservation(session, job);
 }
@@ -82,8 +84,8 @@ void Remember(const Session& session, Job& job) {
   }
   const int32_t confirmed = job.count(TaskState::kBound) + job.count(TaskState::kSucceeded);
   if (job.group && confirmed >= std::max(1, job.min_member()) && job.MissingWithoutPipelined() == 0) {
-    // With roles, the confirmed members need not be the ones that make the minimum.
-    if (!job.roles.empty() && job.count(TaskState::kBinding) > 0) return;
+    // With roles or sub-groups, the confirmed members need not be the ones that make the minimum.
+    if ((!job.roles.empty() || job.sub_groups) && job.count(TaskState::kBinding) > 0) return;
     job.persisted.had_minimum = job.started = true;
     job.persisted.evicted_at = kNever;
     job.bind_backoff = {};
@@ -124,7 +126,7 @@ void UpdateAdmission(const Session& session, CycleState& cycle) {
   const bool partly_done = job.count(TaskState::kSucceeded) > 0 && job.count(TaskState::kWaiting) > 0;
   if (job.at_work() || partly_done) {
     job.admitted = true;
-  } else if (job.group && KeepsSlots(job.spec())) {
+  } else if (job.group && (KeepsSlots(job.spec()) || !job.persisted.move.destinations.empty())) {
     job.started = false;
   } else if (job.started || job.finished()) {
     job.admitted = job.started = false;
@@ -277,7 +279,10 @@ absl::Time OpenSession(Session& session) {
       ReadSettings(session, cycle->job);
       ReviewExpectedDeletion(session, *cycle);
     }
-    for (CycleState* cycle : cycles) ReviewKeptSlots(session, *cycle);
+    for (CycleState* cycle : cycles) {
+      ReviewKeptSlots(session, *cycle);
+      ReviewMove(session, *cycle);
+    }
     next = GiveUpOnStuckTasks(session);
     // This comes before the review of reservations, while all pipelined tasks still show who else counts on
     // the victims.

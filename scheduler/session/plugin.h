@@ -43,7 +43,8 @@ class Plugin {
 
 }  // namespace basalt
 
-// For a rule that holds under every conf. No conf can name it, and it comes before the plugins that one does.
+// For a rule that holds under every conf. It comes before the plugins that a conf names. If a plugin of the
+// same name is among those, that takes its place and must keep the rule.
 #define BASALT_REGISTER_BUILT_IN_PLUGIN(name, Type) \
   [[maybe_unused]] const bool k##Type##Registered = \
       ::basalt::Registry<::basalt::Plugin, true>::Add<Type>(name)

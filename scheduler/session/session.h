@@ -116,6 +116,8 @@ class Session {
     cluster_.CountNominatedFrom(task.pod.spec_priority);
     return chooser_.Check(view(), task, node, horizon);
   }
+  // For code that reads the free resources of nodes itself.
+  void CountNominatedFor(const Task& task) const { cluster_.CountNominatedFrom(task.pod.spec_priority); }
   int CountNodesFor(const Task& task) const { return chooser_.CountNodesFor(cluster_, task); }
   bool CouldEverFit(const Task& task) { return chooser_.CouldEverFit(cluster_, task.pod.shape); }
 

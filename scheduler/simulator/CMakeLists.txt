@@ -9,4 +9,4 @@ basalt_optimise_lightly(basalt_report)
 basalt_library(basalt_simulator_input FOLDER input DEPS basalt_controllers basalt_simulator)
 basalt_optimise_lightly(basalt_simulator_input)
 
-basalt_library(basalt_simulator DEPS basalt_cache basalt_session basalt_status)
+basalt_library(basalt_simulator DEPS basalt_cache basalt_session basalt_status basalt_topology)

@@ -23,6 +23,10 @@ struct JobOutcome {
   int32_t priority = 0;
   absl::Duration first_start = kDidNotHappen;  // When it first had its minimum.
   absl::Duration end = kDidNotHappen;
+  // Over how many of the narrowest network domains it first ran, and the fewest that could hold it. Zero if
+  // it ran on one node, or no domains are known.
+  int32_t domains = 0;
+  int32_t fewest_domains = 0;
   int evictions = 0;  // Pods that go together count once.
   ResourceHours used;
   ResourceHours lost;       // The part of `used` that was thrown away, spent saving, or idle.

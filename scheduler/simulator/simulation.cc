@@ -9,6 +9,7 @@
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/session/question.h"
 #include "scheduler/simulator/simulated_job.h"
+#include "scheduler/topology/hyper_node_reader.h"
 
 namespace basalt::simulator {
 namespace {
@@ -52,6 +53,7 @@ class Simulation final : public LocalExecutor {
     for (const NodeInfo& node : scenario.nodes) cache_.PutNode(node);
     for (const PriorityClassInfo& each : scenario.priority_classes) cache_.PutPriorityClass(each);
     for (const NamespaceInfo& each : scenario.namespaces) cache_.PutNamespace(each);
+    WarnOfHyperNodes();
 
     for (size_t i = 0; i < jobs_.size(); ++i) events_.Set(i, scenario.start + scenario.workloads[i].arrival);
   }
@@ -81,8 +83,33 @@ class Simulation final : public LocalExecutor {
     }
     const Plan plan = scheduler_.RunSession(context_.now);
     CarryOut(plan, context_.now);
+    NoteSpans(plan);
     AnswerQuestions();
     wake_at_ = cache_.cluster().scheduling_queue().any_active() ? context_.now : plan.wake_at;
+  }
+
+  void NoteSpans(const Plan& plan) {
+    const JobKey* last = nullptr;
+    for (const Bind& bind : plan.binds) {
+      if (last != nullptr && *last == bind.job) continue;
+      last = &bind.job;
+      JobOutcome& outcome = outcome_.jobs[SimulatedJob::PodId::Of(bind.pod.uid).workload];
+      const Job* job = cache_.cluster().FindJob(bind.job);
+      if (job == nullptr || outcome.first_start != context_.now - scenario_.start) continue;
+      for (const DomainSource* source : scheduler_.profile().hooks().domain_sources) {
+        if (const std::optional<DomainSpan> span = source->SpanOf(cache_.cluster(), *job))
+          std::tie(outcome.domains, outcome.fewest_domains) = std::pair(span->domains, span->fewest);
+      }
+    }
+  }
+
+  void WarnOfHyperNodes() {
+    topology::HyperNodeReader reader;
+    reader.Refresh(cache_.cluster());
+    for (const auto& [name, finding] : reader.Read(cache_.cluster()).findings) {
+      if (!finding.fault.empty())
+        outcome_.warnings.push_back(absl::StrCat("HyperNode ", name.view(), ": ", finding.fault));
+    }
   }
 
   void AnswerQuestions() {

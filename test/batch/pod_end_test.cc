@@ -69,7 +69,7 @@ TEST_CASE_METHOD(Fixture, "an edit of a Job's topology and annotations reaches i
   const std::string tasks = "tasks: [" + Task("w", 1) + "], ";
   Apply(Job("near", tasks + "networkTopology: {highestTierAllowed: 1}", "team: a"));
   const std::string group = "near-" + Uid(kube::kJobs, "near");
-  harness.AwaitEvent({"default", "near"}, "networkTopology is a hard requirement");
+  harness.AwaitEvent({"default", "near"}, "no network topology is known");
   Apply(Job("near", tasks + "networkTopology: {mode: soft}", "volcano.sh/sla-waiting-time: 1h"));
   AwaitPhase("near", "Running");
   const Json stored = AwaitField(kube::kPodGroups, group, "status.phase", "Running");

@@ -47,7 +47,7 @@ kind: Job
 metadata: {name: parted, labels: {app: parted}}
 spec:
   tasks:
-    - {name: w, replicas: 4, partitionPolicy: {totalPartitions: 2, partitionSize: 2, minPartitions: 1},
+    - {name: w, replicas: 4, partitionPolicy: {totalPartitions: 2, partitionSize: 2, minPartitions: 1, networkTopology: {mode: hard}},
        template: {metadata: {labels: {app: parted}}, spec: {POD, containers: [{CONTAINER}]}}}
 ---
 apiVersion: batch.volcano.sh/v1alpha1
@@ -132,6 +132,12 @@ std::string DescribeEntries(const Labels& entries) {
   return absl::StrJoin(texts, " ");
 }
 
+std::string DescribeTopology(const std::optional<NetworkTopology>& topology) {
+  return topology ? absl::StrCat(topology->hard ? "; hard" : "; soft", " within tier ",
+                                 topology->tier.value_or(-1))
+                  : "";
+}
+
 std::string DescribeGroup(const GroupSpec& group) {
   std::string text = absl::StrCat(
       "minimum ", group.min_member, "; requests ", FormatResources(group.min_resources.value_or(Resources())),
@@ -141,7 +147,10 @@ std::string DescribeGroup(const GroupSpec& group) {
       group.fault);
   for (const auto& [task, minimum] : group.min_role_members)
     absl::StrAppend(&text, "; ", task.view(), " ", minimum);
-  return text;
+  for (const SubGroupPolicy& policy : group.sub_group_policies)
+    absl::StrAppend(&text, "; ", policy.min_sub_groups, " sub-groups of ", policy.size,
+                    DescribeTopology(policy.topology));
+  return text + DescribeTopology(group.topology);
 }
 
 std::string DescribePods(const std::vector<PodInfo>& pods) {
@@ -265,8 +274,8 @@ TEST_CASE_METHOD(AgreementFixture,
   CHECK(Simulate(empty_cluster + workloads) == sizes);
   REQUIRE(simulated.groups.size() == 9);
   CHECK_THAT(simulated.groups.at("train"), Contains("minimum 2; requests cpu 1500m, memory 1Gi, pods 2;"));
-  CHECK_THAT(simulated.groups.at("racked"), Contains("networkTopology is a hard requirement"));
-  CHECK_THAT(simulated.groups.at("parted"), Contains("subGroupPolicy"));
+  CHECK_THAT(simulated.groups.at("racked"), Contains("; hard within tier 1"));
+  CHECK_THAT(simulated.groups.at("parted"), Contains("; 1 sub-groups of 2; hard within tier -1"));
   CHECK_THAT(simulated.groups.at("capped"), Contains("inelastic"));
   CHECK_THAT(simulated.pods.at("capped"), Contains("port 1234"));
   CHECK_THAT(simulated.groups.at("sweep"), Contains("minimum 2;") && Contains("checkpoint-grace=1m"));

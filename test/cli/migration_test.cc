@@ -31,9 +31,9 @@ std::string DeploymentOf(const std::string& name, const std::string& label, cons
 }  // namespace
 
 TEST_CASE_METHOD(Fixture, "preflight lists the live objects that Basalt would not serve") {
-  Apply(Manifest{.name = "fine", .spec = "networkTopology: {mode: soft},"}.Yaml() +
-        Manifest{.name = "racks", .spec = "networkTopology: {mode: hard, highestTierAllowed: 1},"}.Yaml() +
-        Manifest{.name = "done", .spec = "networkTopology: {mode: hard, highestTierAllowed: 1},"}.Yaml() +
+  Apply(Manifest{.name = "fine", .spec = "networkTopology: {mode: hard, highestTierAllowed: 1},"}.Yaml() +
+        Manifest{.name = "shared", .spec = "queue: namespace/team,"}.Yaml() +
+        Manifest{.name = "done", .spec = "queue: namespace/team,"}.Yaml() +
         Manifest{.name = "sliced", .resources = "volcano.sh/vgpu-number: 1"}.Yaml() +
         Manifest{.name = "foreign", .resources = "volcano.sh/vgpu-number: 1", .spec = "schedulerName: other,"}
             .Yaml() +
@@ -43,27 +43,27 @@ TEST_CASE_METHOD(Fixture, "preflight lists the live objects that Basalt would no
         QueueYaml("far", "extendClusters: [{name: west}]") + R"(
 ---
 {apiVersion: batch.volcano.sh/v1alpha1, kind: CronJob, metadata: {name: nightly}, spec: {schedule: "@daily", jobTemplate: {
-  spec: {networkTopology: {mode: hard}, tasks: [{replicas: 1, template: {spec: {containers: [{name: c, image: none}]}}}]}}}}
+  spec: {queue: namespace/team, tasks: [{replicas: 1, template: {spec: {containers: [{name: c, image: none}]}}}]}}}}
 ---
 {apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, metadata: {name: hosts},
- spec: {minMember: 2, subGroupPolicy: [{name: pair, subGroupSize: 2}]}}
+ spec: {minMember: 2, queue: namespace/team}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: pinned, annotations: {volcano.sh/numa-topology-policy: restricted},
    ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, uid: u, controller: true}]},
  spec: {schedulerName: volcano, nodeName: node-0, containers: [{name: c, image: none}]}}
 )");
-  for (const auto& [job, phase] : {std::pair("racks", "Running"), std::pair("done", "Completed")}) {
+  for (const auto& [job, phase] : {std::pair("shared", "Running"), std::pair("done", "Completed")}) {
     harness.Do(kube::PatchStatus(kube::kJobs, {"default", job}, kube::PatchType::kMerge,
                                  absl::Substitute(R"({"status": {"state": {"phase": "$0"}}})", phase)));
   }
   const Result result = Basalt({"preflight"});
   CHECK(result.code == 3);
   for (const char* words :
-       {"failure objects Job default/racks could not start or restart: its PodGroup's spec.networkTopology",
+       {"failure objects Job default/shared could not start or restart: its PodGroup's spec.queue",
         R"(Job default/sliced could not start or restart: task "w" needs a shared GPU)",
         "Job default/circle could not start or restart: spec.tasks: dependsOn forms a cycle",
         "a Job of CronJob default/nightly could not start", "Queue far has spec.extendClusters",
-        R"(new pods of PodGroup default/hosts would wait: spec.subGroupPolicy "pair")",
+        R"(new pods of PodGroup default/hosts would wait: spec.queue "namespace/team")",
         "a new pod of ReplicaSet default/web would wait: it needs a NUMA policy"}) {
     CHECK_THAT(Squeezed(result.out), Contains(words));
   }

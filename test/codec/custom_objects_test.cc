@@ -44,10 +44,10 @@ TEST_CASE("a PodGroup that cannot be scheduled names the field and the cause") {
              StartsWith(R"(spec.minResources["cpu"]: "lots" is not a quantity)"));
   CHECK_THAT(GroupOf(R"({"minResources": {"cpu": -1}})").fault,
              StartsWith(R"(spec.minResources["cpu"]: "-1" is negative)"));
-  CHECK_THAT(GroupOf(R"({"networkTopology": {"highestTierAllowed": 1}})").fault,
-             StartsWith("spec.networkTopology is a hard requirement"));
-  CHECK_THAT(GroupOf(R"({"subGroupPolicy": [{"name": "rack", "subGroupSize": 4}]})").fault,
-             StartsWith(R"(spec.subGroupPolicy "rack" is a hard requirement)"));
+  CHECK(GroupOf(R"({"networkTopology": {"highestTierAllowed": 1, "highestTierName": "rack"}})").fault ==
+        "spec.networkTopology takes highestTierAllowed or highestTierName, not both");
+  CHECK(GroupOf(R"({"subGroupPolicy": [{"name": "rack", "networkTopology": {"mode": "Hard"}}]})").fault ==
+        R"(spec.subGroupPolicy[0].networkTopology.mode: "Hard" is not hard or soft)");
   CHECK(GroupOf(R"({"networkTopology": {"mode": "soft"}, "subGroupPolicy": [{"subGroupSize": 1}]})")
             .fault.empty());
 }

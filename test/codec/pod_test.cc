@@ -28,7 +28,10 @@ TEST_CASE("a hard requirement that Basalt cannot check is named") {
   }
   CHECK(pod.Decode().info.shape->unsupported.str() == expected);
 
+  // A pod that runs keeps it, since no new place can be found for a move.
   pod.spec()->set_node_name("n1");
+  CHECK(pod.Decode().info.shape->unsupported.str() == expected);
+  pod.spec()->set_scheduler_name("other");
   CHECK(pod.Decode().info.shape->unsupported.empty());
 }
 

@@ -192,6 +192,7 @@ void Harness::Clear() {
   Do(DeleteAll(kube::kPods, "default"));
   Do(DeleteAll(kube::kPodGroups, "default"));
   Do(DeleteAll(kube::kBudgets, "default"));
+  Do(DeleteAll(kube::kHyperNodes, ""));
   Do(DeleteAll(kube::kNodes, ""));
   Do(DeleteAll(kube::kEvents, "default"));
   Do(DeleteAll(kube::kEvents, ConfigMapKey().ns));

@@ -23,6 +23,9 @@ rules:
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues], verbs: [list, watch]}
+  # The network, from HyperNodes or from the levels of Volcano's label discovery.
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [volcano-controller-configmap], verbs: [list, watch]}
   # The gang size and annotations of pods that name no group.
   - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [get, list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
@@ -64,6 +67,10 @@ rules:
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create, update, delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, create, delete]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, delete]}
+  {{- end }}
+  {{- if has "hypernode" $controllers }}
+  # The hypernode controller.
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes/status], verbs: [update]}
   {{- end }}
   {{- if has "cron" $controllers }}
   # The cron controller.

@@ -19,6 +19,7 @@ metadata:
 rules:
   {{- $verbs := "get, list, watch" }}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [{{ $verbs }}]}
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [{{ $verbs }}]}
   {{- if eq $role "editor" }}
   {{- $verbs = print $verbs ", create, update, patch, delete, deletecollection" }}
   {{- end }}

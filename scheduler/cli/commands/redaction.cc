@@ -19,7 +19,8 @@ Json WithSchedulingAnnotations(Json object) {
   Json kept = Json::Object();
   for (const auto& [key, value] : meta.view()["annotations"].Members()) {
     const bool read = IsSchedulingAnnotation(key) || key == codec::kGroupName;
-    if (read && key != kCheckpointPathKey && key != codec::kHold) kept.Set(key, Json(value));
+    if (read && key != kCheckpointPathKey && key != codec::kHold && key != codec::kMove)
+      kept.Set(key, Json(value));
   }
   object.Set("metadata", meta.Set("annotations", std::move(kept)));
   return object;

@@ -66,10 +66,19 @@ class Snapshotter {
     const codec::InputKind* kind = codec::FindInputKind(input.kind);
     if (kind == nullptr || !kind->simulated || names_.contains(kind->resource.kind)) return absl::OkStatus();
     const auto add = [&](JsonView object) { items_.push_back(Redact(kind->resource, object).Dump()); };
-    if (input.name.empty()) return cluster_.ForEach(kube::List(kind->resource, input.ns), add);
-    const absl::StatusOr<Json> object = cluster_.Get(kind->resource, {input.ns, input.name});
-    if (object.ok()) add(object->view());
-    return absl::IsNotFound(object.status()) ? absl::OkStatus() : object.status();
+    absl::Status status;
+    if (input.name.empty()) {
+      status = cluster_.ForEach(kube::List(kind->resource, input.ns), add);
+    } else if (const absl::StatusOr<Json> object = cluster_.Get(kind->resource, {input.ns, input.name});
+               object.ok()) {
+      add(object->view());
+    } else {
+      status = object.status();
+    }
+    if (!kind->optional || !absl::IsPermissionDenied(status))
+      return absl::IsNotFound(status) ? absl::OkStatus() : status;
+    Remark(absl::StrCat("warning: ", kind->resource.plural, " are left out: ", status.message()));
+    return absl::OkStatus();
   }
 
   bool Exists(const kube::Resource& resource, JsonView name) {
@@ -133,8 +142,8 @@ class Snapshotter {
 };
 
 absl::StatusOr<std::vector<Input>> InputsOf(const std::string& conf_file) {
-  if (conf_file.empty()) return std::vector<Input>();
-  const absl::StatusOr<std::string> conf = ReadSmallFile(conf_file);
+  const absl::StatusOr<std::string> conf =
+      conf_file.empty() ? std::string(Profile::BuiltInConf()) : ReadSmallFile(conf_file);
   if (!conf.ok()) return conf.status();
   const absl::StatusOr<std::unique_ptr<Profile>> profile = Profile::Load(*conf);
   if (!profile.ok())

@@ -37,7 +37,7 @@ int32_t MinimumOf(const GroupPods& pods, const OwnerWorkload& workload) {
 }
 
 // Null unless the pod asks for one.
-Json NetworkTopology(const PodInfo& pod) {
+Json TopologyAskedBy(const PodInfo& pod) {
   const absl::string_view mode = Value(pod.annotations, codec::kTopologyMode);
   const absl::string_view tier = Value(pod.annotations, codec::kTopologyTier);
   if (mode.empty() && tier.empty()) return {};
@@ -70,7 +70,7 @@ jobs::GroupTemplate AutoGroupTemplate(GroupPods pods, const OwnerWorkload& workl
                                                    {"queue", QueueNamedBy(newest)}}),
                              .annotations = workload.annotations};
   if (!newest.priority_class.empty()) wanted.spec.Set("priorityClassName", newest.priority_class.view());
-  if (Json topology = NetworkTopology(newest); topology.view())
+  if (Json topology = TopologyAskedBy(newest); topology.view())
     wanted.spec.Set("networkTopology", std::move(topology));
   for (const absl::string_view key : kInheritedLabels) CopyIfSet(newest.labels, key, wanted.labels);
   for (const absl::string_view key : kInheritedAnnotations)

@@ -38,7 +38,8 @@ std::string ExplainFitError(const FitError& fit_error) {
   };
   return absl::StrCat("0/", nodes, " nodes are available for pod ", fit_error.pod, ": ",
                       absl::StrJoin(by_text, ", ", format), ".",
-                      fit_error.over_quota ? " Its queue is at its limit on all nodes that it may use." : "");
+                      fit_error.over_quota ? " Its queue is at its limit on all nodes that it may use." : "",
+                      fit_error.shortage.empty() ? "" : " ", fit_error.shortage);
 }
 
 std::string ExplainPreemption(const PreemptionFailure& failure) {
@@ -52,11 +53,19 @@ std::string ExplainPreemption(const PreemptionFailure& failure) {
 }
 
 std::string ExplainTooFewPods(const Job& job) {
+  if (job.sub_groups && job.Missing() == 0) return "The pod's sub-group does not have all of its pods yet.";
   std::string text = absl::StrCat("The gang does not have the pods for its minimum of ", job.min_member());
   const auto format = [](std::string* out, const Job::Role& role) {
     absl::StrAppend(out, role.minimum, " ", Quote(role.name.view()));
   };
   if (!job.roles.empty()) absl::StrAppend(&text, " (", absl::StrJoin(job.roles, ", ", format), ")");
+  for (const SubGroupPolicy& policy : job.spec().sub_group_policies) {
+    if (policy.size > 1 || policy.min_sub_groups > 0) {
+      absl::StrAppend(&text, ", with ",
+                      policy.min_sub_groups > 0 ? absl::StrCat(policy.min_sub_groups, " ") : "whole ",
+                      "sub-groups of ", policy.size, " for ", Quote(policy.name.view()));
+    }
+  }
   if (job.count(TaskState::kGated) > 0) absl::StrAppend(&text, ": some are held back by scheduling gates");
   return text + ".";
 }

@@ -85,6 +85,7 @@ const char* ReasonOf(const PendingReason& reason) {
     case Cause::kQueueNotOpen:
       return "WaitingForQueue";
     case Cause::kGated:
+      if (reason.limit.code == ReasonCode::kTopology) return "Unsupported";
       return reason.limit.code == ReasonCode::kFifo ? "WaitingForQueue" : "WaitingForQuota";
     case Cause::kNoGroup:
     case Cause::kTooFewPods:

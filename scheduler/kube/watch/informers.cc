@@ -47,10 +47,12 @@ void Informers::CatchUp() {
 }
 
 void Informers::OnSync(Informer& informer, const absl::Status& sync) {
-  informer.sync = sync;
+  const bool undefined = absl::IsNotFound(sync) && informer.resource.custom;
+  // An optional kind with no definition has no objects, which is all there is to know.
+  informer.sync = undefined && informer.on_usable ? absl::OkStatus() : sync;
   informer.forbidden = absl::IsPermissionDenied(sync);
-  if (!sync.ok()) {
-    const bool undefined = absl::IsNotFound(sync) && informer.resource.custom;
+  informer.undefined = undefined;
+  if (!informer.sync.ok()) {
     informer.sync = absl::UnavailableError(
         absl::StrCat("cannot watch ", informer.resource.plural, ": ",
                      undefined ? "their definition is missing; apply deploy/crds" : sync.message()));
@@ -66,7 +68,7 @@ void Informers::Summarise() {
     if (informer.on_usable) informer.on_usable(!informer.forbidden);
     if (informer.on_usable && informer.forbidden) continue;
     sync.Update(informer.sync);
-    if (informer.catching_up) catching_up.Update(StillReading(informer.resource));
+    if (informer.catching_up && !informer.undefined) catching_up.Update(StillReading(informer.resource));
   }
   sync.Update(catching_up);
   if (sync.ok() && !sync_.ok()) log::Info("in step with the API server");

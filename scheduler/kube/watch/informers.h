@@ -64,6 +64,7 @@ class Informers {
     absl::Status sync;
     bool catching_up = false;
     bool forbidden = false;
+    bool undefined = false;
     std::function<void(bool)> on_usable;  // Set if it is optional.
     std::unique_ptr<kube::Watcher> watcher;
   };

@@ -70,7 +70,7 @@ class Profile::Loader {
       if (!known.ok())
         profile_.warnings_.push_back(absl::StrCat(known.message(), "; its arguments are ignored"));
     }
-    AddBuiltInPlugins();
+    AddBuiltInPlugins(conf);
     for (const std::vector<Conf::Item>& tier : conf.tiers) {
       ForEachTiered([](auto& tiers) { tiers.emplace_back(); });
       for (const Conf::Item& plugin : tier) BASALT_RETURN_IF_ERROR(AddPlugin(plugin));
@@ -133,9 +133,10 @@ class Profile::Loader {
     return absl::OkStatus();
   }
 
-  void AddBuiltInPlugins() {
+  void AddBuiltInPlugins(const Conf& conf) {
     ForEachTiered([](auto& tiers) { tiers.emplace_back(); });
     for (const auto& [name, factory] : Registry<Plugin, true>::All()) {
+      if (std::ranges::count(conf.tiers | std::views::join, name, &Conf::Item::name) > 0) continue;
       Arguments none;
       CollectHooks({*profile_.plugins_.emplace_back(factory(none)), name.c_str()}, {.name = name});
     }
@@ -230,6 +231,8 @@ absl::StatusOr<std::unique_ptr<Profile>> Profile::Load(absl::string_view conf) {
 
 absl::string_view Profile::BuiltInConf() {
   return
+#include <ranges>
+
 #include "built_in_conf.inc"
       ;
 }

@@ -45,7 +45,7 @@ struct Hooks {
   std::vector<const BindRule*> bind_rules;
   EvictionHooks preempt;
   EvictionHooks reclaim;
-  EvictionHooks split_gangs;  // Either switch turns these on.
+  EvictionHooks split_gangs;  // And for moves. Either switch turns these on.
   std::vector<const DisruptionLimit*> disruption_limits;
   std::vector<const ReclaimRule*> reclaim_rules;
   Tiers<PreemptionRule> preemption_rules;

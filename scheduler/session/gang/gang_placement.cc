@@ -65,6 +65,16 @@ std::vector<std::pair<const Node*, PackingBin>> ListBins(const Session& session,
 }  // namespace
 
 bool GangPlacement::Place(NodeFinder& finder) {
+  for (const DomainSource* source : session_.profile().hooks().domain_sources) {
+    const std::unique_ptr<Arrangement> arrangement = source->Arrange(session_, unit_, finder);
+    if (!arrangement) continue;
+    if (FollowArrangement(finder, *arrangement)) return true;
+    if (findings_.over_quota) return false;
+    shortage_ = arrangement->Conclude();
+    if (shortage_.is_final) return false;
+    break;
+  }
+
   if (finder.HasCosts()) offered_.emplace(session_, unit_, finder);
   if (!offered_ || offered_->combinations().empty()) {
     if (PlaceWithin(finder, {})) return true;
@@ -76,12 +86,53 @@ bool GangPlacement::Place(NodeFinder& finder) {
   for (const std::vector<DomainChoices>& combination : offered_->combinations()) {
     if (TryCombination(finder, combination) && !finder.HasCosts()) return true;
   }
+  return RepeatCheapest(finder);
+}
+
+bool GangPlacement::RepeatCheapest(NodeFinder& finder) {
   if (!cheapest_) return false;
   kept_ = *cheapest_;
   return Repeat(finder);
 }
 
+bool GangPlacement::FollowArrangement(NodeFinder& finder, Arrangement& arrangement) {
+  while (!findings_.over_quota && arrangement.Next()) {
+    Transaction transaction(session_);
+    if (!TryArranged(finder, arrangement)) continue;
+    if (!finder.HasCosts()) {
+      transaction.Commit();
+      return true;
+    }
+    if (finder.IsCheapestSoFar()) cheapest_ = kept_;
+  }
+  return RepeatCheapest(finder);
+}
+
+// On failure some moves stay.
+bool GangPlacement::TryArranged(NodeFinder& finder, Arrangement& arrangement) {
+  Attempt attempt{.order = arrangement.order()};
+  attempt.within.reserve(attempt.order.size());
+  finder.Begin(unit_, attempt.order);
+  int32_t assigned = 0;
+  for (Task* task : attempt.order) {
+    const std::optional<const NodeSet*> within = arrangement.NodesForNext();
+    if (!within) break;
+    attempt.within[task] = *within;
+    const AssignResult how = finder.Assign(*task, *within);
+    if (how != AssignResult::kAssigned) {
+      findings_.over_quota = how == AssignResult::kOverQuota;
+      arrangement.OnRefused();
+      break;
+    }
+    ++assigned;
+  }
+  if (!finder.Finish(assigned == std::ssize(attempt.order) && unit_.Missing(assigned) == 0)) return false;
+  kept_ = std::move(attempt);
+  return true;
+}
+
 const NodeSet* GangPlacement::BestDomainOf(const Task& task) const {
+  if (shortage_.best != nullptr) return shortage_.best;
   if (!offered_ || offered_->combinations().empty()) return nullptr;
   for (const DomainChoices& offer : offered_->combinations().front()) {
     if (std::ranges::count(offer.front().tasks, &task) > 0) return offer.front().nodes;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "scheduler/session/gang/arrangement.h"
 #include "scheduler/session/gang/domains.h"
 #include "scheduler/session/gang/node_finder.h"
 
@@ -21,6 +22,8 @@ namespace basalt {
 // It makes them in the whole cluster, and then within each domain that a `DomainSource` offers and whose
 // totals suffice. Attempts that cannot help are skipped, so a gang that a full cluster has no node for costs
 // one.
+//
+// The attempts of a plugin's `Arrangement` come before all of these.
 class GangPlacement {
  public:
   GangPlacement(Session& session, GangUnit unit) : session_(session), unit_(std::move(unit)) {}
@@ -30,6 +33,11 @@ class GangPlacement {
   // After a `Place` that failed: for each task with domains to choose from, the one that comes closest. Else
   // null.
   const NodeSet* BestDomainOf(const Task& task) const;
+  // After a `Place` that failed: what the arrangement says, if there was one.
+  const Arrangement::Shortage& shortage() const { return shortage_; }
+  // Whether `Place` has chosen between domains by their costs.
+  bool compared_domains() const { return cheapest_.has_value(); }
+
   // Makes the attempt that `Place` kept once more, after its moves have been undone.
   bool Repeat(NodeFinder& finder) { return Try(finder, kept_); }
 
@@ -59,6 +67,9 @@ class GangPlacement {
     bool shapes_compete = true;  // Each attempt failed only once tasks of other shapes had taken nodes.
   };
 
+  bool FollowArrangement(NodeFinder& finder, Arrangement& arrangement);
+  bool TryArranged(NodeFinder& finder, Arrangement& arrangement);
+  bool RepeatCheapest(NodeFinder& finder);
   bool TryCombination(NodeFinder& finder, std::vector<DomainChoices> offers);
   void TryOtherDomains(NodeFinder& finder, const std::vector<DomainChoices>& offers, Domains domains,
                        int attempts);
@@ -75,6 +86,7 @@ class GangPlacement {
   Session& session_;
   const GangUnit unit_;
   Findings findings_;
+  Arrangement::Shortage shortage_;
   Attempt kept_;
   std::optional<Attempt> cheapest_;
   bool was_cheapest_ = false;  // Of the last attempt that succeeded.

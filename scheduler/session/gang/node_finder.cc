@@ -14,7 +14,7 @@ AssignResult FreeNodeFinder::Assign(Task& task, const NodeSet* within) {
   }
   const AssignResult how =
       choice.by_cluster_filter ? AssignResult::kRefusedInContext : AssignResult::kRefused;
-  OnNoNode(std::move(choice));
+  OnNoNode(std::move(choice), within);
   return how;
 }
 

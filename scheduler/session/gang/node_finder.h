@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "scheduler/session/gang/gang_unit.h"
@@ -35,6 +37,16 @@ class NodeFinder {
   virtual bool HasCosts() const { return false; }
   // Whether the attempt that has just been accepted costs less than all that were accepted before.
   virtual bool IsCheapestSoFar() { return true; }
+  // What it would cost to assign the tasks within these nodes next; less is cheaper. Nothing if it cannot be
+  // done. It may be asked during an attempt, and leaves no move behind.
+  using Quote = std::array<double, 5>;
+  virtual std::optional<Quote> QuoteFor(const std::vector<Task*>& /*tasks*/, const NodeSet& /*within*/) {
+    return Quote{};
+  }
+  // Whether its costs are work that is lost, which no mere preference justifies.
+  virtual bool Evicts() const { return false; }
+  // When the nodes that it finds can be used.
+  virtual Horizon horizon() const { return Horizon::kSoon; }
 };
 
 // Takes resources that are free now, for tasks that are then allocated, or soon, for pipelined ones.
@@ -45,10 +57,11 @@ class FreeNodeFinder : public NodeFinder {
   AssignResult Assign(Task& task, const NodeSet* within) final;
   Resources Available(const Node& node) final { return node.Free(horizon_); }
 
+  Horizon horizon() const final { return horizon_; }
+
  protected:
-  Horizon horizon() const { return horizon_; }
   virtual bool QueueAllows(const Task& /*task*/) { return true; }
-  virtual void OnNoNode(NodeChooser::Choice&& /*choice*/) {}
+  virtual void OnNoNode(NodeChooser::Choice&& /*choice*/, const NodeSet* /*within*/) {}
 
  private:
   Session& session_;

@@ -30,12 +30,14 @@ void ReadRow(const Node& node, const ResourceName& resource, NodeTable::Column& 
 void NodeTable::Refresh(const Cluster& cluster) {
   if (rows() < cluster.nodes().size()) {
     names_.resize(cluster.nodes().size());
+    has_accelerators_.resize(rows());
     Resize(zeros_, rows());
     for (auto& [resource, column] : columns_) Resize(column, rows());
   }
   std::vector<uint32_t> renamed;
   cluster.ForEachNodeRedefinedSince(version_, [&](const Node& node) {
     AddColumnsFor(node);
+    has_accelerators_[node.index] = node.has_accelerators ? 1 : 0;
     const bool is_new = node.index >= name_ranks_.size();
     if (std::exchange(names_[node.index], node.name()) != node.name() || is_new)
       renamed.push_back(node.index);

@@ -45,6 +45,8 @@ class NodeTable {
   size_t rows() const { return names_.size(); }
   // All zeros for a resource that no node has.
   const Column& operator[](const ResourceName& resource) const;
+  // 1 for a node with accelerators, and else 0.
+  const std::vector<double>& has_accelerators() const { return has_accelerators_; }
   // Whether the first node's name sorts before the second's.
   bool NamedBefore(size_t a, size_t b) const { return name_ranks_[a] < name_ranks_[b]; }
   // By row, how many names sort before the node's. `RowRanked` is the inverse.
@@ -59,6 +61,7 @@ class NodeTable {
   std::vector<std::pair<ResourceName, Column>> columns_;
   Column zeros_;
 
+  std::vector<double> has_accelerators_;
   std::vector<Symbol> names_;
   std::vector<uint32_t> rows_by_name_;
   std::vector<uint32_t> name_ranks_;

@@ -24,7 +24,8 @@ bool WaitsPlainly(const Job& job) {
 }
 
 std::optional<JobSignature> SignatureOf(const Job& job, const Hooks& hooks) {
-  if (hooks.may_tell_jobs_apart || !WaitsPlainly(job) || !HasOneKindOfPod(job)) return std::nullopt;
+  if (hooks.may_tell_jobs_apart || !WaitsPlainly(job) || job.sub_groups || !HasOneKindOfPod(job))
+    return std::nullopt;
   const auto sets_apart = [&job](const TwinRule* rule) { return rule->SetsApart(job); };
   if (std::ranges::any_of(hooks.twin_rules, sets_apart)) return std::nullopt;
 
@@ -36,6 +37,7 @@ std::optional<JobSignature> SignatureOf(const Job& job, const Hooks& hooks) {
                          .missing = job.Missing(),
                          .min_resources = job.spec().min_resources,
                          .min_limits = job.spec().min_limits,
+                         .topology = job.spec().topology,
                          .pods = job.tasks.size(),
                          .admitted = job.admitted,
                          .inadmissible = job.inadmissible,

@@ -93,12 +93,13 @@ bool UpdateSlot(KeptSlot& kept, const Task* task, bool can_start) {
 
 void ReviewKeptSlots(Session& session, CycleState& cycle) {
   Job& job = cycle.job;
-  if (job.kept_slots.empty()) return;
+  if (job.kept_slots.empty() || job.kept_slots.front().of_move) return;
   absl::flat_hash_map<std::string, Task*> tasks;
   for (Task* task : job.tasks) tasks[task->pod.name] = task;
   std::vector<KeptSlot> slots = job.kept_slots;
   std::vector<Replacement> waiting;
   for (KeptSlot& kept : slots) {
+    if (kept.of_move) continue;
     // A new process cannot have seen the pods that ended before it began.
     kept.verified |= cycle.taken_over;
     const Task* task = tasks[kept.slot.pod];
@@ -112,6 +113,7 @@ void ReviewKeptSlots(Session& session, CycleState& cycle) {
   bool handed_over = false;
   bool freed = false;
   for (KeptSlot& kept : slots) {
+    if (kept.of_move) continue;
     const bool was_vacant = kept.vacant;
     Task* task = tasks[kept.slot.pod];
     Node* node = UpdateSlot(kept, task, can_start) ? session.cluster().FindNode(kept.slot.node) : nullptr;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/session/handle.h"
 #include "scheduler/session/kept_quota.h"
+#include "scheduler/session/reservations/moves.h"
 #include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
@@ -87,6 +88,8 @@ EvictionBatch BatchFor(const Job& preemptor, EvictionCause cause) {
   const std::string purpose = absl::StrCat("to make room for ", preemptor.key.str());
   if (cause == EvictionCause::kSplitGang)
     return {preemptor.key, "deadlock", purpose + " (neither gang could regain its minimum)"};
+  if (cause == EvictionCause::kConsolidate)
+    return {preemptor.key, "consolidate", purpose + " (it moves to another node)"};
   if (cause == EvictionCause::kPreempt)
     return {preemptor.key, "preempt", absl::StrCat(purpose, " (priority ", preemptor.priority, ")")};
   return {preemptor.key, "reclaim", absl::StrCat(purpose, " (queue ", preemptor.queue->name().view(), ")")};
@@ -273,7 +276,15 @@ void ReprieveUnneeded(Session& session, Job& preemptor) {
       ReprieveIfUnneeded(session, preemptor, victims);
       continue;
     }
-    for (Task* victim : victims) ReprieveIfUnneeded(session, preemptor, {victim});
+    for (Task* victim : victims) {
+      Tasks together = {victim};
+      if (victim->sub_group != nullptr && !victim->sub_group->ready()) {
+        together = victims;
+        std::erase_if(together, [victim](const Task* each) { return each->sub_group != victim->sub_group; });
+      }
+      std::erase_if(together, [&preemptor](const Task* each) { return !IsPendingFor(*each, preemptor); });
+      if (!together.empty() && together.front() == victim) ReprieveIfUnneeded(session, preemptor, together);
+    }
   }
 }
 
@@ -287,6 +298,10 @@ bool ReviewPendingEvictions(Session& session, CycleState& cycle) {
   const auto cause_is_gone = [&](const Task* victim) {
     const EvictionCause cause = CauseOf(preemptor, *victim);
     if (cause == EvictionCause::kSplitGang) return !framework.PlacesTogether(preemptor);
+    if (cause == EvictionCause::kConsolidate) {
+      return session.profile().FindEvictor(cause) == nullptr || victim->job->priority > preemptor.priority ||
+             !HasDestination(session.cluster(), *victim);
+    }
     // Either job may have moved to another queue since.
     const bool same_queue = victim->job->queue == preemptor.queue;
     return session.profile().FindEvictor(cause) == nullptr ||

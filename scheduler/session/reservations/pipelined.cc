@@ -161,12 +161,18 @@ void AllocatePipelined(Session& session, Job& job) {
     }
     session.Restore(assignment, TaskState::kAllocated);
   };
+  const std::vector<Assignment> all = assignments;
   // A member with an affinity to another fits only after it, hence the rounds.
   const auto placed = [](const Assignment& assignment) { return assignment.task->assigned(); };
   do {
     std::ranges::for_each(assignments, place);
   } while (std::erase_if(assignments, placed) > 0);
 
+  std::vector<Assignment> early;  // The rest of their sub-groups is not free yet.
+  std::ranges::copy_if(all, std::back_inserter(early), [](const Assignment& each) {
+    return each.task->assigned() && each.task->sub_group != nullptr && each.task->sub_group->short_by() > 0;
+  });
+  for (const Assignment& assignment : early) session.Restore(assignment);
   if (session.framework().AwaitsGang(job)) return;
   for (const Assignment& assignment : assignments) session.Restore(assignment);
   if (!NeedsVictimsGone(session, job)) transaction.Commit();

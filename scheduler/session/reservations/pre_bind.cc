@@ -100,6 +100,14 @@ void PrepareBinds(Session& session, CycleState& cycle) {
   std::vector<Write> writes;
   const std::optional<PreBindWait> wait = AskPlugins(session, cycle, writes);
   if (wait) {
+    absl::flat_hash_set<const SubGroup*> unready;
+    for (const Task* task : PipelinedTasks(session, job)) {
+      if (task->sub_group != nullptr && task->sub_group->members == task->sub_group->assumed)
+        unready.insert(task->sub_group);
+    }
+    for (Task* task : AllocatedTasks(session, cycle)) {
+      if (unready.contains(task->sub_group)) session.Move(*task, TaskState::kPipelined, task->node);
+    }
     if (session.framework().AwaitsGang(job)) {
       for (Task* task : AllocatedTasks(session, cycle))
         session.Move(*task, TaskState::kPipelined, task->node);

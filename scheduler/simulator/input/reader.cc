@@ -207,7 +207,8 @@ class ScenarioReader {
   void AddInputs(const codec::InputKind& kind) {
     if (!kind.simulated) return;
     for (const Field& object : Take(std::string(kind.resource.kind))) {
-      const absl::StatusOr<codec::StoreUpdate> put = kind.decode(ToProtobuf(kind.resource, object));
+      const absl::StatusOr<codec::StoreUpdate> put =
+          kind.decode(kind.resource.custom ? object.view().Dump() : ToProtobuf(kind.resource, object));
       if (!put.ok()) return object.Refuse(put.status().message());
       (*put)(scenario_.stores);
     }

@@ -45,6 +45,8 @@ Json Encode(const simulator::Workload& workload, const simulator::JobOutcome& jo
                        {"wait_seconds", Seconds(job.first_start - workload.arrival)},
                        {"end_seconds", Seconds(job.end)},
                        {"evictions", job.evictions},
+                       {"domains", job.domains > 0 ? Json(job.domains) : Json()},
+                       {"fewest_domains", job.domains > 0 ? Json(job.fewest_domains) : Json()},
                        {"used_hours", Encode(job.used)},
                        {"lost_hours", Encode(job.lost)},
                        {"why_waiting", job.why_waiting}});

@@ -43,6 +43,9 @@ Run Run::Of(const simulator::Scenario& scenario, std::string conf, simulator::Ou
     const simulator::JobOutcome& job = run.outcome.jobs[i];
     run.finished += job.end != kDidNotHappen ? 1 : 0;
     run.evictions += job.evictions;
+    run.gangs += job.domains > 0 ? 1 : 0;
+    run.gangs_in_fewest_domains += job.domains > 0 && job.domains == job.fewest_domains ? 1 : 0;
+    run.domains += job.domains;
     for (const auto& [resource, hours] : job.used) used[resource] += hours;
     for (const auto& [resource, hours] : job.lost) lost[resource] += hours;
     if (job.first_start == kDidNotHappen) continue;
@@ -87,6 +90,13 @@ Table Compare(const std::vector<Run>& runs) {
       return FormatSpan(run.waits_by_priority.contains(priority) ? run.waits_by_priority.at(priority).p95
                                                                  : kDidNotHappen);
     });
+  }
+  if (std::ranges::any_of(runs, [](const Run& run) { return run.gangs > 0; })) {
+    row("Domains that a gang spans, mean", [](const Run& run) {
+      return run.gangs == 0 ? "-" : absl::StrFormat("%.2f", static_cast<double>(run.domains) / run.gangs);
+    });
+    row("Gangs in the fewest domains",
+        [](const Run& run) { return absl::StrCat(run.gangs_in_fewest_domains, " of ", run.gangs); });
   }
   row("Evictions", [](const Run& run) { return run.evictions; });
   for (const auto& entry : runs.front().lost) {

@@ -25,6 +25,10 @@ struct Run {
   int started = 0;
   int finished = 0;
   int evictions = 0;
+  // Of the jobs that first ran on several nodes, where network domains are known.
+  int gangs = 0;
+  int gangs_in_fewest_domains = 0;
+  int64_t domains = 0;  // Added up.
   Waits waits;
   std::map<int32_t, Waits> waits_by_priority;
   // For each resource that some pod asks for, but for pod slots.

@@ -17,6 +17,7 @@ std::string Align(const Table& table) {
 
 Table JobTable(const simulator::Scenario& scenario, const Run& run) {
   Table table = {{"Job", "Priority", "Pods", "Arrival", "Wait", "End", "Evictions", "Lost pod time"}};
+  if (run.gangs > 0) table.front().emplace_back("Domains");
   for (size_t i = 0; i < scenario.workloads.size(); ++i) {
     const simulator::Workload& workload = scenario.workloads[i];
     const simulator::JobOutcome& job = run.outcome.jobs[i];
@@ -26,6 +27,7 @@ Table JobTable(const simulator::Scenario& scenario, const Run& run) {
     table.push_back({workload.group.key.str(), absl::StrCat(job.priority), absl::StrCat(workload.pods.size()),
                      FormatSpan(workload.arrival), FormatSpan(job.first_start - workload.arrival),
                      FormatSpan(job.end), absl::StrCat(job.evictions), FormatSpan(lost)});
+    if (run.gangs > 0) table.back().push_back(job.domains > 0 ? absl::StrCat(job.domains) : "-");
   }
   return table;
 }

@@ -35,8 +35,6 @@ struct UnreadKind {
   const char* effect;
 };
 constexpr UnreadKind kUnreadKinds[] = {
-    {{"topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", true},
-     "network topology does not guide placement"},
     {{"nodeinfo.volcano.sh/v1alpha1", "Numatopology", "numatopologies", true},
      "NUMA does not guide placement"},
     {{"shard.volcano.sh/v1alpha1", "NodeShard", "nodeshards", true}, "it keeps to no shard"},
@@ -47,7 +45,7 @@ constexpr UnreadKind kUnreadKinds[] = {
 // Of a pod or its manifest. Empty if Basalt can place it.
 std::string UnsupportedNeedOf(JsonView pod) {
   absl::Status ignored;  // The API server is the judge of those.
-  const Shape shape = codec::DecodeShape(manifests::ReadPod({pod, "", ignored}), /*seeks_node=*/true);
+  const Shape shape = codec::DecodeShape(manifests::ReadPod({pod, "", ignored}), /*may_seek_node=*/true);
   return shape.unsupported.empty() ? "" : "needs " + shape.unsupported.str() + ", which Basalt cannot check";
 }
 

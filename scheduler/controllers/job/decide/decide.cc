@@ -395,6 +395,7 @@ class JobSync {
     if (!gang_) {
       gang_ = WorkingGang(job_, blocked_, observed_.priority, CollectedPods(expectations()));
       gang_->inelastic = IsInelastic(job_);
+      gang_->on_pod_loss = ResponseToPodLoss(job_);
       gang_->saved = own_checkpoint_;
       if (IsRedeploying()) gang_->slots_to_keep = SlotsAnnotation(observed_);
       if (IsRedeploying() && status_.redeploy->phase == DeployPhase::kSavepointing)

@@ -97,8 +97,22 @@ bool Covers(const JobSpec& job, const PolicyAction& policy_action, const Replica
 bool IsInelastic(const JobSpec& job) {
   return std::ranges::any_of(job.tasks, [&job](const TaskSpec& task) {
     const Policy* policy = FindPolicy(job, {Event::kPodEvicted, {task.name}});
-    return policy != nullptr && policy->action != Action::kRestartPod;
+    // A partition is evicted whole in any case.
+    return policy != nullptr && policy->action != Action::kRestartPod &&
+           policy->action != Action::kRestartPartition;
   });
+}
+
+OnPodLoss ResponseToPodLoss(const JobSpec& job) {
+  OnPodLoss response = OnPodLoss::kUnknown;
+  for (const TaskSpec& task : job.tasks) {
+    const Policy* evicted = FindPolicy(job, {Event::kPodEvicted, {task.name}});
+    if (evicted != nullptr && evicted->action < Action::kRestartJob) return OnPodLoss::kEnd;
+    // The other pods of a gang mostly fail once one has gone.
+    const Policy* policy = evicted != nullptr ? evicted : FindPolicy(job, {Event::kPodFailed, {task.name}});
+    if (policy != nullptr && policy->action == Action::kRestartJob) response = OnPodLoss::kRestart;
+  }
+  return response;
 }
 
 }  // namespace basalt::jobs

@@ -19,5 +19,6 @@ bool Covers(const JobSpec& job, const PolicyAction& policy_action, const Replica
 
 // Whether evicting one pod could cost the Job others.
 bool IsInelastic(const JobSpec& job);
+OnPodLoss ResponseToPodLoss(const JobSpec& job);
 
 }  // namespace basalt::jobs

@@ -75,11 +75,14 @@ Json MinResources(const Gang& gang) {
   return wire;
 }
 
-Json SubGroup(const TaskSpec& task) {
+// The minimum follows the task's, which is lower while its pods cannot exist.
+Json SubGroupPolicyOf(const TaskSpec& task, const Gang& gang) {
+  const int32_t minimum =
+      std::min(task.partitions->minimum, CountIn(gang.task_minimums, task) / task.partitions->size);
   const Json selector = Json::Object({{"matchLabels", Json::Object({{kTaskKey, task.name}})}});
   Json policy = Json::Object({{"name", task.name},
                               {"subGroupSize", task.partitions->size},
-                              {"minSubGroups", task.partitions->minimum},
+                              {"minSubGroups", minimum},
                               {"labelSelector", selector}});
   policy.AppendTo("matchLabelKeys", kPartitionKey);
   if (task.partitions->topology.view()) policy.Set("networkTopology", task.partitions->topology);
@@ -96,13 +99,16 @@ Json GangSpec(const JobSpec& job, const Gang& gang) {
   if (!job.priority_class.empty()) spec.Set("priorityClassName", job.priority_class);
   if (job.topology.view()) spec.Set("networkTopology", job.topology);
   for (const TaskSpec& task : job.tasks) {
-    if (task.partitions) spec.AppendTo("subGroupPolicy", SubGroup(task));
+    if (task.partitions) spec.AppendTo("subGroupPolicy", SubGroupPolicyOf(task, gang));
   }
   return spec;
 }
 
 GroupTemplate TemplateOf(const JobSpec& job, const Gang& gang) {
   GroupTemplate wanted{GangSpec(job, gang), job.meta.labels, job.meta.annotations};
+  if (gang.on_pod_loss != OnPodLoss::kUnknown)
+    wanted.annotations[std::string(codec::kOnPodLoss)] =
+        gang.on_pod_loss == OnPodLoss::kEnd ? "end" : "restart";
   // The gang decides these: only a time that has been checked is passed on.
   for (const absl::string_view key :
        {kCheckpointTimeKey, kVolcanoCheckpointTimeKey, kCheckpointPathKey, codec::kNoSurplus}) {
