@@ -16,6 +16,7 @@ namespace {
 struct Flags {
   int nodes = 4;
   int zones = 2;
+  int rack_size = 0;
   bool run_processes = false;
   NodeOptions node;
   ControlPlaneOptions control_plane = {.controller_manager = true};
@@ -33,7 +34,14 @@ absl::Status AddNodes(Sandbox& sandbox, const Flags& flags) {
   for (int i = 0; i < flags.nodes; ++i) {
     NodeOptions node = flags.node;
     node.name = absl::StrCat("node-", i);
-    node.labels["topology.kubernetes.io/zone"] = absl::StrCat("zone-", i % flags.zones);
+    int place = i;  // A block is within one zone.
+    if (flags.rack_size > 0) {
+      constexpr int kRacksInBlock = 2;
+      place = i / flags.rack_size / kRacksInBlock;
+      node.labels["network.topology.nvidia.com/leaf"] = absl::StrCat("rack-", i / flags.rack_size);
+      node.labels["network.topology.nvidia.com/spine"] = absl::StrCat("block-", place);
+    }
+    node.labels["topology.kubernetes.io/zone"] = absl::StrCat("zone-", place % flags.zones);
     BASALT_RETURN_IF_ERROR(sandbox.AddNode(node));
   }
   return absl::OkStatus();
@@ -69,6 +77,9 @@ int main(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.add_option("--nodes", flags.nodes, "How many nodes")->check(CLI::Range(0, 100'000));
   app.add_option("--zones", flags.zones, "How many zones they are spread over")->check(CLI::Range(1, 1000));
+  app.add_option("--rack-size", flags.rack_size,
+                 "Nodes in each rack, with two racks in a block; 0 for no racks")
+      ->check(CLI::Range(0, 100'000));
   app.add_option("--cpu", flags.node.cpu, "CPUs of each node");
   app.add_option("--memory", flags.node.memory, "Memory of each node");
   app.add_option("--gpus", flags.node.gpus, "nvidia.com/gpu of each node")->check(CLI::Range(0, 1000));
