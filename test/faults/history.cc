@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "scheduler/daemon/daemon.h"
+#include "test/faults/domains.h"
 #include "test/faults/other_scheduler.h"
 #include "test/faults/quotas.h"
 #include "test/faults/rest.h"
@@ -150,6 +151,7 @@ class History {
   PendingViolations pending_violations_{timeline_};
   Safety safety_;
   QuotaChecker quotas_{timeline_, network_, store_view_, safety_, pending_violations_};
+  DomainChecker domains_{network_, store_view_, safety_, counts_};
   Kubelets kubelets_{timeline_, store_, server_};
   Users users_{timeline_, store_, server_, kubelets_};
   OtherScheduler other_scheduler_{timeline_, store_view_, server_};

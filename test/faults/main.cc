@@ -55,7 +55,8 @@ int main(int argc, char** argv) {
   int failures = 0;
   for (uint32_t seed = first; seed - first < count; ++seed)
     failures += faults::Passes(seed, /*tell=*/argc == 2, counts) ? 0 : 1;
-  absl::PrintF("%d of %d histories broke a rule; %d binds, %d evictions, %d cron ticks, %d crashes\n",
-               failures, count, counts.binds, counts.evictions, counts.ticks, counts.crashes);
+  absl::PrintF(
+      "%d of %d histories broke a rule; %d binds, %d evictions, %d moves, %d cron ticks, %d crashes\n",
+      failures, count, counts.binds, counts.evictions, counts.moves, counts.ticks, counts.crashes);
   return failures == 0 ? 0 : 1;
 }

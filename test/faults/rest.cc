@@ -71,17 +71,21 @@ int UnusedMinimum(const StoreView& store_view, const std::string& gang, bool onl
   return used == 0 && only_at_work ? 0 : std::max(0, store_view.CpuMinimum(gang) - used);
 }
 
-// A pod with an affinity needs the zone of a running member of its gang, or for the first of them any one
-// zone.
+// A pod with an affinity or a hard topology needs the zone of a running member of its gang, or for the first
+// of them any one zone.
 int CountInReach(const StoreView& store_view, const k8s::Pod& pod,
                  const std::map<std::string, int>& by_zone) {
   std::set<std::string> zones_of_gang;
   for (const Version& member : store_view.PodsOf(GangOf(pod))) {
     if (UsesResources(member->pod)) zones_of_gang.insert(ZoneOf(member->pod.spec().node_name()));
   }
+  // For hard pairs this asks for more than they need.
+  const Version group = store_view.store().Find(kube::kPodGroups, {"default", GangOf(pod)});
+  const bool is_hard = group && (HasHardTopology(*group) || HasHardPairs(*group));
+  if (is_hard && zones_of_gang.size() > 1) return 0;
   int count = 0;
   for (const auto& [zone, fitting] : by_zone) {
-    if (!pod.spec().has_affinity() || zones_of_gang.contains(zone)) count += fitting;
+    if ((!pod.spec().has_affinity() && !is_hard) || zones_of_gang.contains(zone)) count += fitting;
     if (zones_of_gang.empty()) count = std::max(count, fitting);
   }
   return count;
@@ -89,6 +93,7 @@ int CountInReach(const StoreView& store_view, const k8s::Pod& pod,
 
 // Whether `count` pods like this one could be bound if the gang named `without` were gone.
 bool Fits(const StoreView& store_view, const k8s::Pod& pod, int count, const std::string& without = "") {
+  if (!PairOf(pod).empty()) count += count % 2;
   const Size each = Size::Of(pod);
   const auto taken_by = [&](const StoreView::Test& test) {
     return store_view.TakenBy(

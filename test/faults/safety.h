@@ -14,6 +14,7 @@ namespace basalt::faults {
 struct Counts {
   int64_t binds = 0;
   int64_t evictions = 0;
+  int64_t moves = 0;  // Among the evictions.
   int64_t ticks = 0;
   int64_t crashes = 0;
 };

@@ -136,4 +136,19 @@ bool StoreView::HasLostOwner(const k8s::Pod& pod) const {
   });
 }
 
+std::string PairOf(const k8s::Pod& pod) {
+  const auto label =
+      std::ranges::find(pod.metadata().labels(), std::string(kPairKey), &k8s::StringEntry::key);
+  return label == pod.metadata().labels().end() ? "" : label->value();
+}
+
+bool HasHardTopology(const Stored& group) {
+  return group["spec"]["networkTopology"]["mode"].Text() == "hard";
+}
+
+bool HasHardPairs(const Stored& group) {
+  return std::ranges::any_of(group["spec"]["subGroupPolicy"].Items(),
+                             [](JsonView policy) { return policy["networkTopology"].IsObject(); });
+}
+
 }  // namespace basalt::faults

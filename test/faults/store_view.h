@@ -46,6 +46,15 @@ std::string GangOf(const k8s::Pod& pod);
 // Nodes are named n1, n2 and so on, and take turns between two zones.
 inline std::string ZoneOf(const std::string& node) { return node.back() % 2 == 0 ? "even" : "odd"; }
 
+// The label that divides a gang into sub-groups of two.
+inline constexpr const char* kPairKey = "pair";
+std::string PairOf(const k8s::Pod& pod);  // Empty if it is in none.
+
+// Whether the PodGroup's pods must all be in one zone, and whether each pair's must. Each zone is a
+// HyperNode.
+bool HasHardTopology(const Stored& group);
+bool HasHardPairs(const Stored& group);
+
 class StoreView {
  public:
   using Test = std::function<bool(const Stored& pod)>;

@@ -45,6 +45,13 @@ Users::Users(Timeline& timeline, Store& store, ApiServer& server, Kubelets& kube
     Offer(node, "pods", timeline_.OneIn(8) ? 3 : 110);
     AddNode(node);
   }
+  for (const char* zone : {"even", "odd"}) {
+    const Json selector =
+        Json::Object({{"labelMatch", Json::Object({{"matchLabels", Json::Object({{"zone", zone}})}})}});
+    const Json member = Json::Object({{"type", "Node"}, {"selector", selector}});
+    store_.Put(kube::kHyperNodes, Manifest(kube::kHyperNodes, Named(zone),
+                                           Json::Object({{"tier", 1}, {"members", Json::Array({member})}})));
+  }
   queues_ = {"default"};
   for (int index = timeline_.Between(0, 2); index > 0; --index) AddQueue(absl::StrCat("q", index));
   if (timeline_.OneIn(5)) {
@@ -83,6 +90,7 @@ void Users::RewriteConf() {
   };
   perhaps(4, "enqueue, ");
   conf += "allocate, ";
+  perhaps(2, "consolidate, ");
   perhaps(6, "preempt, ");
   perhaps(3, "reclaim, ");
   conf += "backfill\"\ntiers:\n- plugins: [{name: priority}, {name: gang}, {name: conformance}, {name: cdp}";
@@ -94,6 +102,7 @@ void Users::RewriteConf() {
   conf += timeline_.OneIn(3) ? ", {name: capacity}" : ", {name: proportion}";
   perhaps(2, ", {name: nodeorder}");
   perhaps(2, ", {name: binpack}");
+  perhaps(2, ", {name: network-topology-aware}");
   conf += ", {name: predicates}]\n";
   const Json meta = Named("volcano-scheduler-configmap").Set("namespace", "volcano-system");
   store_.Put(kube::kConfigMaps,
@@ -110,6 +119,9 @@ Users::Terms Users::DrawTerms(bool ends) {
   if (timeline_.OneIn(3)) terms.annotations.Set("basalt.sh/checkpoint-grace", "20s");
   if (ends) terms.annotations.Set(kRunSeconds, std::to_string(timeline_.Between(5, 90)));
   terms.cpus = timeline_.Between(1, 2);
+  if (timeline_.OneIn(4))
+    terms.topology =
+        Json::Object({{"mode", timeline_.OneIn(4) ? "soft" : "hard"}, {"highestTierAllowed", 1}});
   Json requests = Json::Object({{"cpu", std::to_string(terms.cpus)}});
   if (timeline_.OneIn(5)) requests.Set("nvidia.com/gpu", "1");
   const Json container =
@@ -131,6 +143,7 @@ Json Users::JobSpec(const Terms& terms) {
        {"priorityClassName", terms.priority_class},
        {"minAvailable", terms.minimum},
        {"tasks", Json::Array({Named("w").Set("replicas", terms.replicas).Set("template", form)})}});
+  if (terms.topology.view()) spec.Set("networkTopology", terms.topology);
   for (const char* event : {"PodEvicted", "PodFailed"}) {
     if (timeline_.OneIn(3))
       spec.AppendTo("policies", Json::Object({{"event", event}, {"action", "RestartJob"}}));
@@ -176,6 +189,13 @@ void Users::SubmitGang(const std::string& name, Terms terms, bool staged) {
   Json spec = Json::Object({{"minMember", staged ? 1 : terms.minimum},
                             {"queue", terms.queue},
                             {"priorityClassName", terms.priority_class}});
+  const bool in_pairs = !staged && terms.replicas % 2 == 0 && terms.minimum % 2 == 0 && timeline_.OneIn(2);
+  if (in_pairs) {
+    Json policy = Named("pairs").Set("subGroupSize", 2).AppendTo("matchLabelKeys", kPairKey);
+    if (timeline_.OneIn(2)) policy.Set("networkTopology", Json::Object({{"mode", "hard"}}));
+    spec.AppendTo("subGroupPolicy", policy);
+  }
+  if (terms.topology.view()) spec.Set("networkTopology", terms.topology);
   if (staged || timeline_.OneIn(2)) {
     const int cpus = terms.cpus * (staged ? terms.replicas : terms.minimum);
     spec.Set("minResources", Json::Object({{"cpu", std::to_string(cpus)}}));
@@ -196,10 +216,11 @@ void Users::SubmitGang(const std::string& name, Terms terms, bool staged) {
   }
   for (int index = 0; index < terms.replicas; ++index) {
     const std::string pod = absl::StrCat(name, "-", index);
-    const Json meta = Named(pod)
-                          .Set("labels", labels)
-                          .Set("annotations", terms.annotations)
-                          .AppendTo("ownerReferences", owner);
+    const Json meta =
+        Named(pod)
+            .Set("labels", in_pairs ? Json(labels).Set(kPairKey, absl::StrCat(index / 2)) : labels)
+            .Set("annotations", terms.annotations)
+            .AppendTo("ownerReferences", owner);
     operated_[pod] = Manifest(kube::kPods, meta, terms.spec);
     if (!staged || index == 0) Create(kube::kPods, operated_[pod]);
   }

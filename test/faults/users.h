@@ -39,6 +39,7 @@ class Users {
     int cpus = 1;
     Json annotations = Json::Object();
     Json spec;
+    Json topology;  // Null for none.
   };
 
   void AddNode(const k8s::Node& node);
