@@ -31,7 +31,7 @@ spec:
   versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
 )";
   Must(plane.Apply(absl::Substitute(kDefinition, "numatopologies", "nodeinfo", "Numatopology")));
-  Must(plane.Apply(absl::Substitute(kDefinition, "hypernodes", "topology", "HyperNode")));
+
   Must(
       plane.Apply("---\n{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: default}, "
                   "spec: {weight: 1}}"));
@@ -39,7 +39,8 @@ spec:
                       R"(--patch={"status": {"state": "Open"}})"}));
 }
 
-Contestant::Contestant(sandbox::ControlPlane& plane, const std::string& name, const std::string& volcano) {
+Contestant::Contestant(sandbox::ControlPlane& plane, const std::string& name, const std::string& volcano,
+                       const std::filesystem::path& conf) {
   const std::vector<int> ports = Must(sandbox::FreeLoopbackPorts(2));
   const std::string address = absl::StrCat("127.0.0.1:", ports[0]);
   if (name == kKube) {
@@ -54,9 +55,8 @@ Contestant::Contestant(sandbox::ControlPlane& plane, const std::string& name, co
     if (name == kBasalt) {
       command = {harness::BuiltProgram("basalt"), "run", absl::StrCat("--grpc-address=127.0.0.1:", ports[1])};
     }
-    command.insert(command.end(),
-                   {"--kubeconfig=" + plane.kubeconfig().string(), "--leader-elect=false",
-                    "--scheduler-conf=" + GuideConf().string(), "--listen-address=" + address});
+    command.insert(command.end(), {"--kubeconfig=" + plane.kubeconfig().string(), "--leader-elect=false",
+                                   "--scheduler-conf=" + conf.string(), "--listen-address=" + address});
     process_ = Must(plane.workspace().Start(std::move(command)));
   }
   started_ = absl::Now();

@@ -16,7 +16,7 @@ inline constexpr char kVolcano[] = "Volcano";
 // The conf of Volcano's cooldown guide.
 std::filesystem::path GuideConf();
 
-// Volcano does not start until it can list two kinds that Basalt has no use for, and without its controller
+// Volcano does not start until it can list a kind that Basalt has no use for, and without its controller
 // nothing opens its queue.
 void PrepareForVolcano(sandbox::ControlPlane& plane);
 
@@ -24,7 +24,8 @@ void PrepareForVolcano(sandbox::ControlPlane& plane);
 class Contestant {
  public:
   // `volcano` is that scheduler's binary, if `name` is its name.
-  Contestant(sandbox::ControlPlane& plane, const std::string& name, const std::string& volcano = "");
+  Contestant(sandbox::ControlPlane& plane, const std::string& name, const std::string& volcano = "",
+             const std::filesystem::path& conf = GuideConf());
 
   absl::Time started() const { return started_; }
   absl::Duration CpuTime() const;

@@ -79,11 +79,19 @@ void InProcessScheduler::Add(const Gangs& gangs) {
     const Symbol priority_class(gang.urgent ? kUrgentClass : "");
     // Scattered over the last six hours, so that victims differ in price.
     const absl::Time created = now - absl::Seconds(1 + (++gangs_ * int64_t{7919} % 21'600));
-    cache_.PutGroup(
-        {.key = key,
-         .uid = UidOf(gang, -1),
-         .created = created,
-         .spec = {.min_member = gang.size, .queue = Symbol(gang.queue), .priority_class = priority_class}});
+    GroupInfo group{
+        .key = key,
+        .uid = UidOf(gang, -1),
+        .created = created,
+        .spec = {.min_member = gang.size, .queue = Symbol(gang.queue), .priority_class = priority_class}};
+    if (gang.sub_group_size > 0) {
+      group.spec.topology = {.tier = kTiers};
+      group.spec.sub_group_policies = {{.keys = {Symbol(kPartKey)},
+                                        .size = gang.sub_group_size,
+                                        .min_sub_groups = gang.size / gang.sub_group_size,
+                                        .topology = NetworkTopology{.tier = 1}}};
+    }
+    cache_.PutGroup(std::move(group));
     const std::shared_ptr<const Shape> shape = ShapeOf(gang);
     for (int index = 0; index < gang.size; ++index) {
       cache_.PutPod({.uid = UidOf(gang, index),

@@ -19,6 +19,7 @@ void RunTrials(const std::set<std::string>& trials, const Settings& settings, Sc
   if (wanted("growth")) MeasureGrowth(settings, board);
   if (wanted("churn")) MeasureChurn(settings, board);
   if (wanted("busy")) MeasureBusyDay(settings, board);
+  if (wanted("racks")) MeasureRacks(settings, board);
   if (wanted("contention")) RaceUnderContention(settings, board);
   if (wanted("sessions")) CompareDeciding(nullptr, settings, board);
 
@@ -39,8 +40,8 @@ void RunTrials(const std::set<std::string>& trials, const Settings& settings, Sc
 int main(int argc, char** argv) {
   namespace bench = basalt::bench;
   bench::Settings settings{.contestants = {bench::kBasalt, bench::kBare, bench::kKube}};
-  std::set<std::string> trials = {"backlog", "large", "deciding",   "giants",
-                                  "growth",  "churn", "contention", "busy"};
+  std::set<std::string> trials = {"backlog", "large",      "deciding", "giants", "growth",
+                                  "churn",   "contention", "busy",     "racks"};
   std::set<std::string> known = trials;
   known.insert("sessions");
   std::string plot;
@@ -73,6 +74,7 @@ int main(int argc, char** argv) {
   }
   std::cout << board.Table(settings.contestants) << board.Table({bench::kSmall, bench::kTenfold})
             << board.Table({bench::kGangOfFifty, bench::kLongest, bench::kFirst})
+            << board.Table({bench::kWithoutTopology, bench::kWithTopology})
             << bench::CompareWithTargets(board);
   if (!plot.empty() && !(std::ofstream(plot) << bench::PlotLead(board) << std::flush)) {
     std::cerr << "bench-speed: cannot write " << plot << "\n";

@@ -52,6 +52,20 @@ kube::Request CreateNode(const Machine& machine) {
 kube::Request CreateGroup(const std::string& ns, const Gang& gang) {
   Json spec = Json::Object({{"minMember", gang.elastic ? 0 : gang.size}, {"queue", "default"}});
   if (gang.urgent) spec.Set("priorityClassName", kUrgentClass);
+  if (gang.sub_group_size > 0) {
+    const auto within = [](int tier) {
+      return Json::Object({{"mode", "hard"}, {"highestTierAllowed", tier}});
+    };
+    spec.Set("networkTopology", within(kTiers));
+    spec.AppendTo(
+        "subGroupPolicy",
+        Json::Object({{"name", "parts"},
+                      {"subGroupSize", gang.sub_group_size},
+                      {"minSubGroups", gang.size / gang.sub_group_size},
+                      {"labelSelector", Json::Object({{"matchLabels", ToJson({{kJobKey, gang.name}})}})},
+                      {"matchLabelKeys", Json::Array({kPartKey})},
+                      {"networkTopology", within(1)}}));
+  }
   const Json group = Json::Object({{"apiVersion", kube::kPodGroups.api_version},
                                    {"kind", kube::kPodGroups.kind},
                                    {"metadata", Json::Object({{"name", gang.name}})},

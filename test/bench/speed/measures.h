@@ -33,9 +33,15 @@ inline constexpr char kLongest[] = "longest";
 inline constexpr char kGangOfFifty[] = "placing a gang of 50";
 inline constexpr char kFirst[] = "first";
 
+inline constexpr char kRackedGang[] = "A gang of 1,000 in 100 sub-groups, ms";
+inline constexpr char kWithTopology[] = "with topology";
+inline constexpr char kWithoutTopology[] = "without";
+inline constexpr char kRackedFirstBind[] = "The same gang, s until its first bind";
+
 // These compare Basalt with itself, at two sizes.
 inline constexpr char kSmall[] = "1x";
 inline constexpr char kTenfold[] = "10x";
+inline constexpr char kRackedGangGrowth[] = "The gang with topology, ms";
 inline constexpr char kFillTime[] = "Filling the cluster, s";
 inline constexpr char kFillMemory[] = "The full cluster, MiB";
 inline constexpr char kAfterNewPod[] = "A session after a new pod, µs";

@@ -31,20 +31,25 @@ Gang AnyGang(std::string name, Dice& dice) {
 }  // namespace
 
 Pairs Machine::labels() const {
-  return {{kHostKey, name},
-          {kZoneKey, zone},
-          {"kubernetes.io/arch", "amd64"},
-          {"kubernetes.io/os", "linux"},
-          {"node.kubernetes.io/instance-type", absl::StrCat("gpu-", cpus)}};
+  Pairs labels = {{kHostKey, name},
+                  {kZoneKey, zone},
+                  {"kubernetes.io/arch", "amd64"},
+                  {"kubernetes.io/os", "linux"},
+                  {"node.kubernetes.io/instance-type", absl::StrCat("gpu-", cpus)}};
+  for (size_t tier = 0; tier < domains.size(); ++tier)
+    labels.emplace_back(absl::StrCat(kTierKeyStem, tier), domains[tier]);
+  return labels;
 }
 
 std::string Gang::PodName(int index) const { return absl::StrCat(name, "-worker-", index); }
 
 Pairs Gang::labels(int index) const {
-  return {{kJobKey, name},
-          {"volcano.sh/queue-name", "default"},
-          {"volcano.sh/task-index", absl::StrCat(index)},
-          {"volcano.sh/task-spec", "worker"}};
+  Pairs labels = {{kJobKey, name},
+                  {"volcano.sh/queue-name", "default"},
+                  {"volcano.sh/task-index", absl::StrCat(index)},
+                  {"volcano.sh/task-spec", "worker"}};
+  if (sub_group_size > 0) labels.emplace_back(kPartKey, absl::StrCat(index / sub_group_size));
+  return labels;
 }
 
 Pairs Gang::annotations(int index) const {

@@ -15,6 +15,9 @@ inline constexpr char kGpu[] = "nvidia.com/gpu";
 inline constexpr char kHostKey[] = "kubernetes.io/hostname";
 inline constexpr char kZoneKey[] = "topology.kubernetes.io/zone";
 inline constexpr char kJobKey[] = "volcano.sh/job-name";
+inline constexpr char kPartKey[] = "volcano.sh/partition-id";
+inline constexpr char kTierKeyStem[] = "fabric.topograph.run/tier-";  // Numbered from 0.
+inline constexpr int kTiers = 3;
 inline constexpr char kImage[] = "trainer:1";
 inline constexpr char kUrgentClass[] = "urgent";
 inline constexpr int kUrgentPriority = 1000;
@@ -28,6 +31,7 @@ struct Machine {
   std::string zone;
   int64_t cpus = 0;
   int64_t memory_gib = 0;
+  std::vector<std::string> domains;  // Its network domain of each tier, from 1.
 };
 
 // How a gang's pods stand to each other.
@@ -47,6 +51,9 @@ struct Gang {
   int64_t gpus = 0;
   std::string zone;  // Empty for any.
   Rule rule = Rule::kNone;
+  // With a size, it has sub-groups that each need a domain of tier 1, and needs one of the highest tier
+  // itself.
+  int sub_group_size = 0;
   bool urgent = false;
   bool elastic = false;            // Its minimum is 0, since Volcano evicts no pod of a minimum.
   std::string queue = "default";   // Only in process.
