@@ -29,6 +29,7 @@ std::filesystem::path BuiltInConfFile() { return sandbox::SourcePath("conf/defau
 std::vector<Machine> RackedMachines(int count) {
   std::vector<Machine> machines = Machines(count);
   for (int index = 0; index < count; ++index) {
+    machines[index].zone = machines.front().zone;  // No rack lies in two.
     for (int tier = 0; tier < kTiers; ++tier)
       machines[index].domains.push_back(absl::StrCat("t", tier + 1, "-", index / kNodesInDomain.at(tier)));
   }
