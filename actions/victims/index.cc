@@ -51,6 +51,17 @@ class Takeable {
   const Node* first_node_ = nullptr;
 };
 
+// A survey of the whole cluster spends most of its time waiting for memory.
+void Prefetch(const Job& job) {
+  for (const Task* task : job.tasks) {
+    __builtin_prefetch(&task->state);
+    __builtin_prefetch(&task->bound_at);
+    __builtin_prefetch(&task->pod.shape);
+    __builtin_prefetch(&task->pod.priority);
+    __builtin_prefetch(&task->pod.started);
+  }
+}
+
 void Replace(std::vector<RankedJob>& ranked, const std::optional<RankedJob>& before,
              const std::optional<RankedJob>& after) {
   if (before) ranked.erase(std::ranges::lower_bound(ranked, *before, std::less()));
@@ -128,7 +139,9 @@ void VictimIndex::Count(Group& group, const Survey& survey, int sign) {
 
 void VictimIndex::Build(const VictimPolicy& policy, const VictimGroup& source, Group& group) {
   group.surveys.reserve(source.jobs->size());
-  for (Job* job : *source.jobs) {
+  for (auto next = source.jobs->begin(); next != source.jobs->end();) {
+    Job* job = *next++;
+    if (next != source.jobs->end()) Prefetch(**next);
     const Survey& survey = group.surveys[job] = SurveyJob(policy, *job, group.with_vetoes);
     Count(group, survey, +1);
     if (survey.now) group.now.push_back(*survey.now);

@@ -52,15 +52,28 @@ double Resources::DominantShare(const Resources& total) const {
   return share;
 }
 
+// Every move of a task comes here a dozen times.
+void Resources::Add(const Resources& other, Amount sign) {
+  for (uint32_t id = 0; id < kCommon; ++id)
+    common_[id] = SaturatingAdd(common_[id], sign * other.common_[id]);
+  for (const auto& [name, amount] : other.others_) {
+    auto* own = others_.begin();
+    while (own != others_.end() && own->first.other_ != name.other_) ++own;
+    if (own == others_.end()) {
+      SetOther(name, sign * amount);
+    } else if (own->second = SaturatingAdd(own->second, sign * amount); own->second == 0) {
+      others_.erase(own);
+    }
+  }
+}
+
 Resources& Resources::operator+=(const Resources& other) {
-  other.ForEach(
-      [&](const ResourceName& name, Amount amount) { Set(name, SaturatingAdd((*this)[name], amount)); });
+  Add(other, +1);
   return *this;
 }
 
 Resources& Resources::operator-=(const Resources& other) {
-  other.ForEach(
-      [&](const ResourceName& name, Amount amount) { Set(name, SaturatingAdd((*this)[name], -amount)); });
+  Add(other, -1);
   return *this;
 }
 

@@ -135,6 +135,7 @@ class Resources {
   static constexpr uint32_t kCommon = ResourceName::kCommon;
 
   void SetOther(const ResourceName& name, Amount amount);
+  void Add(const Resources& other, Amount sign);
 
   std::array<Amount, kCommon> common_{};
   absl::InlinedVector<std::pair<ResourceName, Amount>, 1> others_;  // Sorted by address, with no zeros.
