@@ -11,10 +11,12 @@
 namespace basalt {
 namespace {
 
-bool IsHostname(const Symbol& topology_key) {
+const Symbol& HostnameKey() {
   static const Symbol kHostname("kubernetes.io/hostname");
-  return topology_key == kHostname;
+  return kHostname;
 }
+
+bool IsHostname(const Symbol& topology_key) { return topology_key == HostnameKey(); }
 
 // False where each node is a domain of its own.
 bool AddTopology(const Symbol& topology_key, NodeTraits& traits) {
@@ -44,9 +46,31 @@ class PodAffinityPreference final : public Preference {
   }
 
   bool AddTraits(const Cluster& cluster, const PodInfo& pod, NodeTraits& traits) override {
-    return std::ranges::all_of(Pulls(cluster, pod), [&](const Pull& pull) {
-      return AddTopology(pull.counts->topology_key(), traits);
-    });
+    for (const Pull& pull : Pulls(cluster, pod)) {
+      if (pull.counts->topology_key().empty()) return false;
+      if (!IsHostname(pull.counts->topology_key())) {
+        traits.label_keys.push_back(pull.counts->topology_key());
+        continue;
+      }
+      // Past this, a look-up for each costs more than scoring all.
+      if (pull.counts->domains().size() > 8 + (cluster.nodes().size() / 4)) return false;
+      for (const auto& [host, count] : pull.counts->domains()) {
+        if (const auto nodes = hosts_.find(host); nodes != hosts_.end())
+          traits.singled_out.insert(traits.singled_out.end(), nodes->second.begin(), nodes->second.end());
+      }
+    }
+    return true;
+  }
+
+  void OnNodeAdded(const Cluster& /*cluster*/, const Node& node) override {
+    if (const Symbol* host = node.info.labels.Find(HostnameKey())) hosts_[*host].push_back(&node);
+  }
+  void OnNodeRemoved(const Cluster& /*cluster*/, const Node& node) override {
+    const Symbol* host = node.info.labels.Find(HostnameKey());
+    if (host == nullptr) return;
+    std::vector<const Node*>& nodes = hosts_[*host];
+    std::erase(nodes, &node);
+    if (nodes.empty()) hosts_.erase(*host);
   }
 
   void OnTaskAdded(const Cluster& cluster, const Task& task) override { CountTask(cluster, task, +1); }
@@ -83,6 +107,7 @@ class PodAffinityPreference final : public Preference {
 
   PodCounter pods_;
   TermCounter terms_;
+  absl::flat_hash_map<Symbol, std::vector<const Node*>> hosts_;  // By the label, which need not be unique.
 };
 
 // A node's crowding is the sum, over the ScheduleAnyway constraints, of

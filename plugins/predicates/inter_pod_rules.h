@@ -25,6 +25,7 @@ class InterPodRules final : public NodeTest {
     return affinity_.empty() && anti_affinity_.empty() && existing_anti_affinity_.empty() && spread_.empty();
   }
   Refusal Check(const Node& node) const override;
+  bool RefusesShape(const Node& node) const override { return MeetsAny(anti_affinity_, node); }
 
  private:
   using Counts = std::shared_ptr<const DomainCounts>;

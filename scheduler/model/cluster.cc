@@ -191,6 +191,7 @@ void Cluster::CountOnNode(Task& task, int sign) {
 }
 
 void Cluster::ShowTask(const Task& task, int sign) {
+  task_removals_ += sign < 0 ? 1 : 0;
   for (ClusterObserver* observer : observers_) {
     if (sign > 0) {
       observer->OnTaskAdded(*this, task);

@@ -82,6 +82,8 @@ class Cluster {
   uint64_t queues_version() const { return queues_version_; }  // Grows when a queue comes, changes or goes.
   // Grows when anything about a node changes, the tasks on it included.
   uint64_t nodes_version() const { return nodes_version_; }
+  // How often observers have been told of a task's removal, which is also how they learn of a change.
+  uint64_t task_removals() const { return task_removals_; }
   void ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const;
   // Only those of them that are new, or whose `info` or presence changed.
   void ForEachNodeRedefinedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const;
@@ -198,6 +200,7 @@ class Cluster {
   uint64_t shares_version_ = 0;
   uint64_t queues_version_ = 0;
   uint64_t nodes_version_ = 0;
+  uint64_t task_removals_ = 0;
   uint64_t last_redefinition_ = 0;
   uint64_t last_revision_ = 0;
 

@@ -259,6 +259,9 @@ class NodeTest {
   virtual Refusal RefusalOfAll() const { return {}; }
   // Whether a limit of the pod's queue would keep it from a new node too. Asked only when no node takes it.
   virtual bool OverQuota() const { return false; }
+  // A shortcut. True promises that the node is refused for every task of this shape, until the node changes
+  // or some task is removed from a node.
+  virtual bool RefusesShape(const Node& /*node*/) const { return false; }
 };
 
 // For a refusal that has nothing to do with the node. Autoscalers then add none for the pod.
@@ -290,7 +293,8 @@ struct NodeTraits {
   std::vector<Symbol> label_keys;
   std::vector<Symbol> images;  // Whether a node has each.
   bool taints = false;
-  BASALT_HASHABLE(NodeTraits, label_keys, images, taints)
+  // Each is a kind of its own. One may be listed twice.
+  std::vector<const Node*> singled_out;
 };
 
 class ClusterScorer : public Hook {  // enableNodeOrder

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "absl/container/flat_hash_set.h"
+
 namespace basalt {
 namespace {
 
@@ -40,6 +42,21 @@ void Sort(Histogram& histogram) {
   });
 }
 
+std::optional<size_t> FindBestAndSetAside(const Cluster& cluster, const NodeChooser::Tests& tests,
+                                          NodeRanking& ranking) {
+  std::vector<size_t> refused;
+  const std::optional<size_t> best = ranking.FindBest([&](size_t row) {
+    const Node& node = *cluster.nodes()[row];
+    if (!RunTests(tests, node)) return true;
+    if (std::ranges::any_of(tests, [&node](const auto& each) { return each.second->RefusesShape(node); }))
+      refused.push_back(row);
+    return false;
+  });
+  if (!best) return std::nullopt;
+  for (const size_t row : refused) ranking.SetAside(row);
+  return best;
+}
+
 int CountPossible(const Cluster& cluster, const NodeRanking& ranking) {
   int nodes = cluster.node_count();
   for (const auto& [refusal, count] : ranking.answers().refusals())
@@ -53,7 +70,7 @@ NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& tas
                                         const NodeSet* within) {
   if (!task.shape().unsupported.empty()) return {.fit_error = {task.pod.name, task.pod.shape}};
 
-  const NodeRanking& ranking = RankingFor(view.cluster, task.pod.shape, horizon);
+  NodeRanking& ranking = RankingFor(view.cluster, task.pod.shape, horizon);
   const Tests tests = PrepareTests(view, task, horizon);
   for (const auto& [plugin, test] : tests) {
     if (Refusal refusal = test->RefusalOfAll()) {
@@ -80,6 +97,11 @@ NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& tas
   std::ranges::copy_if(hooks_.cluster_scorers, std::back_inserter(scorers),
                        [&](const ClusterScorer* scorer) { return scorer->Scores(view, task); });
   std::optional<size_t> best;
+  if (ranking.OnlyGrewSinceAsked(view.cluster) && !tests.empty() && within == nullptr && scorers.empty()) {
+    best = FindBestAndSetAside(view.cluster, tests, ranking);
+    if (best) return {.node = view.cluster.nodes()[*best].get()};
+  }
+  ranking.TakeBack(view.cluster, hooks_);
   if (within != nullptr) {
     std::vector<size_t> rows;
     std::ranges::copy_if(within->indices(), std::back_inserter(rows),
@@ -120,17 +142,28 @@ std::vector<size_t> NodeChooser::ListFinalists(const SessionView& view, const Ta
     return finalists;
   }
 
+  absl::flat_hash_set<size_t> singled_out;
+  for (const Node* node : traits.singled_out) {
+    if (singled_out.insert(node->index).second && answers.Takes(node->index) && passes(node->index))
+      finalists.push_back(node->index);
+  }
+  const auto passes_as_one_of_many = [&](size_t row) { return !singled_out.contains(row) && passes(row); };
+  if (traits.label_keys.empty() && traits.images.empty() && !traits.taints) {
+    if (const std::optional<size_t> best = ranking.FindBest(passes_as_one_of_many))
+      finalists.push_back(*best);
+    return finalists;
+  }
+
   constexpr size_t kNone = std::numeric_limits<size_t>::max();
-  NodeClasses& classes =
-      classes_.Use([&](const NodeClasses& kept) { return kept.traits() == traits; }, traits);
+  NodeClasses& classes = classes_.Use([&](const NodeClasses& kept) { return kept.IsFor(traits); }, traits);
   classes.Refresh(view.cluster);
-  finalists.assign(classes.count(), kNone);
+  std::vector<size_t> by_class(classes.count(), kNone);
   for (size_t row = 0; row < answers.rows(); ++row) {
     if (!answers.Takes(row)) continue;
-    size_t& best = finalists[classes.Of(row)];
-    if ((best == kNone || ranking.Beats(row, best)) && passes(row)) best = row;
+    size_t& best = by_class[classes.Of(row)];
+    if ((best == kNone || ranking.Beats(row, best)) && passes_as_one_of_many(row)) best = row;
   }
-  std::erase(finalists, kNone);
+  std::ranges::remove_copy(by_class, std::back_inserter(finalists), kNone);
   return finalists;
 }
 
@@ -189,8 +222,8 @@ NodeChooser::Tests NodeChooser::PrepareTests(const SessionView& view, const Task
   return tests;
 }
 
-const NodeRanking& NodeChooser::RankingFor(const Cluster& cluster, const std::shared_ptr<const Shape>& shape,
-                                           Horizon horizon) {
+NodeRanking& NodeChooser::RankingFor(const Cluster& cluster, const std::shared_ptr<const Shape>& shape,
+                                     Horizon horizon) {
   table_.Refresh(cluster);
   NodeRanking& ranking = rankings_.Use([&](const NodeRanking& kept) { return kept.IsFor(*shape, horizon); },
                                        &table_, shape, horizon);

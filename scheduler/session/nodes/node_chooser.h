@@ -38,8 +38,7 @@ class NodeChooser {
   using Scorers = absl::InlinedVector<const ClusterScorer*, 2>;
 
   Tests PrepareTests(const SessionView& view, const Task& task, Horizon horizon) const;
-  const NodeRanking& RankingFor(const Cluster& cluster, const std::shared_ptr<const Shape>& shape,
-                                Horizon horizon);
+  NodeRanking& RankingFor(const Cluster& cluster, const std::shared_ptr<const Shape>& shape, Horizon horizon);
   std::vector<size_t> ListFinalists(const SessionView& view, const Task& task, const NodeRanking& ranking,
                                     const Scorers& scorers, NodeRanking::Accept passes);
   static std::optional<size_t> BestOf(const SessionView& view, const Task& task, const NodeRanking& ranking,

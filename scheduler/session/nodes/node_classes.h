@@ -11,9 +11,14 @@ namespace basalt {
 // The nodes sorted into kinds, each of which has the same values of some traits.
 class NodeClasses {
  public:
-  explicit NodeClasses(NodeTraits traits) : traits_(std::move(traits)) {}
+  // It does not single out any node.
+  explicit NodeClasses(const NodeTraits& traits)
+      : traits_{traits.label_keys, traits.images, traits.taints, {}} {}
 
-  const NodeTraits& traits() const { return traits_; }
+  bool IsFor(const NodeTraits& traits) const {
+    return traits.label_keys == traits_.label_keys && traits.images == traits_.images &&
+           traits.taints == traits_.taints;
+  }
   void Refresh(const Cluster& cluster);
 
   // Kinds are numbered from 0. Some may have no node any more.

@@ -49,23 +49,38 @@ void NodeRanking::Refresh(const Cluster& cluster, const Hooks& hooks,
     scores_.resize(table_.rows(), kNoScore);
     cluster.ForEachNodeChangedSince(version_, [&](const Node& node) {
       Ask(node, hooks);
-      const size_t block = node.index / kBlockSize;
-      for (size_t match = blocks() + block; match > 0; match /= 2) {
-        const Winner before = winners_[match];
-        if (match >= blocks()) {
-          ScanBlock(block);
-        } else {
-          Play(match);
-        }
-        // Where another node wins as it did, the matches above have the players that they had.
-        const Winner& after = winners_[match];
-        if (after.row == before.row && after.score == before.score &&
-            std::cmp_not_equal(after.row, node.index))
-          break;
-      }
+      Replay(node.index);
     });
   }
   version_ = cluster.nodes_version();
+}
+
+void NodeRanking::Replay(size_t row) {
+  const size_t block = row / kBlockSize;
+  for (size_t match = blocks() + block; match > 0; match /= 2) {
+    const Winner before = winners_[match];
+    if (match >= blocks()) {
+      ScanBlock(block);
+    } else {
+      Play(match);
+    }
+    // Where another node wins as it did, the matches above have the players that they had.
+    const Winner& after = winners_[match];
+    if (after.row == before.row && after.score == before.score && std::cmp_not_equal(after.row, row)) break;
+  }
+}
+
+void NodeRanking::SetAside(size_t row) {
+  set_aside_.push_back(row);
+  scores_[row] = kNoScore;
+  Replay(row);
+}
+
+void NodeRanking::TakeBack(const Cluster& cluster, const Hooks& hooks) {
+  for (const size_t row : std::exchange(set_aside_, {})) {
+    Ask(*cluster.nodes()[row], hooks);
+    Replay(row);
+  }
 }
 
 void NodeRanking::Rebuild(const Cluster& cluster, const Hooks& hooks, const FilterResults* sifted) {
@@ -155,7 +170,8 @@ void NodeRanking::Search(size_t match, Accept accept, Winner& best) const {
     const size_t begin = (match - blocks()) * kBlockSize;
     for (size_t row = begin; row < std::min(begin + kBlockSize, scores_.size()); ++row) {
       const Winner other{scores_[row], static_cast<int32_t>(row)};
-      if (answers_.Takes(row) && other.row != winner.row && Beats(other, best) && accept(row)) best = other;
+      if (other.score != kNoScore && other.row != winner.row && Beats(other, best) && accept(row))
+        best = other;
     }
   }
 }

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -39,6 +41,16 @@ class NodeRanking {
   // all that take the shape have been offered.
   std::optional<size_t> FindBest(Accept accept) const;
 
+  // A node that is set aside is offered no more and has no score, until it changes or is taken back. So a
+  // large gang with an anti-affinity does not pass all its earlier nodes again for each pod.
+  void SetAside(size_t row);
+
+  void TakeBack(const Cluster& cluster, const Hooks& hooks);
+  // Whether no task has been removed from a node since the last call.
+  bool OnlyGrewSinceAsked(const Cluster& cluster) {
+    return std::exchange(task_removals_, cluster.task_removals()) == cluster.task_removals();
+  }
+
  private:
   static constexpr int32_t kNobody = -1;
   static constexpr double kNoScore = -std::numeric_limits<double>::infinity();
@@ -57,12 +69,15 @@ class NodeRanking {
   bool Beats(const Winner& a, const Winner& b) const;
   void ScanBlock(size_t block);
   void Play(size_t match);
+  void Replay(size_t row);
   void Search(size_t match, Accept accept, Winner& best) const;
 
   const NodeTable& table_;
   const std::shared_ptr<const Shape> shape_;
   const Horizon horizon_;
   uint64_t version_ = 0;
+  std::optional<uint64_t> task_removals_;
+  std::vector<size_t> set_aside_;
 
   FilterResults answers_;
   std::vector<double> scores_;  // By row. `kNoScore` for a node that does not take the shape.

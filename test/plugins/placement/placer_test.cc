@@ -82,6 +82,47 @@ TEST_CASE("the placer chooses, and explains, as the plain computation does", "[s
   CHECK(std::min(placed, refused) > 30);
 }
 
+TEST_CASE("the placer agrees with the plain computation while a gang takes node after node", "[seeded]") {
+  const uint32_t seed = GENERATE(range(1U, 7U));
+  const auto profile = Profile::Load(kPlacerConf).value();
+  Rig rig("gang");
+  rig.cluster().SetObservers(profile->hooks().observers);
+  Churn churn(rig, seed, {.nodes = 60, .loads = true});
+  for (int step = 0; step < 500; ++step) churn.Step();
+  const PodTerm apart = {.selector = Selector{{Require("gang", Requirement::Operator::kExists)}},
+                         .namespaces = {Symbol("default")},
+                         .topology_key = Symbol(kHost)};
+  Pod member;
+  member.labels.Set(Symbol("gang"), Symbol("g"));
+  member.shape.requests = {{ResourceName::Cpu(), 100}};
+  member.shape.anti_affinity =
+      seed % 3 == 0 ? PodTerms{.preferred = {{1, apart}}} : PodTerms{.required = {apart}};
+
+  NodeChooser chooser(profile->hooks());
+  std::vector<Task*> placed;
+  size_t most = 0;
+  for (int step = 0; step < 300; ++step) {
+    if (step % 11 == 0) churn.Step();
+    if (step % 7 == 0 && !placed.empty()) {
+      rig.cluster().RemoveTask(*placed.front());
+      placed.erase(placed.begin());
+    }
+    Task& task = rig.AddWaiting(member);
+    const Outcome plain = ChoosePlainly(rig, profile->hooks(), task, Horizon::kNow);
+    const NodeChooser::Choice choice = chooser.Choose(rig.session(), task, Horizon::kNow);
+    std::map<std::string, int> refusals;
+    for (const auto& [refusal, nodes] : choice.fit_error.nodes) refusals[Describe(refusal)] += nodes;
+    CAPTURE(seed, step);
+    REQUIRE((choice.node != nullptr ? choice.node->name().str() : "") == plain.node);
+    REQUIRE(refusals == plain.refusals);
+    if (choice.node == nullptr) continue;
+    rig.Move(task, TaskState::kAllocated, plain.node);
+    placed.push_back(&task);
+    most = std::max(most, placed.size());
+  }
+  CHECK(most > 10);
+}
+
 TEST_CASE("a table of scores has each node's own score, to the last bit", "[seeded]") {
   const uint32_t seed = GENERATE(range(1U, 5U));
   const auto profile = Profile::Load(kPlacerConf).value();
