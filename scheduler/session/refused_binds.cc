@@ -92,6 +92,13 @@ void ReviewRefusedBinds(Session& session, CycleState& cycle) {
   std::ranges::copy_if(job.tasks, std::back_inserter(resting), [](const Task* task) {
     return task->state == TaskState::kBinding && task->retry && task->retry->retry_at != kNever;
   });
+  // The gang must not count on a node that has gone, nor be bound there if it comes back.
+  std::erase_if(resting, [&session](Task* task) {
+    if (task->node->present) return false;
+    task->retry->retry_at = task->retry->refused_since = kNever;
+    session.Unassign(*task);
+    return true;
+  });
   if (resting.empty()) return;
   std::ranges::sort(resting, {}, [](const Task* task) -> const std::string& { return task->pod.name; });
 
