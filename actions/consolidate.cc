@@ -7,6 +7,7 @@
 #include "actions/gang/turns.h"
 #include "actions/victims/search.h"
 #include "actions/victims/selection.h"
+#include "scheduler/model/checkpoint.h"
 #include "scheduler/session/action.h"
 #include "scheduler/session/kept_quota.h"
 #include "scheduler/session/reservations/moves.h"
@@ -24,19 +25,57 @@ constexpr absl::Duration kPauseAfterFailure = absl::Seconds(30);
 struct Findings {
   absl::flat_hash_set<const Job*> unplaceable;
   absl::btree_map<JobKey, std::vector<JobMove::Destination>> destinations;  // Of the last attempt.
+  bool loses_too_much = false;
+  absl::Time worthwhile_at =
+      kNever;  // When the job will have waited long enough for moves that lose too much now.
 };
 
 Resources FreeInCluster(const Cluster& cluster) {
   return cluster.capacity().Excess(cluster.usage().used.total() + cluster.usage().pipelined.total());
 }
 
+struct MoveLimits {
+  absl::Duration interval;
+  absl::Duration allowance;
+};
+
+// When the job's wait will have cost as much as the moves, both as shares of the cluster times seconds.
+// Moving no sooner loses at most twice what the better choice would have. Lower priorities do not count,
+// since `preempt` would evict those with no place to go.
+absl::Time BreaksEvenAt(const Session& session, const EvictionRules& rules, const Job& job,
+                        absl::Duration allowance, const std::vector<ChosenBundle>& selection) {
+  const Resources& capacity = session.cluster().capacity();
+  absl::Duration loss;
+  double gain_rate = job.allocated.total().DominantShare(capacity);
+  absl::Time waits_since = session.now();
+  for (const Task* task : job.tasks)
+    waits_since = std::min(waits_since, task->assumed() ? task->pod.created : kNever);
+  const absl::Duration gain = (session.now() - waits_since + allowance) * gain_rate;
+
+  for (const ChosenBundle& chosen : selection) {
+    for (const Assignment& each : chosen.assignments) {
+      if (chosen.job->priority < job.priority) continue;
+      absl::Duration grace;
+      for (const PreEvict* hook : rules.pre_evicts()) grace = std::max(grace, hook->GracePeriod(*each.task));
+      const absl::Duration unsaved = session.now() - std::min(session.now(), UnsavedSince(*each.task));
+      const double share = each.task->requests().DominantShare(capacity);
+      loss += (grace > absl::ZeroDuration() ? std::min(grace, unsaved) : unsaved) * share;
+      if (grace == absl::ZeroDuration()) gain_rate -= share;
+    }
+  }
+  constexpr double kNegligible = 1e-9;
+  if (loss <= gain) return session.now();
+  return gain_rate > kNegligible ? session.now() + (loss - gain) / gain_rate + absl::Seconds(1) : kNever;
+}
+
 class ConsolidatePolicy final : public VictimPolicy {
  public:
-  ConsolidatePolicy(Session& session, const Job& job, absl::Duration interval, Findings& findings)
+  ConsolidatePolicy(Session& session, const Job& job, MoveLimits limits, Findings& findings)
       : VictimPolicy(session, EvictionCause::kConsolidate, /*whole_gangs=*/true),
         session_(session),
         job_(job),
-        moved_before_(session.now() - interval),
+        moved_before_(session.now() - limits.interval),
+        allowance_(limits.allowance),
         findings_(findings) {
     for (const auto& [name, queue] : session.cluster().queues()) {
       if (queue.get() != job.queue && !queue->info.reclaimable) continue;
@@ -67,6 +106,12 @@ class ConsolidatePolicy final : public VictimPolicy {
   }
 
   Refusal Judge(const std::vector<ChosenBundle>& selection) const override {
+    if (const absl::Time due = BreaksEvenAt(session_, rules(), job_, allowance_, selection);
+        due > session_.now()) {
+      findings_.worthwhile_at = std::min(findings_.worthwhile_at, due);
+      findings_.loses_too_much = true;
+      return Refusal::Regardless("moving other jobs would lose too much work");
+    }
     absl::btree_map<JobKey, std::vector<Task*>> victims;
     for (const ChosenBundle& chosen : selection) {
       for (const Assignment& assignment : chosen.assignments)
@@ -100,6 +145,7 @@ class ConsolidatePolicy final : public VictimPolicy {
   Session& session_;
   const Job& job_;
   const absl::Time moved_before_;
+  const absl::Duration allowance_;
   Findings& findings_;
   Resources most_free_;  // On any node.
 };
@@ -107,7 +153,8 @@ class ConsolidatePolicy final : public VictimPolicy {
 class Consolidate final : public Action {
  public:
   explicit Consolidate(Arguments& arguments)
-      : interval_(arguments.Duration("minMoveInterval", absl::Hours(24))) {}
+      : limits_{arguments.Duration("minMoveInterval", absl::Hours(24)),
+                arguments.Duration("lostWorkAllowance", absl::Hours(1))} {}
 
   Traits traits() const override { return {.evicts = EvictionCause::kConsolidate}; }
 
@@ -146,13 +193,17 @@ class Consolidate final : public Action {
     const PreemptionFailure earlier = cycle.pending.preemption;
     Findings findings;
     for (size_t known = 0, searches = 0; searches < kMostSearches; ++searches) {
-      if (FindVictimsNow(index, cycle, ConsolidatePolicy(session, cycle.job, interval_, findings))) {
+      if (FindVictimsNow(index, cycle, ConsolidatePolicy(session, cycle.job, limits_, findings))) {
         for (auto& [key, destinations] : findings.destinations)
           BeginMove(session, *session.cluster().FindJob(key), std::move(destinations), &cycle.job);
         return true;
       }
       if (std::exchange(known, findings.unplaceable.size()) == findings.unplaceable.size()) break;
     }
+    cycle.search_hint.Add({.at = findings.worthwhile_at});
+    if (findings.loses_too_much)
+      cycle.pending.note =
+          "Moving other jobs would make room, but lose more work than its wait has cost so far.";
     // That no move helps says little about why the job waits, unless a delay is all that stops one.
     if (cycle.pending.preemption.until == kNever) {
       cycle.pending.preemption = earlier;
@@ -161,7 +212,7 @@ class Consolidate final : public Action {
     return false;
   }
 
-  const absl::Duration interval_;
+  const MoveLimits limits_;
   mutable absl::flat_hash_map<JobKey, absl::Time> paused_until_;
 };
 
