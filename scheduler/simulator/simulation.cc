@@ -55,7 +55,13 @@ class Simulation final : public LocalExecutor {
     for (const NamespaceInfo& each : scenario.namespaces) cache_.PutNamespace(each);
     WarnOfHyperNodes();
 
-    for (size_t i = 0; i < jobs_.size(); ++i) events_.Set(i, scenario.start + scenario.workloads[i].arrival);
+    for (size_t i = 0; i < jobs_.size(); ++i) {
+      const Workload& workload = scenario.workloads[i];
+      events_.Set(i, scenario.start + workload.arrival);
+      // For a job that has not arrived when the run ends.
+      const auto named = cache_.priority_classes().find(workload.group.spec.priority_class);
+      if (named != cache_.priority_classes().end()) outcome_.jobs[i].priority = named->second.value;
+    }
   }
 
   Outcome Run() && {
