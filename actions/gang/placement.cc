@@ -104,7 +104,7 @@ class Placement {
     Finder finder(*this, horizon);
     GangPlacement placement(session_, unit);
     if (placement.Place(finder)) return true;
-    if (!placement.shortage().text.empty()) OnNoDomain(*unit.tasks().front(), placement.shortage().text);
+    if (!placement.shortage().text.empty()) OnNoDomain(*unit.tasks().front(), placement.shortage());
     return false;
   }
 
@@ -158,15 +158,16 @@ class Placement {
       Fail({.cause = PendingReason::Cause::kNoNodeFits, .fit_error = std::move(choice.fit_error)}, 0);
   }
 
-  void OnNoDomain(const Task& task, const std::string& shortage) {
+  void OnNoDomain(const Task& task, const Arrangement::Shortage& shortage) {
     cycle_.waits_for_resources |= !job_.infeasible;
-    const Refusal refusal =
+    Refusal refusal =
         Refusal::WhileOccupied("node(s) were in no network domain with enough room", ReasonCode::kTopology);
+    refusal.lifted_by.at = shortage.until;
     Fail({.cause = PendingReason::Cause::kNoNodeFits,
           .fit_error = {task.pod.name, task.pod.shape, {{refusal, session_.cluster().node_count()}}}},
          0);
     if (failure_->fit_error.shape && failure_->fit_error.shortage.empty())
-      failure_->fit_error.shortage = shortage;
+      failure_->fit_error.shortage = shortage.text;
   }
 
   // The first failure is the one that users are told of.

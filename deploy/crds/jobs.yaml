@@ -411,6 +411,10 @@ items:
                             type: object
                             description: Divides its pods, by index, into smaller gangs.
                             required: [totalPartitions, partitionSize]
+                            x-kubernetes-validations:
+                              - rule: self.minPartitions <= self.totalPartitions
+                                fieldPath: .minPartitions
+                                message: must not be more than totalPartitions
                             properties:
                               totalPartitions: {type: integer, format: int32, minimum: 1, description: How many there are.}
                               partitionSize: {type: integer, format: int32, minimum: 1, description: The pods in each.}

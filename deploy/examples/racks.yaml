@@ -13,6 +13,7 @@ spec:
         networkTopology: {mode: hard, highestTierAllowed: 1}
       template:
         spec:
+          restartPolicy: Never
           containers:
             - name: main
               image: busybox

@@ -90,6 +90,11 @@ class CompactArrangement final : public Arrangement {
       std::erase_if(candidates, [first = first, end = end](DomainId id) { return first <= id && id < end; });
     demand_->KeepSufficient(candidates, limits_);
     if (candidates.empty()) return kNoDomain;
+    if (const std::vector<Slots>* slots = demand_->RoomToGrow()) {
+      const auto room = [&](DomainId id) { return (*slots)[tree_.WidestAround(id, demand_->limit())].free; };
+      const int32_t most = room(std::ranges::max(candidates, {}, room));
+      std::erase_if(candidates, [&](DomainId id) { return room(id) < most; });
+    }
 
     const Batch& first = demand_->batches().front();
     wanted_ = first.pieces();

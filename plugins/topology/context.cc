@@ -52,6 +52,17 @@ DomainId Context::AnchorOf(const Job& job, const SubGroup* sub_group, int32_t li
       anchors_.Use({job.revision, network_.version(), sub_group, limit}, [] { return KnownAnchor(); }));
 }
 
+bool Context::IsStranded(const Task& task) {
+  const Tree& tree = network_.tree();
+  const auto is_outside = [&](const SubGroup* sub_group, int32_t limit) {
+    const DomainId anchor =
+        limit == kAnyTier || limit < 0 ? kNoDomain : AnchorOf(*task.job, sub_group, limit);
+    return anchor != kNoDomain && tree[anchor].tier > limit;
+  };
+  return is_outside(nullptr, HardLimitOf(tree, task.job->spec().topology)) ||
+         is_outside(task.sub_group, HardLimitOf(tree, task.sub_group));
+}
+
 // Assumed tasks have passed the filter, so any one of them speaks for all.
 DomainId Context::FindAnchor(const std::vector<Task*>& tasks, int32_t bound_tasks, int32_t limit,
                              KnownAnchor& known) const {
@@ -59,13 +70,17 @@ DomainId Context::FindAnchor(const std::vector<Task*>& tasks, int32_t bound_task
   const auto domain_of = [&](const Task& task) { return tree.WidestAround(tree.LeafOf(*task.node), limit); };
   if (std::exchange(known.bound_tasks, bound_tasks) != bound_tasks) {
     absl::btree_map<DomainId, int32_t> counts;
+    DomainId outside = kNoDomain;
     for (size_t index = 0; bound_tasks > 0 && index < tasks.size(); ++index) {
-      if (TiesJob(*tasks[index]) && !tasks[index]->assumed()) ++counts[domain_of(*tasks[index])];
+      const Task& task = *tasks[index];
+      if (!TiesJob(task) || task.assumed()) continue;
+      ++counts[domain_of(task)];
+      outside = std::max(outside, tree.LeafOf(*task.node));
     }
     counts.erase(kNoDomain);
-    known.of_bound = counts.empty() ? kNoDomain : std::ranges::max_element(counts, {}, [](const auto& entry) {
-                                                    return entry.second;
-                                                  })->first;
+    known.of_bound = counts.empty() ? outside : std::ranges::max_element(counts, {}, [](const auto& entry) {
+                                                  return entry.second;
+                                                })->first;
   }
   if (known.of_bound != kNoDomain) return known.of_bound;
   for (size_t step = 0; step < tasks.size();

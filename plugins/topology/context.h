@@ -41,8 +41,12 @@ class Context {
   const std::vector<Slots>& FreeSlots(const Session& session, const SlotCounts::Key& key);
 
   // The widest domain within the limit that the job's pods are in, or those of one sub-group. It follows from
-  // where they are, so a restart loses nothing. If they are in several, it is the one with the most.
+  // where they are, so a restart loses nothing. If they are in several, it is the one with the most. If they
+  // are in none, it is their leaf, whose tier is above the limit.
   DomainId AnchorOf(const Job& job, const SubGroup* sub_group, int32_t limit);
+
+  // Whether the task has to join pods that are in no domain of their tier, as after an edit of the tree.
+  bool IsStranded(const Task& task);
 
  private:
   // So that a large gang is not read again for each pod.

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "plugins/topology/waiting.h"
 #include "scheduler/base/text.h"
+#include "scheduler/model/names.h"
 
 namespace basalt::topology {
 namespace {
@@ -19,6 +21,22 @@ std::string NounFor(const Domain& domain) {
 
 std::string RoomFor(int32_t has, int32_t needs, absl::string_view noun) {
   return absl::StrCat(" has room for ", has, " of ", needs, " ", noun, needs == 1 ? "" : "s");
+}
+
+// What `minResources` has beyond the pods that exist.
+Resources PromisedFor(const Job& job) {
+  Resources requests;
+  for (const Task* task : job.tasks) requests += task->requests();
+  return job.spec().min_resources.value_or(Resources()).Excess(requests);
+}
+
+// Nobody asks for a topology for one pod, and a service may be scaled up at any time.
+bool ExpectsMorePods(const Job& job) {
+  static const Symbol kKey(kReplicasKey);
+  const Symbol* text = job.spec().annotations.Find(kKey);
+  if (int64_t replicas = 0; text != nullptr && absl::SimpleAtoi(text->view(), &replicas))
+    return std::ssize(job.tasks) < replicas;
+  return job.min_member() <= 1 || job.tasks.front()->pod.is_service || !PromisedFor(job).empty();
 }
 
 }  // namespace
@@ -148,6 +166,17 @@ int32_t GangDemand::PiecesWanted() const {
                                       (first.kind == Batch::Kind::kSubGroups ? first.part_size() : 1));
 }
 
+const std::vector<Slots>* GangDemand::RoomToGrow() {
+  if (!IsHard(job().spec().topology) || anchor_ != kNoDomain || !ExpectsMorePods(job())) return nullptr;
+  const std::shared_ptr<const Shape>& first = batches_.front().shape();
+  const std::optional<ResourceName> accelerator = PromisedFor(job()).FindFirst(
+      [](const ResourceName& name, Amount /*amount*/) { return IsAccelerator(name); });
+  if (HasAccelerators(first->requests) || !accelerator) return &FreeSlotsOf(first);
+  // A head or a driver comes first, and its workers have the GPUs.
+  return &FreeSlotsOf(Shape::Intern(
+      {.requests = {{*accelerator, 1}}, .tolerations = {{.op = Toleration::Operator::kExists}}}));
+}
+
 // Whether the unit has a task to spare that could take the place of one that asks for something else.
 bool GangDemand::HasChoiceOfTasks() const {
   const auto kind = [](const Task* task) {
@@ -165,6 +194,23 @@ std::string GangDemand::Describe(DomainId id, bool has_peers) const {
                    : absl::StrCat("The best ", NounFor(tree_[id]));
 }
 
+std::optional<Arrangement::Shortage> GangDemand::DescribeExcess(const Batch& batch) {
+  const auto check = [&](int32_t limit, int32_t pods) -> std::optional<Arrangement::Shortage> {
+    if (limit == kAnyTier) return std::nullopt;
+    const std::vector<Slots>& slots = FreeSlotsOf(batch.shape());
+    const DomainId largest = std::ranges::max(tree_.WidestIn(kRoot, limit), {},
+                                              [&slots](DomainId id) { return slots[id].when_empty; });
+    if (slots[largest].when_empty >= pods || slots[kRoot].when_empty == 0) return std::nullopt;
+    return Arrangement::Shortage{
+        .text = absl::StrCat("Even when empty, the largest ", NounFor(tree_[largest]),
+                             RoomFor(slots[largest].when_empty, pods, "pod"), "."),
+        .is_too_large = true};
+  };
+  if (anchor_ != kNoDomain || HasChoiceOfTasks()) return std::nullopt;
+  if (auto shortage = check(limit_, pods_by_shape_[batch.shape()])) return shortage;
+  return batch.kind == Batch::Kind::kSubGroups ? check(batch.limit, batch.part_size()) : std::nullopt;
+}
+
 Arrangement::Shortage GangDemand::DescribeShortage() {
   const std::vector<DomainId> scopes = Scopes();
   const auto best_in = [&scopes](const Capacity& capacity) {
@@ -174,9 +220,11 @@ Arrangement::Shortage GangDemand::DescribeShortage() {
     const std::string name =
         has_peers || id == kRoot ? "" : absl::StrCat(" (", Quote(tree_[id].name.view()), ")");
     return Arrangement::Shortage{.text = absl::StrCat(Describe(id, has_peers), rest, name, "."),
-                                 .best = &tree_[id].nodes};
+                                 .best = &tree_[id].nodes,
+                                 .has_no_other = has_peers};
   };
   for (const Batch& batch : batches_) {
+    if (std::optional<Arrangement::Shortage> too_large = DescribeExcess(batch)) return *std::move(too_large);
     const Capacity pods = CapacityIn(kRoot, batch.shape());
     if (batch.kind == Batch::Kind::kFollowers && batch.limit != kAnyTier) {
       const DomainId own = ScopeOfFollowers(batch, kRoot);
@@ -204,8 +252,10 @@ Arrangement::Shortage GangDemand::Conclude(bool tried) {
   // If no node takes even one pod, the nodes' own reasons say more.
   const bool fits_nowhere = !finder_.HasCosts() && SlotsOf(batches_.front().shape())[kRoot].free == 0;
   shortage.is_final = !fits_nowhere && (waits_ || (!tried && !HasChoiceOfTasks()));
-  if (waits_)
+  if (waits_) {
     absl::StrAppend(&shortage.text, " It waits for that until ", basalt::FormatTime(waits_until_), ".");
+    shortage.until = waits_until_;
+  }
   return shortage;
 }
 

@@ -67,6 +67,9 @@ class GangDemand {
   // How many pieces the first batch would have with all of the unit's tasks, and not only those it needs.
   int32_t PiecesWanted() const;
 
+  // For a hard job whose later pods will have to join the first: by domain, the room for those. Else null.
+  const std::vector<Slots>* RoomToGrow();
+
   // `tried` says whether the counts let some attempt be made.
   Arrangement::Shortage Conclude(bool tried);
 
@@ -76,6 +79,8 @@ class GangDemand {
   void AddToBatches(Part part, bool begins_sub_group, bool is_helper);
   bool HasChoiceOfTasks() const;
   std::string Describe(DomainId id, bool has_peers) const;
+  // Set if no domain could hold the batch even if it were empty.
+  std::optional<Arrangement::Shortage> DescribeExcess(const Batch& batch);
   Arrangement::Shortage DescribeShortage();
 
   Context& context_;

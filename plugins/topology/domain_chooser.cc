@@ -4,6 +4,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "plugins/topology/arrangements.h"
 #include "plugins/topology/hooks.h"
+#include "plugins/topology/rank_order.h"
 #include "plugins/topology/waiting.h"
 #include "scheduler/session/gang/packing.h"
 
@@ -47,10 +48,22 @@ class DomainChooser final : public Plugin, public DomainSource {
     if (HardLimitOf(tree, job.spec().topology) < 0 || std::ranges::any_of(unit.tasks(), is_unknown))
       return nullptr;
 
+    const auto is_stranded = [&](const Task* task) { return context_.IsStranded(*task); };
+    if (std::ranges::all_of(unit.tasks(), is_stranded)) return nullptr;
+
     std::vector<Part> parts = SplitIntoParts(unit.Needed(unit.tasks()), session.cluster().capacity());
     if (parts.empty()) return nullptr;
     auto demand = std::make_unique<GangDemand>(context_, session, unit, finder, std::move(parts));
     return finder.HasCosts() ? ArrangeByCost(std::move(demand), finder) : ArrangeCompactly(std::move(demand));
+  }
+
+  void Reorder(Session& session, absl::Span<Task* const> tasks) const override {
+    if (tasks.size() < 2) return;
+    std::vector<Task*> arranged;
+    std::ranges::copy_if(tasks, std::back_inserter(arranged), [&](const Task* task) {
+      return task->state == TaskState::kPipelined && Arranges(session.view(), *task);
+    });
+    if (!arranged.empty()) PutInRankOrder(session, context_.TreeOf(session.view()), arranged);
   }
 
   // For a gang of several shapes that fits only in another order, or on certain nodes.

@@ -1,3 +1,4 @@
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "plugins/topology/hooks.h"
@@ -6,6 +7,9 @@
 
 namespace basalt::topology {
 namespace {
+
+const Annotation kMode("volcano.sh/network-topology-mode");
+const Annotation kOnPodLoss("basalt.sh/on-pod-loss");
 
 class WithinDomains final : public NodeTest {
  public:
@@ -22,7 +26,7 @@ class WithinDomains final : public NodeTest {
       return anchor != kNoDomain && !tree_.Contains(anchor, leaf);
     };
     return std::ranges::any_of(anchors_, excludes)
-               ? Refusal::Regardless("node(s) were outside the network domain of its other pods",
+               ? Refusal::Regardless("node(s) were outside the network domain that its pods must share",
                                      ReasonCode::kTopology)
                : Refusal();
   }
@@ -32,6 +36,25 @@ class WithinDomains final : public NodeTest {
   const int32_t limit_;
   const std::array<DomainId, 2> anchors_;
 };
+
+class Stranded final : public NodeTest {
+ public:
+  Refusal Check(const Node& /*node*/) const override {
+    return Refusal::Regardless("node(s) shared no network domain with its other pods", ReasonCode::kTopology);
+  }
+  std::string Fault() const override {
+    return "the pods that it must join are in no network domain of the tier that the job allows";
+  }
+};
+
+void CheckWord(const Labels& annotations, const Symbol& key, std::array<absl::string_view, 2> words,
+               absl::string_view instead, std::vector<std::string>& mistakes) {
+  const Symbol* text = annotations.Find(key);
+  const auto matches = [text](absl::string_view word) { return absl::EqualsIgnoreCase(text->view(), word); };
+  if (text == nullptr || text->empty() || std::ranges::any_of(words, matches)) return;
+  mistakes.push_back(absl::StrCat(key.view(), ": ", Quote(text->view()), " is not ", words[0], " or ",
+                                  words[1], "; it counts as ", instead));
+}
 
 void CheckWait(const Labels& annotations, std::vector<std::string>& mistakes) {
   const Symbol* text = annotations.Find(kTopologyWait.key());
@@ -59,6 +82,7 @@ class TierLimits final : public Plugin,
         (task.sub_group == nullptr || !IsHard(task.sub_group->policy->topology)))
       return nullptr;
     const Tree& tree = context_.TreeOf(session);
+    if (context_.IsStranded(task)) return std::make_unique<Stranded>();
     const auto anchor = [&](const SubGroup* sub_group, int32_t limit) {
       return limit == kAnyTier || limit < 0 ? kNoDomain : context_.AnchorOf(job, sub_group, limit);
     };
@@ -92,7 +116,9 @@ class TierLimits final : public Plugin,
 
   void OnClose(Handle& handle, const Job& job) const override {
     if (!AsksForTopology(job)) return;
-    const absl::Time widens = job.count(TaskState::kWaiting) > 0 ? WaitsForTierUntil(job) : kNever;
+    const absl::Time widens = job.count(TaskState::kWaiting) + job.count(TaskState::kPipelined) > 0
+                                  ? WaitsForTierUntil(job)
+                                  : kNever;
     handle.Requeue(job, {kInputChanged, widens > handle.view().now ? widens : kNever});
   }
 
@@ -100,9 +126,11 @@ class TierLimits final : public Plugin,
 
   void CheckPod(const PodInfo& pod, std::vector<std::string>& mistakes) const override {
     CheckWait(pod.annotations, mistakes);
+    CheckWord(pod.annotations, kMode.key(), {"hard", "soft"}, "hard", mistakes);
   }
   void CheckGroup(const GroupSpec& group, std::vector<std::string>& mistakes) const override {
     CheckWait(group.annotations, mistakes);
+    CheckWord(group.annotations, kOnPodLoss.key(), {"restart", "end"}, "end", mistakes);
   }
 
  private:

@@ -33,7 +33,13 @@ class Relocation {
 
   bool Run(absl::string_view what) {
     const auto is_made_again = [](const Task* task) { return task->pod.has_controller; };
-    if (running_.empty() || waiting_.empty() || !std::ranges::all_of(running_, is_made_again)) return false;
+    if (running_.empty() || waiting_.empty()) return false;
+    if (!std::ranges::all_of(running_, is_made_again)) {
+      cycle_.pending.note = absl::StrCat(
+          "Its ", what,
+          " cannot move to another network domain, since no controller would make its pods again.");
+      return false;
+    }
     cycle_.hint.changes |= kResourcesFreed | kQuotaChanged;
     Resources more;
     for (const Task* task : waiting_) more += task->requests();

@@ -119,7 +119,7 @@ absl::Status Simulate(const SimulateFlags& flags) {
     runs.push_back(report::Run::Of(*scenario, conf.name, *std::move(outcome)));
   }
   for (const report::Run& run : runs) {
-    for (const std::string& warning : run.outcome.warnings) log::Warning("%s: %s", run.conf, warning);
+    for (const std::string& warning : run.outcome.warnings) log::Warning("under %s: %s", run.conf, warning);
   }
 
   std::cout << (flags.output == "json" ? report::AsJson(*scenario, runs)

@@ -74,9 +74,8 @@ GroupSpec DecodeSpec(JsonView meta, JsonView json) {
                  .fault = FindUnsupported(json)};
   if (const absl::Status status = DecodeTopologyFields(json, spec); !status.ok())
     spec.fault = std::string(status.message());
-  if (const std::string action = meta["annotations"][kOnPodLoss].Text();
-      action == "restart" || action == "end")
-    spec.on_pod_loss = action == "end" ? OnPodLoss::kEnd : OnPodLoss::kRestart;
+  if (const std::string action = meta["annotations"][kOnPodLoss].Text(); !action.empty())
+    spec.on_pod_loss = absl::EqualsIgnoreCase(action, "restart") ? OnPodLoss::kRestart : OnPodLoss::kEnd;
   for (const auto& [role, minimum] : json["minTaskMember"].Members()) {
     spec.min_role_members.emplace_back(role, std::max(minimum.Int32().value_or(0), 0));
   }

@@ -141,10 +141,22 @@ v1::Explanation Diagnose(const Call& call, SnapshotScheduler& snapshot, Job& job
   if (job.group && (wait.cause == Cause::kNotAdmitted || wait.cause == Cause::kQueueLimit))
     FindLimits(session, job, explanation);
   if (job.group && (wait.cause == Cause::kNoNodeFits || wait.cause == Cause::kQueueLimit)) {
-    std::vector<const Task*> unplaced;
+    Unplaced unplaced;
     if (wait.cause == Cause::kNoNodeFits) unplaced = FindFitErrors(session, job, explanation);
     if (!job.infeasible) FindProtections(call, session, job, unplaced, explanation);
     if (wait.preemption.text != nullptr) explanation.set_eviction(wait.preemption.text);
+  }
+  if (wait.cause == Cause::kPipelined && job.persisted.reservation.drains()) {
+    const Transaction trial(session);
+    const std::vector<Task*> tasks = PipelinedTasks(session, job);
+    for (Task* task : tasks) session.Unassign(*task);
+    Unplaced unplaced{{tasks.begin(), tasks.end()}};
+    std::ranges::sort(unplaced.tasks, {},
+                      [](const Task* task) -> const std::string& { return task->pod.name; });
+    unplaced.tasks.erase(
+        std::ranges::unique(unplaced.tasks, {}, [](const Task* task) { return &task->shape(); }).begin(),
+        unplaced.tasks.end());
+    FindProtections(call, session, job, unplaced, explanation);
   }
   for (const Task* task : PipelinedTasks(session, job)) {
     v1::Seat& slot = *explanation.add_held();

@@ -75,6 +75,28 @@ void AddShortage(const Session& session, const Shape& shape, const ResourceName&
   shortage.set_largest(FormatAmount(resource, largest));
 }
 
+// "Insufficient" would puzzle someone who can see that the node is idle.
+void TellReservedApart(const Session& session, const Shape& shape,
+                       std::map<std::string, v1::Explanation::Misfit::RuledOut>& by_reason) {
+  for (const auto& node : session.cluster().nodes()) {
+    const Usage& usage = node->usage;
+    if (!node->present || usage.pipelined.total().empty() ||
+        shape.requests.FirstAbove(
+            node->info.allocatable.Excess(usage.used.total() + usage.releasing.total())))
+      continue;
+    const Refusal refusal = FilterNode(session.profile().hooks(), shape, *node, Horizon::kNow);
+    const auto counted = by_reason.find(refusal.resource ? refusal.str() : "");
+    if (counted == by_reason.end()) continue;
+    const std::string reason = refusal.str() + ", since what is idle is reserved for another job";
+    v1::Explanation::Misfit::RuledOut& reserved = by_reason[reason];
+    reserved.set_reason(reason);
+    reserved.set_nodes(reserved.nodes() + 1);
+    *reserved.mutable_source() = counted->second.source();
+    counted->second.set_nodes(counted->second.nodes() - 1);
+    if (counted->second.nodes() == 0) by_reason.erase(counted);
+  }
+}
+
 void DescribeFitError(const Session& session, const FitError& fit_error, v1::Explanation::Misfit& message) {
   const Shape& shape = *fit_error.shape;
   shape.requests.ForEach([&message](const ResourceName& resource, Amount amount) {
@@ -94,6 +116,7 @@ void DescribeFitError(const Session& session, const FitError& fit_error, v1::Exp
     *ruled_out.mutable_source() = SourceOf(refusal.plugin, refusal.code);
     if (refusal.resource) lacking.Set(*refusal.resource, 1);
   }
+  if (!lacking.empty()) TellReservedApart(session, shape, by_reason);
   for (const auto& [reason, ruled_out] : by_reason) *message.add_ruled_out() = ruled_out;
   for (const ResourceName& resource : NamesIn(lacking)) AddShortage(session, shape, resource, message);
 }
@@ -147,7 +170,7 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
   }
 }
 
-std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanation& explanation) {
+Unplaced FindFitErrors(Session& session, Job& job, v1::Explanation& explanation) {
   std::vector<Task*> waiting = job.tasks;
   std::erase_if(waiting, [](const Task* task) { return task->state != TaskState::kWaiting; });
   std::ranges::sort(waiting,
@@ -160,6 +183,12 @@ std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanati
     placement.Place(finder);
     explanation.set_fitting_pods(
         static_cast<int32_t>(std::erase_if(waiting, [](const Task* task) { return task->assigned(); })));
+  }
+  const Arrangement::Shortage& shortage = placement.shortage();
+  if (shortage.is_too_large) {
+    explanation.add_remedies(
+        "Allow a higher tier in its networkTopology, make the mode soft, or ask for fewer pods.");
+    return {};
   }
   // Then one by one, to see why each of the others has no node.
   std::vector<const Task*> unplaced;
@@ -183,7 +212,7 @@ std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanati
     message.set_count(message.count() + 1);
     if (message.pods_size() < kMostPodNames) message.add_pods(task->pod.name);
   }
-  return unplaced;
+  return {std::move(unplaced), shortage.has_no_other ? shortage.best : nullptr};
 }
 
 }  // namespace basalt::api

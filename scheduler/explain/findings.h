@@ -11,13 +11,18 @@ namespace basalt::api {
 // For kNotAdmitted and kQueueLimit.
 void FindLimits(const Session& session, const Job& job, v1::Explanation& explanation);
 
-// For kNoNodeFits. Returns a task of each shape that found no node. Its moves are taken back.
-std::vector<const Task*> FindFitErrors(Session& session, Job& job, v1::Explanation& explanation);
+struct Unplaced {
+  std::vector<const Task*> tasks;   // One of each shape that found no node.
+  const NodeSet* within = nullptr;  // Set if their peers tie them to these nodes.
+};
+
+// For kNoNodeFits. Its moves are taken back.
+Unplaced FindFitErrors(Session& session, Job& job, v1::Explanation& explanation);
 
 // Among the pods on nodes that one of `unplaced` could use, or without any, among all that the job may take
 // from.
-void FindProtections(const Call& call, const Session& session, const Job& job,
-                     const std::vector<const Task*>& unplaced, v1::Explanation& explanation);
+void FindProtections(const Call& call, const Session& session, const Job& job, const Unplaced& unplaced,
+                     v1::Explanation& explanation);
 
 // Reads all the rest.
 void AddRemedies(v1::Explanation& explanation);

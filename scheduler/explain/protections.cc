@@ -22,7 +22,7 @@ using Protections = std::map<std::pair<JobKey, std::string>, Protected>;
 // The other jobs' tasks on the nodes that one of `unplaced` could use. If a queue's limit is in the way,
 // those of the queue.
 absl::flat_hash_set<const Task*> TasksInTheWay(const Session& session, const Job& job,
-                                               const std::vector<const Task*>& unplaced) {
+                                               const Unplaced& unplaced) {
   const bool for_quota = job.pending.cause == PendingReason::Cause::kQueueLimit;
   absl::flat_hash_set<const Task*> tasks;
   for (const auto& node : session.cluster().nodes()) {
@@ -30,7 +30,8 @@ absl::flat_hash_set<const Task*> TasksInTheWay(const Session& session, const Job
       const Refusal refusal = FilterNode(session.profile().hooks(), task->shape(), *node, Horizon::kNow);
       return task->shape().unsupported.empty() && (!refusal || refusal.eviction_helps);
     };
-    if (!node->present || (!for_quota && std::ranges::none_of(unplaced, could_use))) continue;
+    if (!node->present || (!for_quota && std::ranges::none_of(unplaced.tasks, could_use))) continue;
+    if (unplaced.within != nullptr && !unplaced.within->Contains(*node)) continue;
     for (const Task* task : node->tasks) {
       if (task->job == nullptr || task->job == &job || !task->job->group || !task->assigned()) continue;
       if (!for_quota || task->job->queue == job.queue) tasks.insert(task);
@@ -86,12 +87,12 @@ void AddProtections(const Call& call, const Protections& protections, v1::Explan
 
 }  // namespace
 
-void FindProtections(const Call& call, const Session& session, const Job& job,
-                     const std::vector<const Task*>& unplaced, v1::Explanation& explanation) {
+void FindProtections(const Call& call, const Session& session, const Job& job, const Unplaced& unplaced,
+                     v1::Explanation& explanation) {
   const auto waiting = std::ranges::find(job.tasks, TaskState::kWaiting, &Task::state);
   if (waiting == job.tasks.end()) return;
   const Resources needs = NextNeeds(job);
-  const Preemptor preemptor{job, unplaced.empty() ? **waiting : *unplaced.front(), needs};
+  const Preemptor preemptor{job, unplaced.tasks.empty() ? **waiting : *unplaced.tasks.front(), needs};
   const absl::flat_hash_set<const Task*> in_the_way = TasksInTheWay(session, job, unplaced);
   Protections protections;
   for (const EvictionCause cause : {EvictionCause::kPreempt, EvictionCause::kReclaim})

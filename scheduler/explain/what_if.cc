@@ -35,7 +35,7 @@ struct Loss {
   Resources requests;
   absl::Duration lost;
   absl::Duration time_to_save;
-  bool reclaimed = false;
+  const char* cause = "";
 };
 
 void AddHours(const Loss& loss, google::protobuf::Map<std::string, double>& total) {
@@ -53,7 +53,7 @@ void AddVictims(const Call& call, std::vector<Loss> losses,
     v1::Victim*& victim = by_job[visible ? loss.job : JobKey()];
     if (victim == nullptr) victim = victims.Add();
     victim->set_count(victim->count() + 1);
-    victim->set_cause(loss.reclaimed ? "reclaim" : "preempt");
+    victim->set_cause(loss.cause);
     *victim->mutable_longest_lost() = ToMessage(std::max(FromMessage(victim->longest_lost()), loss.lost));
     if (loss.time_to_save > FromMessage(victim->time_to_save()))
       *victim->mutable_time_to_save() = ToMessage(loss.time_to_save);
@@ -65,6 +65,12 @@ void AddVictims(const Call& call, std::vector<Loss> losses,
     pod.set_node(loss.node.str());
     *pod.mutable_lost_work() = ToMessage(loss.lost);
   }
+}
+
+const char* CauseOf(const Task& victim, const Job* preemptor) {
+  if (victim.job->persisted.move.Find(victim.pod.uid) != nullptr)
+    return preemptor != nullptr ? "consolidate" : "recovery";
+  return preemptor != nullptr && preemptor->queue != victim.job->queue ? "reclaim" : "preempt";
 }
 
 // Submits jobs to a snapshot, and plays the part of their controllers.
@@ -154,7 +160,7 @@ class WhatIfRun {
     losses_[beneficiary].push_back({job.key, task.pod.name, task.node->name(), task.requests(),
                                     std::max(snapshot_.now() - UnsavedSince(task), absl::ZeroDuration()),
                                     saves ? job.notice->deadline - snapshot_.now() : absl::ZeroDuration(),
-                                    preemptor != nullptr && preemptor->queue != job.queue});
+                                    CauseOf(task, preemptor)});
   }
 
   // Returns when a job that still waits is due to be tried again.

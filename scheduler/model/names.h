@@ -2,7 +2,7 @@
 
 #include "absl/strings/string_view.h"
 
-// Volcano's names that more than one layer knows.
+// The names that more than one layer knows.
 namespace basalt {
 
 inline constexpr absl::string_view kHierarchyKey = "volcano.sh/hierarchy";
@@ -13,5 +13,7 @@ inline constexpr absl::string_view kRootQueue = "root";
 inline constexpr absl::string_view kCooldownKey = "volcano.sh/cooldown-time";
 inline constexpr absl::string_view kPreemptableKey = "volcano.sh/preemptable";
 inline constexpr absl::string_view kTaskKey = "volcano.sh/task-spec";
+// On a PodGroup: how many pods its job will have in all.
+inline constexpr absl::string_view kReplicasKey = "basalt.sh/replicas";
 
 }  // namespace basalt

@@ -186,6 +186,8 @@ class DomainSource : public Hook {  // enablePredicate
   virtual std::unique_ptr<Arrangement> Arrange(Session& session, const GangUnit& unit,
                                                NodeFinder& finder) const;
   virtual bool Arranges(const SessionView& /*session*/, const Task& /*task*/) const { return false; }
+  // The tasks have just got their nodes by cost. It may have those that are pipelined swap nodes.
+  virtual void Reorder(Session& /*session*/, absl::Span<Task* const> /*tasks*/) const {}
 
   // For reports. Nothing unless the job runs on several nodes, and their domains are known.
   virtual std::optional<DomainSpan> SpanOf(const Cluster& /*cluster*/, const Job& /*job*/) const {

@@ -127,11 +127,15 @@ Levels DetectLevels(const Cluster& cluster) {
     }
   }
 
-  // The first family that the nodes have labels of.
+  // The family that the most nodes have a label of, so that one stray label changes nothing.
   Levels levels;
+  int most_nodes = 0;
   for (Levels family : SwitchFamilies()) {
     std::erase_if(family, [&nodes_with](const Symbol& key) { return !nodes_with.contains(key); });
-    if (levels.empty()) levels = std::move(family);
+    int nodes = 0;
+    for (const Symbol& key : family) nodes = std::max(nodes, nodes_with[key]);
+    if (nodes > most_nodes) levels = std::move(family);
+    most_nodes = std::max(most_nodes, nodes);
   }
   for (const Symbol& key : NvLinkKeys()) {
     if (nodes_with.contains(key)) InsertNvLinkKey(cluster, key, levels);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "scheduler/model/inputs.h"
 
 namespace basalt::topology {
@@ -18,7 +19,7 @@ const Tree& Network::Refresh(const Cluster& cluster) {
   changed |= hyper_nodes_.Refresh(cluster);
   changed |= RefreshDiscovery(cluster);
   changed |= RefreshLabels(cluster);
-  if (changed) Rebuild(cluster);
+  if (changed || version_ == 0) Rebuild(cluster);
   return tree_;
 }
 
@@ -70,6 +71,9 @@ void Network::Rebuild(const Cluster& cluster) {
     tree_ = Tree(draft, cluster);
   } else if (!sources_.levels.empty()) {
     tree_ = Tree(DraftFromLabels(cluster, {sources_.levels}), cluster);
+    if (tree_.empty())
+      fault_ =
+          "no node has any of the labels " + absl::StrJoin(sources_.levels, ", ", absl::StreamFormatter());
   } else if (!discovered_.ok()) {
     fault_ = absl::StrCat("ConfigMap ", sources_.discovery_ns.view(), "/", sources_.discovery_name.view(),
                           " is faulty: ", discovered_.status().message());

@@ -29,7 +29,7 @@ class Network {
 
   const Tree& tree() const { return tree_; }
   uint64_t version() const { return version_; }  // Grows with each new tree.
-  // Why the tree is empty, if a source is there and cannot be read.
+  // Why the tree is empty, if a source is there and cannot be read or names no node.
   const std::string& fault() const { return fault_; }
 
  private:

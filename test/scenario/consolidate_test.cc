@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "absl/strings/str_join.h"
 #include "test/scenario/racks.h"
 
 namespace basalt::test {
@@ -53,6 +54,15 @@ TEST_CASE("a replacement with another name gets the place too, and one that neve
   } else {
     CHECK(Count(cluster.RunFor(absl::Minutes(3)), "bind greedy") == 1);
   }
+}
+
+TEST_CASE("a mistyped on-pod-loss is reported") {
+  TestCluster cluster;
+  cluster.Add(MakeJob("typo").EditGroup(
+      [](GroupInfo& group) { group.spec.annotations.Set(Symbol("basalt.sh/on-pod-loss"), Symbol("ends")); }));
+  cluster.Run();
+  CHECK_THAT(absl::StrJoin(cluster.TakeNotices(), " "),
+             Contains(R"("ends" is not restart or end; it counts as end)"));
 }
 
 TEST_CASE("consolidate passes over a job that may not move, or has nowhere to go") {
@@ -109,6 +119,25 @@ TEST_CASE("nothing moves when it would not help, or has just moved") {
     cluster.Restart();
     cluster.Add(Trainer("next", 1));
     CHECK(cluster.RunFor(absl::Hours(1)).empty());
+  }
+}
+
+TEST_CASE("a move that loses much is made only once the wait has cost as much") {
+  TestCluster cluster(ShippedConf("checkpoint", "allocate,", "allocate, consolidate,"));
+  for (const char* name : {"n0", "n1"}) cluster.Add(GpuNode(name));
+  cluster.Add(Small("fixed", "n0", 4).Preemptable("false"));
+  cluster.Add(Small("long", "n1", 4));
+  cluster.Advance(absl::Hours(10));
+  SECTION("4 x (10 + 8) GPU-hours against 8 x (1 + 8)") {
+    cluster.Add(Trainer("big", 1));
+    CHECK(cluster.RunFor(absl::Minutes(479)).empty());
+    CHECK_THAT(cluster.WhyPending("big"), Contains("lose more work than its wait has cost"));
+    CHECK(Only(cluster.RunFor(absl::Minutes(2)), "evict") == Lines{"evict long-0"});
+  }
+  SECTION("a higher priority does not wait") {
+    cluster.Add(Trainer("big", 1).Priority(10));
+    CHECK(Only(cluster.Run(), "evict") == Lines{"evict long-0"});
+    CHECK_FALSE(cluster.group("long").persisted.move.destinations.empty());
   }
 }
 

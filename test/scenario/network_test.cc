@@ -117,6 +117,21 @@ TEST_CASE("a faulty discovery ConfigMap gives no tree, and says why") {
   CHECK_THAT(cluster.network.fault(), Contains("volcano-controller-configmap is faulty"));
 }
 
+TEST_CASE("a stray label of another family changes nothing") {
+  Networked cluster;
+  constexpr const char* kKey = "cloud.google.com/gce-topology-block";
+  cluster.Add(GpuNode("n0").Label(kKey, "b").Label(kRackKey, "stray"));
+  cluster.Add(GpuNode("n1").Label(kKey, "b"));
+  CHECK(cluster.Draw() == "b=1(n0 n1)");
+}
+
+TEST_CASE("levels that no node has are named") {
+  Networked cluster({Symbol("rakc")});
+  cluster.Add(GpuNode("n0").Label("rack", "a"));
+  CHECK(cluster.Draw().empty());
+  CHECK(cluster.network.fault() == "no node has any of the labels rakc");
+}
+
 TEST_CASE("an NVLink clique joins the switch levels only where it nests") {
   Networked cluster;
   const auto add = [&cluster](const std::vector<std::string>& cliques) {

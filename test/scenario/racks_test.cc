@@ -187,6 +187,97 @@ TEST_CASE("a gang whose rack is full moves as a whole only if it would be restar
   CHECK(RacksOf(cluster, "train") == "bbb");
 }
 
+TEST_CASE("a hard job whose pods come one by one starts in the rack with most room") {
+  TestCluster cluster(ShippedConf("default"));
+  AddRacks(cluster, {2, 3});
+  cluster.Add(Trainer("busy", 1).On("a0"));
+  MakeJob job = Trainer("late", 3, NetworkTopology{}).Min(1);
+  SECTION("a Job that says how many it has") {
+    job.EditGroup(
+        [](GroupInfo& group) { group.spec.annotations.Set(Symbol("basalt.sh/replicas"), Symbol("3")); });
+  }
+  SECTION("any other") {}
+  cluster.AddGroup(job);
+  for (const PodInfo& pod : job.BuildPods()) {
+    cluster.AddPod(pod);
+    cluster.Run();
+  }
+  CHECK(RacksOf(cluster, "late") == "bbb");
+}
+
+TEST_CASE("a head starts in the rack that has the GPUs for its workers") {
+  TestCluster cluster(ShippedConf("default"));
+  AddRacks(cluster, {3, 2, 3});
+  cluster.Add(Trainer("busy", 4).On({"a0", "a1", "c0", "c1"}));
+  cluster.Add(MakeJob("head").EditGroup([](GroupInfo& group) {
+    group.spec.topology = NetworkTopology{};
+    group.spec.min_resources = Resources{{ResourceName("nvidia.com/gpu"), 16}};
+  }));
+  cluster.Run();
+  CHECK(RacksOf(cluster, "head") == "b");
+}
+
+TEST_CASE("neighbouring ranks are neighbours after an eviction too") {
+  TestCluster cluster(ShippedConf("gpu-cluster"));
+  AddRacks(cluster, {2, 2});
+  cluster.Add(Trainer("low", 2).On({"a1", "b0"}));
+  cluster.Add(Trainer("urgent", 4,
+                      GENERATE(std::optional<NetworkTopology>(), std::optional(NetworkTopology{.tier = 2})))
+                  .Priority(10));
+  cluster.Run();
+  cluster.FinishEvictions();
+  cluster.Run();
+  CHECK(RacksOf(cluster, "urgent") == "aabb");
+}
+
+TEST_CASE("a wait for a tier ends on time although sla has reserved a rack") {
+  TestCluster cluster(ShippedConf("gpu-cluster"));
+  AddRacks(cluster, {2, 2});
+  cluster.Add(Trainer("busy", 2).On({"a0", "b0"}).Preemptable("false"));
+  cluster.Add(
+      Trainer("soft", 2, NetworkTopology{.hard = false}).Annotation("basalt.sh/topology-wait", "90m"));
+  CHECK(Count(cluster.RunFor(absl::Minutes(89)), "hold") == 2);
+  CHECK(Count(cluster.RunFor(absl::Minutes(2)), "bind") == 2);
+}
+
+TEST_CASE("a replacement waits, and evicts nobody, while its peers are in no rack") {
+  TestCluster cluster;
+  AddRacks(cluster, {2, 2});
+  cluster.Add(Trainer("low", 2).On({"b0", "b1"}));
+  cluster.Add(Trainer("train", 2, NetworkTopology{.tier = 1}).Priority(10).On({"a0", "a1"}));
+  cluster.Run();
+  for (const char* name : {"a0", "a1"}) cluster.Add(GpuNode(name));
+  Replace(cluster, "train-0");
+  CHECK(cluster.Run().empty());
+  CHECK_THAT(cluster.WhyPending("train"), Contains("the pods that it must join are in no network domain"));
+  AddRacks(cluster, {2});
+  CHECK(cluster.Run() == Lines{"bind train-0 a0"});
+}
+
+TEST_CASE("a hard gang that no rack could ever hold says so") {
+  TestCluster cluster;
+  AddRacks(cluster, {2, 2});
+  cluster.Add(Trainer("big", 3, NetworkTopology{}));
+  CHECK(cluster.Run().empty());
+  CHECK_THAT(cluster.WhyPending("big"),
+             Contains("Even when empty, the largest leaf has room for 2 of 3 pods."));
+}
+
+TEST_CASE("a refused bind is not sent again to a node that has gone and come back") {
+  TestCluster cluster;
+  AddRacks(cluster, {2, 3});
+  cluster.Add(Trainer("train", 2, NetworkTopology{}));
+  cluster.refused_binds = {"train-1"};
+  cluster.Run();
+  for (const char* name : {"a0", "a1"}) cluster.RemoveNode(name);
+  cluster.refused_binds.clear();
+  Replace(cluster, "train-0");
+  cluster.Run();
+  AddRacks(cluster, {2});
+  cluster.RunFor(absl::Minutes(2));
+  CHECK(RacksOf(cluster, "train") == "bb");
+}
+
 TEST_CASE("GPUs are packed under the built-in conf, and other pods keep off GPU nodes") {
   TestCluster cluster(ShippedConf("default"));
   for (const char* name : {"g0", "g1"}) cluster.Add(GpuNode(name));

@@ -42,7 +42,10 @@ Json TopologyAskedBy(const PodInfo& pod) {
   const absl::string_view tier = Value(pod.annotations, codec::kTopologyTier);
   if (mode.empty() && tier.empty()) return {};
   Json topology = Json::Object({{"mode", absl::EqualsIgnoreCase(mode, "soft") ? "soft" : "hard"}});
-  if (int32_t number = 0; absl::SimpleAtoi(tier, &number) && number >= 0) {
+  constexpr size_t kLongestTierName = 253;
+  if (int32_t number = 0; !absl::SimpleAtoi(tier, &number)) {
+    if (!tier.empty() && tier.size() <= kLongestTierName) topology.Set("highestTierName", tier);
+  } else if (number >= 0) {
     topology.Set("highestTierAllowed", number);
   }
   return topology;

@@ -19,6 +19,9 @@ class Arrangement {
     bool is_final = false;  // No other attempt could succeed, or none may be made.
     std::string text;  // A sentence on how close the best domain came. Empty if domains are not to blame.
     const NodeSet* best = nullptr;
+    bool has_no_other = false;  // Than the best, since its peers are there.
+    bool is_too_large = false;  // For any domain, even an empty one.
+    absl::Time until = kNever;  // When it will take more than one domain.
   };
 
   virtual ~Arrangement() = default;

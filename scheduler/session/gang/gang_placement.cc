@@ -64,7 +64,14 @@ std::vector<std::pair<const Node*, PackingBin>> ListBins(const Session& session,
 
 }  // namespace
 
-bool GangPlacement::Place(NodeFinder& finder) {
+bool GangPlacement::Reorder(const NodeFinder& finder) {
+  for (const DomainSource* source : session_.profile().hooks().domain_sources) {
+    if (finder.HasCosts()) source->Reorder(session_, unit_.tasks());
+  }
+  return true;
+}
+
+bool GangPlacement::MakeAttempts(NodeFinder& finder) {
   for (const DomainSource* source : session_.profile().hooks().domain_sources) {
     const std::unique_ptr<Arrangement> arrangement = source->Arrange(session_, unit_, finder);
     if (!arrangement) continue;
@@ -92,7 +99,7 @@ bool GangPlacement::Place(NodeFinder& finder) {
 bool GangPlacement::RepeatCheapest(NodeFinder& finder) {
   if (!cheapest_) return false;
   kept_ = *cheapest_;
-  return Repeat(finder);
+  return Try(finder, kept_);
 }
 
 bool GangPlacement::FollowArrangement(NodeFinder& finder, Arrangement& arrangement) {

@@ -15,8 +15,7 @@ namespace basalt {
 //
 // 1. The tasks in their own order, each on the best node that is left.
 // 2. If they differ in shape, the hardest first, so that a small task does not take the only node that a
-// large one
-//    fits. If the unit can do without some, then the easiest first.
+//    large one fits. If the unit can do without some, then the easiest first.
 // 3. On the nodes that a bounded bin packing gives.
 //
 // It makes them in the whole cluster, and then within each domain that a `DomainSource` offers and whose
@@ -29,7 +28,7 @@ class GangPlacement {
   GangPlacement(Session& session, GangUnit unit) : session_(session), unit_(std::move(unit)) {}
 
   // On failure it leaves no move behind.
-  bool Place(NodeFinder& finder);
+  bool Place(NodeFinder& finder) { return MakeAttempts(finder) && Reorder(finder); }
   // After a `Place` that failed: for each task with domains to choose from, the one that comes closest. Else
   // null.
   const NodeSet* BestDomainOf(const Task& task) const;
@@ -39,7 +38,7 @@ class GangPlacement {
   bool compared_domains() const { return cheapest_.has_value(); }
 
   // Makes the attempt that `Place` kept once more, after its moves have been undone.
-  bool Repeat(NodeFinder& finder) { return Try(finder, kept_); }
+  bool Repeat(NodeFinder& finder) { return Try(finder, kept_) && Reorder(finder); }
 
  private:
   struct Attempt {
@@ -67,6 +66,8 @@ class GangPlacement {
     bool shapes_compete = true;  // Each attempt failed only once tasks of other shapes had taken nodes.
   };
 
+  bool MakeAttempts(NodeFinder& finder);
+  bool Reorder(const NodeFinder& finder);  // Always true.
   bool FollowArrangement(NodeFinder& finder, Arrangement& arrangement);
   bool TryArranged(NodeFinder& finder, Arrangement& arrangement);
   bool RepeatCheapest(NodeFinder& finder);

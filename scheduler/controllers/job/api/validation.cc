@@ -53,6 +53,8 @@ absl::Status CheckTask(const JobSpec& job, const TaskSpec& task) {
   const std::string field = absl::StrCat("spec.tasks[", &task - job.tasks.data(), "]");
   const JsonView pod = task.pod.view()["spec"];
   if (job.FindTask(task.name) != &task) return Invalid(field, ".name: ", Quote(task.name), " occurs twice");
+  if (task.partitions && task.partitions->minimum > task.partitions->total)
+    return Invalid(field, ".partitionPolicy.minPartitions: must not be more than totalPartitions");
   if (task.min_available < 0 || task.min_available > task.replicas) {
     return Invalid(field, ".minAvailable: must be between 0 and its replicas");
   }

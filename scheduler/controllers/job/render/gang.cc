@@ -8,6 +8,7 @@
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/controllers/job/api/keys.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/names.h"
 #include "scheduler/model/quantity.h"
 #include "scheduler/model/slots_to_keep.h"
 
@@ -109,6 +110,11 @@ GroupTemplate TemplateOf(const JobSpec& job, const Gang& gang) {
   if (gang.on_pod_loss != OnPodLoss::kUnknown)
     wanted.annotations[std::string(codec::kOnPodLoss)] =
         gang.on_pod_loss == OnPodLoss::kEnd ? "end" : "restart";
+  if (job.topology.view()) {
+    int64_t replicas = 0;
+    for (const TaskSpec& task : job.tasks) replicas += task.replicas;
+    wanted.annotations[std::string(kReplicasKey)] = absl::StrCat(replicas);
+  }
   // The gang decides these: only a time that has been checked is passed on.
   for (const absl::string_view key :
        {kCheckpointTimeKey, kVolcanoCheckpointTimeKey, kCheckpointPathKey, codec::kNoSurplus}) {
