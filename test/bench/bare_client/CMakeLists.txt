@@ -1,2 +1,2 @@
-add_executable(bench-bare-client main.cc)
+add_executable(bench-bare-client binder.cc evictor.cc main.cc)
 target_link_libraries(bench-bare-client PRIVATE basalt_codec)

@@ -1,72 +1,8 @@
-// bench-bare-client KUBECONFIG: the limit for any scheduler. It lists and watches pods and nodes, binds each
-// waiting pod to the next node in turn, and writes the same event as Basalt, through the same client. It
-// decides nothing and keeps nothing.
+// bench-bare-client KUBECONFIG [evict]
 
 #include <iostream>
 
-#include "absl/strings/str_cat.h"
-#include "proto/k8s/core.pb.h"
-#include "scheduler/codec/pod_writes.h"
-#include "scheduler/kube/event_recorder.h"
-#include "scheduler/kube/protobuf.h"
-#include "scheduler/kube/watch/watcher.h"
-
-namespace basalt::bench {
-namespace {
-
-class BareClient {
- public:
-  BareClient(Loop& loop, kube::Client& client) : loop_(loop), client_(client) {}
-
-  [[noreturn]] void Run() {
-    const auto on_sync = [this](const absl::Status& sync) {
-      if (sync.ok()) loop_.Post([this] { ++lists_read_; });
-    };
-    const auto on_node = [this](const kube::WireObject& node) {
-      loop_.PostQuietly([this, name = node.key.name] { nodes_.push_back(name); });
-    };
-    const auto on_pod = [this](const kube::WireObject& pod) {
-      if (!kube::ParseMessage(pod.protobuf, pod_).ok() || !pod_.spec().node_name().empty()) return;
-      loop_.PostQuietly([this, id = kube::ObjectId{pod.key, pod.uid}] { BindInTurn(id); });
-    };
-    const auto on_pause = [this] { loop_.Wake(); };
-    const kube::Watcher nodes(client_, {.resource = kube::kNodes},
-                              {.on_object = on_node, .on_sync = on_sync, .on_pause = on_pause});
-    const kube::Watcher pods(client_, {.resource = kube::kPods},
-                             {.on_object = on_pod, .on_sync = on_sync, .on_pause = on_pause});
-    while (true) {
-      loop_.RunBatch(absl::InfiniteDuration());
-      if (lists_read_ >= 2) api_.Dispatch();
-    }
-  }
-
- private:
-  Detached BindInTurn(kube::ObjectId pod) {
-    co_await api_.WaitToSend(WritePriority::kPlan);
-    const std::string node = nodes_[turn_++ % nodes_.size()];
-    kube::Request request = codec::BindPod(pod, node, "default");
-    const kube::Reply reply = co_await api_.Send(request);
-    if (!reply.ok()) co_return;
-    recorder_.Record({kube::kPods,
-                      {pod.ns, pod.name},
-                      pod.uid,
-                      kube::Event::Type::kNormal,
-                      "Scheduled",
-                      absl::StrCat("Successfully assigned ", pod.ToString(), " to ", node)});
-  }
-
-  Loop& loop_;
-  kube::Client& client_;
-  WriteQueue api_{loop_, client_, {}};
-  EventRecorder recorder_{api_, "volcano"};
-  k8s::Pod pod_;  // Of the pod watcher's thread.
-  std::vector<std::string> nodes_;
-  size_t turn_ = 0;
-  int lists_read_ = 0;
-};
-
-}  // namespace
-}  // namespace basalt::bench
+#include "test/bench/bare_client/clients.h"
 
 int main(int argc, char** argv) {
   const auto config = basalt::kube::FindClusterConfig(argc > 1 ? argv[1] : "");
@@ -76,5 +12,6 @@ int main(int argc, char** argv) {
     std::cerr << "bench-bare-client: " << client.status().message() << "\n";
     return 1;
   }
-  basalt::bench::BareClient(loop, **client).Run();
+  if (argc > 2) basalt::bench::EvictInTurn(loop, **client);
+  basalt::bench::BindInTurn(loop, **client);
 }

@@ -46,7 +46,15 @@ void Contend(const Settings& settings, const std::string& who, Scoreboard& board
   const size_t victims = settings.Scaled(500);
   cluster.GrowTo(machines);
   cluster.Submit(WholeNodeResidents(machines));
-  std::vector<double> before;
+  if (who == kBare) {
+ cluster.Submit(Preemptors("urgent", static_cast<int>(machines.size())));
+ const Contestant contestant(cluster.control_plane(), kBareEvictor);
+ const absl::Time end = AwaitOrGiveUp(contestant.started(), [&] { return cluster.DeletedAt(victims); });
+ board.Record(kContendedEvictions, who, absl::ToDoubleSeconds(end - contestant.started()));
+ return;
+}
+
+std::vector<double> before;
   {
     const Contestant contestant(cluster.control_plane(), who, settings.volcano);
     SmallPodMilliseconds(cluster, "first");
@@ -81,9 +89,7 @@ void Contend(const Settings& settings, const std::string& who, Scoreboard& board
 
 void RaceUnderContention(const Settings& settings, Scoreboard& board) {
   for (int round = 0; round < settings.rounds; ++round) {
-    for (const std::string& who : settings.contestants) {
-      if (who != kBare) Contend(settings, who, board);
-    }
+    for (const std::string& who : settings.contestants) Contend(settings, who, board);
   }
 }
 

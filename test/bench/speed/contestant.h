@@ -10,6 +10,8 @@ namespace basalt::bench {
 
 inline constexpr char kBasalt[] = "Basalt";
 inline constexpr char kBare[] = "bare client";
+// The bare client, told to evict. Its figures are recorded under `kBare`.
+inline constexpr char kBareEvictor[] = "bare evictor";
 inline constexpr char kKube[] = "kube-scheduler";
 inline constexpr char kVolcano[] = "Volcano";
 
