@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/model/pipelined_jobs.h"
 #include "scheduler/model/plugin_state.h"
 #include "scheduler/model/pod_life.h"
 
@@ -135,6 +136,8 @@ bool Cache::NoteUpdate(Task& known, PodInfo& pod) {
   const bool nominated = known.state == TaskState::kNominated;
   if (stale || (nominated ? known.pod == pod : UpdateWaitStatusAlone(known, pod))) return false;
   if (known.node != nullptr) cluster_.scheduling_queue().Broadcast(ChangesOnNode(cluster_, known, pod));
+  if (known.pod.shape != pod.shape || known.pod.labels != pod.labels)
+    WakeJobsPipelinedOn(cluster_, known.node, known);
   // The scheduler's own annotations must not have a pod's reports read again: one that is dated ahead would
   // then pass for a new one.
   if (known.pod.labels != pod.labels || !SameButForOutputs(known.pod.annotations, pod.annotations) ||
@@ -197,6 +200,7 @@ void Cache::Reassign(Task& task, TaskState state, Node* node) {
   const bool joins = (state == TaskState::kBound && !confirmed) || state == TaskState::kSucceeded;
   if (joins && task.job != nullptr) changes |= kVictimsChanged;
   cluster_.scheduling_queue().Broadcast(changes, &task.requests());
+  for (const Node* each : {old_node, node}) WakeJobsPipelinedOn(cluster_, each, task);
   if (old_node != nullptr) cluster_.Prune(*old_node);
 }
 

@@ -5,10 +5,12 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
+#include "scheduler/model/pipelined_jobs.h"
 #include "scheduler/session/action.h"
 #include "scheduler/session/eviction.h"
 #include "scheduler/session/handle.h"
 #include "scheduler/session/queue/equivalent_jobs.h"
+#include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
@@ -56,7 +58,8 @@ SchedulingQueue::Shapes ShapesWaitingForResources(const CycleState& cycle) {
   if (!cycle.waits_for_resources || (cycle.hint.changes & kResourcesFreed) != 0) return shapes;
   for (const Task* task : cycle.tasks) {
     const bool repeated = !shapes.empty() && shapes.back() == task->pod.shape;
-    if (task->state == TaskState::kWaiting && !repeated) shapes.push_back(task->pod.shape);
+    if ((task->state == TaskState::kWaiting || task->state == TaskState::kPipelined) && !repeated)
+      shapes.push_back(task->pod.shape);
   }
   return shapes;
 }
@@ -250,8 +253,13 @@ Plan Session::Close() && {
   cluster_.CountNominatedFrom(Cluster::kAnyPriority);
   // Those that `allocate` has not asked for.
   for (const Job* job : freed_.TakeAll()) cluster_.scheduling_queue().WakeIfListening(*job);
-  CloseMoves();
+  const std::vector<Assignment> moves = NetMoves();
+  CloseMoves(moves);
   for (CycleState& cycle : cycles_) CloseCycle(cycle);
+  for (const Assignment& before : moves) {
+    for (const Node* node : {before.node, before.task->node})
+      WakeJobsPipelinedOn(cluster_, node, *before.task);
+  }
   SchedulingQueue& scheduling_queue = cluster_.scheduling_queue();
   for (Job* job : requeued_) {
     reservations_.Refresh(*job);
@@ -286,8 +294,7 @@ std::vector<Assignment> Session::NetMoves() const {
   return moves;
 }
 
-void Session::CloseMoves() {
-  const std::vector<Assignment> moves = NetMoves();
+void Session::CloseMoves(const std::vector<Assignment>& moves) {
   std::vector<std::vector<Task*>> gangs;
   absl::flat_hash_map<const Job*, size_t> turn_of;
   for (const Assignment& before : moves) {
@@ -326,7 +333,8 @@ void Session::CloseCycle(CycleState& cycle) {
 
   const bool holds = job.count(TaskState::kPipelined) > 0;
 
-  if (holds) cycle.hint.changes |= kResourcesFreed | kTaskAssigned | kQuotaChanged;
+  if (holds && !WaitsOnlyForOwnNodes(*this, job))
+    cycle.hint.changes |= kResourcesFreed | kTaskAssigned | kQuotaChanged;
   for (const EvictionNotice& notice : job.persisted.reservation.notices)
     cycle.hint.Add({kAnnotated | kVictimsChanged, notice.deadline});
   if (holds && (job.persisted.reservation.empty() || job.persisted.reservation.drains()))

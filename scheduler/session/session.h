@@ -153,7 +153,7 @@ class Session {
   std::vector<Assignment> NetMoves() const;
   void OfferFreedResources();
   void WakeForFreedResources();
-  void CloseMoves();
+  void CloseMoves(const std::vector<Assignment>& moves);
   void CloseCycle(CycleState& cycle);
   void CloseJob(Job& job);
 

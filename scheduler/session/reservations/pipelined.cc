@@ -72,6 +72,18 @@ bool AwaitsDeletes(const Session& session, const Job& job) {
   });
 }
 
+bool WaitsOnlyForOwnNodes(const Session& session, const Job& job) {
+  if (job.persisted.reservation.kind != Reservation::Kind::kPreemption || job.count(TaskState::kWaiting) > 0)
+    return false;
+  const std::vector<Task*> victims = RemainingVictims(session, job);
+  return !victims.empty() && std::ranges::all_of(victims, [&job](const Task* victim) {
+    return victim->state == TaskState::kReleasing &&
+           std::ranges::any_of(victim->node->tasks, [&job](const Task* task) {
+             return task->job == &job && task->state == TaskState::kPipelined;
+           });
+  });
+}
+
 void ReleaseReservation(Session& session, Job& job) {
   for (Task* task : PipelinedTasks(session, job)) session.Unassign(*task);
   if (job.persisted.reservation.empty()) return;

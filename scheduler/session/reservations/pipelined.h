@@ -55,4 +55,7 @@ void ReviewReservation(Session& session, CycleState& cycle);
 // Allocates the job's tasks if it can, and ends a reservation that has been free for too long.
 void UseReservation(Session& session, CycleState& cycle);
 
+// Whether all its pods are pipelined, and its victims are being deleted from those very nodes.
+bool WaitsOnlyForOwnNodes(const Session& session, const Job& job);
+
 }  // namespace basalt
