@@ -138,6 +138,9 @@ void VictimIndex::Count(Group& group, const Survey& survey, int sign) {
 }
 
 void VictimIndex::Build(const VictimPolicy& policy, const VictimGroup& source, Group& group) {
+  // The next session builds it again, so the searches must be worth that.
+  constexpr int64_t kJobsWorthOneBudget = 1000;
+  budget_ += session_.tuning().search_budget / kJobsWorthOneBudget * std::ssize(*source.jobs);
   group.surveys.reserve(source.jobs->size());
   for (auto next = source.jobs->begin(); next != source.jobs->end();) {
     Job* job = *next++;
