@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "test/plugins/placement/rig.h"
 
-namespace basalt::daemon_test {
+namespace basalt::rig {
 
 // Changes a cluster at random in every way that an observer can see. Names are few, so that rules meet.
 class Churn {
@@ -17,8 +17,7 @@ class Churn {
     bool loads = false;
   };
 
-  Churn(Rig& daemon_test, uint32_t seed, Variety variety)
-      : rig_(daemon_test), random_(seed), variety_(variety) {}
+  Churn(Rig& rig, uint32_t seed, Variety variety) : rig_(rig), random_(seed), variety_(variety) {}
 
   void Step() {
     const int kind = Below(10);
@@ -176,4 +175,4 @@ class Churn {
   std::vector<Task*> probes_;
 };
 
-}  // namespace basalt::daemon_test
+}  // namespace basalt::rig

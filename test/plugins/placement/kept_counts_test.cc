@@ -5,7 +5,7 @@
 #include "test/plugins/placement/churn.h"
 #include "test/plugins/placement/plain_rules.h"
 
-namespace basalt::daemon_test {
+namespace basalt::rig {
 namespace {
 
 // Enough for the kept counts to be swept several times.
@@ -13,9 +13,9 @@ constexpr int kSteps = 2000;
 
 TEST_CASE("kept counts filter as the plain computation does", "[predicates][seeded]") {
   const uint32_t seed = GENERATE(range(1U, 6U));
-  Rig daemon_test("predicates",
-                  {{"predicate.NodeAffinityEnable", "false"}, {"predicate.TaintTolerationEnable", "false"}});
-  Churn churn(daemon_test, seed, {});
+  Rig rig("predicates",
+          {{"predicate.NodeAffinityEnable", "false"}, {"predicate.TaintTolerationEnable", "false"}});
+  Churn churn(rig, seed, {});
   int allowed = 0;
   int refused = 0;
   for (int step = 0; step < kSteps; ++step) {
@@ -23,10 +23,10 @@ TEST_CASE("kept counts filter as the plain computation does", "[predicates][seed
     const Task& probe = churn.Probe();
     const Horizon horizon = step % 2 == 0 ? Horizon::kNow : Horizon::kSoon;
     std::vector<bool> kept;
-    for (const std::string& refusal : daemon_test.Refusals(probe, horizon)) kept.push_back(refusal.empty());
+    for (const std::string& refusal : rig.Refusals(probe, horizon)) kept.push_back(refusal.empty());
     std::vector<bool> plain;
-    for (const Node* node : daemon_test.nodes()) {
-      plain.push_back(PlainlyAllowed(daemon_test.cluster(), probe.pod, *node, horizon));
+    for (const Node* node : rig.nodes()) {
+      plain.push_back(PlainlyAllowed(rig.cluster(), probe.pod, *node, horizon));
       ++(plain.back() ? allowed : refused);
     }
     CAPTURE(seed, step);
@@ -37,20 +37,20 @@ TEST_CASE("kept counts filter as the plain computation does", "[predicates][seed
 
 TEST_CASE("kept counts score as the plain computation does", "[nodeorder][seeded]") {
   const uint32_t seed = GENERATE(range(1U, 6U));
-  Rig daemon_test(
+  Rig rig(
       "nodeorder",
       {{"leastrequested.weight", "0"}, {"podaffinity.weight", "1000"}, {"podtopologyspread.weight", "1"}});
-  Churn churn(daemon_test, seed, {});
+  Churn churn(rig, seed, {});
   for (int step = 0; step < kSteps; ++step) {
     churn.Step();
     const Task& probe = churn.Probe();
-    const std::vector<const Node*> nodes = daemon_test.nodes();
+    const std::vector<const Node*> nodes = rig.nodes();
     if (nodes.empty()) continue;
-    const std::vector<double> affinity = PlainAffinityScores(daemon_test.cluster(), probe.pod, nodes);
-    std::vector<double> plain = PlainSpreadScores(daemon_test.cluster(), probe.pod, nodes);
+    const std::vector<double> affinity = PlainAffinityScores(rig.cluster(), probe.pod, nodes);
+    std::vector<double> plain = PlainSpreadScores(rig.cluster(), probe.pod, nodes);
     for (size_t i = 0; i < nodes.size(); ++i) plain[i] += 1000 * affinity[i];
     CAPTURE(seed, step);
-    REQUIRE(daemon_test.Scores(probe) == plain);
+    REQUIRE(rig.Scores(probe) == plain);
   }
 }
 
@@ -68,4 +68,4 @@ TEST_CASE("counts that are no longer asked for are forgotten", "[predicates]") {
 }
 
 }  // namespace
-}  // namespace basalt::daemon_test
+}  // namespace basalt::rig

@@ -7,7 +7,7 @@
 #include "scheduler/session/nodes/node_chooser.h"
 #include "test/plugins/placement/churn.h"
 
-namespace basalt::daemon_test {
+namespace basalt::rig {
 namespace {
 
 constexpr const char* kPlacerConf = R"(
@@ -30,12 +30,12 @@ std::string Describe(const Refusal& refusal) {
   return refusal.str() + (refusal.eviction_helps ? " for now" : "");
 }
 
-Outcome ChoosePlainly(const Rig& daemon_test, const Hooks& hooks, const Task& task, Horizon horizon) {
+Outcome ChoosePlainly(const Rig& rig, const Hooks& hooks, const Task& task, Horizon horizon) {
   Outcome outcome;
   std::vector<const Node*> nodes;
   std::vector<double> own;
-  for (const Node* node : daemon_test.nodes()) {
-    if (const Refusal refusal = NodeChooser(hooks).Check(daemon_test.session(), task, *node, horizon)) {
+  for (const Node* node : rig.nodes()) {
+    if (const Refusal refusal = NodeChooser(hooks).Check(rig.session(), task, *node, horizon)) {
       ++outcome.refusals[Describe(refusal)];
       continue;
     }
@@ -47,8 +47,8 @@ Outcome ChoosePlainly(const Rig& daemon_test, const Hooks& hooks, const Task& ta
 
   std::vector<double> total = own;
   for (const ClusterScorer* scorer : hooks.cluster_scorers) {
-    if (scorer->Scores(daemon_test.session(), task))
-      scorer->AddScores(daemon_test.session(), task, nodes, absl::MakeSpan(total));
+    if (scorer->Scores(rig.session(), task))
+      scorer->AddScores(rig.session(), task, nodes, absl::MakeSpan(total));
   }
   std::vector<std::tuple<double, double, std::string>> ranked;
   for (size_t i = 0; i < nodes.size(); ++i) ranked.emplace_back(-total[i], -own[i], nodes[i]->name().str());
@@ -58,9 +58,9 @@ Outcome ChoosePlainly(const Rig& daemon_test, const Hooks& hooks, const Task& ta
 TEST_CASE("the placer chooses, and explains, as the plain computation does", "[seeded]") {
   const uint32_t seed = GENERATE(range(1U, 7U));
   const auto profile = Profile::Load(kPlacerConf).value();
-  Rig daemon_test("gang");
-  daemon_test.cluster().SetObservers(profile->hooks().observers);
-  Churn churn(daemon_test, seed, {.nodes = seed % 2 == 0 ? 6 : 150, .loads = true});
+  Rig rig("gang");
+  rig.cluster().SetObservers(profile->hooks().observers);
+  Churn churn(rig, seed, {.nodes = seed % 2 == 0 ? 6 : 150, .loads = true});
   NodeChooser chooser(profile->hooks());
   int placed = 0;
   int refused = 0;
@@ -69,8 +69,8 @@ TEST_CASE("the placer chooses, and explains, as the plain computation does", "[s
     churn.Step();
     if (step % 3 == 0) probe = &churn.Probe();
     const Horizon horizon = step % 7 == 0 ? Horizon::kSoon : Horizon::kNow;
-    const Outcome plain = ChoosePlainly(daemon_test, profile->hooks(), *probe, horizon);
-    const NodeChooser::Choice choice = chooser.Choose(daemon_test.session(), *probe, horizon);
+    const Outcome plain = ChoosePlainly(rig, profile->hooks(), *probe, horizon);
+    const NodeChooser::Choice choice = chooser.Choose(rig.session(), *probe, horizon);
     std::map<std::string, int> refusals;
     for (const auto& [refusal, nodes] : choice.fit_error.nodes) refusals[Describe(refusal)] += nodes;
 
@@ -126,18 +126,18 @@ TEST_CASE("the placer agrees with the plain computation while a gang takes node 
 TEST_CASE("a table of scores has each node's own score, to the last bit", "[seeded]") {
   const uint32_t seed = GENERATE(range(1U, 5U));
   const auto profile = Profile::Load(kPlacerConf).value();
-  Rig daemon_test("gang");
-  Churn churn(daemon_test, seed, {.nodes = 40, .loads = true});
+  Rig rig("gang");
+  Churn churn(rig, seed, {.nodes = 40, .loads = true});
   NodeTable table;
   int compared = 0;
   for (int step = 0; step < 600; ++step) {
     churn.Step();
-    table.Refresh(daemon_test.cluster());
+    table.Refresh(rig.cluster());
     const Shape& shape = churn.Probe().shape();
     for (const NodeScorer* scorer : profile->hooks().node_scorers) {
       std::vector<double> scores(table.rows());
       if (!scorer->ScoreTable(shape, table, absl::MakeSpan(scores))) continue;
-      for (const Node* node : daemon_test.nodes()) {
+      for (const Node* node : rig.nodes()) {
         if (FilterNode({}, shape, *node, Horizon::kSoon)) continue;
         ++compared;
         if (scores[node->index] != scorer->Score(shape, *node)) FAIL("seed " << seed << ", step " << step);
@@ -148,4 +148,4 @@ TEST_CASE("a table of scores has each node's own score, to the last bit", "[seed
 }
 
 }  // namespace
-}  // namespace basalt::daemon_test
+}  // namespace basalt::rig

@@ -7,7 +7,7 @@
 
 #include "plugins/constraints/node_match.h"
 
-namespace basalt::daemon_test {
+namespace basalt::rig {
 namespace {
 
 std::vector<const Task*> Residents(const Cluster& cluster) {
@@ -178,4 +178,4 @@ std::vector<double> PlainSpreadScores(const Cluster& cluster, const PodInfo& pod
   return scores;
 }
 
-}  // namespace basalt::daemon_test
+}  // namespace basalt::rig

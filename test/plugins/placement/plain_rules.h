@@ -7,7 +7,7 @@
 
 #include "scheduler/model/cluster.h"
 
-namespace basalt::daemon_test {
+namespace basalt::rig {
 
 // Whether inter-pod affinity and topology spread let the pod onto the node.
 bool PlainlyAllowed(const Cluster& cluster, const PodInfo& pod, const Node& node, Horizon horizon);
@@ -18,4 +18,4 @@ std::vector<double> PlainAffinityScores(const Cluster& cluster, const PodInfo& p
 std::vector<double> PlainSpreadScores(const Cluster& cluster, const PodInfo& pod,
                                       const std::vector<const Node*>& nodes);
 
-}  // namespace basalt::daemon_test
+}  // namespace basalt::rig

@@ -2,7 +2,7 @@
 
 #include "test/plugins/placement/rig.h"
 
-namespace basalt::daemon_test {
+namespace basalt::rig {
 namespace {
 
 using Op = Requirement::Operator;
@@ -21,15 +21,15 @@ Pod SpreadWeb(Spread spread = {}) {
 }
 
 TEST_CASE("cordoned and unready nodes take only pods that tolerate that", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNode("fine");
-  daemon_test.PutNode("cordoned", {.cordoned = true});
-  daemon_test.PutNode("unready", {.ready = false});
+  Rig rig("predicates");
+  rig.PutNode("fine");
+  rig.PutNode("cordoned", {.cordoned = true});
+  rig.PutNode("unready", {.ready = false});
   const auto takers = [&](const Toleration& toleration) {
-    return daemon_test.Takers(daemon_test.AddWaiting({.shape = {.tolerations = {toleration}}}));
+    return rig.Takers(rig.AddWaiting({.shape = {.tolerations = {toleration}}}));
   };
 
-  CHECK(daemon_test.Refusals(daemon_test.AddWaiting({})) ==
+  CHECK(rig.Refusals(rig.AddWaiting({})) ==
         Texts{"", "node(s) were unschedulable", "node(s) were not ready"});
   CHECK(takers(Exists("node.kubernetes.io/unschedulable")) == "fine cordoned");
   CHECK(takers(Exists("node.kubernetes.io/not-ready")) == "fine unready");
@@ -39,17 +39,17 @@ TEST_CASE("cordoned and unready nodes take only pods that tolerate that", "[pred
 
 TEST_CASE("a hard taint needs a toleration of its key, value and effect", "[predicates]") {
   using enum Toleration::Operator;
-  Rig daemon_test("predicates");
+  Rig rig("predicates");
   const Symbol key("tier");
-  daemon_test.PutNode("soft", {.taints = {{key, Symbol("5"), TaintEffect::kPreferNoSchedule}}});
-  daemon_test.PutNode("five", {.taints = {{key, Symbol("5"), TaintEffect::kNoSchedule}}});
-  daemon_test.PutNode("nine", {.taints = {{key, Symbol("9"), TaintEffect::kNoExecute}}});
-  daemon_test.PutNode("padded", {.taints = {{key, Symbol("09"), TaintEffect::kNoSchedule}}});
+  rig.PutNode("soft", {.taints = {{key, Symbol("5"), TaintEffect::kPreferNoSchedule}}});
+  rig.PutNode("five", {.taints = {{key, Symbol("5"), TaintEffect::kNoSchedule}}});
+  rig.PutNode("nine", {.taints = {{key, Symbol("9"), TaintEffect::kNoExecute}}});
+  rig.PutNode("padded", {.taints = {{key, Symbol("09"), TaintEffect::kNoSchedule}}});
   const auto takers = [&](const Toleration& toleration) {
-    return daemon_test.Takers(daemon_test.AddWaiting({.shape = {.tolerations = {toleration}}}));
+    return rig.Takers(rig.AddWaiting({.shape = {.tolerations = {toleration}}}));
   };
 
-  CHECK(daemon_test.Refusals(daemon_test.AddWaiting({}))[1] == "node(s) had untolerated taint(s)");
+  CHECK(rig.Refusals(rig.AddWaiting({}))[1] == "node(s) had untolerated taint(s)");
   CHECK(takers(Exists("other")) == "soft");
   CHECK(takers(Exists("")) == "soft five nine padded");
   CHECK(takers(Exists("tier", TaintEffect::kNoExecute)) == "soft nine");
@@ -59,18 +59,17 @@ TEST_CASE("a hard taint needs a toleration of its key, value and effect", "[pred
 }
 
 TEST_CASE("a node must match the selector and one affinity term", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNode("a", {.labels = {{"disk", "ssd"}, {"cores", "8"}}});
-  daemon_test.PutNode("b", {.labels = {{"disk", "ssd"}, {"cores", "64"}}});
-  daemon_test.PutNode("c");
+  Rig rig("predicates");
+  rig.PutNode("a", {.labels = {{"disk", "ssd"}, {"cores", "8"}}});
+  rig.PutNode("b", {.labels = {{"disk", "ssd"}, {"cores", "64"}}});
+  rig.PutNode("c");
   const auto takers = [&](const Selector& selector, const std::vector<NodeTerm>& terms) {
-    return daemon_test.Takers(
-        daemon_test.AddWaiting({.shape = {.node_selector = selector, .required_nodes = terms}}));
+    return rig.Takers(rig.AddWaiting({.shape = {.node_selector = selector, .required_nodes = terms}}));
   };
   const NodeTerm large = {.labels = {{Require("cores", Op::kGt, {"16"})}}};
   const NodeTerm named = {.fields = Select("metadata.name", "c")};
 
-  CHECK(daemon_test.Refusals(daemon_test.AddWaiting({.shape = {.node_selector = Select("disk", "ssd")}})) ==
+  CHECK(rig.Refusals(rig.AddWaiting({.shape = {.node_selector = Select("disk", "ssd")}})) ==
         Texts{"", "", "node(s) didn't match Pod's node affinity/selector"});
   CHECK(takers({}, {large, named}) == "b c");
   CHECK(takers(Select("disk", "ssd"), {large, named}) == "b");
@@ -80,20 +79,20 @@ TEST_CASE("a node must match the selector and one affinity term", "[predicates]"
 }
 
 TEST_CASE("host ports collide on port, protocol and address", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNodesInZones({"", "", ""});
+  Rig rig("predicates");
+  rig.PutNodesInZones({"", "", ""});
   const auto port = [](const char* ip, const char* protocol, int32_t number) {
     return Pod{.shape = {.host_ports = {{Symbol(ip), Symbol(protocol), number}}}};
   };
-  daemon_test.AddOn("n0", port("", "TCP", 80));
-  daemon_test.AddOn("n1", port("10.0.0.1", "TCP", 80));
+  rig.AddOn("n0", port("", "TCP", 80));
+  rig.AddOn("n1", port("10.0.0.1", "TCP", 80));
 
-  CHECK(daemon_test.Refusals(daemon_test.AddWaiting(port("", "TCP", 80)))[1] ==
+  CHECK(rig.Refusals(rig.AddWaiting(port("", "TCP", 80)))[1] ==
         "node(s) didn't have free ports for the requested pod ports");
-  CHECK(daemon_test.Takers(daemon_test.AddWaiting(port("10.0.0.1", "TCP", 80))) == "n2");
-  CHECK(daemon_test.Takers(daemon_test.AddWaiting(port("10.0.0.2", "TCP", 80))) == "n1 n2");
-  CHECK(daemon_test.Takers(daemon_test.AddWaiting(port("", "UDP", 80))) == "n0 n1 n2");
-  CHECK(daemon_test.Takers(daemon_test.AddWaiting(port("", "TCP", 81))) == "n0 n1 n2");
+  CHECK(rig.Takers(rig.AddWaiting(port("10.0.0.1", "TCP", 80))) == "n2");
+  CHECK(rig.Takers(rig.AddWaiting(port("10.0.0.2", "TCP", 80))) == "n1 n2");
+  CHECK(rig.Takers(rig.AddWaiting(port("", "UDP", 80))) == "n0 n1 n2");
+  CHECK(rig.Takers(rig.AddWaiting(port("", "TCP", 81))) == "n0 n1 n2");
 }
 
 TEST_CASE("a conflict ends soon only with a task that is leaving", "[predicates]") {
@@ -102,125 +101,123 @@ TEST_CASE("a conflict ends soon only with a task that is leaving", "[predicates]
   const Pod web = {.labels = kWeb};
 
   for (const auto& [resident, newcomer] : {std::pair(listener, listener), {solitary, web}, {web, solitary}}) {
-    Rig daemon_test("predicates");
+    Rig rig("predicates");
     for (const auto& [node, state] : {std::pair("bound", TaskState::kBound),
                                       {"leaving", TaskState::kReleasing},
                                       {"stuck", TaskState::kStuckTerminating},
                                       {"held", TaskState::kPipelined}}) {
-      daemon_test.PutNode(node);
-      daemon_test.AddOn(node, resident, state);
+      rig.PutNode(node);
+      rig.AddOn(node, resident, state);
     }
-    daemon_test.PutNode("empty");
-    const Task& task = daemon_test.AddWaiting(newcomer);
-    CHECK(daemon_test.Takers(task, Horizon::kNow) == "empty");
-    CHECK(daemon_test.Takers(task, Horizon::kSoon) == "leaving empty");
+    rig.PutNode("empty");
+    const Task& task = rig.AddWaiting(newcomer);
+    CHECK(rig.Takers(task, Horizon::kNow) == "empty");
+    CHECK(rig.Takers(task, Horizon::kSoon) == "leaving empty");
   }
 }
 
 TEST_CASE("anti-affinity holds both ways across a domain", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNodesInZones({"a", "a", "b", ""});
-  daemon_test.AddOn("n0", {.labels = kWeb});
-  daemon_test.AddOn("n2", {.shape = {.anti_affinity = {.required = {App("batch", kZone)}}}});
+  Rig rig("predicates");
+  rig.PutNodesInZones({"a", "a", "b", ""});
+  rig.AddOn("n0", {.labels = kWeb});
+  rig.AddOn("n2", {.shape = {.anti_affinity = {.required = {App("batch", kZone)}}}});
   Pod batch = {.labels = {{"app", "batch"}}, .shape = {.anti_affinity = {.required = {App("web", kZone)}}}};
 
   const std::string own = "node(s) didn't match pod anti-affinity rules";
-  CHECK(daemon_test.Refusals(daemon_test.AddWaiting(batch)) ==
+  CHECK(rig.Refusals(rig.AddWaiting(batch)) ==
         Texts{own, own, "node(s) didn't satisfy existing pods anti-affinity rules", ""});
   batch.ns = "elsewhere";
-  CHECK(daemon_test.Takers(daemon_test.AddWaiting(batch)) == "n2 n3");
+  CHECK(rig.Takers(rig.AddWaiting(batch)) == "n2 n3");
 }
 
 TEST_CASE("a namespace selector follows the namespace's labels", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNodesInZones({"a", "b"});
-  daemon_test.AddOn("n1", {.labels = kWeb, .ns = "shop"});
+  Rig rig("predicates");
+  rig.PutNodesInZones({"a", "b"});
+  rig.AddOn("n1", {.labels = kWeb, .ns = "shop"});
   PodTerm term = App("web", kZone);
   term.namespace_selector = Select("team", "sales");
-  const Task& task = daemon_test.AddWaiting({.shape = {.affinity = {.required = {term}}}});
+  const Task& task = rig.AddWaiting({.shape = {.affinity = {.required = {term}}}});
 
-  CHECK(daemon_test.Refusals(task)[1] == "node(s) didn't match pod affinity rules");
-  daemon_test.cluster().SetNamespaceLabels(Symbol("shop"), {{"team", "sales"}});
-  CHECK(daemon_test.Takers(task) == "n1");
+  CHECK(rig.Refusals(task)[1] == "node(s) didn't match pod affinity rules");
+  rig.cluster().SetNamespaceLabels(Symbol("shop"), {{"team", "sales"}});
+  CHECK(rig.Takers(task) == "n1");
 }
 
 TEST_CASE("affinity needs one pod that every term selects, at the right time", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNodesInZones({"a", "b", "c", "d"});
+  Rig rig("predicates");
+  rig.PutNodesInZones({"a", "b", "c", "d"});
   PodTerm primary = App("web", kZone);
   primary.selector = Select("rank", "primary");
   const Labels both = {{"app", "web"}, {"rank", "primary"}};
-  daemon_test.AddOn("n0", {.labels = kWeb});
-  daemon_test.AddOn("n0", {.labels = {{"rank", "primary"}}});
-  daemon_test.AddOn("n1", {.labels = both});
-  daemon_test.AddOn("n2", {.labels = both}, TaskState::kReleasing);
-  daemon_test.AddOn("n3", {.labels = both}, TaskState::kPipelined);
+  rig.AddOn("n0", {.labels = kWeb});
+  rig.AddOn("n0", {.labels = {{"rank", "primary"}}});
+  rig.AddOn("n1", {.labels = both});
+  rig.AddOn("n2", {.labels = both}, TaskState::kReleasing);
+  rig.AddOn("n3", {.labels = both}, TaskState::kPipelined);
 
-  const Task& task =
-      daemon_test.AddWaiting({.shape = {.affinity = {.required = {App("web", kZone), primary}}}});
-  CHECK(daemon_test.Takers(task, Horizon::kNow) == "n1 n2");
-  CHECK(daemon_test.Takers(task, Horizon::kSoon) == "n1 n3");
+  const Task& task = rig.AddWaiting({.shape = {.affinity = {.required = {App("web", kZone), primary}}}});
+  CHECK(rig.Takers(task, Horizon::kNow) == "n1 n2");
+  CHECK(rig.Takers(task, Horizon::kSoon) == "n1 n3");
 }
 
 TEST_CASE("the first of a group that wants its own kind chooses the domain", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNodesInZones({"a", "b", "b", ""});
+  Rig rig("predicates");
+  rig.PutNodesInZones({"a", "b", "b", ""});
   const Pod sociable = {.labels = kWeb, .shape = {.affinity = {.required = {App("web", kZone)}}}};
-  Task& first = daemon_test.AddWaiting(sociable);
-  const Task& second = daemon_test.AddWaiting(sociable);
-  CHECK(daemon_test.Takers(first) == "n0 n1 n2");
+  Task& first = rig.AddWaiting(sociable);
+  const Task& second = rig.AddWaiting(sociable);
+  CHECK(rig.Takers(first) == "n0 n1 n2");
 
-  daemon_test.Move(first, GENERATE(TaskState::kAllocated, TaskState::kPipelined), "n1");
-  CHECK(daemon_test.Takers(second, Horizon::kNow) == "n1 n2");
-  CHECK(daemon_test.Takers(second, Horizon::kSoon) == "n1 n2");
+  rig.Move(first, GENERATE(TaskState::kAllocated, TaskState::kPipelined), "n1");
+  CHECK(rig.Takers(second, Horizon::kNow) == "n1 n2");
+  CHECK(rig.Takers(second, Horizon::kSoon) == "n1 n2");
 
-  daemon_test.Move(first, TaskState::kWaiting);
-  CHECK(daemon_test.Takers(second) == "n0 n1 n2");
+  rig.Move(first, TaskState::kWaiting);
+  CHECK(rig.Takers(second) == "n0 n1 n2");
 }
 
 TEST_CASE("spread limits a domain's lead over the emptiest", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNodesInZones({"a", "b", "c", ""});
-  for (const char* node : {"n0", "n0", "n1", "n2"}) daemon_test.AddOn(node, {.labels = kWeb});
+  Rig rig("predicates");
+  rig.PutNodesInZones({"a", "b", "c", ""});
+  for (const char* node : {"n0", "n0", "n1", "n2"}) rig.AddOn(node, {.labels = kWeb});
   const std::string skewed = "node(s) didn't match pod topology spread constraints";
 
-  CHECK(daemon_test.Refusals(daemon_test.AddWaiting(SpreadWeb())) ==
+  CHECK(rig.Refusals(rig.AddWaiting(SpreadWeb())) ==
         Texts{skewed, "", "", skewed + " (missing required label)"});
-  CHECK(daemon_test.Takers(daemon_test.AddWaiting(SpreadWeb({.max_skew = 2}))) == "n0 n1 n2");
-  CHECK(daemon_test.Takers(daemon_test.AddWaiting(SpreadWeb({.max_skew = 2, .min_domains = 4}))) == "n1 n2");
-  CHECK(daemon_test.Takers(daemon_test.AddWaiting(SpreadWeb({.required = false}))) == "n0 n1 n2 n3");
-  CHECK(daemon_test.Takers(daemon_test.AddWaiting(SpreadWeb({.selector = Selector()}))) == "n0 n1 n2");
+  CHECK(rig.Takers(rig.AddWaiting(SpreadWeb({.max_skew = 2}))) == "n0 n1 n2");
+  CHECK(rig.Takers(rig.AddWaiting(SpreadWeb({.max_skew = 2, .min_domains = 4}))) == "n1 n2");
+  CHECK(rig.Takers(rig.AddWaiting(SpreadWeb({.required = false}))) == "n0 n1 n2 n3");
+  CHECK(rig.Takers(rig.AddWaiting(SpreadWeb({.selector = Selector()}))) == "n0 n1 n2");
 
   SECTION("a pod that the selector does not match adds nothing") {
-    CHECK(daemon_test.Takers(daemon_test.AddWaiting({.shape = SpreadWeb().shape})) == "n0 n1 n2");
+    CHECK(rig.Takers(rig.AddWaiting({.shape = SpreadWeb().shape})) == "n0 n1 n2");
   }
   SECTION("terminating pods and other namespaces do not count, and held room does") {
-    daemon_test.AddOn("n1", {.labels = kWeb}, TaskState::kReleasing);
-    daemon_test.AddOn("n1", {.labels = kWeb}, TaskState::kStuckTerminating);
-    daemon_test.AddOn("n1", {.labels = kWeb, .ns = "elsewhere"});
-    daemon_test.AddOn("n2", {.labels = kWeb}, TaskState::kPipelined);
-    CHECK(daemon_test.Takers(daemon_test.AddWaiting(SpreadWeb())) == "n1");
+    rig.AddOn("n1", {.labels = kWeb}, TaskState::kReleasing);
+    rig.AddOn("n1", {.labels = kWeb}, TaskState::kStuckTerminating);
+    rig.AddOn("n1", {.labels = kWeb, .ns = "elsewhere"});
+    rig.AddOn("n2", {.labels = kWeb}, TaskState::kPipelined);
+    CHECK(rig.Takers(rig.AddWaiting(SpreadWeb())) == "n1");
   }
 }
 
 TEST_CASE("spread's policies say whether a domain that the pod cannot use counts", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNode("used", {.labels = {{kZone, "a"}, {"disk", "ssd"}}});
-  daemon_test.AddOn("used", {.labels = kWeb});
+  Rig rig("predicates");
+  rig.PutNode("used", {.labels = {{kZone, "a"}, {"disk", "ssd"}}});
+  rig.AddOn("used", {.labels = kWeb});
   const auto takers = [&](const Spread& spread) {
     Pod pod = SpreadWeb(spread);
     pod.shape.node_selector = Select("disk", "ssd");
-    return daemon_test.Takers(daemon_test.AddWaiting(pod));
+    return rig.Takers(rig.AddWaiting(pod));
   };
 
   SECTION("node affinity is honoured by default") {
-    daemon_test.PutNode("slow", {.labels = {{kZone, "b"}}});
+    rig.PutNode("slow", {.labels = {{kZone, "b"}}});
     CHECK(takers({}) == "used");
     CHECK(takers({.honor_node_affinity = false}).empty());
   }
   SECTION("taints are ignored by default") {
-    daemon_test.PutNode("tainted",
-                        {.labels = {{kZone, "b"}, {"disk", "ssd"}}, .taints = {{.key = Symbol("busy")}}});
+    rig.PutNode("tainted", {.labels = {{kZone, "b"}, {"disk", "ssd"}}, .taints = {{.key = Symbol("busy")}}});
     CHECK(takers({}).empty());
     CHECK(takers({.honor_taints = true}) == "used");
   }
@@ -238,20 +235,20 @@ TEST_CASE("each predicate has its switch", "[predicates]") {
        {.tolerations = {Exists("")}, .spread = SpreadWeb().shape.spread}},
   }));
   for (const bool enabled : {true, false}) {
-    Rig daemon_test("predicates", {{key, enabled ? "true" : "false"}});
-    daemon_test.PutNode("n0", {.taints = {{.key = Symbol("busy")}}});
-    daemon_test.AddOn("n0", {.shape = {.host_ports = port}});
-    CHECK(daemon_test.Takers(daemon_test.AddWaiting({.shape = shape})) == (enabled ? "" : "n0"));
+    Rig rig("predicates", {{key, enabled ? "true" : "false"}});
+    rig.PutNode("n0", {.taints = {{.key = Symbol("busy")}}});
+    rig.AddOn("n0", {.shape = {.host_ports = port}});
+    CHECK(rig.Takers(rig.AddWaiting({.shape = shape})) == (enabled ? "" : "n0"));
   }
 }
 
 TEST_CASE("a pod that no rule about other pods concerns needs no test", "[predicates]") {
-  Rig daemon_test("predicates");
-  daemon_test.PutNodesInZones({"a"});
-  daemon_test.AddOn("n0", {.shape = {.anti_affinity = {.required = {App("batch", kZone)}}}});
-  const Task& task = daemon_test.AddWaiting({.labels = kWeb});
-  CHECK(daemon_test.As<ClusterFilter>().PrepareFilter(daemon_test.session(), task, Horizon::kNow) == nullptr);
+  Rig rig("predicates");
+  rig.PutNodesInZones({"a"});
+  rig.AddOn("n0", {.shape = {.anti_affinity = {.required = {App("batch", kZone)}}}});
+  const Task& task = rig.AddWaiting({.labels = kWeb});
+  CHECK(rig.As<ClusterFilter>().PrepareFilter(rig.session(), task, Horizon::kNow) == nullptr);
 }
 
 }  // namespace
-}  // namespace basalt::daemon_test
+}  // namespace basalt::rig

@@ -3,7 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 
-namespace basalt::daemon_test {
+namespace basalt::rig {
 
 Resources Amounts(Amount cores, Amount gibibytes, Amount gpus) {
   return {{ResourceName::Cpu(), cores * 1000},
@@ -121,4 +121,4 @@ std::vector<double> Rig::Scores(const Task& task) const {
   return scores;
 }
 
-}  // namespace basalt::daemon_test
+}  // namespace basalt::rig

@@ -7,7 +7,7 @@
 
 #include "scheduler/session/plugin.h"
 
-namespace basalt::daemon_test {
+namespace basalt::rig {
 
 inline constexpr Amount kGiB = Amount{1} << 30;
 inline constexpr const char* kZone = "topology.kubernetes.io/zone";
@@ -50,9 +50,9 @@ class Rig {
 
   template <typename Hook>
   const Hook& As() const {
-    // `predicates` has its rules about other pods in its last part.
+    // `predicates` has its rules about other pods in its second part.
     const auto* own = dynamic_cast<const Hook*>(plugin_.get());
-    return own != nullptr ? *own : dynamic_cast<const Hook&>(*plugin_->parts().back());
+    return own != nullptr ? *own : dynamic_cast<const Hook&>(*plugin_->parts().at(1));
   }
   std::vector<const Node*> nodes() const;
   Cluster& cluster() { return cluster_; }
@@ -64,4 +64,4 @@ class Rig {
   int pods_ = 0;
 };
 
-}  // namespace basalt::daemon_test
+}  // namespace basalt::rig

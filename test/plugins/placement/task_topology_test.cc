@@ -3,7 +3,7 @@
 
 #include "test/plugins/placement/rig.h"
 
-namespace basalt::daemon_test {
+namespace basalt::rig {
 namespace {
 
 using Scores = std::vector<double>;
@@ -17,20 +17,18 @@ Pod Member(const char* role) {
 }
 
 // Adds waiting members with these roles, of 2 cores each.
-std::vector<Task*> AddJob(Rig& daemon_test, const Labels& annotations,
-                          const std::vector<const char*>& roles) {
+std::vector<Task*> AddJob(Rig& rig, const Labels& annotations, const std::vector<const char*>& roles) {
   const JobKey key = {Symbol("default"), Symbol("train")};
   GroupInfo group = {.key = key, .spec = {.queue = Symbol("default"), .annotations = annotations}};
-  daemon_test.cluster().SetGroup(daemon_test.cluster().EnsureJob(key),
-                                 std::make_unique<GroupInfo>(std::move(group)), 0);
+  rig.cluster().SetGroup(rig.cluster().EnsureJob(key), std::make_unique<GroupInfo>(std::move(group)), 0);
   std::vector<Task*> tasks;
-  for (const char* role : roles) tasks.push_back(&daemon_test.AddWaiting(Member(role)));
+  for (const char* role : roles) tasks.push_back(&rig.AddWaiting(Member(role)));
   return tasks;
 }
 
-std::string RolesInOrder(const Rig& daemon_test, std::vector<Task*> tasks) {
+std::string RolesInOrder(const Rig& rig, std::vector<Task*> tasks) {
   std::ranges::stable_sort(tasks, [&](const Task* a, const Task* b) {
-    return std::is_lt(daemon_test.As<TaskOrder>().CompareTasks(daemon_test.session(), *a, *b));
+    return std::is_lt(rig.As<TaskOrder>().CompareTasks(rig.session(), *a, *b));
   });
   std::string roles;
   for (const Task* task : tasks) roles += task->role.str() + " ";
@@ -38,56 +36,54 @@ std::string RolesInOrder(const Rig& daemon_test, std::vector<Task*> tasks) {
 }
 
 TEST_CASE("tasks go bucket by bucket, the largest first", "[task-topology]") {
-  Rig daemon_test("task-topology");
+  Rig rig("task-topology");
   const std::vector<const char*> roles = {"other", "worker", "worker", "worker", "ps", "ps"};
 
   SECTION("a role that shuns itself leads each bucket") {
     // Workers that like each other all follow the first one.
-    const auto tasks = AddJob(daemon_test, {{kAffinity, "ps,worker;worker"}, {kAntiAffinity, "ps"}}, roles);
-    CHECK(RolesInOrder(daemon_test, tasks) == "ps worker worker worker ps other ");
+    const auto tasks = AddJob(rig, {{kAffinity, "ps,worker;worker"}, {kAntiAffinity, "ps"}}, roles);
+    CHECK(RolesInOrder(rig, tasks) == "ps worker worker worker ps other ");
   }
   SECTION("with equal friends, buckets are filled evenly") {
-    const auto tasks = AddJob(daemon_test, {{kAffinity, "ps, worker"}, {kAntiAffinity, "ps"}}, roles);
-    CHECK(RolesInOrder(daemon_test, tasks) == "ps worker worker ps worker other ");
+    const auto tasks = AddJob(rig, {{kAffinity, "ps, worker"}, {kAntiAffinity, "ps"}}, roles);
+    CHECK(RolesInOrder(rig, tasks) == "ps worker worker ps worker other ");
   }
   SECTION("a declared order comes first") {
-    const auto tasks = AddJob(daemon_test, {{kAffinity, "ps,worker"}, {kOrder, "ps,worker"}}, roles);
-    CHECK(RolesInOrder(daemon_test, tasks) == "ps ps worker worker worker other ");
+    const auto tasks = AddJob(rig, {{kAffinity, "ps,worker"}, {kOrder, "ps,worker"}}, roles);
+    CHECK(RolesInOrder(rig, tasks) == "ps ps worker worker worker other ");
   }
 }
 
 TEST_CASE("a node scores the members of the bucket that it has or could take", "[task-topology]") {
-  Rig daemon_test("task-topology", {{"task-topology.weight", "10"}});
-  daemon_test.PutNode("small", {.allocatable = Amounts(4)});
-  daemon_test.PutNode("large");
-  daemon_test.PutNode("twin");
-  const auto tasks =
-      AddJob(daemon_test, {{kAffinity, "ps,worker"}}, {"ps", "worker", "worker", "worker", "other"});
-  CHECK(daemon_test.Scores(*tasks[0]) == Scores{500, 1000, 1000});
-  CHECK_FALSE(daemon_test.As<ClusterScorer>().Scores(daemon_test.session(), *tasks[4]));
+  Rig rig("task-topology", {{"task-topology.weight", "10"}});
+  rig.PutNode("small", {.allocatable = Amounts(4)});
+  rig.PutNode("large");
+  rig.PutNode("twin");
+  const auto tasks = AddJob(rig, {{kAffinity, "ps,worker"}}, {"ps", "worker", "worker", "worker", "other"});
+  CHECK(rig.Scores(*tasks[0]) == Scores{500, 1000, 1000});
+  CHECK_FALSE(rig.As<ClusterScorer>().Scores(rig.session(), *tasks[4]));
 
-  daemon_test.Move(*tasks[0], TaskState::kAllocated, "twin");
-  CHECK(daemon_test.Scores(*tasks[1]) == Scores{500, 750, 1000});
-  daemon_test.Move(*tasks[0], TaskState::kWaiting);
-  CHECK(daemon_test.Scores(*tasks[1]) == Scores{500, 1000, 1000});
+  rig.Move(*tasks[0], TaskState::kAllocated, "twin");
+  CHECK(rig.Scores(*tasks[1]) == Scores{500, 750, 1000});
+  rig.Move(*tasks[0], TaskState::kWaiting);
+  CHECK(rig.Scores(*tasks[1]) == Scores{500, 1000, 1000});
 }
 
 TEST_CASE("tasks bound earlier attract and repel too", "[task-topology]") {
-  Rig daemon_test("task-topology");
-  daemon_test.PutNodesInZones({"", ""});
-  const auto tasks = AddJob(daemon_test, {{kAffinity, "ps,worker"}, {kAntiAffinity, "ps"}}, {"ps", "worker"});
-  CHECK(daemon_test.Scores(*tasks[0]) == Scores{100, 100});
+  Rig rig("task-topology");
+  rig.PutNodesInZones({"", ""});
+  const auto tasks = AddJob(rig, {{kAffinity, "ps,worker"}, {kAntiAffinity, "ps"}}, {"ps", "worker"});
+  CHECK(rig.Scores(*tasks[0]) == Scores{100, 100});
 
-  daemon_test.AddOn("n0", Member("ps"));
-  CHECK(daemon_test.Scores(*tasks[0]) == Scores{0, 50});
-  CHECK(daemon_test.Scores(*tasks[1]) == Scores{100, 50});
+  rig.AddOn("n0", Member("ps"));
+  CHECK(rig.Scores(*tasks[0]) == Scores{0, 50});
+  CHECK(rig.Scores(*tasks[1]) == Scores{100, 50});
 }
 
 TEST_CASE("an unknown or repeated role turns task topology off for the job", "[task-topology]") {
-  Rig daemon_test("task-topology");
-  const auto tasks =
-      AddJob(daemon_test, {{kAffinity, GENERATE("ps,wroker", "ps,worker,ps")}}, {"worker", "ps"});
-  CHECK_FALSE(daemon_test.As<ClusterScorer>().Scores(daemon_test.session(), *tasks[1]));
+  Rig rig("task-topology");
+  const auto tasks = AddJob(rig, {{kAffinity, GENERATE("ps,wroker", "ps,worker,ps")}}, {"worker", "ps"});
+  CHECK_FALSE(rig.As<ClusterScorer>().Scores(rig.session(), *tasks[1]));
 }
 
 TEST_CASE("a repeated role is reported", "[task-topology]") {
@@ -99,4 +95,4 @@ TEST_CASE("a repeated role is reported", "[task-topology]") {
 }
 
 }  // namespace
-}  // namespace basalt::daemon_test
+}  // namespace basalt::rig
