@@ -3,6 +3,7 @@
 
 #include "absl/time/clock.h"
 #include "proto/k8s/core.pb.h"
+#include "scheduler/base/check.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/fields.h"
@@ -13,7 +14,6 @@
 #include "scheduler/kube/requests.h"
 #include "scheduler/kube/watch/watcher.h"
 #include "test/bench/bare_client/clients.h"
-#include "scheduler/base/check.h"
 
 namespace basalt::bench {
 namespace {
@@ -90,8 +90,18 @@ class Evictor {
         const kube::Reply reply = co_await api_.Send(write);
         BASALT_CHECK(reply.ok());
       }
-      recorder_.Record({kube::kPods, victim.id, victim.id.uid, kube::Event::Type::kWarning, "Evict", "Evicted"});
-      recorder_.Record({kube::kPods, pod.id, pod.id.uid, kube::Event::Type::kNormal, "Scheduled", "Assigned"});
+      recorder_.Record({kube::kPods,
+                        {victim.id.ns, victim.id.name},
+                        victim.id.uid,
+                        kube::Event::Type::kWarning,
+                        "Evict",
+                        "Evicted"});
+      recorder_.Record({kube::kPods,
+                        {pod.id.ns, pod.id.name},
+                        pod.id.uid,
+                        kube::Event::Type::kNormal,
+                        "Scheduled",
+                        "Assigned"});
     }
   }
 

@@ -47,14 +47,14 @@ void Contend(const Settings& settings, const std::string& who, Scoreboard& board
   cluster.GrowTo(machines);
   cluster.Submit(WholeNodeResidents(machines));
   if (who == kBare) {
- cluster.Submit(Preemptors("urgent", static_cast<int>(machines.size())));
- const Contestant contestant(cluster.control_plane(), kBareEvictor);
- const absl::Time end = AwaitOrGiveUp(contestant.started(), [&] { return cluster.DeletedAt(victims); });
- board.Record(kContendedEvictions, who, absl::ToDoubleSeconds(end - contestant.started()));
- return;
-}
+    cluster.Submit(Preemptors("urgent", static_cast<int>(machines.size())));
+    const Contestant contestant(cluster.control_plane(), kBareEvictor);
+    const absl::Time end = AwaitOrGiveUp(contestant.started(), [&] { return cluster.DeletedAt(victims); });
+    board.Record(kContendedEvictions, who, absl::ToDoubleSeconds(end - contestant.started()));
+    return;
+  }
 
-std::vector<double> before;
+  std::vector<double> before;
   {
     const Contestant contestant(cluster.control_plane(), who, settings.volcano);
     SmallPodMilliseconds(cluster, "first");
