@@ -1,5 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(model)
+add_subdirectory(cel)
 add_subdirectory(session)
 add_subdirectory(topology)
 add_subdirectory(cache)
