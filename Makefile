@@ -9,7 +9,7 @@ SANITIZER ?= address
 ARGS ?=
 
 build-targets = cmake --build $(BUILD_DIR) --parallel $(JOBS) --target
-unit-tests = model_test session_test scenario_test plugins_test property_test
+unit-tests = model_test session_test scenario_test plugins_test devices_test property_test
 sanitized = $(BUILD_DIR)-$(SANITIZER)
 
 .PHONY: build install package manifest test test-unit test-frameworks chaos sanitize fuzz bench demo sandbox lint format help configure configure-sanitized control-plane lint-tools

@@ -189,7 +189,8 @@ class Consolidate final : public Action {
       cycle.search_hint.Add({.at = paused->second});
       return false;
     }
-    if (PutOff(index, cycle)) return false;
+    // No move mends a fault, such as a claim that has yet to be made, and it must not start a pause.
+    if (!cycle.pending.fit_error.fault.empty() || PutOff(index, cycle)) return false;
     const PreemptionFailure earlier = cycle.pending.preemption;
     Findings findings;
     for (size_t known = 0, searches = 0; searches < kMostSearches; ++searches) {

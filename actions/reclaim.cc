@@ -8,6 +8,7 @@
 #include "actions/victims/pool.h"
 #include "actions/victims/search.h"
 #include "scheduler/session/action.h"
+#include "scheduler/session/nodes/filter_results.h"
 #include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
@@ -20,6 +21,37 @@ bool ClaimsAsGang(const Framework& rules, const Job& job) {
   return rules.PlacesTogether(job) && job.Missing() > 0;
 }
 
+// Whether the task could run on some node without taking its queue over its share of that node's flavors.
+bool HasShareOnSomeNode(const Session& session, const Task& task) {
+  const Queue& queue = *task.job->queue;
+  const auto is_used_up = [&](const std::pair<ResourceName, ResourceName>& each) {
+    const auto& [resource, flavor] = each;
+    const Amount amount = task.requests()[resource];
+    return amount > 0 && SaturatingAdd(queue.usage.Taken(flavor, Horizon::kSoon), amount) >
+                             session.framework().UncappedDeserved(queue, flavor);
+  };
+  absl::flat_hash_map<ResourceName, bool> has_share;  // By first flavor, which stands for the others.
+  return std::ranges::any_of(session.cluster().nodes(), [&](const auto& node) {
+    const auto& flavors = node->info.flavors;
+    if (!node->present || flavors.empty()) return node->present;
+    const auto [known, is_new] = has_share.try_emplace(flavors.front().second);
+    if (is_new) known->second = std::ranges::none_of(flavors, is_used_up);
+    if (!known->second) return false;
+    const Refusal refusal = FilterNode(session.profile().hooks(), task.shape(), *node, Horizon::kSoon);
+    return !refusal || refusal.eviction_helps;
+  });
+}
+
+// What the waiting tasks ask for, and one of each resource that a node may charge them beyond that.
+Resources Wanted(const Job& job) {
+  Resources wanted = job.waiting.total();
+  for (const Task* task : job.tasks) {
+    if (task->state == TaskState::kWaiting && !task->shape().possible_charges.empty())
+      wanted = wanted.Max(task->shape().possible_charges);
+  }
+  return wanted;
+}
+
 class ReclaimPolicy final : public VictimPolicy {
  public:
   // `needs` is what the job is known to need beyond what it has.
@@ -30,19 +62,20 @@ class ReclaimPolicy final : public VictimPolicy {
         framework_(session.framework()),
         queue_(*job.queue),
         draining_(draining),
+        wanted_(Wanted(job)),
         as_gang_(ClaimsAsGang(framework_, job)),
         reclaims_(Reclaims(session)),
         over_share_(framework_.CheckQuota(queue_, needs, QuotaLevel::kDeserved, Horizon::kSoon)) {
     for (const auto& [name, queue] : session.cluster().queues()) {
-      if (queue.get() == &queue_ || !JudgeQueue(job, *queue).allowed()) continue;
+      if (queue.get() == &queue_ || !JudgeQueue(*queue).allowed()) continue;
       for (const auto& [priority, bucket] : queue->buckets) {
         AddGroup({&bucket.assigned, queue.get(), bucket.allocated[ResourceName::Pods()]});
       }
     }
   }
 
-  Verdict WhyIneligible(const Preemptor& preemptor, const Task& victim) const override {
-    return JudgeQueue(preemptor.job, *victim.job->queue);
+  Verdict WhyIneligible(const Preemptor& /*preemptor*/, const Task& victim) const override {
+    return JudgeQueue(*victim.job->queue);
   }
 
   Eligibility MayTake(const Preemptor& /*preemptor*/, const Task& /*victim*/) const override {
@@ -51,7 +84,8 @@ class ReclaimPolicy final : public VictimPolicy {
 
   bool MayTakeFor(const Preemptor& preemptor, const Job& victim_job, const Task* single,
                   const Resources& freed) const override {
-    if (!as_gang_ && !framework_.MayClaim(queue_, preemptor.task.requests())) return false;
+    const Shape& shape = preemptor.task.shape();
+    if (!as_gang_ && !framework_.MayClaim(queue_, shape.requests.Max(shape.possible_charges))) return false;
     const Resources loss =
         single != nullptr ? RequestsEvictedTogether(*single) : victim_job.allocated.total();
     const bool is_pipelined = single != nullptr ? single->state == TaskState::kPipelined
@@ -71,6 +105,8 @@ class ReclaimPolicy final : public VictimPolicy {
     return framework_.Deserved(queue_, resource);
   }
 
+  QuotaLevel quota_level() const override { return QuotaLevel::kDeserved; }
+
   // A share comes before what other queues' jobs have or keep under a common parent.
   Preemptible Overridden(const Queue& level) const override {
     return {
@@ -79,11 +115,11 @@ class ReclaimPolicy final : public VictimPolicy {
   }
 
  private:
-  Verdict JudgeQueue(const Job& job, const Queue& other) const {
+  Verdict JudgeQueue(const Queue& other) const {
     if (!reclaims_) return Verdict::Deny("in another queue, and the conf does not reclaim");
     if (!other.info.reclaimable) return Verdict::Deny("in a queue that is not reclaimable");
     const Resources nothing;
-    if (!framework_.MayReclaim({queue_, nothing, other, nothing, job.waiting.total(), /*is_pipelined=*/true}))
+    if (!framework_.MayReclaim({queue_, nothing, other, nothing, wanted_, /*is_pipelined=*/true}))
       return Verdict::Deny("within their queue's share");
     return over_share_ ? Verdict::Deny("in another queue, and this job would exceed its own queue's share")
                        : Verdict::Allow();
@@ -92,15 +128,27 @@ class ReclaimPolicy final : public VictimPolicy {
   const Framework& framework_;
   const Queue& queue_;
   const absl::Span<Job* const> draining_;
+  const Resources wanted_;
   const bool as_gang_;
 
   const bool reclaims_;
   const bool over_share_;
 };
 
+// Whether running pods fill a queue above both jobs, so that nothing has drained there yet.
+bool ShareFullAncestor(const Job& job, const Job& other) {
+  for (const Queue* level = job.queue->parent; level != nullptr; level = level->parent) {
+    const auto is_full = [level](const ResourceName& resource, Amount /*amount*/) {
+      return level->usage.used[resource] >= level->info.capability[resource];
+    };
+    if (other.queue->IsWithin(*level) && job.waiting.total().FindFirst(is_full)) return true;
+  }
+  return false;
+}
+
 // What is reserved for overdue jobs counts in their queue, and can keep the queue from reclaiming a share
 // that it does not use. These are the tasks that `cycle` may overlook for that: those of jobs that come after
-// it, and those on nodes where it could start only by evicting.
+// it, those on nodes where it could start only by evicting, and those of other queues under a full ancestor.
 std::vector<Assignment> OverlookableTasks(const Session& session, const CycleState& cycle,
                                           const std::vector<Job*>& draining) {
   const Job& job = cycle.job;
@@ -114,11 +162,13 @@ std::vector<Assignment> OverlookableTasks(const Session& session, const CycleSta
   };
   std::vector<Assignment> assignments;
   for (const Job* owner : draining) {
-    if (owner == &job || owner->queue != job.queue || !owner->persisted.reservation.drains()) continue;
+    if (owner == &job || !owner->persisted.reservation.drains()) continue;
+    const bool is_sibling = owner->queue != job.queue;
+    if (is_sibling && !ShareFullAncestor(job, *owner)) continue;
     if (job.waiting.total().FindFirst(uses_up_share)) break;
-    const bool comes_later = session.framework().Before(job, *owner);
+    const bool gives_way = is_sibling || session.framework().Before(job, *owner);
     for (Task* task : PipelinedTasks(session, *owner)) {
-      if (comes_later || !could_start_on(*task->node)) assignments.push_back(Assignment::Of(*task));
+      if (gives_way || !could_start_on(*task->node)) assignments.push_back(Assignment::Of(*task));
     }
   }
   return assignments;
@@ -229,10 +279,12 @@ class Reclaim : public Action {
       return SaturatingAdd(job.queue->usage.Taken(resource, Horizon::kSoon), amount) >
              rules.Deserved(*job.queue, resource);
     };
+    const Shape* last = nullptr;
     const bool has_share = std::ranges::any_of(cycle.tasks, [&](const Task* task) {
-      return task->state == TaskState::kWaiting && !task->requests().FindFirst(over_share);
+      return task->state == TaskState::kWaiting && std::exchange(last, &task->shape()) != &task->shape() &&
+             !task->requests().FindFirst(over_share) && HasShareOnSomeNode(session, *task);
     });
-    if (!has_share || !rules.MayClaim(*job.queue, job.allocated.total() + job.waiting.total())) return false;
+    if (!has_share || !rules.MayClaim(*job.queue, job.allocated.total() + Wanted(job))) return false;
     // Listing the queues that borrow takes a pass over all of them.
     if (PutOff(index, cycle) || WaitsForRateLimit(session, cycle)) return false;
     cycle.search_hint.changes |= kTaskAssigned;

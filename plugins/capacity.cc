@@ -7,18 +7,38 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "plugins/shares/gpu_models.h"
 #include "plugins/shares/guarantees.h"
+#include "plugins/shares/queue_keys.h"
 #include "scheduler/base/text.h"
 #include "scheduler/session/plugin.h"
 
 namespace basalt {
 namespace {
 
-// `kUnlimited` if the share does not name the resource.
+// Whether the share names a part of the resource, such as one model of it.
+bool NamesPartOf(const Queue& queue, absl::string_view resource) {
+  const auto is_part = [resource](const ResourceName& key, Amount /*amount*/) {
+    return key.view() != resource &&
+           (BaseOf(key.view()) == resource || key.view().substr(0, key.view().find('@')) == resource);
+  };
+  return queue.info.guarantee.FindFirst(is_part) ||
+         std::ranges::any_of(queue.info.deserved.entries(),
+                             [&](const auto& each) { return is_part(each.first, each.second); });
+}
+
+// `kUnlimited` if the share does not name the resource. One that names some models and no total has none of
+// the others.
 Amount StatedDeserved(const Queue& queue, const ResourceName& resource) {
   const Amount deserved = queue.info.deserved[resource];
   const Amount guarantee = queue.info.guarantee[resource];
-  return deserved == kUnlimited && guarantee > 0 ? guarantee : std::max(deserved, guarantee);
+  if (deserved != kUnlimited) return std::max(deserved, guarantee);
+  if (guarantee > 0) return guarantee;
+  const size_t at = resource.view().find('@');
+  if (at == absl::string_view::npos) return kUnlimited;
+  const absl::string_view total = resource.view().substr(0, at);
+  return NamesPartOf(queue, total) && StatedDeserved(queue, ResourceName(total)) == kUnlimited ? 0
+                                                                                               : kUnlimited;
 }
 
 bool HasShare(const Queue& queue) { return queue.info.deserved != Limits() || !queue.info.guarantee.empty(); }
@@ -65,6 +85,20 @@ bool IsBorrowed(const Queue& queue, const ReclaimRequest& reclaim) {
   return !covered && reclaim.freed.FindFirst(unnamed_and_used);
 }
 
+// A preemptor lacks GPUs, and the victims are charged for GPUs of some model.
+Resources FreedWithParts(const ReclaimRequest& reclaim) {
+  Resources freed = reclaim.freed;
+  const auto add = [&](const ResourceName& key, Amount amount) {
+    const absl::string_view base = BaseOf(key.view());
+    if (base.size() < key.view().size() && reclaim.freed[ResourceName(base)] > 0) freed.Set(key, amount);
+  };
+  reclaim.loss.ForEach(add);
+  if (!reclaim.loss.empty()) return freed;
+  reclaim.borrower.usage.used.total().ForEach(add);
+  reclaim.borrower.usage.pipelined.total().ForEach(add);
+  return freed;
+}
+
 class Capacity final : public Plugin,
                        public QueueOrder,
                        public QueueCheck,
@@ -76,9 +110,10 @@ class Capacity final : public Plugin,
   explicit Capacity(Arguments& arguments)
       : tree_(arguments.Hierarchy()), ancestors_in_reclaim_(arguments.Int("ancestorReclaimLevel", 0)) {
     if (ancestors_in_reclaim_ < 0) arguments.Warn("ancestorReclaimLevel", "a negative level counts as 0");
-    for (const char* key :
-         {"capacity.DynamicResourceAllocationEnable", "capacity.DRAConsumableCapacityEnable"})
-      arguments.Warn(key, "Basalt does not allocate DRA claims");
+    arguments.Accept("capacity.DynamicResourceAllocationEnable");
+    arguments.Accept("capacity.DRAConsumableCapacityEnable");
+    if (const std::vector<std::string> labels = arguments.List("capacity.modelLabels"); !labels.empty())
+      AddPart(MakeGpuModels(labels));
   }
 
   bool NeedsTree() const override { return tree_; }
@@ -181,10 +216,15 @@ class Capacity final : public Plugin,
   }
 
   bool MayClaim(const SessionView& /*session*/, const Queue& queue, const Resources& wanted) const override {
-    return NamesAny(queue, wanted);
+    return NamesAny(queue, wanted) || wanted.FindFirst([&queue](const ResourceName& name, Amount /*amount*/) {
+      return NamesPartOf(queue, name.view());
+    });
   }
 
-  bool MayReclaim(const SessionView& /*session*/, const ReclaimRequest& reclaim) const override {
+  bool MayReclaim(const SessionView& session, const ReclaimRequest& asked) const override {
+    const Resources freed = HasPartialKeys(session.cluster) ? FreedWithParts(asked) : asked.freed;
+    const ReclaimRequest reclaim{asked.preemptor, asked.gain, asked.borrower,
+                                 asked.loss,      freed,      asked.is_pipelined};
     const auto below_guarantee = [&](const ResourceName& resource, Amount /*amount*/) {
       return reclaim.loss[resource] > 0 &&
              reclaim.UsedBy(reclaim.borrower, resource) - reclaim.loss[resource] <
@@ -200,6 +240,12 @@ class Capacity final : public Plugin,
   }
 
  private:
+  bool HasPartialKeys(const Cluster& cluster) const {
+    if (std::exchange(queues_version_, cluster.queues_version()) != cluster.queues_version())
+      has_partial_keys_ = !PartialKeysOf(cluster).empty();
+    return has_partial_keys_;
+  }
+
   Amount CapabilityOf(const Cluster& cluster, const Queue& queue, const ResourceName& resource) const {
     return CapabilityIn(cluster, cluster.capacity()[resource], queue, resource);
   }
@@ -217,6 +263,8 @@ class Capacity final : public Plugin,
   const bool tree_;
   const int64_t ancestors_in_reclaim_;
   Guarantees guarantees_;
+  mutable std::optional<uint64_t> queues_version_;
+  mutable bool has_partial_keys_ = false;
 };
 
 BASALT_REGISTER_PLUGIN("capacity", Capacity);

@@ -52,6 +52,7 @@ class Placement {
 
    private:
     bool QueueAllows(const Task& task) override { return placement_.QueueAllows(task, horizon()); }
+    QuotaLevel quota_level() const override { return placement_.quota_level_; }
     void OnNoNode(NodeChooser::Choice&& choice, const NodeSet* within) override {
       placement_.OnNoNode(std::move(choice), within);
     }
@@ -149,6 +150,11 @@ class Placement {
   }
 
   void OnNoNode(NodeChooser::Choice&& choice, const NodeSet* within) {
+    if (choice.by_queue_limit()) {
+      held_back_by_queue_ = true;
+      if (quota_level_ == QuotaLevel::kDeserved) return;
+      cycle_.hint.changes |= kQuotaChanged;
+    }
     const ClusterEvents helpful_events = choice.by_cluster_filter ? kResourcesFreed | kTaskAssigned : 0;
     cycle_.waits_for_resources |= !job_.infeasible;
     for (const auto& [refusal, nodes] : choice.fit_error.nodes) cycle_.hint.Add(refusal.lifted_by);

@@ -48,16 +48,18 @@ AssignResult EvictionAttempt::Assign(Task& task, const NodeSet* within) {
   session_.Move(task, TaskState::kPipelined, node);
   turn_of_[&task] = assigned_.size();
   assigned_.push_back(&task);
-  gained_ += task.requests();
+  requested_ += task.requests();
+  gained_ += task.charged();
   for (auto& [key, candidates] : candidate_nodes_) candidates.Reconsider(*node);
   return AssignResult::kAssigned;
 }
 
 Node* EvictionAttempt::FindFreeNode(const Task& task, const NodeSet* within) {
-  Node* free_now = session_.ChooseNode(task, Horizon::kNow, within).node;
+  Node* free_now = session_.ChooseNode(task, Horizon::kNow, within, policy_.quota_level()).node;
   if (free_now != nullptr && !session_.CheckNode(task, *free_now, Horizon::kSoon)) return free_now;
-  const NodeChooser::Choice soon = session_.ChooseNode(task, Horizon::kSoon, within);
+  const NodeChooser::Choice soon = session_.ChooseNode(task, Horizon::kSoon, within, policy_.quota_level());
   if (soon.by_cluster_filter) helpful_events_ |= kTaskAssigned;
+  if (soon.by_queue_limit()) helpful_events_ |= kQuotaChanged;
   for (const auto& [refusal, nodes] : soon.fit_error.nodes) helpful_events_ |= refusal.lifted_by.changes;
   return soon.node;
 }
@@ -76,7 +78,7 @@ Node* EvictionAttempt::PreemptOnNode(const Task& task, const NodeSet* within) {
   }
 
   const auto clear = [&](const Node& node) -> std::optional<ChosenBundles> {
-    const auto check = [&] { return session_.CheckNode(task, node, Horizon::kSoon); };
+    const auto check = [&] { return session_.CheckNode(task, node, Horizon::kSoon, policy_.quota_level()); };
     if (!check().eviction_helps) return std::nullopt;
     return EvictUntil(session_, policy_, preemptor, pool.On(node), ShortfallOn(node, task.requests()), check);
   };
@@ -142,14 +144,20 @@ Resources EvictionAttempt::QueueExcess(const Queue* queue) const {
       queue->demand.kept.total().empty() ? Preemptible{} : policy_.Overridden(*queue);
   Resources excess;
   gained_.ForEach([&](const ResourceName& resource, Amount /*amount*/) {
-    const Amount limit =
-        std::min(queue == job_.queue ? policy_.QueueLimit(resource)
-                                     : session_.framework().RealCapability(*queue, resource),
-                 queue->info.capability[resource] - KeptFrom(job_, *queue, resource, 0, overridden));
+    const Amount limit = std::min(
+        queue == job_.queue ? OwnLimit(resource) : session_.framework().RealCapability(*queue, resource),
+        queue->info.capability[resource] - KeptFrom(job_, *queue, resource, 0, overridden));
     excess.Set(resource,
                std::max<Amount>(0, SaturatingAdd(queue->usage.Taken(resource, Horizon::kSoon), -limit)));
   });
   return excess;
+}
+
+// What nodes charge beyond the requests is in no queue's demand, so a share that follows demand lacks it.
+Amount EvictionAttempt::OwnLimit(const ResourceName& resource) const {
+  const Amount limit = policy_.QueueLimit(resource);
+  if (gained_[resource] <= requested_[resource]) return limit;
+  return std::max(limit, session_.framework().UncappedDeserved(*job_.queue, resource));
 }
 
 Resources EvictionAttempt::BeyondUnreserved(const Resources& resources) const {

@@ -42,6 +42,7 @@ class EvictionAttempt {
   // `queue` is the job's or an ancestor. Null stands for what other queues' guarantees leave of the cluster.
   bool PreemptInQueue(const Queue* queue);
   Resources QueueExcess(const Queue* queue) const;
+  Amount OwnLimit(const ResourceName& resource) const;
   Resources BeyondUnreserved(const Resources& resources) const;
   bool QueuesFit() const;
   void ReprieveUnneededVictims();
@@ -63,7 +64,8 @@ class EvictionAttempt {
   absl::node_hash_map<std::pair<const Shape*, const NodeSet*>, CandidateNodes> candidate_nodes_;
   std::vector<Task*> assigned_;
   absl::flat_hash_map<const Task*, size_t> turn_of_;  // Its index in `assigned_`.
-  Resources gained_;                                  // What `assigned_` asks for.
+  Resources requested_;                               // By `assigned_`.
+  Resources gained_;                                  // What they are charged.
   ChosenBundles chosen_;
   bool costing_matters_ = false;
   const char* failure_ = nullptr;

@@ -143,7 +143,7 @@ std::vector<Bundle> ListBundles(const Framework& rules, absl::Span<const Candida
         bundles.push_back({.victim_job = victim_job, .cost = victim_job->WholeCost()});
         bundles[whole].cost.breaks_gang = bundles[whole].cost.victims > 0;
       }
-      bundles[whole].frees += task.requests();
+      bundles[whole].frees += task.charged();
       // An estimate: a budget that covers one of a job's pods mostly covers all.
       VictimCost& cost = bundles[whole].cost;
       cost.violations = std::max(cost.violations, cost.victims - allowed);
@@ -156,7 +156,7 @@ std::vector<Bundle> ListBundles(const Framework& rules, absl::Span<const Candida
     cost.violations = allowed == 0 ? 1 : 0;
     if (task.sub_group == nullptr || !task.sub_group->goes_whole()) {
       bundles.push_back(
-          {.victim_job = victim_job, .single = candidate, .cost = cost, .frees = task.requests()});
+          {.victim_job = victim_job, .single = candidate, .cost = cost, .frees = task.charged()});
       continue;
     }
     const auto [index, is_new] = listed_at.try_emplace(task.sub_group, bundles.size());
@@ -164,7 +164,7 @@ std::vector<Bundle> ListBundles(const Framework& rules, absl::Span<const Candida
       cost += victim_job->CostOfPeers(task);
       bundles.push_back({victim_job, candidate, cost, task.sub_group->assigned});
     }
-    bundles[index->second].frees += task.requests();
+    bundles[index->second].frees += task.charged();
   }
   SortByCost(rules, bundles);
   if (MarkBeyondSurplus(bundles)) SortByCost(rules, bundles);

@@ -68,6 +68,8 @@ class VictimPolicy {
 
   // The most that the preemptor's queue may have once the victims have gone.
   virtual Amount QueueLimit(const ResourceName& resource) const = 0;
+  // For what a node charges beyond the requests.
+  virtual QuotaLevel quota_level() const { return QuotaLevel::kRealCapability; }
   // What other jobs have or keep under the limit of `level`, and the preemptor need not leave to them.
   virtual Preemptible Overridden(const Queue& /*level*/) const { return {}; }
 

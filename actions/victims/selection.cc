@@ -71,7 +71,7 @@ class VictimSelector {
     Job& job = bundle.victim_job->job();
     const Task* single = bundle.whole() ? nullptr : bundle.single->task;
     if (single != nullptr && !single->assigned()) return std::nullopt;
-    if (!policy_.MayTakeFor(preemptor_, job, single, bundle.frees.Min(shortfall))) return std::nullopt;
+    if (!policy_.MayTakeFor(preemptor_, job, single, FreedFor(bundle, shortfall))) return std::nullopt;
     ChosenBundle chosen{.job = &job, .whole = bundle.whole()};
     const Resources allocated = job.allocated.total();
     const bool elastic = single != nullptr && job.CanSpare(*single);
@@ -94,6 +94,16 @@ class VictimSelector {
     if (part.size() > 1 && elastic) chosen.cost.breaks_gang = false;  // Its last members looked needed.
     chosen.quoted = bundle.whole() ? bundle.victim_job->Amortised(allocated, chosen.cost) : chosen.cost;
     return chosen;
+  }
+
+  // The part of what the bundle frees that the preemptor lacks. Derived resources are counted too generously
+  // to show every lack, so then it may be any of them.
+  Resources FreedFor(const Bundle& bundle, const Resources& shortfall) const {
+    Resources freed = bundle.frees.Min(shortfall);
+    if (!freed.empty() || !session_.cluster().AnyRuleConcerns(preemptor_.task.pod)) return freed;
+    bundle.frees.ForEach(
+        [&freed](const ResourceName& name, Amount amount) { freed.Set(name, IsDevice(name) ? amount : 0); });
+    return freed;
   }
 
   // Asked again, because earlier victims can change the answers.

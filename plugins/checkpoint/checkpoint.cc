@@ -47,7 +47,7 @@ class Checkpoints final : public Plugin,
     if (const absl::Duration grace = GracePeriod(victim); grace > absl::ZeroDuration()) {
       lost = std::min(lost, grace);
     }
-    return victim.requests().DominantShare(session.cluster.capacity()) *
+    return victim.charged().DominantShare(session.cluster.capacity()) *
            absl::ToDoubleSeconds(lost + restart_);
   }
 

@@ -33,7 +33,7 @@ class DominantResourceFairness final : public Plugin,
     };
     const Resources& giver = victim.job->allocated.total();
     const Resources& selector = preemptor.job.allocated.total();
-    const double after = gap(giver - victim.requests(), selector + preemptor.unassigned);
+    const double after = gap(giver - victim.charged(), selector + preemptor.unassigned);
     return after >= -kRounding && after < gap(giver, selector) ? Eligibility::kYes : Eligibility::kNo;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plugins/constraints/node_match.h"
+#include "plugins/dra/dra.h"
 #include "plugins/predicates/inter_pod_filter.h"
 #include "plugins/volumes/volumes.h"
 #include "scheduler/session/plugin.h"
@@ -59,9 +60,8 @@ class Predicates final : public Plugin, public NodeFilter {
         ports_(arguments.Bool("predicate.NodePortsEnable", true)) {
     AddPart(MakeVolumes(arguments));
     AddPart(MakeInterPodFilter(arguments));
+    AddPart(MakeDra(arguments));
     arguments.Accept("predicate.CacheEnable");
-    arguments.Accept("predicate.DynamicResourceAllocationEnable");
-    arguments.Warn("dynamicresources.filterTimeoutSeconds", "Basalt does not allocate DRA claims");
   }
 
   Refusal Filter(const Shape& shape, const Node& node, Horizon horizon) const override {

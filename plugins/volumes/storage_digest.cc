@@ -6,16 +6,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "plugins/volumes/matching.h"
+#include "scheduler/base/stable_hash.h"
 
 namespace basalt {
 namespace {
-
-// FNV-1a, because Abseil's hashes differ between processes.
-uint64_t StableHash(absl::string_view text) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char each : text) hash = (hash ^ static_cast<uint8_t>(each)) * 0x100000001b3;
-  return hash;
-}
 
 bool HasFreeVolume(const Storage& storage, const ClaimInfo& claim) {
   return std::ranges::any_of(storage.free_volumes(), [&](const auto& entry) {

@@ -90,6 +90,7 @@ void Cache::PutPod(PodInfo pod) {
   // No PodGroup can have such a name, so the pod stays with its own queue.
   if (pod.deletion_deadline != kNever && IsOfEarlierGroup(pod, cluster_.FindJob({pod.ns, pod.group})))
     pod.group = Symbol(absl::StrCat(pod.group.view(), "/", pod.queue.view()));
+  cluster_.Derive(pod);
   Task* const known = cluster_.FindTask(pod.uid);
   if (known != nullptr && !NoteUpdate(*known, pod)) return;
 
@@ -235,6 +236,7 @@ void Cache::EvictionFailed(absl::string_view uid, absl::Time rest_until) {
 // Nodes.
 
 void Cache::PutNode(NodeInfo node) {
+  cluster_.Derive(node);
   const Node* known = cluster_.FindNode(node.name);
   if (known != nullptr && known->present && known->info == node) return;
   // Images come and go all the time, and only ever change scores.

@@ -5,6 +5,7 @@
 
 #include "proto/k8s/objects.pb.h"
 #include "scheduler/codec/cluster_objects.h"
+#include "scheduler/codec/devices.h"
 #include "scheduler/codec/fields.h"
 #include "scheduler/codec/network_topology.h"
 #include "scheduler/codec/quota.h"
@@ -46,6 +47,17 @@ void RemoveByName(Stores& stores, const kube::ObjectKey& key) {
   (stores.Edit<Storage>().*kRemove)(Symbol(key.name));
 }
 
+// The plugin works out whom a change concerns.
+template <typename Store, auto kDecode>
+constexpr InputKind DeviceKind(const kube::Resource& resource) {
+  return {.resource = resource,
+          .decode = Into<Store, kDecode>,
+          .remove = RemoveFrom<Store>,
+          .events = 0,
+          .always = true,
+          .optional = true};
+}
+
 constexpr std::array kInputKinds = {
     InputKind{.resource = kube::kClaims,
               .decode = Into<Storage, DecodeClaim>,
@@ -84,6 +96,10 @@ constexpr std::array kInputKinds = {
               .remove = RemoveHyperNode,
               .always = true,
               .optional = true},
+    DeviceKind<DeviceClasses, DecodeDeviceClass>(kube::kDeviceClasses),
+    DeviceKind<Slices, DecodeSlice>(kube::kSlices),
+    DeviceKind<ResourceClaims, DecodeResourceClaim>(kube::kResourceClaims),
+    DeviceKind<ClaimTemplates, DecodeClaimTemplate>(kube::kClaimTemplates),
     InputKind{.resource = kube::kConfigMaps,
               .decode = Into<ConfigMaps, DecodeConfigMap>,
               .remove = RemoveFrom<ConfigMaps>,

@@ -201,6 +201,7 @@ absl::StatusOr<DecodedPod> PodDecoder::Decode(absl::string_view bytes) {
   info.may_preempt = spec.preemption_policy() != "Never";
   ReadMetadata(pod_->metadata(), info);
   ReadClaims(spec, info);
+  info.resource_claims = DecodeResourceClaims(*pod_);
   ReadStatus(pod_->status(), info);
   pod.evicted_for = EvictedFor(pod_->status());
   if (ours) ReadGroup(pod_->metadata(), pod);

@@ -8,6 +8,7 @@
 #include "scheduler/codec/fields.h"
 #include "scheduler/codec/pod_requests.h"
 #include "scheduler/codec/selectors.h"
+#include "scheduler/model/quantity.h"
 
 namespace basalt::codec {
 namespace {
@@ -96,17 +97,37 @@ std::vector<Symbol> NodeFeaturesFor(const k8s::PodSpec& spec) {
   return features;
 }
 
-bool IsSharedGpu(const ResourceName& name, Amount /*amount*/) {
-  return absl::StartsWith(name.view(), "volcano.sh/gpu-") ||
-         absl::StartsWith(name.view(), "volcano.sh/vgpu-");
-}
-
 absl::string_view FindUnsupported(const k8s::Pod& pod, const Resources& requests) {
-  if (!pod.spec().resource_claims().empty()) return "a DRA resource claim";
-  if (requests.FindFirst(IsSharedGpu)) return "a shared GPU";
+  const auto asks_for = [&requests](absl::string_view prefix) {
+    return requests.FindFirst([prefix](const ResourceName& name, Amount /*amount*/) {
+      return absl::StartsWith(name.view(), prefix);
+    });
+  };
   const std::string* numa = FindValue(pod.metadata().annotations(), kNumaPolicy);
   if (numa != nullptr && (*numa == "restricted" || *numa == "single-numa-node")) return "a NUMA policy";
-  return "";
+  if (asks_for("volcano.sh/gpu-")) return "a GPU in the gpu-share mode";
+  const auto is_ascend_share = [](const ResourceName& name, Amount /*amount*/) {
+    return absl::StartsWith(name.view(), "huawei.com/") &&
+           (absl::EndsWith(name.view(), "-memory") || absl::EndsWith(name.view(), "-core"));
+  };
+  if (requests.FindFirst(is_ascend_share)) return "a shared Ascend NPU";
+  if (asks_for("volcano.sh/vgpu-")) return kNeedsSharedGpu;
+  return pod.spec().resource_claims().empty() ? "" : kNeedsResourceClaim;
+}
+
+void AddContainers(const Repeated<k8s::Container>& containers, bool are_init, Shape& shape) {
+  for (int index = 0; index < containers.size(); ++index) {
+    const k8s::Container& container = containers[index];
+    Resources requests;
+    for (const k8s::QuantityEntry& entry : container.resources().requests()) {
+      if (!absl::StrContains(entry.key(), '/')) continue;
+      const ResourceName name(entry.key());
+      requests.Set(name, ParseAmount(name, entry.value().text()).value_or(0));
+    }
+    if (!requests.empty())
+      shape.containers.push_back(
+          {Symbol(container.name()), index, are_init, are_init && IsSidecar(container), std::move(requests)});
+  }
 }
 
 void AddNodeRules(const k8s::Pod& pod, Shape& shape) {
@@ -128,7 +149,10 @@ void AddNodeRules(const k8s::Pod& pod, Shape& shape) {
   }
   for (const k8s::Container& container : spec.init_containers()) shape.images.emplace_back(container.image());
   for (const k8s::Container& container : spec.containers()) shape.images.emplace_back(container.image());
-  if (shape.unsupported.empty()) shape.unsupported = Symbol(FindUnsupported(pod, shape.requests));
+  if (!shape.unsupported.empty()) return;
+  shape.unsupported = Symbol(FindUnsupported(pod, shape.requests));
+  AddContainers(spec.init_containers(), /*are_init=*/true, shape);
+  AddContainers(spec.containers(), /*are_init=*/false, shape);
 }
 
 }  // namespace
@@ -153,6 +177,26 @@ Shape DecodeShape(const k8s::Pod& pod, bool may_seek_node) {
   shape.anti_affinity = DecodePodTerms(spec.affinity().pod_anti_affinity(), pod.metadata().namespace_());
   if (may_seek_node) AddNodeRules(pod, shape);
   return shape;
+}
+
+std::vector<ResourceClaimUse> DecodeResourceClaims(const k8s::Pod& pod) {
+  std::vector<ResourceClaimUse> uses;
+  const auto& statuses = pod.status().resource_claim_statuses();
+  for (const k8s::PodResourceClaim& entry : pod.spec().resource_claims()) {
+    ResourceClaimUse use{Symbol(entry.name()), Symbol(entry.resource_claim_name()),
+                         Symbol(entry.resource_claim_template_name())};
+    const auto status = std::ranges::find(statuses, entry.name(), &k8s::PodStatus::Claim::name);
+    if (use.name.empty() && status != statuses.end()) {
+      if (status->resource_claim_name().empty()) continue;  // The controller says that it needs none.
+      use.name = Symbol(status->resource_claim_name());
+    }
+    if (use.name.empty() || std::ranges::count(uses, use.name, &ResourceClaimUse::name) == 0)
+      uses.push_back(std::move(use));
+  }
+  if (const std::string& name = pod.status().extended_resource_claim_status().resource_claim_name();
+      !name.empty())
+    uses.push_back({.name = Symbol(name)});
+  return uses;
 }
 
 }  // namespace basalt::codec

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "proto/k8s/core.pb.h"
+#include "scheduler/model/objects.h"
 #include "scheduler/model/shape.h"
 
 namespace basalt::codec {
@@ -9,5 +10,7 @@ namespace basalt::codec {
 // or could be moved does. A request that does not parse makes
 // the shape `unsupported`.
 Shape DecodeShape(const k8s::Pod& pod, bool may_seek_node);
+
+std::vector<ResourceClaimUse> DecodeResourceClaims(const k8s::Pod& pod);
 
 }  // namespace basalt::codec

@@ -17,6 +17,14 @@ Requirement DecodeRequirement(const k8s::Requirement& proto) {
   return {.key = Symbol(proto.key())};  // An operator that we do not know admits nothing.
 }
 
+k8s::Requirement RequirementOf(JsonView json) {
+  k8s::Requirement proto;
+  proto.set_key(json["key"].Text());
+  proto.set_op(json["operator"].Text());
+  for (const std::string& value : json["values"].Texts()) proto.add_values(value);
+  return proto;
+}
+
 }  // namespace
 
 std::vector<Symbol> DecodeNames(const Repeated<std::string>& names) {
@@ -47,20 +55,26 @@ NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& proto) {
   return {DecodeSelector({}, proto.match_expressions()), DecodeSelector({}, proto.match_fields())};
 }
 
+NodeTerm DecodeNodeTerm(JsonView json) {
+  k8s::NodeSelectorTerm proto;
+  for (const JsonView each : json["matchExpressions"].Items())
+    *proto.add_match_expressions() = RequirementOf(each);
+  for (const JsonView each : json["matchFields"].Items()) *proto.add_match_fields() = RequirementOf(each);
+  return DecodeNodeTerm(proto);
+}
+
 absl::StatusOr<Selector> DecodeSelector(JsonView json) {
   Selector selector;
   for (const auto& [key, value] : json["matchLabels"].Members())
     selector.requirements.push_back(Equals(key, value.Text()));
   for (const JsonView each : json["matchExpressions"].Items()) {
-    k8s::Requirement proto;
-    proto.set_key(each["key"].Text());
-    proto.set_op(each["operator"].Text());
+    const k8s::Requirement proto = RequirementOf(each);
     if (proto.op() != "In" && proto.op() != "NotIn" && proto.op() != "Exists" &&
         proto.op() != "DoesNotExist") {
       return absl::InvalidArgumentError(
           absl::StrCat("the operator ", Quote(proto.op()), " is not In, NotIn, Exists or DoesNotExist"));
     }
-    for (const std::string& value : each["values"].Texts()) proto.add_values(value);
+
     selector.requirements.push_back(DecodeRequirement(proto));
   }
   return selector;

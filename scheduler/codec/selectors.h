@@ -19,5 +19,6 @@ Selector DecodeSelector(const k8s::LabelSelector& proto);
 // Of a custom object. The error says which requirement is wrong.
 absl::StatusOr<Selector> DecodeSelector(JsonView json);
 NodeTerm DecodeNodeTerm(const k8s::NodeSelectorTerm& proto);
+NodeTerm DecodeNodeTerm(JsonView json);
 
 }  // namespace basalt::codec

@@ -129,7 +129,7 @@ class Daemon {
     evictor_.CarryOut(std::move(plan.evictions));
     StoreWaitingReservations(context_, statuses_, plan.changed_jobs);
     for (const PodAnnotation& annotation : plan.annotations) annotator_.Send(annotation);
-    for (Write& write : plan.writes) CarryOutWrite(context_, std::move(write));
+    for (Write& write : plan.writes) plugin_writer_.Send(std::move(write));
     for (Bind& bind : plan.binds) CarryOutBind(context_, std::move(bind));
     if (!std::exchange(writing_statuses_, true)) statuses_.Start();
     statuses_.OnJobsChanged(plan.changed_jobs);
@@ -227,6 +227,7 @@ class Daemon {
   ConfLoader conf_{context_, scheduler_, options_.conf};
   StatusWriter statuses_{context_};
   Evictor evictor_{context_, statuses_};
+  PluginWriter plugin_writer_{context_};
   PodAnnotator annotator_{context_};
   DryRun dry_run_;
   EvictionRecovery recovery_;

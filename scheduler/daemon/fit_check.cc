@@ -168,8 +168,11 @@ std::string WhyItCannotFit(const Cluster& cluster, const Scheduler& scheduler,
     if (!unreadable.ok()) return "";  // The API server has admitted it, and knows better.
     const bool ours = std::ranges::count(scheduler_names, pod.spec().scheduler_name()) > 0;
     all_ours &= ours;
-    tasks.push_back(
-        {&task, minimums_count ? task.min_available : 0, codec::DecodeShape(pod, /*may_seek_node=*/true)});
+    PodInfo info{.ns = Symbol(job.meta.id.ns),
+                 .shape = Shape::Intern(codec::DecodeShape(pod, /*may_seek_node=*/true)),
+                 .resource_claims = codec::DecodeResourceClaims(pod)};
+    cluster.Derive(info);
+    tasks.push_back({&task, minimums_count ? task.min_available : 0, *info.shape});
     if (const Symbol& unsupported = tasks.back().shape.unsupported; ours && !unsupported.empty())
       return absl::StrCat("task ", task.name, " needs ", unsupported.view(), ", which Basalt cannot check");
     if (const std::string claim = FindMissingClaim(cluster, job, task); !claim.empty())

@@ -60,6 +60,9 @@ std::string RemedyFor(const Explanation::Misfit& fit_error, int32_t lacking) {
                         any(ReasonCode::kTaint) ? ". Or tolerate the taints of the other nodes." : ".");
   }
   const int32_t pods = std::clamp(lacking, 1, fit_error.count());
+  if (any(ReasonCode::kQueueLimit))
+    return "Raise the queue's limit that is named above, or wait until its jobs give up that much.";
+  if (any(ReasonCode::kDevices)) return "Free or add devices that suit the pod, or change what it asks for.";
   if (any(ReasonCode::kTopology)) {
     return absl::StrCat("Free or add capacity for ", pods, pods == 1 ? " pod" : " pods",
                         " in one network domain, or allow a higher tier in its networkTopology.");

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/check.h"
 #include "scheduler/base/text.h"
+#include "scheduler/codec/devices.h"
 #include "scheduler/model/storage.h"
 
 namespace basalt::api {
@@ -91,7 +92,33 @@ class SubmissionReader {
   int uids_ = 0;
 };
 
+template <typename Info>
+absl::Status PutIfNew(absl::StatusOr<Info> info, const manifests::Document& document,
+                      const std::string& default_namespace, Stores& stores) {
+  if (!info.ok())
+    return absl::InvalidArgumentError(absl::StrCat(document.origin, ": ", info.status().message()));
+  if (!document.object["metadata"]["namespace"]) info->ns = Symbol(default_namespace);
+  if (!stores.Get<Tracked<Info>>().Find({info->ns, info->name}))
+    stores.Edit<Tracked<Info>>().Put(*std::move(info));
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+absl::Status TakeResourceClaims(std::vector<manifests::Document>& documents,
+                                const std::string& default_namespace, Stores& stores) {
+  absl::Status status;
+  std::erase_if(documents, [&](const manifests::Document& each) {
+    const std::string kind = each.object["kind"].Text();
+    if (kind != kube::kResourceClaims.kind && kind != kube::kClaimTemplates.kind) return false;
+    const std::string text = Json(each.object).Erase("status").Dump();
+    status.Update(kind == kube::kResourceClaims.kind
+                      ? PutIfNew(codec::DecodeResourceClaim(text), each, default_namespace, stores)
+                      : PutIfNew(codec::DecodeClaimTemplate(text), each, default_namespace, stores));
+    return true;
+  });
+  return status;
+}
 
 absl::StatusOr<std::vector<Submission>> ReadSubmissions(std::vector<manifests::Document> documents,
                                                         const Cluster& cluster,

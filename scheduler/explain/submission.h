@@ -30,4 +30,9 @@ absl::StatusOr<std::vector<Submission>> ReadSubmissions(std::vector<manifests::D
                                                         const WorkloadExpander::Options& options,
                                                         std::vector<std::string>& warnings);
 
+// Moves the ResourceClaims and ResourceClaimTemplates among the documents into the stores. One that exists is
+// kept.
+absl::Status TakeResourceClaims(std::vector<manifests::Document>& documents,
+                                const std::string& default_namespace, Stores& stores);
+
 }  // namespace basalt::api

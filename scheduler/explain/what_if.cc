@@ -157,7 +157,7 @@ class WhatIfRun {
     const Job& job = *task.job;
     const Job* preemptor = snapshot_.cluster().FindJob(beneficiary);
     const bool saves = task.state == TaskState::kPendingEviction && job.notice;
-    losses_[beneficiary].push_back({job.key, task.pod.name, task.node->name(), task.requests(),
+    losses_[beneficiary].push_back({job.key, task.pod.name, task.node->name(), task.charged(),
                                     std::max(snapshot_.now() - UnsavedSince(task), absl::ZeroDuration()),
                                     saves ? job.notice->deadline - snapshot_.now() : absl::ZeroDuration(),
                                     CauseOf(task, preemptor)});
@@ -286,8 +286,12 @@ absl::StatusOr<v1::WhatIfResponse> AnswerWhatIf(const Call& call, const WhatIfIn
                        ", which the scheduler does not watch at present, so the forecast goes without"));
     }
   }
+  std::vector<manifests::Document> documents = input.documents;
+  snapshot.cache().ChangeStores().MakeLocal();
+  BASALT_RETURN_IF_ERROR(
+      TakeResourceClaims(documents, input.default_namespace, snapshot.cache().ChangeStores()));
   auto submissions =
-      ReadSubmissions(input.documents, snapshot.cluster(), input.default_namespace, options, warnings);
+      ReadSubmissions(std::move(documents), snapshot.cluster(), input.default_namespace, options, warnings);
   if (!submissions.ok()) return submissions.status();
   if (submissions->size() > kMostJobs) return TooMany("jobs", submissions->size(), kMostJobs);
 

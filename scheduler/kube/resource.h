@@ -13,7 +13,8 @@ struct Resource {
   absl::string_view api_version;
   absl::string_view kind;
   absl::string_view plural;
-  bool custom = false;  // Custom resources speak only JSON.
+  bool custom =
+      false;  // It is read as JSON, which is all that custom resources speak, and a cluster may lack it.
 };
 
 inline constexpr Resource kConfigMaps{"v1", "ConfigMap", "configmaps"};
@@ -39,6 +40,11 @@ inline constexpr Resource kBatchJobs{"batch/v1", "Job", "jobs"};
 inline constexpr Resource kLeases{"coordination.k8s.io/v1", "Lease", "leases"};
 inline constexpr Resource kBudgets{"policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"};
 inline constexpr Resource kPriorityClasses{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"};
+inline constexpr Resource kDeviceClasses{"resource.k8s.io/v1", "DeviceClass", "deviceclasses", true};
+inline constexpr Resource kResourceClaims{"resource.k8s.io/v1", "ResourceClaim", "resourceclaims", true};
+inline constexpr Resource kClaimTemplates{"resource.k8s.io/v1", "ResourceClaimTemplate",
+                                          "resourceclaimtemplates", true};
+inline constexpr Resource kSlices{"resource.k8s.io/v1", "ResourceSlice", "resourceslices", true};
 inline constexpr Resource kPodGroups{"scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", true};
 inline constexpr Resource kQueues{"scheduling.volcano.sh/v1beta1", "Queue", "queues", true};
 inline constexpr Resource kHyperNodes{"topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", true};

@@ -9,6 +9,9 @@ namespace basalt {
 class Allocation {
  public:
   virtual ~Allocation() = default;
+  // True if it may be of something that a victim still has. While its task is pipelined it is then chosen
+  // again whenever the node is checked, since other victims may have gone or been reprieved.
+  virtual bool provisional() const { return false; }
 };
 
 // A task's allocations, from all plugins. It is cheap to copy, and nearly always empty.
@@ -17,6 +20,12 @@ class Allocations {
   bool empty() const { return first_ == nullptr; }
   void Add(std::shared_ptr<const Allocation> allocation) {
     if (allocation) first_ = std::make_shared<const Link>(Link{std::move(allocation), std::move(first_)});
+  }
+
+  bool provisional() const {
+    const Link* link = first_.get();
+    while (link != nullptr && !link->allocation->provisional()) link = link->next.get();
+    return link != nullptr;
   }
 
   // Null if there is none of that type.

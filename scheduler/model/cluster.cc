@@ -1,4 +1,5 @@
-// The cluster's tasks and nodes. Its jobs and queues are in `cluster_jobs.cc`.
+// The cluster's tasks and nodes. Its jobs and queues are in `cluster_jobs.cc`, and the resources that
+// plugins derive in `cluster_derived.cc`.
 #include "scheduler/model/cluster.h"
 
 #include <algorithm>
@@ -111,6 +112,7 @@ Task& Cluster::PutTask(PodInfo pod) {
   if (entry_existed) Unlist(task);
   task.pod = std::move(pod);
   if (IsNominated(task.pod)) nominated_.emplace(task.pod.spec_priority, &task);
+  for (ResourceRule* rule : resource_rules_) rule->OnPod(task, +1);
   const Symbol* role = task.pod.Setting(kRoleKey);
   task.role = role != nullptr ? *role : Symbol();
   task.ordinal = OrdinalOf(task.pod.name);
@@ -130,6 +132,7 @@ void Cluster::RemoveTask(Task& task) {
 }
 
 void Cluster::Unlist(Task& task) {
+  for (ResourceRule* rule : resource_rules_) rule->OnPod(task, -1);
   if (IsPending(task.pod)) shares_version_ += pending_shapes_.Count(task.pod.shape, -1) ? 1 : 0;
   if (IsNominated(task.pod)) nominated_.erase({task.pod.spec_priority, &task});
 }
@@ -155,6 +158,7 @@ void Cluster::ListInJob(Task& task, int sign) {
 }
 
 void Cluster::Count(Task& task, int sign) {
+  if (sign > 0) task.own_charge = OwnChargeOf(task);
   if (task.node != nullptr) CountOnNode(task, sign);
   if (task.state == TaskState::kReleasing && task.pod.deletion_deadline != kNever) {
     if (sign > 0) {
@@ -182,7 +186,7 @@ void Cluster::CountOnNode(Task& task, int sign) {
   ListTask(node.tasks, task, &Task::node_slot, sign);
   node.usage[task.presence()].Apply(task.requests(), sign);
   if (task.presence() != Presence::kReleasing) node.scoring_padding.Apply(task.shape().scoring_padding, sign);
-  if (node.present) usage_[task.presence()].Apply(task.requests(), sign);
+  if (node.present) usage_[task.presence()].Apply(task.charged(), sign);
   if (task.job == nullptr && task.presence() == Presence::kUsed) ++shares_version_;
   Touch(node);
 
@@ -225,6 +229,7 @@ void Cluster::PutNode(NodeInfo info) {
   node.info.allocatable.ForEach([](const ResourceName& name, Amount /*amount*/) { name.Pin(); });
   node.has_accelerators = HasAccelerators(node.info.allocatable);
   SetPresent(node, true);
+  for (Task* task : std::vector(node.tasks)) Recharge(*task);
 }
 
 void Cluster::RemoveNode(Node& node) {
@@ -245,7 +250,7 @@ void Cluster::SetPresent(Node& node, bool present) {
   node.present = present;
   node_count_ += sign;
   CountCapacity(node, sign);
-  for (const Task* task : node.tasks) usage_[task->presence()].Apply(task->requests(), sign);
+  for (const Task* task : node.tasks) usage_[task->presence()].Apply(task->charged(), sign);
   for (const Job* job : with_kept_slots_) {
     for (const KeptSlot& kept : job->kept_slots) {
       if (kept.vacant && kept.slot.node == node.name()) usage_.pipelined.Apply(kept.slot.requests, sign);

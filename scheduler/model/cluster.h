@@ -14,6 +14,7 @@
 #include "scheduler/model/node.h"
 #include "scheduler/model/pending_shapes.h"
 #include "scheduler/model/queue.h"
+#include "scheduler/model/resource_rule.h"
 #include "scheduler/model/scheduling_queue.h"
 #include "scheduler/model/stores.h"
 #include "scheduler/model/task.h"
@@ -71,7 +72,7 @@ class Cluster {
 
   // What shares are cut from: all of a usable node, and of a cordoned or unready one only what is in use.
   const Resources& capacity() const { return capacity_.total(); }
-  const Usage& usage() const { return usage_; }  // Over the present nodes.
+  const Usage& usage() const { return usage_; }  // What the tasks on present nodes are charged.
 
   const DemandTotal& demand() const { return demand_; }  // Over all queues.
   const PendingShapes& pending_shapes() const { return pending_shapes_; }
@@ -106,6 +107,18 @@ class Cluster {
 
   // The observers must outlive the cluster or the next call.
   void SetObservers(std::vector<ClusterObserver*> observers);
+
+  // The same goes for these. Call `RefreshDerived` for everything next.
+  void SetResourceRules(std::vector<ResourceRule*> rules);
+  // Has the rules add their resources, in place of any that were added before. Call it before each `Put`.
+  void Derive(PodInfo& pod) const;
+  void Derive(NodeInfo& node) const;
+  // Between sessions: follows the changes to the rules' inputs, and wakes the jobs that they concern. Returns
+  // when to call it again even if nothing changes.
+  absl::Time RefreshDerived(absl::Time now, bool everything = false);
+  // False if the pod is charged its requests on every node.
+  bool AnyRuleConcerns(const PodInfo& pod) const;
+  Resources ChargeOn(const Task& task, const Node& node) const;
 
   // `node` is null unless the state has a presence.
   // The task keeps its allocations only if it keeps its node.
@@ -156,6 +169,10 @@ class Cluster {
   static void CountInJob(const Task& task, int sign);
   void CountInQueue(Job& job, int sign);
   void CountInFormerQueue(Job& job, int sign);
+  std::unique_ptr<const Resources> OwnChargeOf(const Task& task) const;
+  void Recharge(Task& task);
+  void Rederive(Task& task);
+  void Rederive(Node& node);
   void Unlist(Task& task);  // From `pending_shapes_` and `nominated_`.
   void MoveNominated(int32_t priority);
   void ShowTasks(const Job& job, int sign);
@@ -205,6 +222,7 @@ class Cluster {
   uint64_t last_revision_ = 0;
 
   std::vector<ClusterObserver*> observers_;
+  std::vector<ResourceRule*> resource_rules_;
   Stores stores_;
   SchedulingQueue scheduling_queue_;
 };

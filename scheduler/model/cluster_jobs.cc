@@ -14,11 +14,11 @@ void ChargeUsage(Queue& queue, const Task& task, int sign) {
   const Presence presence = task.terminating() ? Presence::kReleasing : task.presence();
   if (presence == Presence::kNone) return;
   for (Queue* level = &queue; level != nullptr; level = level->parent)
-    level->usage[presence].Apply(task.requests(), sign);
+    level->usage[presence].Apply(task.charged(), sign);
 }
 
 void ChargeQueue(Queue& queue, int32_t priority, const Task& task, int sign) {
-  if (task.assigned()) queue.buckets[priority].allocated.Apply(task.requests(), sign);
+  if (task.assigned()) queue.buckets[priority].allocated.Apply(task.charged(), sign);
   ChargeUsage(queue, task, sign);
 }
 
@@ -109,9 +109,9 @@ Demand DemandOf(const Job& job, const Resources& capacity) {
 void Cluster::CountInJob(const Task& task, int sign) {
   Job& job = *task.job;
   job.counts[static_cast<size_t>(task.state)] += sign;
-  if (task.assigned()) job.allocated.Apply(task.requests(), sign);
+  if (task.assigned()) job.allocated.Apply(task.charged(), sign);
   if (task.state == TaskState::kWaiting) job.waiting.Apply(task.requests(), sign);
-  if (task.presence() == Presence::kReleasing) job.releasing.Apply(task.requests(), sign);
+  if (task.presence() == Presence::kReleasing) job.releasing.Apply(task.charged(), sign);
   if (task.state == TaskState::kFailed) job.failed.Apply(task.requests(), sign);
   if (IsMember(task)) {
     job.CountTies(task, sign);

@@ -41,6 +41,16 @@ struct ClaimUse {
   bool ephemeral = false;  // It is made for this pod, and must belong to it.
 };
 
+// A DRA claim that a pod needs.
+struct ResourceClaimUse {
+  bool operator==(const ResourceClaimUse&) const = default;
+
+  Symbol
+      entry;    // Its name within the pod. Empty for the claim that a scheduler makes for extended resources.
+  Symbol name;  // Empty until it has been made from its template.
+  Symbol template_name;
+};
+
 // What the loss of a pod means to the others of its job.
 enum class PodKind : uint8_t {
   kWorker,     // They go on, if they still make the minimum.
@@ -68,13 +78,17 @@ struct PodInfo {
     return value != nullptr ? value : labels.Find(key);
   }
 
+  const Resources& stated_requests() const { return (stated_shape ? stated_shape : shape)->requests; }
+
   std::string uid;
   Symbol ns;
   std::string name;
   Labels labels;
   Labels annotations;
-  std::shared_ptr<const Shape> shape;  // From `Shape::Intern`; never null.
-  std::vector<ClaimUse> claims;        // Each once.
+  std::shared_ptr<const Shape> shape;         // From `Shape::Intern`; never null.
+  std::shared_ptr<const Shape> stated_shape;  // Null unless a `ResourceRule` has made `shape` from it.
+  std::vector<ClaimUse> claims;               // Each once.
+  std::vector<ResourceClaimUse> resource_claims;
 
   // The PodGroup: the one in the annotation, else the one that the podgroup controller gives it. Empty
   // exactly when the pod belongs to another scheduler.
@@ -126,6 +140,9 @@ struct NodeInfo {
   bool ready = true;  // False only when a Ready condition is there and not True.
   std::vector<Symbol> declared_features;
   Labels annotations;  // Only those that a plugin has declared.
+  Resources derived;   // The part of `allocatable` that a `ResourceRule` has added.
+  // What is charged here of each first resource is also charged as the second, as with Kueue's flavors.
+  std::vector<std::pair<ResourceName, ResourceName>> flavors;
 };
 
 enum class GroupPhase : uint8_t { kPending, kInqueue, kRunning, kUnknown, kCompleted };

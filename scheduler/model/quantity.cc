@@ -108,7 +108,8 @@ absl::StatusOr<Amount> ParseAmount(const ResourceName& name, absl::string_view t
 }
 
 bool IsInBytes(absl::string_view resource) {
-  return resource == "memory" || resource == "ephemeral-storage" || absl::StartsWith(resource, "hugepages-");
+  return resource == "memory" || resource == "ephemeral-storage" ||
+         absl::StartsWith(resource, "hugepages-") || absl::StartsWith(resource, "memory.deviceclass/");
 }
 
 std::string FormatAmount(const ResourceName& name, Amount amount) {

@@ -7,9 +7,9 @@
 namespace basalt {
 
 const char* NameOf(ReasonCode code) {
-  constexpr std::array kNames = {"Other",    "Insufficient", "NodeSelector",  "Taint", "NodeUnavailable",
-                                 "Volumes",  "QueueLimit",   "ResourceQuota", "Fifo",  "Priority",
-                                 "Cooldown", "PluginLimit",  "Topology"};
+  constexpr std::array kNames = {"Other",    "Insufficient", "NodeSelector",  "Taint",  "NodeUnavailable",
+                                 "Volumes",  "QueueLimit",   "ResourceQuota", "Fifo",   "Priority",
+                                 "Cooldown", "PluginLimit",  "Topology",      "Devices"};
   return kNames.at(static_cast<size_t>(code));
 }
 

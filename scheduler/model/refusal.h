@@ -28,6 +28,7 @@ enum class ReasonCode : uint8_t {
   kCooldown,
   kPluginLimit,  // Something that a plugin counts, and that no node would bring.
   kTopology,
+  kDevices,
 };
 
 // As the API spells it, such as `NodeSelector`.

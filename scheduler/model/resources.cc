@@ -151,13 +151,20 @@ bool IsExtended(const ResourceName& name) {
   return absl::StrContains(name.view(), '/') && !absl::StrContains(name.view(), "kubernetes.io/");
 }
 
+absl::string_view BaseOf(absl::string_view resource) {
+  resource = resource.substr(0, resource.find('@'));
+  const size_t dimension_end = resource.find(".deviceclass/");
+  return dimension_end == absl::string_view::npos ? resource : resource.substr(dimension_end + 1);
+}
+
 bool IsAccelerator(const ResourceName& name) {
-  constexpr std::array<absl::string_view, 11> kWords = {
-      "gpu", "/mig-", "/tpu", "/npu", "/neuron", "/gaudi", "/Ascend", "/mlu", "/dcu", "/xpu", "/ppu"};
+  constexpr std::array<absl::string_view, 12> kWords = {"gpu",  "/mig-",   "/mig.",  "/tpu",
+                                                        "/npu", "/neuron", "/gaudi", "/Ascend",
+                                                        "/mlu", "/dcu",    "/xpu",   "/ppu"};
   const absl::string_view text = name.view();
-  return absl::StrContains(text, '/') && std::ranges::any_of(kWords, [text](absl::string_view word) {
-           return absl::StrContains(text, word);
-         });
+  return absl::StrContains(text, '/') && BaseOf(text) == text &&
+         std::ranges::any_of(kWords,
+                             [text](absl::string_view word) { return absl::StrContains(text, word); });
 }
 
 bool HasAccelerators(const Resources& resources) {

@@ -143,6 +143,9 @@ class Resources {
 
 // One that a device plugin or an operator adds to nodes, such as `nvidia.com/gpu` or `rdma/hca`.
 bool IsExtended(const ResourceName& name);
+// The resource that a Queue's key measures a part of: `nvidia.com/gpu` for `nvidia.com/gpu@H100`, and
+// `deviceclass/gpu` for `memory.deviceclass/gpu`. Any other name is its own.
+absl::string_view BaseOf(absl::string_view resource);
 // A GPU or the like, judged by the names that their makers use.
 bool IsAccelerator(const ResourceName& name);
 bool HasAccelerators(const Resources& resources);

@@ -88,6 +88,20 @@ struct InlineDisk {
   BASALT_HASHABLE(InlineDisk, id, read_only)
 };
 
+// The extended resources of one container.
+struct ContainerRequests {
+  Symbol name;
+  int32_t index = 0;  // Among the init containers, or among the others.
+  bool is_init = false;
+  bool is_sidecar = false;
+  Resources requests;
+  BASALT_HASHABLE(ContainerRequests, name, index, requests)
+};
+
+// Values of `Shape::unsupported` that a plugin takes back.
+inline constexpr absl::string_view kNeedsResourceClaim = "a DRA resource claim";
+inline constexpr absl::string_view kNeedsSharedGpu = "a shared GPU";
+
 // A pod's labels are not part of its shape, because the members of a gang differ in them.
 struct Shape {
   // The one shared copy of `shape`, so equal shapes have equal addresses. Usable on any thread.
@@ -113,13 +127,18 @@ struct Shape {
   std::vector<Toleration> tolerations;
   std::vector<Symbol> node_features;  // Those that a node must declare.
   std::vector<Spread> spread;
-  std::vector<Symbol> images;  // One for each container and init container, as written.
-  // A hard requirement that Basalt cannot check, as a noun phrase such as "a DRA resource claim". Such a
+  std::vector<Symbol> images;                 // One for each container and init container, as written.
+  std::vector<ContainerRequests> containers;  // Those that ask for any, the init containers first.
+  // One of each resource that a `ResourceRule` may charge it on some node, whether it requests that or not.
+  Resources possible_charges;
+  Symbol claims_digest;  // Tells apart pods whose DRA claims ask for different devices.
+  // A hard requirement that Basalt cannot check, as a noun phrase such as "a NUMA policy". Such a
   // pod waits.
   Symbol unsupported;
 
   BASALT_HASHABLE(Shape, requests, scoring_padding, host_ports, disks, affinity, anti_affinity, node_selector,
-                  required_nodes, preferred_nodes, tolerations, node_features, spread, images, unsupported)
+                  required_nodes, preferred_nodes, tolerations, node_features, spread, images, containers,
+                  possible_charges, claims_digest, unsupported)
 };
 
 // Whether the nodes' labels and taints let both go to the same nodes.

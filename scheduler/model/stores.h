@@ -44,6 +44,10 @@ class Stores {
     }
   }
 
+  // True where no API server stands behind the stores, as in a simulation. A plugin's writes then go nowhere.
+  bool is_local() const { return is_local_; }
+  void MakeLocal() { is_local_ = true; }
+
  private:
   // Not const, so that the linker cannot give two types one address.
   template <typename Store>
@@ -51,6 +55,7 @@ class Stores {
 
   std::map<const void*, std::any> stores_;
   std::set<std::string> unreadable_;
+  bool is_local_ = false;
 };
 
 }  // namespace basalt

@@ -108,10 +108,10 @@ std::vector<Task*> EvictedTogether(Task& task) {
 }
 
 Resources RequestsEvictedTogether(const Task& task) {
-  if (task.sub_group == nullptr || !task.sub_group->goes_whole()) return task.requests();
+  if (task.sub_group == nullptr || !task.sub_group->goes_whole()) return task.charged();
   Resources requests;
   for (const Task* each : task.sub_group->tasks) {
-    if (each->assigned()) requests += each->requests();
+    if (each->assigned()) requests += each->charged();
   }
   return requests;
 }

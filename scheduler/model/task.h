@@ -79,6 +79,9 @@ struct Task {
   const Shape& shape() const { return *pod.shape; }
   const Labels& annotations() const { return pod.annotations; }
   const Resources& requests() const { return pod.shape->requests; }
+  // What its job and its queue count for it. On a node that can be more than its requests; see
+  // `ResourceRule`.
+  const Resources& charged() const { return own_charge ? *own_charge : requests(); }
   Presence presence() const { return PresenceOf(state); }
   bool terminating() const { return state == TaskState::kReleasing || state == TaskState::kStuckTerminating; }
 
@@ -111,7 +114,8 @@ struct Task {
   // judged.
   std::optional<bool> within_capability;
   std::unique_ptr<RetryState> retry;
-  Allocations allocations;  // From when a session gave it its node. They are not stored.
+  Allocations allocations;                      // From when a session gave it its node. They are not stored.
+  std::unique_ptr<const Resources> own_charge;  // Null while it is charged its requests.
   mutable ParsedSettings settings;
 
   uint32_t node_slot = 0;       // Its index in `node->tasks`.

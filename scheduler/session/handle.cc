@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/model/checkpoint.h"
 #include "scheduler/model/names.h"
+#include "scheduler/session/paced_writes.h"
 #include "scheduler/session/session.h"
 
 namespace basalt {
@@ -61,6 +62,10 @@ void Handle::Annotate(const Task& task, const Annotation& annotation, absl::stri
   if ((known != nullptr ? known->view() : absl::string_view()) == value) return;
   session_.cluster_.FindTask(task.pod.uid)->EnsureRetryState().annotating.Set(key, Symbol(value));
   session_.plan_.annotations.push_back({PodRef::Of(task.pod), key, Symbol(value), wording});
+}
+
+void Handle::Send(const Job& job, Write write) {
+  Requeue(job, {.at = SendPaced(session_, std::move(write))});
 }
 
 void Handle::NoteCheckpoint(const Job& job, absl::Time reported) {

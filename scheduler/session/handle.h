@@ -35,6 +35,10 @@ class Handle {
   void Annotate(const Task& task, const Annotation& annotation, absl::string_view value,
                 PodAnnotation::Wording wording = {});
 
+  // For a write that is no part of a bind. The job is looked at again in a few seconds, and a call before
+  // then sends nothing.
+  void Send(const Job& job, Write write);
+
   // The job has saved its state, so an eviction would lose only the work since then.
   void NoteCheckpoint(const Job& job, absl::Time reported);
 

@@ -288,6 +288,8 @@ class ClusterFilter : public Hook {  // enablePredicate
   virtual bool TreatsAlike(const Task& /*a*/, const Task& /*b*/) const { return false; }
   // A shortcut. False promises that placing others of its job makes no node acceptable to the task.
   virtual bool DependsOnPeers(const Task& /*task*/) const { return true; }
+  // A shortcut. True promises the same answers for all tasks of this shape and queue for which it is true.
+  virtual bool JudgesByShape(const Task& /*task*/) const { return false; }
 };
 
 // What a scorer tells nodes apart by.
@@ -348,8 +350,16 @@ class BindRule : public Hook {  // enablePredicate
   virtual void Undo(const SessionView& /*session*/, const PreparedBind& /*bind*/,
                     std::vector<Write>& /*writes*/) const {}
 
+  // Holds back the bind of a task whose gang is being bound, while its node is busy with another pod. The
+  // answer is since when, or `kNever` to let it go. It is asked again and again, and after a minute the bind
+  // counts as refused.
+  virtual absl::Time NodeBusySince(const SessionView& /*session*/, const Task& /*task*/) const {
+    return kNever;
+  }
+
   // Annotations that the pod gets together with its node, so before any of its containers starts.
-  virtual void AnnotateBind(const Task& /*task*/, Labels& /*annotations*/) const {}
+  virtual void AnnotateBind(const SessionView& /*session*/, const Task& /*task*/,
+                            Labels& /*annotations*/) const {}
 };
 
 // Eviction.

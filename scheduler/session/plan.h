@@ -65,9 +65,13 @@ struct ObjectRef {
 
 // A plugin's change to an object. It is tried once, and the plugin sees the result in its input.
 struct Write {
-  ObjectRef object;
+  enum class Verb : uint8_t { kPatch, kPatchStatus, kCreate };
+
+  ObjectRef object;   // It may also be a Pod.
   std::string patch;  // A JSON merge patch. With `metadata.resourceVersion` it applies only to that version.
-  bool to_status = false;
+  Verb verb = Verb::kPatch;  // To create an object, `patch` is the whole of it.
+  // For an object that takes several writes in a row. One with another step is sent at once.
+  std::string step;
   // The object that the write is about, if that is another. There is one write for a subject at a time, and a
   // failure becomes a Warning event on it.
   std::optional<ObjectRef> subject;

@@ -14,15 +14,19 @@ namespace basalt {
 Scheduler::Scheduler(Cluster& cluster, SchedulerOptions options)
     : cluster_(cluster), rate_limiter_(options.max_evictions_per_minute), tuning_(options.tuning) {}
 
-Scheduler::~Scheduler() { cluster_.SetObservers({}); }
+Scheduler::~Scheduler() {
+  cluster_.SetResourceRules({});
+  cluster_.SetObservers({});
+}
 
 void Scheduler::SetProfile(std::unique_ptr<Profile> profile) {
+  cluster_.SetResourceRules(profile->hooks().resource_rules);
   cluster_.SetObservers(profile->hooks().observers);
   cluster_.SetQueueTree(std::ranges::any_of(profile->hooks().share_rules, &ShareRule::NeedsTree));
   chooser_ = std::make_unique<NodeChooser>(profile->hooks());
   profile_ = std::move(profile);
+  cluster_.RefreshDerived(absl::InfinitePast(), /*everything=*/true);
   // Other plugins read other settings.
-
   for (const auto& [key, job] : cluster_.jobs()) {
     job->changed = true;
     job->checked = false;
@@ -33,6 +37,7 @@ void Scheduler::SetProfile(std::unique_ptr<Profile> profile) {
 
 Plan Scheduler::RunSession(absl::Time now, absl::FunctionRef<void(absl::string_view)> on_step) {
   BASALT_CHECK(has_profile());
+  const absl::Time next_refresh = cluster_.RefreshDerived(now);
   Session session(cluster_, *profile_, *chooser_, rate_limiter_, now, ++sessions_, tuning_);
   const absl::Time next_opening = OpenSession(session);
   on_step("");
@@ -49,7 +54,7 @@ Plan Scheduler::RunSession(absl::Time now, absl::FunctionRef<void(absl::string_v
   ReleaseStrandedGangs(session);
   RunPreBind(session);
   Plan plan = std::move(session).Close();
-  plan.wake_at = std::min(plan.wake_at, next_opening);
+  plan.wake_at = std::min({plan.wake_at, next_opening, next_refresh});
 
   return plan;
 }

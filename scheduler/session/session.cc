@@ -9,6 +9,7 @@
 #include "scheduler/session/action.h"
 #include "scheduler/session/eviction.h"
 #include "scheduler/session/handle.h"
+#include "scheduler/session/nodes/charges.h"
 #include "scheduler/session/queue/equivalent_jobs.h"
 #include "scheduler/session/reservations/pipelined.h"
 
@@ -200,6 +201,28 @@ void Session::Requeue(Job& job) {
   UpdateTotals(job);
 }
 
+NodeChooser::Choice Session::ChooseNode(const Task& task, Horizon horizon, const NodeSet* within,
+                                        QuotaLevel quota_level) {
+  CountNominatedFor(task);
+  const auto choose = [&](QuotaLevel level) {
+    return chooser_.Choose(view(), task, horizon, within,
+                           TestCharges(cluster_, framework_, task, level, horizon));
+  };
+  NodeChooser::Choice choice = choose(QuotaLevel::kDeserved);
+  if (quota_level != QuotaLevel::kDeserved && choice.by_queue_limit()) choice = choose(quota_level);
+  return choice;
+}
+
+Refusal Session::CheckNode(const Task& task, const Node& node, Horizon horizon,
+                           QuotaLevel quota_level) const {
+  CountNominatedFor(task);
+  Refusal refusal = chooser_.Check(view(), task, node, horizon);
+  if (refusal && (!refusal.eviction_helps || quota_level != QuotaLevel::kDeserved)) return refusal;
+  const std::unique_ptr<NodeTest> charges = TestCharges(cluster_, framework_, task, quota_level, horizon);
+  Refusal limit = charges ? charges->Check(node) : Refusal();
+  return limit && (!refusal || !limit.eviction_helps) ? limit : refusal;
+}
+
 void Session::Move(Task& task, TaskState state, Node* node) {
   undo_log_.push_back(Assignment::Of(task));
   Allocations allocations = node == task.node ? task.allocations : Allocations();
@@ -213,6 +236,14 @@ void Session::Move(Task& task, TaskState state, Node* node) {
 void Session::Restore(const Assignment& earlier, TaskState state) {
   undo_log_.push_back(Assignment::Of(*earlier.task));
   cluster_.Move(*earlier.task, state, earlier.node, earlier.allocations);
+}
+
+void Session::Reassign(const Assignment& earlier, TaskState state) {
+  if (earlier.allocations.provisional()) {
+    Move(*earlier.task, state, earlier.node);
+  } else {
+    Restore(earlier, state);
+  }
 }
 
 void Session::Evict(Task& task) {
@@ -242,11 +273,30 @@ void Session::Delete(absl::Span<Task* const> victims, EvictionBatch batch) {
   plan_.evictions.push_back(std::move(batch));
 }
 
-void Session::BindAgain(const Task& task) {
+// `ReviewRefusedBinds` tries it again.
+bool Session::HoldBackBind(Task& task) {
+  constexpr absl::Duration kPause = absl::Milliseconds(100);
+  absl::Time since = kNever;
+  for (const BindRule* rule : profile_.hooks().bind_rules)
+    since = std::min(since, rule->NodeBusySince(view(), task));
+  if (since == kNever) return false;
+  RetryState& retry = task.EnsureRetryState();
+  retry.retry_at = now_ + kPause;
+  if (retry.refusals == 0) retry.refused_since = since;
+  if (since + absl::Seconds(10) < now_) {
+    retry.bind_node = task.node->name();
+    retry.bind_error = "the node has yet to start another pod";
+  }
+  Handle(*this).Requeue(*task.job, {.at = retry.retry_at});
+  return true;
+}
+
+void Session::BindAgain(Task& task) {
+  if (HoldBackBind(task)) return;
   const Queue* queue = task.job->charged_queue();
   Bind& bind = plan_.binds.emplace_back(Bind{PodRef::Of(task.pod), task.node->name(), task.job->key,
                                              queue != nullptr ? queue->name() : Symbol()});
-  for (const BindRule* rule : profile_.hooks().bind_rules) rule->AnnotateBind(task, bind.annotations);
+  for (const BindRule* rule : profile_.hooks().bind_rules) rule->AnnotateBind(view(), task, bind.annotations);
 }
 
 Plan Session::Close() && {
@@ -333,7 +383,9 @@ void Session::CloseCycle(CycleState& cycle) {
 
   const bool holds = job.count(TaskState::kPipelined) > 0;
 
-  if (holds && !WaitsOnlyForOwnNodes(*this, job))
+  // One that waits only for its plugins has its nodes checked again when they wake it.
+  const bool awaits_plugins = cycle.pre_bind && job.persisted.reservation.kind == Reservation::Kind::kPreBind;
+  if (holds && !awaits_plugins && !WaitsOnlyForOwnNodes(*this, job))
     cycle.hint.changes |= kResourcesFreed | kTaskAssigned | kQuotaChanged;
   for (const EvictionNotice& notice : job.persisted.reservation.notices)
     cycle.hint.Add({kAnnotated | kVictimsChanged, notice.deadline});

@@ -108,14 +108,12 @@ class Session {
   // Tasks.
 
   // As in Kubernetes, another scheduler's nominated pod keeps its node from all but higher priorities.
-  NodeChooser::Choice ChooseNode(const Task& task, Horizon horizon, const NodeSet* within = nullptr) {
-    cluster_.CountNominatedFrom(task.pod.spec_priority);
-    return chooser_.Choose(view(), task, horizon, within);
-  }
-  Refusal CheckNode(const Task& task, const Node& node, Horizon horizon) const {
-    cluster_.CountNominatedFrom(task.pod.spec_priority);
-    return chooser_.Check(view(), task, node, horizon);
-  }
+  // The quota level is for what a node charges beyond the task's requests. Nodes where that is within the
+  // queue's share come first.
+  NodeChooser::Choice ChooseNode(const Task& task, Horizon horizon, const NodeSet* within = nullptr,
+                                 QuotaLevel quota_level = QuotaLevel::kRealCapability);
+  Refusal CheckNode(const Task& task, const Node& node, Horizon horizon,
+                    QuotaLevel quota_level = QuotaLevel::kCapability) const;
   // For code that reads the free resources of nodes itself.
   void CountNominatedFor(const Task& task) const { cluster_.CountNominatedFrom(task.pod.spec_priority); }
   int CountNodesFor(const Task& task) const { return chooser_.CountNodesFor(cluster_, task); }
@@ -127,6 +125,8 @@ class Session {
   // Puts a task back on a node that it has had, with the allocations that it had there.
   void Restore(const Assignment& earlier) { Restore(earlier, earlier.state); }
   void Restore(const Assignment& earlier, TaskState state);
+  // The same for a task that is on no node. Provisional allocations are chosen again.
+  void Reassign(const Assignment& earlier, TaskState state);
   void Unassign(Task& task) { Move(task, TaskState::kWaiting, nullptr); }
   // An assumed task goes back to waiting, and any other becomes releasing.
   void Evict(Task& task);
@@ -139,7 +139,7 @@ class Session {
   // Has the plan delete tasks whose eviction is committed. `batch` has everything but the victims.
   void Delete(absl::Span<Task* const> victims, EvictionBatch batch);
   void Send(Write write) { plan_.writes.push_back(std::move(write)); }
-  void BindAgain(const Task& task);
+  void BindAgain(Task& task);
   void RecordEvent(ObjectEvent event) { plan_.events.push_back(std::move(event)); }
 
   // Turns the allocated tasks into binds, and returns the jobs to the scheduling queue.
@@ -151,6 +151,7 @@ class Session {
 
   CycleState& StartCycle(Job& job);
   std::vector<Assignment> NetMoves() const;
+  bool HoldBackBind(Task& task);
   void OfferFreedResources();
   void WakeForFreedResources();
   void CloseMoves(const std::vector<Assignment>& moves);

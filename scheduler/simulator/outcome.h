@@ -49,6 +49,7 @@ struct RunInterval {
 
 struct Outcome {
   absl::Duration length;
+  Resources allocatable;               // Of all nodes, with what plugins count on them.
   std::vector<JobOutcome> jobs;        // In the order of the workloads.
   std::vector<RunInterval> intervals;  // Only if they were asked for.
   std::vector<std::string> warnings;   // About the conf and the objects' settings.

@@ -147,6 +147,8 @@ void SimulatedJob::Report(absl::Time saved_at) {
 void SimulatedJob::EndInterval(Pod& pod, RunInterval::Ending ending) {
   const absl::Time from = std::exchange(pod.bound_at, kNever);
   if (from == kNever) return;
+  const Task* task = context_.cache.cluster().FindTask(pod.info.uid);
+  pod.charged = task != nullptr ? task->charged() : pod.info.shape->requests;
   pod.time_bound += context_.now - from;
   if (!context_.record_intervals) return;
   RunInterval& interval = context_.outcome.intervals.emplace_back(RunInterval{
@@ -169,7 +171,7 @@ void SimulatedJob::AddUpUsage(RunInterval::Ending ending) {
   finished_ = true;
   for (size_t i = 0; i < pods_.size(); ++i) {
     EndInterval(pods_[i], ending);
-    const Resources& requests = pods_[i].info.shape->requests;
+    const Resources& requests = pods_[i].charged;
     Accrue(outcome().used, requests, pods_[i].time_bound);
     Accrue(outcome().lost, requests, pods_[i].time_bound - progress_.Useful(i));
   }

@@ -47,6 +47,7 @@ class SimulatedJob {
  private:
   struct Pod {
     PodInfo info;
+    Resources charged;  // When it last ran.
     absl::Time bound_at = kNever;
     absl::Duration time_bound;  // In its earlier run intervals.
     absl::Duration lost;

@@ -48,6 +48,7 @@ class Simulation final : public LocalExecutor {
         checkpoints_(jobs_.size()) {
     scheduler_.SetProfile(std::move(profile));
     cache_.ChangeStores() = scenario.stores;
+    cache_.ChangeStores().MakeLocal();
     cache_.PutQueue({.name = Symbol("default")});
     for (const QueueInfo& queue : scenario.queues) cache_.PutQueue(queue);
     for (const NodeInfo& node : scenario.nodes) cache_.PutNode(node);
@@ -76,6 +77,7 @@ class Simulation final : public LocalExecutor {
     for (const auto& job : jobs_) {
       if (job) job->Conclude();
     }
+    for (const auto& node : cache_.cluster().nodes()) outcome_.allocatable += node->info.allocatable;
     outcome_.length = context_.now - scenario_.start;
     return std::move(outcome_);
   }

@@ -124,9 +124,10 @@ spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: 
 )");
   std::vector<std::string> arguments = {"apply"};
   for (const auto& entry : std::filesystem::directory_iterator(sandbox::SourcePath("deploy/examples"))) {
-    // The simulator's input and the reporting workload are tried by their own tests.
+    // The simulator's input, the reporting workload and the devices are tried by their own tests.
     const std::string name = entry.path().filename();
-    if (name.ends_with(".yaml") && name != "simulation.yaml" && name != "train.yaml")
+    if (name.ends_with(".yaml") && name != "simulation.yaml" && name != "train.yaml" &&
+        name != "devices.yaml")
       arguments.push_back("--filename=" + entry.path().string());
   }
   std::sort(arguments.begin() + 1, arguments.end());  // A Command follows its Job.

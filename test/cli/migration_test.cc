@@ -34,8 +34,8 @@ TEST_CASE_METHOD(Fixture, "preflight lists the live objects that Basalt would no
   Apply(Manifest{.name = "fine", .spec = "networkTopology: {mode: hard, highestTierAllowed: 1},"}.Yaml() +
         Manifest{.name = "shared", .spec = "queue: namespace/team,"}.Yaml() +
         Manifest{.name = "done", .spec = "queue: namespace/team,"}.Yaml() +
-        Manifest{.name = "sliced", .resources = "volcano.sh/vgpu-number: 1"}.Yaml() +
-        Manifest{.name = "foreign", .resources = "volcano.sh/vgpu-number: 1", .spec = "schedulerName: other,"}
+        Manifest{.name = "sliced", .resources = "volcano.sh/gpu-number: 1"}.Yaml() +
+        Manifest{.name = "foreign", .resources = "volcano.sh/gpu-number: 1", .spec = "schedulerName: other,"}
             .Yaml() +
         JobOf("circle",
               "tasks: [{name: a, replicas: 1, dependsOn: {name: [b]}, template: {spec: {POD}}},"
@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Fixture, "preflight lists the live objects that Basalt would no
   CHECK(result.code == 3);
   for (const char* words :
        {"failure objects Job default/shared could not start or restart: its PodGroup's spec.queue",
-        R"(Job default/sliced could not start or restart: task "w" needs a shared GPU)",
+        R"(Job default/sliced could not start or restart: task "w" needs a GPU in the gpu-share mode)",
         "Job default/circle could not start or restart: spec.tasks: dependsOn forms a cycle",
         "a Job of CronJob default/nightly could not start", "Queue far has spec.extendClusters",
         R"(new pods of PodGroup default/hosts would wait: spec.queue "namespace/team")",

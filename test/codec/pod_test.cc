@@ -10,12 +10,16 @@ namespace basalt::codec {
 TEST_CASE("a hard requirement that Basalt cannot check is named") {
   TestPod pod;
   std::string expected;
+  SECTION("gpu-share") {
+    pod.Container({{"volcano.sh/gpu-memory", "1"}});
+    expected = "a GPU in the gpu-share mode";
+  }
   SECTION("DRA") {
     pod.spec()->add_resource_claims()->set_name("gpu");
     expected = "a DRA resource claim";
   }
   SECTION("part of a GPU") {
-    pod.Container({{GENERATE("volcano.sh/gpu-memory", "volcano.sh/vgpu-number"), "1"}});
+    pod.Container({{"volcano.sh/vgpu-number", "1"}});
     expected = "a shared GPU";
   }
   SECTION("NUMA") {

@@ -1,2 +1,2 @@
-basalt_library(basalt_harness DEPS basalt_sandbox)
+basalt_library(basalt_harness DEPS basalt_nvidia basalt_sandbox)
 basalt_leave_unoptimised(basalt_harness)

@@ -8,6 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/check.h"
+#include "scheduler/kube/requests.h"
+#include "test/nvidia/objects.h"
 #include "test/sandbox/cluster/sandbox.h"
 
 namespace basalt::sandbox {
@@ -17,9 +19,10 @@ struct Flags {
   int nodes = 4;
   int zones = 2;
   int rack_size = 0;
+  std::string dra;
   bool run_processes = false;
   NodeOptions node;
-  ControlPlaneOptions control_plane = {.controller_manager = true};
+  ControlPlaneOptions control_plane = {.controller_manager = true, .newer_dra = true};
 };
 
 sem_t interrupted;
@@ -28,6 +31,19 @@ sem_t interrupted;
 void CatchInterruptions() {
   sem_init(&interrupted, 0, 0);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, [](int) { sem_post(&interrupted); });
+}
+
+absl::Status Publish(Sandbox& sandbox, const kube::Resource& resource, const std::vector<Json>& objects) {
+  for (const Json& object : objects)
+    BASALT_RETURN_IF_ERROR(sandbox.client().Call(kube::Create(resource, "", object.Dump())).status());
+  return absl::OkStatus();
+}
+
+absl::Status AddDevices(Sandbox& sandbox, const Flags& flags, const std::string& node) {
+  std::vector<Json> slices = flags.dra == "mig" ? nvidia::MigSlices(node, flags.node.gpus)
+                                                : std::vector{nvidia::GpuSlice(node, flags.node.gpus)};
+  slices.push_back(nvidia::ChannelSlice(node));
+  return Publish(sandbox, kube::kSlices, slices);
 }
 
 absl::Status AddNodes(Sandbox& sandbox, const Flags& flags) {
@@ -42,9 +58,13 @@ absl::Status AddNodes(Sandbox& sandbox, const Flags& flags) {
       node.labels["network.topology.nvidia.com/spine"] = absl::StrCat("block-", place);
     }
     node.labels["topology.kubernetes.io/zone"] = absl::StrCat("zone-", place % flags.zones);
+    if (!flags.dra.empty()) {
+      node.gpus = 0;
+      BASALT_RETURN_IF_ERROR(AddDevices(sandbox, flags, node.name));
+    }
     BASALT_RETURN_IF_ERROR(sandbox.AddNode(node));
   }
-  return absl::OkStatus();
+  return flags.dra.empty() ? absl::OkStatus() : Publish(sandbox, kube::kDeviceClasses, nvidia::Classes());
 }
 
 absl::Status Run(const Flags& flags) {
@@ -83,6 +103,9 @@ int main(int argc, char** argv) {
   app.add_option("--cpu", flags.node.cpu, "CPUs of each node");
   app.add_option("--memory", flags.node.memory, "Memory of each node");
   app.add_option("--gpus", flags.node.gpus, "nvidia.com/gpu of each node")->check(CLI::Range(0, 1000));
+  app.add_option("--dra", flags.dra,
+                 "Publish the GPUs as NVIDIA's DRA driver does: whole, or with MIG partitions")
+      ->check(CLI::IsMember({"whole", "mig"}));
   app.add_flag("--controller-manager,!--no-controller-manager", flags.control_plane.controller_manager,
                "Run kube-controller-manager (the default)");
   app.add_flag("--crds,!--no-crds", flags.control_plane.install_crds, "Apply deploy/crds (the default)");

@@ -261,6 +261,27 @@ TEST_CASE("what is reserved for overdue jobs does not keep their queue from recl
   CHECK_THAT(binds[0], Contains(pods == 1 ? "first-0" : "second-0"));
 }
 
+TEST_CASE("a borrower's overdue job does not keep a sibling from its share of a full parent") {
+  TestCluster cluster(ShippedConf("gpu-cluster"));
+  cluster.Add(MakeNode("n1", "8"));
+  cluster.Add(MakeQueue("root"));
+  cluster.Add(MakeQueue("top").Capability("cpu=2"));
+  for (const char* name : {"a", "b"}) {
+    cluster.Add(MakeQueue(name).Edit([](QueueInfo& queue) {
+      queue.parent = Symbol("top");
+      queue.deserved.Set(ResourceName::Cpu(), 1000);
+    }));
+  }
+  for (const char* name : {"first", "second"}) cluster.Add(MakeJob(name).Queue("a").On("n1"));
+  cluster.Add(MakeJob("overdue").Queue("a"));
+  REQUIRE(cluster.RunFor(absl::Minutes(70)) == Lines{"hold overdue-0 n1"});
+  cluster.Add(MakeJob("owner").Queue("b"));
+  CHECK(Count(cluster.RunFor(absl::Seconds(20)), "evict") == 1);
+  cluster.FinishAndRecreate();
+  CHECK(Only(cluster.Run(), "bind") == Lines{"bind owner-0 n1"});
+  CHECK(Count(cluster.RunFor(absl::Hours(5)), "evict") == 0);
+}
+
 TEST_CASE("an urgent pod does not open an overdue gang's reservation to lower jobs") {
   TestCluster cluster(ShippedConf("gpu-cluster"));
   for (const char* name : {"n1", "n2"}) cluster.Add(MakeNode(name, "4"));

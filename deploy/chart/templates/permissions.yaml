@@ -26,6 +26,11 @@ rules:
   # The network, from HyperNodes or from the levels of Volcano's label discovery.
   - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [volcano-controller-configmap], verbs: [list, watch]}
+  # Devices: DRA, and the names of the resources of shared GPUs.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    verbs: [list, watch]
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [volcano-vgpu-device-config], verbs: [list, watch]}
   # The gang size and annotations of pods that name no group.
   - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [get, list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
@@ -33,10 +38,12 @@ rules:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   {{- if $writes }}
-  # Binds, evictions, requests to save, volumes and statuses.
+  # Binds, evictions, requests to save, volumes, devices and statuses.
   - {apiGroups: [""], resources: [pods], verbs: [patch, delete]}
   - {apiGroups: [""], resources: [pods/binding, events], verbs: [create]}
-  - {apiGroups: [""], resources: [pods/status], verbs: [update]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [update, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [update, patch]}
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues/status], verbs: [update]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [create, update]}

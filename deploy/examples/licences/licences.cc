@@ -73,7 +73,7 @@ class Licences final : public Plugin,
     return FindSeat(session, task, unused);
   }
 
-  void AnnotateBind(const Task& task, Labels& annotations) const override {
+  void AnnotateBind(const SessionView& /*session*/, const Task& task, Labels& annotations) const override {
     if (const Seat* seat = task.allocations.Find<Seat>()) annotations.Set(kSeat.key(), Symbol(seat->name));
   }
 

@@ -67,10 +67,22 @@ Json RedactSchedulingStatus(JsonView status) {
   return kept;
 }
 
+// A driver's opaque configuration may hold anything, and no decision reads it.
+Json WithoutConfig(JsonView value) {
+  Json kept = value.IsObject() ? Json::Object() : Json(value);
+  for (const auto& [key, member] : value.Members()) {
+    if (key != "config" && key != "metadata") kept.Set(key, WithoutConfig(member));
+  }
+  return kept;
+}
+
 Json RedactCustomObject(const kube::Resource& resource, JsonView object) {
   Json kept = Json::Object({{"metadata", manifests::KeepConvertedFields("ObjectMeta", object["metadata"])}});
   if (resource.kind == kube::kJobs.kind) {
     kept.Set("spec", RedactJobSpec(object));
+  } else if (resource.api_version == kube::kResourceClaims.api_version) {
+    kept.Set("spec", WithoutConfig(object["spec"]));
+    if (object["status"]["allocation"]) kept.Set("status", WithoutConfig(object["status"]).Erase("devices"));
   } else {
     kept.Set("spec", codec::CopyMember(object, "spec"))
         .Set("status", RedactSchedulingStatus(object["status"]));

@@ -91,6 +91,23 @@ std::vector<std::string> Arguments::List(absl::string_view key) {
   return items;
 }
 
+std::vector<std::map<std::string, std::string>> Arguments::MapList(absl::string_view key) {
+  std::vector<std::map<std::string, std::string>> maps;
+  const Entry* entry = Find(key);
+  if (entry == nullptr) return maps;
+  bool is_valid = entry->kind == Kind::kList;
+  for (const Entry& item : entry->children) {
+    is_valid &= item.kind == Kind::kMap;
+    auto& map = maps.emplace_back();
+    for (const Entry& member : item.children) {
+      is_valid &= member.kind == Kind::kScalar;
+      map[member.key] = member.text;
+    }
+  }
+  if (!is_valid) Refuse(key, "a list of maps of single values is expected");
+  return maps;
+}
+
 Arguments& Arguments::Map(absl::string_view key) {
   const Entry* entry = Find(key);
   if (entry != nullptr && entry->kind != Kind::kMap) Refuse(key, "a map of keys to values is expected");

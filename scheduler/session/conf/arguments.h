@@ -40,6 +40,8 @@ class Arguments {
   // The index of the value among `options`. The first is the fallback.
   int Choice(absl::string_view key, const std::vector<std::string>& options);
   std::vector<std::string> List(absl::string_view key);
+  // A list of maps of single values.
+  std::vector<std::map<std::string, std::string>> MapList(absl::string_view key);
   // The map under `key`, perhaps empty. It lives as long as this, and its mistakes count as this one's.
   Arguments& Map(absl::string_view key);
   std::vector<std::string> Keys() const;

@@ -1,6 +1,7 @@
 #include "scheduler/session/conf/profile.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/spelling.h"
@@ -189,6 +190,7 @@ class Profile::Loader {
     Collect(named, item.IsOn("Predicate"), hooks.cluster_filters);
     Collect(named, item.IsOn("Predicate"), hooks.domain_sources);
     Collect(named, item.IsOn("Predicate"), hooks.bind_rules);
+    Collect(named, item.IsOn("Predicate"), hooks.resource_rules);
     Collect(named, true, hooks.job_hooks);
     Collect(named, item.IsOn("NodeOrder"), hooks.node_scorers);
     Collect(named, item.IsOn("NodeOrder"), hooks.cluster_scorers);
@@ -231,8 +233,6 @@ absl::StatusOr<std::unique_ptr<Profile>> Profile::Load(absl::string_view conf) {
 
 absl::string_view Profile::BuiltInConf() {
   return
-#include <ranges>
-
 #include "built_in_conf.inc"
       ;
 }

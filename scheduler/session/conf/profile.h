@@ -51,6 +51,7 @@ struct Hooks {
   Tiers<PreemptionRule> preemption_rules;
   std::vector<const SettingsCheck*> settings_checks;
   std::vector<ClusterObserver*> observers;
+  std::vector<ResourceRule*> resource_rules;
   std::vector<ExternalCaller*> external_callers;
   std::vector<const TwinRule*> twin_rules;
   std::vector<const Action*> actions;  // The plugins' own, which run after the conf's.

@@ -6,7 +6,7 @@ namespace basalt {
 
 AssignResult FreeNodeFinder::Assign(Task& task, const NodeSet* within) {
   if (!QueueAllows(task)) return AssignResult::kOverQuota;
-  NodeChooser::Choice choice = session_.ChooseNode(task, horizon_, within);
+  NodeChooser::Choice choice = session_.ChooseNode(task, horizon_, within, quota_level());
   if (choice.node != nullptr) {
     session_.Move(task, horizon_ == Horizon::kNow ? TaskState::kAllocated : TaskState::kPipelined,
                   choice.node);

@@ -61,6 +61,7 @@ class FreeNodeFinder : public NodeFinder {
 
  protected:
   virtual bool QueueAllows(const Task& /*task*/) { return true; }
+  virtual QuotaLevel quota_level() const { return QuotaLevel::kRealCapability; }
   virtual void OnNoNode(NodeChooser::Choice&& /*choice*/, const NodeSet* /*within*/) {}
 
  private:

@@ -67,11 +67,12 @@ int CountPossible(const Cluster& cluster, const NodeRanking& ranking) {
 }  // namespace
 
 NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& task, Horizon horizon,
-                                        const NodeSet* within) {
+                                        const NodeSet* within, std::unique_ptr<NodeTest> last_test) {
   if (!task.shape().unsupported.empty()) return {.fit_error = {task.pod.name, task.pod.shape}};
 
   NodeRanking& ranking = RankingFor(view.cluster, task.pod.shape, horizon);
-  const Tests tests = PrepareTests(view, task, horizon);
+  Tests tests = PrepareTests(view, task, horizon);
+  if (last_test) tests.emplace_back(nullptr, std::move(last_test));
   for (const auto& [plugin, test] : tests) {
     if (Refusal refusal = test->RefusalOfAll()) {
       refusal.plugin = plugin;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -20,6 +21,11 @@ class NodeChooser {
     // The rest is for when there is no node.
     FitError fit_error;
     bool by_cluster_filter = false;  // So tasks elsewhere matter, and a task of the same shape may differ.
+
+    bool by_queue_limit() const {
+      return std::ranges::any_of(fit_error.nodes,
+                                 [](const auto& each) { return each.first.code == ReasonCode::kQueueLimit; });
+    }
   };
 
   explicit NodeChooser(const Hooks& hooks) : hooks_(hooks) {}
@@ -27,7 +33,9 @@ class NodeChooser {
   // The node with the highest score among all that take the task; of equals, the one with the higher
   // `NodeScorer` part, and then the first by name. With `within`, only those nodes are looked at, and
   // the fit error has only the refusals of `ClusterFilter`s.
-  Choice Choose(const SessionView& view, const Task& task, Horizon horizon, const NodeSet* within = nullptr);
+  // `last_test` comes after those of the plugins.
+  Choice Choose(const SessionView& view, const Task& task, Horizon horizon, const NodeSet* within = nullptr,
+                std::unique_ptr<NodeTest> last_test = nullptr);
   Refusal Check(const SessionView& view, const Task& task, const Node& node, Horizon horizon) const;
   // How many nodes would take the task if they were empty.
   int CountNodesFor(const Cluster& cluster, const Task& task);

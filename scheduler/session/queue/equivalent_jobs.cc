@@ -64,6 +64,10 @@ bool FailsForEquivalents(const SessionView& view, const Job& representative, con
     return false;
   // Such a filter may refuse a pod for its labels, and those of equivalent jobs differ.
   return std::ranges::none_of(hooks.cluster_filters, [&](const ClusterFilter* filter) {
+    const auto by_shape = [filter](const Task* task) { return filter->JudgesByShape(*task); };
+    if (std::ranges::all_of(representative.tasks, by_shape) &&
+        std::ranges::all_of(next_equivalent.tasks, by_shape))
+      return false;
     return std::ranges::any_of(representative.tasks, [&](const Task* task) {
       return filter->PrepareFilter(view, *task, Horizon::kNow) != nullptr;
     });

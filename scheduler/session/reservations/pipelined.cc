@@ -31,10 +31,15 @@ bool IsVictimOfReservation(const Task& task) {
 }
 
 bool AssignmentHolds(Session& session, Task& task) {
-  const Node& node = *task.node;
-  const Transaction trial(session);
+  const Assignment assignment = Assignment::Of(task);
+  Transaction trial(session);
   session.Unassign(task);
-  return !session.CheckNode(task, node, Horizon::kSoon);
+  if (session.CheckNode(task, *assignment.node, Horizon::kSoon)) return false;
+  if (assignment.state == TaskState::kPipelined && assignment.allocations.provisional()) {
+    session.Reassign(assignment, assignment.state);
+    trial.Commit();
+  }
+  return true;
 }
 
 bool NodesAreLost(Session& session, const Job& job) {
@@ -171,7 +176,7 @@ void AllocatePipelined(Session& session, Job& job) {
         session.framework().CheckQuota(*job.queue, task.requests(), quota_level, Horizon::kNow)) {
       return;
     }
-    session.Restore(assignment, TaskState::kAllocated);
+    session.Reassign(assignment, TaskState::kAllocated);
   };
   const std::vector<Assignment> all = assignments;
   // A member with an affinity to another fits only after it, hence the rounds.
@@ -184,9 +189,9 @@ void AllocatePipelined(Session& session, Job& job) {
   std::ranges::copy_if(all, std::back_inserter(early), [](const Assignment& each) {
     return each.task->assigned() && each.task->sub_group != nullptr && each.task->sub_group->short_by() > 0;
   });
-  for (const Assignment& assignment : early) session.Restore(assignment);
+  for (const Assignment& each : early) session.Move(*each.task, each.state, each.node);
   if (session.framework().AwaitsGang(job)) return;
-  for (const Assignment& assignment : assignments) session.Restore(assignment);
+  for (const Assignment& assignment : assignments) session.Reassign(assignment, assignment.state);
   if (!NeedsVictimsGone(session, job)) transaction.Commit();
 }
 

@@ -1,50 +1,22 @@
 #include "scheduler/session/reservations/pre_bind.h"
 
 #include <algorithm>
-#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/session/handle.h"
+#include "scheduler/session/paced_writes.h"
 #include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt {
 namespace {
 
-// A write whose result the API server does not show by then is sent again.
-constexpr absl::Duration kWriteRetry = absl::Seconds(5);
 constexpr absl::Duration kFirstPreBindBackoff = absl::Seconds(30);
 constexpr absl::Duration kLongestPreBindBackoff = absl::Minutes(10);
-
-// When a write was last sent about each subject, as long as that matters.
-struct SentWrites {
-  std::map<std::tuple<std::string, Symbol, Symbol, std::string>, absl::Time> sent_at;
-  absl::Time next_sweep = absl::InfinitePast();
-};
 
 std::vector<Task*> AllocatedTasks(const Session& session, CycleState& cycle) {
   std::vector<Task*> allocated = session.TasksOf(cycle);
   std::erase_if(allocated, [](const Task* task) { return task->state != TaskState::kAllocated; });
   return allocated;
-}
-
-void Send(Session& session, CycleState& cycle, std::vector<Write> writes) {
-  const absl::Time now = session.now();
-  auto& [sent_at, next_sweep] = Handle(session).Edit<SentWrites>();
-  if (next_sweep <= now) {
-    std::erase_if(sent_at, [now](const auto& entry) { return entry.second + kWriteRetry <= now; });
-    next_sweep = now + kWriteRetry;
-  }
-  for (Write& write : writes) {
-    const ObjectRef& subject = write.subject ? *write.subject : write.object;
-    absl::Time& last =
-        sent_at.try_emplace({subject.kind, subject.ns, subject.name, subject.uid}, absl::InfinitePast())
-            .first->second;
-    if (last + kWriteRetry <= now) {
-      last = now;
-      session.Send(std::move(write));
-    }
-    cycle.LookAgainAt(last + kWriteRetry);
-  }
 }
 
 void UndoAbandoned(Session& session, Job& job) {
@@ -123,7 +95,7 @@ void PrepareBinds(Session& session, CycleState& cycle) {
     cycle.pre_bind = wait->reason;
     cycle.LookAgainAt(reservation.free_since + wait->timeout);
   }
-  if (!writes.empty()) Send(session, cycle, std::move(writes));
+  for (Write& write : writes) cycle.LookAgainAt(SendPaced(session, std::move(write)));
 }
 
 }  // namespace

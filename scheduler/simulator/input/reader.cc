@@ -129,6 +129,7 @@ class ScenarioReader {
     constexpr size_t kMostNodes = 100'000;
     if (scenario_.nodes.size() + parameters.copies > kMostNodes)
       return object.Refuse(absl::StrCat("with it there are more than ", kMostNodes, " nodes"));
+    if (parameters.copies > 1) copied_nodes_[NameOf(object)] = parameters;
     for (int copy = 0; copy < parameters.copies; ++copy) {
       NodeInfo& each = scenario_.nodes.emplace_back(node);
       each.name = Symbol(parameters.NameOfCopy(NameOf(object), copy));
@@ -207,11 +208,33 @@ class ScenarioReader {
   void AddInputs(const codec::InputKind& kind) {
     if (!kind.simulated) return;
     for (const Field& object : Take(std::string(kind.resource.kind))) {
-      const absl::StatusOr<codec::StoreUpdate> put =
-          kind.decode(kind.resource.custom ? object.view().Dump() : ToProtobuf(kind.resource, object));
-      if (!put.ok()) return object.Refuse(put.status().message());
-      (*put)(scenario_.stores);
+      for (const std::string& bytes :
+           kind.resource.custom ? CopiesOf(object.view()) : std::vector{ToProtobuf(kind.resource, object)}) {
+        const absl::StatusOr<codec::StoreUpdate> put = kind.decode(bytes);
+        if (!put.ok()) return object.Refuse(put.status().message());
+        (*put)(scenario_.stores);
+      }
     }
+  }
+
+  // A ResourceSlice is copied with its node.
+  std::vector<std::string> CopiesOf(JsonView object) const {
+    const auto node = copied_nodes_.find(object["spec"]["nodeName"].Text());
+    if (node == copied_nodes_.end() || !object["spec"]["pool"].IsObject()) return {object.Dump()};
+    std::vector<std::string> copies;
+    for (int copy = 0; copy < node->second.copies; ++copy) {
+      const auto renamed = [&](JsonView parent, const char* field) {
+        return Json(parent).Set(field, node->second.NameOfCopy(parent[field].Text(), copy));
+      };
+      const Json spec =
+          renamed(object["spec"], "nodeName").Set("pool", renamed(object["spec"]["pool"], "name"));
+      copies.push_back(
+          Json::Object({{"metadata", Json::Object({{"name", node->second.NameOfCopy(
+                                                                object["metadata"]["name"].Text(), copy)}})},
+                        {"spec", spec}})
+              .Dump());
+    }
+    return copies;
   }
 
   // A dump of a cluster goes on from the newest time in it.
@@ -239,6 +262,7 @@ class ScenarioReader {
   std::map<std::string, std::string> origins_;
   std::set<std::string> owners_;  // UIDs.
   std::set<Symbol> node_names_;
+  std::map<std::string, Parameters> copied_nodes_;
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ simulator::ResourceHours Demand(const simulator::Scenario& scenario) {
   for (const simulator::Workload& workload : scenario.workloads) {
     for (const PodInfo& pod : workload.pods) simulator::Accrue(demand, pod.shape->requests, absl::Hours(1));
   }
-  demand.erase("pods");
+
   return demand;
 }
 
@@ -57,9 +57,11 @@ Run Run::Of(const simulator::Scenario& scenario, std::string conf, simulator::Ou
   for (auto& [priority, each] : by_priority) run.waits_by_priority[priority] = WaitsOf(std::move(each));
 
   simulator::ResourceHours capacity;
-  for (const NodeInfo& node : scenario.nodes)
-    simulator::Accrue(capacity, node.allocatable, run.outcome.length);
-  for (const auto& [resource, hours] : Demand(scenario)) {
+  simulator::Accrue(capacity, run.outcome.allocatable, run.outcome.length);
+  simulator::ResourceHours shown = Demand(scenario);
+  shown.insert(used.begin(), used.end());
+  shown.erase("pods");
+  for (const auto& [resource, hours] : shown) {
     run.lost[resource] = lost[resource];
     run.utilisation[resource] = capacity[resource] > 0 ? used[resource] / capacity[resource] : 0;
   }

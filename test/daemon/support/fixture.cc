@@ -17,7 +17,7 @@ struct Shared {
         {"delete", "validatingadmissionpolicybinding", "basalt-queue-deletes"}));
   }
 
-  harness::Harness harness;
+  harness::Harness harness{{.newer_dra = true}};
   kube::ClusterConfig account = Must(kube::LoadKubeconfig({harness.InstallPermissions()}));
 };
 

@@ -63,4 +63,12 @@ void Subtract(Footprint& total, const Footprint& part) {
   for (const auto& [name, amount] : part) total[name] -= amount;
 }
 
+Footprint FootprintOnNode(JsonView pod) {
+  Footprint footprint = PodFootprint(pod["spec"]);
+  footprint.erase("volcano.sh/vgpu-memory-percentage");
+  for (const JsonView each : pod["status"]["extendedResourceClaimStatus"]["requestMappings"].Items())
+    footprint.erase(each["resourceName"].Text());
+  return footprint;
+}
+
 }  // namespace basalt::sandbox

@@ -19,6 +19,8 @@ Footprint ReadFootprint(JsonView resources);
 
 // The most that a pod requests at any point of its life, with its overhead and one of `pods`.
 Footprint PodFootprint(JsonView pod_spec);
+// The same without the extended resources that a claim provides, or that no node lists.
+Footprint FootprintOnNode(JsonView pod);
 
 void Add(Footprint& total, const Footprint& part);
 void Subtract(Footprint& total, const Footprint& part);

@@ -59,8 +59,7 @@ void Kubelets::OnPod(const kube::WireObject& object) {
   pod.node = object.json["spec"]["nodeName"].Text();
   pod.life.Observe(object.json, absl::Now());
   // Charging anew follows a resize.
-  if (!pod.charged.empty())
-    Charge(pod, pod.life.finished() ? Footprint() : PodFootprint(object.json["spec"]));
+  if (!pod.charged.empty()) Charge(pod, pod.life.finished() ? Footprint() : FootprintOnNode(object.json));
   Advance(object.key, pod);
 }
 
@@ -103,7 +102,7 @@ void Kubelets::TryToAdmit(const kube::ObjectKey& key, Pod& pod) {
   if (!reply.ok()) return;
   const Footprint allocatable = ReadFootprint(Json::Parse(*reply).view()["status"]["allocatable"]);
 
-  Footprint wanted = PodFootprint(pod.life.pod()["spec"]);
+  Footprint wanted = FootprintOnNode(pod.life.pod());
   if (std::optional<PodLife::Rejection> rejection = CheckFit(wanted, used_[pod.node], allocatable)) {
     overfills_.push_back(
         absl::StrFormat("pod %s overfills node %s: %s", key.ToString(), pod.node, rejection->message));

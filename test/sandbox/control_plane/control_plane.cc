@@ -188,7 +188,10 @@ absl::Status ControlPlane::StartApiServer() {
       FileFlag("--tls-private-key-file", "server.key"),
       FileFlag("--client-ca-file", "ca.crt"),
       FileFlag("--token-auth-file", "tokens.csv"),
+      FeatureGates(),
   };
+  // With device taints, kube-scheduler 1.34 waits for this version.
+  if (options_.newer_dra) command.emplace_back("--runtime-config=resource.k8s.io/v1alpha3=true");
   command.insert(command.end(), options_.api_server_flags.begin(), options_.api_server_flags.end());
   auto server = workspace_->Start(std::move(command));
   if (!server.ok()) return server.status();
@@ -210,6 +213,7 @@ absl::StatusOr<std::unique_ptr<Process>> ControlPlane::StartControllers(absl::st
       FileFlag("--service-account-private-key-file", "service-account.key"),
       FileFlag("--flex-volume-plugin-dir", "volume-plugins"),  // It would create a system folder otherwise.
       "--secure-port=0",
+      FeatureGates(),
       "--leader-elect=false",
       "--kube-api-qps=500",
       "--kube-api-burst=500",
@@ -235,6 +239,7 @@ absl::StatusOr<std::unique_ptr<Process>> ControlPlane::StartScheduler(absl::stri
       "--bind-address=127.0.0.1",
       absl::StrCat("--secure-port=", metrics_port),
       "--authorization-always-allow-paths=/metrics,/readyz",
+      FeatureGates(),
       FileFlag("--tls-cert-file", "server.crt"),
       FileFlag("--tls-private-key-file", "server.key"),
   });
@@ -257,6 +262,12 @@ absl::Status ControlPlane::InstallCrds() {
   return AwaitReady("deploy/crds", *api_server_, [&] {
     return Kubectl({"wait", "--for=condition=Established", "--filename", crds}).ok();
   });
+}
+
+std::string ControlPlane::FeatureGates() const {
+  return options_.newer_dra ? "--feature-gates=DRAConsumableCapacity=true,DRADeviceTaints=true,"
+                              "DRAExtendedResource=true,DRAPartitionableDevices=true"
+                            : "--feature-gates=";
 }
 
 std::string ControlPlane::FileFlag(absl::string_view flag, absl::string_view file) const {

@@ -19,6 +19,8 @@ struct ControlPlaneOptions {
   // Applies deploy/crds.
   bool install_crds = true;
   std::vector<std::string> api_server_flags;
+  // Turns on the features of DRA that Kubernetes 1.36 has by default.
+  bool newer_dra = false;
 };
 
 // A real, empty Kubernetes control plane on free loopback ports. It has no nodes and no scheduler.
@@ -73,6 +75,7 @@ class ControlPlane {
   absl::Status StartEtcd(int peer_port);
   absl::Status StartControllerManager();
   absl::Status InstallCrds();
+  std::string FeatureGates() const;
   std::string FileFlag(absl::string_view flag, absl::string_view file) const;
 
   const ControlPlaneOptions options_;

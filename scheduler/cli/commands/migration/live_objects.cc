@@ -46,7 +46,12 @@ constexpr UnreadKind kUnreadKinds[] = {
 std::string UnsupportedNeedOf(JsonView pod) {
   absl::Status ignored;  // The API server is the judge of those.
   const Shape shape = codec::DecodeShape(manifests::ReadPod({pod, "", ignored}), /*may_seek_node=*/true);
-  return shape.unsupported.empty() ? "" : "needs " + shape.unsupported.str() + ", which Basalt cannot check";
+  // The plugins that serve these under Volcano do so under Basalt.
+  const bool has_plugin =
+      shape.unsupported.view() == kNeedsResourceClaim || shape.unsupported.view() == kNeedsSharedGpu;
+  return shape.unsupported.empty() || has_plugin
+             ? ""
+             : "needs " + shape.unsupported.str() + ", which Basalt cannot check";
 }
 
 class ObjectCheck {

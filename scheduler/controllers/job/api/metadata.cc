@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "scheduler/base/escape.h"
+#include "scheduler/base/stable_hash.h"
 #include "scheduler/codec/custom_fields.h"
 
 namespace basalt::jobs {
@@ -95,8 +96,7 @@ std::string StatusBody(const kube::Resource& resource, const kube::ObjectId& id,
 }
 
 std::string Fingerprint(absl::string_view text) {
-  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a.
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  const uint64_t hash = StableHash(text);
   return absl::StrFormat("%012x", (hash ^ (hash >> 48)) & 0xffffffffffff);
 }
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "scheduler/session/plugin.h"
+
+namespace basalt {
+
+// Dynamic Resource Allocation, as a part of `predicates`. docs/devices.md describes it.
+std::unique_ptr<Plugin> MakeDra(Arguments& arguments);
+
+}  // namespace basalt

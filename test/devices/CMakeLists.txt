@@ -1,0 +1,1 @@
+basalt_test(devices_test DEPS basalt_test_support basalt_actions basalt_codec basalt_nvidia basalt_plugins)

@@ -1,0 +1,2 @@
+basalt_library(basalt_nvidia DEPS basalt_base)
+basalt_leave_unoptimised(basalt_nvidia)
