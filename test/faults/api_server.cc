@@ -16,9 +16,9 @@ namespace basalt::faults {
 namespace {
 
 constexpr int kGraceSeconds = 30;
-constexpr std::array kServed = {kube::kPods,      kube::kEvents,   kube::kConfigMaps,
-                                kube::kPodGroups, kube::kJobs,     kube::kQueues,
-                                kube::kCronJobs,  flow::kJobFlows, flow::kJobTemplates};
+constexpr std::array kServed = {kube::kPods,     kube::kEvents,      kube::kConfigMaps,     kube::kPodGroups,
+                                kube::kJobs,     kube::kQueues,      kube::kResourceClaims, kube::kCronJobs,
+                                flow::kJobFlows, flow::kJobTemplates};
 
 kube::Response Show(const Version& object) {
   return {.code = 200,
@@ -66,6 +66,7 @@ kube::Response ApiServer::Serve(const Call& call) {
   if (call.Is("POST", kube::kPods, "binding")) return Bind(call, *old);
   if (call.Is("PUT", kube::kPods, "status")) return ReplacePodStatus(call, *old);
   if (call.Is("PATCH", kube::kPods)) return PatchPod(call, *old);
+  if (call.resource.kind == kube::kResourceClaims.kind) return PatchClaim(call, *old);
   if (method == "PUT") return Replace(call, *old);
   if (method == "DELETE") {
     if (NamesAnother(Json::Parse(call.request.body).view()["preconditions"]["uid"].Text(), *old))
@@ -171,6 +172,16 @@ kube::Response ApiServer::PatchPod(const Call& call, const Stored& old) {
     if (!value) annotations.erase(std::ranges::find(annotations, key, &k8s::StringEntry::key));
   }
   return Show(store_.Put(std::move(pod)));
+}
+
+kube::Response ApiServer::PatchClaim(const Call& call, const Stored& old) {
+  const Json patch = Json::Parse(call.request.body);
+  if (patch.view()["metadata"]["resourceVersion"].Text() != old.version) return Conflict();
+  const std::string part = call.subresource.empty() ? "metadata" : call.subresource;
+  Json changed = old[part] ? Json(old[part]) : Json::Object();
+  for (const auto& [key, value] : patch.view()[part].Members())
+    value ? changed.Set(key, Json(value)) : changed.Erase(key);
+  return Show(store_.Put(call.resource, Json(old.json).Set(part, std::move(changed))));
 }
 
 bool HasEnded(const k8s::Pod& pod) {

@@ -39,6 +39,7 @@ class ApiServer {
   kube::Response Bind(const Call& call, const Stored& old);
   kube::Response Replace(const Call& call, const Stored& old);
   kube::Response ReplacePodStatus(const Call& call, const Stored& old);
+  kube::Response PatchClaim(const Call& call, const Stored& old);
   kube::Response PatchPod(const Call& call, const Stored& old);
 
   Timeline& timeline_;

@@ -2,6 +2,8 @@
 
 #include "absl/strings/str_join.h"
 #include "scheduler/daemon/daemon.h"
+#include "test/faults/claim_controller.h"
+#include "test/faults/devices.h"
 #include "test/faults/domains.h"
 #include "test/faults/other_scheduler.h"
 #include "test/faults/quotas.h"
@@ -18,7 +20,7 @@ constexpr absl::Duration kLongestCalm = absl::Hours(3);
 
 std::string Describe(const Stored& object) {
   if (k8s::Node node; object.Is(kube::kNodes) && node.ParseFromString(object.bytes))
-    return absl::StrCat("cpu,gpu,pods=", absl::StrJoin(Size::Of(node).amounts, ","));
+    return absl::StrCat("cpu,gpu,pods,devices=", absl::StrJoin(Size::Of(node).amounts, ","));
   if (object.Is(kube::kPriorityClasses)) return "";
   if (!object.Is(kube::kPods))
     return absl::StrCat(object["metadata"]["annotations"].Dump(), " ", object["data"].Dump(), " ",
@@ -27,9 +29,9 @@ std::string Describe(const Stored& object) {
   const Size size = Size::Of(pod);
   const std::string& nominated = pod.status().nominated_node_name();
   return absl::StrCat(object.id.uid, " cpu=", size.amounts[0], " gpu=", size.amounts[1],
-                      " priority=", pod.spec().priority(), " ", pod.spec().node_name(), " ",
-                      pod.status().phase(), IsStopping(pod) ? " stopping " : " ", WhyDisrupted(pod),
-                      nominated.empty() ? "" : " nominated to " + nominated);
+                      " devices=", size.amounts[3], " priority=", pod.spec().priority(), " ",
+                      pod.spec().node_name(), " ", pod.status().phase(), IsStopping(pod) ? " stopping " : " ",
+                      WhyDisrupted(pod), nominated.empty() ? "" : " nominated to " + nominated);
 }
 
 class History {
@@ -111,6 +113,7 @@ class History {
       return;
     }
     pending_violations_.Judge();
+    devices_.JudgeRest();
     JudgeRest(store_view_, safety_);
     judged_ = true;
     timeline_.Kill();
@@ -153,6 +156,8 @@ class History {
   QuotaChecker quotas_{timeline_, network_, store_view_, safety_, pending_violations_};
   DomainChecker domains_{network_, store_view_, safety_, counts_};
   Kubelets kubelets_{timeline_, store_, server_};
+  DeviceChecker devices_{network_, store_view_, counts_};
+  ClaimController claims_{timeline_, store_};
   Users users_{timeline_, store_, server_, kubelets_};
   OtherScheduler other_scheduler_{timeline_, store_view_, server_};
   bool judged_ = false;

@@ -56,7 +56,9 @@ int main(int argc, char** argv) {
   for (uint32_t seed = first; seed - first < count; ++seed)
     failures += faults::Passes(seed, /*tell=*/argc == 2, counts) ? 0 : 1;
   absl::PrintF(
-      "%d of %d histories broke a rule; %d binds, %d evictions, %d moves, %d cron ticks, %d crashes\n",
-      failures, count, counts.binds, counts.evictions, counts.moves, counts.ticks, counts.crashes);
+      "%d of %d histories broke a rule; %d binds, %d evictions, %d moves, %d allocations, %d releases, %d "
+      "cron ticks, %d crashes\n",
+      failures, count, counts.binds, counts.evictions, counts.moves, counts.allocations, counts.releases,
+      counts.ticks, counts.crashes);
   return failures == 0 ? 0 : 1;
 }

@@ -27,8 +27,14 @@ void JudgeCachedPods(const StoreView& store_view, const Cluster& cache) {
   for (const auto& [key, pod] : store_view.store().All(kube::kPods)) {
     if (IsForeign(pod->pod) && !UsesResources(pod->pod)) continue;
     const Task* task = cache.FindTask(pod->id.uid);
-    if (task == nullptr || task->pod != decoder.Decode(pod->bytes)->info)
-      throw Violation("the cache has not the stored ", key.name);
+    PodInfo stored = decoder.Decode(pod->bytes)->info;
+    cache.Derive(stored);
+    // A pod that has ended keeps what its claims made of it, although they are gone.
+    if (task != nullptr && HasEnded(pod->pod) && task->pod.stated_requests() == stored.stated_requests()) {
+      stored.shape = task->pod.shape;
+      stored.stated_shape = task->pod.stated_shape;
+    }
+    if (task == nullptr || task->pod != stored) throw Violation("the cache has not the stored ", key.name);
     if (UsesResources(pod->pod) != (task->state == TaskState::kBound) || task->state == TaskState::kBinding)
       throw Violation("the cache has ", key.name, " in state ", static_cast<int>(task->state));
   }

@@ -15,6 +15,8 @@ struct Counts {
   int64_t binds = 0;
   int64_t evictions = 0;
   int64_t moves = 0;  // Among the evictions.
+  int64_t allocations = 0;
+  int64_t releases = 0;  // Of claims whose pods Basalt did not bind after all.
   int64_t ticks = 0;
   int64_t crashes = 0;
 };

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "proto/k8s/objects.pb.h"
+#include "scheduler/codec/fields.h"
 
 namespace basalt::faults {
 namespace {
@@ -21,11 +22,16 @@ Size SizeFrom(const google::protobuf::RepeatedPtrField<k8s::QuantityEntry>& entr
 
 Size Size::Of(const k8s::Pod& pod) {
   Size size = SizeFrom(pod.spec().containers(0).resources().requests());
-  size.amounts.back() = 1;
+  size.amounts[2] = 1;
+  size.amounts[3] = pod.spec().resource_claims_size();
   return size;
 }
 
-Size Size::Of(const k8s::Node& node) { return SizeFrom(node.status().allocatable()); }
+Size Size::Of(const k8s::Node& node) {
+  Size size = SizeFrom(node.status().allocatable());
+  size.amounts[3] = std::stoi(*codec::FindValue(node.metadata().labels(), kDevicesKey));
+  return size;
+}
 
 Size& Size::operator+=(const Size& other) {
   std::ranges::transform(amounts, other.amounts, amounts.begin(), std::plus());

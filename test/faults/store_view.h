@@ -17,7 +17,10 @@ struct Violation : std::runtime_error {
   explicit Violation(const Words&... words) : std::runtime_error(absl::StrCat(words...)) {}
 };
 
-// CPUs, GPUs and pod slots.
+// The label that says how many DRA devices a node has.
+inline constexpr const char* kDevicesKey = "devices";
+
+// CPUs, GPUs, pod slots and DRA devices.
 struct Size {
   static Size Of(const k8s::Pod& pod);
   static Size Of(const k8s::Node& node);
@@ -29,7 +32,7 @@ struct Size {
 
   int cpus() const { return amounts.front(); }
 
-  std::array<int, 3> amounts{};
+  std::array<int, 4> amounts{};
 };
 
 // Has a node and has not ended, though it may be stopping.

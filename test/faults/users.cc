@@ -6,7 +6,9 @@
 #include "scheduler/codec/manifests/built_in.h"
 #include "scheduler/controllers/flow/job_flow.h"
 #include "scheduler/kube/requests.h"
+#include "test/faults/claim_controller.h"
 #include "test/faults/store_view.h"
+#include "test/nvidia/objects.h"
 
 namespace basalt::faults {
 namespace {
@@ -40,6 +42,9 @@ Users::Users(Timeline& timeline, Store& store, ApiServer& server, Kubelets& kube
     k8s::Node node;
     node.mutable_metadata()->set_name(absl::StrCat("n", index));
     manifests::PutEntry(*node.mutable_metadata()->mutable_labels(), "zone", ZoneOf(node.metadata().name()));
+    const int devices = with_devices_ ? timeline_.Between(0, 3) : 0;
+    manifests::PutEntry(*node.mutable_metadata()->mutable_labels(), kDevicesKey, std::to_string(devices));
+    if (devices > 0) store_.Put(kube::kSlices, nvidia::GpuSlice(node.metadata().name(), devices));
     Offer(node, "cpu", timeline_.Between(2, 6));
     Offer(node, "nvidia.com/gpu", timeline_.Between(0, 2));
     Offer(node, "pods", timeline_.OneIn(8) ? 3 : 110);
@@ -52,6 +57,8 @@ Users::Users(Timeline& timeline, Store& store, ApiServer& server, Kubelets& kube
     store_.Put(kube::kHyperNodes, Manifest(kube::kHyperNodes, Named(zone),
                                            Json::Object({{"tier", 1}, {"members", Json::Array({member})}})));
   }
+  if (with_devices_)
+    store_.Put(kube::kDeviceClasses, nvidia::Manifest("DeviceClass", kDeviceClass, Json::Object()));
   queues_ = {"default"};
   for (int index = timeline_.Between(0, 2); index > 0; --index) AddQueue(absl::StrCat("q", index));
   if (timeline_.OneIn(5)) {
@@ -130,6 +137,8 @@ Users::Terms Users::DrawTerms(bool ends) {
                              {"priorityClassName", terms.priority_class},
                              {"restartPolicy", "Never"},
                              {"containers", Json::Array({container})}});
+  if (with_devices_ && !timeline_.OneIn(3))
+    terms.spec.AppendTo("resourceClaims", Named("own").Set("resourceClaimTemplateName", "one"));
   if (timeline_.OneIn(6))
     terms.spec.AppendTo("schedulingGates", Named("scheduling.volcano.sh/queue-allocation-gate"));
   return terms;

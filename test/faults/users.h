@@ -59,6 +59,7 @@ class Users {
   Kubelets& kubelets_;
   std::vector<std::string> queues_;
   int workloads_ = 0;
+  const bool with_devices_ = timeline_.OneIn(3);
   std::set<std::string> collected_;       // Gangs.
   std::map<std::string, Json> operated_;  // The pods that an operator makes again, by name.
   std::map<std::string, int> executors_;  // How many are to come once its driver runs, by gang.

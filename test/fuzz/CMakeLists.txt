@@ -1,5 +1,5 @@
 add_library(basalt_fuzz_targets STATIC targets.cc)
-target_link_libraries(basalt_fuzz_targets PUBLIC basalt_control_plane basalt_explain basalt_simulator_input)
+target_link_libraries(basalt_fuzz_targets PUBLIC basalt_cel basalt_control_plane basalt_explain basalt_simulator_input)
 basalt_leave_unoptimised(basalt_fuzz_targets)
 
 add_executable(fuzz_test seeds_test.cc)

@@ -10,6 +10,7 @@
 #include "scheduler/base/file.h"
 #include "scheduler/base/text.h"
 #include "scheduler/cache/cache.h"
+#include "scheduler/cel/evaluator.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/group.h"
 #include "scheduler/codec/manifests/built_in.h"
@@ -45,6 +46,11 @@ bool RunQuantity(absl::string_view text) {
     BASALT_CHECK(ParseAmount(name, FormatAmount(name, *amount)) == amount);
   }
   return true;
+}
+
+bool RunCel(absl::string_view text) {
+  const absl::StatusOr<cel::Expression> parsed = cel::Parse(text);
+  return parsed.ok() && !cel::Evaluate(*parsed, "device", cel::Value::Of(cel::Map())).value.failed();
 }
 
 bool RunDuration(absl::string_view text) {
@@ -277,6 +283,12 @@ const std::vector<Target>& Targets() {
          RunCron,
          {"Europe/Oslo\n30 2 * * *", "UTC\n*/5 1-3,7 29 feb mon", "\n@every 90s", "\n@daily"}},
         {"selectors", RunSelectors, {PodWithSelectors().SerializeAsString()}},
+        {"cel",
+         RunCel,
+         {"cel.bind(a, device.?b.orValue({'c': [1, 2u, .5]}), a.c.exists(i, x, x * 2u > 1) ? -1 : 0x1F)",
+          R"('%s %.2f'.format(['é\x41', 1.5]).split('').join('-').replace('-', r'\d', 2).findAll('[a-z]+').sort())",
+          "semver('v1.2', true).compareTo(semver('1.0.0-rc.1+b')) + quantity('1Gi').sub(1).asInteger() in "
+          "lists.range(3)"}},
         {"watch", RunWatch, WatchSeeds()},
         {"conf", RunConf, confs},
         {"kubeconfig", RunKubeconfig, {kKubeconfigSeed}},
