@@ -1,4 +1,4 @@
-// bench-bare-client KUBECONFIG [evict]
+// bench-bare-client KUBECONFIG [evict | allocate]
 
 #include <iostream>
 
@@ -12,6 +12,8 @@ int main(int argc, char** argv) {
     std::cerr << "bench-bare-client: " << client.status().message() << "\n";
     return 1;
   }
-  if (argc > 2) basalt::bench::EvictInTurn(loop, **client);
+  const std::string mode = argc > 2 ? argv[2] : "";
+  if (mode == "evict") basalt::bench::EvictInTurn(loop, **client);
+  if (mode == "allocate") basalt::bench::AllocateInTurn(loop, **client);
   basalt::bench::BindInTurn(loop, **client);
 }

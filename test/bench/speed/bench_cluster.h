@@ -21,6 +21,9 @@ class BenchCluster {
 
   sandbox::ControlPlane& control_plane() { return *control_plane_; }
 
+  kube::Client& client() { return *client_; }
+  void SendAll(size_t count, absl::FunctionRef<kube::Request(size_t)> request);
+
   // Adds those that it does not have yet.
   void GrowTo(const std::vector<Machine>& machines);
   // Pods that are bound from the start, and stay.
@@ -54,7 +57,6 @@ class BenchCluster {
     absl::Time since;
   };
 
-  void SendAll(size_t count, absl::FunctionRef<kube::Request(size_t)> request);
   void SendForPods(const Gangs& gangs, absl::FunctionRef<kube::Request(const Gang&, int)> request);
   void Create(const std::string& ns, const Gangs& gangs);
   void OnPod(const kube::WireObject& pod);

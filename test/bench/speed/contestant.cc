@@ -47,10 +47,10 @@ Contestant::Contestant(sandbox::ControlPlane& plane, const std::string& name, co
     endpoints_ = Must(
         kube::Client::Connect({.server = "https://" + address, .ca_pem = plane.credentials().authority}));
     process_ = Must(plane.StartScheduler(kSchedulerName, ports[0]));
-  } else if (name == kBare || name == kBareEvictor) {
- std::vector<std::string> command = {harness::BuiltProgram("bench-bare-client"), plane.kubeconfig()};
- if (name == kBareEvictor) command.emplace_back("evict");
- process_ = Must(plane.workspace().Start(std::move(command)));
+  } else if (name == kBare || name == kBareEvictor || name == kBareAllocator) {
+    std::vector<std::string> command = {harness::BuiltProgram("bench-bare-client"), plane.kubeconfig()};
+    if (name != kBare) command.push_back(name);
+    process_ = Must(plane.workspace().Start(std::move(command)));
   } else {
     std::vector<std::string> command = {volcano, "--kube-api-qps=5000", "--kube-api-burst=5000"};
     if (name == kBasalt) {

@@ -10,8 +10,9 @@ namespace basalt::bench {
 
 inline constexpr char kBasalt[] = "Basalt";
 inline constexpr char kBare[] = "bare client";
-// The bare client, told to evict. Its figures are recorded under `kBare`.
-inline constexpr char kBareEvictor[] = "bare evictor";
+// The bare client's other modes. Their figures are recorded under `kBare`.
+inline constexpr char kBareEvictor[] = "evict";
+inline constexpr char kBareAllocator[] = "allocate";
 inline constexpr char kKube[] = "kube-scheduler";
 inline constexpr char kVolcano[] = "Volcano";
 

@@ -7,6 +7,7 @@
 #include "absl/time/clock.h"
 #include "test/bench/speed/contestant.h"
 #include "test/bench/speed/in_process.h"
+#include "test/bench/speed/kube_timing.h"
 #include "test/bench/speed/measures.h"
 #include "test/bench/speed/trials.h"
 
@@ -36,30 +37,6 @@ absl::Duration TimeBasalt(const Settings& settings, const Gangs& gangs) {
       gangs.front().urgent ? !plan.evictions.empty() : std::ssize(plan.binds) == CountPods(gangs);
   if (!done) throw std::runtime_error("a session could not place " + gangs.front().name);
   return in_process.deciding;
-}
-
-// The mean of one of kube-scheduler's histograms over what `work` adds to it.
-template <typename Work>
-absl::Duration MeanDuring(Contestant& scheduler, const std::string& histogram, const char* words, Work work) {
-  const double seconds = scheduler.Metric(histogram + "_sum", words);
-  const double count = scheduler.Metric(histogram + "_count", words);
-  work();
-  const double more = scheduler.Metric(histogram + "_count", words) - count;
-  if (more == 0) throw std::runtime_error("kube-scheduler added nothing to " + histogram);
-  return absl::Seconds((scheduler.Metric(histogram + "_sum", words) - seconds) / more);
-}
-
-// One pod at a time, so that it does not share the cores with an API server that is busy binding.
-absl::Duration TimeKubePlacement(BenchCluster& cluster, Contestant& scheduler, const Gangs& gangs) {
-  const absl::Duration mean =
-      MeanDuring(scheduler, "scheduler_scheduling_algorithm_duration_seconds", "", [&] {
-        for (const Gang& gang : gangs) {
-          for (int index = 0; index < gang.size; ++index) cluster.PlaceOne(gang, index);
-        }
-      });
-  cluster.CheckNoOverfill(gangs);
-  cluster.Withdraw(gangs);
-  return mean;
 }
 
 // No bind is awaited, because kube-scheduler can leave a preemptor waiting for minutes after its victims have

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/file.h"
+#include "scheduler/codec/inputs.h"
 #include "test/harness/await.h"
 
 namespace basalt::bench {
@@ -73,6 +74,12 @@ InProcessScheduler::InProcessScheduler(const std::vector<Machine>& machines,
   }
 }
 
+void InProcessScheduler::AddInput(const Json& object) {
+  cache_.ChangeStores().MakeLocal();
+  harness::Must(codec::FindInputKind(object.view()["kind"].Text())->decode(object.Dump()))(
+      cache_.ChangeStores());
+}
+
 void InProcessScheduler::Add(const Gangs& gangs) {
   for (const Gang& gang : gangs) {
     const JobKey key = KeyOf(gang);
@@ -93,6 +100,8 @@ void InProcessScheduler::Add(const Gangs& gangs) {
     }
     cache_.PutGroup(std::move(group));
     const std::shared_ptr<const Shape> shape = ShapeOf(gang);
+    std::vector<ResourceClaimUse> claims;
+    if (gang.has_claim) claims.push_back({.entry = Symbol("own"), .template_name = Symbol(kClaimTemplate)});
     for (int index = 0; index < gang.size; ++index) {
       cache_.PutPod({.uid = UidOf(gang, index),
                      .ns = key.ns,
@@ -100,6 +109,7 @@ void InProcessScheduler::Add(const Gangs& gangs) {
                      .labels = ToLabels(gang.labels(index)),
                      .annotations = ToLabels(gang.annotations(index)),
                      .shape = shape,
+                     .resource_claims = claims,
                      .group = key.name,
                      .node = gang.nodes.empty() ? Symbol() : Symbol(gang.nodes[index]),
                      .priority_class = priority_class,

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "scheduler/base/json.h"
 #include "scheduler/cache/cache.h"
 #include "scheduler/session/scheduler.h"
 #include "test/bench/speed/contestant.h"
@@ -17,6 +18,8 @@ class InProcessScheduler {
 
   void AddQueue(QueueInfo queue) { cache_.PutQueue(std::move(queue)); }
 
+  // Of a kind that plugins read. Claims are then allocated without writes.
+  void AddInput(const Json& object);
   void Add(const Gangs& gangs);
   void Remove(const Gangs& gangs);
   void RemovePod(const Gang& gang, int index);

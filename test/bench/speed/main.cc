@@ -20,6 +20,7 @@ void RunTrials(const std::set<std::string>& trials, const Settings& settings, Sc
   if (wanted("churn")) MeasureChurn(settings, board);
   if (wanted("busy")) MeasureBusyDay(settings, board);
   if (wanted("racks")) MeasureRacks(settings, board);
+  if (wanted("devices")) RaceWithDevices(settings, board);
   if (wanted("contention")) RaceUnderContention(settings, board);
   if (wanted("sessions")) CompareDeciding(nullptr, settings, board);
 
@@ -41,7 +42,7 @@ int main(int argc, char** argv) {
   namespace bench = basalt::bench;
   bench::Settings settings{.contestants = {bench::kBasalt, bench::kBare, bench::kKube}};
   std::set<std::string> trials = {"backlog", "large",      "deciding", "giants", "growth",
-                                  "churn",   "contention", "busy",     "racks"};
+                                  "churn",   "contention", "busy",     "racks",  "devices"};
   std::set<std::string> known = trials;
   known.insert("sessions");
   std::string plot;

@@ -81,6 +81,8 @@ kube::Request CreatePod(const std::string& ns, const Gang& gang, int index) {
   if (!gang.nodes.empty()) spec.Set("nodeName", gang.nodes[index]);
   if (!gang.zone.empty()) spec.Set("nodeSelector", ToJson({{kZoneKey, gang.zone}}));
   if (gang.urgent) spec.Set("priorityClassName", kUrgentClass);
+  if (gang.has_claim)
+    spec.AppendTo("resourceClaims", ToJson({{"name", "own"}, {"resourceClaimTemplateName", kClaimTemplate}}));
   AddRule(gang, spec);
   const Json metadata = Json::Object({{"name", gang.PodName(index)},
                                       {"labels", ToJson(gang.labels(index))},

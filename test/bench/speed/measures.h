@@ -28,6 +28,9 @@ inline constexpr char kSmallPodSlowdown[] = "Contention, a small pod's wait";
 inline constexpr char kDuring[] = "during";
 inline constexpr char kBefore[] = "before";
 
+inline constexpr char kClaimsBound[] = "Claims, s until all are bound";
+inline constexpr char kDecideClaims[] = "Deciding for claims, µs a pod";
+
 inline constexpr char kBusyDaySession[] = "A busy day's sessions, ms";
 inline constexpr char kLongest[] = "longest";
 inline constexpr char kGangOfFifty[] = "placing a gang of 50";

@@ -39,6 +39,9 @@ void RaceUnderContention(const Settings& settings, Scoreboard& board);
 // In process, and against Volcano end to end if that is given.
 void MeasureRacks(const Settings& settings, Scoreboard& board);
 
+// Pods with a DRA claim each: end to end, and deciding alone.
+void RaceWithDevices(const Settings& settings, Scoreboard& board);
+
 // Basalt in process.
 void MeasureBusyDay(const Settings& settings, Scoreboard& board);
 void MeasureGrowth(const Settings& settings, Scoreboard& board);

@@ -18,6 +18,7 @@ inline constexpr char kJobKey[] = "volcano.sh/job-name";
 inline constexpr char kPartKey[] = "volcano.sh/partition-id";
 inline constexpr char kTierKeyStem[] = "fabric.topograph.run/tier-";  // Numbered from 0.
 inline constexpr int kTiers = 3;
+inline constexpr char kClaimTemplate[] = "gpu";
 inline constexpr char kImage[] = "trainer:1";
 inline constexpr char kUrgentClass[] = "urgent";
 inline constexpr int kUrgentPriority = 1000;
@@ -54,6 +55,7 @@ struct Gang {
   // With a size, it has sub-groups that each need a domain of tier 1, and needs one of the highest tier
   // itself.
   int sub_group_size = 0;
+  bool has_claim = false;  // Each pod has one of its own, from `kClaimTemplate`.
   bool urgent = false;
   bool elastic = false;            // Its minimum is 0, since Volcano evicts no pod of a minimum.
   std::string queue = "default";   // Only in process.
