@@ -16,7 +16,9 @@ class ReclaimGuard final : public Plugin, public EvictionGuard, public JobHook, 
   Verdict MayEvictFor(const SessionView& session, const Job& preemptor, const Task& victim) const override {
     const Job& job = *victim.job;
     if (job.queue == preemptor.queue || job.priority < preemptor.priority) return Verdict::Allow();
-    if (victim.assumed() && job.persisted.reservation.drains())
+    const Reservation& reservation = job.persisted.reservation;
+    const bool has_drained = reservation.kind == Reservation::Kind::kPreBind && DrainRecord::Of(job).progress;
+    if (victim.assumed() && (reservation.drains() || has_drained))
       return Verdict::Deny("reserved for an overdue job");
     const absl::Time ends = EndOfProtection(job, session.now);
     return session.now < ends && gangs_.IsOfMinimum(victim)

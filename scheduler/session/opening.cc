@@ -8,6 +8,7 @@
 #include "scheduler/session/handle.h"
 #include "scheduler/session/refused_binds.h"
 #include "scheduler/session/reservations/kept_slots.h"
+#include "scheduler/session/reservations/lower_drains.h"
 #include "scheduler/session/reservations/moves.h"
 #include "scheduler/session/reservations/pending_evictions.h"
 #include "scheduler/session/reservations/pipelined.h"
@@ -233,30 +234,6 @@ void AwaitAnswers(const Session& session, CycleState& cycle) {
     cycle.placeable = false;
     cycle.pending = {.cause = Cause::kAwaitingPlugin, .fault = std::move(progress.fault)};
   }
-}
-
-// A reservation may share its nodes with the draining reservations of lower priorities, and goes before them.
-void WithoutLowerDrains(Session& session, const Job& job, absl::FunctionRef<void()> step) {
-  std::vector<const Job*> owners;
-  if (session.profile().drains() && !job.persisted.reservation.empty() &&
-      !job.persisted.reservation.drains()) {
-    for (const Task* task : PipelinedTasks(session, job)) {
-      for (const Task* other : task->node->tasks) {
-        if (other->state == TaskState::kPipelined && other->job->persisted.reservation.drains() &&
-            other->job->priority < job.priority && std::ranges::count(owners, other->job) == 0)
-          owners.push_back(other->job);
-      }
-    }
-  }
-  std::vector<Assignment> lifted;
-  for (const Job* owner : owners) {
-    for (Task* task : PipelinedTasks(session, *owner)) {
-      lifted.push_back(Assignment::Of(*task));
-      session.Unassign(*task);
-    }
-  }
-  step();
-  for (const Assignment& assignment : lifted) session.Restore(assignment);
 }
 
 // Admission must see the reservations too.

@@ -224,6 +224,25 @@ TEST_CASE_METHOD(Zones, "a job whose provisioner gave up can still wait for a vi
   CHECK(cluster.Run() == Lines{"provision data a1"});
 }
 
+TEST_CASE_METHOD(Zones, "an overdue job does not take the node of one whose volume is being provisioned") {
+  cluster.SetConf(ShippedConf("sla"));
+  cluster.Store(MakeClaim("data", "cloud"));
+  if (GENERATE(false, true)) {  // Or its quota.
+    cluster.Add(MakeNode("b1", "2").Label(kZone, "b"));
+    cluster.Add(MakeQueue("default").Capability("cpu=2"));
+  }
+  cluster.Add(MakeJob("running").Cpu("2").On("a1"));
+  cluster.Add(Mounting(MakeJob("first"), "data").Cpu("2"));
+  cluster.Add(MakeJob("second").Cpu("2"));
+  REQUIRE(cluster.RunFor(absl::Minutes(31)) == Lines{"hold first-0 a1"});
+  cluster.RemoveJob("running");
+  CHECK(Only(cluster.Run(), "provision") == Lines{"provision data a1"});
+  CHECK(Count(cluster.RunFor(absl::Seconds(2)), "bind") == 0);
+  Bind(MakeClaim("data", "cloud"), MakeVolume("pv", "a"));
+  CHECK(Only(cluster.Run(), "bind") == Lines{"bind first-0 a1"});
+  CHECK(Count(cluster.RunFor(absl::Minutes(1)), "bind") == 0);
+}
+
 TEST_CASE_METHOD(Zones, "a node that one member's volume does not reach is still cleared for another") {
   Bind(MakeClaim("x", ""), MakeVolume("pv-x", "b"));
   Bind(MakeClaim("y", ""), MakeVolume("pv-y", "a"));

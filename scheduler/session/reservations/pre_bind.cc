@@ -85,7 +85,9 @@ void PrepareBinds(Session& session, CycleState& cycle) {
         session.Move(*task, TaskState::kPipelined, task->node);
     }
     const Reservation& reservation = job.persisted.reservation;
-    if (reservation.empty()) session.reservations().Reserve(job, Reservation::Kind::kPreBind, session.now());
+    // Its nodes have drained, so no other overdue job may take its place any more.
+    if (reservation.empty() || reservation.drains())
+      session.reservations().Reserve(job, Reservation::Kind::kPreBind, session.now());
     if (reservation.free_since == kNever)
       session.reservations().SetFreeSince(job, std::min(cycle.pre_bind_since, WholeSeconds(session.now())));
     if (reservation.free_since + wait->timeout <= session.now()) {
