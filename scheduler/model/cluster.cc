@@ -59,7 +59,11 @@ const Labels& Cluster::NamespaceLabels(const Symbol& name) const {
 
 void Cluster::ForEachNodeChangedSince(uint64_t version, absl::FunctionRef<void(const Node&)> visit) const {
   if (version == 0) {
-    for (const auto& node : nodes_) visit(*node);  // Memory is read faster in this order.
+    // Memory is read faster in this order.
+    for (size_t index = 0; index < nodes_.size(); ++index) {
+      if (index + 2 < nodes_.size()) Prefetch(*nodes_[index + 2]);
+      visit(*nodes_[index]);
+    }
     return;
   }
   for (const Node* node = newest_node_; node != nullptr && node->version > version; node = node->older) {

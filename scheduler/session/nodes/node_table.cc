@@ -15,11 +15,13 @@ void Resize(NodeTable::Column& column, size_t rows) {
 
 void ReadRow(const Node& node, const ResourceName& resource, NodeTable::Column& column) {
   const size_t row = node.index;
-  column.allocatable[row] = node.info.allocatable[resource];
-  column.free_now[row] = node.Free(resource, Horizon::kNow);
-  column.free_soon[row] = node.Free(resource, Horizon::kSoon);
+  const Amount allocatable = node.info.allocatable[resource];
+  const Amount taken_soon = node.usage.Taken(resource, Horizon::kSoon);
+  column.allocatable[row] = allocatable;
+  column.free_now[row] = allocatable - node.usage.Taken(resource, Horizon::kNow);
+  column.free_soon[row] = allocatable - taken_soon;
   column.size[row] = static_cast<double>(column.allocatable[row]);
-  column.used[row] = static_cast<double>(node.usage.Taken(resource, Horizon::kSoon));
+  column.used[row] = static_cast<double>(taken_soon);
   column.fullness[row] = std::min(1.0, column.used[row] / std::max(column.size[row], 1.0));
   column.padding[row] = static_cast<double>(node.scoring_padding[resource]);
   column.exact &= column.allocatable[row] <= kLargestExactSize;
@@ -67,7 +69,8 @@ void NodeTable::RankNames(std::vector<uint32_t> renamed) {
   std::vector<bool> moves(rows());
   for (const uint32_t row : renamed) moves[row] = true;
   std::erase_if(rows_by_name_, [&moves](uint32_t row) { return moves[row]; });
-  std::ranges::sort(renamed, {}, name_of);
+  // The API server lists nodes by name.
+  if (!std::ranges::is_sorted(renamed, {}, name_of)) std::ranges::sort(renamed, {}, name_of);
 
   std::vector<uint32_t> merged;
   merged.reserve(rows());
