@@ -117,6 +117,13 @@ spec: {policyName: freeze, validationActions: [Deny]}
 
 TEST_CASE_METHOD(Fixture, "every example is accepted, and runs") {
   Must(harness.sandbox().AddNode({.name = "large", .cpu = "16"}));
+  for (int index = 0; index < 4; ++index) {
+    Must(harness.sandbox().AddNode(
+        {.name = absl::StrCat("racked-", index),
+         .gpus = 8,
+         .labels = {{"network.topology.nvidia.com/spine", "block"},
+                    {"network.topology.nvidia.com/leaf", absl::StrCat("rack-", index / 2)}}}));
+  }
   Apply(R"(apiVersion: v1
 kind: PersistentVolume
 metadata: {name: for-results}
