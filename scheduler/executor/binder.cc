@@ -13,17 +13,22 @@ namespace {
 // A bind that vanishes this often, while reads get through, counts as refused.
 constexpr int kMostLosses = 3;
 
-// False once the pod has been bound or deleted, or has lost its node.
-bool StillWanted(const Context& context, const Bind& bind) {
+struct BindInFlight : Bind {
+  uint32_t node_removals = 0;
+};
+
+// False once the pod has been bound or deleted, or has lost its node. A node that has come back does not
+// count, since the rest of the gang may have been placed far from it meanwhile.
+bool StillWanted(const Context& context, const BindInFlight& bind) {
   const Task* task = context.cluster().FindTask(bind.pod.uid);
   if (task == nullptr || task->state != TaskState::kBinding || task->node->name() != bind.node) return false;
-  if (task->node->present) return true;
+  if (task->node->present && task->node->removals == bind.node_removals) return true;
   context.cache.BindAbandoned(bind.pod.uid);
   context.on_cache_changed();
   return false;
 }
 
-void ReportBound(const Context& context, const Bind& bind) {
+void ReportBound(const Context& context, const BindInFlight& bind) {
   log::Debug("bound %s/%s to %s", bind.pod.ns.view(), bind.pod.name, bind.node.view());
   context.metrics.CountBound(context.cluster().FindTask(bind.pod.uid));
   context.recorder.Record(PodEvent(bind.pod, kube::Event::Type::kNormal, "Scheduled",
@@ -31,7 +36,7 @@ void ReportBound(const Context& context, const Bind& bind) {
                                                 bind.pod.name, " to ", bind.node.view())));
 }
 
-void ReportRefused(const Context& context, const Bind& bind, const absl::Status& failure) {
+void ReportRefused(const Context& context, const BindInFlight& bind, const absl::Status& failure) {
   log::Warning("cannot bind %s/%s to %s: %s", bind.pod.ns.view(), bind.pod.name, bind.node.view(),
                failure.message());
   context.metrics.CountBindRefused();
@@ -44,9 +49,9 @@ bool WasAnswered(const absl::Status& failure) {
 }
 
 // Even a refusal can hide a success, when the request reached the server twice. Only the pod can tell.
-Detached Resolve(const Context& context, Bind bind, absl::Status failure, int losses);
+Detached Resolve(const Context& context, BindInFlight bind, absl::Status failure, int losses);
 
-Detached Attempt(const Context& context, Bind bind, int losses) {
+Detached Attempt(const Context& context, BindInFlight bind, int losses) {
   bool gate_lifted = false;
   for (kube::Backoff backoff(absl::Milliseconds(50), absl::Seconds(5));;) {
     co_await context.api.WaitToSend(WritePriority::kPlan);
@@ -74,7 +79,7 @@ Detached Attempt(const Context& context, Bind bind, int losses) {
   }
 }
 
-Detached Resolve(const Context& context, Bind bind, absl::Status failure, int losses) {
+Detached Resolve(const Context& context, BindInFlight bind, absl::Status failure, int losses) {
   absl::StatusOr<codec::PodReading> pod;
   for (kube::Backoff backoff(absl::Milliseconds(100), absl::Seconds(2));;) {
     co_await context.api.WaitToSend(WritePriority::kPlan);
@@ -98,6 +103,9 @@ Detached Resolve(const Context& context, Bind bind, absl::Status failure, int lo
 
 }  // namespace
 
-void CarryOutBind(const Context& context, Bind bind) { Attempt(context, std::move(bind), /*losses=*/0); }
+void CarryOutBind(const Context& context, Bind bind) {
+  const Node* node = context.cluster().FindNode(bind.node);
+  Attempt(context, {std::move(bind), node != nullptr ? node->removals : 0}, /*losses=*/0);
+}
 
 }  // namespace basalt

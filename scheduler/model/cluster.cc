@@ -238,6 +238,7 @@ void Cluster::PutNode(NodeInfo info) {
 
 void Cluster::RemoveNode(Node& node) {
   if (node.present) SetPresent(node, false);
+  ++node.removals;
   node.info = NodeInfo{.name = node.name()};
 }
 

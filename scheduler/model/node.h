@@ -37,7 +37,8 @@ struct Node {
   // False while pods name a node that the API server does not have. Their usage is kept for its return.
   bool present = false;
   bool has_accelerators = false;
-  uint32_t index = 0;  // Dense. It is reused once the node and its pods are gone.
+  uint32_t removals = 0;  // How often it has stopped being present.
+  uint32_t index = 0;     // Dense. It is reused once the node and its pods are gone.
 
   Usage usage;
   Tally scoring_padding;     // Of the tasks that count as used or pipelined.
