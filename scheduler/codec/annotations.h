@@ -37,4 +37,8 @@ inline constexpr absl::string_view kClosedByParent = "volcano.sh/closed-by-paren
 inline constexpr absl::string_view kExtraCpu = "volcano.sh/oversubscription-cpu";
 inline constexpr absl::string_view kExtraMemory = "volcano.sh/oversubscription-memory";
 
+// On a PodGroup's `Evict` event: how many pods went, and the sum of the time that they lost.
+inline constexpr const char* kEvictedPods = "basalt.sh/evicted-pods";
+inline constexpr const char* kLostWork = "basalt.sh/lost-work";
+
 }  // namespace basalt::codec

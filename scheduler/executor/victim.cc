@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "scheduler/base/runtime/log.h"
 #include "scheduler/base/text.h"
+#include "scheduler/codec/annotations.h"
 #include "scheduler/codec/pod_writes.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/model/checkpoint.h"
@@ -28,8 +29,9 @@ void ReportEvicted(const Context& context, const Eviction& victim, EvictionInFli
   const auto [pods, work] = untold.mapped();
   const std::string loss = pods == 1 ? "1 pod " + DescribeLoss(victim)
                                      : absl::StrCat(pods, " pods lost ", InSeconds(work), " of work in all");
-  context.recorder.Record(
-      GroupEvent(*group, kube::Event::Type::kNormal, "Evict", absl::StrCat(why, "; ", loss)));
+  kube::Event event = GroupEvent(*group, kube::Event::Type::kNormal, "Evict", absl::StrCat(why, "; ", loss));
+  event.annotations = {{codec::kEvictedPods, absl::StrCat(pods)}, {codec::kLostWork, InSeconds(work)}};
+  context.recorder.Record(std::move(event));
 }
 
 // A pod that stays must not look unready, nor have a later failure of its own excused as a disruption.

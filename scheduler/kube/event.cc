@@ -30,6 +30,11 @@ std::string Shorten(const std::string& message) {
 Request CreateEvent(const Event& event, absl::string_view component, absl::Time time) {
   k8s::Event wire;
   wire.mutable_metadata()->set_name(EventName(event.object.name, time));
+  for (const auto& [key, value] : event.annotations) {
+    k8s::StringEntry& entry = *wire.mutable_metadata()->add_annotations();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
   k8s::ObjectReference& object = *wire.mutable_involved_object();
   object.set_api_version(std::string(event.resource.api_version));
   object.set_kind(std::string(event.resource.kind));

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
@@ -19,6 +21,7 @@ struct Event {
   Type type = Type::kNormal;
   std::string reason;
   std::string message;
+  std::vector<std::pair<std::string, std::string>> annotations;  // What programs may read of it.
 };
 
 // Creates a core/v1 Event from `component`. Its name comes from the object's and from `time`, which must

@@ -68,6 +68,35 @@ TEST_CASE("a drain, a kubelet's shutdown and a deleted node spend no retry") {
   CHECK(job.status().retry_count == 0);
 }
 
+TEST_CASE("the history has one entry for each preemptor, with all the pods that went for it") {
+  const auto mark = [](TestJob& job, const std::string& name, const std::string& preemptor) {
+    job.pod(name).evicted = true;
+    job.pod(name).disruption_message = "Evicted by Basalt to make room for " + preemptor;
+  };
+  const auto history = [](TestJob& job) {
+    std::vector<int32_t> pods;
+    for (const Disruption& each : job.status().disruptions) pods.push_back(each.pods);
+    return pods;
+  };
+
+  SECTION("two preemptors within a minute") {
+    JobOnNodes job(With("event: TaskCompleted, action: CompleteJob"));
+    for (const auto& [name, preemptor] : {std::pair("w-0", "a"), {"w-1", "a"}, {"ps-0", "b"}}) {
+      mark(job, name, preemptor);
+      job.pod(name).terminating = true;
+      job.RunAfter(absl::Seconds(1));
+    }
+    CHECK(history(job) == std::vector{2, 1});
+  }
+  SECTION("a restart that comes before the last victims are deleted") {
+    JobOnNodes job(kOnEither);
+    for (const char* name : {"w-0", "w-1", "ps-0"}) mark(job, name, "a");
+    job.pod("w-0").terminating = true;
+    job.Run();
+    CHECK(history(job) == std::vector{3});
+  }
+}
+
 TEST_CASE("a pod that was drained while no controller ran spends no retry") {
   JobOnNodes job(kOnEither);
   job.nodes["w-1"].leaving = true;

@@ -10,6 +10,7 @@
 #include "scheduler/controllers/job/decide/disruptions.h"
 #include "scheduler/controllers/job/decide/policies.h"
 #include "scheduler/controllers/job/decide/progress.h"
+#include "scheduler/controllers/job/decide/run_time.h"
 #include "scheduler/controllers/job/decide/template_edit.h"
 #include "scheduler/controllers/job/decide/unreachable.h"
 #include "scheduler/controllers/job/redeploy/driver.h"
@@ -17,7 +18,6 @@
 #include "scheduler/controllers/job/redeploy/slots.h"
 #include "scheduler/kube/errors.h"
 #include "scheduler/model/checkpoint.h"
-#include "scheduler/model/run_time.h"
 #include "scheduler/model/slots_to_keep.h"
 
 namespace basalt::jobs {
@@ -43,7 +43,10 @@ class JobSync {
       disruptions_.RememberNodes();
       return std::move(changes_);
     }
-    if (IsActive(status_.phase)) FollowRunTime();
+    if (IsActive(status_.phase)) {
+      if (const std::optional<KubeEvent> why = FollowRunTime(observed_, changes_))
+        Stop(Phase::kAborting, Phase::kAborted, *why);
+    }
     // Pods that a faulty spec restarted could not be made again.
     if (IsActive(status_.phase) && job_.fault.empty() && !Redeploy(observed_events) &&
         !expectations().awaited_save)
@@ -91,13 +94,7 @@ class JobSync {
     if (std::optional<KubeEvent> warning = WarnOfRestartPolicy(job_))
       changes_.persistent_events.push_back(*std::move(warning));
     WarnOfRefusedEdit(observed_, changes_);
-    for (const absl::string_view key : {kMaxRunTimeKey, kRunTimeEstimateKey}) {
-      const auto setting = job_.meta.annotations.find(std::string(key));
-      if (setting == job_.meta.annotations.end()) continue;
-      if (const absl::Status status = ParseRunTime(setting->second).status(); !status.ok())
-        changes_.persistent_events.emplace_back(
-            "InvalidSetting", absl::StrCat(key, ": ", status.message(), "; it is ignored"), true);
-    }
+    WarnOfRunTimeSettings(job_, changes_);
     std::string mistake = job_.ignored_fault;
     if (const DryRunResult* tried = observed_.FindDryRun(); tried != nullptr && !write_error_ &&
                                                             SpecIsInForce() && IsUnchecked(job_, status_) &&
@@ -167,24 +164,6 @@ class JobSync {
     of_driver.template_hash = job_.template_hash;
     newest = Newest(newest, of_driver);
     own_checkpoint_ = std::max(own_checkpoint_, of_driver.time);
-  }
-
-  // The scheduler counts the time. An aborted Job loses its PodGroup, and the count with it.
-  void FollowRunTime() {
-    const Symbol* state = observed_.group ? observed_.group->persisted.plugins.Find(kRunTime.key()) : nullptr;
-    // The PodGroup of the term that has ended may be there for a moment after a resume.
-    if (state == nullptr || (status_.HasBeen(Phase::kAborting) && status_.reason == "CommandIssued")) return;
-    const RunTime run_time = RunTime::Parse(state->view());
-    if (run_time.exceeded) {
-      const KubeEvent why("RunTimeExceeded",
-                          "the Job has reached its run-time limit; a resume gives it a new term", true);
-      changes_.events.push_back(why);
-      Stop(Phase::kAborting, Phase::kAborted, why);
-    } else if (run_time.warned) {
-      changes_.persistent_events.emplace_back(
-          "RunTimeEnding",
-          "the Job will soon be stopped at its run-time limit; its PodGroup's event says when", true);
-    }
   }
 
   bool IsRedeploying() const {

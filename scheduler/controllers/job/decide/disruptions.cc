@@ -35,6 +35,12 @@ std::optional<int32_t> ParseCount(absl::string_view text) {
   return absl::SimpleAtoi(text, &count) && count >= 0 ? std::optional(count) : std::nullopt;
 }
 
+absl::Time AskedToSaveAt(const JobPods& pods) {
+  absl::Time asked = kNever;
+  for (const auto& [replica, pod] : pods) asked = std::min(asked, pod.live() ? pod.asked_at : kNever);
+  return asked;
+}
+
 std::string Shortened(absl::string_view text) {
   size_t end = std::min(text.size(), kLongestMessage);
   while (end > 0 && end < text.size() && (static_cast<uint8_t>(text[end]) & 0xC0U) == 0x80U)
@@ -50,6 +56,9 @@ void Disruptions::RecordLosses() {
   RefundRetry();
   for (bool is_first = true; const Loss& loss : FindLosses()) Record(loss, std::exchange(is_first, false));
   FollowSave();
+  if (const absl::Time asked = AskedToSaveAt(observed_.pods); asked != kNever)
+    changes_.persistent_events.emplace_back(
+        "SaveRequested", "the Job was asked to save its state at " + basalt::FormatTime(asked));
 }
 
 Disruptions::Loss Disruptions::LossOf(const ReplicaId& replica, const JobPod* pod) const {
@@ -139,8 +148,13 @@ void Disruptions::RefundRetry() {
 void Disruptions::Record(const Loss& loss, bool is_first) {
   Disruption* last = status_.disruptions.empty() ? nullptr : &status_.disruptions.back();
   const bool was_there = loss.pod == nullptr || (last != nullptr && loss.pod->created < last->time);
-  if (last != nullptr && last->reason == loss.reason &&
-      (!is_first || (was_there && now_ <= last->time + kOneDisruption))) {
+  bool continues = last != nullptr && last->reason == loss.reason &&
+                   (!is_first || (was_there && now_ <= last->time + kOneDisruption));
+  // An eviction's message names its preemptor.
+  if (last != nullptr && loss.reason == kEvictedReason && !loss.message.empty() && !last->message.empty())
+    continues = last->message == loss.message && now_ <= last->time + kOneDisruption &&
+                loss.pod->created <= last->time;
+  if (continues) {
     ++last->pods;
   } else {
     if (IsDisruption(loss.reason)) {
@@ -153,6 +167,13 @@ void Disruptions::Record(const Loss& loss, bool is_first) {
     Append(loss);
     if (IsDisruption(loss.reason))
       changes_.events.emplace_back("Disrupted", absl::StrCat(loss.reason, ": ", loss.message));
+    if (loss.reason == kEvictedReason) {
+      changes_.events.emplace_back(
+          "Evicted",
+          absl::StrCat(loss.message.empty() ? "Evicted by Basalt" : loss.message, "; each pod lost ",
+                       InSeconds(status_.disruptions.back().lost_work), " of work"),
+          true);
+    }
   }
   if (!IsDisruption(loss.reason)) return;
   if (status_.disruption_count <= MaxDisruptions()) {
@@ -304,7 +325,10 @@ void Disruptions::RecordRestart(const std::vector<PolicyAction>& actions, const 
     const JobPod* pod = FindLost(observed_, replica);
     const bool is_counted =
         expectations().disrupted.contains(replica) || expectations().counted.contains(replica);
-    last.pods += pod != nullptr && pod->bound != kNever && !pod->evicted && !is_counted ? 1 : 0;
+    // A victim is counted when it is deleted, unless this restart comes first.
+    const bool is_deleted_victim =
+        pod != nullptr && pod->evicted && (pod->terminating || !observed_.pods.contains(replica));
+    last.pods += pod != nullptr && pod->bound != kNever && !is_deleted_victim && !is_counted ? 1 : 0;
   }
   last.pods = std::clamp(last.pods, 1, std::max(1, job_.replicas()));
 }

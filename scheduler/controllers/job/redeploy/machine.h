@@ -1,6 +1,6 @@
 #pragma once
 
-// The phases of a redeploy. docs/redeploy.md has the diagram.
+// The phases of a redeploy. docs/jobs/redeploy.md has the diagram.
 
 #include <optional>
 #include <vector>
