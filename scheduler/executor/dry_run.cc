@@ -30,7 +30,9 @@ void DryRun::Log(const Cluster& cluster, const Plan& plan) {
   for (const JobKey& key : plan.changed_jobs) {
     const Job* job = cluster.FindJob(key);
     std::string wait;
-    if (job != nullptr) wait = job->restored ? DescribeWait(*job) : Explain(*job);
+    // A Job that has finished keeps its pods, and loses its PodGroup.
+    if (job != nullptr && (job->restored || job->has_live_pods()))
+      wait = job->restored ? DescribeWait(*job) : Explain(*job);
     if (wait.empty()) {
       Forget(key);
     } else if (std::exchange(waits_[key], wait) != wait) {
