@@ -154,19 +154,19 @@ class Capacity final : public Plugin,
       const Resources needed =
           (queue->demand.within_minimum.total() + queue->demand.inqueue.total()).Excess(freed) +
           *job.spec().min_resources;
-      const auto short_of =
-          job.spec().min_resources->FindFirst([&](const ResourceName& name, Amount /*amount*/) {
-            // What its siblings were promised beyond their guarantees, they will not be given.
-            if (!own && own_needs[name] <= guarantees_.Of(session.cluster, *job.queue, name)) return false;
-            return needed[name] >
-                   (own ? CapabilityOf(session.cluster, *queue, name)
-                        : std::min(queue->info.capability[name], RealCapability(session, *queue, name)));
-          });
-      if (short_of) {
+      const auto is_short = [&](const ResourceName& name, Amount /*amount*/) {
+        // What its siblings were promised beyond their guarantees, they will not be given.
+        if (!own && own_needs[name] <= guarantees_.Of(session.cluster, *job.queue, name)) return false;
+        return needed[name] >
+               (own ? CapabilityOf(session.cluster, *queue, name)
+                    : std::min(queue->info.capability[name], RealCapability(session, *queue, name)));
+      };
+      if (const auto short_of = job.spec().min_resources->FindFirst(is_short)) {
         return {
             .text = own ? "queue resource quota insufficient: insufficient"
                         : "queue resource quota insufficient in a queue above it: insufficient",
             .resource = short_of,
+            .all_short = AllShort(*job.spec().min_resources, session.cluster.capacity(), is_short),
             .nodes_help = needed[*short_of] <= CapabilityIn(session.cluster, kUnlimited, *queue, *short_of),
             .code = ReasonCode::kQueueLimit};
       }

@@ -19,14 +19,15 @@ class Overcommit final : public Plugin, public AdmissionRule, public TwinRule {
     const Resources claimed =
         (cluster.usage().used.total() + cluster.usage().pipelined.total() + cluster.demand().inqueue.total())
             .Excess(preemptible.within_minimum + preemptible.elastic + preemptible.inqueue);
-    const auto overused =
-        job.spec().min_resources->FindFirst([&](const ResourceName& resource, Amount amount) {
-          return static_cast<double>(SaturatingAdd(claimed[resource], amount)) >
-                 static_cast<double>(cluster.capacity()[resource]) * factor_;
-        });
+    const auto is_short = [&](const ResourceName& resource, Amount amount) {
+      return static_cast<double>(SaturatingAdd(claimed[resource], amount)) >
+             static_cast<double>(cluster.capacity()[resource]) * factor_;
+    };
+    const auto overused = job.spec().min_resources->FindFirst(is_short);
     if (!overused) return {};
     return {.text = "resource in cluster is overused: overused",
             .resource = overused,
+            .all_short = AllShort(*job.spec().min_resources, cluster.capacity(), is_short),
             .nodes_help = true,
             .code = ReasonCode::kInsufficient};
   }

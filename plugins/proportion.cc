@@ -41,14 +41,15 @@ class Proportion final : public Plugin,
     const Queue& queue = *job.queue;
     const Resources claimed = (queue.demand.within_minimum.total() + queue.demand.inqueue.total())
                                   .Excess(preemptible.within_minimum + preemptible.inqueue);
-    const auto short_of =
-        job.spec().min_resources->FindFirst([&](const ResourceName& resource, Amount amount) {
-          return SaturatingAdd(claimed[resource], amount) > MostFor(session.cluster, queue, resource);
-        });
+    const auto is_short = [&](const ResourceName& resource, Amount amount) {
+      return SaturatingAdd(claimed[resource], amount) > MostFor(session.cluster, queue, resource);
+    };
+    const auto short_of = job.spec().min_resources->FindFirst(is_short);
     if (!short_of) return {};
     const Amount needed = SaturatingAdd(claimed[*short_of], (*job.spec().min_resources)[*short_of]);
     return {.text = "queue resource quota insufficient: insufficient",
             .resource = short_of,
+            .all_short = AllShort(*job.spec().min_resources, session.cluster.capacity(), is_short),
             .nodes_help = needed <= queue.info.capability[*short_of],
             .code = ReasonCode::kQueueLimit};
   }

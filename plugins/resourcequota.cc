@@ -53,17 +53,24 @@ class ResourceQuotas final : public Plugin, public AdmissionRule, public TwinRul
     QuotaCharge own;
     own.Add(job);
     const QuotaCharge earlier = ChargeOfAdmitted(session.cluster, job.key.ns);
-    const auto first_above = [](const Resources& asked, const Resources& inqueue, const Limits& left) {
-      return asked.FindFirst([&](const ResourceName& name, Amount amount) {
+    const auto check = [&](const char* text, const Resources& asked, const Resources& inqueue,
+                           const Limits& left) {
+      const auto is_short = [&](const ResourceName& name, Amount amount) {
         return SaturatingAdd(amount, inqueue[name]) > left[name];
-      });
+      };
+      const auto short_of = asked.FindFirst(is_short);
+      Refusal refusal = short_of ? OverQuota(text, *short_of) : Refusal();
+      if (refusal) refusal.all_short = AllShort(asked, session.cluster.capacity(), is_short);
+      return refusal;
     };
     for (const auto& [name, quota] : quotas) {
-      if (const auto short_of = first_above(own.requests, earlier.requests, quota.requests)) {
-        return OverQuota("a ResourceQuota of its namespace leaves too little", *short_of);
+      if (Refusal refusal = check("a ResourceQuota of its namespace leaves too little", own.requests,
+                                  earlier.requests, quota.requests)) {
+        return refusal;
       }
-      if (const auto short_of = first_above(own.limits, earlier.limits, quota.limits)) {
-        return OverQuota("a ResourceQuota of its namespace leaves too little for the limits on", *short_of);
+      if (Refusal refusal = check("a ResourceQuota of its namespace leaves too little for the limits on",
+                                  own.limits, earlier.limits, quota.limits)) {
+        return refusal;
       }
     }
     passed_[job.key.ns].insert(job.key.name);

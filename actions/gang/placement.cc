@@ -160,8 +160,9 @@ class Placement {
     for (const auto& [refusal, nodes] : choice.fit_error.nodes) cycle_.hint.Add(refusal.lifted_by);
     if (!job_.infeasible) cycle_.hint.changes |= helpful_events;
     // What a few nodes say is not why the job waits.
-    if (within == nullptr)
-      Fail({.cause = PendingReason::Cause::kNoNodeFits, .fit_error = std::move(choice.fit_error)}, 0);
+    if (within != nullptr || failure_) return;
+    session_.CountInsufficient(choice);
+    Fail({.cause = PendingReason::Cause::kNoNodeFits, .fit_error = std::move(choice.fit_error)}, 0);
   }
 
   void OnNoDomain(const Task& task, const Arrangement::Shortage& shortage) {

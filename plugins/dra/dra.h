@@ -4,7 +4,7 @@
 
 namespace basalt {
 
-// Dynamic Resource Allocation, as a part of `predicates`. docs/devices.md describes it.
+// Dynamic Resource Allocation, as a part of `predicates`. docs/jobs/racks-and-gpus.md describes it.
 std::unique_ptr<Plugin> MakeDra(Arguments& arguments);
 
 }  // namespace basalt

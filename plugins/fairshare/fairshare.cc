@@ -29,9 +29,11 @@ Settings ReadSettings(Arguments& arguments) {
   }
 
   Accounts::HalfLives& half_lives = settings.half_lives;
+  half_lives.of_namespaces =
+      absl::Minutes(1) *
+      arguments.Number("fairshare.halfLifeMinutes", absl::ToDoubleMinutes(half_lives.of_namespaces));
   if (std::ranges::count(arguments.Keys(), "fairshare.halfLifeMinutes") > 0)
-    half_lives.of_queues = half_lives.of_namespaces =
-        absl::Minutes(1) * arguments.Number("fairshare.halfLifeMinutes", 1);
+    half_lives.of_queues = half_lives.of_namespaces;
   const auto check = [&arguments](const char* key, absl::Duration half_life) {
     if (half_life < absl::Seconds(1) || half_life > absl::Hours(24 * 365))
       arguments.Refuse(key, "must be from a second to a year");

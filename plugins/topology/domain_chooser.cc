@@ -82,6 +82,13 @@ class DomainChooser final : public Plugin, public DomainSource {
     return {std::move(offer)};
   }
 
+  Symbol DomainOf(const Cluster& cluster, const Node& node) const override {
+    const Tree& tree = context_.TreeOf(cluster);
+    DomainId domain = tree.LeafOf(node);
+    if (domain != kNoDomain && tree[domain].is_rest) domain = tree[domain].parent;
+    return domain == kNoDomain || domain == kRoot ? Symbol() : tree[domain].name;
+  }
+
   // It counts the pods with accelerators, or all if none has any, as if they were like the first.
   std::optional<DomainSpan> SpanOf(const Cluster& cluster, const Job& job) const override {
     if (job.assigned() < 2) return std::nullopt;

@@ -1,4 +1,4 @@
-// Places gangs by the network between the nodes. docs/topology.md has the rules.
+// Places gangs by the network between the nodes. docs/jobs/racks-and-gpus.md has the rules.
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"

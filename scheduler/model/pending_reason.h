@@ -22,6 +22,9 @@ struct FitError {
   std::string fault;                           // Instead, what keeps it from every node.
   bool over_quota = false;                     // Its queue could not use a new node either.
   std::string shortage;  // A sentence on how close the best domain came, if its gang needs one.
+  // Of the nodes that lack any resource, how many lack each, the scarcest first. `nodes` has one for each
+  // node.
+  std::vector<std::pair<Refusal, int>> insufficient;
 };
 
 // Why evicting did not help. A default one means that it was not tried.

@@ -7,7 +7,9 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "scheduler/model/cluster_events.h"
 #include "scheduler/model/resources.h"
 
@@ -50,11 +52,12 @@ struct Refusal {
   }
 
   explicit operator bool() const { return text != nullptr; }
-  std::string str() const;  // The text, then the resource's name if there is one.
+  std::string str() const;  // The text, then the names of the resources, if there are any.
   bool operator==(const Refusal&) const = default;
 
   const char* text = nullptr;
   std::optional<ResourceName> resource;
+  std::vector<ResourceName> all_short;  // From `AllShort`. Messages name these instead of `resource`.
   bool eviction_helps = false;
   bool nodes_help = false;      // For a queue's: it follows from the cluster's size.
   bool for_later_pods = false;  // For a queue's: the pods at hand would fit, but not all of `minResources`.
@@ -65,6 +68,16 @@ struct Refusal {
   const char* plugin = nullptr;  // Set by the framework. Null for its own rules.
   Symbol owner;
 };
+
+// Whether a node's own resources are too few, as against something that a plugin counts.
+inline bool IsOfNodeResources(const Refusal& refusal) {
+  return refusal.code == ReasonCode::kInsufficient && refusal.plugin == nullptr;
+}
+
+// Every resource of `needs` that is short, if there are several. The scarcest comes first, which is the one
+// of which the largest part of `capacity` is needed.
+std::vector<ResourceName> AllShort(const Resources& needs, const Resources& capacity,
+                                   absl::FunctionRef<bool(const ResourceName&, Amount)> is_short);
 
 // Whether a task may be evicted. A default one allows it.
 struct Verdict {

@@ -156,17 +156,26 @@ std::string Framework::ExplainLimit(const Queue& queue, const ResourceName& reso
 
 Refusal Framework::CheckQuota(const Queue& queue, const Resources& more, QuotaLevel quota_level,
                               Horizon horizon) const {
+  std::vector<ResourceName> all_short;  // Of the last limit that was exceeded.
   const auto first_above = [&](const Queue& level, Horizon when, auto limit) {
-    return more.FindFirst([&](const ResourceName& resource, Amount amount) {
+    const auto is_short = [&](const ResourceName& resource, Amount amount) {
       return SaturatingAdd(level.usage.Taken(resource, when), amount) > limit(resource);
-    });
+    };
+    std::optional<ResourceName> first = more.FindFirst(is_short);
+    if (first) all_short = AllShort(more, view_.cluster.capacity(), is_short);
+    return first;
+  };
+  const auto naming_all = [&all_short](Refusal refusal) {
+    refusal.all_short = std::move(all_short);
+    return refusal;
   };
   for (const Queue* level = &queue; level != nullptr; level = level->parent) {
     const auto capability = [level](const ResourceName& name) { return level->info.capability[name]; };
     if (auto short_of = first_above(*level, horizon, capability)) {
-      return OverQueueLimit(level == &queue ? "its capability leaves too little"
-                                            : "the capability of a queue above it leaves too little",
-                            *short_of);
+      return naming_all(OverQueueLimit(level == &queue
+                                           ? "its capability leaves too little"
+                                           : "the capability of a queue above it leaves too little",
+                                       *short_of));
     }
   }
   if (quota_level == QuotaLevel::kCapability) return {};
@@ -180,6 +189,7 @@ Refusal Framework::CheckQuota(const Queue& queue, const Resources& more, QuotaLe
     const auto on_any_cluster = [&](const ResourceName& name) { return Unreserved(queue, name, kUnlimited); };
     return {.text = "the guarantees of other queues leave too little",
             .resource = withheld,
+            .all_short = all_short,
             .eviction_helps = true,
             .nodes_help = !first_above(queue, Horizon::kSoon, on_any_cluster),
             .code = ReasonCode::kQueueLimit};
@@ -187,7 +197,7 @@ Refusal Framework::CheckQuota(const Queue& queue, const Resources& more, QuotaLe
   if (quota_level == QuotaLevel::kRealCapability) return {};
   if (auto short_of = first_above(queue, Horizon::kSoon,
                                   [&](const ResourceName& name) { return Deserved(queue, name); })) {
-    return OverQueueLimit("its share leaves too little", *short_of);
+    return naming_all(OverQueueLimit("its share leaves too little", *short_of));
   }
   return {};
 }
@@ -195,6 +205,13 @@ Refusal Framework::CheckQuota(const Queue& queue, const Resources& more, QuotaLe
 bool Framework::PlacesTogether(const Job& job) const {
   return std::ranges::any_of(hooks_.gang_rules,
                              [&](const GangRule* rule) { return rule->PlacesTogether(job); });
+}
+
+Symbol Framework::DomainOf(const Node& node) const {
+  for (const DomainSource* source : hooks_.domain_sources) {
+    if (Symbol name = source->DomainOf(view_.cluster, node); !name.empty()) return name;
+  }
+  return {};
 }
 
 bool Framework::Starves(const Job& job) const {

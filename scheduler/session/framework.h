@@ -53,6 +53,7 @@ class Framework {
                      Horizon horizon) const;
 
   bool PlacesTogether(const Job& job) const;
+  Symbol DomainOf(const Node& node) const;
   // Whether the job's next tasks must be placed all at once. Pipelined tasks are not placed yet.
   bool AwaitsGang(const Job& job) const { return PlacesTogether(job) && job.MissingWithoutPipelined() > 0; }
   bool Starves(const Job& job) const;

@@ -199,6 +199,8 @@ class DomainSource : public Hook {  // enablePredicate
   virtual std::optional<DomainSpan> SpanOf(const Cluster& /*cluster*/, const Job& /*job*/) const {
     return std::nullopt;
   }
+  // For reports. The name of the narrowest domain around the node, such as its rack. Empty if none is known.
+  virtual Symbol DomainOf(const Cluster& /*cluster*/, const Node& /*node*/) const { return {}; }
 };
 
 // Says whether `preempt` serves the job. The first tier with a rule decides, and all in it must agree.

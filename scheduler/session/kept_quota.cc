@@ -44,17 +44,19 @@ Refusal CheckLaterPods(const Session& session, const Job& job,
                             taken.within_minimum[name] - taken.inqueue[name];
       return SaturatingAdd(std::max<Amount>(0, others), needs[name]);
     };
-    const auto short_of = later.FindFirst([&](const ResourceName& name, Amount /*amount*/) {
+    const auto is_short = [&](const ResourceName& name, Amount /*amount*/) {
       if (level != job.queue && IsWithinGuarantee(*job.queue, name, needs[name])) return false;
       // A conf may admit a job that could never have its `minResources`, and waiting would not help that one.
       const Amount most = std::min(rules.RealCapability(*level, name), session.cluster().capacity()[name]);
       return needs[name] <= most && total(name) > std::min(most, LimitOf(rules, job, *level, name));
-    });
+    };
+    const auto short_of = later.FindFirst(is_short);
     if (!short_of) continue;
     const Amount on_any_cluster =
         std::min(level->info.capability[*short_of], rules.Unreserved(*level, *short_of, kUnlimited));
     return {.text = "for the rest of the job's minResources, running jobs leave too little",
             .resource = short_of,
+            .all_short = AllShort(later, session.cluster().capacity(), is_short),
             .nodes_help = total(*short_of) <= on_any_cluster,
             .for_later_pods = true,
             .code = ReasonCode::kQueueLimit};
@@ -77,13 +79,17 @@ Refusal CheckQuotaFor(const Session& session, const Job& job, const Resources& m
   if (Refusal refusal = rules.CheckQuota(*job.queue, more, quota_level, horizon)) return refusal;
   for (const Queue* level = job.queue; level != nullptr; level = level->parent) {
     if (level->demand.kept.total().empty()) continue;
-    const auto short_of = more.FindFirst([&](const ResourceName& name, Amount amount) {
+    const auto is_short = [&](const ResourceName& name, Amount amount) {
       const Amount kept = KeptFrom(job, *level, name, amount, {});
       const Amount taken = SaturatingAdd(level->usage.Taken(name, Horizon::kSoon), amount);
       return kept > 0 && SaturatingAdd(taken, kept) > LimitOf(rules, job, *level, name);
-    });
-    if (short_of)
-      return OverQueueLimit("what running jobs keep for their later pods leaves too little", *short_of);
+    };
+    if (const auto short_of = more.FindFirst(is_short)) {
+      Refusal refusal =
+          OverQueueLimit("what running jobs keep for their later pods leaves too little", *short_of);
+      refusal.all_short = AllShort(more, session.cluster().capacity(), is_short);
+      return refusal;
+    }
   }
   return CheckLaterPods(session, job, [](const Queue& /*level*/) { return Preemptible{}; });
 }

@@ -33,7 +33,7 @@ struct EvictionBatch {
   // Whom they are evicted for. That job's reservation must be stored before any victim is deleted. The name
   // is empty when they are evicted for nobody.
   JobKey beneficiary;
-  std::string cause;    // For metrics and events, such as `preempt`. docs/metrics.md has them all.
+  std::string cause;    // For metrics and events, such as `preempt`. docs/troubleshooting.md has them all.
   std::string message;  // For whom and why, as in "to make room for ml/urgent (priority 1000)".
   std::vector<Eviction> victims;
 };

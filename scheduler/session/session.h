@@ -112,6 +112,7 @@ class Session {
   // queue's share come first.
   NodeChooser::Choice ChooseNode(const Task& task, Horizon horizon, const NodeSet* within = nullptr,
                                  QuotaLevel quota_level = QuotaLevel::kRealCapability);
+  void CountInsufficient(NodeChooser::Choice& failure) { chooser_.CountInsufficient(cluster(), failure); }
   Refusal CheckNode(const Task& task, const Node& node, Horizon horizon,
                     QuotaLevel quota_level = QuotaLevel::kCapability) const;
   // For code that reads the free resources of nodes itself.

@@ -26,18 +26,14 @@ std::string ExplainFitError(const FitError& fit_error) {
   }
   if (!fit_error.fault.empty())
     return absl::StrCat("Pod ", fit_error.pod, " cannot start: ", fit_error.fault, ".");
-  std::map<std::string, int> by_text;
   int nodes = 0;
-  for (const auto& [refusal, count] : fit_error.nodes) {
-    by_text[refusal.str()] += count;
-    nodes += count;
-  }
+  for (const auto& [refusal, count] : fit_error.nodes) nodes += count;
   if (nodes == 0) return "The cluster has no nodes.";
   const auto format = [](std::string* out, const auto& entry) {
-    absl::StrAppend(out, entry.second, " ", entry.first);
+    absl::StrAppend(out, entry.second, " ", entry.first.str());
   };
   return absl::StrCat("0/", nodes, " nodes are available for pod ", fit_error.pod, ": ",
-                      absl::StrJoin(by_text, ", ", format), ".",
+                      absl::StrJoin(CountsByReason(fit_error), ", ", format), ".",
                       fit_error.over_quota ? " Its queue is at its limit on all nodes that it may use." : "",
                       fit_error.shortage.empty() ? "" : " ", fit_error.shortage);
 }
@@ -118,14 +114,24 @@ std::string FormatSelectors(std::initializer_list<const Selector*> selectors) {
 
 std::string NeedsOfQueue(const Job& job, const ResourceName& resource) {
   if (job.pending.limit.code == ReasonCode::kResourceQuota) return "";
+  const Resources needs = NextNeeds(job);
+  const std::vector<ResourceName>& all_short = job.pending.limit.all_short;
+  const std::vector<ResourceName> resources = all_short.empty() ? std::vector{resource} : all_short;
   std::string text =
-      absl::StrCat("The job needs ", FormatAmount(resource, NextNeeds(job)[resource]), " ", resource.view());
+      "The job needs " + absl::StrJoin(resources, " and ", [&](std::string* out, const ResourceName& each) {
+        absl::StrAppend(out, FormatAmount(each, needs[each]), " ", each.view());
+      });
   if (job.pending.limit.nodes_help) return text + ", and the cluster has too little left.";
   for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
-    const Amount capability = queue->info.capability[resource];
-    if (capability == kUnlimited) continue;
+    std::vector<std::string> limits;
+    for (const ResourceName& each : resources) {
+      if (const Amount most = queue->info.capability[each]; most != kUnlimited)
+        limits.push_back(FormatAmount(each, most) +
+                         (all_short.empty() ? "" : absl::StrCat(" ", each.view())));
+    }
+    if (limits.empty()) continue;
     absl::StrAppend(&text, "; the capability of queue ", Quote(queue->name().view()), " is ",
-                    FormatAmount(resource, capability));
+                    absl::StrJoin(limits, " and "));
   }
   return text + ".";
 }
@@ -133,7 +139,7 @@ std::string NeedsOfQueue(const Job& job, const ResourceName& resource) {
 std::string NeedsOfNode(const Job& job, const FitError& fit_error) {
   Resources own;
   bool selects = false;
-  for (const auto& [refusal, nodes] : fit_error.nodes) {
+  for (const auto& [refusal, nodes] : CountsByReason(fit_error)) {
     if (refusal.resource) own.Set(*refusal.resource, fit_error.shape->requests[*refusal.resource]);
     selects |= refusal.code == ReasonCode::kNodeSelector;
   }
@@ -151,6 +157,17 @@ std::string NeedsOfNode(const Job& job, const FitError& fit_error) {
 }
 
 }  // namespace
+
+std::vector<std::pair<Refusal, int>> CountsByReason(const FitError& fit_error) {
+  std::vector<std::pair<Refusal, int>> counts = fit_error.insufficient;
+  std::map<std::string, std::pair<Refusal, int>> others;
+  for (const auto& [refusal, nodes] : fit_error.nodes) {
+    if (counts.empty() || !IsOfNodeResources(refusal))
+      others.try_emplace(refusal.str(), refusal, 0).first->second.second += nodes;
+  }
+  for (auto& [text, count] : others) counts.push_back(std::move(count));
+  return counts;
+}
 
 std::string Explain(const Job& job) {
   using Cause = PendingReason::Cause;

@@ -15,6 +15,10 @@ std::string Explain(const Job& job);
 // The amounts and node rules behind that, as far as they stay the same while the job waits. Perhaps empty.
 std::string ExplainNeeds(const Job& job);
 
+// How many nodes each reason rules out, the scarcest resource first. A node counts for every resource that it
+// lacks.
+std::vector<std::pair<Refusal, int>> CountsByReason(const FitError& fit_error);
+
 // What the job must get to take its next step: admission, its minimum, or one more pod.
 Resources NextNeeds(const Job& job);
 

@@ -41,6 +41,7 @@ T Arguments::Get(absl::string_view key, T fallback, Parse parse) {
 }
 
 int64_t Arguments::Int(absl::string_view key, int64_t fallback) {
+  read_.push_back({std::string(key), "integer", absl::StrCat(fallback)});
   return Get(key, fallback, [](absl::string_view text) -> absl::StatusOr<int64_t> {
     int64_t value = 0;
     if (!absl::SimpleAtoi(text, &value)) return IsNot(text, "a whole number");
@@ -49,6 +50,7 @@ int64_t Arguments::Int(absl::string_view key, int64_t fallback) {
 }
 
 double Arguments::Number(absl::string_view key, double fallback) {
+  read_.push_back({std::string(key), "number", absl::StrCat(fallback)});
   return Get(key, fallback, [](absl::string_view text) -> absl::StatusOr<double> {
     double value = 0;
     if (!absl::SimpleAtod(text, &value) || !std::isfinite(value)) return IsNot(text, "a number");
@@ -56,13 +58,19 @@ double Arguments::Number(absl::string_view key, double fallback) {
   });
 }
 
-bool Arguments::Bool(absl::string_view key, bool fallback) { return Get(key, fallback, ParseConfBool); }
+bool Arguments::Bool(absl::string_view key, bool fallback) {
+  read_.push_back({std::string(key), "boolean", fallback ? "true" : "false"});
+  return Get(key, fallback, ParseConfBool);
+}
 
 std::string Arguments::String(absl::string_view key, absl::string_view fallback) {
+  read_.push_back({std::string(key), "text", std::string(fallback)});
   return Get(key, std::string(fallback), [](const std::string& text) { return text; });
 }
 
 absl::Duration Arguments::Duration(absl::string_view key, absl::Duration fallback) {
+  read_.push_back({std::string(key), "duration",
+                   fallback == absl::InfiniteDuration() ? "" : absl::FormatDuration(fallback)});
   return Get(key, fallback, [](absl::string_view text) -> absl::StatusOr<absl::Duration> {
     absl::StatusOr<absl::Duration> value = ParseDuration(text);
     if (value.ok() && *value < absl::ZeroDuration()) return IsNot(text, "a duration of zero or more");
@@ -71,6 +79,7 @@ absl::Duration Arguments::Duration(absl::string_view key, absl::Duration fallbac
 }
 
 int Arguments::Choice(absl::string_view key, const std::vector<std::string>& options) {
+  read_.push_back({std::string(key), "one of " + absl::StrJoin(options, ", "), options.front()});
   return Get(key, 0, [&options](const std::string& text) -> absl::StatusOr<int> {
     const auto found = std::ranges::find(options, text);
     if (found == options.end()) return IsNot(text, absl::StrCat("one of ", absl::StrJoin(options, ", ")));
@@ -79,6 +88,7 @@ int Arguments::Choice(absl::string_view key, const std::vector<std::string>& opt
 }
 
 std::vector<std::string> Arguments::List(absl::string_view key) {
+  read_.push_back({std::string(key), "list"});
   std::vector<std::string> items;
   const Entry* entry = Find(key);
   if (entry == nullptr) return items;
@@ -92,6 +102,7 @@ std::vector<std::string> Arguments::List(absl::string_view key) {
 }
 
 std::vector<std::map<std::string, std::string>> Arguments::MapList(absl::string_view key) {
+  read_.push_back({std::string(key), "list of maps"});
   std::vector<std::map<std::string, std::string>> maps;
   const Entry* entry = Find(key);
   if (entry == nullptr) return maps;
@@ -109,12 +120,24 @@ std::vector<std::map<std::string, std::string>> Arguments::MapList(absl::string_
 }
 
 Arguments& Arguments::Map(absl::string_view key) {
+  read_.push_back({std::string(key), "map"});
   const Entry* entry = Find(key);
   if (entry != nullptr && entry->kind != Kind::kMap) Refuse(key, "a map of keys to values is expected");
   std::string owner = absl::StrCat(owner_, ", map ", Quote(key));
-  if (entry == nullptr || entry->kind != Kind::kMap)
-    return maps_.emplace_back(std::move(owner), line_, std::vector<Entry>());
-  return maps_.emplace_back(std::move(owner), entry->line, entry->children);
+  Arguments& map = entry == nullptr || entry->kind != Kind::kMap
+                       ? maps_.emplace_back(std::move(owner), line_, std::vector<Entry>())
+                       : maps_.emplace_back(std::move(owner), entry->line, entry->children);
+  map.key_ = std::string(key);
+  return map;
+}
+
+std::vector<Arguments::Description> Arguments::Describe() const {
+  std::vector<Description> all = read_;
+  for (const Arguments& map : maps_) {
+    for (const Description& each : map.Describe())
+      all.push_back({absl::StrCat(map.key_, ": ", each.key), each.type, each.fallback});
+  }
+  return all;
 }
 
 std::vector<std::string> Arguments::Keys() const {

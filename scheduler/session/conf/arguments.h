@@ -62,6 +62,14 @@ class Arguments {
   absl::Status status() const;
   std::vector<std::string> Warnings() const;
 
+  // For the reference: every argument that the owner has read.
+  struct Description {
+    std::string key;
+    std::string type;
+    std::string fallback;
+  };
+  std::vector<Description> Describe() const;
+
  private:
   const Entry* Find(absl::string_view key);
   template <typename T, typename Parse>
@@ -73,6 +81,8 @@ class Arguments {
   std::map<std::string, bool> switches_;
   bool has_hierarchy_ = false;
   std::list<Arguments> maps_;
+  std::string key_;  // Of one of those.
+  std::vector<Description> read_;
   std::vector<std::string> known_;
   std::vector<std::string> warnings_;
   absl::Status status_;

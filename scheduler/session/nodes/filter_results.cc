@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <tuple>
 
 #include "absl/container/inlined_vector.h"
 
@@ -62,6 +63,14 @@ BASALT_OVER_COLUMNS bool MarkThoseShort(Amount amount, const Amount* available, 
   return any != 0;
 }
 
+BASALT_OVER_COLUMNS int CountThoseShort(Amount amount, const Amount* available, int16_t code,
+                                        absl::Span<const int16_t> codes) {
+  int count = 0;
+  for (size_t row = 0; row < codes.size(); ++row)
+    count += static_cast<int>(amount > available[row]) & static_cast<int>(codes[row] == code);
+  return count;
+}
+
 }  // namespace
 
 Refusal FilterNode(const Hooks& hooks, const Shape& shape, const Node& node, Horizon horizon) {
@@ -108,6 +117,25 @@ void FilterResults::RefuseThoseTooFull(const NodeTable& table, const Resources& 
   for (auto code = static_cast<size_t>(first_code); code < refusals_.size(); ++code) {
     refusals_[code].second = static_cast<int>(std::ranges::count(codes_, static_cast<int16_t>(code)));
   }
+}
+
+FilterResults::Counts FilterResults::CountInsufficient(const NodeTable& table, const Resources& requests,
+                                                       Horizon horizon) const {
+  Counts counts;
+  for (const Want& want : WantsOf(requests, table, horizon)) {
+    int nodes = 0;
+    for (size_t code = 0; code < refusals_.size(); ++code) {
+      if (refusals_[code].second > 0 && IsOfNodeResources(refusals_[code].first))
+        nodes += CountThoseShort(want.amount, want.free, static_cast<int16_t>(code), codes_);
+    }
+    if (nodes > 0) counts.emplace_back(Insufficient(want.resource, /*eviction_helps=*/true), nodes);
+  }
+  // Where as many nodes lack both, the CPUs are usually taken by the pods that have the devices.
+  std::ranges::stable_sort(counts, {}, [](const auto& each) {
+    const ResourceName resource = each.first.resource.value_or(ResourceName::Pods());
+    return std::tuple(-each.second, !IsAccelerator(resource), !IsExtended(resource));
+  });
+  return counts;
 }
 
 bool Sieve::CanServe(const Hooks& hooks, const Shape& shape) {

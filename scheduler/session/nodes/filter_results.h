@@ -38,6 +38,9 @@ class FilterResults {
   // Has the nodes that take the shape so far refuse it if they lack the resources, as `FilterNode` would.
   void RefuseThoseTooFull(const NodeTable& table, const Resources& requests, Horizon horizon);
 
+  // See `FitError::insufficient`.
+  Counts CountInsufficient(const NodeTable& table, const Resources& requests, Horizon horizon) const;
+
  private:
   void Replace(size_t row, int16_t code);
 

@@ -125,7 +125,16 @@ NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& tas
                         .shape = task.pod.shape,
                         .nodes = std::move(refusals),
                         .over_quota = over_quota},
-          .by_cluster_filter = by_cluster_filter || over_quota};
+          .by_cluster_filter = by_cluster_filter || over_quota,
+          .horizon = horizon};
+}
+
+void NodeChooser::CountInsufficient(const Cluster& cluster, Choice& failure) {
+  FitError& error = failure.fit_error;
+  if (std::ranges::none_of(error.nodes, IsOfNodeResources, &Histogram::value_type::first)) return;
+  error.insufficient = RankingFor(cluster, error.shape, failure.horizon)
+                           .answers()
+                           .CountInsufficient(table_, error.shape->requests, failure.horizon);
 }
 
 // The nodes that pass, or only the best of each kind if the scorers tell no more apart than that.

@@ -21,6 +21,7 @@ class NodeChooser {
     // The rest is for when there is no node.
     FitError fit_error;
     bool by_cluster_filter = false;  // So tasks elsewhere matter, and a task of the same shape may differ.
+    Horizon horizon = Horizon::kNow;
 
     bool by_queue_limit() const {
       return std::ranges::any_of(fit_error.nodes,
@@ -29,6 +30,9 @@ class NodeChooser {
   };
 
   explicit NodeChooser(const Hooks& hooks) : hooks_(hooks) {}
+
+  // Fills in `FitError::insufficient`, which takes a pass over the nodes and serves only messages.
+  void CountInsufficient(const Cluster& cluster, Choice& failure);
 
   // The node with the highest score among all that take the task; of equals, the one with the higher
   // `NodeScorer` part, and then the first by name. With `within`, only those nodes are looked at, and
