@@ -12,7 +12,7 @@ build-targets = cmake --build $(BUILD_DIR) --parallel $(JOBS) --target
 unit-tests = model_test session_test scenario_test plugins_test devices_test property_test
 sanitized = $(BUILD_DIR)-$(SANITIZER)
 
-.PHONY: build install package manifest test test-unit test-frameworks chaos sanitize fuzz bench demo sandbox lint format help configure configure-sanitized control-plane lint-tools
+.PHONY: build install package docs manifest test test-unit test-frameworks chaos sanitize fuzz bench demo sandbox lint format help configure configure-sanitized control-plane lint-tools
 .NOTPARALLEL:
 
 build: configure ## Build the scheduler, build/basalt
@@ -25,11 +25,15 @@ package: build ## Make a Debian package in build/
 	@scripts/install-packages.sh package
 	cd $(BUILD_DIR) && cpack
 
+docs: build ## Write the tables of flags and arguments in docs/reference again
+	scripts/generate_docs.py $(BUILD_DIR)/basalt
+
 manifest: ## Write deploy/basalt.yaml again from the chart
 	@scripts/install-packages.sh sandbox
 	manifest=$$(scripts/render-manifest.sh) && printf '%s\n' "$$manifest" >deploy/basalt.yaml
 
 test: configure control-plane ## Run the unit, scenario and end-to-end tests
+	@scripts/install-packages.sh browser
 	@scripts/find-control-plane.sh helm promtool >/dev/null
 	$(build-targets) all
 	ctest --test-dir $(BUILD_DIR) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
@@ -62,7 +66,7 @@ bench: configure control-plane ## Measure speed and memory beside kube-scheduler
 	$(build-targets) basalt bench-bare-client bench-speed
 	@$(BUILD_DIR)/bench-speed $(ARGS)
 
-demo: configure ## Watch an urgent gang wait out a cooldown, on a real API server
+demo: configure ## Watch an urgent gang clear a rack, on a real API server; ARGS=--stay adds the console
 	@if $(MAKE) --no-print-directory control-plane; then \
 	  $(build-targets) basalt-demo && $(BUILD_DIR)/basalt-demo $(ARGS); \
 	else \

@@ -48,6 +48,20 @@ metadata:
     app.kubernetes.io/instance: "basalt"
     app.kubernetes.io/component: permissions
 ---
+# Everybody may ask. The scheduler answers only what the caller's rights to pods, queues and nodes allow.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "basalt-api-caller"
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+    app.kubernetes.io/component: api
+rules:
+  - apiGroups: [api.basalt.sh]
+    resources: [explanations, forecasts, overviews, queuereports, schedulerversions, startestimates]
+    verbs: [create]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -76,7 +90,8 @@ rules:
   # The gang size and annotations of pods that name no group.
   - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [get, list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
-  # Checking the callers of the workload route, and of gRPC over TLS.
+  # Checking the callers of the workload route and of the API.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [extension-apiserver-authentication], verbs: [list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   # Binds, evictions, requests to save, volumes, devices and statuses.
@@ -155,6 +170,17 @@ rules:
   - {apiGroups: [batch.volcano.sh], resources: [jobs, cronjobs], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
   - {apiGroups: [flow.volcano.sh], resources: [jobflows, jobtemplates], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
   - {apiGroups: [bus.volcano.sh], resources: [commands], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "basalt-api-caller"
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+    app.kubernetes.io/component: api
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "basalt-api-caller"}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -272,6 +298,7 @@ spec:
   ports:
     - {name: metrics, port: 8080, targetPort: metrics}
     - {name: workloads, port: 8081, targetPort: workloads}
+    - {name: api, port: 9443, targetPort: api}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -322,9 +349,11 @@ spec:
             - --workload-address=:8081
             - --workload-url=http://basalt.volcano-system.svc:8081
             - "--sidecar-image=basalt:0.1.0"
+            - --api-service-address=:9443
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: workloads, containerPort: 8081}
+            - {name: api, containerPort: 9443}
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
@@ -341,6 +370,24 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           terminationMessagePolicy: FallbackToLogsOnError
+---
+# The command line and the console reach the scheduler through the API server.
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1.api.basalt.sh
+  labels:
+    app.kubernetes.io/name: basalt
+    app.kubernetes.io/instance: "basalt"
+    app.kubernetes.io/component: api
+spec:
+  group: api.basalt.sh
+  version: v1
+  groupPriorityMinimum: 100
+  versionPriority: 100
+  service: {name: "basalt", namespace: "volcano-system", port: 9443}
+  # Each replica makes a certificate of its own. No user's credential passes over this connection.
+  insecureSkipTLSVerify: true
 ---
 # Basalt trusts what it has stored on a PodGroup, so only a scheduler may write that.
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that a task needs, and does nothing if they are all there.
 #
-#   scripts/install-packages.sh build|package|sandbox|frameworks|sanitize|lint
+#   scripts/install-packages.sh build|package|sandbox|browser|frameworks|sanitize|lint
 set -euo pipefail
 
 case ${1:-} in
@@ -11,17 +11,18 @@ case ${1:-} in
       libabsl-dev libcli11-dev libspdlog-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
       libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc
       libcurl4-openssl-dev libboost-system-dev libre2-dev
-      prometheus-cpp-dev civetweb libcivetweb-dev
+      prometheus-cpp-dev civetweb libcivetweb-dev libjs-chart.js
       catch2 librapidcheck-dev
     )
     ;;
   package) packages=(dpkg-dev file) ;;
   sandbox) packages=(ca-certificates curl python3 python3-grpcio python3-protobuf) ;;
+  browser) packages=(chromium chromium-driver) ;;
   frameworks) packages=(git iproute2 mount util-linux) ;;
   sanitize) packages=(clang-19 libclang-rt-19-dev llvm-19) ;;
-  lint) packages=(clang-format-19 clang-tidy-19 clang-tools-19 flake8 git mypy python3 shellcheck) ;;
+  lint) packages=(clang-format-19 clang-tidy-19 clang-tools-19 eslint flake8 git mypy node-typescript python3 shellcheck) ;;
   *)
-    echo "usage: $0 build|package|sandbox|frameworks|sanitize|lint" >&2
+    echo "usage: $0 build|package|sandbox|browser|frameworks|sanitize|lint" >&2
     exit 2
     ;;
 esac

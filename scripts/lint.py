@@ -28,6 +28,7 @@ LAYERS: dict[str, list[str]] = {
     "conf": [],
     "scheduler/base": [],
     "scheduler/base/runtime": ["scheduler/base"],
+    "scheduler/web": [],
     "scheduler/model": MODEL,
     "scheduler/cel": MODEL,
     "scheduler/session": MODEL + ["conf"],
@@ -37,7 +38,7 @@ LAYERS: dict[str, list[str]] = {
     "plugins": CORE + ["actions", "scheduler/cel", "scheduler/topology"],
     "deploy/examples": CORE,
     "scheduler/explain/status": MODEL,
-    "scheduler/simulator": STATE,
+    "scheduler/simulator": STATE + ["scheduler/web"],
     "scheduler/kube": MODEL + ["proto", "scheduler/base/runtime"],
     "scheduler/codec": MODEL + ["proto", "scheduler/kube"],
     "scheduler/remote": CORE + API,
@@ -49,7 +50,7 @@ LAYERS: dict[str, list[str]] = {
     "scheduler/executor": STATE + API + CONTROLLERS + ["scheduler/server"],
     "scheduler/daemon": SERVER + ["conf", "scheduler/executor"],
     "scheduler/sidecar": ["scheduler/base", "scheduler/base/runtime", "scheduler/kube"],
-    "scheduler/cli": SERVER + ["conf", "scheduler/daemon", "scheduler/sidecar"],
+    "scheduler/cli": SERVER + ["conf", "scheduler/daemon", "scheduler/sidecar", "scheduler/web"],
 }
 PROJECT_INCLUDE = re.compile(r'#include "((?:actions|conf|plugins|proto|scheduler|test)/[^"]+)"')
 
@@ -79,6 +80,16 @@ def check_layers(files: list[str]) -> bool:
 
 def run_on(files: list[str], *command: str) -> bool:
     return not files or subprocess.run([*command, "--", *files], check=False).returncode == 0
+
+
+def check_pages(files: list[str]) -> bool:
+    """The scripts of a page share their names, so they are type-checked together."""
+    if not any(file.endswith((".js", ".ts")) for file in files):
+        return True
+    scripts = sorted(str(path) for path in Path("scheduler/web").glob("*.js"))
+    os.environ["NODE_PATH"] = "/usr/share/nodejs"  # Where Debian's packages are.
+    types = subprocess.run(["tsc", "--project", "scheduler/web"], check=False)
+    return run_on(scripts, "eslint", "--format=unix") and types.returncode == 0
 
 
 def project_files() -> list[str]:
@@ -121,6 +132,7 @@ def main() -> int:
         "shellcheck": run_on(scripts, "shellcheck"),
         "flake8": run_on(python, "flake8"),
         "mypy": run_on(typed, "mypy", f"--cache-dir={arguments.build_dir / 'mypy'}"),
+        "eslint or tsc": check_pages(files),
         "clang-tidy": cached_tidy.check(code, ROOT, arguments.build_dir, arguments.jobs),
     }
     failed = [name for name, passed in results.items() if not passed]

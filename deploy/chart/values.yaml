@@ -1,4 +1,4 @@
-# docs/install.md describes these.
+# docs/start/install.md describes these.
 
 image:
   repository: basalt
@@ -14,6 +14,8 @@ controllers: [job, cron, flow, podgroup, queue, hypernode]
 dryRun: false
 # Admission policies that keep tenants from forging holds and closing queues. They need Kubernetes 1.30.
 guards: true
+# Let the command line and the console reach the scheduler through the API server.
+apiService: true
 # Install the definitions that are missing.
 crds: true
 # Add the rights of <release>-editor and <release>-viewer to Kubernetes' admin, edit and view roles.

@@ -1,4 +1,4 @@
-# Four pods in one block, in two partitions that each stay within a rack. See docs/topology.md.
+# Four pods in one block, in two partitions that each stay within a rack. See docs/jobs/racks-and-gpus.md.
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata: {name: racks}

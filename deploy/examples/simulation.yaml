@@ -1,4 +1,4 @@
-# A full GPU cluster, and urgent jobs that keep arriving. docs/simulator.md explains the annotations.
+# A full GPU cluster, and urgent jobs that keep arriving. docs/reference/cli.md explains the annotations.
 #
 #   basalt simulate -f deploy/examples/simulation.yaml --scheduler-conf conf/cooldown.conf conf/checkpoint.conf
 apiVersion: v1

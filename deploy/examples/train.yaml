@@ -1,4 +1,4 @@
-# Runs train.py against the workload route. docs/reporting.md has the steps.
+# Runs train.py against the workload route. docs/jobs/checkpoints.md has the steps.
 apiVersion: batch/v1
 kind: Job
 metadata: {name: train}

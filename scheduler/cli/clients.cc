@@ -31,6 +31,9 @@ struct ClientFlags {
   commands::JobFilter filter;
   commands::JobRecipe recipe;
   commands::UsageQuery usage;
+  commands::LogQuery logs;
+  commands::NodeQuery nodes;
+  commands::ConsoleOptions console;
   commands::PreflightTargets targets;
   bool dry_run = false;
   bool strict = false;
@@ -56,14 +59,18 @@ class ClientDefinitions {
   std::map<const CLI::App*, ClientCommand> Define(CLI::App& program, const Names& after_dashes) && {
     after_dashes_ = &after_dashes;
     DefineQuestions(program);
-    CLI::App& job = Group(program, "job", "List, view, run, suspend, resume and delete Jobs");
+    CLI::App& job =
+        Group(program, "job", "List, view, run, suspend, resume and delete Jobs, and read their logs");
     DefineJobViews(job);
+    DefineJobLogs(job);
     DefineJobRun(job);
     DefineOrder(job, "suspend", "Stop Jobs' pods, until they are resumed", "JOB", commands::SuspendJob);
     DefineOrder(job, "resume", "Start suspended Jobs again", "JOB", commands::ResumeJob);
     DefineOrder(job, "delete", "Delete Jobs with their pods", "JOB", commands::DeleteJob);
     DefineQueues(Group(program, "queue", "List, show, open and close queues"));
+    DefineNodes(Group(program, "node", "List nodes and racks"));
     DefineUsage(program);
+    DefineConsole(program);
     DefineChecks(program);
     DefineHandBack(program);
     return std::move(commands_);
@@ -117,10 +124,9 @@ class ClientDefinitions {
     const auto problem = [](const std::string& text) {
       return std::string(Address::Parse(text).status().message());
     };
-    app.add_option("--address", options_.address, "Its gRPC port")
+    app.add_option("--address", options_.address, "Its gRPC port; else it is reached through the API server")
         ->envname("BASALT_ADDRESS")
         ->check(CLI::Validator(problem, ""))
-        ->capture_default_str()
         ->group(group);
     app.add_flag("--tls", options_.tls, "Use TLS on loopback too")->group(group);
     app.add_option("--tls-ca", options_.tls_ca, "Trust this authority instead of the system's; implies --tls")
@@ -152,11 +158,16 @@ class ClientDefinitions {
     AddSchedulerFlags(explain);
 
     CLI::App& what_if =
-        Add(program, "what-if", "Say whether a job would start, where, and whom it would evict",
+        Add(program, "what-if", "Say who would start and who would be evicted, for a job, a Queue or a conf",
             {"wide", "json", "yaml"},
             [](ClientFlags& flags) { return commands::WhatIf(flags.options, flags.files, flags.conf); });
-    AddFiles(what_if)->required();
+    AddFiles(what_if);
     what_if.add_option("--scheduler-conf", flags_->conf, "Try it under this conf")->type_name("FILE");
+    what_if.callback([&flags = *flags_, &after_dashes = *after_dashes_] {
+      if (!after_dashes.empty()) throw CLI::ExtrasError(after_dashes);
+      if (flags.files.empty() && flags.conf.empty())
+        throw CLI::RequiredError("--filename or --scheduler-conf");
+    });
     AddSchedulerFlags(what_if);
 
     CLI::App& snapshot =
@@ -168,9 +179,9 @@ class ClientDefinitions {
   }
 
   void DefineJobViews(CLI::App& job) {
-    CLI::App& list = Add(job, "list", "List Jobs", {"wide", "name", "json", "yaml"}, [](ClientFlags& flags) {
-      return Done(commands::ListJobs(flags.options, flags.filter));
-    });
+    CLI::App& list =
+        Add(job, "list", "List Jobs, and the PodGroups of other workloads", {"wide", "name", "json", "yaml"},
+            [](ClientFlags& flags) { return Done(commands::ListJobs(flags.options, flags.filter)); });
     list.add_flag("-A,--all-namespaces", options_.all_namespaces, "In every namespace");
     list.add_option("-l,--selector", flags_->filter.selector, "Only those with these labels");
     list.add_option("-q,--queue", flags_->filter.queue, "Only those in this queue")->type_name("QUEUE");
@@ -181,7 +192,51 @@ class ClientDefinitions {
         Add(job, "view", "Show a Job with its tasks, pods and events", {"json", "yaml"},
             [](ClientFlags& flags) { return Done(commands::ViewJob(flags.options, flags.name)); });
     view.add_option("name", flags_->name, "The Job")->type_name("JOB")->required();
-    AddClusterFlags(view);
+    AddSchedulerFlags(view);
+  }
+
+  void DefineJobLogs(CLI::App& job) {
+    CLI::App& app = Add(
+        job, "logs", "Print the logs of all of a job's pods, each line with its pod", {},
+        [](ClientFlags& flags) { return Done(commands::ShowLogs(flags.options, flags.name, flags.logs)); });
+    commands::LogQuery& query = flags_->logs;
+    app.add_option("name", flags_->name, "As `job list` shows it, or pod/NAME")
+        ->type_name("JOB|POD")
+        ->required();
+    app.add_flag("-f,--follow", query.follow, "Go on until the job ends, also with pods that start later");
+    app.add_option("--tail", query.tail, "Only this many of each pod's last lines")
+        ->check(CLI::NonNegativeNumber);
+    app.add_option("--task", query.task, "Only the pods of this task");
+    app.add_option("-c,--container", query.container, "Else each pod's default container");
+    AddClusterFlags(app);
+  }
+
+  void DefineNodes(CLI::App& node) {
+    CLI::App& list =
+        Add(node, "list", "Show used and free GPUs by node, rack and model", {"wide", "json", "yaml"},
+            [](ClientFlags& flags) { return Done(commands::ListNodes(flags.options, flags.nodes)); });
+    list.add_flag("--racks", flags_->nodes.only_racks, "Only the totals of the racks");
+    list.add_flag("--all", flags_->nodes.without_gpus, "Also the nodes that have no GPUs");
+    list.add_flag("--no-headers", options_.no_headers, "Leave out the headings, and print one table");
+    AddSchedulerFlags(list);
+  }
+
+  void DefineConsole(CLI::App& program) {
+    CLI::App& app = Add(program, "ui", "Serve a read-only console on loopback, and open it in the browser",
+                        {}, [](ClientFlags& flags) {
+                          const std::stop_source stop;
+                          const std::jthread signals = StopOnSignal(stop);
+                          return Done(commands::ServeConsole(flags.options, flags.console, stop.get_token()));
+                        });
+    commands::ConsoleOptions& console = flags_->console;
+    app.add_option("--port", console.port, "Else any free one")->check(CLI::Range(0, 65535));
+    app.add_flag_callback(
+        "--no-browser", [&console] { console.opens_browser = false; }, "Only print the link");
+    app.add_option("--system-namespace", console.usage.ns, "Where Basalt is installed")
+        ->type_name("NAMESPACE")
+        ->capture_default_str();
+    AddSchedulerFlags(app);
+    app.get_option("--namespace")->description("Only its jobs; else all that you may see");
   }
 
   static CLI::Option* AddAmounts(CLI::App& app, const std::string& flag,

@@ -43,6 +43,8 @@ std::map<const CLI::App*, ClientCommand> DefineClients(CLI::App& program,
 // The completion of the last of `words`, in the form that kubectl expects of its plugins: a line for each
 // candidate, and then `:0` if the shell should offer files or `:4` if not.
 std::string Complete(const CLI::App& program, const std::vector<std::string>& words);
+// The tables of the reference pages, in Markdown. `part` is `flags` or `arguments`.
+std::string Reference(const CLI::App& program, const std::string& part);
 // `shell` is bash, zsh or fish.
 std::string CompletionScript(const std::string& shell);
 

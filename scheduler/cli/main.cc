@@ -95,6 +95,9 @@ int RunProgram(const std::string& name, Arguments arguments) {
     return commands::Print(Complete(program, {arguments.begin() + 1, arguments.end()})).ok() ? kSuccess
                                                                                              : kFailure;
 
+  if (arguments.size() == 2 && arguments.front() == "__reference")
+    return commands::Print(Reference(program, arguments.back())).ok() ? kSuccess : kFailure;
+
   const CLI::App* chosen = PutSubcommandsFirst(program, arguments);
   if (clients.contains(chosen)) {
     after_dashes = TakeAfterDashes(arguments);

@@ -174,6 +174,9 @@ void AddServerFlags(CLI::App& app, Flags& flags) {
   app.add_option("--grpc-address", grpc.address, "Needs TLS unless it is loopback; '' for none");
   AddTlsFlags(app, "--grpc", grpc.certificate_file, grpc.key_file,
               "A PEM certificate for gRPC; callers then need a Kubernetes token");
+  app.add_option("--api-service-address", flags.daemon.api_service_address,
+                 "Where the API server passes the command line's calls on to; '' for none")
+      ->envname("BASALT_API_SERVICE_ADDRESS");
   CheckpointEndpointOptions& route = flags.daemon.workloads;
   app.add_option("--workload-address", route.listener.address,
                  "Where pods report checkpoints and learn of requests");

@@ -48,8 +48,8 @@ void AddExpectedStart(const Call& call, const StartEstimates& estimates, const J
                                              Jobs(static_cast<int>(estimates.undeclared.size())),
                                              " will end."));
     for (size_t i = 0; i < std::min(estimates.undeclared.size(), kMostUndeclared); ++i) {
-      v1::JobName& name = *explanation.add_undeclared();
-      if (call.may_see(estimates.undeclared[i].ns)) name = ToMessage(estimates.undeclared[i]);
+      if (call.may_see(estimates.undeclared[i].ns))
+        *explanation.add_undeclared() = ToMessage(estimates.undeclared[i]);
     }
   }
 }

@@ -6,126 +6,33 @@
 #include "scheduler/explain/answers.h"
 #include "scheduler/explain/findings.h"
 #include "scheduler/explain/messages.h"
+#include "scheduler/explain/outline.h"
+#include "scheduler/explain/remedies/remedies.h"
 #include "scheduler/explain/snapshot_scheduler.h"
 #include "scheduler/explain/status/reasons.h"
 #include "scheduler/explain/status/status.h"
-#include "scheduler/model/disruption.h"
-#include "scheduler/model/run_time.h"
+#include "scheduler/model/gpus.h"
 #include "scheduler/session/reservations/pipelined.h"
 
 namespace basalt::api {
 namespace {
 
 constexpr size_t kMostJobsAhead = 5;
-constexpr int kMostUnreachable = 3;
-
-v1::Explanation::Cause CauseOf(const PendingReason& wait) {
-  using Cause = PendingReason::Cause;
-  using Message = v1::Explanation;
-  switch (wait.cause) {
-    case Cause::kNoGroup:
-      return Message::NO_POD_GROUP;
-    case Cause::kGroupFault:
-      return Message::POD_GROUP_FAULT;
-    case Cause::kNoQueue:
-      return Message::NO_QUEUE;
-    case Cause::kQueueFault:
-      return Message::QUEUE_FAULT;
-    case Cause::kQueueNotOpen:
-      return Message::QUEUE_NOT_OPEN;
-    case Cause::kTooFewPods:
-      return Message::TOO_FEW_PODS;
-    case Cause::kGated:
-      return wait.limit.code == ReasonCode::kFifo ? Message::IN_LINE : Message::PLUGIN;
-    case Cause::kAwaitingPlugin:
-      return Message::AWAITING_PLUGIN;
-    case Cause::kNotAdmitted:
-      return Message::NOT_ADMITTED;
-    case Cause::kQueueLimit:
-      return Message::QUEUE_LIMIT;
-    case Cause::kNoNodeFits:
-      return Message::NO_ROOM;
-    case Cause::kPipelined:
-      return Message::ROOM_HELD;
-    case Cause::kPreBind:
-      return wait.limit.code == ReasonCode::kVolumes ? Message::AWAITING_VOLUMES : Message::PLUGIN;
-    case Cause::kBackingOff:
-      return Message::BACKING_OFF;
-    case Cause::kNoAction:
-      return Message::NO_ACTION;
-    case Cause::kNone:
-      break;
-  }
-  return Message::CAUSE_UNSPECIFIED;
-}
-
-int32_t PlacedPods(const Job& job) {
-  return job.count(TaskState::kBinding) + job.count(TaskState::kBound) +
-         job.count(TaskState::kPendingEviction);
-}
-
-int32_t WaitingPods(const Job& job) {
-  return job.count(TaskState::kWaiting) + job.count(TaskState::kPipelined) + job.count(TaskState::kGated);
-}
-
-bool LacksMinimum(const Job& job) {
-  if (job.finished()) return false;
-  return PlacedPods(job) == 0 || job.MissingWithoutPipelined() > job.count(TaskState::kPendingEviction);
-}
+constexpr size_t kMostListedPods = 1000;
 
 // As against one that only its user can help.
 bool MayStartInTime(const Job& job) { return job.group && LacksMinimum(job) && !job.infeasible; }
 
-// All that can be said without trying anything.
-v1::Explanation Outline(const Job& job, absl::Time now) {
-  v1::Explanation explanation;
-  *explanation.mutable_job() = ToMessage(job.key);
-  *explanation.mutable_time() = ToMessage(now);
-  if (job.group) explanation.set_queue(job.spec().queue.str());
-  explanation.set_priority(job.priority);
-  explanation.set_min_member(job.min_member());
-  explanation.set_placed_pods(PlacedPods(job));
-  explanation.set_waiting_pods(WaitingPods(job));
-  explanation.set_summary(SummariseWait(job));
-  if (job.finished()) {
-    explanation.set_state(v1::Explanation::FINISHED);
-  } else if (LacksMinimum(job) || WaitingPods(job) > 0) {
-    explanation.set_state(LacksMinimum(job) ? v1::Explanation::WAITING : v1::Explanation::PARTLY_PLACED);
-    explanation.set_cause(CauseOf(job.pending));
-    if (job.pending.cause == PendingReason::Cause::kGroupFault && RunTime::Of(job).exceeded)
-      explanation.mutable_refusal()->set_plugin("run-time-limits");
-    if (const Refusal& limit = job.pending.limit)
-      *explanation.mutable_refusal() = SourceOf(limit.plugin, limit.code);
-  } else {
-    explanation.set_state(v1::Explanation::PLACED);
-  }
-  for (const Task* task : job.tasks) {
-    if (!task->terminating() || task->node->info.unreachable_since == kNever ||
-        explanation.remedies_size() == kMostUnreachable)
-      continue;
-    const absl::string_view node = task->node->name().view();
-    explanation.add_remedies(
-        absl::StrCat(DescribeUnreachable(task->pod.name, node), " ", RemedyForUnreachable(node)));
-  }
-  return explanation;
-}
-
 void FindLine(const Call& call, const Session& session, const Job& job, v1::Explanation::Line& line) {
-  const auto before = [&](const Job* a, const Job* b) {
-    return job.queue->info.fifo ? Queue::ByArrival()(a, b) : session.framework().Before(*a, *b);
-  };
-  std::vector<const Job*> ahead;
-  int32_t length = 1;
+  std::vector<const Job*> others;
   for (const auto& [key, other] : session.cluster().jobs()) {
-    if (other->queue != job.queue || other.get() == &job || !LacksMinimum(*other) ||
-        other->pending.cause == PendingReason::Cause::kGroupFault)
-      continue;
-    if (job.queue->info.fifo &&
-        session.framework().Gate(*other, JobHook::Stage::kPlacement).code != ReasonCode::kFifo)
-      continue;
-    ++length;
-    if (before(other.get(), &job)) ahead.push_back(other.get());
+    if (other->queue == job.queue && other.get() != &job && IsInLine(session.framework(), *other))
+      others.push_back(other.get());
   }
+  const LineOrder before{session.framework()};
+  std::vector<const Job*> ahead;
+  std::ranges::copy_if(others, std::back_inserter(ahead),
+                       [&](const Job* other) { return before(other, &job); });
   const Hooks& hooks = session.profile().hooks();
   for (const QueueOrder* order : hooks.queue_orders) {
     if (std::string text = order->ExplainQueueOrder(session.view(), *job.queue); !text.empty())
@@ -135,7 +42,7 @@ void FindLine(const Call& call, const Session& session, const Job& job, v1::Expl
     if (std::string text = order->ExplainJobOrder(session.view(), job); !text.empty())
       line.add_order(std::move(text));
   }
-  line.set_length(length);
+  line.set_length(static_cast<int32_t>(others.size()) + 1);
   line.set_position(static_cast<int32_t>(ahead.size()) + 1);
   line.set_fifo(job.queue->info.fifo);
   const size_t named = std::min(ahead.size(), kMostJobsAhead);
@@ -146,13 +53,46 @@ void FindLine(const Call& call, const Session& session, const Job& job, v1::Expl
   }
 }
 
+const char* DescribeState(const Task& task) {
+  switch (task.state) {
+    case TaskState::kGated:
+      return "Gated";
+    case TaskState::kWaiting:
+      return "Waiting";
+    case TaskState::kPipelined:
+      return "Reserved";
+    case TaskState::kPendingEviction:
+      return "Saving";
+    case TaskState::kSucceeded:
+      return "Succeeded";
+    case TaskState::kFailed:
+      return "Failed";
+    default:
+      if (!task.assigned()) return "Terminating";
+      return task.pod.phase == PodPhase::kRunning ? "Running" : "Starting";
+  }
+}
+
+void ListPods(const Job& job, v1::Explanation& explanation) {
+  std::vector<const Task*> tasks(std::min(job.tasks.size(), kMostListedPods));
+  const auto order = [](const Task* task) { return std::tie(task->role, task->ordinal, task->pod.name); };
+  std::ranges::partial_sort_copy(job.tasks, tasks, {}, order, order);
+  for (const Task* task : tasks) {
+    v1::Explanation::Pod& pod = *explanation.add_pods();
+    pod.set_name(task->pod.name);
+    pod.set_node((task->node != nullptr ? task->node->name() : task->pod.node).str());
+    pod.set_state(DescribeState(*task));
+    pod.set_gpus(CountGpus(task->charged()));
+  }
+}
+
 absl::Status Unknown(const JobKey& key) {
   return absl::NotFoundError("the scheduler does not know PodGroup " + Quote(key.str()));
 }
 
 }  // namespace
 
-v1::Explanation Diagnose(const Call& call, SnapshotScheduler& snapshot, Job& job) {
+v1::Explanation FindCauses(const Call& call, SnapshotScheduler& snapshot, Job& job) {
   using Cause = PendingReason::Cause;
   v1::Explanation explanation = Outline(job, snapshot.now());
   const Profile& profile = snapshot.scheduler().profile();
@@ -192,14 +132,22 @@ v1::Explanation Diagnose(const Call& call, SnapshotScheduler& snapshot, Job& job
   }
   if (const absl::Time next = NextTry(wait); next != kNever)
     *explanation.mutable_next_try() = ToMessage(CeilToSecond(next));
-  AddRemedies(explanation);
   return explanation;
 }
 
-absl::StatusOr<v1::Explanation> ExplainJob(const Call& call, const JobKey& key) {
+v1::Explanation Diagnose(const Call& call, SnapshotScheduler& snapshot, Job& job) {
+  v1::Explanation explanation = FindCauses(call, snapshot, job);
+  AddRemedies(call, snapshot, job, explanation);
+  return explanation;
+}
+
+absl::StatusOr<v1::Explanation> ExplainJob(const Call& call, const JobKey& key, bool with_pods) {
   std::optional<v1::Explanation> outline;
   BASALT_RETURN_IF_ERROR(call.OnLoop([&](const Live& live) {
-    if (const Job* job = live.cache.cluster().FindJob(key)) outline = Outline(*job, absl::Now());
+    const Job* job = live.cache.cluster().FindJob(key);
+    if (job == nullptr) return;
+    outline = Outline(*job, absl::Now());
+    if (with_pods) ListPods(*job, *outline);
   }));
   if (!outline) return Unknown(key);
   if (outline->state() == v1::Explanation::PLACED || outline->state() == v1::Explanation::FINISHED)
@@ -212,6 +160,7 @@ absl::StatusOr<v1::Explanation> ExplainJob(const Call& call, const JobKey& key) 
   Job* job = snapshot.cluster().FindJob(key);
   if (job == nullptr) return Unknown(key);
   v1::Explanation explanation = Diagnose(call, snapshot, *job);
+  explanation.mutable_pods()->Swap(outline->mutable_pods());
   if (MayStartInTime(*job)) AddExpectedStart(call, snapshot.EstimateStarts({key}), key, explanation);
   return explanation;
 }

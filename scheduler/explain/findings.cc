@@ -76,25 +76,14 @@ void AddShortage(const Session& session, const Shape& shape, const ResourceName&
 }
 
 // "Insufficient" would puzzle someone who can see that the node is idle.
-void TellReservedApart(const Session& session, const Shape& shape,
-                       std::map<std::string, v1::Explanation::Misfit::RuledOut>& by_reason) {
-  for (const auto& node : session.cluster().nodes()) {
+int CountReserved(const Session& session, const Shape& shape, const ResourceName& resource) {
+  return static_cast<int>(std::ranges::count_if(session.cluster().nodes(), [&](const auto& node) {
     const Usage& usage = node->usage;
-    if (!node->present || usage.pipelined.total().empty() ||
-        shape.requests.FirstAbove(
-            node->info.allocatable.Excess(usage.used.total() + usage.releasing.total())))
-      continue;
-    const Refusal refusal = FilterNode(session.profile().hooks(), shape, *node, Horizon::kNow);
-    const auto counted = by_reason.find(refusal.resource ? refusal.str() : "");
-    if (counted == by_reason.end()) continue;
-    const std::string reason = refusal.str() + ", since what is idle is reserved for another job";
-    v1::Explanation::Misfit::RuledOut& reserved = by_reason[reason];
-    reserved.set_reason(reason);
-    reserved.set_nodes(reserved.nodes() + 1);
-    *reserved.mutable_source() = counted->second.source();
-    counted->second.set_nodes(counted->second.nodes() - 1);
-    if (counted->second.nodes() == 0) by_reason.erase(counted);
-  }
+    return node->present && shape.requests[resource] > node->Free(resource, Horizon::kNow) &&
+           !shape.requests.FirstAbove(
+               node->info.allocatable.Excess(usage.used.total() + usage.releasing.total())) &&
+           IsOfNodeResources(FilterNode(session.profile().hooks(), shape, *node, Horizon::kNow));
+  }));
 }
 
 void DescribeFitError(const Session& session, const FitError& fit_error, v1::Explanation::Misfit& message) {
@@ -107,18 +96,20 @@ void DescribeFitError(const Session& session, const FitError& fit_error, v1::Exp
   message.set_fault(shape.unsupported.empty()
                         ? fit_error.fault
                         : "it needs " + shape.unsupported.str() + ", which Basalt cannot check");
-  std::map<std::string, v1::Explanation::Misfit::RuledOut> by_reason;
-  Resources lacking;
-  for (const auto& [refusal, nodes] : fit_error.nodes) {
-    v1::Explanation::Misfit::RuledOut& ruled_out = by_reason[refusal.str()];
-    ruled_out.set_reason(refusal.str());
-    ruled_out.set_nodes(ruled_out.nodes() + nodes);
-    *ruled_out.mutable_source() = SourceOf(refusal.plugin, refusal.code);
-    if (refusal.resource) lacking.Set(*refusal.resource, 1);
+  for (const auto& [refusal, nodes] : CountsByReason(fit_error)) {
+    const auto add = [&, &refusal = refusal](const char* more, int count) {
+      if (count <= 0) return;
+      v1::Explanation::Misfit::RuledOut& ruled_out = *message.add_ruled_out();
+      ruled_out.set_reason(refusal.str() + more);
+      ruled_out.set_nodes(count);
+      *ruled_out.mutable_source() = SourceOf(refusal.plugin, refusal.code);
+    };
+    const int reserved =
+        refusal.resource && IsOfNodeResources(refusal) ? CountReserved(session, shape, *refusal.resource) : 0;
+    add("", nodes - reserved);
+    add(", since what is idle is reserved for another job", reserved);
+    if (refusal.resource) AddShortage(session, shape, *refusal.resource, message);
   }
-  if (!lacking.empty()) TellReservedApart(session, shape, by_reason);
-  for (const auto& [reason, ruled_out] : by_reason) *message.add_ruled_out() = ruled_out;
-  for (const ResourceName& resource : NamesIn(lacking)) AddShortage(session, shape, resource, message);
 }
 
 // Guarantees are not to blame where the cluster would be too small without any.
@@ -144,7 +135,10 @@ void FindLimits(const Session& session, const Job& job, v1::Explanation& explana
     if (session.profile().Reads("ResourceQuota")) FindQuotas(cluster, job, explanation);
   }
   const Resources freed = preemptible.within_minimum + preemptible.inqueue;
-  for (const ResourceName& resource : NamesIn(needs)) {
+  std::vector<ResourceName> resources =
+      AllShort(needs, cluster.capacity(), [](const ResourceName&, Amount) { return true; });
+  if (resources.empty()) resources = NamesIn(needs);
+  for (const ResourceName& resource : resources) {
     bool exceeded = false;
     for (const Queue* queue = job.queue; queue != nullptr; queue = queue->parent) {
       const Resources claimed =
@@ -185,11 +179,7 @@ Unplaced FindFitErrors(Session& session, Job& job, v1::Explanation& explanation)
         static_cast<int32_t>(std::erase_if(waiting, [](const Task* task) { return task->assigned(); })));
   }
   const Arrangement::Shortage& shortage = placement.shortage();
-  if (shortage.is_too_large) {
-    explanation.add_remedies(
-        "Allow a higher tier in its networkTopology, make the mode soft, or ask for fewer pods.");
-    return {};
-  }
+  if (shortage.is_too_large) return {};
   // Then one by one, to see why each of the others has no node.
   std::vector<const Task*> unplaced;
   for (Task* task : waiting) {
@@ -206,6 +196,7 @@ Unplaced FindFitErrors(Session& session, Job& job, v1::Explanation& explanation)
       }
       if (index == kMostFitErrors) continue;
       unplaced.push_back(task);
+      session.CountInsufficient(choice);
       DescribeFitError(session, choice.fit_error, *explanation.add_misfits());
     }
     v1::Explanation::Misfit& message = *explanation.mutable_misfits(index);

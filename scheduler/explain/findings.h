@@ -28,7 +28,4 @@ void FindProtections(const Call& call, const Session& session, const Job& job, c
 void AddExpectedStart(const Call& call, const StartEstimates& estimates, const JobKey& job,
                       v1::Explanation& explanation);
 
-// Reads all the rest.
-void AddRemedies(v1::Explanation& explanation);
-
 }  // namespace basalt::api

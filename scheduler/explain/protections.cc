@@ -66,8 +66,16 @@ void Judge(const Session& session, const Preemptor& preemptor, EvictionCause cau
 }
 
 void AddProtections(const Call& call, const Protections& protections, v1::Explanation& explanation) {
+  // The jobs that the caller may not see are added up by reason, as in the job's own status.
+  Protections shown;
+  for (const auto& [key, entry] : protections) {
+    const JobKey job = call.may_see(key.first.ns) ? key.first : JobKey();
+    Protected& sum = shown.try_emplace({job, key.second}, Protected{entry.veto}).first->second;
+    sum.veto.until = std::min(sum.veto.until, entry.veto.until);
+    sum.pods += entry.pods;
+  }
   std::vector<std::pair<JobKey, Protected>> sorted;
-  for (const auto& [key, entry] : protections) sorted.emplace_back(key.first, entry);
+  for (const auto& [key, entry] : shown) sorted.emplace_back(key.first, entry);
   std::ranges::stable_sort(
       sorted, {}, [](const auto& each) { return std::pair(each.second.veto.until, -each.second.pods); });
   for (size_t i = 0; i < sorted.size(); ++i) {
@@ -77,7 +85,7 @@ void AddProtections(const Call& call, const Protections& protections, v1::Explan
       continue;
     }
     v1::Explanation::Protection& protection = *explanation.add_protections();
-    if (call.may_see(job.ns)) *protection.mutable_job() = ToMessage(job);
+    if (!job.ns.empty()) *protection.mutable_job() = ToMessage(job);
     protection.set_pods(entry.pods);
     protection.set_reason(entry.veto.reason);
     *protection.mutable_source() = SourceOf(entry.veto.plugin, entry.veto.code);

@@ -28,7 +28,11 @@ v1::Queue DescribeQueue(const Cluster& cluster, const Framework& rules, const Qu
       if (other->parent == nullptr && other.get() != &queue) wanted += other->demand.request.total();
     }
   }
-  for (const ResourceName& resource : NamesIn(cluster.capacity() + used + wanted + queue.info.guarantee)) {
+  Resources named = cluster.capacity() + used + wanted + queue.info.guarantee;
+  for (const Limits* limits : {&queue.info.deserved, &queue.info.capability}) {
+    for (const auto& [resource, amount] : limits->entries()) named.Set(resource, 1);
+  }
+  for (const ResourceName& resource : NamesIn(named)) {
     const Amount share = root ? cluster.capacity()[resource] : rules.Deserved(queue, resource);
     AddResource(message, queue.info, resource, used[resource], share)
         .set_wanted(FormatAmount(resource, wanted[resource]));

@@ -1,14 +1,28 @@
 #include "scheduler/explain/snapshot_scheduler.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/check.h"
+#include "scheduler/base/sorted_keys.h"
 #include "scheduler/codec/inputs.h"
+#include "scheduler/explain/assumed_pods.h"
 #include "scheduler/explain/cluster_copy.h"
 
 namespace basalt::api {
+
+namespace {
+
+// The call's thread yields to all others, so the wall clock would cut its work short on a busy machine.
+absl::Duration ThreadCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return absl::DurationFromTimespec(time);
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<SnapshotScheduler>> SnapshotScheduler::Of(
     const Call& call, const std::string& conf, const std::vector<Symbol>& namespaces) {
@@ -48,7 +62,52 @@ absl::StatusOr<std::unique_ptr<SnapshotScheduler>> SnapshotScheduler::Of(
   std::move(copy).Fill(snapshot->cache_);
   snapshot->scheduler_.SetProfile(*std::move(profile));
   snapshot->has_reasons_ = leading && own && !calls_out;
+  snapshot->conf_ = own ? in_effect : conf;
+  snapshot->conf_in_effect_ = in_effect;
   return snapshot;
+}
+
+std::unique_ptr<SnapshotScheduler> SnapshotScheduler::Fork(bool conf_in_effect) const {
+  std::unique_ptr<SnapshotScheduler> fork(new SnapshotScheduler(call_));
+  ClusterCopy copy({});
+  while (!copy.Advance(cache_)) {
+  }
+  std::move(copy).Fill(fork->cache_);
+  fork->cache_.ChangeStores().MakeLocal();
+  fork->now_ = now_;
+  fork->conf_ = conf_in_effect ? conf_in_effect_ : conf_;
+  fork->conf_in_effect_ = conf_in_effect_;
+  fork->future_pods_ = future_pods_;
+  fork->scheduler_.set_rate_limiter(scheduler_.rate_limiter());
+  fork->scheduler_.SetProfile(*Profile::Load(fork->conf_));
+  return fork;
+}
+
+bool SnapshotScheduler::MayTryMore() {
+  constexpr absl::Duration kLongestTrials = absl::Seconds(3);
+  trials_began_ = trials_began_.value_or(ThreadCpuTime());
+  return ThreadCpuTime() < *trials_began_ + kLongestTrials && call_.Check().ok();
+}
+
+absl::StatusOr<std::vector<EvictionBatch>> SnapshotScheduler::RunWithControllers() {
+  std::vector<EvictionBatch> all;
+  const std::vector<Toleration> tolerations = AssumedTolerations(cluster());
+  while (true) {
+    absl::StatusOr<std::vector<EvictionBatch>> batches = RunUntilIdle();
+    if (!batches.ok()) return batches;
+    std::ranges::move(*batches, std::back_inserter(all));
+    std::vector<PodInfo> pods;
+    for (const JobKey& key : SortedKeys(cluster().jobs())) {
+      const Job& job = *cluster().FindJob(key);
+      if (!AwaitsPods(job)) continue;
+      const auto known = future_pods_.find(key);
+      std::ranges::move(
+          known != future_pods_.end() ? std::vector(known->second) : AssumedPods(job, tolerations, now_),
+          std::back_inserter(pods));
+    }
+    if (pods.empty()) return all;
+    for (PodInfo& pod : pods) cache_.PutPod(std::move(pod));
+  }
 }
 
 absl::StatusOr<std::vector<EvictionBatch>> SnapshotScheduler::RunUntilIdle() {
@@ -65,13 +124,14 @@ absl::StatusOr<std::vector<EvictionBatch>> SnapshotScheduler::RunUntilIdle() {
   return std::exchange(evictions_, {});
 }
 
-StartEstimates SnapshotScheduler::EstimateStarts(std::set<JobKey> wanted, EstimateOptions options) {
+StartEstimates SnapshotScheduler::EstimateStarts(std::set<JobKey> wanted) {
   constexpr absl::Duration kLongestEstimate = absl::Seconds(5);
   if (wanted.empty() || !scheduler_.profile().hooks().external_callers.empty()) return {.calls_out = true};
-  options.may_go_on = [this, deadline = absl::Now() + kLongestEstimate] {
-    return absl::Now() < deadline && call_.Check().ok();
+  const auto may_go_on = [this, deadline = ThreadCpuTime() + kLongestEstimate] {
+    return ThreadCpuTime() < deadline && call_.Check().ok();
   };
-  return api::EstimateStarts(cache_, scheduler_, now_, std::move(wanted), std::move(options));
+  return api::EstimateStarts(cache_, scheduler_, now_, std::move(wanted),
+                             {std::move(future_pods_), may_go_on});
 }
 
 void SnapshotScheduler::EditPod(const PodRef& pod, PodEdit edit) {

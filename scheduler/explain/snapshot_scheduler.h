@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,9 @@ class SnapshotScheduler final : public LocalExecutor {
   static absl::StatusOr<std::unique_ptr<SnapshotScheduler>> Of(const Call& call, const std::string& conf = "",
                                                                const std::vector<Symbol>& namespaces = {});
 
+  // A copy of this copy, under the conf in effect or else under its own.
+  std::unique_ptr<SnapshotScheduler> Fork(bool conf_in_effect = false) const;
+
   Cache& cache() { return cache_; }
   Cluster& cluster() { return cache_.cluster(); }
   const Scheduler& scheduler() const { return scheduler_; }
@@ -31,8 +36,16 @@ class SnapshotScheduler final : public LocalExecutor {
   // Runs sessions until there is nothing more to decide at this instant, and returns their evictions.
   absl::StatusOr<std::vector<EvictionBatch>> RunUntilIdle();
 
+  // The same, and plays the controllers of the jobs that it admits, by creating their pods.
+  absl::StatusOr<std::vector<EvictionBatch>> RunWithControllers();
+  // For a job whose pods are known before they exist. Others get `AssumedPods`.
+  void ExpectPods(const JobKey& job, std::vector<PodInfo> pods) { future_pods_[job] = std::move(pods); }
+
+  // False once the call has spent its CPU time for trying things on forks. The first use starts the count.
+  bool MayTryMore();
+
   // Uses up the copy, within a bound of time. Nothing is estimated under a conf that calls other programs.
-  StartEstimates EstimateStarts(std::set<JobKey> wanted, EstimateOptions options = {});
+  StartEstimates EstimateStarts(std::set<JobKey> wanted);
 
   // Pods that are stopping go, and the original's binds complete. Nothing else happens meanwhile.
   void AdvanceTo(absl::Time time);
@@ -51,6 +64,10 @@ class SnapshotScheduler final : public LocalExecutor {
   Scheduler scheduler_{cache_.cluster(), {}};
   remote::DirectCalls plugins_;
   absl::Time now_;
+  std::string conf_;
+  std::string conf_in_effect_;
+  std::map<JobKey, std::vector<PodInfo>> future_pods_;
+  std::optional<absl::Duration> trials_began_;
   bool has_reasons_ = false;
   std::vector<Input> unread_inputs_;
   std::vector<EvictionBatch> evictions_;

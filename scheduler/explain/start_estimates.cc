@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/sorted_keys.h"
 #include "scheduler/cache/local_executor.h"
+#include "scheduler/explain/assumed_pods.h"
 #include "scheduler/model/accounts.h"
 #include "scheduler/model/run_time.h"
 
@@ -20,7 +21,6 @@ namespace {
 constexpr int kMostIdleSteps = 100;
 constexpr size_t kFewestDeclaredRuns = 5;
 constexpr double kClearlyEarlier = 0.9;
-constexpr int32_t kMostAssumedPods = 10'000;
 
 struct ExpectedEnd {
   absl::Time time = kNever;
@@ -145,7 +145,7 @@ class Lookahead final : public LocalExecutor {
   void Follow(const JobKey& key) {
     const Job* job = cluster().FindJob(key);
     if (job == nullptr) return;
-    if (job->group && job->admitted && job->tasks.empty() && !job->expects_no_pods()) MakePods(*job);
+    if (AwaitsPods(*job)) MakePods(*job);
     const bool has_minimum =
         HasPodsOnNodes(*job) && job->MissingWithoutPipelined() <= job->count(TaskState::kPendingEviction);
     if (has_minimum && wanted_.erase(key) > 0)
@@ -171,27 +171,10 @@ class Lookahead final : public LocalExecutor {
       for (PodInfo& pod : known.mapped()) cache_.PutPod(std::move(pod));
       return;
     }
-    const int32_t pods = job.min_member();
-    if (!job.spec().min_resources || pods == 0 || pods > kMostAssumedPods || !assumed_.insert(job.key).second)
-      return;
-    Resources requests;
-    job.spec().min_resources->ForEach(
-        [&](const ResourceName& resource, Amount amount) { requests.Set(resource, amount / pods); });
-    requests.Set(ResourceName::Pods(), 1);
-    // Its tolerations are not known either, and nodes with GPUs are often tainted.
-    PodInfo pod{.ns = job.key.ns,
-                .shape = Shape::Intern(
-                    {.requests = requests, .tolerations = {{.op = Toleration::Operator::kExists}}}),
-                .group = job.key.name,
-                .has_controller = true,
-                .created = now_};
-    std::vector<Symbol> roles;
-    for (const Job::Role& role : job.roles) roles.insert(roles.end(), role.minimum, role.name);
-    for (int32_t index = 0; index < pods; ++index) {
-      pod.uid = NewUid();
-      pod.name = absl::StrCat(job.key.name.view(), "-", index);
-      if (index < std::ssize(roles)) pod.annotations.Set(Symbol(kTaskKey), roles[index]);
-      cache_.PutPod(pod);
+    if (assumed_.contains(job.key)) return;
+    for (PodInfo& pod : AssumedPods(job, tolerations_, now_)) {
+      assumed_.insert(job.key);
+      cache_.PutPod(std::move(pod));
     }
   }
 
@@ -278,6 +261,7 @@ class Lookahead final : public LocalExecutor {
   Scheduler& scheduler_;
   const Accounts history_ =
       cache_.cluster().Store<Accounts>();  // Without the runs that are only played here.
+  const std::vector<Toleration> tolerations_ = AssumedTolerations(cache_.cluster());
   absl::Time now_;
   std::set<JobKey> wanted_;
   EstimateOptions options_;

@@ -8,12 +8,12 @@
 #include "scheduler/base/text.h"
 #include "scheduler/explain/answers.h"
 #include "scheduler/explain/findings.h"
+#include "scheduler/explain/losses.h"
 #include "scheduler/explain/messages.h"
 #include "scheduler/explain/snapshot_scheduler.h"
 #include "scheduler/explain/status/reasons.h"
 #include "scheduler/explain/submission.h"
-#include "scheduler/model/checkpoint.h"
-#include "scheduler/simulator/outcome.h"
+#include "scheduler/explain/what_if_settings.h"
 
 namespace basalt::api {
 namespace {
@@ -26,62 +26,12 @@ constexpr int kMostPods = 10'000;
 constexpr int kMostMebibytes = 256;
 constexpr size_t kMostJobs = 100;
 constexpr size_t kLongestConf = size_t{64} << 10U;
-// Cooldowns end one after another, and a gang may need several to.
-constexpr int kMostTimeSteps = 32;
-
-struct Loss {
-  JobKey job;
-  std::string pod;
-  Symbol node;
-  Resources requests;
-  absl::Duration lost;
-  absl::Duration time_to_save;
-  const char* cause = "";
-};
-
-void AddHours(const Loss& loss, google::protobuf::Map<std::string, double>& total) {
-  simulator::ResourceHours hours;
-  simulator::Accrue(hours, loss.requests, loss.lost);
-  for (const auto& [resource, amount] : hours) total[resource] += amount;
-}
-
-void AddVictims(const Call& call, std::vector<Loss> losses,
-                google::protobuf::RepeatedPtrField<v1::Victim>& victims) {
-  std::ranges::sort(losses, {}, [](const Loss& loss) { return std::tie(loss.job, loss.pod); });
-  std::map<JobKey, v1::Victim*> by_job;
-  for (const Loss& loss : losses) {
-    const bool visible = call.may_see(loss.job.ns);
-    v1::Victim*& victim = by_job[visible ? loss.job : JobKey()];
-    if (victim == nullptr) victim = victims.Add();
-    victim->set_count(victim->count() + 1);
-    victim->set_cause(loss.cause);
-    *victim->mutable_longest_lost() = ToMessage(std::max(FromMessage(victim->longest_lost()), loss.lost));
-    if (loss.time_to_save > FromMessage(victim->time_to_save()))
-      *victim->mutable_time_to_save() = ToMessage(loss.time_to_save);
-    AddHours(loss, *victim->mutable_lost_hours());
-    if (!visible) continue;
-    *victim->mutable_job() = ToMessage(loss.job);
-    v1::Victim::Pod& pod = *victim->add_pods();
-    pod.set_name(loss.pod);
-    pod.set_node(loss.node.str());
-    *pod.mutable_lost_work() = ToMessage(loss.lost);
-  }
-}
-
-const char* CauseOf(const Task& victim, const Job* preemptor) {
-  if (victim.job->persisted.move.Find(victim.pod.uid) != nullptr)
-    return preemptor != nullptr ? "consolidate" : "recovery";
-  return preemptor != nullptr && preemptor->queue != victim.job->queue ? "reclaim" : "preempt";
-}
 
 // Submits jobs to a snapshot, and plays the part of their controllers.
 class WhatIfRun {
  public:
   WhatIfRun(const Call& call, SnapshotScheduler& snapshot, v1::WhatIfResponse& response)
-      : call_(call), snapshot_(snapshot), response_(response) {
-    for (const Task* task : snapshot.cluster().pending_evictions())
-      seen_.emplace(task->pod.uid, task->retry->preemptor);
-  }
+      : call_(call), snapshot_(snapshot), response_(response) {}
 
   absl::Status Run(std::vector<Submission> submissions) {
     // What is due anyway, or follows from the conf alone, happens first.
@@ -98,15 +48,14 @@ class WhatIfRun {
     }
     AddExpectedStarts();
     for (SubmittedJob& submitted : submitted_) {
-      const std::vector<Loss> own = std::exchange(losses_[submitted.submission.key], {});
-      AddVictims(call_, own, *submitted.forecast.mutable_victims());
-      for (const Loss& loss : own) AddHours(loss, *submitted.forecast.mutable_lost_hours());
+      losses_.ReportFor(call_, submitted.submission.key, *submitted.forecast.mutable_victims());
+      for (const v1::Victim& victim : submitted.forecast.victims()) {
+        for (const auto& [resource, hours] : victim.lost_hours())
+          (*submitted.forecast.mutable_lost_hours())[resource] += hours;
+      }
       *response_.add_forecasts() = std::move(submitted.forecast);
     }
-    std::vector<Loss> others;
-    for (const auto& [beneficiary, losses] : losses_)
-      others.insert(others.end(), losses.begin(), losses.end());
-    AddVictims(call_, std::move(others), *response_.mutable_other_victims());
+    losses_.ReportRest(call_, *response_.mutable_other_victims());
     return absl::OkStatus();
   }
 
@@ -124,23 +73,23 @@ class WhatIfRun {
     forecast.set_pods(static_cast<int32_t>(submission.pods.size()));
     forecast.set_outcome(v1::Forecast::WAITS);
     if (submission.group) snapshot_.cache().PutGroup(*submission.group);
-    if (!submission.awaits_admission) MakePods(submission);
+    submission.awaits_admission ? snapshot_.ExpectPods(submission.key, submission.pods)
+                                : MakePods(submission);
     submitted_.push_back({std::move(submission), std::move(forecast)});
   }
 
   // Last, since it uses up the copy.
   void AddExpectedStarts() {
     std::set<JobKey> wanted;
-    EstimateOptions options;
+
     for (auto& [submission, forecast] : submitted_) {
       const Job* job = snapshot_.cluster().FindJob(submission.key);
       if (forecast.outcome() == v1::Forecast::STARTS)
         *forecast.mutable_expected_start() = ToMessage(CeilToSecond(FromMessage(response_.time())));
       if (forecast.outcome() == v1::Forecast::STARTS || job == nullptr || job->infeasible) continue;
       wanted.insert(submission.key);
-      if (submission.awaits_admission) options.future_pods[submission.key] = submission.pods;
     }
-    const StartEstimates estimates = snapshot_.EstimateStarts(wanted, std::move(options));
+    const StartEstimates estimates = snapshot_.EstimateStarts(wanted);
     for (auto& [submission, forecast] : submitted_) {
       if (!wanted.contains(submission.key)) continue;
       v1::Explanation unused;
@@ -165,27 +114,7 @@ class WhatIfRun {
     return any;
   }
 
-  absl::Status RunUntilIdle() {
-    const absl::StatusOr<std::vector<EvictionBatch>> batches = snapshot_.RunUntilIdle();
-    if (!batches.ok()) return batches.status();
-    for (const EvictionBatch& batch : *batches) {
-      for (const Eviction& victim : batch.victims)
-        NoteLoss(*snapshot_.cluster().FindTask(victim.pod.uid), batch.beneficiary);
-    }
-    for (const Task* task : snapshot_.cluster().pending_evictions()) NoteLoss(*task, task->retry->preemptor);
-    return absl::OkStatus();
-  }
-
-  void NoteLoss(const Task& task, const JobKey& beneficiary) {
-    if (!seen_.emplace(task.pod.uid, beneficiary).second) return;
-    const Job& job = *task.job;
-    const Job* preemptor = snapshot_.cluster().FindJob(beneficiary);
-    const bool saves = task.state == TaskState::kPendingEviction && job.notice;
-    losses_[beneficiary].push_back({job.key, task.pod.name, task.node->name(), task.charged(),
-                                    std::max(snapshot_.now() - UnsavedSince(task), absl::ZeroDuration()),
-                                    saves ? job.notice->deadline - snapshot_.now() : absl::ZeroDuration(),
-                                    CauseOf(task, preemptor)});
-  }
+  absl::Status RunUntilIdle() { return losses_.Note(snapshot_.RunUntilIdle()); }
 
   // Returns when a job that still waits is due to be tried again.
   absl::Time UpdateForecast(SubmittedJob& submitted, bool later) {
@@ -221,8 +150,7 @@ class WhatIfRun {
   SnapshotScheduler& snapshot_;
   v1::WhatIfResponse& response_;
   std::vector<SubmittedJob> submitted_;
-  std::map<JobKey, std::vector<Loss>> losses_;     // By beneficiary.
-  std::set<std::pair<std::string, JobKey>> seen_;  // A victim's UID, and for whom it goes.
+  Losses losses_{snapshot_};
 };
 
 // Reading costs memory for each value, and time with the square of a mapping's size.
@@ -240,7 +168,8 @@ absl::Status CheckSize(const std::string& origin, JsonView manifest) {
   if (origin.size() + meta["name"].Text().size() + meta["generateName"].Text().size() > kLongestPlace)
     return absl::InvalidArgumentError(Quote(origin) + ": its origin or its name is too long");
   int values_left = kMostValues;
-  if (!WorkloadKindOf(manifest) || IsModest(manifest, values_left)) return absl::OkStatus();
+  if ((!WorkloadKindOf(manifest) && !IsQueue(manifest)) || IsModest(manifest, values_left))
+    return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(origin, ": it has more than ", kMostValues, " values, or ", kMostKeys, " in one mapping"));
 }
@@ -272,9 +201,12 @@ absl::StatusOr<WhatIfInput> WhatIfInput::Of(const v1::WhatIfRequest& request) {
   const auto makes_pods = [](const manifests::Document& each) {
     return WorkloadKindOf(each.object).has_value();
   };
-  if (std::ranges::none_of(input.documents, makes_pods)) {
+  input.has_jobs = std::ranges::any_of(input.documents, makes_pods);
+  if (!input.has_jobs && input.conf.empty() &&
+      std::ranges::none_of(input.documents, IsQueue, &manifests::Document::object)) {
     return absl::InvalidArgumentError(
-        "the manifests have no Job, PodGroup, Pod, Deployment or StatefulSet; check kind and apiVersion");
+        "the manifests have no Job, PodGroup, Pod, Deployment, StatefulSet or Queue; check kind and "
+        "apiVersion");
   }
   return input;
 }
@@ -299,7 +231,7 @@ absl::StatusOr<v1::WhatIfResponse> AnswerWhatIf(const Call& call, const WhatIfIn
                                     .most_mebibytes = kMostMebibytes};
   for (const auto& [name, each] : snapshot.cache().priority_classes())
     options.priority_classes.push_back(each);
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = input.warnings;
   if (!input.conf.empty()) {
     for (const std::string& warning : snapshot.scheduler().profile().warnings())
       warnings.push_back("the conf, " + warning);
@@ -312,6 +244,9 @@ absl::StatusOr<v1::WhatIfResponse> AnswerWhatIf(const Call& call, const WhatIfIn
   }
   std::vector<manifests::Document> documents = input.documents;
   snapshot.cache().ChangeStores().MakeLocal();
+  const std::unique_ptr<SnapshotScheduler> unchanged =
+      input.has_jobs ? nullptr : snapshot.Fork(/*conf_in_effect=*/true);
+  BASALT_RETURN_IF_ERROR(TakeQueues(documents, snapshot, warnings));
   BASALT_RETURN_IF_ERROR(
       TakeResourceClaims(documents, input.default_namespace, snapshot.cache().ChangeStores()));
   auto submissions =
@@ -322,7 +257,8 @@ absl::StatusOr<v1::WhatIfResponse> AnswerWhatIf(const Call& call, const WhatIfIn
   v1::WhatIfResponse response;
   *response.mutable_time() = ToMessage(snapshot.now());
   for (std::string& warning : warnings) response.add_warnings(std::move(warning));
-  BASALT_RETURN_IF_ERROR(WhatIfRun(call, snapshot, response).Run(*std::move(submissions)));
+  BASALT_RETURN_IF_ERROR(unchanged ? CompareSettings(call, *unchanged, snapshot, response)
+                                   : WhatIfRun(call, snapshot, response).Run(*std::move(submissions)));
   return response;
 }
 

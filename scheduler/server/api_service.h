@@ -3,8 +3,8 @@
 #include <memory>
 #include <stop_token>
 
-#include "scheduler/explain/backend.h"
 #include "scheduler/kube/client.h"
+#include "scheduler/server/api_handler.h"
 
 namespace grpc {
 class Service;
@@ -12,9 +12,9 @@ class Service;
 
 namespace basalt {
 
-// The service of proto/basalt/api.proto. With a `reviewer`, a caller gets only what its Kubernetes rights
+// The gRPC service. With a `reviewer`, a caller gets only what its Kubernetes rights
 // allow; without one, everything. Calls that are under way end soon after `stop`.
-std::unique_ptr<grpc::Service> MakeApiService(api::Backend backend, kube::Client* reviewer,
+std::unique_ptr<grpc::Service> MakeApiService(ApiHandler& handler, kube::Client* reviewer,
                                               std::stop_token stop);
 
 }  // namespace basalt

@@ -1,6 +1,6 @@
 #pragma once
 
-// The checkpoint endpoint's requests and answers. docs/reporting.md is their reference.
+// The checkpoint endpoint's requests and answers. docs/jobs/checkpoints.md is their reference.
 
 #include <optional>
 #include <string>

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "scheduler/base/runtime/log.h"
 
 namespace basalt {
 namespace {
@@ -22,8 +23,16 @@ absl::Status Endpoints::Start(const DaemonOptions& options, kube::Client& client
     if (!server.ok()) return server.status();
     http_.push_back(*std::move(server));
   }
+  handler_.emplace(backend);
+  if (!options.api_service_address.empty()) {
+    // Scheduling does not depend on it.
+    if (const absl::Status status =
+            aggregated_.emplace(client, *handler_).Listen(options.api_service_address);
+        !status.ok())
+      log::Error("the command line cannot reach this process through the API server: %s", status.message());
+  }
   if (options.grpc.address.empty()) return absl::OkStatus();
-  auto server = GrpcServer::Start(options.grpc, client, backend);
+  auto server = GrpcServer::Start(options.grpc, client, *handler_);
   if (server.ok()) grpc_ = std::move(*server);
   return server.status();
 }

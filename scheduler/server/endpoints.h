@@ -2,10 +2,12 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "scheduler/base/runtime/loop.h"
+#include "scheduler/server/aggregated_api.h"
 #include "scheduler/server/grpc_server.h"
 #include "scheduler/server/http_server.h"
 #include "scheduler/server/metrics_handler.h"
@@ -13,7 +15,7 @@
 
 namespace basalt {
 
-// /healthz, /readyz, /metrics and the gRPC health service. They answer even if the loop is stuck.
+// /healthz, /readyz, /metrics and the gRPC health service, which answer even if the loop is stuck.
 class Endpoints {
  public:
   Endpoints(Loop& loop, MetricsHandler& metrics_handler) : loop_(loop), metrics_handler_(metrics_handler) {}
@@ -36,6 +38,8 @@ class Endpoints {
 
   // Last, so that they stop before the rest is destroyed.
   std::vector<std::unique_ptr<HttpServer>> http_;
+  std::optional<ApiHandler> handler_;
+  std::optional<AggregatedApi> aggregated_;
   std::unique_ptr<GrpcServer> grpc_;
 };
 

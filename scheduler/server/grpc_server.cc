@@ -100,8 +100,8 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const GrpcO
 
 class RunningServer final : public GrpcServer {
  public:
-  RunningServer(const api::Backend& backend, kube::Client* reviewer)
-      : service_(MakeApiService(backend, reviewer, stop_.get_token())) {}
+  RunningServer(ApiHandler& handler, kube::Client* reviewer)
+      : service_(MakeApiService(handler, reviewer, stop_.get_token())) {}
 
   // A watch of the health service never ends by itself, so calls are cancelled rather than waited for.
   ~RunningServer() override {
@@ -149,14 +149,13 @@ class RunningServer final : public GrpcServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const GrpcOptions& options,
-                                                              kube::Client& client,
-                                                              const api::Backend& backend) {
+                                                              kube::Client& client, ApiHandler& handler) {
   const absl::StatusOr<Address> address = GrpcAddress(options);
   if (!address.ok()) return address.status();
   auto credentials = Credentials(options, client);
   if (!credentials.ok()) return credentials.status();
   auto server =
-      std::make_unique<RunningServer>(backend, options.certificate_file.empty() ? nullptr : &client);
+      std::make_unique<RunningServer>(handler, options.certificate_file.empty() ? nullptr : &client);
   BASALT_RETURN_IF_ERROR(server->Listen(*address, *std::move(credentials)));
   return server;
 }

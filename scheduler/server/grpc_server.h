@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "scheduler/explain/backend.h"
 #include "scheduler/kube/client.h"
+#include "scheduler/server/api_handler.h"
 #include "scheduler/server/options.h"
 
 namespace basalt {
@@ -14,7 +14,7 @@ class GrpcServer {
  public:
   // `client` checks callers' tokens, and must outlive the server. It starts as not serving.
   static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const GrpcOptions& options, kube::Client& client,
-                                                           const api::Backend& backend);
+                                                           ApiHandler& handler);
   virtual ~GrpcServer() = default;
 
   virtual void SetServing(bool serving) = 0;

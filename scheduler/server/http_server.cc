@@ -15,6 +15,7 @@
 #include <optional>
 #include <thread>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "scheduler/base/runtime/log.h"
@@ -29,8 +30,7 @@ namespace http = boost::beast::http;
 using asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 
-constexpr uint32_t kMostRequestBytes = 16 << 10;  // Of its headers, and of its body.
-constexpr std::chrono::seconds kTimeToAsk(30);    // Also to read the answer.
+constexpr std::chrono::seconds kTimeToAsk(30);  // Also to read the answer.
 constexpr std::chrono::seconds kTimeToAnswer(120);
 constexpr std::chrono::seconds kTimeToReadRefusal(2);
 
@@ -49,6 +49,9 @@ HttpServer::Request ToRequest(http::request<http::string_body> message) {
                               .path = target.first,
                               .authorization = std::string(message[http::field::authorization]),
                               .body = std::move(message.body())};
+  for (const auto& field : message)
+    request.headers.emplace(Unescape(absl::AsciiStrToLower(std::string(field.name_string()))),
+                            std::string(field.value()));
   for (const absl::string_view each : absl::StrSplit(target.second, '&', absl::SkipEmpty())) {
     const std::pair<absl::string_view, absl::string_view> entry =
         absl::StrSplit(each, absl::MaxSplits('=', 1));
@@ -64,6 +67,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   struct Shared {
     HttpServer::Handler handler;
     std::weak_ptr<asio::io_context> io;
+    uint32_t most_kibibytes = 0;
     ConnectionTable<HttpConnection*> callers;
     RateLimiter requests{1000, absl::Seconds(5)};
   };
@@ -92,6 +96,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   // One type for every operation, so that the library's templates are compiled once.
   using Completion = std::function<void(ErrorCode, size_t)>;
 
+  uint32_t most_bytes() const { return shared_->most_kibibytes << 10U; }
+
   std::function<void(ErrorCode)> Then(void (HttpConnection::*next)()) {
     return [self = shared_from_this(), next](ErrorCode error) {
       ((*self).*(error ? &HttpConnection::Close : next))();
@@ -105,8 +111,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void ReadRequest() {
     stream_.expires_after(kTimeToAsk);
     parser_.emplace();
-    parser_->header_limit(kMostRequestBytes);
-    parser_->body_limit(kMostRequestBytes);
+    parser_->header_limit(most_bytes());
+    parser_->body_limit(most_bytes());
     Completion done = [self = shared_from_this()](ErrorCode error, size_t /*size*/) {
       self->OnRequest(error);
     };
@@ -116,9 +122,10 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
 
   void OnRequest(ErrorCode error) {
     if (!error) return Handle();
-    if (error == http::error::body_limit) return Refuse({413, "the body is larger than 16 KiB\n"});
+    if (error == http::error::body_limit)
+      return Refuse({413, absl::StrCat("the body is larger than ", shared_->most_kibibytes, " KiB\n")});
     if (error == http::error::header_limit || error == http::error::buffer_overflow)
-      return Refuse({431, "the headers are larger than 16 KiB\n"});
+      return Refuse({431, absl::StrCat("the headers are larger than ", shared_->most_kibibytes, " KiB\n")});
     const bool malformed = error.category() == make_error_code(http::error::bad_method).category() &&
                            error != http::error::end_of_stream && error != http::error::partial_message;
     malformed ? Refuse({400, "this is not an HTTP request\n"}) : Close();
@@ -151,7 +158,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   // Closing with unread data would reset the connection before the client has read the refusal.
   void Discard() {
     buffer_.clear();
-    stream_.socket().async_read_some(buffer_.prepare(kMostRequestBytes),
+    stream_.socket().async_read_some(buffer_.prepare(most_bytes()),
                                      ThenAfterTransfer(&HttpConnection::Discard));
   }
 
@@ -160,6 +167,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     response_.result(response.code);
     response_.set(http::field::content_type, response.content_type);
     response_.set(http::field::connection, keep_alive_ ? "keep-alive" : "close");
+    for (const auto& [name, value] : response.headers) response_.set(name, value);
     response_.content_length(response.body.size());
     response_.body() = std::move(response.body);
     stream_.expires_after(kTimeToAsk);
@@ -182,7 +190,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   std::optional<asio::ssl::stream<boost::beast::tcp_stream&>> tls_;
   asio::steady_timer deadline_;
   std::optional<http::request_parser<http::string_body>> parser_;
-  boost::beast::flat_buffer buffer_{kMostRequestBytes};
+  boost::beast::flat_buffer buffer_{most_bytes()};
   http::response<http::string_body> response_;
   bool keep_alive_ = false;
 };
@@ -191,8 +199,10 @@ class BeastServer final : public HttpServer {
  public:
   BeastServer(ListeningSocket listener, Options options, Handler handler)
       : options_(std::move(options)),
-        shared_(std::make_shared<HttpConnection::Shared>(std::move(handler), io_)) {
+        shared_(std::make_shared<HttpConnection::Shared>(std::move(handler), io_, options_.most_kibibytes)) {
     acceptor_.assign(listener.ipv6 ? tcp::v6() : tcp::v4(), listener.descriptor);
+    port_ = acceptor_.local_endpoint().port();
+    if (options_.trusts_caller) RequireCertificates();
     LoadCertificate();
     Accept();
     thread_ = std::jthread([this] { io_->run(); });
@@ -200,7 +210,23 @@ class BeastServer final : public HttpServer {
 
   ~BeastServer() override { io_->stop(); }
 
+  int port() const override { return port_; }
+
  private:
+  void RequireCertificates() {
+    SSL_CTX* tls = tls_.emplace(asio::ssl::context::tls_server).native_handle();
+    SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
+    UseSelfSignedCertificate(tls);
+    // A session that is resumed would skip the check.
+    SSL_CTX_set_options(tls, SSL_OP_NO_TICKET);
+    SSL_CTX_set_session_cache_mode(tls, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_verify(tls, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+    const auto check = [](X509_STORE_CTX* chain, void* self) {
+      return static_cast<BeastServer*>(self)->options_.trusts_caller({chain}) ? 1 : 0;
+    };
+    SSL_CTX_set_cert_verify_callback(tls, check, this);
+  }
+
   void LoadCertificate() {
     if (options_.certificate_file.empty()) return;
     const std::pair stamp(last_write_time(options_.certificate_file), last_write_time(options_.key_file));
@@ -232,6 +258,7 @@ class BeastServer final : public HttpServer {
 
   const Options options_;
   const size_t most_connections_ = AffordableConnections(options_.most_connections);
+  int port_ = 0;
   std::optional<asio::ssl::context> tls_;
   std::pair<std::filesystem::file_time_type, std::filesystem::file_time_type> stamp_;
   const std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "scheduler/server/certificates.h"
 
 namespace basalt {
 
@@ -20,6 +21,10 @@ class HttpServer {
     std::filesystem::path certificate_file;
     std::filesystem::path key_file;
     size_t most_connections = 10'000;  // Beyond that, the address that has the most loses its oldest.
+    uint32_t most_kibibytes = 16;      // Of a request's headers, and of its body.
+    // For TLS under a certificate that the server makes for itself. A caller must show one too, and this
+    // judges its chain during the handshake.
+    std::function<bool(const CertificateChain&)> trusts_caller;
   };
 
   struct Request {
@@ -28,12 +33,14 @@ class HttpServer {
     std::map<std::string, std::string> query;  // Unescaped.
     std::string authorization;
     std::string body;
+    std::multimap<std::string, std::string> headers;  // Their names are in lower case, and unescaped.
   };
 
   struct Response {
     int code = 200;
     std::string body;
     std::string content_type = "text/plain; charset=utf-8";
+    std::map<std::string, std::string> headers;
   };
 
   // Call it once, from any thread, within two minutes. It does nothing once the server is gone.
@@ -43,6 +50,8 @@ class HttpServer {
 
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Options& options, Handler handler);
   virtual ~HttpServer() = default;
+
+  virtual int port() const = 0;
 };
 
 }  // namespace basalt

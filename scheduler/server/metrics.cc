@@ -53,7 +53,7 @@ struct Metrics::Series {
           &requests.Add({{"rank", NameOf(static_cast<WritePriority>(priority))}, {"result", "OK"}});
     }
     for (const char* cause : {"preempt", "reclaim", "consolidate", "recovery", "deadlock", "bind-refused",
-                              "stranded", "resumed"}) {
+                              "stranded", "resumed", "run-time-limit"}) {
       batches.Add({{"action", cause}});
       lost_work.Add({{"cause", cause}});
       for (const char* result : {"deleted", "spared"}) evictions.Add({{"cause", cause}, {"result", result}});

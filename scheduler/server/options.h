@@ -54,6 +54,7 @@ struct DaemonOptions {
   bool force = false;                                     // Start even beside a running Volcano.
   std::vector<std::string> listen_addresses = {":8080"};  // Each serves /healthz, /readyz and /metrics.
   GrpcOptions grpc;
+  std::string api_service_address;  // For the API server's aggregation layer. Empty for none.
   CheckpointEndpointOptions workloads;
 };
 

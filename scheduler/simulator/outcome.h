@@ -50,6 +50,13 @@ struct RunInterval {
   Ending ending = Ending::kNone;
   absl::Duration lost;  // The last part of the interval, whose work was thrown away.
   std::string why;      // For an eviction: for whom.
+  Resources charged;
+};
+
+struct NodeOutcome {
+  Symbol name;
+  Symbol rack;
+  Resources allocatable;
 };
 
 struct Outcome {
@@ -61,6 +68,7 @@ struct Outcome {
   int evicted_for_given_up_nodes = 0;
   std::vector<JobOutcome> jobs;        // In the order of the workloads.
   std::vector<RunInterval> intervals;  // Only if they were asked for.
+  std::vector<NodeOutcome> nodes;      // The same.
   std::vector<std::string> warnings;   // About the conf and the objects' settings.
 };
 

@@ -231,6 +231,7 @@ void SimulatedJob::EndInterval(Pod& pod, RunInterval::Ending ending) {
   if (!context_.record_intervals) return;
   RunInterval& interval = context_.outcome.intervals.emplace_back(RunInterval{
       index_, pod.info.name, pod.info.node, from - context_.start, context_.now - context_.start, ending});
+  interval.charged = pod.charged;
   if (pod.info.deletion_deadline == kNever) return;
   interval.ending = RunInterval::Ending::kEvicted;
   interval.lost = pod.lost - (pod.info.deletion_deadline - context_.now);

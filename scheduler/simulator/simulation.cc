@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "scheduler/cache/local_executor.h"
 #include "scheduler/model/checkpoint.h"
+#include "scheduler/session/framework.h"
 #include "scheduler/session/question.h"
 #include "scheduler/simulator/outages.h"
 #include "scheduler/simulator/simulated_job.h"
@@ -82,7 +83,13 @@ class Simulation final : public LocalExecutor {
     for (const auto& job : jobs_) {
       if (job) job->Conclude();
     }
-    for (const auto& node : cache_.cluster().nodes()) outcome_.allocatable += node->info.allocatable;
+    const SessionView view{cache_.cluster(), context_.now};
+    const Framework rules(scheduler_.profile().hooks(), view);
+    for (const auto& node : cache_.cluster().nodes()) {
+      outcome_.allocatable += node->info.allocatable;
+      if (options_.record_intervals)
+        outcome_.nodes.push_back({node->name(), rules.DomainOf(*node), node->info.allocatable});
+    }
     outcome_.length = context_.now - scenario_.start;
     return std::move(outcome_);
   }

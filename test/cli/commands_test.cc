@@ -24,7 +24,7 @@ TEST_CASE_METHOD(Fixture, "a Job is run, listed, viewed, suspended, resumed and 
   Submit({.name = "far", .ns = "other"});
 
   CHECK_THAT(Squeezed(Ok({"job", "list"})),
-             Contains("AGE START train Running default 2 0 2 0 0 0 ") && !Contains("far"));
+             Contains("AGE GPUS LINE START train Running default 2 0 2 0 0 0 ") && !Contains("far"));
   CHECK_THAT(Squeezed(Ok({"job", "list", "-A", "--no-headers"})),
              Catch::StartsWith("default train") && Contains("other far"));
   CHECK(Ok({"-n", "other", "job", "-o=name", "list"}) == "job.batch.volcano.sh/far\n");
@@ -87,8 +87,8 @@ tiers: [{plugins: [{name: gang}, {name: capacity, enableHierarchy: true}]}]
         QueueYaml("vision", "parent: lab, deserved: {cpu: 4}"));
   Start();
   Submit({"train", 3, "cpu: 1", "queue: nlp,"});
-  CHECK_THAT(Squeezed(Ok({"queue", "list"})), Contains("root Open 1 - 3/8 0/32Gi ├─default Open") &&
-                                                  Contains("└─lab Open 1 - 3/6 0/- ├─nlp Open 1 1/1 3/2") &&
+  CHECK_THAT(Squeezed(Ok({"queue", "list"})), Contains("root Open 1 - 3/8 0/32Gi - ├─default Open") &&
+                                                  Contains("└─lab Open 1 - 3/6 0/- - ├─nlp Open 1 1/1 3/2") &&
                                                   Contains("└─vision Open 1 0/0 0/4"));
   CHECK_THAT(Squeezed(Ok({"queue", "get", "nlp"})), Contains("Parent: lab") && Contains("cpu 3 3 2 - 5"));
   CHECK(Basalt({"queue", "list", "-o", "json"}).json().view()["queues"].Items().size() == 5);

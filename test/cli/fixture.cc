@@ -96,9 +96,15 @@ void Fixture::Start(const Words& flags) {
   running_ = true;
 }
 
+void Fixture::StartBehindApiServer() {
+  harness.StartBasaltBehindApiServer({}, TheShared().kubeconfig);
+  address = "";
+  running_ = true;
+}
+
 void Fixture::Stop() {
   CHECK(harness.StopBasalt(SIGTERM) == 0);
-  address = closed_address_;
+  if (!address.empty()) address = closed_address_;
   running_ = false;
 }
 
@@ -126,6 +132,12 @@ Result Fixture::Execute(const Words& command) {
 Result Fixture::Basalt(Words arguments) {
   arguments.insert(arguments.begin(), harness::BuiltProgram("basalt"));
   return Execute(arguments);
+}
+
+std::unique_ptr<sandbox::Process> Fixture::InBackground(Words arguments) {
+  arguments.insert(arguments.begin(), {"env", "KUBECONFIG=" + kubeconfig, "BASALT_ADDRESS=" + address,
+                                       harness::BuiltProgram("basalt")});
+  return Must(plane.workspace().Start(arguments));
 }
 
 std::string Fixture::Ok(const Words& arguments) {

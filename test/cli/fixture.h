@@ -44,11 +44,15 @@ class Fixture {
   ~Fixture();
 
   void Start(const Words& flags = {});
+  // The command line then has only its kubeconfig.
+  void StartBehindApiServer();
   void Stop();
 
   // With KUBECONFIG and BASALT_ADDRESS set to `kubeconfig` and `address`.
   Result Execute(const Words& command);
   Result Basalt(Words arguments);
+  // The same, while it runs. Its output includes its errors.
+  std::unique_ptr<sandbox::Process> InBackground(Words arguments);
   // Its output, if it succeeds.
   std::string Ok(const Words& arguments);
 

@@ -93,7 +93,8 @@ TEST_CASE("a copy is of one instant, whatever changes between its slices") {
 TEST_CASE("a ninth call at once is refused, and the others end when the scheduler stops") {
   Loop stuck;
   const std::stop_source stop;
-  const auto service = MakeApiService({stuck}, nullptr, stop.get_token());
+  ApiHandler handler({stuck});
+  const auto service = MakeApiService(handler, nullptr, stop.get_token());
   std::atomic<int> refused = 0;
   std::atomic<int> stopped = 0;
   std::vector<std::jthread> callers;
@@ -117,7 +118,8 @@ TEST_CASE("a ninth call at once is refused, and the others end when the schedule
 
 TEST_CASE("a caller that calls without pause is refused") {
   Loop loop;
-  const auto service = MakeApiService({loop}, nullptr, {});
+  ApiHandler handler({loop});
+  const auto service = MakeApiService(handler, nullptr, {});
   const auto call = [&] {
     grpc::ServerContext context;
     api::v1::Explanation response;

@@ -161,7 +161,7 @@ TEST_CASE_METHOD(WhatIfFixture, "what-if refuses bad and oversized requests with
              Contains("only under the conf in effect"));
   CHECK(Basalt({"what-if", "-f", Write("fine.yaml", fine)}).code == 0);
   Stop();
-  CHECK_THAT(Refusal(fine), Contains("cannot reach the scheduler") && Contains("port-forward"));
+  CHECK_THAT(Refusal(fine), Contains("cannot reach the scheduler") && Contains("--address"));
 }
 
 TEST_CASE_METHOD(WhatIfFixture, "a snapshot has no secrets, and the simulator replays it") {

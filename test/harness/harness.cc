@@ -184,7 +184,18 @@ void Harness::AwaitIdle() {
   journal_->Await(Step::kEnded, name);
 }
 
+void Harness::StartBasaltBehindApiServer(std::vector<std::string> flags,
+                                         const std::filesystem::path& kubeconfig) {
+  api_service_port_ = Must(sandbox::FreeLoopbackPorts(1)).front();
+  flags.push_back(absl::StrCat("--api-service-address=127.0.0.1:", api_service_port_));
+  StartBasalt(flags, kubeconfig);
+  Must(sandbox_->control_plane().RegisterApiService(api_service_port_));
+  Await("the API server reaches Basalt",
+        [&] { return sandbox_->client().Call({.target = "/apis/api.basalt.sh/v1"}).ok(); });
+}
+
 void Harness::Clear() {
+  if (std::exchange(api_service_port_, 0) != 0) Must(sandbox_->control_plane().RemoveApiService());
   if (!basalts_.empty()) StopBasalt(SIGTERM);
   basalts_.clear();
   probes_ = 0;

@@ -33,6 +33,10 @@ class Harness {
   // Returns once it is ready. It has loopback addresses, and unless given a kubeconfig that of the last
   // account that was installed, else an administrator's.
   void StartBasalt(const std::vector<std::string>& flags = {}, const std::filesystem::path& kubeconfig = {});
+  // The same, and returns once the API server passes calls on to it. `Clear` ends that.
+  void StartBasaltBehindApiServer(std::vector<std::string> flags = {},
+                                  const std::filesystem::path& kubeconfig = {});
+  int api_service_port() const { return api_service_port_; }
   // For a build with more plugins, from the next start on.
   void UseProgram(std::string name) { program_ = std::move(name); }
   // Of the last one that was started.
@@ -79,6 +83,7 @@ class Harness {
   std::string grpc_address_;
   std::filesystem::path kubeconfig_;
   int probes_ = 0;
+  int api_service_port_ = 0;
 };
 
 }  // namespace basalt::harness

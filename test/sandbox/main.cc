@@ -7,10 +7,12 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "scheduler/base/check.h"
 #include "scheduler/kube/requests.h"
 #include "test/nvidia/objects.h"
 #include "test/sandbox/cluster/sandbox.h"
+#include "test/sandbox/control_plane/ports.h"
 
 namespace basalt::sandbox {
 namespace {
@@ -68,6 +70,20 @@ absl::Status AddNodes(Sandbox& sandbox, const Flags& flags) {
   return flags.dra.empty() ? absl::OkStatus() : Publish(sandbox, kube::kDeviceClasses, nvidia::Classes());
 }
 
+// Until the interruption. The APIService exists only while a Basalt serves it, or kubectl would complain of
+// it.
+void FollowScheduler(ControlPlane& plane, int port) {
+  const auto is_interrupted = [] {
+    const timespec until = absl::ToTimespec(absl::Now() + absl::Milliseconds(200));
+    return sem_timedwait(&interrupted, &until) == 0;
+  };
+  for (bool registered = false; !is_interrupted();) {
+    if (IsListeningOnLoopback(port) == registered) continue;
+    if ((registered ? plane.RemoveApiService() : plane.RegisterApiService(port)).ok())
+      registered = !registered;
+  }
+}
+
 absl::Status Run(const Flags& flags) {
   std::cerr << "Starting the control plane...\n";
   const auto started = Sandbox::Start(flags.control_plane);
@@ -75,14 +91,16 @@ absl::Status Run(const Flags& flags) {
   Sandbox& sandbox = **started;
   if (flags.run_processes) sandbox.kubelets().RunProcesses(flags.hosts_file);
   BASALT_RETURN_IF_ERROR(AddNodes(sandbox, flags));
+  const absl::StatusOr<std::vector<int>> ports = FreeLoopbackPorts(1);
+  BASALT_RETURN_IF_ERROR(ports.status());
 
   CatchInterruptions();
   std::cerr << "The sandbox is up, with " << flags.nodes << " nodes and no scheduler. Ctrl-C removes it.\n"
             << "In another shell, run:\n";
   std::cout << "export PATH=" << sandbox.control_plane().kubectl_path().parent_path() << ":\"$PATH\"\n"
+            << "export BASALT_API_SERVICE_ADDRESS=127.0.0.1:" << ports->front() << "\n"
             << "export KUBECONFIG=" << sandbox.control_plane().kubeconfig() << std::endl;
-  while (sem_wait(&interrupted) != 0) {
-  }
+  FollowScheduler(sandbox.control_plane(), ports->front());
 
   const size_t overfills = sandbox.kubelets().TakeOverfills().size();
   if (overfills == 0) return absl::OkStatus();

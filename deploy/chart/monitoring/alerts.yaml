@@ -1,4 +1,4 @@
-# Prometheus rules. docs/metrics.md says what to do about each.
+# Prometheus rules. docs/troubleshooting.md says what to do about each.
 groups:
   - name: basalt
     rules:

@@ -15,6 +15,11 @@ labels:
 {{ if .Values.conf.text }}{{ .Release.Name }}-conf{{ else }}{{ .Values.conf.configMap }}{{ end }}
 {{- end }}
 
+{{- /* There is one for a cluster, so a dry run leaves it to the release that schedules. */}}
+{{- define "basalt.hasApiService" -}}
+{{ if and .Values.apiService (not .Values.dryRun) }}true{{ end }}
+{{- end }}
+
 {{- define "basalt.workloadPort" -}}
 {{ if .Values.workloadRoute.tlsSecret }}8443{{ else }}8081{{ end }}
 {{- end }}

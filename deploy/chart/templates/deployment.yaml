@@ -68,6 +68,9 @@ spec:
             - --workload-url={{ ternary "https" "http" (hasKey $secrets "workload") }}://{{ .Release.Name }}.{{ .Release.Namespace }}.svc:{{ include "basalt.workloadPort" . }}
             - {{ printf "--sidecar-image=%s:%v" .Values.image.repository $tag | quote }}
             {{- end }}
+            {{- if include "basalt.hasApiService" . }}
+            - --api-service-address=:9443
+            {{- end }}
             {{- if $secrets.grpc }}
             - --grpc-address=:9090
             {{- end }}
@@ -85,6 +88,9 @@ spec:
             - {name: metrics, containerPort: 8080}
             {{- if $route.enabled }}
             - {name: workloads, containerPort: {{ include "basalt.workloadPort" . }}}
+            {{- end }}
+            {{- if include "basalt.hasApiService" . }}
+            - {name: api, containerPort: 9443}
             {{- end }}
             {{- if $secrets.grpc }}
             - {name: grpc, containerPort: 9090}

@@ -34,7 +34,10 @@ rules:
   # The gang size and annotations of pods that name no group.
   - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [get, list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
-  # Checking the callers of the workload route, and of gRPC over TLS.
+  # Checking the callers of the workload route and of the API.
+  {{- if include "basalt.hasApiService" . }}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [extension-apiserver-authentication], verbs: [list, watch]}
+  {{- end }}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   {{- if $writes }}

@@ -10,6 +10,9 @@ spec:
     {{- if .Values.workloadRoute.enabled }}
     - {name: workloads, port: {{ include "basalt.workloadPort" . }}, targetPort: workloads}
     {{- end }}
+    {{- if include "basalt.hasApiService" . }}
+    - {name: api, port: 9443, targetPort: api}
+    {{- end }}
     {{- if .Values.grpc.tlsSecret }}
     - {name: grpc, port: 9090, targetPort: grpc}
     {{- end }}

@@ -1,5 +1,5 @@
 # A stream of small jobs that keeps 32 GPUs nearly full for eight hours, and a gang that needs them all.
-# docs/queues.md has the figures.
+# docs/internals/benchmarks.md has the figures.
 #
 #   basalt simulate -f deploy/examples/starvation --scheduler-conf conf/default.conf conf/sla.conf
 apiVersion: v1

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -26,8 +27,8 @@ struct Options {
   bool wait = true;
   absl::Duration timeout = absl::Seconds(70);
 
-  // The scheduler's gRPC port.
-  std::string address = GrpcOptions().address;
+  // The scheduler's gRPC port. Without any of these it is reached through the API server.
+  std::string address;
   bool tls = false;
   std::string tls_ca;
   std::string tls_server_name;
@@ -61,11 +62,24 @@ struct JobRecipe {
 };
 absl::Status ListJobs(const Options& options, const JobFilter& filter);
 absl::Status ViewJob(const Options& options, const std::string& name);
+struct LogQuery {
+  bool follow = false;
+  int tail = -1;  // All lines.
+  std::string container;
+  std::string task;
+};
+absl::Status ShowLogs(const Options& options, const std::string& target, const LogQuery& query);
 // From the files if there are any. A dry run has the API server check the Jobs and store nothing.
 absl::Status RunJobs(const Options& options, const Names& files, const JobRecipe& recipe, bool dry_run);
 absl::Status SuspendJob(const Options& options, const std::string& name);
 absl::Status ResumeJob(const Options& options, const std::string& name);
 absl::Status DeleteJob(const Options& options, const std::string& name);
+
+struct NodeQuery {
+  bool only_racks = false;
+  bool without_gpus = false;
+};
+absl::Status ListNodes(const Options& options, const NodeQuery& query);
 
 absl::Status ListQueues(const Options& options);
 absl::Status GetQueue(const Options& options, const std::string& name);
@@ -78,6 +92,14 @@ struct UsageQuery {
   std::string ns = "volcano-system";  // Basalt's own.
 };
 absl::Status ShowUsage(const Options& options, const UsageQuery& query);
+
+struct ConsoleOptions {
+  int port = 0;  // Any free one.
+  bool opens_browser = true;
+  UsageQuery usage;
+};
+// Until `stop`.
+absl::Status ServeConsole(const Options& options, const ConsoleOptions& console, const std::stop_token& stop);
 
 // False for a conf that is refused, or that has warnings when `strict`.
 absl::StatusOr<bool> CheckConf(const Options& options, const std::string& path, bool strict);

@@ -15,6 +15,7 @@ absl::StatusOr<Connection> Connection::Open(const Options& options) {
   Connection connection;
   connection.client_ = std::move(*client);
   connection.ns_ = options.ns.empty() ? config->default_namespace : options.ns;
+  connection.server_ = config->server;
   connection.wait_ = options.wait;
   connection.timeout_ = options.timeout;
   return connection;

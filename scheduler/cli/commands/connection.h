@@ -17,6 +17,7 @@ class Connection {
 
   kube::Client& client() const { return *client_; }
   const std::string& ns() const { return ns_; }
+  const std::string& server() const { return server_; }
 
   absl::StatusOr<Json> Do(kube::Request request) const;
   absl::StatusOr<Json> Get(const kube::Resource& resource, const kube::ObjectKey& key) const;
@@ -32,6 +33,7 @@ class Connection {
  private:
   std::unique_ptr<kube::Client> client_;
   std::string ns_;
+  std::string server_;
   bool wait_ = true;
   absl::Duration timeout_;
 };

@@ -50,6 +50,17 @@ void DescribeExpectedStart(const Explanation& explanation, Page& page) {
   page.Field("Starts", text);
 }
 
+void DescribeEvictions(const Explanation& explanation, Page& page) {
+  if (explanation.evictions().empty()) return;
+  page.Heading("Evictions:");
+  std::vector<Row> rows = {{"TIME", "PODS", "WORK LOST", "WHY"}};
+  for (const v1::Eviction& each : explanation.evictions()) {
+    rows.push_back({basalt::FormatTime(api::FromMessage(each.time())), each.pods(),
+                    report::FormatSpan(api::FromMessage(each.lost_work())), each.message()});
+  }
+  page.Table(rows, 2);
+}
+
 void DescribeLimits(const Explanation& explanation, Page& page) {
   if (explanation.limits().empty()) return;
   page.Heading("Limits in its way:");
@@ -99,6 +110,18 @@ void DescribeProtections(const Explanation& explanation, Page& page) {
 
 }  // namespace
 
+std::string DescribeSaveRequest(const Explanation& explanation) {
+  if (!explanation.has_save_request()) return "";
+  const v1::SaveRequest& request = explanation.save_request();
+  return absl::StrCat(
+      "It was asked at ", basalt::FormatTime(api::FromMessage(request.time())), " to save its state",
+      request.has_preemptor() ? ", to make room for " + JobLabel(request.preemptor()) : "",
+      request.has_deadline()
+          ? ". It is evicted once it has, or at " + TimeAhead(request.deadline(), explanation.time())
+          : "",
+      ".");
+}
+
 std::string JobLabel(const v1::JobName& name) {
   constexpr size_t kUidSize = 36;
   if (name.pod_group().empty()) return "(hidden)";
@@ -130,6 +153,10 @@ void DescribeExplanation(const Explanation& explanation, Page& page) {
   if (explanation.has_line()) page.Field("In line", PlaceInLine(explanation.line()));
   page.Field("Fair share", absl::StrJoin(explanation.line().order(), " "));
   DescribeExpectedStart(explanation, page);
+  if (explanation.has_checkpoint_time())
+    page.Field("Checkpoint", basalt::FormatTime(api::FromMessage(explanation.checkpoint_time())));
+  page.Field("Saving", {DescribeSaveRequest(explanation), Tone::kDoubtful});
+  DescribeEvictions(explanation, page);
   DescribeLimits(explanation, page);
   DescribeFitErrors(explanation, page);
   DescribeProtections(explanation, page);

@@ -11,6 +11,9 @@ std::string JobLabel(const v1::JobName& name);
 // As in "2026-01-01T12:10:00Z, in 9m12s".
 std::string TimeAhead(const google::protobuf::Timestamp& time, const google::protobuf::Timestamp& now);
 
+// Empty unless the job is being asked to save.
+std::string DescribeSaveRequest(const v1::Explanation& explanation);
+
 // From its summary on.
 void DescribeExplanation(const v1::Explanation& explanation, Page& page);
 

@@ -80,6 +80,11 @@ std::string Age(JsonView timestamp) {
   return seconds / 3600 < 48 ? absl::StrCat(seconds / 3600, "h") : absl::StrCat(seconds / 86400, "d");
 }
 
+Cell PhaseCell(const std::string& phase) {
+  if (phase == "Running" || phase == "Completed" || phase == "Succeeded") return {phase, Tone::kGood};
+  return {phase, phase == "Failed" || phase == "Terminated" ? Tone::kBad : Tone::kDoubtful};
+}
+
 std::string Counted(int count, absl::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }

@@ -53,6 +53,8 @@ void Remark(absl::string_view text);
 // As kubectl's column: 45s, 12m, 3h, 9d.
 std::string Age(JsonView timestamp);
 
+// Of a Job, a PodGroup or a pod.
+Cell PhaseCell(const std::string& phase);
 // "1 pod", "2 pods".
 std::string Counted(int count, absl::string_view noun);
 

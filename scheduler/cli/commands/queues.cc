@@ -47,12 +47,11 @@ absl::StatusOr<v1::ListQueuesResponse> ReadQueues(const Options& options, const 
   if (options.output == "name") return stored;
   v1::ListQueuesRequest request;
   request.set_name(name);
-  absl::StatusOr<v1::ListQueuesResponse> live = Ask(options, request);
+  absl::StatusOr<v1::ListQueuesResponse> live = SchedulerClient(options, &*cluster).Ask(request);
   if (live.ok() &&
       std::ranges::equal(live->queues(), stored.queues(), {}, &v1::Queue::name, &v1::Queue::name))
     return live;
-  stored.set_status_only(live.ok() ? "the scheduler at " + options.address + " has other queues"
-                                   : std::string(live.status().message()));
+  stored.set_status_only(live.ok() ? "the scheduler has other queues" : std::string(live.status().message()));
   if (!options.structured()) Remark("Shares are only those of spec.deserved: " + stored.status_only());
   return stored;
 }
@@ -76,13 +75,18 @@ std::string Rounded(const std::string& resource, const std::string& amount) {
   return bytes < kMebibyte ? amount : FormatAmount(ResourceName::Memory(), bytes / unit * unit);
 }
 
+bool IsGpu(const std::string& resource) { return resource.ends_with("/gpu"); }
+
 class QueueTree {
  public:
   explicit QueueTree(const v1::ListQueuesResponse& all) : all_(all) {
     for (const v1::Queue& queue : all.queues()) {
       children_[queue.parent()].push_back(&queue);
       for (const v1::Queue::Resource& resource : queue.resources()) {
-        const bool in_play = resource.used() != "0" ||
+        const bool has_quota =
+            !queue.parent().empty() && !resource.share().empty() && resource.share() != "0";
+        if (!resource.capability().empty()) capped_.insert(resource.name());
+        const bool in_play = has_quota || IsGpu(resource.name()) || resource.used() != "0" ||
                              (!resource.wanted().empty() && resource.wanted() != "0") ||
                              !resource.capability().empty() || !resource.guarantee().empty();
         const bool shown =
@@ -95,6 +99,7 @@ class QueueTree {
   Row Headings() const {
     Row row = {"NAME", "STATE", "WEIGHT", "JOBS(PLACED/ALL)"};
     for (const std::string& resource : columns_) row.emplace_back(resource + "(USED/SHARE)");
+    for (const std::string& resource : capped_) row.emplace_back(resource + "(MAX)");
     return row;
   }
 
@@ -121,6 +126,10 @@ class QueueTree {
                                     found->share().empty() ? "-" : Rounded(column, found->share())),
                        IsOverShare(*found) ? Tone::kDoubtful : Tone::kPlain);
     }
+    for (const std::string& column : capped_) {
+      const auto found = std::ranges::find(queue.resources(), column, &v1::Queue::Resource::name);
+      row.emplace_back(found == queue.resources().end() ? "" : found->capability());
+    }
     rows_.push_back(std::move(row));
     const std::vector<const v1::Queue*>& children = children_[queue.name()];
     for (const v1::Queue* child : children) {
@@ -132,6 +141,7 @@ class QueueTree {
   const v1::ListQueuesResponse& all_;
   std::map<std::string, std::vector<const v1::Queue*>> children_;
   std::vector<std::string> columns_;
+  std::set<std::string> capped_;
   std::set<const v1::Queue*> added_;
   std::vector<Row> rows_;
 };

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/basalt/api.grpc.pb.h"
+#include "scheduler/base/check.h"
 #include "scheduler/base/file.h"
 #include "scheduler/cli/commands/connection.h"
 #include "scheduler/cli/commands/output.h"
@@ -48,10 +49,11 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Secure(const Options& 
 }
 
 template <typename Request, typename Response>
-absl::StatusOr<Response> CallScheduler(const Options& options, const Request& request,
-                                       grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                                    Response*)) {
-  const absl::StatusOr<Address> address = Address::Parse(options.address);
+absl::StatusOr<Response> CallPort(const Options& options, const Request& request,
+                                  grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                               Response*)) {
+  const absl::StatusOr<Address> address =
+      Address::Parse(options.address.empty() ? GrpcOptions().address : options.address);
   if (!address.ok()) return address.status();
   grpc::ClientContext context;
   context.set_deadline(absl::ToChronoTime(absl::Now() + options.timeout));
@@ -72,34 +74,81 @@ absl::StatusOr<Response> CallScheduler(const Options& options, const Request& re
   if (status.error_code() == grpc::UNAVAILABLE && channel->GetState(false) != GRPC_CHANNEL_READY) {
     const std::string message = status.error_message();
     const size_t colon = message.rfind(": ");  // The cause comes last.
-    return absl::UnavailableError(
-        absl::StrCat("cannot reach the scheduler at ", options.address, " (",
-                     message.substr(colon == std::string::npos ? 0 : colon + 2), "); give --address, or run ",
-                     "`kubectl -n volcano-system port-forward deploy/basalt 9090`"));
+    return absl::UnavailableError(absl::StrCat("cannot reach the scheduler at ", address->ToString(), " (",
+                                               message.substr(colon == std::string::npos ? 0 : colon + 2),
+                                               "); check --address, and the port-forward if there is one"));
   }
   return absl::Status(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
 }
 
+auto MethodOf(const v1::ExplainRequest& /*request*/) { return &Stub::Explain; }
+auto MethodOf(const v1::WhatIfRequest& /*request*/) { return &Stub::WhatIf; }
+auto MethodOf(const v1::ListStartsRequest& /*request*/) { return &Stub::ListStarts; }
+auto MethodOf(const v1::GetOverviewRequest& /*request*/) { return &Stub::GetOverview; }
+auto MethodOf(const v1::ListQueuesRequest& /*request*/) { return &Stub::ListQueues; }
+auto MethodOf(const v1::GetVersionRequest& /*request*/) { return &Stub::GetVersion; }
+
 }  // namespace
 
-absl::StatusOr<v1::Explanation> Ask(const Options& options, const v1::ExplainRequest& request) {
-  return CallScheduler(options, request, &Stub::Explain);
+template <typename Request>
+absl::StatusOr<api::ResponseTo<Request>> SchedulerClient::Ask(const Request& request) const {
+  const bool is_direct = options_.tls || !(options_.address + options_.tls_ca + options_.token_file).empty();
+  if (is_direct || cluster_ == nullptr) return CallPort(options_, request, MethodOf(request));
+
+  const kube::Reply reply =
+      cluster_->client().Call({.method = "POST",
+                               .target = absl::StrCat(api::kApiPath, "/", api::RouteOf(request).resource),
+                               .accept = absl::StrCat(api::kProtobufType, ", application/json"),
+                               .content_type = api::kProtobufType,
+                               .body = request.SerializeAsString(),
+                               .silence_limit = options_.timeout,
+                               .time_limit = options_.timeout});
+  if (reply.ok()) {
+    api::ResponseTo<Request> response;
+    if (!response.ParseFromString(*reply))
+      return absl::DataLossError("the scheduler's answer cannot be read");
+    return response;
+  }
+  if (absl::IsDeadlineExceeded(reply.status())) return reply.status();
+  const absl::Status route = cluster_->Do({.target = api::kApiPath}).status();
+  if (route.ok()) return reply.status();
+  BASALT_RETURN_IF_ERROR(CheckLocalScheduler(route));
+  return CallPort(options_, request, MethodOf(request));
 }
 
-absl::StatusOr<v1::WhatIfResponse> Ask(const Options& options, const v1::WhatIfRequest& request) {
-  return CallScheduler(options, request, &Stub::WhatIf);
+template absl::StatusOr<api::ResponseTo<v1::ExplainRequest>> SchedulerClient::Ask(
+    const v1::ExplainRequest&) const;
+template absl::StatusOr<api::ResponseTo<v1::WhatIfRequest>> SchedulerClient::Ask(
+    const v1::WhatIfRequest&) const;
+template absl::StatusOr<api::ResponseTo<v1::ListStartsRequest>> SchedulerClient::Ask(
+    const v1::ListStartsRequest&) const;
+template absl::StatusOr<api::ResponseTo<v1::GetOverviewRequest>> SchedulerClient::Ask(
+    const v1::GetOverviewRequest&) const;
+template absl::StatusOr<api::ResponseTo<v1::ListQueuesRequest>> SchedulerClient::Ask(
+    const v1::ListQueuesRequest&) const;
+template absl::StatusOr<api::ResponseTo<v1::GetVersionRequest>> SchedulerClient::Ask(
+    const v1::GetVersionRequest&) const;
+
+// A scheduler that runs outside the cluster, or in a dry run, has no APIService. The one on the default port
+// is believed only if it proves to be this cluster's.
+absl::Status SchedulerClient::CheckLocalScheduler(const absl::Status& no_route) const {
+  if (const absl::StatusOr<Json> queue = cluster_->Get(kube::kQueues, {"", "default"}); queue.ok()) {
+    Options local = options_;
+    local.timeout = std::min(local.timeout, absl::Milliseconds(kConnectMilliseconds));
+    const auto version = CallPort(local, v1::GetVersionRequest(), &Stub::GetVersion);
+    if (version.ok() && version->default_queue_uid() == queue->view()["metadata"]["uid"].Text())
+      return absl::OkStatus();
+  }
+  return absl::UnavailableError(absl::StrCat("cannot reach the scheduler through the API server (",
+                                             absl::IsNotFound(no_route)
+                                                 ? "the cluster has no APIService v1.api.basalt.sh"
+                                                 : absl::StripAsciiWhitespace(no_route.message()),
+                                             "); check that Basalt runs and is ready, or give --address"));
 }
 
-absl::StatusOr<v1::ListStartsResponse> Ask(const Options& options, const v1::ListStartsRequest& request) {
-  return CallScheduler(options, request, &Stub::ListStarts);
-}
-
-absl::StatusOr<v1::ListQueuesResponse> Ask(const Options& options, const v1::ListQueuesRequest& request) {
-  return CallScheduler(options, request, &Stub::ListQueues);
-}
-
-absl::StatusOr<v1::GetVersionResponse> Ask(const Options& options, const v1::GetVersionRequest& request) {
-  return CallScheduler(options, request, &Stub::GetVersion);
+std::string AsJson(const google::protobuf::Message& message) {
+  std::string text;
+  return google::protobuf::util::MessageToJsonString(message, &text).ok() ? text : "{}";
 }
 
 absl::Status PrintMessage(const Options& options, const google::protobuf::Message& message) {

@@ -1,21 +1,34 @@
 #pragma once
 
-// Calls to a running scheduler. Each connects, and blocks.
-
-#include "proto/basalt/api.pb.h"
 #include "scheduler/cli/commands/commands.h"
+#include "scheduler/cli/commands/connection.h"
+#include "scheduler/server/api_routes.h"
 
 namespace basalt::commands {
 
 namespace v1 = api::v1;
 
-absl::StatusOr<v1::Explanation> Ask(const Options& options, const v1::ExplainRequest& request);
-absl::StatusOr<v1::WhatIfResponse> Ask(const Options& options, const v1::WhatIfRequest& request);
-absl::StatusOr<v1::ListStartsResponse> Ask(const Options& options, const v1::ListStartsRequest& request);
-absl::StatusOr<v1::ListQueuesResponse> Ask(const Options& options, const v1::ListQueuesRequest& request);
-absl::StatusOr<v1::GetVersionResponse> Ask(const Options& options, const v1::GetVersionRequest& request);
+// Calls the scheduler of the user's cluster: through the API server, unless the flags name its gRPC port.
+// Thread-safe.
+class SchedulerClient {
+ public:
+  // `cluster` is null for a user who has no kubeconfig. Both must outlive it.
+  SchedulerClient(const Options& options, const Connection* cluster) : options_(options), cluster_(cluster) {}
 
-// In Protobuf's JSON mapping, as the options' `output` says.
+  // Blocks.
+  template <typename Request>
+  absl::StatusOr<api::ResponseTo<Request>> Ask(const Request& request) const;
+
+ private:
+  absl::Status CheckLocalScheduler(const absl::Status& no_route) const;
+
+  const Options& options_;
+  const Connection* const cluster_;
+};
+
+// In Protobuf's JSON mapping.
+std::string AsJson(const google::protobuf::Message& message);
+// The same, or YAML, as the options' `output` says.
 absl::Status PrintMessage(const Options& options, const google::protobuf::Message& message);
 
 }  // namespace basalt::commands

@@ -9,12 +9,13 @@ namespace basalt::commands {
 absl::Status Version(const Options& options, bool client_only) {
   Json versions = Json::Object({{"client", BASALT_VERSION}});
   if (!client_only) {
-    if (const auto scheduler = Ask(options, v1::GetVersionRequest()); scheduler.ok()) {
+    const absl::StatusOr<Connection> cluster = Connection::Open(options);
+    const SchedulerClient client(options, cluster.ok() ? &*cluster : nullptr);
+    if (const auto scheduler = client.Ask(v1::GetVersionRequest()); scheduler.ok()) {
       versions.Set("scheduler", scheduler->version());
     } else {
       Remark(scheduler.status().message());
     }
-    const absl::StatusOr<Connection> cluster = Connection::Open(options);
     const absl::StatusOr<Json> server = cluster.ok() ? cluster->Do({.target = "/version"}) : cluster.status();
     if (server.ok()) {
       versions.Set("kubernetes", server->view()["gitVersion"].Text());

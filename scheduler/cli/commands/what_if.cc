@@ -61,8 +61,7 @@ void DescribeVictims(const Options& options, const Victims& victims, const std::
   for (const v1::Victim& victim : victims) {
     const std::string grace = victim.has_time_to_save() ? span(victim.time_to_save()) : "";
     if (victim.pods().empty()) {
-      rows.push_back({Counted(victim.count(), "pod"), JobLabel(victim.job()), "", victim.cause(),
-                      "up to " + span(victim.longest_lost()), grace});
+      rows.push_back({Counted(victim.count(), "pod"), JobLabel(victim.job()), "", victim.cause(), "", grace});
     }
     for (const v1::Victim::Pod& pod : victim.pods())
       rows.push_back(
@@ -70,6 +69,24 @@ void DescribeVictims(const Options& options, const Victims& victims, const std::
   }
   page.Heading(title);
   ShortTable(options, std::move(rows), page);
+}
+
+void DescribeStarts(const Options& options, const v1::WhatIfResponse& response, Page& page) {
+  std::vector<Row> rows = {{"JOB", "QUEUE", "PODS", "GPUS", "WHEN"}};
+  for (const v1::WhatIfResponse::Start& start : response.other_starts()) {
+    const bool is_later = start.time().seconds() > response.time().seconds();
+    rows.push_back({JobLabel(start.job()), start.queue(), start.pods(), start.gpus(),
+                    is_later ? TimeAhead(start.time(), response.time()) : "now"});
+  }
+  if (rows.size() == 1) {
+    page.Line("No job that waits would start because of this.");
+  } else {
+    page.Heading("Would start:");
+    ShortTable(options, std::move(rows), page);
+  }
+  if (!response.other_victims().empty()) return;
+  page.Line("");
+  page.Line("Nobody would be evicted because of this.");
 }
 
 void DescribeForecast(const Options& options, const v1::Forecast& forecast,
@@ -91,7 +108,7 @@ void DescribeForecast(const Options& options, const v1::Forecast& forecast,
 
 absl::StatusOr<v1::WhatIfRequest> MakeRequest(const Options& options, const Names& files,
                                               const std::string& conf) {
-  const auto documents = manifests::ReadDocuments(files);
+  const auto documents = files.empty() ? std::vector<manifests::Document>() : manifests::ReadDocuments(files);
   if (!documents.ok()) return documents.status();
   v1::WhatIfRequest request;
   request.set_namespace_(options.ns);
@@ -131,7 +148,9 @@ absl::StatusOr<v1::WhatIfRequest> MakeRequest(const Options& options, const Name
 absl::StatusOr<bool> WhatIf(const Options& options, const Names& files, const std::string& conf) {
   const absl::StatusOr<v1::WhatIfRequest> request = MakeRequest(options, files, conf);
   if (!request.ok()) return request.status();
-  const absl::StatusOr<v1::WhatIfResponse> response = Ask(options, *request);
+  const absl::StatusOr<Connection> cluster = Connection::Open(options);
+  const absl::StatusOr<v1::WhatIfResponse> response =
+      SchedulerClient(options, cluster.ok() ? &*cluster : nullptr).Ask(*request);
   if (!response.ok()) return response.status();
   if (options.structured()) {
     BASALT_RETURN_IF_ERROR(PrintMessage(options, *response));
@@ -142,7 +161,9 @@ absl::StatusOr<bool> WhatIf(const Options& options, const Names& files, const st
       if (&forecast != &response->forecasts(0)) page.Line("");
       DescribeForecast(options, forecast, *response, page);
     }
-    DescribeVictims(options, response->other_victims(), "Other jobs would evict:", page);
+    if (response->forecasts().empty()) DescribeStarts(options, *response, page);
+    DescribeVictims(options, response->other_victims(),
+                    response->forecasts().empty() ? "Would be evicted:" : "Other jobs would evict:", page);
     BASALT_RETURN_IF_ERROR(page.Print());
   }
   return std::ranges::all_of(response->forecasts(), [](const v1::Forecast& forecast) {

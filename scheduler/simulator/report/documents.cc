@@ -1,17 +1,17 @@
 // The JSON output, and the page that is drawn from the same data.
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "scheduler/base/json.h"
+#include "scheduler/base/natural_order.h"
+#include "scheduler/model/gpus.h"
 #include "scheduler/simulator/report/formats.h"
+#include "scheduler/web/files.h"
 
 namespace basalt::report {
 namespace {
-
-constexpr absl::string_view kPage =
-#include "page.inc"
-    ;
 
 Json Number(double value) { return Json(std::round(value * 1e6) / 1e6); }
 
@@ -59,6 +59,8 @@ Json Encode(const simulator::Scenario& scenario, const Run& run) {
   Json by_priority = Json::Object();
   for (const auto& [priority, waits] : run.waits_by_priority)
     by_priority.Set(absl::StrCat(priority), Encode(waits));
+  Json by_queue = Json::Object();
+  for (const auto& [queue, waits] : run.waits_by_queue) by_queue.Set(queue, Encode(waits));
   Json jobs = Json::Array();
   for (size_t i = 0; i < scenario.workloads.size(); ++i)
     jobs.Append(Encode(scenario.workloads[i], run.outcome.jobs[i]));
@@ -69,6 +71,7 @@ Json Encode(const simulator::Scenario& scenario, const Run& run) {
                               {"evictions", run.evictions},
                               {"wait_seconds", Encode(run.waits)},
                               {"wait_seconds_by_priority", by_priority},
+                              {"wait_seconds_by_queue", by_queue},
                               {"lost_hours", Encode(run.lost)},
                               {"utilisation", Encode(run.utilisation)},
                               {"goodput", Encode(run.goodput)},
@@ -89,6 +92,32 @@ Json EncodeIntervals(const simulator::Outcome& outcome) {
   return intervals;
 }
 
+Json Cpus(const Resources& resources) {
+  return Number(static_cast<double>(resources[ResourceName::Cpu()]) / 1000);
+}
+
+// With all that only the page needs.
+Json EncodeForPage(const simulator::Scenario& scenario, const Run& run) {
+  Json amounts = Json::Array();
+  for (const simulator::RunInterval& interval : run.outcome.intervals)
+    amounts.Append(Json::Array({CountGpus(interval.charged), Cpus(interval.charged)}));
+  std::vector<simulator::NodeOutcome> sorted = run.outcome.nodes;
+  std::ranges::sort(sorted, NaturallyBefore, [](const simulator::NodeOutcome& node) {
+    return node.rack.str() + " " + node.name.str();
+  });
+  Json nodes = Json::Array();
+  for (const auto& [name, rack, allocatable] : sorted)
+    nodes.Append(Json::Object({{"name", name.view()},
+                               {"rack", rack.view()},
+                               {"gpus", CountGpus(allocatable)},
+                               {"cpus", Cpus(allocatable)}}));
+  Json object = Encode(scenario, run);
+  object.Set("intervals", EncodeIntervals(run.outcome))
+      .Set("interval_amounts", std::move(amounts))
+      .Set("node_views", std::move(nodes));
+  return object;
+}
+
 }  // namespace
 
 std::string AsJson(const simulator::Scenario& scenario, const std::vector<Run>& runs) {
@@ -103,12 +132,18 @@ std::string AsHtml(const simulator::Scenario& scenario, const std::vector<Run>& 
   Json nodes = Json::Array();
   for (const NodeInfo& node : scenario.nodes) nodes.Append(node.name.view());
   Json list = Json::Array();
-  for (const Run& run : runs)
-    list.Append(std::move(Encode(scenario, run).Set("intervals", EncodeIntervals(run.outcome))));
+  for (const Run& run : runs) list.Append(EncodeForPage(scenario, run));
   Json data = Json::Object({{"summary", summary}, {"nodes", nodes}});
   // Without a `<`, no name can end the script element. The page shows names only as text.
   const std::string text = absl::StrReplaceAll(data.Set("runs", std::move(list)).Dump(), {{"<", "\\u003c"}});
-  return absl::StrReplaceAll(kPage, {{"DATA_GOES_HERE", text}});
+  const std::string scripts = absl::StrCat(web::File("parts.js"), web::File("map.js"),
+                                           web::File("report_timeline.js"), web::File("report.js"));
+  // The library names its home in a comment. Without a scheme, the file plainly refers to nothing outside.
+  const std::string charts = absl::StrReplaceAll(web::File("chart.min.js"), {{"https://", ""}});
+  return absl::StrReplaceAll(web::File("report.html"), {{"STYLE_GOES_HERE", web::File("style.css")},
+                                                        {"DATA_GOES_HERE", text},
+                                                        {"CHARTS_GO_HERE", charts},
+                                                        {"SCRIPTS_GO_HERE", scripts}});
 }
 
 }  // namespace basalt::report

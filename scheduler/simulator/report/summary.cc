@@ -31,12 +31,23 @@ simulator::ResourceHours Demand(const simulator::Scenario& scenario) {
   return demand;
 }
 
+// None if there is only one, or so many that they would swamp the table.
+std::set<std::string> QueuesToCompare(const std::vector<Run>& runs) {
+  constexpr size_t kMostQueues = 20;
+  std::set<std::string> queues;
+  for (const Run& run : runs) {
+    for (const auto& entry : run.waits_by_queue) queues.insert(entry.first);
+  }
+  return queues.size() == 1 || queues.size() > kMostQueues ? std::set<std::string>() : queues;
+}
+
 }  // namespace
 
 Run Run::Of(const simulator::Scenario& scenario, std::string conf, simulator::Outcome outcome) {
   Run run{std::move(conf), std::move(outcome)};
   std::vector<absl::Duration> waits;
   std::map<int32_t, std::vector<absl::Duration>> by_priority;
+  std::map<std::string, std::vector<absl::Duration>> by_queue;
   simulator::ResourceHours used;
   simulator::ResourceHours lost;
   simulator::ResourceHours earlier;
@@ -57,10 +68,13 @@ Run Run::Of(const simulator::Scenario& scenario, std::string conf, simulator::Ou
     if (job.first_start == kDidNotHappen) continue;
     waits.push_back(job.first_start - scenario.workloads[i].arrival);
     by_priority[job.priority].push_back(waits.back());
+    by_queue[scenario.workloads[i].group.spec.queue.str()].push_back(waits.back());
   }
   run.started = static_cast<int>(waits.size());
   run.waits = WaitsOf(std::move(waits));
   for (auto& [priority, each] : by_priority) run.waits_by_priority[priority] = WaitsOf(std::move(each));
+
+  for (auto& [queue, each] : by_queue) run.waits_by_queue[queue] = WaitsOf(std::move(each));
 
   simulator::ResourceHours capacity;
   simulator::Accrue(capacity, run.outcome.allocatable, run.outcome.length);
@@ -95,6 +109,12 @@ Table Compare(const std::vector<Run>& runs) {
   row("Wait, mean", [](const Run& run) { return FormatSpan(run.waits.mean); });
   row("Wait, p95", [](const Run& run) { return FormatSpan(run.waits.p95); });
   row("Wait, longest", [](const Run& run) { return FormatSpan(run.waits.longest); });
+  for (const std::string& queue : QueuesToCompare(runs)) {
+    row("Wait, mean in queue " + queue, [&queue](const Run& run) {
+      return FormatSpan(run.waits_by_queue.contains(queue) ? run.waits_by_queue.at(queue).mean
+                                                           : kDidNotHappen);
+    });
+  }
   std::set<int32_t, std::greater<>> priorities;
   for (const Run& run : runs) {
     for (const auto& entry : run.waits_by_priority) priorities.insert(entry.first);

@@ -33,6 +33,7 @@ struct Run {
   int64_t domains = 0;  // Added up.
   Waits waits;
   std::map<int32_t, Waits> waits_by_priority;
+  std::map<std::string, Waits> waits_by_queue;
   // For each resource that some pod asks for, but for pod slots.
   simulator::ResourceHours lost;
   // Useful hours over allocated ones, which include those that were kept idle for restarts.

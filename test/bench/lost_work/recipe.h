@@ -1,7 +1,7 @@
 #pragma once
 
 // Turns a trace of arrivals, run times and GPU counts into a scenario. The nodes, priorities and checkpoints
-// are assumptions, drawn from a seed; docs/lost-work.md lists them.
+// are assumptions, drawn from a seed; docs/internals/benchmarks.md lists them.
 
 #include <cstdint>
 #include <istream>

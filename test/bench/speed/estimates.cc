@@ -8,6 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/basalt/api.grpc.pb.h"
+#include "scheduler/base/check.h"
+#include "scheduler/kube/backoff.h"
 #include "test/bench/speed/contestant.h"
 #include "test/bench/speed/measures.h"
 #include "test/bench/speed/trials.h"
@@ -16,6 +18,7 @@ namespace basalt::bench {
 namespace {
 
 constexpr int kEstimateProbes = 101;
+constexpr int kConsoles = 10;
 
 double MedianBindMilliseconds(BenchCluster& cluster, const std::string& stem) {
   std::vector<double> waits;
@@ -30,13 +33,45 @@ double MedianBindMilliseconds(BenchCluster& cluster, const std::string& stem) {
   return waits[waits.size() / 2];
 }
 
-int CountStarts(const std::string& address) {
+auto StubOf(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  return api::v1::Scheduler::NewStub(
+      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+}
+
+void ReadOverview(const std::string& address) {
   grpc::ClientContext context;
+  api::v1::GetOverviewRequest request;
+  request.set_with_nodes(true);
+  request.set_may_be_stale(true);
+  api::v1::Overview overview;
+  const grpc::Status status = StubOf(address)->GetOverview(&context, request, &overview);
+  BASALT_CHECK(status.ok() || status.error_code() == grpc::RESOURCE_EXHAUSTED);
+}
+
+int CountStarts(const std::string& address, bool may_be_stale = false) {
+  grpc::ClientContext context;
+  api::v1::ListStartsRequest request;
+  request.set_may_be_stale(may_be_stale);
   api::v1::ListStartsResponse response;
-  const grpc::Status status =
-      api::v1::Scheduler::NewStub(grpc::CreateChannel(address, grpc::InsecureChannelCredentials()))
-          ->ListStarts(&context, {}, &response);
+  const grpc::Status status = StubOf(address)->ListStarts(&context, request, &response);
   return status.ok() ? response.starts_size() : 0;
+}
+
+// Each asks as the console's busiest view does, every two seconds.
+double BindBesideConsoles(BenchCluster& cluster, const std::string& address, int round) {
+  std::vector<std::jthread> consoles;
+  for (int i = 0; i < kConsoles; ++i) {
+    consoles.emplace_back([&address](const std::stop_token& stop) {
+      do {
+        ReadOverview(address);
+        CountStarts(address, /*may_be_stale=*/true);
+      } while (kube::SleepFor(absl::Seconds(2), stop));
+    });
+    absl::SleepFor(absl::Seconds(2) / kConsoles);
+  }
+  return MedianBindMilliseconds(cluster, absl::StrCat("watched-", round, "-"));
 }
 
 }  // namespace
@@ -65,8 +100,13 @@ void MeasureEstimates(const Settings& settings, Scoreboard& board) {
     if (starts == 0) throw std::runtime_error("no job got a time");
     board.Record(kEstimateTime, kBasalt, absl::ToDoubleSeconds(absl::Now() - start));
     board.Record(kEstimatedJobs, kBasalt, starts);
-    board.Record(kSmallPodBesideEstimates, kBefore,
-                 MedianBindMilliseconds(cluster, absl::StrCat("before-", round, "-")));
+    const absl::Time asked = absl::Now();
+    ReadOverview(basalt.grpc_address());
+    board.Record(kOverviewTime, kBasalt, absl::ToDoubleSeconds(absl::Now() - asked));
+    const double before = MedianBindMilliseconds(cluster, absl::StrCat("before-", round, "-"));
+    board.Record(kSmallPodBesideEstimates, kBefore, before);
+    board.Record(kSmallPodBesideConsoles, kBefore, before);
+    board.Record(kSmallPodBesideConsoles, kDuring, BindBesideConsoles(cluster, basalt.grpc_address(), round));
     const std::jthread caller([&basalt](const std::stop_token& stop) {
       while (!stop.stop_requested()) CountStarts(basalt.grpc_address());
     });

@@ -1,5 +1,5 @@
-// bench-speed: Basalt against kube-scheduler, a bare client and perhaps Volcano. docs/performance.md has the
-// method.
+// bench-speed: Basalt against kube-scheduler, a bare client and perhaps Volcano. docs/internals/benchmarks.md
+// has the method.
 
 #include <CLI/CLI.hpp>
 #include <fstream>

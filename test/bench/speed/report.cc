@@ -53,6 +53,7 @@ constexpr Target kTargets[] = {
     {kContendedEvictions, kBasalt, kBare, kAtMost, 1.3},
     {kSmallPodSlowdown, kDuring, kBefore, kAtMost, 5},
     {kSmallPodBesideEstimates, kDuring, kBefore, kAtMost, 1.5},
+    {kSmallPodBesideConsoles, kDuring, kBefore, kAtMost, 1.5},
     {kClaimsBound, kKube, kBasalt, kAtLeast, 5},
     {kClaimsBound, kBasalt, kBare, kAtMost, 1.2},
     {kDecideClaims, kKube, kBasalt, kAtLeast, 100},

@@ -68,6 +68,19 @@ std::string Kubelets::Output(const kube::ObjectKey& pod) {
   return found != pods_.end() && found->second.process ? found->second.process->Output() : outputs_[pod];
 }
 
+Kubelets::Log Kubelets::LogOf(const kube::ObjectKey& pod) {
+  const std::string output = Output(pod);
+  const std::lock_guard lock(mutex_);
+  const auto found = pods_.find(pod);
+  if (found == pods_.end()) return {output};
+  const PodLife& life = found->second.life;
+  const JsonView pretended = life.pod()["metadata"]["annotations"][kLog];
+  std::string text =
+      pretended ? pretended.Text() : "a simulated container has started on " + found->second.node + "\n";
+  if (!text.empty() && text.back() != '\n') text += '\n';
+  return {life.uses_process() ? output : text, !life.finished()};
+}
+
 void Kubelets::OnNode(const std::string& name, bool is_silent) {
   const std::lock_guard lock(mutex_);
   if (is_silent) {

@@ -40,6 +40,13 @@ class Kubelets {
   // What the latest process of a pod of this name has written, even if it is gone.
   std::string Output(const kube::ObjectKey& pod);
 
+  // What `kubectl logs` shows: the output of the pod's process, or else its `kLog`.
+  struct Log {
+    std::string text;
+    bool goes_on = false;
+  };
+  Log LogOf(const kube::ObjectKey& pod);
+
  private:
   struct Pod {
     PodLife life;

@@ -17,6 +17,7 @@ inline constexpr absl::string_view kStartTakes = "sandbox.basalt.sh/start-takes"
 inline constexpr absl::string_view kRunFor = "sandbox.basalt.sh/run-for";          // Default: for ever.
 inline constexpr absl::string_view kExitCode = "sandbox.basalt.sh/exit-code";      // Default: 0.
 inline constexpr absl::string_view kStopTakes = "sandbox.basalt.sh/stop-takes";    // Default: no time.
+inline constexpr absl::string_view kLog = "sandbox.basalt.sh/log";  // What they have printed so far.
 
 class PodLife {
  public:

@@ -26,10 +26,15 @@ absl::Status Sandbox::AddNode(const NodeOptions& node) {
   if (node.gpus > 0) resources.Set("nvidia.com/gpu", absl::StrCat(node.gpus));
   const Json ready = Json::Object({{"type", "Ready"}, {"status", "True"}, {"reason", "KubeletReady"}});
 
-  const Json object = Json::Object({{"metadata", Json::Object({{"name", node.name}, {"labels", labels}})},
-                                    {"status", Json::Object({{"capacity", resources},
-                                                             {"allocatable", resources},
-                                                             {"conditions", Json::Array({ready})}})}});
+  const Json address = Json::Object({{"type", "InternalIP"}, {"address", "127.0.0.1"}});
+  const Json port = Json::Object({{"Port", logs_.port()}});
+  const Json object =
+      Json::Object({{"metadata", Json::Object({{"name", node.name}, {"labels", labels}})},
+                    {"status", Json::Object({{"capacity", resources},
+                                             {"allocatable", resources},
+                                             {"addresses", Json::Array({address})},
+                                             {"daemonEndpoints", Json::Object({{"kubeletEndpoint", port}})},
+                                             {"conditions", Json::Array({ready})}})}});
   absl::Status status = client_->Call(kube::Create(kube::kNodes, "", object.Dump())).status();
   if (status.ok()) return status;
   return {status.code(), absl::StrCat("cannot add node ", node.name, ": ", status.message())};

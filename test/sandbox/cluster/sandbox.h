@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "scheduler/kube/client.h"
 #include "test/sandbox/cluster/kubelets.h"
+#include "test/sandbox/cluster/log_server.h"
 #include "test/sandbox/control_plane/control_plane.h"
 
 namespace basalt::sandbox {
@@ -37,6 +38,8 @@ class Sandbox {
   std::unique_ptr<ControlPlane> control_plane_;
   std::unique_ptr<kube::Client> client_;
   Kubelets kubelets_;
+  LogServer logs_{kubelets_, control_plane_->workspace().folder() / "server.crt",
+                  control_plane_->workspace().folder() / "server.key"};
 };
 
 }  // namespace basalt::sandbox

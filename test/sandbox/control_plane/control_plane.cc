@@ -6,10 +6,12 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/check.h"
+#include "scheduler/base/file.h"
 #include "test/sandbox/control_plane/ports.h"
 #include "test/sandbox/control_plane/source_tree.h"
 
@@ -43,6 +45,13 @@ clientConnection: {kubeconfig: "$0", qps: 5000, burst: 5000}
 leaderElection: {leaderElect: false}
 profiles: [{schedulerName: "$1"}]
 $2
+)";
+
+constexpr absl::string_view kLoopbackService = R"(---
+apiVersion: v1
+kind: Service
+metadata: {name: loopback, namespace: kube-system, labels: {app.kubernetes.io/component: api}}
+spec: {type: ExternalName, externalName: 127.0.0.1}
 )";
 
 std::string LoopbackUrl(absl::string_view scheme, int port) {
@@ -103,6 +112,27 @@ absl::Status ControlPlane::Apply(absl::string_view manifest) {
   return file.ok() ? Kubectl({"apply", "--filename", *file}).status() : file.status();
 }
 
+// Endpoints may not have a loopback address, but a name may stand for one.
+absl::Status ControlPlane::RegisterApiService(int port) {
+  const absl::StatusOr<std::string> install = ReadSmallFile(SourcePath("deploy/basalt.yaml"));
+  BASALT_RETURN_IF_ERROR(install.status());
+  const auto file = workspace_->Write(
+      "api-service.yaml",
+      absl::StrCat(
+          absl::StrReplaceAll(*install,
+                              {{R"({name: "basalt", namespace: "volcano-system", port: 9443})",
+                                absl::StrCat("{name: loopback, namespace: kube-system, port: ", port, "}")}}),
+          kLoopbackService));
+  BASALT_RETURN_IF_ERROR(file.status());
+  return Kubectl(
+             {"apply", "--validate=false", "--filename", *file, "--selector=app.kubernetes.io/component=api"})
+      .status();
+}
+
+absl::Status ControlPlane::RemoveApiService() {
+  return Kubectl({"delete", "--ignore-not-found", "--wait=false", "apiservice/v1.api.basalt.sh"}).status();
+}
+
 absl::Status ControlPlane::FindPrograms(bool controller_manager) {
   std::vector<std::string> command = {SourcePath("scripts/find-control-plane.sh"), "etcd", "kube-apiserver",
                                       "kubectl"};
@@ -122,6 +152,9 @@ absl::Status ControlPlane::WriteCredentials() {
       {"ca.crt", credentials_.authority},
       {"server.crt", credentials_.server.certificate},
       {"server.key", credentials_.server.key},
+      {"proxy-ca.crt", credentials_.proxy_authority},
+      {"proxy.crt", credentials_.proxy.certificate},
+      {"proxy.key", credentials_.proxy.key},
       {"service-account.key", credentials_.service_account_key},
       {"tokens.csv", absl::StrCat(credentials_.admin_token, ",admin,admin,system:masters\n")},
   };
@@ -188,6 +221,11 @@ absl::Status ControlPlane::StartApiServer() {
       FileFlag("--tls-private-key-file", "server.key"),
       FileFlag("--client-ca-file", "ca.crt"),
       FileFlag("--token-auth-file", "tokens.csv"),
+      FileFlag("--requestheader-client-ca-file", "proxy-ca.crt"),
+      FileFlag("--proxy-client-cert-file", "proxy.crt"),
+      FileFlag("--proxy-client-key-file", "proxy.key"),
+      "--requestheader-allowed-names=front-proxy-client",
+      "--requestheader-username-headers=X-Remote-User",
       FeatureGates(),
   };
   // With device taints, kube-scheduler 1.34 waits for this version.

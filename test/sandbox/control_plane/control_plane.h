@@ -44,6 +44,10 @@ class ControlPlane {
   // `kubectl apply` of YAML or JSON text.
   absl::Status Apply(absl::string_view manifest);
 
+  // The APIService of deploy/basalt.yaml, for a Basalt on this loopback port.
+  absl::Status RegisterApiService(int port);
+  absl::Status RemoveApiService();
+
   // A kube-controller-manager with only these controllers, for one case. It returns at once.
   absl::StatusOr<std::unique_ptr<Process>> StartControllers(absl::string_view controllers);
 

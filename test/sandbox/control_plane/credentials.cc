@@ -89,9 +89,12 @@ Signed Issue(const Fields& subject, const Fields& extensions, const Signed* issu
 }  // namespace
 
 Credentials Credentials::Generate() {
-  const Signed authority =
-      Issue({{NID_commonName, "basalt-sandbox"}},
-            {{NID_basic_constraints, "critical,CA:TRUE"}, {NID_key_usage, "critical,keyCertSign"}}, nullptr);
+  const Fields of_authority = {{NID_basic_constraints, "critical,CA:TRUE"},
+                               {NID_key_usage, "critical,keyCertSign"}};
+  const Signed authority = Issue({{NID_commonName, "basalt-sandbox"}}, of_authority, nullptr);
+  const Signed proxy_authority = Issue({{NID_commonName, "front-proxy-ca"}}, of_authority, nullptr);
+  const Signed proxy =
+      Issue({{NID_commonName, "front-proxy-client"}}, {{NID_ext_key_usage, "clientAuth"}}, &proxy_authority);
   const Signed server = Issue(
       {{NID_commonName, "kube-apiserver"}},
       {{NID_ext_key_usage, "serverAuth"}, {NID_subject_alt_name, "IP:127.0.0.1,DNS:localhost"}}, &authority);
@@ -100,6 +103,8 @@ Credentials Credentials::Generate() {
   return {.authority = ToPem(authority).certificate,
           .server = ToPem(server),
           .admin = ToPem(admin),
+          .proxy_authority = ToPem(proxy_authority).certificate,
+          .proxy = ToPem(proxy),
           .admin_token = RandomHex(24),
           .service_account_key = ToPem(NewKey())};
 }

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "scheduler/cli/commands/scheduler_client.h"
+#include "scheduler/kube/watch/watcher.h"
+
+namespace basalt::commands {
+
+// What the console's pages read, as JSON and with the user's own rights. Thread-safe, and every call blocks.
+class ConsoleSources {
+ public:
+  using Query = std::map<std::string, std::string>;
+
+  ConsoleSources(const Options& options, const Connection& cluster, UsageQuery usage);
+
+  absl::StatusOr<std::string> Read(const std::string& source, Query query);
+
+ private:
+  absl::StatusOr<std::string> Overview();
+  absl::StatusOr<std::string> Starts() const;
+  absl::StatusOr<std::string> Usage() const;
+  absl::StatusOr<std::string> JobDetails(const kube::ObjectKey& group) const;
+  absl::StatusOr<std::string> Evictions();
+  void OnEvent(const kube::WireObject& event);
+
+  const Connection& cluster_;
+  const SchedulerClient scheduler_;
+  const UsageQuery usage_;
+  const std::string ns_;  // Empty for all.
+  const std::string title_;
+  std::atomic<bool> sees_nodes_ = true;
+
+  std::mutex mutex_;  // Of the next two.
+  // The newest, by time and UID. They stay when the API server drops their events.
+  std::map<std::pair<int64_t, std::string>, v1::Eviction> evictions_;
+  absl::Status events_status_;
+  kube::Watcher events_;  // Last, so that it stops before the rest is destroyed.
+};
+
+}  // namespace basalt::commands

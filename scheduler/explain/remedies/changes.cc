@@ -1,0 +1,165 @@
+#include "scheduler/explain/remedies/changes.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/base/text.h"
+#include "scheduler/model/inputs.h"
+#include "scheduler/model/quantity.h"
+
+namespace basalt::api {
+namespace {
+
+Change EditGroup(const Job& job, const std::string& text, std::function<void(Cache&, GroupSpec&)> edit) {
+  return {.key = text.substr(0, text.find_first_of("0123456789")),
+          .describe = [text](Amount) { return text; },
+          .apply =
+              [key = job.key, edit = std::move(edit)](Cache& cache, Amount) {
+                GroupInfo group = *cache.cluster().FindJob(key)->group;
+                edit(cache, group.spec);
+                cache.PutGroup(std::move(group));
+              }};
+}
+
+Change OpenQueue(const Job& job) {
+  const std::string text =
+      absl::StrCat(job.queue->present ? "open" : "create", " queue ", Quote(job.queue->name().view()),
+                   job.queue->present ? " with `basalt queue open`" : "");
+  QueueInfo queue = job.queue->info;
+  queue.state = QueueState::kOpen;
+  return {.key = "queue",
+          .describe = [text](Amount) { return text; },
+          .apply = [queue](Cache& cache, Amount) { cache.PutQueue(queue); }};
+}
+
+Change RaisePriority(const Job& job) {
+  const int32_t highest = job.queue->buckets.rbegin()->first;
+  return EditGroup(job, "give it a higher priority than the other jobs of its queue",
+                   [highest](Cache& cache, GroupSpec& spec) {
+                     spec.priority_class = Symbol("(higher)");
+                     cache.PutPriorityClass({spec.priority_class, std::min(highest, INT32_MAX - 1) + 1});
+                   });
+}
+
+Change LowerMinimum(const Job& job, int32_t minimum) {
+  return EditGroup(job, absl::StrCat("lower its minimum from ", job.min_member(), " to ", minimum),
+                   [minimum](Cache&, GroupSpec& spec) {
+                     if (spec.min_resources) {
+                       Resources(*spec.min_resources).ForEach([&](const ResourceName& name, Amount amount) {
+                         spec.min_resources->Set(name, amount / spec.min_member * minimum);
+                       });
+                     }
+                     spec.min_member = minimum;
+                     spec.min_role_members.clear();
+                   });
+}
+
+Change SoftenTopology(const Job& job) {
+  return EditGroup(job,
+                   "allow a higher tier in its networkTopology, up to the whole cluster with `mode: soft`",
+                   [](Cache&, GroupSpec& spec) {
+                     if (spec.topology) spec.topology->hard = false;
+                     for (SubGroupPolicy& policy : spec.sub_group_policies) {
+                       if (policy.topology) policy.topology->hard = false;
+                     }
+                   });
+}
+
+void RaiseBy(Limits& limits, const ResourceName& resource, Amount amount) {
+  if (limits[resource] != kUnlimited) limits.Set(resource, SaturatingAdd(limits[resource], amount));
+}
+
+// From the queues that leave the most of theirs unused.
+void LowerGuarantees(Cache& cache, const Symbol& own, const ResourceName& resource, Amount amount) {
+  std::vector<std::pair<Amount, Symbol>> others;
+  for (const auto& [name, queue] : cache.cluster().queues()) {
+    if (queue->children.empty() && name != own && queue->info.guarantee[resource] > 0)
+      others.emplace_back(queue->usage.used[resource] - queue->info.guarantee[resource], name);
+  }
+  std::ranges::sort(others);
+  for (const auto& [unused, name] : others) {
+    const Queue* level = cache.cluster().FindQueue(name);
+    const Amount part = std::min(amount, level->info.guarantee[resource]);
+    amount -= part;
+    for (; level != nullptr && !cache.cluster().FindQueue(own)->IsWithin(*level); level = level->parent) {
+      QueueInfo queue = level->info;
+      queue.guarantee = queue.guarantee.Excess({{resource, part}});
+      cache.PutQueue(std::move(queue));
+    }
+  }
+}
+
+// Only for the first limit that is a setting. The next round of the search sees the others.
+void ProposeForLimits(const Job& job, const v1::Explanation& explanation, std::vector<Change>& changes) {
+  using Limit = v1::Explanation::Limit;
+  const auto limit = std::ranges::find_if(explanation.limits(),
+                                          [](const Limit& each) { return each.kind() != Limit::CLUSTER; });
+  if (limit == explanation.limits().end()) return;
+  const ResourceName resource(limit->resource());
+  const Symbol name(limit->name());
+  std::string what = "lower other queues' guarantees";
+  Change change{.amount = ParseAmount(resource, limit->short_by()).value_or(1)};
+  if (limit->kind() == Limit::CAPABILITY) {
+    what = "raise the capability of queue " + Quote(limit->name());
+    change.apply = [name, resource](Cache& cache, Amount amount) {
+      QueueInfo queue = cache.cluster().FindQueue(name)->info;
+      RaiseBy(queue.capability, resource, amount);
+      cache.PutQueue(std::move(queue));
+    };
+  } else if (limit->kind() == Limit::RESOURCE_QUOTA) {
+    what = "raise ResourceQuota " + Quote(limit->name());
+    change.apply = [ns = job.key.ns, name, resource](Cache& cache, Amount amount) {
+      QuotaInfo quota = *cache.cluster().Store<Quotas>().Find(ns, name);
+      RaiseBy(quota.requests, resource, amount);
+      RaiseBy(quota.limits, resource, amount);
+      cache.ChangeStores(kQuotaChanged).Edit<Quotas>().Put(std::move(quota));
+    };
+  } else {
+    change.apply = [own = job.queue->name(), resource](Cache& cache, Amount amount) {
+      LowerGuarantees(cache, own, resource, amount);
+    };
+  }
+  change.key = what + limit->resource();
+  change.describe = [what, resource](Amount amount) {
+    return absl::StrCat(what, " by ", FormatAmount(resource, amount), " ", resource.view());
+  };
+  changes.push_back(std::move(change));
+}
+
+}  // namespace
+
+bool HasHardTopology(const GroupSpec& spec) {
+  const auto is_hard = [](const std::optional<NetworkTopology>& topology) {
+    return topology && topology->hard;
+  };
+  return is_hard(spec.topology) ||
+         std::ranges::any_of(spec.sub_group_policies, is_hard, &SubGroupPolicy::topology);
+}
+
+std::vector<Change> ProposeChanges(SnapshotScheduler& snapshot, const Job& job,
+                                   const v1::Explanation& explanation) {
+  using Message = v1::Explanation;
+  const Message::Cause cause = explanation.cause();
+  if (cause == Message::NO_QUEUE || cause == Message::QUEUE_NOT_OPEN) return {OpenQueue(job)};
+  if (cause == Message::IN_LINE) return {RaisePriority(job)};
+  if (cause == Message::PLUGIN && Is(explanation.refusal(), ReasonCode::kTopology))
+    return {SoftenTopology(job)};
+  if (cause != Message::NOT_ADMITTED && cause != Message::QUEUE_LIMIT && cause != Message::NO_ROOM) return {};
+
+  std::vector<Change> changes;
+  ProposeForLimits(job, explanation, changes);
+  if (cause == Message::NO_ROOM && HasHardTopology(job.spec())) changes.push_back(SoftenTopology(job));
+  ProposeForNodes(snapshot, job, explanation, changes);
+  const int32_t fitting = explanation.placed_pods() + explanation.fitting_pods();
+  if (explanation.fitting_pods() > 0 && fitting < explanation.min_member())
+    changes.push_back(LowerMinimum(job, fitting));
+  const auto outranks = [](const Message::Protection& each) {
+    return Is(each.source(), ReasonCode::kPriority);
+  };
+  // A job that has a next try has found victims already.
+  if (!explanation.has_next_try() && std::ranges::any_of(explanation.protections(), outranks))
+    changes.push_back(RaisePriority(job));
+  return changes;
+}
+
+}  // namespace basalt::api
