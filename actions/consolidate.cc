@@ -2,6 +2,7 @@
 // scattered.
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/container/btree_map.h"
 #include "actions/gang/turns.h"
@@ -33,6 +34,26 @@ struct Findings {
 Resources FreeInCluster(const Cluster& cluster) {
   return cluster.capacity().Excess(cluster.usage().used.total() + cluster.usage().pipelined.total());
 }
+
+// The most of each resource that is free on any one node. A backlog asks for it once for each job.
+class MostFree {
+ public:
+  const Resources& In(const Cluster& cluster) {
+    if (std::exchange(version_, cluster.nodes_version()) == cluster.nodes_version()) return most_;
+    most_ = {};
+    for (const auto& node : cluster.nodes()) {
+      if (!node->present) continue;
+      node->info.allocatable.ForEach([&](const ResourceName& name, Amount /*amount*/) {
+        if (const Amount free = node->Free(name, Horizon::kNow); free > most_[name]) most_.Set(name, free);
+      });
+    }
+    return most_;
+  }
+
+ private:
+  std::optional<uint64_t> version_;
+  Resources most_;
+};
 
 struct MoveLimits {
   absl::Duration interval;
@@ -70,22 +91,21 @@ absl::Time BreaksEvenAt(const Session& session, const EvictionRules& rules, cons
 
 class ConsolidatePolicy final : public VictimPolicy {
  public:
-  ConsolidatePolicy(Session& session, const Job& job, MoveLimits limits, Findings& findings)
+  ConsolidatePolicy(Session& session, const Job& job, MoveLimits limits, Resources most_free,
+                    Findings& findings)
       : VictimPolicy(session, EvictionCause::kConsolidate, /*whole_gangs=*/true),
         session_(session),
         job_(job),
         moved_before_(session.now() - limits.interval),
         allowance_(limits.allowance),
-        findings_(findings) {
+        findings_(findings),
+        most_free_(std::move(most_free)) {
     for (const auto& [name, queue] : session.cluster().queues()) {
       if (queue.get() != job.queue && !queue->info.reclaimable) continue;
       for (const auto& [priority, bucket] : queue->buckets) {
         if (priority <= job.priority)
           AddGroup({&bucket.assigned, queue.get(), bucket.allocated[ResourceName::Pods()]});
       }
-    }
-    for (const auto& node : session.cluster().nodes()) {
-      if (node->present) most_free_ = most_free_.Max(node->Free(Horizon::kNow));
     }
   }
 
@@ -147,7 +167,7 @@ class ConsolidatePolicy final : public VictimPolicy {
   const absl::Time moved_before_;
   const absl::Duration allowance_;
   Findings& findings_;
-  Resources most_free_;  // On any node.
+  const Resources most_free_;
 };
 
 class Consolidate final : public Action {
@@ -194,7 +214,9 @@ class Consolidate final : public Action {
     const PreemptionFailure earlier = cycle.pending.preemption;
     Findings findings;
     for (size_t known = 0, searches = 0; searches < kMostSearches; ++searches) {
-      if (FindVictimsNow(index, cycle, ConsolidatePolicy(session, cycle.job, limits_, findings))) {
+      if (FindVictimsNow(
+              index, cycle,
+              ConsolidatePolicy(session, cycle.job, limits_, most_free_.In(session.cluster()), findings))) {
         for (auto& [key, destinations] : findings.destinations)
           BeginMove(session, *session.cluster().FindJob(key), std::move(destinations), &cycle.job);
         return true;
@@ -214,6 +236,7 @@ class Consolidate final : public Action {
   }
 
   const MoveLimits limits_;
+  mutable MostFree most_free_;
   mutable absl::flat_hash_map<JobKey, absl::Time> paused_until_;
 };
 

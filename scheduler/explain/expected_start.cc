@@ -27,7 +27,12 @@ std::string DescribeBasis(const StartEstimates::Start& start) {
                                        start.undeclared == 1 ? "runs" : "run", " on"));
   if (start.has_assumed_pods)
     assumptions.emplace_back("its pods, which do not exist yet, are alike and can run on any node");
-  return absl::StrCat("If ", absl::StrJoin(assumptions, "; "), ".");
+  const std::string rough =
+      start.step == absl::ZeroDuration()
+          ? ""
+          : absl::StrCat(" It is rough, since so much happens before it that time was played in steps of ",
+                         absl::FormatDuration(start.step), ".");
+  return absl::StrCat("If ", absl::StrJoin(assumptions, "; "), ".", rough);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "scheduler/base/check.h"
 #include "scheduler/base/text.h"
 #include "scheduler/explain/answers.h"
+#include "scheduler/explain/assumed_pods.h"
 #include "scheduler/explain/findings.h"
 #include "scheduler/explain/messages.h"
 #include "scheduler/explain/outline.h"
@@ -20,8 +21,10 @@ namespace {
 constexpr size_t kMostJobsAhead = 5;
 constexpr size_t kMostListedPods = 1000;
 
-// As against one that only its user can help.
-bool MayStartInTime(const Job& job) { return job.group && LacksMinimum(job) && !job.infeasible; }
+// As against one that only its user can help, or whose pods the API server may be refusing.
+bool MayStartInTime(const Job& job) {
+  return job.group && LacksMinimum(job) && !job.infeasible && !AwaitsPods(job);
+}
 
 void FindLine(const Call& call, const Session& session, const Job& job, v1::Explanation::Line& line) {
   std::vector<const Job*> others;
@@ -49,7 +52,7 @@ void FindLine(const Call& call, const Session& session, const Job& job, v1::Expl
   std::ranges::partial_sort(ahead, ahead.begin() + static_cast<ptrdiff_t>(named), before);
   for (size_t i = 0; i < named; ++i) {
     v1::JobName& name = *line.add_ahead();
-    if (call.may_see(ahead[i]->key.ns)) name = ToMessage(ahead[i]->key);
+    if (call.may_see(ahead[i]->key.ns)) name = ToMessage(*ahead[i]);
   }
 }
 

@@ -29,6 +29,15 @@ v1::JobName ToMessage(const JobKey& key) {
   return name;
 }
 
+v1::JobName ToMessage(const Job& job) {
+  v1::JobName name = ToMessage(job.key);
+  if (name.pod_group().starts_with("podgroup-") && !job.tasks.empty())
+    name.set_pod(std::ranges::min(job.tasks, {}, [](const Task* task) {
+                   return std::tie(task->ordinal, task->pod.name);
+                 })->pod.name);
+  return name;
+}
+
 v1::Explanation::Source SourceOf(const char* plugin, ReasonCode code) {
   v1::Explanation::Source source;
   if (plugin != nullptr) source.set_plugin(plugin);

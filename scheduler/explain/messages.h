@@ -6,6 +6,7 @@
 
 #include "absl/time/time.h"
 #include "proto/basalt/api.pb.h"
+#include "scheduler/model/job.h"
 #include "scheduler/model/queue.h"
 #include "scheduler/model/refusal.h"
 
@@ -19,6 +20,7 @@ inline absl::Time CeilToSecond(absl::Time time) {
 google::protobuf::Timestamp ToMessage(absl::Time time);
 google::protobuf::Duration ToMessage(absl::Duration span);
 v1::JobName ToMessage(const JobKey& key);
+v1::JobName ToMessage(const Job& job);
 absl::Time FromMessage(const google::protobuf::Timestamp& time);
 absl::Duration FromMessage(const google::protobuf::Duration& span);
 

@@ -90,7 +90,7 @@ bool LacksMinimum(const Job& job) {
 
 v1::Explanation Outline(const Job& job, absl::Time now) {
   v1::Explanation explanation;
-  *explanation.mutable_job() = ToMessage(job.key);
+  *explanation.mutable_job() = ToMessage(job);
   *explanation.mutable_time() = ToMessage(now);
   if (job.group) explanation.set_queue(job.spec().queue.str());
   explanation.set_priority(job.priority);

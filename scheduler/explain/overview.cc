@@ -12,6 +12,7 @@
 #include "scheduler/base/natural_order.h"
 #include "scheduler/base/sorted_keys.h"
 #include "scheduler/explain/answers.h"
+#include "scheduler/explain/assumed_pods.h"
 #include "scheduler/explain/messages.h"
 #include "scheduler/explain/outline.h"
 #include "scheduler/explain/snapshot_scheduler.h"
@@ -25,7 +26,7 @@ using Use = v1::Overview::Node::Use;
 using JobNumbers = absl::flat_hash_map<const Job*, int32_t>;
 
 void DescribeJob(const Job& job, v1::Overview::Job& message) {
-  *message.mutable_name() = ToMessage(job.key);
+  *message.mutable_name() = ToMessage(job);
   message.set_priority(job.priority);
   message.set_min_member(job.min_member());
   message.set_placed_pods(PlacedPods(job));
@@ -50,6 +51,8 @@ void DescribeJob(const Job& job, v1::Overview::Job& message) {
   message.set_state(message.waiting_pods() > 0 ? v1::Explanation::PARTLY_PLACED : v1::Explanation::PLACED);
   if (LacksMinimum(job)) message.set_state(v1::Explanation::WAITING);
   if (message.state() != v1::Explanation::PLACED) message.set_summary(SummariseWait(job));
+  if (AwaitsPods(job) && message.summary().empty())
+    message.set_summary("Its queue has admitted it, and its pods have not been created.");
 }
 
 void NumberLines(const Framework& rules, const JobNumbers& numbers, v1::Overview& overview) {

@@ -65,7 +65,8 @@ void Judge(const Session& session, const Preemptor& preemptor, EvictionCause cau
   }
 }
 
-void AddProtections(const Call& call, const Protections& protections, v1::Explanation& explanation) {
+void AddProtections(const Call& call, const Cluster& cluster, const Protections& protections,
+                    v1::Explanation& explanation) {
   // The jobs that the caller may not see are added up by reason, as in the job's own status.
   Protections shown;
   for (const auto& [key, entry] : protections) {
@@ -85,7 +86,7 @@ void AddProtections(const Call& call, const Protections& protections, v1::Explan
       continue;
     }
     v1::Explanation::Protection& protection = *explanation.add_protections();
-    if (!job.ns.empty()) *protection.mutable_job() = ToMessage(job);
+    if (!job.ns.empty()) *protection.mutable_job() = ToMessage(*cluster.FindJob(job));
     protection.set_pods(entry.pods);
     protection.set_reason(entry.veto.reason);
     *protection.mutable_source() = SourceOf(entry.veto.plugin, entry.veto.code);
@@ -105,7 +106,7 @@ void FindProtections(const Call& call, const Session& session, const Job& job, c
   Protections protections;
   for (const EvictionCause cause : {EvictionCause::kPreempt, EvictionCause::kReclaim})
     Judge(session, preemptor, cause, in_the_way, protections);
-  AddProtections(call, protections, explanation);
+  AddProtections(call, session.cluster(), protections, explanation);
 }
 
 }  // namespace basalt::api

@@ -126,12 +126,20 @@ absl::StatusOr<std::vector<EvictionBatch>> SnapshotScheduler::RunUntilIdle() {
 
 StartEstimates SnapshotScheduler::EstimateStarts(std::set<JobKey> wanted) {
   constexpr absl::Duration kLongestEstimate = absl::Seconds(5);
+  constexpr absl::Duration kExactFor = absl::Seconds(2);
   if (wanted.empty() || !scheduler_.profile().hooks().external_callers.empty()) return {.calls_out = true};
-  const auto may_go_on = [this, deadline = ThreadCpuTime() + kLongestEstimate] {
-    return ThreadCpuTime() < deadline && call_.Check().ok();
+  const absl::Duration began = ThreadCpuTime();
+  const auto may_go_on = [this, began] {
+    return ThreadCpuTime() < began + kLongestEstimate && call_.Check().ok();
+  };
+  // A rough time is better than none, so the steps double, up to half an hour, while the time runs out.
+  const auto least_step = [began] {
+    const int64_t doublings = (ThreadCpuTime() - began - kExactFor) / absl::Milliseconds(300);
+    return doublings <= 0 ? absl::ZeroDuration()
+                          : absl::Minutes(int64_t{1} << std::min<int64_t>(doublings, 5));
   };
   return api::EstimateStarts(cache_, scheduler_, now_, std::move(wanted),
-                             {std::move(future_pods_), may_go_on});
+                             {std::move(future_pods_), may_go_on, least_step});
 }
 
 void SnapshotScheduler::EditPod(const PodRef& pod, PodEdit edit) {

@@ -107,7 +107,8 @@ class Lookahead final : public LocalExecutor {
           cache_.cluster().scheduling_queue().any_active() ? now_ : std::min(wake_at, next_event);
       if (next == kNever) break;
       idle_steps = next_event == kNever ? idle_steps + (next > now_ ? 1 : 0) : 0;
-      now_ = std::max(now_, next);
+      step_ = options_.least_step();
+      if (next > now_) now_ = std::max(now_ + step_, next);
     }
   }
 
@@ -150,7 +151,7 @@ class Lookahead final : public LocalExecutor {
         HasPodsOnNodes(*job) && job->MissingWithoutPipelined() <= job->count(TaskState::kPendingEviction);
     if (has_minimum && wanted_.erase(key) > 0)
       result_.starts[key] = {now_, basis_, static_cast<int>(undeclared_.size() - undeclared_.count(key)),
-                             assumed_.contains(key)};
+                             assumed_.contains(key), step_};
     if (!HasPodsOnNodes(*job)) {
       Forget(key);
     } else if (!ends_.contains(key)) {
@@ -272,6 +273,7 @@ class Lookahead final : public LocalExecutor {
   absl::btree_set<std::pair<absl::Time, std::string>> pod_ends_;
   std::set<JobKey> undeclared_;
   std::set<JobKey> assumed_;
+  absl::Duration step_;
   int64_t made_ = 0;
   bool ends_all_ = false;
 };

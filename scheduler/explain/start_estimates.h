@@ -24,6 +24,7 @@ struct StartEstimates {
     Basis basis;
     int undeclared = 0;  // Jobs that run then, and are taken never to end.
     bool has_assumed_pods = false;
+    absl::Duration step;  // The `least_step` by then.
   };
 
   std::map<JobKey, Start> starts;
@@ -37,6 +38,9 @@ struct EstimateOptions {
   // The pods that a job will get once it is admitted. Others are taken to divide their `minResources` evenly.
   std::map<JobKey, std::vector<PodInfo>> future_pods;
   std::function<bool()> may_go_on = [] { return true; };
+  // What happens within this time is played at once, at its end. That is less exact, and takes fewer
+  // sessions.
+  std::function<absl::Duration()> least_step = [] { return absl::ZeroDuration(); };
 };
 
 // Plays the scheduler forward, with no new arrivals, until the wanted jobs have had their minimum bound or

@@ -36,6 +36,7 @@ absl::StatusOr<Starts> PlayOn(SnapshotScheduler& snapshot, Losses& losses) {
         continue;
       }
       v1::WhatIfResponse::Start& start = starts[key];
+      *start.mutable_job() = ToMessage(*job);
       start.set_queue(job->spec().queue.str());
       start.set_pods(job->assigned());
       start.set_gpus(CountGpus(job->allocated.total()));
@@ -99,9 +100,7 @@ absl::Status CompareSettings(const Call& call, SnapshotScheduler& unchanged, Sna
     const auto otherwise = anyway->find(key);
     if (otherwise != anyway->end() && otherwise->second.time().seconds() <= start.time().seconds()) continue;
     v1::WhatIfResponse::Start& shown = *response.add_other_starts();
-    if (!call.may_see(key.ns)) continue;
-    shown = start;
-    *shown.mutable_job() = ToMessage(key);
+    if (call.may_see(key.ns)) shown = start;
   }
   losses.Subtract(lost_anyway);
   losses.ReportRest(call, *response.mutable_other_victims());

@@ -1,6 +1,6 @@
 // Follows the link in the address bar, keeps its view's data fresh, and draws it again when that changes.
 "use strict";
-/* global add, byId, clearCharts, queueColours, showEvictions, showJob, showJobs, showMap, showQueues, showWaiting */
+/* global add, byId, clearCharts, jobLabel, queueColours, showEvictions, showJob, showJobs, showMap, showQueues, showWaiting */
 
 // A view cannot do without its first source. Its others only add to it.
 /** @type {Map<string, {show: (view: HTMLElement, page: Page) => void, sources: Array<keyof Sources>, filter?: string}>} */
@@ -103,7 +103,9 @@ function readPage(sources) {
   const names = data.queues ? queues.map(queue => queue.name).filter(name => !parents.has(name))
                             : (data.overview && data.overview.jobs || []).map(job => job.queue || "");
   const errors = new Map(found.filter(each => each.error).map(each => [each.source, each.error || ""]));
-  return {data, errors, query, filter: query.get("filter") || "", colourOf: queueColours(names), linkWith};
+  const filter = query.get("filter") || "";
+  const isWholeName = filter.includes("/") && (data.overview && data.overview.jobs || []).some(job => jobLabel(job.name) === filter);
+  return {data, errors, query, filter, isWholeName, colourOf: queueColours(names), linkWith};
 }
 
 function draw() {

@@ -1,7 +1,7 @@
 // The console's views of the cluster: the map and the queues.
 "use strict";
 /* global add, addChart, addFigures, addMap, addPagedTable, addTable, count, groupBy, jobLink, link, mapFigures, matches,
-   queueLabel, racksOf, sum */
+   queueLabel, racksOf, showJobs, sum */
 /* exported showMap, showQueues */
 
 /**
@@ -31,7 +31,8 @@ function showMap(view, page) {
   const {overview} = page.data;
   if (!overview) return;
   if (!overview.nodes) {
-    add(view, "p", "", ["There are no nodes, or you may not list them. Your jobs are under ", link("#/jobs", "Jobs"), "."]);
+    add(view, "p", "muted", "There is no map, since there are no nodes or you may not list them.");
+    showJobs(view, page);
     return;
   }
   const jobs = overview.jobs || [];

@@ -29,7 +29,8 @@ function keyOfJob(name) {
  * @param {JobView} job
  */
 function matches(page, job) {
-  return `${jobLabel(job.name)} ${job.queue}`.includes(page.filter);
+  // A whole name means that job alone, and not train-10 beside train-1.
+  return page.isWholeName ? jobLabel(job.name) === page.filter : `${jobLabel(job.name)} ${job.queue}`.includes(page.filter);
 }
 
 const TIMES = new Intl.DateTimeFormat("en-GB", {day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", second: "2-digit"});
@@ -214,8 +215,9 @@ function addObstacles(view, job) {
  */
 function showJob(view, page) {
   const name = {namespace: page.query.get("namespace") || "", podGroup: page.query.get("group") || ""};
-  add(view, "h2", "", jobLabel(name));
   const {job, overview} = page.data;
+  const label = jobLabel(job && job.job.pod ? job.job : name);
+  add(view, "h2", "", label);
   if (!job) return;
   if (job.saveRequest) {
     const {time, preemptor, deadline} = job.saveRequest;
@@ -233,7 +235,7 @@ function showJob(view, page) {
   if (overview && overview.nodes && pods.some(pod => pod.node)) {
     add(view, "h2", "", "Where it is");
     addMap(view, overview, {colourOf: page.colourOf, isLit: each => keyOfJob(each.name) === keyOfJob(name), onlyLit: true,
-                            linkOf: rack => `#/map?${new URLSearchParams({filter: jobLabel(name), rack})}`});
+                            linkOf: rack => `#/map?${new URLSearchParams({filter: label, rack})}`});
   }
   if (pods.length === 0) return;
   add(view, "h2", "", "Pods");

@@ -73,7 +73,8 @@ function groupBy(items, keyOf) {
  */
 function jobLabel(name) {
   if (!name.podGroup) return "other tenants' jobs";
-  return `${name.namespace}/${name.podGroup.replace(/(?<!^podgroup)-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/, "")}`;
+  const known = name.pod || name.podGroup.replace(/(?<!^podgroup)-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/, "");
+  return `${name.namespace}/${known}`.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");  // These would reorder the text.
 }
 
 /** @param {string} name */
@@ -162,7 +163,7 @@ function addChart(parent, {title, kind, labels, series, stacked}) {
       maintainAspectRatio: false,
       interaction: {mode: "index", intersect: false},
       plugins: {legend: {display: series.length <= 12, position: "bottom", labels: {boxWidth: 12}}},
-      scales: {x: {stacked, grid: {display: false}, ticks: {maxTicksLimit: 12, maxRotation: 0}}, y: {stacked, beginAtZero: true}},
+      scales: {x: {stacked, grid: {display: false}, ticks: {maxTicksLimit: 8, autoSkipPadding: 24, maxRotation: 0}}, y: {stacked, beginAtZero: true}},
     },
   }));
 }

@@ -11,7 +11,7 @@ type Content = string | number | Node | Array<string | Node>;
 interface Column<Row> { title: string; cell: (row: Row) => Content; kind?: "number" | "prose" }
 interface Series { name: string; colour: string; values: number[] }
 
-interface JobName { namespace?: string; podGroup?: string }
+interface JobName { namespace?: string; podGroup?: string; pod?: string }
 interface Use { job?: number; state?: "RUNNING" | "STOPPING" | "RESERVED"; pods?: number; gpus?: number }
 interface NodeView {
   name: string; rack?: string; model?: string; state?: string; uses?: Use[];
@@ -64,6 +64,7 @@ interface Page {
   errors: Map<string, string>;
   query: URLSearchParams;
   filter: string;
+  isWholeName: boolean;
   colourOf: (queue: string) => string;
   linkWith: (key: string, value: string) => string;
 }

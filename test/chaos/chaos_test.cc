@@ -1,5 +1,5 @@
 // Jobs come and go on a real control plane while everything between them and Basalt fails.
-// docs/reliability.md has the rules.
+// docs/internals/architecture.md has the rules.
 #include <catch2/catch.hpp>
 #include <iostream>
 #include <list>

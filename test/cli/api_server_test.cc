@@ -123,14 +123,17 @@ TEST_CASE_METHOD(Fixture,
   const auto await_line = [&](const std::string& line) {
     Await(line, [&] { return absl::StrContains(follower->Output(), line); });
   };
-  await_line("[train-w-0] start\n");
-  harness.Annotate("train-w-0", "sandbox.basalt.sh/log", "start\n10%\r\x1b[32m100%\x1b[0m\t\x1b]0;title\a\n");
+  const std::string first = journal.Await(Step::kRunning, "train").pod;
+  const std::string second = first == "train-w-0" ? "train-w-1" : "train-w-0";
+  await_line("[" + first + "] start\n");
+  harness.Annotate(first, "sandbox.basalt.sh/log", "start\n10%\r\x1b[32m100%\x1b[0m\t\x1b]0;title\a\n");
   await_line("100%");
-  harness.Annotate("train-w-0", "sandbox.basalt.sh/run-for", "1ms");
-  await_line("[train-w-1] start\n");
-  harness.Annotate("train-w-1", "sandbox.basalt.sh/run-for", "1ms");
+  harness.Annotate(first, "sandbox.basalt.sh/run-for", "1ms");
+  await_line("[" + second + "] start\n");
+  harness.Annotate(second, "sandbox.basalt.sh/run-for", "1ms");
   CHECK(follower->Wait(absl::Minutes(2)) == 0);
-  CHECK(follower->Output() == "[train-w-0] start\n[train-w-0] 100%\t\\x1b]0;title\\x07\n[train-w-1] start\n");
+  CHECK(follower->Output() ==
+        absl::Substitute("[$0] start\n[$0] 100%\t\\x1b]0;title\\x07\n[$1] start\n", first, second));
 }
 
 }  // namespace basalt::cli_test

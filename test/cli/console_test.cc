@@ -98,6 +98,17 @@ TEST_CASE_METHOD(Console, "the console shows each view, follows the cluster, and
   browser.AwaitText("What would let it start");
   browser.AwaitText("Evicted by Basalt to make room for default/urgent");
 
+  INFO("a Job that the scheduler never sees, and a pod whose PodGroup is named after a UID");
+  Submit({"lost", 1, "cpu: 1", "queue: nowhere,"}, "QueueNotOpen");
+  harness.Do(harness::CreatePod({.name = "notebook", .cpus = 64}));
+  browser.Open(origin + "/#/waiting");
+  browser.AwaitText(R"("nowhere" is missing or not open)");
+  browser.AwaitText("default/notebook default");
+  Ok({"job", "delete", "lost"});
+  harness.Do(kube::Delete(kube::kPods, {"default", "notebook"}));
+  harness.Do(kube::Delete(
+      kube::kPodGroups, {"default", "podgroup-" + journal.Pod("notebook").view()["metadata"]["uid"].Text()}));
+
   INFO("a job that is named like markup");
   harness.Do(harness::CreatePod({.name = "odd", .annotations = {{"scheduling.k8s.io/group-name", kMarkup}}}));
   for (const char* view : {"/#/jobs", "/#/waiting"}) {

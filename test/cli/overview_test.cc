@@ -81,6 +81,12 @@ TEST_CASE_METHOD(GpuCluster,
           R"(.* pod/alone \w+ default 1 1 0 0 0 - \w+ 4 1/1 - podgroup/ray \w+ default 2 0 . 0 0 - \w+ 6 - -)"));
   CHECK_THAT(Ok({"job", "logs", "podgroup/ray"}), Contains("[ray-worker-1] "));
   CHECK(Ok({"job", "list", "-o", "name"}).empty());
+  CHECK_THAT(Ok({"job", "view", "podgroup/ray"}), Contains("2 placed"));
+
+  INFO("a Job whose pods are refused is not about to start");
+  Submit({"refused", 1, "cpu: 1", "priorityClassName: nope,"}, "FailedCreate");
+  CHECK_THAT(Squeezed(Ok({"job", "list"})),
+             Catch::Matches(R"(.* refused Pending default( \S+){9} - pod/alone .*)"));
 }
 
 TEST_CASE_METHOD(GpuCluster, "a victim is told that it must save, and then who evicted it and what it lost") {

@@ -225,22 +225,22 @@ TEST_CASE_METHOD(DeviceFixture, "kill -9 between any two writes gives no device 
 
     const bool called_off = writes == 3;
     const std::string name = absl::StrCat("gang", writes);
-    Program& doomed = Run({"--leader-elect=false"});
-    doomed.proxy().Inject(kPatchClaim, {}, std::min(writes, 4));
-    doomed.proxy().Inject("POST /api/v1/namespaces/default/pods/" + name, {}, std::max(writes - 4, 0));
+    Program& killed = Run({"--leader-elect=false"});
+    killed.proxy().Inject(kPatchClaim, {}, std::min(writes, 4));
+    killed.proxy().Inject("POST /api/v1/namespaces/default/pods/" + name, {}, std::max(writes - 4, 0));
     for (const std::string& prefix :
          {std::string(kPatchClaim), "POST /api/v1/namespaces/default/pods/" + name})
-      doomed.proxy().Inject(prefix,
+      killed.proxy().Inject(prefix,
                             {.before =
-                                 [&doomed] {
+                                 [&killed] {
                                    absl::SleepFor(absl::Milliseconds(200));
-                                   doomed.Signal(SIGKILL);
+                                   killed.Signal(SIGKILL);
                                  },
                              .pass_on = false,
                              .answer = 0},
                             9);
     SubmitClaiming(harness::Gang(name, "low", 2), WholeGpus(1));
-    doomed.AwaitExit();
+    killed.AwaitExit();
     harness::Await("its writes have landed",
                    [&] { return std::ssize(Allocated()) == std::clamp(writes - 2, 0, 2); });
 

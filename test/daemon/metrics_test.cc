@@ -100,8 +100,8 @@ TEST_CASE_METHOD(Fixture,
   const std::string page = Must(basalt.Get("/metrics"));
   CHECK_THAT(page, Catch::Contains("# TYPE volcano_job_failed_phase_count counter"));
   CHECK(CountSeries(page, "volcano_job_completed_phase_count{") == 1);
-  for (const char* file :
-       {"deploy/chart/monitoring/dashboard.json", "deploy/chart/monitoring/alerts.yaml", "docs/metrics.md"}) {
+  for (const char* file : {"deploy/chart/monitoring/dashboard.json", "deploy/chart/monitoring/alerts.yaml",
+                           "docs/reference/metrics-and-api.md"}) {
     const std::set<std::string> names = MetricsNamedIn(file);
     CHECK(names.size() > 5);
     for (const std::string& name : names) {

@@ -12,9 +12,10 @@ TEST_CASE("the demo tells its story in order", "[slow]") {
 
   size_t position = 0;
   for (const char* words :
-       {"All of train is running", "node-1: train-", "urgent is submitted", "Nothing is evicted yet",
-        "cooldown", "is evicted from node-", "All of urgent is running", "urgent-task-",
-        "3 workers made room for 3 urgent pods"}) {
+       {"vision/finetune runs with 32 GPUs in rack-", "$ basalt node list", "124/128", "reports a checkpoint",
+        "loses the least work", "to make room for speech/urgent", "It has saved",
+        "speech/urgent runs in rack-", "BASALT_RESTORE_PATH=s3://runs/finetune/step-4017",
+        "Evictions:", "no other job was touched"}) {
     CAPTURE(words);
     position = story.find(words, position);
     REQUIRE(position != std::string::npos);

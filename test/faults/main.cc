@@ -1,5 +1,5 @@
 // basalt-faults FIRST COUNT plays so many seeded histories of faults, and names those that break a rule.
-// basalt-faults SEED tells one. docs/reliability.md has the rules.
+// basalt-faults SEED tells one. docs/internals/architecture.md has the rules.
 #include <unistd.h>
 
 #include <csignal>

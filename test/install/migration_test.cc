@@ -1,5 +1,5 @@
-// The commands of docs/migration.md as they are written, beside a fake Volcano: its definitions, Deployments
-// and webhooks, with no program behind them.
+// The commands of docs/start/migrate-from-volcano.md as they are written, beside a fake Volcano: its
+// definitions, Deployments and webhooks, with no program behind them.
 #include <catch2/catch.hpp>
 #include <csignal>
 #include <set>
@@ -73,8 +73,8 @@ class Migration {
   sandbox::ControlPlane& plane = harness.sandbox().control_plane();
 
  private:
-  const std::vector<std::string> blocks_ =
-      absl::StrSplit(Must(ReadSmallFile(sandbox::SourcePath("docs/migration.md"))), "```sh\n");
+  const std::vector<std::string> blocks_ = absl::StrSplit(
+      Must(ReadSmallFile(sandbox::SourcePath("docs/start/migrate-from-volcano.md"))), "```sh\n");
   size_t next_block_ = 0;
   const std::string path_ =
       absl::StrCat("PATH=", BuiltProgram("basalt").parent_path().string(), ":",

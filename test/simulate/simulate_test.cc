@@ -100,13 +100,13 @@ TEST_CASE_METHOD(Simulator, "the example loses far less work under the checkpoin
         NumberAt(runs[0]["lost_hours"]["nvidia.com/gpu"]) / 2);
   const std::string table = Call(arguments).output;
   CHECK_THAT(table, Contains("cooldown.conf   checkpoint.conf") && Contains("8 of 8"));
-  CHECK_THAT(Must(ReadSmallFile(sandbox::SourcePath("docs/simulator.md"))), Contains(table));
+  CHECK_THAT(Must(ReadSmallFile(sandbox::SourcePath("docs/reference/cli.md"))), Contains(table));
 }
 
 TEST_CASE_METHOD(Simulator,
                  "under sla a large job starts within its waiting time and one small job's run time") {
   const std::string jobs = Must(ReadSmallFile(sandbox::SourcePath("deploy/examples/starvation/jobs.yaml")));
-  const std::string docs = Must(ReadSmallFile(sandbox::SourcePath("docs/queues.md")));
+  const std::string docs = Must(ReadSmallFile(sandbox::SourcePath("docs/internals/benchmarks.md")));
   // Returns the large job's wait, and looks for the run's line in the docs.
   const auto run = [&](const char* conf, const std::string& manifests) {
     const Json runs = Runs({"-f", "-", "--scheduler-conf", sandbox::SourcePath(conf)}, manifests);

@@ -125,6 +125,7 @@ std::string DescribeSaveRequest(const Explanation& explanation) {
 std::string JobLabel(const v1::JobName& name) {
   constexpr size_t kUidSize = 36;
   if (name.pod_group().empty()) return "(hidden)";
+  if (!name.pod().empty()) return absl::StrCat(name.namespace_(), "/", name.pod());
   absl::string_view group = name.pod_group();
   if (group.size() > kUidSize + 1 && !name.pod_group().starts_with("podgroup-")) {
     const absl::string_view tail = group.substr(group.size() - kUidSize - 1);

@@ -1,12 +1,12 @@
 #include "scheduler/cli/commands/investigation.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "re2/re2.h"
 #include "scheduler/base/text.h"
 #include "scheduler/cli/commands/target.h"
 #include "scheduler/codec/annotations.h"
@@ -19,9 +19,24 @@ namespace {
 
 using Explanation = v1::Explanation;
 
+// A queue cannot be opened below one that is closed, and opens with it.
+std::string RemedyForQueue(const Connection& cluster, std::string name) {
+  std::set<std::string> seen;  // Parents may form a cycle.
+  std::string closed;
+  while (!name.empty() && seen.insert(name).second) {
+    const absl::StatusOr<Json> queue = cluster.Get(kube::kQueues, {"", name});
+    if (absl::IsNotFound(queue.status()) && closed.empty())
+      return absl::StrCat("Create queue ", Quote(name), ", or use one that `basalt queue list` shows.");
+    if (!queue.ok() || queue->view()["status"]["state"].Text() == "Open") break;
+    closed = std::exchange(name, queue->view()["spec"]["parent"].Text());
+  }
+  if (closed.empty()) return "Create or open that queue, or use one that `basalt queue list` shows as Open.";
+  return absl::StrCat("Open queue ", Quote(closed), " with `basalt queue open`.");
+}
+
 // These two return true if the scheduler could add nothing.
 
-bool ReadJob(JsonView job, Explanation& explanation) {
+bool ReadJob(const Connection& cluster, JsonView job, Explanation& explanation) {
   const JsonView state = job["status"]["state"];
   const std::string phase = state["phase"].Text();
   const std::string reason = state["reason"].Text();
@@ -42,14 +57,17 @@ bool ReadJob(JsonView job, Explanation& explanation) {
       explanation.set_state(message.empty() ? Explanation::PLACED : Explanation::PARTLY_PLACED);
     if (reason == "QueueNotOpen") {
       explanation.set_cause(Explanation::QUEUE_NOT_OPEN);
-      explanation.add_remedies(
-          "Create or open that queue, or use one that `basalt queue list` shows as Open.");
+      explanation.add_remedies(RemedyForQueue(cluster, job["spec"]["queue"].Text()));
     }
+    if (reason == "FailedCreate")
+      explanation.add_remedies(
+          "Remove the cause that the API server names above, for example by raising a ResourceQuota or "
+          "creating a PriorityClass. Basalt keeps trying.");
     if (reason == "NodeUnreachable") {
       explanation.set_state(Explanation::WAITING);
       explanation.set_summary("The Job waits for pods that cannot stop.");
     }
-    return !reason.empty() && reason != "PodGroupPending" && reason != "Unschedulable";
+    return IsBeyondScheduler(reason);
   }
   // The remedies say the rest.
   const std::string why = reason == "NodeUnreachable" ? "it waits for pods that cannot stop" : message;
@@ -102,7 +120,7 @@ Explanation FindState(const SchedulerClient& scheduler, const Connection& cluste
   *own.mutable_time() = api::ToMessage(absl::Now());
   own.set_state(Explanation::WAITING);
   const std::string kind = object["kind"].Text();
-  if ((kind == "Job" && ReadJob(object, own)) || (kind == "Pod" && ReadPod(object, own))) return own;
+  if ((kind == "Job" && ReadJob(cluster, object, own)) || (kind == "Pod" && ReadPod(object, own))) return own;
 
   v1::ExplainRequest request;
   request.set_namespace_(ns);
@@ -122,13 +140,6 @@ Explanation FindState(const SchedulerClient& scheduler, const Connection& cluste
   return own;
 }
 
-// Messages name a Job by its PodGroup, which ends in its UID.
-std::string WithoutUids(std::string message) {
-  static const RE2 kSuffix("(/[a-z0-9.-]+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}");
-  if (!absl::StrContains(message, "/podgroup-")) RE2::GlobalReplace(&message, kSuffix, "\\1");
-  return message;
-}
-
 // A Job's status outlasts the events, which the API server drops after an hour.
 void AddEvictions(const Connection& cluster, JsonView object, Explanation& explanation) {
   for (const jobs::Disruption& each : jobs::DecodeDisruptions(object["status"]["disruptions"])) {
@@ -138,7 +149,7 @@ void AddEvictions(const Connection& cluster, JsonView object, Explanation& expla
     *eviction.mutable_time() = api::ToMessage(each.time);
     eviction.set_pods(each.pods);
     *eviction.mutable_lost_work() = api::ToMessage(each.lost_work * each.pods);
-    eviction.set_message(WithoutUids(each.message));
+    eviction.set_message(jobs::WithoutUids(each.message));
   }
   if (object["kind"].Text() == "Job") return;
   kube::Request list = kube::List(kube::kEvents, explanation.job().namespace_());
@@ -170,7 +181,7 @@ std::optional<v1::Eviction> DecodeEviction(JsonView event) {
   eviction.mutable_job()->set_namespace_(event["metadata"]["namespace"].Text());
   eviction.mutable_job()->set_pod_group(event["involvedObject"]["name"].Text());
   *eviction.mutable_time() = api::ToMessage(*time);
-  eviction.set_message(WithoutUids(event["message"].Text()));
+  eviction.set_message(jobs::WithoutUids(event["message"].Text()));
   if (int32_t pods = 0; absl::SimpleAtoi(annotations[codec::kEvictedPods].Text(), &pods))
     eviction.set_pods(pods);
   if (const auto lost = ParseDuration(annotations[codec::kLostWork].Text()); lost.ok())

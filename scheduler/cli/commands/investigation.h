@@ -10,6 +10,11 @@ namespace basalt::commands {
 v1::Explanation Investigate(const SchedulerClient& scheduler, const Connection& cluster, JsonView object,
                             bool with_pods = false);
 
+// Whether a Job's `status.state.reason` is one that its controller knows, and the scheduler does not.
+inline bool IsBeyondScheduler(const std::string& reason) {
+  return !reason.empty() && reason != "PodGroupPending" && reason != "Unschedulable";
+}
+
 // The field selector of the events that `DecodeEviction` reads.
 inline constexpr const char* kEvictionEvents = "involvedObject.kind=PodGroup,reason=Evict";
 

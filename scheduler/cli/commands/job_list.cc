@@ -1,6 +1,7 @@
 // basalt job list
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <optional>
 
@@ -79,16 +80,13 @@ Entry EntryOfGroup(JsonView group) {
 }
 
 // The list is of use without it, so a failure is only remarked on.
-absl::Status AskScheduler(const SchedulerClient& scheduler, const std::string& ns,
-                          std::vector<Entry>& entries) {
-  std::map<kube::ObjectKey, Entry*> active;
-  for (Entry& entry : entries) {
-    if (entry.is_active) active[entry.group] = &entry;
-  }
-  if (active.empty()) return absl::OkStatus();
-  const auto find = [&active](const v1::JobName& name) {
-    const auto found = active.find({name.namespace_(), name.pod_group()});
-    return found == active.end() ? nullptr : found->second;
+absl::Status AskScheduler(const SchedulerClient& scheduler, const std::string& ns, bool adds_jobs,
+                          std::deque<Entry>& entries) {
+  std::map<kube::ObjectKey, Entry*> by_group;
+  for (Entry& entry : entries) by_group[entry.group] = &entry;
+  const auto find = [&by_group](const v1::JobName& name) {
+    const auto found = by_group.find({name.namespace_(), name.pod_group()});
+    return found == by_group.end() ? nullptr : found->second;
   };
 
   v1::GetOverviewRequest request;
@@ -98,6 +96,14 @@ absl::Status AskScheduler(const SchedulerClient& scheduler, const std::string& n
   bool any_waits = false;
   for (const v1::Overview::Job& job : overview->jobs()) {
     Entry* entry = find(job.name());
+    // Such a pod has no PodGroup yet, for example because its queue is missing.
+    if (entry == nullptr && adds_jobs && !job.name().pod().empty() && job.placed_pods() == 0) {
+      entry = &entries.emplace_back(Entry{.group = {job.name().namespace_(), job.name().pod_group()},
+                                          .name = "pod/" + job.name().pod(),
+                                          .phase = "Pending",
+                                          .minimum = job.min_member(),
+                                          .why = job.summary()});
+    }
     if (entry == nullptr) continue;
     if (!job.queue().empty())
       entry->queue = job.queue();  // A namespace's queue takes the place of `default`.
@@ -119,7 +125,7 @@ absl::Status AskScheduler(const SchedulerClient& scheduler, const std::string& n
   return absl::OkStatus();
 }
 
-absl::Status PrintEntries(const Options& options, const std::vector<Entry>& entries) {
+absl::Status PrintEntries(const Options& options, const std::deque<Entry>& entries) {
   std::vector<Row> rows;
   const auto add = [&](const std::string& ns, Row row, const std::string& priority, const std::string& why) {
     if (options.all_namespaces) row.insert(row.begin(), ns);
@@ -178,14 +184,16 @@ absl::Status ListJobs(const Options& options, const JobFilter& filter) {
   if (options.structured() || options.output == "name")
     return PrintJobObjects(options, *cluster, list(kube::kJobs), filter, ns);
 
-  std::vector<Entry> entries;
+  std::deque<Entry> entries;
   BASALT_RETURN_IF_ERROR(
       cluster->ForEach(list(kube::kJobs), [&](JsonView job) { entries.push_back(EntryOfJob(job)); }));
   const absl::Status groups = cluster->ForEach(list(kube::kPodGroups), [&](JsonView group) {
     if (!TargetOf(group).empty()) entries.push_back(EntryOfGroup(group));
   });
   if (!groups.ok()) Remark(absl::StrCat("PodGroups are left out: ", groups.message()));
-  if (const absl::Status asked = AskScheduler(SchedulerClient(options, &*cluster), ns, entries); !asked.ok())
+  if (const absl::Status asked =
+          AskScheduler(SchedulerClient(options, &*cluster), ns, filter.selector.empty(), entries);
+      !asked.ok() && std::ranges::any_of(entries, &Entry::is_active))
     Remark(absl::StrCat("Places in line and expected starts are left out: ", asked.message()));
 
   std::erase_if(entries, [&filter](const Entry& entry) {

@@ -1,6 +1,7 @@
 // basalt job view
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/check.h"
 #include "scheduler/base/text.h"
@@ -8,6 +9,7 @@
 #include "scheduler/cli/commands/explanation_text.h"
 #include "scheduler/cli/commands/output.h"
 #include "scheduler/cli/commands/scheduler_client.h"
+#include "scheduler/cli/commands/target.h"
 #include "scheduler/controllers/job/api/keys.h"
 #include "scheduler/controllers/job/api/spec.h"
 #include "scheduler/controllers/job/api/status.h"
@@ -95,8 +97,11 @@ void DescribeEvents(const Connection& cluster, const jobs::JobSpec& job, Page& p
 absl::Status ViewJob(const Options& options, const std::string& name) {
   const absl::StatusOr<Connection> cluster = Connection::Open(options);
   if (!cluster.ok()) return cluster.status();
-  const absl::StatusOr<Json> object = cluster->Get(kube::kJobs, {cluster->ns(), name});
+  const absl::StatusOr<Json> object =
+      FindTarget(*cluster, absl::StrContains(name, '/') || name.empty() ? name : "job/" + name);
   if (!object.ok()) return object.status();
+  // `job list` shows other workloads too, which have no tasks or status of a Job's.
+  if (object->view()["kind"].Text() != "Job") return Explain(options, name);
   if (options.structured()) return PrintObject(options, WithoutFieldOwners(object->view()).view());
 
   const jobs::JobSpec job = jobs::DecodeJob(object->view());

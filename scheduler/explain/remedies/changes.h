@@ -13,8 +13,10 @@
 namespace basalt::api {
 
 struct Change {
-  std::string key;                              // Changes with one key add up.
-  Amount amount = 0;                            // Zero for a change that can be made only once.
+  std::string key;    // Changes with one key add up.
+  Amount amount = 0;  // Zero for a change that can be made only once.
+  Amount step = 1;    // The amount stays a multiple of it.
+  Amount most = kUnlimited;
   std::function<std::string(Amount)> describe;  // An imperative clause, in lower case.
   std::function<void(Cache&, Amount)> apply;
 };

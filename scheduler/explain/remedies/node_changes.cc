@@ -24,39 +24,65 @@ const Symbol& HostnameKey() {
   return kKey;
 }
 
-Change EditWaitingPods(const Job& job, const std::string& text, std::function<void(Shape&)> edit) {
-  return {.key = text,
-          .describe = [text](Amount) { return text; },
-          .apply =
-              [key = job.key, edit = std::move(edit)](Cache& cache, Amount) {
-                std::vector<PodInfo> pods;
-                for (const Task* task : cache.cluster().FindJob(key)->tasks) {
-                  if (task->state == TaskState::kWaiting) pods.push_back(task->pod);
-                }
-                for (PodInfo& pod : pods) {
-                  Shape shape = *(pod.stated_shape ? pod.stated_shape : pod.shape);
-                  edit(shape);
-                  pod.shape = Shape::Intern(std::move(shape));
-                  pod.stated_shape = nullptr;
-                  cache.RemovePod(pod.uid);
-                  cache.PutPod(std::move(pod));
-                }
-              }};
+// A pod cannot be edited, so the job is submitted again, and loses its place in line. `how` completes that
+// advice.
+Change Resubmit(const Job& job, absl::Time now, const std::string& how, std::function<void(Shape&)> edit) {
+  const auto apply = [key = job.key, now, edit = std::move(edit)](Cache& cache, Amount) {
+    const Job& old = *cache.cluster().FindJob(key);
+    GroupInfo group{.key = key, .uid = old.group->uid + "-again", .created = now, .spec = old.spec()};
+    if (group.spec.min_resources && group.spec.min_member > 0) {
+      Shape mean;
+      group.spec.min_resources->ForEach([&](const ResourceName& name, Amount amount) {
+        mean.requests.Set(name, amount / group.spec.min_member);
+      });
+      const Resources before = mean.requests;
+      edit(mean);
+      if (mean.requests != before) group.spec.min_resources = mean.requests.Times(group.spec.min_member);
+    }
+    std::vector<PodInfo> pods;
+    for (const Task* task : old.tasks) pods.push_back(Renewed(task->pod));
+    for (const PodInfo& pod : pods) cache.RemovePod(pod.uid);
+    cache.RemoveGroup(key);
+    cache.PutGroup(std::move(group));
+    for (PodInfo& pod : pods) {
+      Shape shape = *(pod.stated_shape ? pod.stated_shape : pod.shape);
+      edit(shape);
+      pod.shape = Shape::Intern(std::move(shape));
+      pod.stated_shape = nullptr;
+      pod.created = now;
+      cache.PutPod(std::move(pod));
+    }
+  };
+  return {.key = how, .describe = [how](Amount) { return "submit it again " + how; }, .apply = apply};
 }
 
-Change Tolerate(const Job& job, const Taint& taint) {
-  return EditWaitingPods(job, "have its pods tolerate the taint " + Quote(taint.key.view()),
-                         [key = taint.key](Shape& shape) {
-                           shape.tolerations.push_back({.key = key, .op = Toleration::Operator::kExists});
-                         });
+Change Tolerate(const Job& job, absl::Time now, const Taint& taint) {
+  return Resubmit(job, now, "with a toleration of the taint " + Quote(taint.key.view()),
+                  [key = taint.key](Shape& shape) {
+                    shape.tolerations.push_back({.key = key, .op = Toleration::Operator::kExists});
+                  });
 }
 
-Change DropSelector(const Job& job, const Shape& shape) {
-  return EditWaitingPods(job, "let its pods run on nodes without " + FormatNodeRules(shape),
-                         [](Shape& edited) {
-                           edited.node_selector = {};
-                           edited.required_nodes.reset();
-                         });
+Change DropSelector(const Job& job, absl::Time now, const Shape& shape) {
+  return Resubmit(job, now, "without selecting " + FormatNodeRules(shape), [](Shape& edited) {
+    edited.node_selector = {};
+    edited.required_nodes.reset();
+  });
+}
+
+Change AskForLess(const Job& job, absl::Time now, const Shape& shape, const Resources& largest) {
+  const std::optional<ResourceName> absent =
+      shape.requests.FindFirst([&](const ResourceName& name, Amount) { return largest[name] == 0; });
+  Resources limits;
+  shape.requests.Excess(largest).ForEach(
+      [&](const ResourceName& name, Amount) { limits.Set(name, largest[name]); });
+  const std::string how = absent ? absl::StrCat("without ", absent->view(), ", which no node has")
+                                 : absl::StrCat("with at most ", FormatResources(limits),
+                                                " for each pod, as the largest node has");
+  return Resubmit(job, now, how, [absent, largest](Shape& edited) {
+    if (absent) edited.requests.Set(*absent, 0);
+    if (!absent) edited.requests = edited.requests.Min(largest);
+  });
 }
 
 Change BringBackNodes() {
@@ -121,6 +147,7 @@ struct Survey {
     Survey survey;
     for (const auto& node : snapshot.cluster().nodes()) {
       if (!node->present || absl::StartsWith(node->name().view(), kNewNode)) continue;
+      survey.largest = survey.largest.Max(node->info.allocatable);
       const Refusal refusal =
           FilterNode(snapshot.scheduler().profile().hooks(), shape, *node, Horizon::kSoon);
       if (!refusal || refusal.eviction_helps) {
@@ -137,6 +164,7 @@ struct Survey {
 
   const Node* usable = nullptr;            // The largest that could take it.
   std::map<ReasonCode, const Node*> idle;  // For each refusal, a node that has room.
+  Resources largest;
 };
 
 // What more nodes must bring, as far as is known. The search adds to it.
@@ -179,19 +207,21 @@ void ProposeForNodes(SnapshotScheduler& snapshot, const Job& job, const v1::Expl
   if (const auto tainted = survey.idle.find(ReasonCode::kTaint); tainted != survey.idle.end()) {
     for (const Taint& taint : tainted->second->info.taints) {
       if (std::ranges::count(shape->tolerations, taint.key, &Toleration::key) > 0) continue;
-      changes.push_back(Tolerate(job, taint));
+      changes.push_back(Tolerate(job, snapshot.now(), taint));
       break;
     }
   }
   if (survey.idle.contains(ReasonCode::kNodeSelector) && !FormatNodeRules(*shape).empty())
-    changes.push_back(DropSelector(job, *shape));
+    changes.push_back(DropSelector(job, snapshot.now(), *shape));
+  if (!survey.largest.empty() && shape->requests.FirstAbove(survey.largest))
+    changes.push_back(AskForLess(job, snapshot.now(), *shape, survey.largest));
 
   const Resources lacking = Lacking(*shape, explanation);
   if (survey.usable != nullptr) {
     changes.push_back(
         AddNodes(survey.usable->info,
                  absl::StrCat("like ", survey.usable->name().view(),
-                              HasHardTopology(job.spec()) ? ", in one network domain with it" : ""),
+                              HasHardTopology(job.spec()) ? " and in one network domain with that node" : ""),
                  lacking));
   } else if (std::optional<NodeInfo> made = NodeMadeFor(*shape)) {
     Resources requests = shape->requests;

@@ -6,9 +6,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "scheduler/base/check.h"
+#include "scheduler/base/text.h"
 #include "scheduler/cli/commands/investigation.h"
 #include "scheduler/cli/commands/target.h"
 #include "scheduler/cli/commands/usage_report.h"
+#include "scheduler/explain/messages.h"
 #include "scheduler/kube/access.h"
 
 namespace basalt::commands {
@@ -41,10 +43,19 @@ ConsoleSources::ConsoleSources(const Options& options, const Connection& cluster
       events_(cluster.client(),
               {.resource = kube::kEvents, .ns = ns_, .field_selector = kEvictionEvents, .as_json = true},
               {.on_object = std::bind_front(&ConsoleSources::OnEvent, this),
-               .on_sync = [this](const absl::Status& status) {
-                 const std::lock_guard lock(mutex_);
-                 events_status_ = status;
-               }}) {}
+               .on_sync =
+                   [this](const absl::Status& status) {
+                     const std::lock_guard lock(mutex_);
+                     events_status_ = status;
+                   }}),
+      jobs_(cluster.client(), {.resource = kube::kJobs, .ns = ns_, .may_start_stale = true},
+            {.on_object = std::bind_front(&ConsoleSources::OnJob, this),
+             .on_deleted =
+                 [this](const kube::ObjectId& job) {
+                   const std::lock_guard lock(mutex_);
+                   stuck_jobs_.erase(job.uid);
+                 },
+             .on_sync = [](const absl::Status& /*status*/) {}}) {}
 
 absl::StatusOr<std::string> ConsoleSources::Read(const std::string& source, Query query) {
   if (source == "about") return Json::Object({{"cluster", title_}, {"namespace", ns_}}).Dump();
@@ -68,7 +79,36 @@ absl::StatusOr<std::string> ConsoleSources::Overview() {
     overview = scheduler_.Ask(request);
     sees_nodes_ = !overview.ok();
   }
+  if (overview.ok()) AddStuckJobs(*overview);
   return Encoded(overview);
+}
+
+void ConsoleSources::OnJob(const kube::WireObject& job) {
+  const JsonView state = job.json["status"]["state"];
+  const std::lock_guard lock(mutex_);
+  stuck_jobs_.erase(job.uid);
+  if (state["phase"].Text() != "Pending" || !IsBeyondScheduler(state["reason"].Text())) return;
+  v1::Overview::Job& stuck = stuck_jobs_[job.uid];
+  stuck.mutable_name()->set_namespace_(job.key.ns);
+  stuck.mutable_name()->set_pod_group(absl::StrCat(job.key.name, "-", job.uid));
+  stuck.set_queue(job.json["spec"]["queue"].Text());
+  stuck.set_state(v1::Explanation::WAITING);
+  stuck.set_summary(state["message"].Text());
+  *stuck.mutable_created() =
+      api::ToMessage(ParseTime(job.json["metadata"]["creationTimestamp"].Text()).value_or(absl::Now()));
+}
+
+void ConsoleSources::AddStuckJobs(v1::Overview& overview) {
+  std::map<std::string, v1::Overview::Job*> known;
+  for (v1::Overview::Job& job : *overview.mutable_jobs()) known[job.name().pod_group()] = &job;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [uid, stuck] : stuck_jobs_) {
+    if (const auto job = known.find(stuck.name().pod_group()); job != known.end()) {
+      job->second->set_summary(stuck.summary());
+    } else {
+      *overview.add_jobs() = stuck;
+    }
+  }
 }
 
 absl::StatusOr<std::string> ConsoleSources::Starts() const {

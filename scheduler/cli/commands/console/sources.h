@@ -26,6 +26,8 @@ class ConsoleSources {
   absl::StatusOr<std::string> JobDetails(const kube::ObjectKey& group) const;
   absl::StatusOr<std::string> Evictions();
   void OnEvent(const kube::WireObject& event);
+  void OnJob(const kube::WireObject& job);
+  void AddStuckJobs(v1::Overview& overview);
 
   const Connection& cluster_;
   const SchedulerClient scheduler_;
@@ -34,11 +36,16 @@ class ConsoleSources {
   const std::string title_;
   std::atomic<bool> sees_nodes_ = true;
 
-  std::mutex mutex_;  // Of the next two.
+  std::mutex mutex_;  // Of the next three.
   // The newest, by time and UID. They stay when the API server drops their events.
   std::map<std::pair<int64_t, std::string>, v1::Eviction> evictions_;
   absl::Status events_status_;
-  kube::Watcher events_;  // Last, so that it stops before the rest is destroyed.
+  // Those that wait for something which the scheduler does not see, such as a closed queue. By UID.
+  std::map<std::string, v1::Overview::Job> stuck_jobs_;
+
+  // Last, so that they stop before the rest is destroyed.
+  kube::Watcher events_;
+  kube::Watcher jobs_;
 };
 
 }  // namespace basalt::commands

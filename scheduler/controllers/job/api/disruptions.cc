@@ -1,5 +1,8 @@
 #include "scheduler/controllers/job/api/disruptions.h"
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
 #include "scheduler/base/text.h"
 #include "scheduler/codec/custom_fields.h"
 
@@ -9,6 +12,21 @@ namespace {
 constexpr absl::Duration kMemoryOfFailures = absl::Hours(24);
 
 }  // namespace
+
+std::string WithoutUids(absl::string_view message) {
+  constexpr absl::string_view kSuffix = "-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+  const auto fits = [](char letter, char pattern) {
+    return pattern == 'x' ? absl::ascii_isxdigit(letter) : letter == pattern;
+  };
+  std::string plain;
+  while (!message.empty()) {
+    const bool is_uid =
+        !plain.ends_with("/podgroup") && std::ranges::equal(message.substr(0, kSuffix.size()), kSuffix, fits);
+    if (!is_uid) plain += message.front();
+    message.remove_prefix(is_uid ? kSuffix.size() : 1);
+  }
+  return plain;
+}
 
 std::vector<Disruption> DecodeDisruptions(JsonView wire) {
   std::vector<Disruption> history;

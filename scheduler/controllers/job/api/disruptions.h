@@ -41,6 +41,9 @@ struct UnreachablePod {
   std::string node;
 };
 
+// The scheduler names a Job by its PodGroup, which ends in its UID. People know it without.
+std::string WithoutUids(absl::string_view message);
+
 std::vector<Disruption> DecodeDisruptions(JsonView wire);
 Json EncodeDisruption(const Disruption& disruption);
 

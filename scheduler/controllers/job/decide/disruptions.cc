@@ -57,8 +57,9 @@ void Disruptions::RecordLosses() {
   for (bool is_first = true; const Loss& loss : FindLosses()) Record(loss, std::exchange(is_first, false));
   FollowSave();
   if (const absl::Time asked = AskedToSaveAt(observed_.pods); asked != kNever)
-    changes_.persistent_events.emplace_back(
-        "SaveRequested", "the Job was asked to save its state at " + basalt::FormatTime(asked));
+    changes_.persistent_events.emplace_back("SaveRequested", "the Job was asked to save its state at " +
+                                                                 basalt::FormatTime(asked) +
+                                                                 "; `basalt explain` says for whom");
 }
 
 Disruptions::Loss Disruptions::LossOf(const ReplicaId& replica, const JobPod* pod) const {
@@ -76,7 +77,7 @@ Disruptions::Loss Disruptions::LossOf(const ReplicaId& replica, const JobPod* po
     return loss;
   };
   if (expectations().evicting.contains(replica) || (pod != nullptr && pod->evicted))
-    return because(kEvictedReason, pod != nullptr ? pod->disruption_message : "");
+    return because(kEvictedReason, pod != nullptr ? WithoutUids(pod->disruption_message) : "");
   if (node.unreachable_since != kNever || node.out_of_service)
     return because(kNodeUnreachableReason, absl::StrCat("the node of ", name, " stopped answering"));
   if (!node.present) return because(kNodeDeletedReason, absl::StrCat("the node of ", name, " was deleted"));

@@ -1,0 +1,10 @@
+file(GLOB guides CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/cluster/*.md ${PROJECT_SOURCE_DIR}/docs/jobs/*.md)
+foreach(guide IN LISTS guides)
+  cmake_path(GET guide STEM name)
+  add_test(NAME guide_${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/follow_guide.py ${PROJECT_BINARY_DIR} ${guide})
+  set_tests_properties(guide_${name} PROPERTIES LABELS e2e TIMEOUT ${BASALT_LONG_TIMEOUT} COST 30)
+endforeach()
+
+add_test(NAME reference_tables COMMAND ${PROJECT_SOURCE_DIR}/scripts/generate_docs.py --check $<TARGET_FILE:basalt>)
+add_test(NAME manual COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py)
+set_tests_properties(reference_tables manual PROPERTIES LABELS unit TIMEOUT ${BASALT_SHORT_TIMEOUT})
