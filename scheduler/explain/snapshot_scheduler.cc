@@ -125,8 +125,8 @@ absl::StatusOr<std::vector<EvictionBatch>> SnapshotScheduler::RunUntilIdle() {
 }
 
 StartEstimates SnapshotScheduler::EstimateStarts(std::set<JobKey> wanted) {
-  constexpr absl::Duration kLongestEstimate = absl::Seconds(5);
-  constexpr absl::Duration kExactFor = absl::Seconds(2);
+  static constexpr absl::Duration kLongestEstimate = absl::Seconds(5);
+  static constexpr absl::Duration kExactFor = absl::Seconds(2);
   if (wanted.empty() || !scheduler_.profile().hooks().external_callers.empty()) return {.calls_out = true};
   const absl::Duration began = ThreadCpuTime();
   const auto may_go_on = [this, began] {

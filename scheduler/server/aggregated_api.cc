@@ -111,7 +111,7 @@ HttpServer::Response AggregatedApi::Discovery() const {
   return {200, list.Dump(), kJsonType};
 }
 
-void AggregatedApi::OnRequest(HttpServer::Request request, HttpServer::Respond respond) {
+void AggregatedApi::OnRequest(HttpServer::Request request, const HttpServer::Respond& respond) {
   if (request.method == "GET" && request.path == api::kApiPath) return respond(Discovery());
   absl::string_view name = request.path;
   const bool is_call =

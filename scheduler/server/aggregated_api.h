@@ -34,7 +34,7 @@ class AggregatedApi {
   template <typename Request>
   void Offer();
   void OnTrust(JsonView config_map);
-  void OnRequest(HttpServer::Request request, HttpServer::Respond respond);
+  void OnRequest(HttpServer::Request request, const HttpServer::Respond& respond);
   HttpServer::Response Discovery() const;
 
   kube::Client& client_;

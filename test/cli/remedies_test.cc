@@ -28,9 +28,12 @@ class Remedies : public Fixture {
     for (const absl::string_view clause : absl::StrSplit(absl::StripSuffix(advice, "."), ", and "))
       CarryOutClause(std::string(clause), job);
     if (absl::StrContains(remedy, "ubmit it again")) {
+      const std::string uid =
+          harness.Do(kube::Get(kube::kJobs, {job.ns, job.name})).view()["metadata"]["uid"].Text();
       Ok({"job", "delete", job.name});
-      Must(plane.Kubectl(
-          {"delete", "pods", "--selector=volcano.sh/job-name=" + job.name}));  // No garbage collector runs.
+      // No garbage collector runs.
+      Must(plane.Kubectl({"delete", "pods", "--selector=volcano.sh/job-name=" + job.name}));
+      harness.Do(kube::Delete(kube::kPodGroups, {job.ns, job.name + "-" + uid}));
     }
     if (job.Yaml() != before) Apply(job.Yaml());
     AwaitStatus({job.ns, job.name}, "Running");

@@ -1,4 +1,5 @@
-"""A remote plugin for Basalt that answers every hook from labels. Start it with run.sh; docs/internals/plugins.md has more.
+"""A remote plugin for Basalt that answers every hook from labels. Start it with run.sh;
+docs/internals/plugins.md has more.
 
   on a node      example.com/tenant=T     only pods of namespace T may go there
                  example.com/price=N      cheaper nodes are preferred

@@ -30,8 +30,8 @@ Change OpenQueue(const Job& job) {
        above = above->parent)
     queues.push_back(above->info);
   const std::string name = Quote(queues.back().name.view());
-  const std::string text = job.queue->present ? absl::StrCat("open queue ", name, " with `basalt queue open`")
-                                              : "create queue " + name;
+  std::string text = job.queue->present ? absl::StrCat("open queue ", name, " with `basalt queue open`")
+                                        : "create queue " + name;
   return {.key = "queue",
           .describe = [text](Amount) { return text; },
           .apply =

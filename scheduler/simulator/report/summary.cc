@@ -31,6 +31,11 @@ simulator::ResourceHours Demand(const simulator::Scenario& scenario) {
   return demand;
 }
 
+template <typename Key>
+Waits WaitsIn(const std::map<Key, Waits>& waits, const Key& key) {
+  return waits.contains(key) ? waits.at(key) : Waits();
+}
+
 // None if there is only one, or so many that they would swamp the table.
 std::set<std::string> QueuesToCompare(const std::vector<Run>& runs) {
   constexpr size_t kMostQueues = 20;
@@ -110,10 +115,8 @@ Table Compare(const std::vector<Run>& runs) {
   row("Wait, p95", [](const Run& run) { return FormatSpan(run.waits.p95); });
   row("Wait, longest", [](const Run& run) { return FormatSpan(run.waits.longest); });
   for (const std::string& queue : QueuesToCompare(runs)) {
-    row("Wait, mean in queue " + queue, [&queue](const Run& run) {
-      return FormatSpan(run.waits_by_queue.contains(queue) ? run.waits_by_queue.at(queue).mean
-                                                           : kDidNotHappen);
-    });
+    row("Wait, mean in queue " + queue,
+        [&queue](const Run& run) { return FormatSpan(WaitsIn(run.waits_by_queue, queue).mean); });
   }
   std::set<int32_t, std::greater<>> priorities;
   for (const Run& run : runs) {
@@ -121,10 +124,8 @@ Table Compare(const std::vector<Run>& runs) {
   }
   if (priorities.size() == 1) priorities.clear();
   for (const int32_t priority : priorities) {
-    row(absl::StrCat("Wait, p95 at priority ", priority), [priority](const Run& run) {
-      return FormatSpan(run.waits_by_priority.contains(priority) ? run.waits_by_priority.at(priority).p95
-                                                                 : kDidNotHappen);
-    });
+    row(absl::StrCat("Wait, p95 at priority ", priority),
+        [priority](const Run& run) { return FormatSpan(WaitsIn(run.waits_by_priority, priority).p95); });
   }
   if (std::ranges::any_of(runs, [](const Run& run) { return run.gangs > 0; })) {
     row("Domains that a gang spans, mean", [](const Run& run) {

@@ -146,16 +146,19 @@ void Disruptions::RefundRetry() {
   }
 }
 
+bool Disruptions::Continues(const Disruption& last, const Loss& loss, bool is_first) const {
+  if (last.reason != loss.reason) return false;
+  const bool is_recent = now_ <= last.time + kOneDisruption;
+  if (loss.pod == nullptr) return !is_first || is_recent;
+  // An eviction's message names its preemptor.
+  if (loss.reason == kEvictedReason && !loss.message.empty() && !last.message.empty())
+    return last.message == loss.message && (!is_first || (is_recent && loss.pod->created <= last.time));
+  return !is_first || (is_recent && loss.pod->created < last.time);
+}
+
 void Disruptions::Record(const Loss& loss, bool is_first) {
   Disruption* last = status_.disruptions.empty() ? nullptr : &status_.disruptions.back();
-  const bool was_there = loss.pod == nullptr || (last != nullptr && loss.pod->created < last->time);
-  bool continues = last != nullptr && last->reason == loss.reason &&
-                   (!is_first || (was_there && now_ <= last->time + kOneDisruption));
-  // An eviction's message names its preemptor.
-  if (last != nullptr && loss.reason == kEvictedReason && !loss.message.empty() && !last->message.empty())
-    continues = last->message == loss.message && now_ <= last->time + kOneDisruption &&
-                loss.pod->created <= last->time;
-  if (continues) {
+  if (last != nullptr && Continues(*last, loss, is_first)) {
     ++last->pods;
   } else {
     if (IsDisruption(loss.reason)) {

@@ -45,6 +45,7 @@ class Disruptions {
   std::vector<Loss> FindLosses() const;
   void CheckSettings();
   void RefundRetry();
+  bool Continues(const Disruption& last, const Loss& loss, bool is_first) const;
   void Record(const Loss& loss, bool is_first);
   void Append(const Loss& loss);
   void Excuse(const Loss& loss);
