@@ -1,7 +1,9 @@
 #include "scheduler/model/accounts.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -79,6 +81,8 @@ class AccountKeeper final : public Plugin, public ClusterObserver, public Action
     for (const JobKey& key : changed) {
       Counted& counted = jobs_[key];
       const Job* job = cluster.FindJob(key);
+      const std::optional<Version> version = job != nullptr ? std::optional(Version::Of(*job)) : std::nullopt;
+      if (version && std::exchange(counted.version, version) == version && counted.losing.empty()) continue;
       CountLosses(session, job, counted, accounts);
       CountUse(key, job, session.now(), counted, accounts);
       if (counted.rates.empty() && counted.losing.empty()) jobs_.erase(key);
@@ -92,7 +96,23 @@ class AccountKeeper final : public Plugin, public ClusterObserver, public Action
     Resources resources;
     absl::Time unsaved_since;
   };
+  // A session reports every job that it has looked at, and most of those are as they were.
+  struct Version {
+    static Version Of(const Job& job) {
+      return {job.revision, job.counts, job.allocated.total(), job.charged_queue(),
+              job.persisted.move.restart_until != kNever || RunTime::Of(job).exceeded};
+    }
+    bool operator==(const Version&) const = default;
+
+    uint64_t revision = 0;
+    std::array<int32_t, kTaskStateCount> counts{};
+    Resources allocated;
+    const Queue* queue = nullptr;
+    bool is_stopped = false;
+  };
+
   struct Counted {
+    std::optional<Version> version;
     Rates rates;
     std::map<std::string, Loss> losing;  // By UID. A pod may still save as it stops.
     absl::Time started = kNever;

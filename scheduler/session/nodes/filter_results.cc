@@ -63,14 +63,6 @@ BASALT_OVER_COLUMNS bool MarkThoseShort(Amount amount, const Amount* available, 
   return any != 0;
 }
 
-BASALT_OVER_COLUMNS int CountThoseShort(Amount amount, const Amount* available, int16_t code,
-                                        absl::Span<const int16_t> codes) {
-  int count = 0;
-  for (size_t row = 0; row < codes.size(); ++row)
-    count += static_cast<int>(amount > available[row]) & static_cast<int>(codes[row] == code);
-  return count;
-}
-
 }  // namespace
 
 Refusal FilterNode(const Hooks& hooks, const Shape& shape, const Node& node, Horizon horizon) {
@@ -119,16 +111,35 @@ void FilterResults::RefuseThoseTooFull(const NodeTable& table, const Resources& 
   }
 }
 
-FilterResults::Counts FilterResults::CountInsufficient(const NodeTable& table, const Resources& requests,
-                                                       Horizon horizon) const {
-  Counts counts;
-  for (const Want& want : WantsOf(requests, table, horizon)) {
-    int nodes = 0;
-    for (size_t code = 0; code < refusals_.size(); ++code) {
-      if (refusals_[code].second > 0 && IsOfNodeResources(refusals_[code].first))
-        nodes += CountThoseShort(want.amount, want.free, static_cast<int16_t>(code), codes_);
+FilterResults::Counts Shortages::Count(const Cluster& cluster, const NodeTable& table,
+                                       const FilterResults& answers, const Resources& requests,
+                                       Horizon horizon) {
+  auto wants = WantsOf(requests, table, horizon);
+  if (wants.size() > kMostResourceKinds) wants.resize(kMostResourceKinds);
+  nodes_.resize(wants.size());
+  const auto update = [&](size_t row) {
+    const bool is_refused = answers.LacksResources(row);
+    uint64_t lacks = 0;
+    for (size_t i = 0; i < wants.size(); ++i) {
+      const bool is_short = is_refused && wants[i].amount > wants[i].free[row];
+      nodes_[i] += static_cast<int>(is_short) - static_cast<int>((lacks_[row] >> i) & 1U);
+      lacks |= static_cast<uint64_t>(is_short) << i;
     }
-    if (nodes > 0) counts.emplace_back(Insufficient(want.resource, /*eviction_helps=*/true), nodes);
+    lacks_[row] = lacks;
+  };
+  const bool is_first = lacks_.empty();
+  lacks_.resize(answers.rows());
+  if (is_first) {
+    for (size_t row = 0; row < lacks_.size(); ++row) update(row);
+  } else {
+    cluster.ForEachNodeChangedSince(version_, [&update](const Node& node) { update(node.index); });
+  }
+  version_ = cluster.nodes_version();
+
+  FilterResults::Counts counts;
+  for (size_t i = 0; i < wants.size(); ++i) {
+    if (nodes_[i] > 0)
+      counts.emplace_back(Insufficient(wants[i].resource, /*eviction_helps=*/true), nodes_[i]);
   }
   // Where as many nodes lack both, the CPUs are usually taken by the pods that have the devices.
   std::ranges::stable_sort(counts, {}, [](const auto& each) {

@@ -27,6 +27,9 @@ class FilterResults {
 
   size_t rows() const { return codes_.size(); }
   bool Takes(size_t row) const { return codes_[row] == kTaken; }
+  bool LacksResources(size_t row) const {
+    return codes_[row] >= 0 && IsOfNodeResources(refusals_[codes_[row]].first);
+  }
   // How many nodes give each refusal. A count may be zero, and a refusal may be listed twice.
   const Counts& refusals() const { return refusals_; }
 
@@ -38,14 +41,24 @@ class FilterResults {
   // Has the nodes that take the shape so far refuse it if they lack the resources, as `FilterNode` would.
   void RefuseThoseTooFull(const NodeTable& table, const Resources& requests, Horizon horizon);
 
-  // See `FitError::insufficient`.
-  Counts CountInsufficient(const NodeTable& table, const Resources& requests, Horizon horizon) const;
-
  private:
   void Replace(size_t row, int16_t code);
 
   std::vector<int16_t> codes_;
   Counts refusals_;
+};
+
+// Keeps `FitError::insufficient` for one shape and horizon, by reading only the nodes that have changed.
+class Shortages {
+ public:
+  // The table and the answers are up to date.
+  FilterResults::Counts Count(const Cluster& cluster, const NodeTable& table, const FilterResults& answers,
+                              const Resources& requests, Horizon horizon);
+
+ private:
+  uint64_t version_ = 0;
+  std::vector<uint64_t> lacks_;  // By row, with a bit for each resource.
+  std::vector<int> nodes_;       // By resource.
 };
 
 // The filters' answers to all shapes with the same node selector, node affinity and tolerations. It serves

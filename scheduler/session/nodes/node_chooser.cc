@@ -132,9 +132,9 @@ NodeChooser::Choice NodeChooser::Choose(const SessionView& view, const Task& tas
 void NodeChooser::CountInsufficient(const Cluster& cluster, Choice& failure) {
   FitError& error = failure.fit_error;
   if (std::ranges::none_of(error.nodes, IsOfNodeResources, &Histogram::value_type::first)) return;
-  error.insufficient = RankingFor(cluster, error.shape, failure.horizon)
-                           .answers()
-                           .CountInsufficient(table_, error.shape->requests, failure.horizon);
+  NodeRanking& ranking = RankingFor(cluster, error.shape, failure.horizon);
+  error.insufficient =
+      ranking.shortages().Count(cluster, table_, ranking.answers(), error.shape->requests, failure.horizon);
 }
 
 // The nodes that pass, or only the best of each kind if the scorers tell no more apart than that.

@@ -31,7 +31,7 @@ class NodeChooser {
 
   explicit NodeChooser(const Hooks& hooks) : hooks_(hooks) {}
 
-  // Fills in `FitError::insufficient`, which takes a pass over the nodes and serves only messages.
+  // Fills in `FitError::insufficient`, which serves only messages.
   void CountInsufficient(const Cluster& cluster, Choice& failure);
 
   // The node with the highest score among all that take the task; of equals, the one with the higher

@@ -32,6 +32,7 @@ class NodeRanking {
   // The rest is as of the last refresh.
 
   const FilterResults& answers() const { return answers_; }
+  Shortages& shortages() { return shortages_; }
   double ScoreOf(size_t row) const { return scores_[row]; }
   // By score, and then by name.
   bool Beats(size_t a, size_t b) const {
@@ -80,6 +81,7 @@ class NodeRanking {
   std::vector<size_t> set_aside_;
 
   FilterResults answers_;
+  Shortages shortages_;
   std::vector<double> scores_;  // By row. `kNoScore` for a node that does not take the shape.
   // Match i is between the winners of 2i and 2i + 1. The second half holds the winners of the blocks.
   std::vector<Winner> winners_;

@@ -55,6 +55,18 @@ Outcome ChoosePlainly(const Rig& rig, const Hooks& hooks, const Task& task, Hori
   return {std::get<std::string>(std::ranges::min(ranked))};
 }
 
+std::map<std::string, int> CountLackingPlainly(const Rig& rig, const Hooks& hooks, const Shape& shape,
+                                               Horizon horizon) {
+  std::map<std::string, int> lacking;
+  for (const Node* node : rig.nodes()) {
+    if (!IsOfNodeResources(FilterNode(hooks, shape, *node, horizon))) continue;
+    shape.requests.ForEach([&](const ResourceName& name, Amount amount) {
+      if (amount > node->Free(name, horizon)) ++lacking[std::string(name.view())];
+    });
+  }
+  return lacking;
+}
+
 TEST_CASE("the placer chooses, and explains, as the plain computation does", "[seeded]") {
   const uint32_t seed = GENERATE(range(1U, 7U));
   const auto profile = Profile::Load(kPlacerConf).value();
@@ -70,7 +82,16 @@ TEST_CASE("the placer chooses, and explains, as the plain computation does", "[s
     if (step % 3 == 0) probe = &churn.Probe();
     const Horizon horizon = step % 7 == 0 ? Horizon::kSoon : Horizon::kNow;
     const Outcome plain = ChoosePlainly(rig, profile->hooks(), *probe, horizon);
-    const NodeChooser::Choice choice = chooser.Choose(rig.session(), *probe, horizon);
+    NodeChooser::Choice choice = chooser.Choose(rig.session(), *probe, horizon);
+    if (choice.node == nullptr && std::ranges::any_of(choice.fit_error.nodes, [](const auto& each) {
+          return IsOfNodeResources(each.first);
+        })) {
+      chooser.CountInsufficient(rig.cluster(), choice);
+      std::map<std::string, int> lacking;
+      for (const auto& [refusal, nodes] : choice.fit_error.insufficient)
+        lacking[std::string(refusal.resource.value_or(ResourceName::Pods()).view())] = nodes;
+      REQUIRE(lacking == CountLackingPlainly(rig, profile->hooks(), probe->shape(), horizon));
+    }
     std::map<std::string, int> refusals;
     for (const auto& [refusal, nodes] : choice.fit_error.nodes) refusals[Describe(refusal)] += nodes;
 
