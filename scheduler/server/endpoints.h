@@ -7,8 +7,8 @@
 
 #include "absl/status/status.h"
 #include "scheduler/base/runtime/loop.h"
-#include "scheduler/server/aggregated_api.h"
-#include "scheduler/server/grpc_server.h"
+#include "scheduler/server/api/aggregated_api.h"
+#include "scheduler/server/api/grpc_server.h"
 #include "scheduler/server/http_server.h"
 #include "scheduler/server/metrics_handler.h"
 #include "scheduler/server/options.h"

@@ -9,7 +9,7 @@
 #include "proto/basalt/api.grpc.pb.h"
 #include "scheduler/explain/answers.h"
 #include "scheduler/explain/cluster_copy.h"
-#include "scheduler/server/api_service.h"
+#include "scheduler/server/api/api_service.h"
 #include "test/harness/await.h"
 
 namespace basalt::cli_test {

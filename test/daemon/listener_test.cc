@@ -10,7 +10,7 @@
 #include <list>
 
 #include "absl/strings/match.h"
-#include "scheduler/server/connection_limiter.h"
+#include "scheduler/server/api/connection_limiter.h"
 #include "scheduler/server/http_server.h"
 #include "test/daemon/support/fixture.h"
 

@@ -23,7 +23,7 @@
 #include "scheduler/controllers/job/redeploy/machine.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/explain/status/reasons.h"
-#include "scheduler/explain/submission.h"
+#include "scheduler/explain/what_if/submission.h"
 #include "scheduler/kube/auth/config.h"
 #include "scheduler/kube/protobuf.h"
 #include "scheduler/kube/watch/wire_format.h"

@@ -100,6 +100,12 @@ TEST_CASE_METHOD(ToolFixture, "without a cluster, the chart renders the definiti
              !Contains("kind: CustomResourceDefinition") && !Contains("aggregate-to"));
 }
 
+TEST_CASE_METHOD(ToolFixture, "the chart registers no APIService that nothing would serve") {
+  CHECK_THAT(Must(Render({})), Contains("kind: APIService"));
+  for (const char* value : {"replicas=0", "dryRun=true", "apiService=false"})
+    CHECK_THAT(Must(Render({"--set", value})), !Contains("kind: APIService") && !Contains("9443"));
+}
+
 TEST_CASE_METHOD(ToolFixture, "the alerts pass promtool's checks, and fire when they should") {
   const std::string promtool = FindTool(*files, "promtool");
   CHECK_NOTHROW(Must(files->Run(

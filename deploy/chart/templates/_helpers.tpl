@@ -15,9 +15,10 @@ labels:
 {{ if .Values.conf.text }}{{ .Release.Name }}-conf{{ else }}{{ .Values.conf.configMap }}{{ end }}
 {{- end }}
 
-{{- /* There is one for a cluster, so a dry run leaves it to the release that schedules. */}}
+{{- /* There is one for a cluster, so a dry run leaves it to the release that schedules. One that nothing
+serves would keep namespaces from being deleted. */}}
 {{- define "basalt.hasApiService" -}}
-{{ if and .Values.apiService (not .Values.dryRun) }}true{{ end }}
+{{ if and .Values.apiService (not .Values.dryRun) (gt (int .Values.replicas) 0) }}true{{ end }}
 {{- end }}
 
 {{- define "basalt.workloadPort" -}}

@@ -2,7 +2,7 @@
 
 #include "scheduler/cli/commands/commands.h"
 #include "scheduler/cli/commands/connection.h"
-#include "scheduler/server/api_routes.h"
+#include "scheduler/server/api/api_routes.h"
 
 namespace basalt::commands {
 

@@ -1,4 +1,4 @@
-#include "scheduler/server/api_service.h"
+#include "scheduler/server/api/api_service.h"
 
 #include "proto/basalt/api.grpc.pb.h"
 #include "scheduler/server/token_review.h"

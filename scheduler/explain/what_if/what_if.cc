@@ -8,12 +8,12 @@
 #include "scheduler/base/text.h"
 #include "scheduler/explain/answers.h"
 #include "scheduler/explain/findings.h"
-#include "scheduler/explain/losses.h"
 #include "scheduler/explain/messages.h"
 #include "scheduler/explain/snapshot_scheduler.h"
 #include "scheduler/explain/status/reasons.h"
-#include "scheduler/explain/submission.h"
-#include "scheduler/explain/what_if_settings.h"
+#include "scheduler/explain/what_if/losses.h"
+#include "scheduler/explain/what_if/submission.h"
+#include "scheduler/explain/what_if/what_if_settings.h"
 
 namespace basalt::api {
 namespace {

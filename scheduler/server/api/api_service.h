@@ -4,7 +4,7 @@
 #include <stop_token>
 
 #include "scheduler/kube/client.h"
-#include "scheduler/server/api_handler.h"
+#include "scheduler/server/api/api_handler.h"
 
 namespace grpc {
 class Service;

@@ -1,4 +1,4 @@
-#include "scheduler/cli/commands/redaction.h"
+#include "scheduler/cli/commands/snapshot/redaction.h"
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/codec/annotations.h"

@@ -1,4 +1,4 @@
-#include "scheduler/explain/submission.h"
+#include "scheduler/explain/what_if/submission.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "scheduler/kube/client.h"
-#include "scheduler/server/api_handler.h"
+#include "scheduler/server/api/api_handler.h"
 #include "scheduler/server/options.h"
 
 namespace basalt {

@@ -1,4 +1,4 @@
-#include "scheduler/explain/what_if_settings.h"
+#include "scheduler/explain/what_if/what_if_settings.h"
 
 #include <algorithm>
 #include <map>
@@ -8,9 +8,9 @@
 #include "scheduler/base/check.h"
 #include "scheduler/base/text.h"
 #include "scheduler/codec/queue.h"
-#include "scheduler/explain/losses.h"
 #include "scheduler/explain/messages.h"
 #include "scheduler/explain/outline.h"
+#include "scheduler/explain/what_if/losses.h"
 #include "scheduler/model/gpus.h"
 
 namespace basalt::api {

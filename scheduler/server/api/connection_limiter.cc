@@ -1,4 +1,4 @@
-#include "scheduler/server/connection_limiter.h"
+#include "scheduler/server/api/connection_limiter.h"
 
 #include <fcntl.h>
 #include <netdb.h>

@@ -1,4 +1,4 @@
-#include "scheduler/server/grpc_server.h"
+#include "scheduler/server/api/grpc_server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -21,8 +21,8 @@
 #include "scheduler/base/runtime/rate_limiter.h"
 #include "scheduler/kube/auth/tls.h"
 #include "scheduler/server/address.h"
-#include "scheduler/server/api_service.h"
-#include "scheduler/server/connection_limiter.h"
+#include "scheduler/server/api/api_service.h"
+#include "scheduler/server/api/connection_limiter.h"
 #include "scheduler/server/token_review.h"
 
 namespace basalt {

@@ -11,7 +11,7 @@
 #include "scheduler/base/text.h"
 #include "scheduler/cli/commands/connection.h"
 #include "scheduler/cli/commands/output.h"
-#include "scheduler/cli/commands/redaction.h"
+#include "scheduler/cli/commands/snapshot/redaction.h"
 #include "scheduler/codec/annotations.h"
 #include "scheduler/codec/custom_fields.h"
 #include "scheduler/codec/inputs.h"

@@ -1,4 +1,4 @@
-#include "scheduler/explain/losses.h"
+#include "scheduler/explain/what_if/losses.h"
 
 #include <algorithm>
 #include <tuple>

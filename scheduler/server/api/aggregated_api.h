@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "scheduler/kube/watch/watcher.h"
-#include "scheduler/server/api_handler.h"
+#include "scheduler/server/api/api_handler.h"
 #include "scheduler/server/call_threads.h"
 #include "scheduler/server/http_server.h"
 

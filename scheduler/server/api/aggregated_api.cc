@@ -1,11 +1,11 @@
-#include "scheduler/server/aggregated_api.h"
+#include "scheduler/server/api/aggregated_api.h"
 
 #include <google/protobuf/util/json_util.h>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "scheduler/base/runtime/log.h"
-#include "scheduler/server/api_routes.h"
+#include "scheduler/server/api/api_routes.h"
 
 namespace basalt {
 namespace {

@@ -1,4 +1,4 @@
-#include "scheduler/server/api_handler.h"
+#include "scheduler/server/api/api_handler.h"
 
 #include <malloc.h>
 #include <sys/resource.h>
@@ -12,8 +12,8 @@
 #include "absl/time/clock.h"
 #include "scheduler/base/check.h"
 #include "scheduler/explain/answers.h"
-#include "scheduler/explain/submission.h"
-#include "scheduler/explain/what_if_settings.h"
+#include "scheduler/explain/what_if/submission.h"
+#include "scheduler/explain/what_if/what_if_settings.h"
 #include "scheduler/model/names.h"
 
 namespace basalt {

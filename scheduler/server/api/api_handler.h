@@ -10,7 +10,7 @@
 #include "proto/basalt/api.pb.h"
 #include "scheduler/base/runtime/rate_limiter.h"
 #include "scheduler/explain/backend.h"
-#include "scheduler/server/rights.h"
+#include "scheduler/server/api/rights.h"
 
 namespace basalt {
 

@@ -1,4 +1,4 @@
-#include "scheduler/server/rights.h"
+#include "scheduler/server/api/rights.h"
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/base/runtime/log.h"
