@@ -23,6 +23,8 @@ basalt_install_completion(fish fish/vendor_completions.d basalt.fish)
 install(DIRECTORY clients conf deploy DESTINATION ${CMAKE_INSTALL_DATADIR}/basalt USE_SOURCE_PERMISSIONS
         PATTERN Dockerfile EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
+# Chart.js is built into the program.
+install(FILES /usr/share/doc/libjs-chart.js/copyright TYPE DOC RENAME copyright-chart.js OPTIONAL)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

@@ -358,7 +358,10 @@ class JobSync {
     const int32_t minimum = WorkingGang(job_, blocked_, observed_.priority).min_member;
     const int32_t started = status_.pods.running + status_.pods.ended();
     if (status_.phase == Phase::kRunning) {
-      if (status_.pods.pending > job_.replicas() - minimum) Enter(Phase::kPending, {});
+      // Pods that were evicted are not made again until the queue admits the Job again.
+      const bool awaits_admission =
+          observed_.group && !IsAdmitted() && status_.pods.running == 0 && started < minimum;
+      if (awaits_admission || status_.pods.pending > job_.replicas() - minimum) Enter(Phase::kPending, {});
     } else if (started >= minimum && (started > 0 || IsAdmitted())) {
       Enter(Phase::kRunning, {});
     } else if (write_error_ && write_error_->invalid && !IsRedeploying()) {
