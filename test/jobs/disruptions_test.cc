@@ -100,7 +100,8 @@ TEST_CASE("the history has one entry for each preemptor, with all the pods that 
 TEST_CASE("an evicted Job that its queue does not admit again is Pending, although it has no pods") {
   JobOnNodes job(With("event: TaskCompleted, action: CompleteJob"));
   for (const char* name : {"w-0", "w-1", "ps-0"}) {
-    job.Evict(name);
+    job.pod(name).evicted = true;
+    job.Remove(name);
   }
   job.observed.group->status.phase = GroupPhase::kPending;
   job.Run();
