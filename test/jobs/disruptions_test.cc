@@ -1,6 +1,7 @@
 // Drains, lost nodes and the history of a Job.
 #include <catch2/catch.hpp>
 
+#include "scheduler/base/text.h"
 #include "scheduler/controllers/job/decide/decide.h"
 #include "scheduler/controllers/job/render/pod_draft.h"
 #include "scheduler/model/checkpoint.h"
